@@ -1,0 +1,34 @@
+"""The recipe of Jamendo-MT-QA."""
+
+from prefect import flow
+
+from mtqa.flows.session import finish, open_build
+from mtqa.schemas.options import BuildOptions
+from mtqa.schemas.summary import Summary
+from mtqa.tasks.caption import caption
+from mtqa.tasks.compare import compare
+from mtqa.tasks.export import export
+from mtqa.tasks.filter import filter_pairs
+from mtqa.tasks.judge import judge
+from mtqa.tasks.measure import measure
+from mtqa.tasks.pair import pair
+from mtqa.tasks.scan import scan
+from mtqa.tasks.track_qa import track_qa
+
+
+@flow(name="mtqa-comparative", persist_result=False)
+def comparative(options: BuildOptions) -> Summary:
+    """From a library of music to questions that compare two tracks."""
+    with open_build(options, "comparative") as build:
+        scan(build)
+        measure(build)
+        pair(build)
+
+        caption(build)  # 1: each track in words
+        track_qa(build)  # 2: eight questions on each track
+        compare(build)  # 3: three questions on each pair
+        judge(build)  # 4: three scores for each question
+
+        filter_pairs(build)  # keep only 5/5/5
+        export(build)
+        return finish(build)

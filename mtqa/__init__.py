@@ -1,0 +1,18 @@
+"""Build benchmarks of questions that compare music tracks."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mtqa.api import build, demo, export_dataset, status
+
+__version__ = "0.1.0"
+__all__ = ["build", "demo", "export_dataset", "status"]
+
+
+def __getattr__(name: str) -> Any:
+    # Lazy, so that a worker process that only decodes audio imports nothing else.
+    if name in __all__:
+        import mtqa.api
+
+        return getattr(mtqa.api, name)
+    raise AttributeError(f"module 'mtqa' has no attribute {name!r}")

@@ -1,0 +1,5 @@
+"""`python -m mtqa`."""
+
+from mtqa.cli.app import main
+
+main()

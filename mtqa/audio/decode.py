@@ -1,0 +1,181 @@
+"""Reading audio files with PyAV, which bundles FFmpeg."""
+
+import hashlib
+import io
+import wave
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import av
+import numpy as np
+from av.audio.frame import AudioFrame
+from av.audio.stream import AudioStream
+from av.container import InputContainer
+from numpy.typing import NDArray
+
+from mtqa.errors import AudioError
+from mtqa.schemas.tracks import Identity, Tags
+
+Samples = NDArray[np.float32]
+
+RATE = 16_000  # what the audio models under test hear
+BLOCK = 1 << 16  # samples handed from FFmpeg to Python at a time
+# A file is opened as one of these or not at all: a playlist named .mp3 must not make FFmpeg open other files or URLs.
+CONTAINERS = "wav,w64,aiff,flac,mp3,ogg,mov,aac,matroska"
+TAGS = {
+    "genre": ("genre",),
+    "artist": ("artist", "album_artist"),
+    "title": ("title",),
+    "licence": ("license", "licence", "copyright"),  # Jamendo puts the licence's URL under copyright
+}
+LOSSLESS = ("pcm_", "flac", "alac")
+# Of the length that the header states. MP3 headers without a frame count are estimates, hence the wide margin.
+LEAST_DECODED = 0.5
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[tuple[InputContainer, AudioStream]]:
+    try:
+        if path.stat().st_size == 0:  # pipes and devices too, which could block for ever
+            raise AudioError("unreadable: the file is empty")
+        options = {"format_whitelist": CONTAINERS}
+        with av.open(f"file:{path}", metadata_errors="replace", container_options=options) as container:
+            if not container.streams.audio or container.streams.audio[0].codec_context is None:
+                raise AudioError("unreadable: the file holds no audio that can be decoded")
+            yield container, container.streams.audio[0]
+    except (av.FFmpegError, OSError) as error:
+        is_damaged = not isinstance(error, OSError | MemoryError)
+        raise AudioError(
+            f"unreadable: {'not audio, or damaged' if is_damaged else error.strerror}", is_damaged
+        ) from error
+
+
+def _frames(container: InputContainer, stream: AudioStream) -> Iterator[AudioFrame]:
+    for packet in container.demux(stream):
+        try:
+            yield from packet.decode()
+        except av.InvalidDataError:
+            continue  # as players do; real MP3s often have one bad frame
+
+
+def identify(path: Path) -> Identity:
+    """Hash a file's audio, tags aside.
+
+    Lossless audio is hashed as samples, so a WAV and its FLAC are one track. Lossy audio is hashed as stored, because
+    its decoded samples differ between processors and FFmpeg versions, and a changed id would repay the track's calls.
+    """
+    with _open(path) as (container, stream):
+        # Ogg keeps tags on the stream, the other formats on the container.
+        tags = _tags(stream.metadata | container.metadata)
+        lossless = stream.codec_context.name.startswith(LOSSLESS)
+        digest = hashlib.sha256(f"{stream.rate} Hz, {stream.channels} channels".encode())
+        size = 0
+        for chunk in _interleaved(container, stream) if lossless else _packets(container, stream):
+            digest.update(chunk)
+            size += len(chunk)
+        if not size:
+            raise AudioError("unreadable: the file holds no audio that can be decoded")
+        return Identity(audio_hash=digest.hexdigest(), tags=tags)
+
+
+def _tags(metadata: dict[str, str]) -> Tags:
+    found = {name.lower(): text.strip() for name, text in metadata.items() if text.strip()}
+    return Tags(**{tag: next((found[name] for name in names if name in found), None) for tag, names in TAGS.items()})
+
+
+def _interleaved(container: InputContainer, stream: AudioStream) -> Iterator[bytes]:
+    for frame in _frames(container, stream):
+        samples = frame.to_ndarray()
+        yield (samples.T if frame.format.is_planar else samples).tobytes()
+
+
+def _packets(container: InputContainer, stream: AudioStream) -> Iterator[bytes]:
+    is_mp3 = stream.codec_context.name.startswith("mp3")
+    for packet in container.demux(stream):
+        data = bytes(packet)
+        yield _without_trailing_tag(data) if is_mp3 else data
+
+
+def _without_trailing_tag(packet: bytes) -> bytes:
+    """FFmpeg passes a tag at the end of an MP3 on as if it were audio, unless it stands alone."""
+    if not packet.startswith(b"\xff"):
+        return b""
+    if packet[-128:-125] == b"TAG":
+        packet = packet[:-128]
+    return packet.partition(b"APETAGEX")[0]
+
+
+def load(path: Path, rate: int = RATE) -> Samples:
+    """A file's audio as the mean of its channels, at `rate`."""
+    with _open(path) as (container, stream):
+        # Grown in place, so that a long track is held once and not twice.
+        buffer = bytearray()
+        for block in _mono_blocks(_frames(container, stream), rate):
+            buffer += block.to_ndarray().data
+        samples = np.frombuffer(buffer, dtype=np.float32)
+        stated, decoded = (container.duration or 0) / av.time_base, len(samples) / rate
+        estimated = container.format.name in ("mp3", "aac") and not stream.start_time
+    if not len(samples):
+        raise AudioError("unreadable: the file holds no audio that can be decoded")
+    if decoded < LEAST_DECODED * stated and not estimated:
+        raise AudioError(f"unreadable: cut off or damaged, only {decoded:.1f} s of {stated:.1f} s can be decoded")
+    if not np.isfinite(samples.sum(dtype=np.float64)):
+        raise AudioError("unreadable: some samples are not numbers")
+    return samples
+
+
+def native_rate(path: Path) -> int:
+    with _open(path) as (_, stream):
+        return int(stream.rate)
+
+
+def _mono_blocks(frames: Iterator[AudioFrame], rate: int) -> Iterator[AudioFrame]:
+    graph, shape = None, None
+    for frame in frames:
+        # Joined MP3s and chained Oggs can change their rate or channels on the way.
+        if (this := (frame.sample_rate, frame.layout.name, frame.format.name)) != shape or graph is None:
+            if graph is not None:
+                yield from _through(graph, None)
+            graph, shape = _downmix(frame, rate), this
+        frame.pts = None
+        yield from _through(graph, frame)
+    if graph is not None:
+        yield from _through(graph, None)
+
+
+def _downmix(frame: AudioFrame, rate: int) -> av.filter.Graph:
+    # FFmpeg's own mono downmix is 3 dB louder than the mean.
+    channels = frame.layout.nb_channels
+    mean = "+".join(f"{1 / channels}*c{channel}" for channel in range(channels))
+    graph = av.filter.Graph()
+    graph.threads = 1
+    graph.link_nodes(
+        graph.add_abuffer(sample_rate=frame.sample_rate, format=frame.format.name, layout=frame.layout.name),
+        graph.add("aformat", "sample_fmts=fltp"),
+        graph.add("pan", f"mono|c0={mean}"),
+        graph.add("aformat", f"sample_fmts=flt:sample_rates={rate}"),
+        graph.add("asetnsamples", f"n={BLOCK}:p=0"),
+        graph.add("abuffersink"),
+    ).configure()
+    return graph
+
+
+def _through(graph: av.filter.Graph, frame: AudioFrame | None) -> Iterator[AudioFrame]:
+    graph.push(frame)
+    while True:
+        try:
+            block = graph.pull()
+        except (av.BlockingIOError, av.EOFError):
+            return
+        assert isinstance(block, AudioFrame)
+        yield block
+
+
+def as_wav(samples: Samples, rate: int = RATE) -> bytes:
+    """Mono samples as a 16-bit WAV file."""
+    file = io.BytesIO()
+    with wave.open(file, "wb") as wav:
+        wav.setparams((1, 2, rate, 0, "NONE", ""))
+        wav.writeframes((np.clip(samples, -1, 1) * 32767).astype("<i2").tobytes())
+    return file.getvalue()

@@ -1,0 +1,71 @@
+"""The key, by matching the pitches of `spectra.slow_frames` against major and minor profiles.
+
+The usual error is the relative key, which swaps major and minor. So the estimator abstains unless two published
+profiles agree by a margin, the bass dwells on that tonic, and the third above it is clearly of that mode.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mtqa.audio.spectra import PITCH_STEPS, SLOW_RATE, SlowFrames
+
+Chroma = NDArray[np.float64]
+
+TONICS = ("C", "C#", "D", "Eb", "E", "F", "F#", "G", "Ab", "A", "Bb", "B")
+MODES = ("major", "minor")
+# Major, then minor, from the tonic up: Krumhansl and Kessler (1982), and Temperley (2007).
+PROFILES = (
+    (
+        (6.35, 2.23, 3.48, 2.33, 4.38, 4.09, 2.52, 5.19, 2.39, 3.66, 2.29, 2.88),
+        (6.33, 2.68, 3.52, 5.38, 2.60, 3.53, 2.54, 4.75, 3.98, 2.69, 3.34, 3.17),
+    ),
+    (
+        (0.748, 0.060, 0.488, 0.082, 0.670, 0.460, 0.096, 0.715, 0.104, 0.366, 0.057, 0.400),
+        (0.712, 0.084, 0.474, 0.618, 0.049, 0.460, 0.105, 0.747, 0.404, 0.067, 0.133, 0.330),
+    ),
+)
+LEAST_SECONDS = 7
+LEAST_FIT = 0.75  # correlation with the profiles
+LEAST_MARGIN = 0.12  # over the best key of the other mode
+LEAST_THIRD = 1.6  # times the other mode's third
+LEAST_SIXTH = 1.2  # major sixth and seventh, times the minor ones
+LEAST_CONTRAST = 0.25  # spread of the pitch classes over their mean; noise and drums have less
+
+
+def key(frames: SlowFrames) -> str | None:
+    """Such as "F# minor", or None where that is unsure."""
+    bass, treble = _chroma(frames)
+    chroma = bass + treble
+    if len(frames.power) < LEAST_SECONDS * SLOW_RATE or chroma.std() <= LEAST_CONTRAST * chroma.mean():
+        return None
+    fits = np.array(
+        [
+            [[np.corrcoef(np.roll(profile, tonic), chroma)[0, 1] for tonic in range(12)] for profile in pair]
+            for pair in PROFILES
+        ]
+    )
+    if fits[0].argmax() != fits[1].argmax():
+        return None
+    fit = fits.mean(axis=0)
+    mode, tonic = divmod(int(fit.argmax()), 12)
+    degrees, bass = np.roll(chroma, -tonic), np.roll(bass, -tonic)
+    sure = (
+        fit[mode, tonic] >= LEAST_FIT
+        and fit[mode, tonic] - fit[1 - mode].max() >= LEAST_MARGIN
+        and degrees[4 - mode] >= LEAST_THIRD * degrees[3 + mode]
+        and bass[0] >= max(bass[3 if mode else 9], bass[5])  # the relative key's tonic, and the subdominant
+        # Overtones alone give a power chord a major third, but not a major sixth and seventh.
+        and (mode == 1 or degrees[9] + degrees[11] >= LEAST_SIXTH * (degrees[8] + degrees[10]))
+    )
+    return f"{TONICS[tonic]} {MODES[mode]}" if sure else None
+
+
+def _chroma(frames: SlowFrames) -> tuple[Chroma, Chroma]:
+    """Twelve pitch classes for the bass and twelve for the rest, at the recording's own tuning."""
+    steps = frames.pitches.sum(axis=0, dtype=np.float64)
+    per_semitone = PITCH_STEPS // 12
+    tuning = int(steps[1].reshape(12, per_semitone).sum(axis=0).argmax())
+    tuning -= per_semitone * (tuning > per_semitone // 2)
+    # The step at the tuning and one on each side; what lies between semitones is not a note.
+    classes = np.roll(steps, 1 - tuning, axis=1).reshape(2, 12, per_semitone)[:, :, :3].sum(axis=2)
+    return classes[0], classes[1]

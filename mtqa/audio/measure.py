@@ -1,0 +1,45 @@
+"""All measurements of one track, on what a tested model hears: mono, 16 kHz."""
+
+from pathlib import Path
+
+from mtqa.audio import key, rhythm, sound, spectra
+from mtqa.audio.decode import RATE, Samples, load
+from mtqa.errors import AudioError
+from mtqa.schemas.measurements import Measurement, Measures
+
+VERSION = 1  # part of the cache key: raise it whenever a value can change
+LEAST_SECONDS = 3
+
+
+def measure_file(path: Path) -> Measurement:
+    return measure(load(path))
+
+
+def measure(samples: Samples) -> Measurement:
+    """Raises AudioError for audio that is too short or silent."""
+    duration = len(samples) / RATE
+    if duration < LEAST_SECONDS:
+        raise AudioError(f"too short: {int(duration * 10) / 10} s, and a track needs {LEAST_SECONDS} s")
+    bands, frames = spectra.band_levels(samples), spectra.slow_frames(samples)
+    whole = _measures(bands, frames)
+    if whole.loudness_lufs is None:
+        raise AudioError(f"silent: as mono, it never rises above {sound.SILENCE_LUFS} LUFS")
+    fast, slow = len(bands) // 2, len(frames.power) // 2
+    halves = _measures(bands[:fast], frames.part(0, slow)), _measures(bands[fast:], frames.part(slow, 2 * slow))
+    return Measurement(**whole.model_dump(), duration=round(duration, 3), halves=halves)
+
+
+def _measures(bands: Samples, frames: spectra.SlowFrames) -> Measures:
+    loudness = sound.loudness(frames)
+    if loudness is None:
+        return Measures()
+    onsets = rhythm.onset_curve(bands)
+    return Measures(
+        bpm=rhythm.tempo(bands, onsets),
+        key=key.key(frames),
+        loudness_lufs=loudness,
+        loudness_range_lu=sound.loudness_range(frames),
+        brightness_hz=sound.brightness(frames),
+        bass_share=sound.bass_share(frames),
+        onsets_per_second=rhythm.density(bands, onsets),
+    )

@@ -1,0 +1,1 @@
+"""Accounts of what a run did."""

@@ -1,0 +1,31 @@
+"""The `mtqa` command."""
+
+import signal
+from typing import Annotated
+
+import typer
+
+from mtqa import __version__
+from mtqa.cli import build, results
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (build.demo, build.build, results.status, results.export):
+    app.command()(command)
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"mtqa {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _mtqa(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    """Build benchmarks of questions that compare music tracks."""
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop is as gentle as Ctrl-C
+    app(prog_name="mtqa")

@@ -1,0 +1,73 @@
+"""The commands that build."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import mtqa
+from mtqa.cli.conventions import JsonOption, WorkspaceOption, reporting_errors
+from mtqa.cli.tables import print_summary
+from mtqa.schemas.summary import Summary
+
+WAY_ON = "All finished work is stored. Run the same command again to resume."
+
+
+def demo(workspace: WorkspaceOption = Path("data/demo"), as_json: JsonOption = False) -> None:
+    """Synthesise 16 short pieces and build a benchmark from them, offline."""
+    with reporting_errors(as_json, WAY_ON):
+        summary = mtqa.demo(workspace)
+    _report(summary, as_json)
+
+
+def build(
+    libraries: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="LIBRARY...", help="Folders of audio, or CSV or JSON Lines manifests: the whole list."),
+    ] = None,
+    workspace: WorkspaceOption = Path("data"),
+    profile: Annotated[
+        str | None, typer.Option(metavar="NAME|FILE", help="offline (at first), paper, verified, or a TOML file.")
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The model for all of the profile's LLM stages.")
+    ] = None,
+    pairs_per_track: Annotated[
+        int | None, typer.Option(metavar="K", help="Partners for each track (at first 2).")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Another seed gives other pairs (at first 0).")] = None,
+    concurrency: Annotated[int | None, typer.Option(metavar="N", help="Calls in flight (at first 16).")] = None,
+    limit: Annotated[
+        int | None, typer.Option(metavar="N", help="A trial on N files: fills the cache and exports to trial/.")
+    ] = None,
+    retry_failed: Annotated[
+        bool, typer.Option("--retry-failed", help="Pay again for items that have used up their attempts.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Build, resume or extend a benchmark.
+
+    The workspace remembers the libraries and settings, so a bare `mtqa build` resumes.
+    """
+    with reporting_errors(as_json, WAY_ON):
+        summary = mtqa.build(
+            libraries or [],
+            workspace=workspace,
+            profile=profile,
+            model=model,
+            pairs_per_track=pairs_per_track,
+            seed=seed,
+            concurrency=concurrency,
+            limit=limit,
+            retry_failed=retry_failed,
+        )
+    _report(summary, as_json)
+
+
+def _report(summary: Summary, as_json: bool) -> None:
+    if as_json:
+        print(summary.model_dump_json())
+    else:
+        print_summary(summary)
+    if not summary.kept:
+        raise typer.Exit(1)

@@ -1,0 +1,48 @@
+"""What every command does alike: `--workspace`, `--json`, errors and the exit status."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+
+from mtqa.errors import MtqaError
+from mtqa.schemas.base import printable
+
+WorkspaceOption = Annotated[Path, typer.Option("--workspace", metavar="DIR", help="Holds the store and the dataset.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object on standard output.")]
+
+
+@contextmanager
+def reporting_errors(as_json: bool, way_on: str = "") -> Iterator[None]:
+    """`way_on` says how to go on after a stop."""
+
+    def leave(message: str, status: int) -> NoReturn:
+        print(printable(message), file=sys.stderr)
+        if as_json:
+            print(json.dumps({"error": message, "exit_status": status}))
+        raise typer.Exit(status)
+
+    try:
+        yield
+    except MtqaError as error:
+        is_stop = error.exit_status == 1
+        leave(f"Stopped: {error}\n{way_on}".strip() if is_stop else f"Error: {error}", error.exit_status)
+    except OSError as error:
+        leave(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}", 2)
+    except BaseException as error:
+        if not _is_interruption(error):
+            raise
+        leave(f"Interrupted. {way_on}".strip(), 1)
+
+
+def _is_interruption(error: BaseException | None) -> bool:
+    """Prefect turns SIGTERM into an exception of its own, and DuckDB turns Ctrl-C in a query into an error."""
+    while error:
+        if isinstance(error, KeyboardInterrupt) or type(error).__name__ in ("TerminationSignal", "InterruptException"):
+            return True
+        error = error.__cause__ or error.__context__
+    return False

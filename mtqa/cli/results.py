@@ -1,0 +1,36 @@
+"""The commands that read a workspace."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import mtqa
+from mtqa.cli.conventions import JsonOption, WorkspaceOption, reporting_errors
+from mtqa.cli.tables import print_status, say
+
+
+def status(workspace: WorkspaceOption = Path("data"), as_json: JsonOption = False) -> None:
+    """Show the funnel, the problems and the calls so far. Works during a build."""
+    with reporting_errors(as_json):
+        found = mtqa.status(workspace)
+    if as_json:
+        print(found.model_dump_json())
+    else:
+        print_status(found)
+
+
+def export(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="New, empty, or an earlier export.")],
+    export_format: Annotated[str, typer.Option("--format", metavar="hf", help="A Hugging Face audiofolder.")] = "hf",
+    workspace: WorkspaceOption = Path("data"),
+    as_json: JsonOption = False,
+) -> None:
+    """Write the current dataset to another folder."""
+    with reporting_errors(as_json):
+        folder = mtqa.export_dataset(out, workspace=workspace, format=export_format)
+    if as_json:
+        print(json.dumps({"dataset": str(folder)}))
+    else:
+        say(f"Dataset: {folder}")

@@ -1,0 +1,1 @@
+"""Keys, the cache, worker pools and retries. Knows nothing of music."""

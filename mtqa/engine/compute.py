@@ -1,0 +1,98 @@
+"""Cached functions: what costs time and no money."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar, cast
+
+from pydantic import BaseModel
+
+from mtqa.engine.keys import digest
+from mtqa.engine.run import Run, Stage
+from mtqa.engine.workers import attempt, in_workers
+from mtqa.errors import ItemError
+from mtqa.store import cache
+
+A = TypeVar("A")
+R = TypeVar("R", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Job(Generic[A]):
+    subject: str
+    argument: A
+    inputs: Any  # JSON: all that the result depends on
+    name: str | None = None  # for `problems`, where the subject would tell a user nothing
+
+
+@dataclass(frozen=True)
+class Function(Generic[A]):
+    call: Callable[[A], BaseModel]
+    maker: str  # in the key, so it holds a version that is raised whenever the results can change
+    is_heavy: bool = False  # worth worker processes
+
+
+def compute(stage: Stage, function: Function[A], jobs: Iterable[Job[A]]) -> None:
+    """Give each job's result to the stage, from the cache or by calling the function."""
+    known = cache.results(stage.run.connection, stage.name)
+
+    def report(job: Job[A], key: str, artifact_id: str | None, error: str | None, is_cached: bool) -> None:
+        if artifact_id:
+            stage.succeed(job.subject, artifact_id, function.maker, key, is_cached=is_cached)
+        else:
+            stage.fail(job.name or job.subject, str(error))
+
+    def finish(job: Job[A], key: str, result: BaseModel | ItemError) -> None:
+        report(job, key, *_remember(stage.run, stage.name, job.subject, key, result), is_cached=False)
+
+    heavy: list[tuple[Job[A], str]] = []
+    for job in jobs:
+        key = digest([stage.name, function.maker, job.subject, job.inputs])
+        if key in known:
+            report(job, key, *known[key], is_cached=True)
+        elif function.is_heavy:
+            heavy.append((job, key))
+        else:
+            finish(job, key, attempt(function.call, job.argument))
+    with in_workers(function.call, [job.argument for job, _ in heavy]) as results:
+        for index, result in results:
+            finish(*heavy[index], result)
+
+
+def examine(
+    run: Run, function: Function[Path], kind: type[R], files: Sequence[Path], advance: Callable[[], None] = lambda: None
+) -> dict[Path, R | ItemError]:
+    """A function of each file's content, called only for files that are new or have changed."""
+    known = cache.result_bodies(run.connection, function.maker)
+    found: dict[Path, R | ItemError] = {}
+    todo = []
+    for file in files:
+        try:
+            stat = file.stat()
+        except OSError as error:
+            found[file] = ItemError(f"unreadable: {error.strerror}")
+        else:
+            key = digest([function.maker, str(file), stat.st_size, stat.st_mtime_ns, stat.st_ino])
+            if key not in known:
+                todo.append((file, key))
+                continue
+            body, message = known[key]
+            found[file] = kind.model_validate_json(body) if body else ItemError(str(message))
+        advance()
+    with in_workers(function.call, [file for file, _ in todo]) as results:
+        for index, result in results:
+            file, key = todo[index]
+            _remember(run, function.maker, str(file), key, result)
+            found[file] = cast("R | ItemError", result)
+            advance()
+    return found
+
+
+def _remember(
+    run: Run, stage: str, subject: str, key: str, result: BaseModel | ItemError
+) -> tuple[str | None, str | None]:
+    """Cache a result, and return its artifact's id or its error."""
+    artifact_id, error = (None, str(result)) if isinstance(result, ItemError) else (run.keep(result), None)
+    if not isinstance(result, ItemError) or result.is_lasting:
+        run.writer.add("results", key=key, stage=stage, subject=subject, artifact_id=artifact_id, error=error)
+    return artifact_id, error

@@ -1,0 +1,54 @@
+"""Cache keys and content ids. A change here makes every user pay again; tests/test_keys.py pins the results.
+
+In a call's key: provider, model, revision, sampling parameters, instructions, response schema, audio preparation
+(together, the template), and the item's own message or audio hash.
+Not in it: paths, run ids, concurrency, time-outs, retries, thresholds, credentials, and the requests for a repair.
+"""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from mtqa.schemas.base import Record
+from mtqa.schemas.calls import Template
+
+
+def digest(value: Any) -> str:
+    """SHA-256 of a JSON value, whatever the order of its objects, and with 1.0 equal to 1."""
+    return text_digest(json.dumps(_canonical(value), sort_keys=True, separators=(",", ":")))
+
+
+def text_digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
+
+
+class FileHash(Record):
+    sha256: str
+
+
+def hash_file(path: Path) -> FileHash:
+    with path.open("rb") as file:
+        return FileHash(sha256=hashlib.file_digest(file, "sha256").hexdigest())
+
+
+def short_id(value: Any) -> str:
+    """64 bits: among a million pairs, the chance of any collision is 1 in 30 million."""
+    return digest(value)[:16]
+
+
+def template_id(template: Template) -> str:
+    # A field that is unset stays out, so that a new optional field changes no old key.
+    return digest({name: value for name, value in template if value is not None})
+
+
+def call_key(template_id: str, content: Any) -> str:
+    return digest({"template": template_id, "content": content})
+
+
+def _canonical(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _canonical(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_canonical(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -1,0 +1,141 @@
+"""The calls made with one template: what is stored already, and the storing of more."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+from pydantic import BaseModel
+
+from mtqa.engine import keys
+from mtqa.engine.run import Stage
+from mtqa.schemas.calls import BadReplyError, CallStatus, Message, Template, Usage
+from mtqa.store import cache
+from mtqa.store.runs import now
+
+PAGE = 256  # items looked up in one query
+
+
+@dataclass(frozen=True)
+class Ask:
+    """One item's question to a model."""
+
+    subject: str
+    content: Any  # JSON: the item's own part of the key, and of the request
+    read: Callable[[str], BaseModel]  # from the raw response to the artifact; raises BadReplyError
+    attachment: Callable[[], Any] | None = None  # loads what `content` stands for, such as audio; raises ItemError
+
+
+@dataclass(frozen=True)
+class Answer:
+    artifact: BaseModel
+    call_id: int
+
+
+@dataclass
+class History:
+    """The replies to one key."""
+
+    answer: Answer | None = None
+    faults: list[tuple[str, BadReplyError]] = field(default_factory=list)  # raw responses, oldest first
+
+
+class Ledger:
+    def __init__(self, stage: Stage, template: Template, maker: str) -> None:
+        self.stage, self.template, self.maker = stage, template, maker
+        self._run = stage.run
+        self._template_id = keys.template_id(template)
+        self._index = cache.call_index(self._run.connection, self._template_id)
+        self._page: dict[int, str] = {}
+        if not cache.has_template(self._run.connection, self._template_id):
+            self._run.writer.add(
+                "templates",
+                template_id=self._template_id,
+                provider=template.provider,
+                model=template.model,
+                body=template.model_dump_json(),
+            )
+
+    def keyed(self, asks: Iterable[Ask]) -> Iterator[tuple[str, Ask]]:
+        """Each ask with its key, fetching the stored replies a page ahead."""
+        asks = iter(asks)
+        while page := [(keys.call_key(self._template_id, ask.content), ask) for ask in islice(asks, PAGE)]:
+            call_ids = [call_id for key, _ in page for call_id in self._index.get(key, ())]
+            self._page = cache.responses(self._run.connection, call_ids)
+            yield from page
+
+    def was_tried(self, key: str) -> bool:
+        return key in self._index
+
+    def history(self, key: str, ask: Ask) -> History:
+        """Read the stored replies again, so that a mended parser costs nothing.
+
+        Newest first: a parser that comes to accept an earlier attempt then changes nothing downstream.
+        """
+        call_ids = self._index.get(key, [])
+        if not all(call_id in self._page for call_id in call_ids):  # another item of this run had the same key
+            self._run.writer.flush()
+            self._page |= cache.responses(self._run.connection, call_ids)
+        history = History()
+        for call_id in reversed(call_ids):
+            try:
+                return History(Answer(ask.read(self._page[call_id]), call_id))
+            except BadReplyError as fault:
+                history.faults.insert(0, (self._page[call_id], fault))
+        return history
+
+    def take_reply(
+        self, key: str, ask: Ask, messages: list[Message], response: str, usage: Usage
+    ) -> Answer | BadReplyError:
+        """Read a new reply, and store it whatever the reading does."""
+        call_id = next(self._run.call_ids)
+        status: CallStatus = "invalid"
+        reason: str | None = "the reply could not be read"
+        try:
+            answer = Answer(ask.read(response), call_id)
+            status, reason = "ok", None
+            return answer
+        except BadReplyError as fault:
+            status, reason = fault.status, str(fault)
+            return fault
+        finally:
+            self._store(call_id, key, ask, messages, response, status, reason, usage)
+            self._index[key] = [*self._index.get(key, []), call_id]
+
+    def take_error(self, key: str, ask: Ask, messages: list[Message], body: str, reason: str) -> None:
+        self._store(next(self._run.call_ids), key, ask, messages, body, "error", reason, Usage())
+
+    def settle(self, key: str, ask: Ask, outcome: Answer | str, is_cached: bool) -> None:
+        """End an item, with its answer or with the reason that it has none."""
+        if isinstance(outcome, Answer):
+            self.stage.succeed(ask.subject, outcome.artifact, self.maker, key, outcome.call_id, is_cached)
+        else:
+            self.stage.fail(ask.subject, outcome)
+
+    def _store(
+        self,
+        call_id: int,
+        key: str,
+        ask: Ask,
+        messages: list[Message],
+        response: str,
+        status: CallStatus,
+        reason: str | None,
+        usage: Usage,
+    ) -> None:
+        self._run.writer.add(
+            "calls",
+            call_id=call_id,
+            key=key,
+            template_id=self._template_id,
+            run_id=self._run.stored.run_id,
+            stage=self.stage.name,
+            subject=ask.subject,
+            called_at=now(),
+            messages=json.dumps(messages, ensure_ascii=False),
+            response=response,
+            status=status,
+            reason=reason,
+            **vars(usage),
+        )

@@ -1,0 +1,78 @@
+"""When to send a request again, and when a run should stop sending at all."""
+
+import random
+from collections.abc import Awaitable, Callable
+
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception
+
+from mtqa.errors import StoppedError
+from mtqa.schemas.calls import CallError
+
+FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 1, 60
+LONGEST_RETRY_AFTER_SECONDS = 300
+MOST_TIMEOUTS = 2  # the server may have finished, and billed, a call that we gave up on
+MOST_ERRORS_IN_A_ROW = 8
+MOST_BAD_REPLIES_IN_A_ROW = 50  # items, each after all its attempts
+
+
+def retrying(max_retries: int, sleep: Callable[[float], Awaitable[None]]) -> AsyncRetrying:
+    """For one request: retries what brought no reply, after the wait that the server asks for or a growing one."""
+    timeouts = 0
+
+    def stop(state: RetryCallState) -> bool:
+        nonlocal timeouts
+        timeouts += _error(state).kind == "timeout"
+        return state.attempt_number > max_retries or timeouts >= MOST_TIMEOUTS
+
+    return AsyncRetrying(retry=retry_if_exception(_may_pass), stop=stop, wait=_wait, sleep=sleep, reraise=True)
+
+
+def _may_pass(error: BaseException) -> bool:
+    return isinstance(error, CallError) and error.kind in ("unreachable", "timeout", "transient")
+
+
+def _error(state: RetryCallState) -> CallError:
+    error = state.outcome and state.outcome.exception()
+    assert isinstance(error, CallError)
+    return error
+
+
+def _wait(state: RetryCallState) -> float:
+    asked = _error(state).retry_after
+    if asked is not None:
+        # Later with each attempt, and spread, so that the calls that were turned away together do not return together.
+        return min(asked * random.uniform(1, 1 + state.attempt_number / 2), LONGEST_RETRY_AFTER_SECONDS)
+    return min(FIRST_WAIT_SECONDS * 2.0 ** (state.attempt_number - 1), LONGEST_WAIT_SECONDS) * random.uniform(0.5, 1)
+
+
+class Breaker:
+    """Stops the run where the fault lies with the server or the set-up, before it fails thousands of items."""
+
+    def __init__(self, maker: str) -> None:
+        self._maker = maker
+        self._errors = self._bad_replies = 0
+        self.replies = 0
+
+    def replied(self) -> None:
+        self.replies += 1
+        self._errors = 0
+
+    def answered(self) -> None:
+        self._bad_replies = 0
+
+    def got_no_reply(self, error: CallError, replies_before: int, was_tried: bool) -> None:
+        # Items that failed in an earlier run do not count: they may be all that is left, and the run must end.
+        self._errors += not was_tried
+        is_dead = error.kind == "unreachable" and self.replies == replies_before
+        if error.kind == "fatal" or is_dead:
+            raise StoppedError(f"{self._maker}: {error}")
+        if self._errors >= MOST_ERRORS_IN_A_ROW:
+            raise StoppedError(f"{self._maker}: {self._errors} items in a row got no reply. The last: {error}")
+
+    def got_no_answer(self, reason: str) -> None:
+        self._bad_replies += 1
+        if self._bad_replies >= MOST_BAD_REPLIES_IN_A_ROW:
+            raise StoppedError(
+                f"{self._maker}: {self._bad_replies} items in a row got only unusable replies, so check the model "
+                f"and the prompt. The last: {reason}"
+            )

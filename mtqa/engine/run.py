@@ -1,0 +1,92 @@
+"""A run in progress: where its stages put what they make."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from mtqa.engine.keys import text_digest
+from mtqa.engine.progress import Progress
+from mtqa.store import cache
+from mtqa.store.runs import StoredRun
+from mtqa.store.writer import Writer
+
+
+class Run:
+    def __init__(self, stored: StoredRun, writer: Writer, progress: Progress, retry_failed: bool) -> None:
+        self.stored, self.writer, self.progress, self.retry_failed = stored, writer, progress, retry_failed
+        self.connection = stored.connection
+        self.call_ids = itertools.count(cache.last_call_id(self.connection) + 1)
+        self._artifact_ids = cache.artifact_ids(self.connection)
+
+    @contextmanager
+    def stage(self, name: str, title: str, total: int) -> Iterator["Stage"]:
+        """When the block ends, all that the stage made is committed, and the next stage can read it."""
+        with self.progress.stage(name, title, total) as advance:
+            yield Stage(self, name, advance)
+            self.writer.flush()
+
+    def silent_stage(self, name: str) -> "Stage":
+        """For output that takes no time to make. The caller flushes the writer."""
+        return Stage(self, name, lambda: None)
+
+    def keep(self, artifact: BaseModel) -> str:
+        """Store an artifact once, under the hash of its content."""
+        body = artifact.model_dump_json()
+        artifact_id = text_digest(body)[:32]
+        if artifact_id not in self._artifact_ids:
+            self._artifact_ids.add(artifact_id)
+            self.writer.add("artifacts", artifact_id=artifact_id, body=body)
+        return artifact_id
+
+    def note(self, kind: str, stage: str, subject: str, message: str) -> None:
+        """A "problem" is an item that was skipped or failed; a "warning" is something to know about the rest."""
+        self.writer.add(
+            "run_notes", run_id=self.stored.run_id, kind=kind, stage=stage, subject=subject, message=message
+        )
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Each item of a stage ends in one call of `succeed` or of `fail`."""
+
+    run: Run
+    name: str
+    advance: Callable[[], None]
+
+    def succeed(
+        self,
+        subject: str,
+        artifact: BaseModel | str,
+        maker: str | None = None,
+        key: str | None = None,
+        call_id: int | None = None,
+        is_cached: bool = False,
+    ) -> None:
+        """List an artifact, or the id of a stored one, as this run's output for the subject."""
+        self.run.writer.add(
+            "run_artifacts",
+            run_id=self.run.stored.run_id,
+            stage=self.name,
+            subject=subject,
+            artifact_id=artifact if isinstance(artifact, str) else self.run.keep(artifact),
+            maker=maker,
+            key=key,
+            call_id=call_id,
+            is_cached=is_cached,
+        )
+        self._next()
+
+    def fail(self, subject: str, message: str) -> None:
+        self.run.note("problem", self.name, subject, message)
+        self._next()
+
+    def warn(self, message: str) -> None:
+        self.run.note("warning", self.name, "", message)
+        self.run.progress.say(f"Warning: {message}")
+
+    def _next(self) -> None:
+        self.advance()
+        self.run.writer.keep_up()

@@ -1,0 +1,42 @@
+"""Structured output: the strict schema that is sent, and the reading of what comes back."""
+
+import re
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+
+from pydantic import BaseModel, ValidationError
+
+from mtqa.schemas.base import describe
+from mtqa.schemas.calls import BadReplyError
+
+R = TypeVar("R", bound=BaseModel)
+_JSON_TYPES = {str: "string", int: "integer", bool: "boolean", NoneType: "null"}
+# Servers that ignore the schema let a model think aloud, or fence its JSON.
+_WRAPPING = re.compile(r"\A\s*(?:<think>.*?</think>\s*)?(?:```(?:json)?)?", re.DOTALL)
+
+
+def strict_schema(kind: Any) -> dict[str, Any]:
+    """A type as JSON Schema, in the subset that OpenAI's strict mode and compatible servers all accept.
+
+    Not pydantic's own schema: that holds titles and docstrings and changes with its version, and this is in the key.
+    """
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin is Annotated:
+        return strict_schema(arguments[0])
+    if origin is Literal:
+        return {"type": _JSON_TYPES[type(arguments[0])], "enum": list(arguments)}
+    if origin in (Union, UnionType):
+        return {"anyOf": [strict_schema(argument) for argument in arguments]}
+    if origin is list:
+        return {"type": "array", "items": strict_schema(arguments[0])}
+    if issubclass(kind, BaseModel):
+        fields = {name: strict_schema(field.annotation) for name, field in kind.model_fields.items()}
+        return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+    return {"type": _JSON_TYPES[kind]}
+
+
+def parse(text: str, kind: type[R]) -> R:
+    try:
+        return kind.model_validate_json(_WRAPPING.sub("", text).rstrip().removesuffix("```"), extra="ignore")
+    except ValidationError as error:
+        raise BadReplyError(describe(error)) from error

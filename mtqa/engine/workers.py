@@ -1,0 +1,148 @@
+"""Worker processes for CPU work.
+
+Not multiprocessing: its workers outlive a killed parent, re-run a user's script unless that has a main guard, and
+one crash in a decoder breaks the whole pool. These end when their pipe closes, and a crash fails one item.
+"""
+
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+from mtqa.errors import ItemError
+
+A = TypeVar("A")
+T = TypeVar("T")
+
+MOST_WORKERS = 32
+_ONE_THREAD_EACH = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+# The parent's import path comes first down the pipe, so that both run the same code.
+_START = "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); import mtqa.engine.workers as w; w.serve()"
+
+
+def attempt(function: Callable[[A], T], argument: A) -> T | ItemError:
+    try:
+        return function(argument)
+    except ItemError as error:
+        return error
+
+
+@contextmanager
+def in_workers(function: Callable[[A], T], arguments: Sequence[A]) -> Iterator[Iterator[tuple[int, T | ItemError]]]:
+    """Gives each argument's index and result as it is ready, using every core."""
+    todo: queue.SimpleQueue[int] = queue.SimpleQueue()
+    for index in range(len(arguments)):
+        todo.put(index)
+    done: queue.SimpleQueue[tuple[int, Any]] = queue.SimpleQueue()
+
+    def feed(worker: _Worker) -> None:
+        with suppress(queue.Empty):
+            while not worker.is_closed:
+                index = todo.get_nowait()
+                try:
+                    done.put((index, worker.call(function, arguments[index])))
+                except Exception as error:
+                    done.put((index, error))
+
+    def results() -> Iterator[tuple[int, T | ItemError]]:
+        for _ in arguments:
+            index, result = done.get()
+            if isinstance(result, Exception) and not isinstance(result, ItemError):
+                raise result
+            yield index, result
+
+    workers = [_Worker() for _ in range(min(_cores(), MOST_WORKERS, len(arguments)))]
+    try:
+        for worker in workers:
+            threading.Thread(target=feed, args=(worker,), daemon=True).start()
+        yield results()
+    finally:
+        for worker in workers:
+            worker.close()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self.is_closed = False
+        self._process: subprocess.Popen[bytes] | None = None
+        self._lock = threading.Lock()
+
+    def call(self, function: Callable[[A], T], argument: A) -> Any:
+        process = self._running()
+        assert process.stdin
+        assert process.stdout
+        try:
+            process.stdin.write(pickle.dumps((function, argument)))
+            process.stdin.flush()
+            return pickle.load(process.stdout)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            self._end()
+            return ItemError(f"the process that worked on it ended with status {process.returncode}", is_lasting=False)
+
+    def close(self) -> None:
+        self.is_closed = True
+        self._end()
+
+    def _running(self) -> subprocess.Popen[bytes]:
+        with self._lock:
+            if self.is_closed:
+                raise RuntimeError("the pool is closed")
+            if self._process is None:
+                # In a session of its own, so that Ctrl-C reaches only the parent.
+                self._process = subprocess.Popen(
+                    [sys.executable, "-P", "-c", _START],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    env=os.environ | _ONE_THREAD_EACH,
+                    start_new_session=True,
+                )
+                assert self._process.stdin
+                pickle.dump(sys.path, self._process.stdin)
+                self._process.stdin.flush()
+            return self._process
+
+    def _end(self) -> None:
+        with self._lock:
+            if self._process:
+                with suppress(OSError), self._process:
+                    self._process.kill()
+                self._process.wait()
+                self._process = None
+
+
+def serve() -> None:
+    """The worker's side."""
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a stray print must not land in a reply
+    jobs: queue.SimpleQueue[tuple[Callable[[Any], Any], Any]] = queue.SimpleQueue()
+
+    def listen() -> None:
+        try:
+            while True:
+                jobs.put(pickle.load(sys.stdin.buffer))
+        except Exception as error:
+            if not isinstance(error, EOFError):  # which means that the parent is gone
+                print(f"mtqa worker: {error!r}", file=sys.stderr, flush=True)
+            os._exit(1)
+
+    threading.Thread(target=listen, daemon=True).start()
+    while True:
+        function, argument = jobs.get()
+        try:
+            result = attempt(function, argument)
+        except Exception as error:  # one odd file must not stop a library
+            result = ItemError(f"{type(error).__name__}: {error}", is_lasting=False)
+        try:
+            replies.write(pickle.dumps(result))
+            replies.flush()
+        except BrokenPipeError:
+            os._exit(1)

@@ -1,0 +1,29 @@
+"""Errors that a user can act on. The command line prints them without a traceback."""
+
+
+class MtqaError(Exception):
+    """The message names the cause and the way out."""
+
+    exit_status = 1
+
+
+class InputError(MtqaError):
+    """An argument, a file or the set-up is wrong."""
+
+    exit_status = 2
+
+
+class StoppedError(MtqaError):
+    """The run ended early. All that it finished is stored, and the same command goes on from there."""
+
+
+class ItemError(MtqaError):
+    """One item cannot be used, and the run goes on. The message gives the cause; the caller adds the item's name."""
+
+    def __init__(self, message: str, is_lasting: bool = True) -> None:
+        super().__init__(message)
+        self.is_lasting = is_lasting  # the same input will fail again, so the error can be cached
+
+
+class AudioError(ItemError):
+    """A file is unreadable, silent or too short."""

@@ -1,0 +1,127 @@
+"""A CSV or JSON Lines file with one track a row: `path`, and any of `genre`, `artist`, `title`, `licence`, `caption`."""
+
+import codecs
+import csv
+import io
+import json
+import os
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from mtqa.errors import InputError
+from mtqa.schemas.tracks import Entry, Skipped
+
+CSV_SUFFIXES = (".csv", ".tsv")
+SUFFIXES = (*CSV_SUFFIXES, ".jsonl", ".ndjson")
+FIELDS = {name: name for name in Entry.model_fields} | {"license": "licence"}
+DELIMITERS = ",;\t|"
+HEADER_WITHIN = 20  # rows: a spreadsheet often has a title above its table
+
+Row = tuple[int, dict[str, Any] | str]  # its line, and its fields or what is wrong with it
+
+
+def read(file: Path) -> Iterator[Entry | Skipped]:
+    """Paths are relative to the manifest."""
+    text = _text(file)
+    for line, row in _csv_rows(file, text) if file.suffix.lower() in CSV_SUFFIXES else _json_rows(text):
+        try:
+            if isinstance(row, str):
+                raise ValueError(row)
+            yield _entry(row, file.parent)
+        except ValueError as error:
+            yield Skipped(subject=f"{file}, line {line}", message=str(error))
+
+
+def _text(file: Path) -> str:
+    try:
+        data = file.read_bytes()
+    except OSError as error:
+        raise InputError(f"{file}: cannot be read: {error.strerror}.") from error
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{file}, line {line}: not UTF-8. Save the file as UTF-8.") from error
+    if "\0" in text:
+        raise InputError(f"{file}: not UTF-8 text. Save the file as UTF-8.")
+    return re.sub(r"\r+\n|\r", "\n", text)
+
+
+def _field(name: str) -> str | None:
+    return FIELDS.get(name.strip().lower())
+
+
+def _csv_rows(file: Path, text: str) -> Iterator[Row]:
+    rows = _cells(file, text, _delimiter(file, text))
+    header = next([_field(name) for name in cells] for _, cells in rows if "path" in map(_field, cells))
+    if twice := {name for name in header if name and header.count(name) > 1}:
+        raise InputError(f"{file}: more than one column is named {', '.join(sorted(twice))}. Keep one.")
+    for line, cells in rows:
+        if any(cell.strip() for cell in cells[len(header) :]):
+            yield line, f"{len(cells)} cells under {len(header)} columns; put quotes around text with a separator in it"
+        elif any(cell.strip() for cell in cells):
+            yield line, {name: cell for name, cell in zip(header, cells, strict=False) if name}
+
+
+def _delimiter(file: Path, text: str) -> str:
+    """The one under which a line near the top has a `path` column."""
+    for line in text.split("\n", HEADER_WITHIN)[:HEADER_WITHIN]:
+        for delimiter in DELIMITERS:
+            if "path" in (_field(cell.strip().strip('"')) for cell in line.split(delimiter)):
+                return delimiter
+    raise InputError(f"{file}: no column is named path. The first line is: {text.partition(chr(10))[0][:200]!r}")
+
+
+def _cells(file: Path, text: str, delimiter: str) -> Iterator[tuple[int, Sequence[str]]]:
+    # Strict, because an unclosed quote would otherwise swallow the rows below it into one caption.
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{file}, line {line}: not valid CSV ({error}). Look for a stray or unclosed quote."
+        ) from error
+
+
+def _json_rows(text: str) -> Iterator[Row]:
+    for line, source in enumerate(text.split("\n"), start=1):
+        if not source.strip():
+            continue
+        try:
+            row = json.loads(source, parse_constant=lambda _: None)  # pandas writes NaN for an empty cell
+        except (ValueError, RecursionError) as error:
+            yield line, f"not valid JSON: {getattr(error, 'msg', error)}"
+            continue
+        if isinstance(row, dict):
+            yield line, {field: value for name, value in row.items() if (field := _field(name))}
+        else:
+            yield line, "not a JSON object; JSON Lines has one object on each line"
+
+
+def _entry(row: dict[str, Any], folder: Path) -> Entry:
+    fields = {}
+    for name, value in row.items():
+        if isinstance(value, dict | list | bool):
+            raise ValueError(f"{name} must be text")
+        if text := "" if value is None else str(value).strip():
+            fields[name] = text.encode(errors="replace").decode()
+    if "path" not in fields:
+        raise ValueError("the row has no path")
+    return Entry.model_validate(fields | {"path": _located(fields["path"], folder)})
+
+
+def _located(name: str, folder: Path) -> Path:
+    # macOS composes accents its own way, and Windows has its own separator.
+    spellings = [name, *(unicodedata.normalize(form, name.replace("\\", "/")) for form in ("NFC", "NFD"))]
+    for spelling in spellings:
+        path = folder / os.path.expanduser(spelling)  # noqa: PTH111 (pathlib's raises on an unknown ~name)
+        if os.path.isfile(path):  # noqa: PTH113 (pathlib's raises on a name that is too long)
+            return path.parent.resolve() / path.name
+    raise ValueError(f"no such file: {folder / name}")

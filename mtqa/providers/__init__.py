@@ -1,0 +1,1 @@
+"""Models, each behind a lazy import of its library."""

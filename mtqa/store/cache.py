@@ -1,0 +1,70 @@
+"""Look-ups in what earlier runs stored."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+
+from mtqa.store.database import Connection
+
+
+def artifact_ids(connection: Connection) -> set[str]:
+    return {row[0] for row in connection.execute("SELECT artifact_id FROM artifacts").fetchall()}
+
+
+def results(connection: Connection, stage: str) -> dict[str, tuple[str | None, str | None]]:
+    """By key: the artifact that a function gave, or its error."""
+    rows = connection.execute("SELECT key, artifact_id, error FROM results WHERE stage = ?", [stage]).fetchall()
+    return {key: (artifact_id, error) for key, artifact_id, error in rows}
+
+
+def result_bodies(connection: Connection, stage: str) -> dict[str, tuple[str | None, str | None]]:
+    """As `results`, with the artifact itself."""
+    sql = "SELECT key, body, error FROM results LEFT JOIN artifacts USING (artifact_id) WHERE stage = ?"
+    return {key: (body, error) for key, body, error in connection.execute(sql, [stage]).fetchall()}
+
+
+def result_subjects(connection: Connection, stage: str) -> set[str]:
+    return {row[0] for row in connection.execute("SELECT subject FROM results WHERE stage = ?", [stage]).fetchall()}
+
+
+def last_call_id(connection: Connection) -> int:
+    return int(connection.execute("SELECT coalesce(max(call_id), 0) FROM calls").fetchall()[0][0])
+
+
+def has_template(connection: Connection, template_id: str) -> bool:
+    return bool(connection.execute("FROM templates WHERE template_id = ?", [template_id]).fetchall())
+
+
+def has_replies(connection: Connection, template_id: str) -> bool:
+    sql = "SELECT 1 FROM calls WHERE template_id = ? AND status != 'error' LIMIT 1"
+    return bool(connection.execute(sql, [template_id]).fetchall())
+
+
+def has_replies_from(connection: Connection, provider: str) -> bool:
+    sql = "SELECT 1 FROM calls JOIN templates USING (template_id) WHERE provider = ? AND status != 'error' LIMIT 1"
+    return bool(connection.execute(sql, [provider]).fetchall())
+
+
+def call_index(connection: Connection, template_id: str) -> dict[str, list[int]]:
+    """By key: the calls that got a reply, oldest first. A key that met only errors has an empty list."""
+    index: dict[str, list[int]] = defaultdict(list)
+    sql = "SELECT key, call_id, status != 'error' FROM calls WHERE template_id = ? ORDER BY call_id"
+    for key, call_id, has_reply in connection.execute(sql, [template_id]).fetchall():
+        index[key] += [call_id] * has_reply
+    return dict(index)
+
+
+def responses(connection: Connection, call_ids: Iterable[int]) -> dict[int, str]:
+    """By id and not by key: ids ascend through the file, so DuckDB skips most of it."""
+    if not (ids := list(call_ids)):
+        return {}
+    sql = (
+        "SELECT call_id, response FROM calls WHERE call_id BETWEEN ? AND ? AND call_id IN (SELECT unnest(?::BIGINT[]))"
+    )
+    return dict(connection.execute(sql, [min(ids), max(ids), json.dumps(ids)]).fetchall())
+
+
+def partners(connection: Connection, seed: int) -> dict[str, list[str]]:
+    """The partners that each track has taken, in the order taken."""
+    sql = "SELECT track_id, list(partner_id ORDER BY position) FROM partners WHERE seed = ? GROUP BY track_id"
+    return dict(connection.execute(sql, [seed]).fetchall())

@@ -1,0 +1,89 @@
+"""Opening the DuckDB file, and bringing it to this release's format."""
+
+import re
+from pathlib import Path
+
+import duckdb
+
+from mtqa.errors import InputError
+from mtqa.store.workspace import Workspace
+
+Connection = duckdb.DuckDBPyConnection
+
+# Format N is what the first N files make. A released file is never edited.
+MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
+VIEWS = Path(__file__).with_name("views.sql")
+CONFIG: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "storage_compatibility_version": "v1.4.0",  # so that users' older DuckDB clients can open it
+}
+
+
+def open_for_writing(workspace: Workspace) -> Connection:
+    """The caller holds the workspace's lock."""
+    if not workspace.database.exists():
+        _create(workspace.database)
+    connection = _connect(workspace.database, read_only=False)
+    try:
+        _migrate(connection, _format(connection, workspace.database))
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def open_for_reading(workspace: Workspace) -> Connection:
+    if not workspace.database.exists():
+        raise InputError(f"{workspace.root}: no store here yet. Run mtqa build, or name another --workspace.")
+    with _connect(workspace.database, read_only=True) as connection:
+        is_outdated = _format(connection, workspace.database) < len(MIGRATIONS)
+    if is_outdated:
+        with workspace.locked():
+            open_for_writing(workspace).close()
+    return _connect(workspace.database, read_only=True)
+
+
+def _create(file: Path) -> None:
+    """Under another name first, so that a kill cannot leave half a store."""
+    partial = file.with_name(".new.duckdb")
+    for leftover in file.parent.glob(f"{partial.name}*"):
+        leftover.unlink()
+    with _connect(partial, read_only=False) as connection:
+        connection.execute("CREATE TABLE migrations (format INTEGER NOT NULL, name VARCHAR NOT NULL)")
+    partial.replace(file)
+
+
+def _connect(file: Path, read_only: bool) -> Connection:
+    try:
+        return duckdb.connect(file, read_only=read_only, config=CONFIG)
+    except duckdb.Error as error:
+        if isinstance(error, duckdb.ConnectionException) or "lock" in str(error).lower().split():
+            holder = re.search(r"PID (\d+)", str(error))
+            raise InputError(
+                f"{file} is open in {f'process {holder[1]}' if holder else 'another connection'}, such as a notebook "
+                "or a build. DuckDB allows nobody beside a writer: close that connection, then try again."
+            ) from error
+        raise InputError(f"{file}: cannot be opened, and was left as it is: {error}") from error
+
+
+def _format(connection: Connection, file: Path) -> int:
+    try:
+        [(found,)] = connection.execute("SELECT coalesce(max(format), 0) FROM migrations").fetchall()
+    except (duckdb.CatalogException, duckdb.BinderException) as error:
+        raise InputError(f"{file}: a DuckDB file, but not an mtqa store. Choose another --workspace.") from error
+    if found > len(MIGRATIONS):
+        raise InputError(
+            f"{file}: written by a newer mtqa (store format {found}; this one knows {len(MIGRATIONS)}). Upgrade mtqa."
+        )
+    return int(found)
+
+
+def _migrate(connection: Connection, found: int) -> None:
+    """In one transaction: a failure leaves the old format whole."""
+    connection.begin()
+    for number, file in enumerate(MIGRATIONS[found:], start=found + 1):
+        connection.execute(file.read_text(encoding="utf-8"))
+        connection.execute("INSERT INTO migrations VALUES (?, ?)", [number, file.stem])
+    connection.execute(VIEWS.read_text(encoding="utf-8"))
+    connection.commit()

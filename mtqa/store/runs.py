@@ -1,0 +1,125 @@
+"""The list of runs, and reading back what one of them used."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from mtqa import __version__
+from mtqa.schemas.options import Settings
+from mtqa.schemas.profile import Profile
+from mtqa.schemas.summary import Problem
+from mtqa.store.database import Connection
+
+R = TypeVar("R", bound=BaseModel)
+S = TypeVar("S", bound=BaseModel)
+PAGE = 1_000  # rows held in Python at a time
+_OUTPUT = "SELECT subject, body FROM run_artifacts JOIN artifacts USING (artifact_id) WHERE run_id = ? AND stage = ?"
+
+
+def now() -> str:
+    """UTC, as the store's TIMESTAMP columns hold it."""
+    return datetime.now(UTC).replace(tzinfo=None).isoformat()
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    connection: Connection
+    run_id: int
+    state: str
+    is_trial: bool
+    version: str
+    settings: Settings
+    profile: Profile
+
+    def artifacts(self, stage: str, kind: type[R]) -> Iterator[tuple[str, R]]:
+        """A stage's output by subject, in the order of the subjects, a page at a time."""
+        sql = f"SELECT subject, body FROM ({_OUTPUT}) ORDER BY subject"
+        for subject, body in self._pages(sql, [self.run_id, stage]):
+            yield subject, kind.model_validate_json(body)
+
+    def beside(
+        self, stage: str, first: tuple[str, type[R]], second: tuple[str, type[S]]
+    ) -> Iterator[tuple[str, tuple[R | None, S | None]]]:
+        """For each subject of a stage, in order: what two other stages made for it, if anything."""
+        sql = (
+            f"SELECT subject, first.body, second.body FROM ({_OUTPUT}) LEFT JOIN ({_OUTPUT}) first USING (subject) "
+            f"LEFT JOIN ({_OUTPUT}) second USING (subject) ORDER BY subject"
+        )
+        parameters = [self.run_id, stage, self.run_id, first[0], self.run_id, second[0]]
+        for subject, one, two in self._pages(sql, parameters):
+            yield subject, (one and first[1].model_validate_json(one), two and second[1].model_validate_json(two))
+
+    def count_with(self, stage: str, field: str) -> int:
+        """How many of a stage's artifacts have something in the list `field`."""
+        sql = f"SELECT count(*) FROM ({_OUTPUT}) WHERE json_array_length(body, ?) > 0"
+        return int(self.connection.execute(sql, [self.run_id, stage, f"$.{field}"]).fetchall()[0][0])
+
+    def artifact(self, stage: str, subject: str, kind: type[R]) -> R:
+        [(_, body)] = self.connection.execute(f"{_OUTPUT} AND subject = ?", [self.run_id, stage, subject]).fetchall()
+        return kind.model_validate_json(body)
+
+    def makers(self, stage: str) -> dict[str, str]:
+        """Who made a stage's output, for each subject that has one."""
+        sql = "SELECT subject, maker FROM run_artifacts WHERE run_id = $run AND stage = $stage"
+        return dict(self.query(sql, stage=stage))
+
+    def notes(self, kind: str) -> list[Problem]:
+        rows = self.query(
+            "SELECT subject, stage, message FROM run_notes WHERE run_id = $run AND kind = $kind ORDER BY ALL", kind=kind
+        )
+        return [Problem(subject=subject, stage=stage, message=message) for subject, stage, message in rows]
+
+    def query(self, sql: str, **parameters: Any) -> list[Any]:
+        """Rows of a query in which `$run` is this run."""
+        return self.connection.execute(sql, {"run": self.run_id, **parameters}).fetchall()
+
+    def _pages(self, sql: str, parameters: list[Any]) -> Iterator[Any]:
+        with self.connection.cursor() as cursor:
+            cursor.execute(sql, parameters)
+            while page := cursor.fetchmany(PAGE):
+                yield from page
+
+
+def start_run(connection: Connection, recipe: str, is_trial: bool, settings: Settings, profile: Profile) -> StoredRun:
+    connection.execute("UPDATE runs SET state = 'stopped' WHERE state = 'running'")  # killed, since we hold the lock
+    [(run_id,)] = connection.execute(
+        "INSERT INTO runs (run_id, recipe, state, is_trial, started_at, version, settings, profile) "
+        "SELECT coalesce(max(run_id), 0) + 1, ?, 'running', ?, ?, ?, ?, ? FROM runs RETURNING run_id",
+        [recipe, is_trial, now(), __version__, settings.model_dump_json(), profile.model_dump_json()],
+    ).fetchall()
+    return StoredRun(connection, run_id, "running", is_trial, __version__, settings, profile)
+
+
+def end_run(run: StoredRun, state: str) -> None:
+    """Only once: an interruption after the finish does not undo it."""
+    sql = "UPDATE runs SET state = $state, ended_at = $now WHERE run_id = $run AND state = 'running'"
+    run.query(sql, state=state, now=now())
+
+
+def current_run(connection: Connection) -> StoredRun | None:
+    """The run that made the dataset."""
+    return _last(connection, "current_run")
+
+
+def latest_run(connection: Connection) -> StoredRun | None:
+    return _last(connection, "runs")
+
+
+def remembered_settings(connection: Connection) -> Settings | None:
+    """Those of the last run, finished or not, that was no trial and was not refused for bad input."""
+    run = _last(connection, "runs WHERE NOT is_trial AND state != 'refused'")
+    return run.settings if run else None
+
+
+def _last(connection: Connection, source: str) -> StoredRun | None:
+    row = connection.execute(
+        f"SELECT run_id, state, is_trial, version, settings, profile FROM {source} ORDER BY run_id DESC LIMIT 1"
+    ).fetchone()
+    if row is None:
+        return None
+    run_id, state, is_trial, version, settings, profile = row
+    settings, profile = Settings.model_validate_json(settings), Profile.model_validate_json(profile)
+    return StoredRun(connection, run_id, state, is_trial, version, settings, profile)

@@ -1,0 +1,100 @@
+-- Replaced whenever the store is opened for writing, so a new column needs no migration.
+
+CREATE OR REPLACE VIEW current_run AS
+SELECT * FROM runs WHERE recipe = 'comparative' AND state = 'finished' AND NOT is_trial ORDER BY run_id DESC LIMIT 1;
+
+CREATE OR REPLACE VIEW current_artifacts AS
+SELECT stage, subject, maker, call_id, body
+FROM run_artifacts JOIN artifacts USING (artifact_id)
+WHERE run_id = (SELECT run_id FROM current_run);
+
+CREATE OR REPLACE VIEW measurements AS
+SELECT
+    subject AS track_id,
+    (body ->> 'bpm')::DOUBLE AS bpm,
+    body ->> 'key' AS key,
+    (body ->> 'loudness_lufs')::DOUBLE AS loudness_lufs,
+    (body ->> 'loudness_range_lu')::DOUBLE AS loudness_range_lu,
+    (body ->> 'brightness_hz')::DOUBLE AS brightness_hz,
+    (body ->> 'bass_share')::DOUBLE AS bass_share,
+    (body ->> 'onsets_per_second')::DOUBLE AS onsets_per_second,
+    (body ->> 'duration')::DOUBLE AS duration,
+    body -> 'halves' AS halves
+FROM current_artifacts WHERE stage = 'measure';
+
+CREATE OR REPLACE VIEW tracks AS
+SELECT
+    track_id,
+    body ->> 'name' AS name,
+    body ->> 'path' AS path,
+    duration,
+    body ->> 'genre' AS genre,
+    body ->> 'artist' AS artist,
+    body ->> 'licence' AS licence,
+    body ->> 'title' AS title
+FROM current_artifacts JOIN measurements ON subject = track_id WHERE stage = 'scan';
+
+CREATE OR REPLACE VIEW captions AS
+SELECT
+    subject AS track_id,
+    body ->> 'caption' AS caption,
+    maker AS source,
+    (body ->> 'heard_seconds')::DOUBLE AS heard_seconds,
+    (body ->> 'is_cut_off')::BOOLEAN AS is_cut_off,
+    call_id
+FROM current_artifacts WHERE stage = 'caption';
+
+CREATE OR REPLACE VIEW track_qa AS
+SELECT
+    subject AS track_id,
+    item ->> 'question' AS question,
+    item ->> 'answer' AS answer,
+    item ->> 'attribute' AS attribute,
+    maker AS writer,
+    call_id
+FROM (SELECT *, unnest(json_extract(body, '$.items[*]')) AS item FROM current_artifacts WHERE stage = 'track_qa');
+
+CREATE OR REPLACE VIEW pairs AS
+SELECT subject AS pair_id, body ->> 'track_a' AS track_a, body ->> 'track_b' AS track_b
+FROM current_artifacts WHERE stage = 'pair';
+
+CREATE OR REPLACE VIEW questions AS
+SELECT
+    item ->> 'item_id' AS item_id,
+    subject AS pair_id,
+    item ->> 'type' AS type,
+    item ->> '$.attributes[0]' AS attribute,
+    item ->> 'question' AS question,
+    item ->> 'answer' AS answer,
+    item ->> 'reasoning' AS reasoning,
+    item ->> '$.attributes[*]' AS attributes,
+    item -> 'claims' AS claims,
+    maker AS writer,
+    call_id
+FROM (SELECT *, unnest(json_extract(body, '$.questions[*]')) AS item FROM current_artifacts WHERE stage = 'compare');
+
+CREATE OR REPLACE VIEW verdicts AS
+SELECT
+    item ->> 'item_id' AS item_id,
+    (item ->> 'correctness')::INTEGER AS correctness,
+    (item ->> 'comparative_validity')::INTEGER AS comparative_validity,
+    (item ->> 'reasoning_quality')::INTEGER AS reasoning_quality,
+    (item ->> 'difficulty')::INTEGER AS difficulty,
+    item ->> 'rationale' AS rationale,
+    maker AS judge,
+    call_id
+FROM (SELECT *, unnest(json_extract(body, '$.verdicts[*]')) AS item FROM current_artifacts WHERE stage = 'judge');
+
+CREATE OR REPLACE VIEW decisions AS
+SELECT subject AS pair_id, body ->> 'outcome' AS outcome, body ->> 'reason' AS reason, body ->> 'rule' AS rule
+FROM current_artifacts WHERE stage = 'filter';
+
+CREATE OR REPLACE VIEW benchmark AS
+SELECT questions.*, track_a, track_b
+FROM questions JOIN pairs USING (pair_id) JOIN decisions USING (pair_id) WHERE outcome = 'kept';
+
+CREATE OR REPLACE VIEW problems AS
+SELECT subject, stage, message FROM run_notes WHERE kind = 'problem' AND run_id = (SELECT run_id FROM current_run);
+
+CREATE OR REPLACE VIEW warnings AS
+SELECT stage, message FROM run_notes WHERE kind = 'warning' AND run_id = (SELECT run_id FROM current_run);

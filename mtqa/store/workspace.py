@@ -1,0 +1,83 @@
+"""The folder that holds a store, its prompts and its exports, and the lock that lets one process write there."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from mtqa.errors import InputError
+
+LOCK_WAIT_SECONDS = 1.0  # `is_locked` holds the lock for an instant, which must not turn a build away
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @classmethod
+    def at(cls, folder: Path | str) -> "Workspace":
+        return cls(Path(folder).expanduser().resolve())
+
+    @property
+    def database(self) -> Path:
+        return self.root / "mtqa.duckdb"
+
+    @property
+    def prompts(self) -> Path:
+        return self.root / "prompts"
+
+    @property
+    def live_status(self) -> Path:
+        """Where a build reports, since DuckDB lets nobody read beside a writer."""
+        return self.root / ".status.json"
+
+    def export_folder(self, is_trial: bool) -> Path:
+        return self.root / ("trial" if is_trial else "dataset")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Be the one writer. The system frees the lock when the process ends, however it ends."""
+        try:
+            self.root.mkdir(parents=True, exist_ok=True)
+            lock = self._lock().acquire(timeout=LOCK_WAIT_SECONDS)
+        except Timeout as error:
+            raise InputError(
+                f"{self.root}: another build{self._holder()} is running in this workspace. "
+                "Wait for it, stop it, or choose another --workspace."
+            ) from error
+        except OSError as error:
+            raise InputError(f"{self.root}: cannot be used as a workspace: {error.strerror}.") from error
+        with lock:
+            self.report(json.dumps({"workspace": str(self.root), "building": {"pid": os.getpid()}}))
+            try:
+                yield
+            finally:
+                self.live_status.unlink(missing_ok=True)
+
+    def is_locked(self) -> bool:
+        if not self.live_status.exists():
+            return False
+        try:
+            with self._lock().acquire(timeout=0):
+                return False
+        except Timeout:
+            return True
+
+    def report(self, status_json: str) -> None:
+        partial = self.live_status.with_suffix(".partial")
+        partial.write_text(status_json, encoding="utf-8")
+        partial.replace(self.live_status)
+
+    def _lock(self) -> FileLock:
+        # Not the store itself: opening and closing that file would drop DuckDB's own lock on it.
+        return FileLock(self.root / ".lock")
+
+    def _holder(self) -> str:
+        try:
+            return f" (process {json.loads(self.live_status.read_bytes())['building']['pid']})"
+        except OSError:
+            return ""

@@ -1,0 +1,109 @@
+"""The one writer. Rows from any thread are committed together, in order, four times a second."""
+
+import json
+import queue
+import threading
+import time
+from collections import defaultdict
+from contextlib import suppress
+from typing import Any
+
+import duckdb
+
+from mtqa.errors import StoppedError
+from mtqa.store.database import Connection
+
+INTERVAL_SECONDS = 0.25  # what a kill can lose
+MOST_WAITING = 5_000  # rows; `keep_up` holds a faster producer back, which bounds memory
+
+Row = dict[str, Any]
+
+
+class Writer:
+    """Only its own thread touches the connection, so Ctrl-C in another cannot break off a commit."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection.cursor()
+        self._inserts = _insert_statements(self._connection)
+        # An event asks for a commit now, and None for the last one.
+        self._queue: queue.SimpleQueue[tuple[str, Row] | threading.Event | None] = queue.SimpleQueue()
+        self._error: Exception | None = None
+        self._thread = threading.Thread(target=self._serve, name="mtqa-writer", daemon=True)
+        self._thread.start()
+
+    def add(self, table: str, **row: Any) -> None:
+        """Never blocks and never raises."""
+        self._queue.put((table, row))
+
+    def keep_up(self) -> None:
+        if self._queue.qsize() > MOST_WAITING:
+            self.flush()
+        self.check()
+
+    def flush(self) -> None:
+        committed = threading.Event()
+        self._queue.put(committed)
+        committed.wait()
+        self.check()
+
+    def check(self) -> None:
+        """Raise if rows cannot be stored, so that nothing more is paid for."""
+        if self._error:
+            raise StoppedError(
+                f"The store cannot be written: {self._error}\nAll that was committed is safe. "
+                "If the disk is full, free some space; then run the same command."
+            ) from self._error
+
+    def close(self) -> None:
+        self._queue.put(None)
+        self._thread.join()
+        self._connection.close()
+        self.check()
+
+    def _serve(self) -> None:
+        while True:
+            tables: dict[str, list[Row]] = defaultdict(list)
+            request = self._gather(tables)
+            if tables and not self._error:
+                try:
+                    self._commit(tables)
+                except Exception as error:  # raised in the run's own thread by `check`
+                    self._error = error
+                    with suppress(duckdb.Error):
+                        self._connection.rollback()
+            if request is None:
+                return
+            request.set()
+
+    def _gather(self, tables: dict[str, list[Row]]) -> threading.Event | None:
+        deadline = time.monotonic() + INTERVAL_SECONDS
+        with suppress(queue.Empty):
+            for _ in range(MOST_WAITING):
+                item = self._queue.get(timeout=max(deadline - time.monotonic(), 0))
+                if not isinstance(item, tuple):
+                    return item
+                tables[item[0]].append(item[1])
+        return threading.Event()
+
+    def _commit(self, tables: dict[str, list[Row]]) -> None:
+        self._connection.begin()
+        for table, rows in tables.items():
+            # One JSON parameter is some 20 times faster than a statement per row. Half a surrogate pair, from a reply
+            # or a file name, becomes "?" instead of failing the whole batch.
+            text = json.dumps(rows, ensure_ascii=False).encode(errors="replace").decode()
+            self._connection.execute(self._inserts[table], [text])
+        self._connection.commit()
+
+
+def _insert_statements(connection: Connection) -> dict[str, str]:
+    """For each table. A JSON column is given as text."""
+    columns = connection.execute(
+        "SELECT table_name, column_name, data_type FROM duckdb_columns() JOIN duckdb_tables() USING (table_oid, table_name)"
+    ).fetchall()
+    shapes: dict[str, dict[str, str]] = defaultdict(dict)
+    for table, column, kind in columns:
+        shapes[table][column] = "VARCHAR" if kind == "JSON" else kind
+    return {
+        table: f"INSERT INTO {table} BY NAME SELECT unnest(from_json(?, '{json.dumps([shape])}'), recursive := true)"
+        for table, shape in shapes.items()
+    }

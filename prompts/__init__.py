@@ -1,0 +1,27 @@
+"""Prompt texts. A workspace has its own copies, so that a new release changes no cache key."""
+
+from pathlib import Path
+
+from mtqa.errors import InputError
+
+NAMES = ("caption", "track_qa", "compare", "judge", "repair")
+
+
+def load_prompts(folder: Path) -> dict[str, str]:
+    """The prompts in `folder`. Any that are missing there are first copied from this release."""
+    folder.mkdir(exist_ok=True)
+    prompts = {}
+    for name in NAMES:
+        file = folder / f"{name}.md"
+        if not file.exists():
+            partial = file.with_suffix(".partial")
+            partial.write_bytes(Path(__file__).with_name(file.name).read_bytes())
+            partial.replace(file)
+        try:
+            # An editor's BOM, line ends and final newline are not worth paying for.
+            prompts[name] = file.read_text(encoding="utf-8-sig").strip()
+        except UnicodeDecodeError as error:
+            raise InputError(f"{file}: not UTF-8 (byte {error.start}). Save it as UTF-8.") from error
+        if not prompts[name]:
+            raise InputError(f"{file}: the prompt is empty. Write one, or delete the file to get the default.")
+    return prompts

@@ -1,0 +1,40 @@
+"""What a user asks of a build."""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from mtqa.schemas.base import Record
+
+
+class Settings(Record):
+    """What a workspace remembers, so that a bare `mtqa build` resumes."""
+
+    libraries: list[str] = Field(default_factory=list)
+    profile: str = "offline"
+    model: str | None = None
+    pairs_per_track: int = 2
+    seed: int = 0
+    concurrency: int = 16
+
+    def describe(self) -> str:
+        model = f", model {self.model}" if self.model else ""
+        return (
+            f"Libraries: {', '.join(self.libraries)}\nProfile: {self.profile}{model}; "
+            f"{self.pairs_per_track} pairs per track, seed {self.seed}, {self.concurrency} calls at once"
+        )
+
+
+class BuildOptions(Record):
+    """One build. What is left out is taken from the workspace's last settings. Holds no secret."""
+
+    libraries: list[Path] = Field(default_factory=list)
+    workspace: Path = Path("data")
+    profile: str | None = None
+    model: str | None = Field(None, min_length=1)
+    pairs_per_track: int | None = Field(None, ge=1, le=1000)
+    seed: int | None = Field(None, ge=-(2**63), lt=2**63)
+    concurrency: int | None = Field(None, ge=1, le=1000)
+    limit: int | None = Field(None, ge=2)
+    retry_failed: bool = False
+    quiet: bool = False

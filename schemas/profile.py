@@ -1,0 +1,145 @@
+"""A profile says who makes each stage, and which policy filters. docs/profiles.md describes the file."""
+
+import json
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+from pydantic import Field, ValidationError, field_validator
+
+from mtqa.errors import InputError
+from mtqa.schemas.base import Record, describe
+
+BUILT_IN = {file.stem: file for file in sorted(Path(__file__).with_name("profiles").glob("*.toml"))}
+TEXT_STAGES = ("track_qa", "compare", "judge")
+STAGES = ("caption", *TEXT_STAGES)
+Policy = Literal["paper", "verified"]
+Name = Annotated[str, Field(min_length=1)]
+
+
+class Rules(Record):
+    maker: Literal["rules"]
+
+
+class Measured(Record):
+    maker: Literal["measured"]
+
+
+class LibraryCaptions(Record):
+    maker: Literal["library"]
+
+
+class Flamingo(Record):
+    maker: Literal["flamingo"]
+    model: Name = "nvidia/music-flamingo-2601-hf"
+    revision: Name = "main"
+    max_new_tokens: int = Field(1024, ge=1)
+    batch_size: int = Field(8, ge=1)
+    device: Name = "auto"
+    dtype: Literal["auto", "bfloat16", "float16", "float32"] = "auto"
+
+
+class Chat(Record):
+    """A model behind the OpenAI API, or a server compatible with it."""
+
+    maker: Literal["openai"]
+    model: Name
+    base_url: str | None = None
+    api_key_env: str = Field("OPENAI_API_KEY", pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
+    provider: Name | None = None
+    max_completion_tokens: int = Field(8192, ge=1)
+    parameters: dict[str, Any] = Field(default_factory=dict)
+    timeout: float = Field(300, gt=0)
+    max_attempts: int = Field(3, ge=1)
+    max_retries: int = Field(5, ge=0)
+
+    @field_validator("base_url")
+    @classmethod
+    def _has_no_password(cls, url: str | None) -> str | None:
+        if url and "@" in urlsplit(url).netloc:
+            raise ValueError("profiles are stored, so give credentials through api_key_env and not in the URL")
+        return url
+
+    @field_validator("parameters")
+    @classmethod
+    def _leaves_the_request_whole(cls, parameters: dict[str, Any]) -> dict[str, Any]:
+        if taken := parameters.keys() & {"model", "messages", "response_format", "stream", "n"}:
+            raise ValueError(f"{', '.join(sorted(taken))} cannot be set here")
+        try:
+            json.dumps(parameters, allow_nan=False)
+        except TypeError as error:
+            raise ValueError("dates cannot be sent: put them in quotes") from error
+        return parameters
+
+
+class AudioChat(Chat):
+    # As a 16 kHz WAV in base64, 420 s is 18 MB; Azure's limit is 20 MB.
+    max_seconds: float = Field(420, ge=3)
+
+
+TextMaker = Annotated[Rules | Chat, Field(discriminator="maker")]
+
+
+class Profile(Record):
+    name: str
+    policy: Policy
+    caption: Annotated[Measured | LibraryCaptions | Flamingo | AudioChat, Field(discriminator="maker")]
+    track_qa: TextMaker
+    compare: TextMaker
+    judge: TextMaker
+
+    def with_model(self, model: str) -> "Profile":
+        """The same profile with `model` in each LLM stage."""
+        makers = {stage: maker for stage in TEXT_STAGES if isinstance(maker := getattr(self, stage), Chat)}
+        if not makers:
+            raise InputError(
+                f"--model replaces the model of a profile's LLM stages, and the profile {self.name} has none. "
+                "Add --profile paper, or a profile file of your own."
+            )
+        return self.model_copy(update={stage: m.model_copy(update={"model": model}) for stage, m in makers.items()})
+
+
+def load_profile(name_or_file: str) -> Profile:
+    file = _find(name_or_file, Path())
+    try:
+        return Profile.model_validate({"name": file.stem} | _read(file, ()))
+    except ValidationError as error:
+        raise InputError(f"{file}: {describe(error)}") from error
+
+
+def _find(name_or_file: str, folder: Path) -> Path:
+    file = BUILT_IN.get(name_or_file) or folder / Path(name_or_file).expanduser()
+    if not file.is_file():
+        raise InputError(f"{file}: no such profile. Give --profile a TOML file, or one of {', '.join(BUILT_IN)}.")
+    return file.resolve()
+
+
+def _read(file: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+    if file in children:
+        raise InputError(f"{file}: the profile extends itself.")
+    try:
+        own = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{file}: cannot be read as TOML in UTF-8: {error}") from error
+    base = str(own.pop("extends", "offline"))
+    merged = {} if file == BUILT_IN["offline"].resolve() else _read(_find(base, file.parent), (*children, file))
+    for name, value in own.items():
+        inherited = merged.get(name)
+        # A section that keeps its maker changes only the values that it names.
+        if isinstance(value, dict) and isinstance(inherited, dict):
+            same_maker = value.get("maker", inherited.get("maker")) == inherited.get("maker")
+            value = inherited | value if same_maker else value
+        merged[name] = value
+    if isinstance(own.get("caption"), dict) and "model" in own["caption"]:
+        _anchor_checkpoint(merged["caption"], file.parent)
+    return merged
+
+
+def _anchor_checkpoint(caption: dict[str, Any], folder: Path) -> None:
+    """A checkpoint folder is relative to the profile that names it, so that a build resumes from anywhere."""
+    model = caption["model"]
+    if caption.get("maker") == "flamingo" and isinstance(model, str) and model:
+        path = folder / Path(model).expanduser()
+        if model.startswith((".", "~")) or path.is_dir():
+            caption["model"] = str(path.resolve())

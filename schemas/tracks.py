@@ -1,0 +1,47 @@
+"""Tracks, from a line in a library to a caption and single-track questions."""
+
+from pathlib import Path
+
+from mtqa.schemas.base import Record
+
+GENERATED_MARK = ".mtqa"  # a file in each folder that mtqa wrote: such a folder may be replaced, and is not scanned
+SYNTHETIC_ARTIST = "mtqa demo (synthetic)"
+
+
+class Tags(Record):
+    genre: str | None = None
+    artist: str | None = None
+    title: str | None = None
+    licence: str | None = None
+
+
+class Identity(Record):
+    """What a file says of itself."""
+
+    audio_hash: str
+    tags: Tags
+
+
+class Entry(Tags):
+    """A file as a library lists it. What is set here wins over the file's embedded tags."""
+
+    path: Path
+    caption: str | None = None
+
+
+class Skipped(Record):
+    """A file or row that a library lists and that cannot be used."""
+
+    subject: str
+    message: str
+
+
+class Track(Entry):
+    track_id: str
+    name: str
+
+
+class Caption(Record):
+    caption: str
+    heard_seconds: float | None = None  # set where a model heard only the start of the track
+    is_cut_off: bool = False  # a local model reached its token limit

@@ -1,0 +1,101 @@
+"""Stage 1: describe each track. One that comes with a caption keeps it, and no captioner is loaded for it."""
+
+from collections import Counter
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from mtqa.audio.decode import RATE, as_wav, load
+from mtqa.engine.batches import Generate, run_in_batches
+from mtqa.engine.compute import Function, Job, compute, examine
+from mtqa.engine.keys import FileHash, digest, hash_file
+from mtqa.engine.ledger import Ask, Ledger
+from mtqa.engine.run import Stage
+from mtqa.errors import InputError, ItemError
+from mtqa.providers.chat import audio_part, reply_text
+from mtqa.providers.flamingo import MusicFlamingo, read_caption
+from mtqa.schemas.measurements import Measurement
+from mtqa.schemas.profile import AudioChat
+from mtqa.schemas.tracks import Caption, Track
+from mtqa.tasks.build import Build
+from mtqa.tasks.offline.describe import CAPTIONER
+from mtqa.tasks.stage import stage_task
+
+HASH_FILE = Function(hash_file, "file hash v1")
+
+
+@stage_task
+def caption(build: Build) -> None:
+    tracks, measurements = build.tracks(), build.made("measure", Measurement)
+    todo = [track for track in tracks.values() if not track.caption]
+    with build.run.stage("caption", "1 Caption", len(tracks)) as stage:
+        for track in tracks.values():
+            if track.caption:
+                stage.succeed(track.track_id, Caption(caption=track.caption), "library")
+        if todo and build.models.flamingo:
+            _with_flamingo(build, stage, build.models.flamingo, todo, measurements)
+        elif todo and isinstance(settings := build.profile.caption, AudioChat):
+            build.consult(
+                stage, (_ask_server(t, measurements[t.track_id].duration, settings.max_seconds) for t in todo)
+            )
+        else:
+            facts = ((track.track_id, measurements[track.track_id], track.genre) for track in todo)
+            compute(stage, CAPTIONER, (Job(i, (m, genre), [m.model_dump(), genre]) for i, m, genre in facts))
+    _warn(stage, list(build.made("caption", Caption).values()))
+
+
+def _with_flamingo(
+    build: Build, stage: Stage, model: MusicFlamingo, tracks: list[Track], measurements: dict[str, Measurement]
+) -> None:
+    instructions = build.models.prompts["caption"]
+    template = model.template(instructions, _folder_hash(build, model))
+
+    def load_model() -> Generate:
+        build.models.check_from("caption")
+        build.run.progress.say(f"Loading {model.settings.model} on {model.device.name}.")
+        model.load()
+        return partial(model.generate, instructions)
+
+    asks = (Ask(t.track_id, {"audio": t.track_id}, read_caption, partial(model.prepare, t.path)) for t in tracks)
+    ledger = Ledger(stage, template, f"Music Flamingo ({template.model})")
+    try:
+        run_in_batches(
+            ledger, asks, lambda ask: measurements[ask.subject].duration, model.settings.batch_size, load_model
+        )
+    finally:
+        model.unload()
+
+
+def _folder_hash(build: Build, model: MusicFlamingo) -> str:
+    hashes = {}
+    for file, found in examine(build.run, HASH_FILE, FileHash, model.files()).items():
+        if isinstance(found, ItemError):
+            raise InputError(f"{file}: {found}")
+        hashes[file.name] = found.sha256
+    return digest(hashes)
+
+
+def _ask_server(track: Track, duration: float, max_seconds: float) -> Ask:
+    # The limit is in the key only where it bites, so raising it repays only the tracks that were cut.
+    heard = max_seconds if duration > max_seconds else None
+    return Ask(
+        track.track_id,
+        {"audio": track.track_id, "seconds": heard},
+        lambda response: Caption(caption=reply_text(response).strip(), heard_seconds=heard),
+        partial(_clip, track.path, max_seconds),
+    )
+
+
+def _clip(path: Path, seconds: float) -> list[dict[str, Any]]:
+    return audio_part(as_wav(load(path)[: round(seconds * RATE)]))
+
+
+def _warn(stage: Stage, captions: list[Caption]) -> None:
+    if shared := sum(count for count in Counter(c.caption for c in captions).values() if count > 1):
+        stage.warn(f"{shared} tracks share their caption with another track. Check that the captioner hears the audio.")
+    if cropped := sum(c.heard_seconds is not None for c in captions):
+        stage.warn(
+            f"Tracks too long for the captioner, which heard only their start: {cropped} (captions.heard_seconds)."
+        )
+    if cut_off := sum(c.is_cut_off for c in captions):
+        stage.warn(f"Captions that reached max_new_tokens and end early: {cut_off} (captions.is_cut_off).")

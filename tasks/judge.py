@@ -1,0 +1,54 @@
+"""Stage 4: score each question from 1 to 5 on correctness, comparative validity and reasoning quality."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from mtqa.engine.compute import Job, compute
+from mtqa.engine.ledger import Ask
+from mtqa.engine.structured import parse
+from mtqa.schemas.measurements import Measurement
+from mtqa.schemas.questions import Comparison, Judgement, Pair, Question, Verdict
+from mtqa.schemas.replies import JudgeReply
+from mtqa.schemas.tracks import Caption
+from mtqa.tasks.build import Build, ask_about
+from mtqa.tasks.offline.stability import JUDGE, Case
+from mtqa.tasks.stage import stage_task
+
+Written = Iterator[tuple[Pair, list[Question]]]
+
+
+@stage_task
+def judge(build: Build) -> None:
+    pairs, stored = build.made("pair", Pair), build.run.stored
+    written = ((pairs[i], c.questions) for i, c in stored.artifacts("compare", Comparison) if c.questions)
+    with build.run.stage("judge", "4 Judge", stored.count_with("compare", "questions")) as stage:
+        if stage.name in build.models.chat:
+            build.consult(stage, _asks(build, written))
+        else:
+            compute(stage, JUDGE, _jobs(build, written))
+
+
+def _asks(build: Build, written: Written) -> Iterator[Ask]:
+    # Captions only. What stage 2 added, or took from a tag, must not vouch for the questions that were written from it.
+    captions = build.made("caption", Caption)
+    for pair, questions in written:
+        data = {
+            "track_a": {"caption": captions[pair.track_a].caption},
+            "track_b": {"caption": captions[pair.track_b].caption},
+            "questions": {
+                q.type: {"question": q.question, "answer": q.answer, "reasoning": q.reasoning} for q in questions
+            },
+        }
+        yield ask_about(pair.pair_id, data, partial(read, questions))
+
+
+def _jobs(build: Build, written: Written) -> Iterator[Job[Case]]:
+    measured = build.made("measure", Measurement)
+    for pair, questions in written:
+        case = Case(questions=questions, track_a=measured[pair.track_a], track_b=measured[pair.track_b])
+        yield Job(pair.pair_id, case, case.model_dump())
+
+
+def read(questions: list[Question], text: str) -> Judgement:
+    scores = parse(text, JudgeReply).model_dump()
+    return Judgement(verdicts=[Verdict(item_id=question.item_id, **scores[question.type]) for question in questions])

@@ -1,0 +1,30 @@
+"""Measure each track. This is also where silent, short and damaged audio is found, before anything is paid for it."""
+
+from mtqa.audio.measure import VERSION, measure_file
+from mtqa.engine.compute import Function, Job, compute
+from mtqa.errors import InputError
+from mtqa.schemas.tracks import Track
+from mtqa.store import cache
+from mtqa.tasks.build import Build
+from mtqa.tasks.stage import stage_task
+
+MEASURE = Function(measure_file, f"signal analysis v{VERSION}", is_heavy=True)
+PROBLEMS_SHOWN = 5
+
+
+@stage_task
+def measure(build: Build) -> None:
+    tracks = build.made("scan", Track)
+    if new := tracks.keys() - cache.result_subjects(build.run.connection, "measure"):
+        build.models.check_from("track_qa" if all(tracks[track_id].caption for track_id in new) else "caption")
+    with build.run.stage("measure", "Measure", len(tracks)) as stage:
+        # The track's id is the hash of its audio, so there is no other input.
+        compute(stage, MEASURE, (Job(t.track_id, t.path, None, name=str(t.path)) for t in tracks.values()))
+
+    usable = len(build.run.stored.makers("measure"))
+    if usable < 2:
+        problems = [f"\n  {p.subject}: {p.message}" for p in build.run.stored.notes("problem")[:PROBLEMS_SHOWN]]
+        raise InputError(
+            f"{', '.join(build.settings.libraries)}: comparing takes two usable tracks, and there "
+            f"{'is one' if usable else 'are none'}.{''.join(problems)}"
+        )

@@ -1,0 +1,56 @@
+"""The models that a profile names, and the checks that they can be used.
+
+A model is checked only once the build is known to need it, and then before any long or paid work. So a mistake shows
+at the start, while a build whose calls are all cached needs no key, server or GPU, nor a model that still exists.
+"""
+
+from collections.abc import Iterable
+
+from mtqa.audio.decode import RATE
+from mtqa.engine import keys
+from mtqa.engine.structured import strict_schema
+from mtqa.providers.chat import ChatModel
+from mtqa.providers.flamingo import MusicFlamingo
+from mtqa.schemas.calls import Template
+from mtqa.schemas.profile import STAGES, TEXT_STAGES, AudioChat, Chat, Flamingo, Profile
+from mtqa.schemas.replies import CompareReply, JudgeReply, TrackReply
+from mtqa.store import cache
+from mtqa.store.database import Connection
+
+REPLIES = {"track_qa": TrackReply, "compare": CompareReply, "judge": JudgeReply}
+
+
+class Models:
+    def __init__(self, profile: Profile, prompts: dict[str, str]) -> None:
+        self.prompts = prompts
+        self.chat = {stage: ChatModel(maker) for stage in STAGES if isinstance(maker := getattr(profile, stage), Chat)}
+        self.flamingo = MusicFlamingo(profile.caption) if isinstance(profile.caption, Flamingo) else None
+        self._checked: set[str] = set()
+
+    def template(self, stage: str) -> Template:
+        """Of a stage that `chat` holds."""
+        model = self.chat[stage]
+        if isinstance(model.settings, AudioChat):
+            audio = {"rate": RATE, "channels": "mean", "format": "wav"}
+            return model.template(self.prompts[stage], audio=audio)
+        return model.template(self.prompts[stage], strict_schema(REPLIES[stage]))
+
+    def check_unused(self, connection: Connection, needs_captions: bool) -> None:
+        """Check the stages that have no stored reply at all, and so will certainly call."""
+        unused = [s for s in self.chat if not cache.has_replies(connection, keys.template_id(self.template(s)))]
+        if self.flamingo and not cache.has_replies_from(connection, MusicFlamingo.PROVIDER):
+            unused.append("caption")
+        self._check(stage for stage in unused if needs_captions or stage in TEXT_STAGES)
+
+    def check_from(self, stage: str) -> None:
+        """Check a stage that is about to do new work, and the later ones, which that work will reach."""
+        self._check(STAGES[STAGES.index(stage) :])
+
+    def _check(self, stages: Iterable[str]) -> None:
+        todo = [stage for stage in stages if stage not in self._checked]
+        # The servers first, as they answer at once; and each model once, however many stages use it.
+        for model in {self.chat[s].settings.model_dump_json(): self.chat[s] for s in todo if s in self.chat}.values():
+            model.check()
+        if self.flamingo and "caption" in todo:
+            self.flamingo.check()
+        self._checked.update(todo)

@@ -1,0 +1,1 @@
+"""The offline profile's makers: rules over measurements, in place of each model."""

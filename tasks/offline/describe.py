@@ -1,0 +1,65 @@
+"""Stages 1 and 2 by rule: a caption and eight answers from one track's measurements."""
+
+from bisect import bisect
+
+from mtqa.engine.compute import Function
+from mtqa.schemas.measurements import Measurement
+from mtqa.schemas.questions import Attribute, TrackQA, TrackQuestion
+from mtqa.schemas.tracks import Caption
+from mtqa.tasks.offline.scales import SCALES
+
+QUESTIONS: dict[Attribute, str] = {
+    "duration": "How long is the track?",
+    "tempo": "What is the track's tempo?",
+    "key": "What key is the track in?",
+    "loudness": "How loud is the track?",
+    "dynamics": "How much does the track's level change?",
+    "brightness": "How bright is the track's tone?",
+    "bass_weight": "How heavy is the track's bass?",
+    "rhythmic_density": "How busy is the track's rhythm?",
+}
+# A sentence, the limits between its words, and the words from low to high.
+GRADES: dict[Attribute, tuple[str, tuple[float, ...], tuple[str, ...]]] = {
+    "tempo": ("The tempo is {}, about {}.", (90, 116, 140), ("slow", "moderate", "brisk", "fast")),
+    "loudness": ("The recording is {}, about {}.", (-23, -15), ("quiet", "moderately loud", "loud")),
+    "dynamics": ("The level {}, over a range of about {}.", (4, 8), ("stays even", "varies a little", "varies widely")),
+    "brightness": ("The tone is {}, centred near {}.", (1200, 2000), ("dark", "balanced", "bright")),
+    "bass_weight": ("The low end is {}, with about {} of the energy.", (0.2, 0.55), ("light", "solid", "heavy")),
+    "rhythmic_density": (
+        "The rhythm is {}, with attacks at about {}.",
+        (3, 5.5),
+        ("sparse", "moderately busy", "busy"),
+    ),
+}
+
+
+def _facts(measured: Measurement) -> dict[Attribute, str]:
+    minutes, seconds = divmod(round(measured.duration), 60)
+    facts: dict[Attribute, str] = {
+        "duration": f"The track lasts {minutes}:{seconds:02}.",
+        "key": f"The key is {measured.key or 'unsure'}.",
+    }
+    for attribute, (sentence, limits, words) in GRADES.items():
+        value = SCALES[attribute].value(measured)
+        if value is None:
+            facts[attribute] = (
+                f"The {'dynamic range' if attribute == 'dynamics' else attribute.replace('_', ' ')} is unsure."
+            )
+        else:
+            facts[attribute] = sentence.format(words[bisect(limits, value)], SCALES[attribute].spell(value))
+    return {attribute: facts[attribute] for attribute in QUESTIONS}
+
+
+def _caption(track: tuple[Measurement, str | None]) -> Caption:
+    measured, genre = track
+    tag = [f'The library\'s genre tag, which is not measured, is "{genre}".'] if genre else []
+    return Caption(caption=" ".join([*_facts(measured).values(), *tag]))
+
+
+def _track_qa(measured: Measurement) -> TrackQA:
+    facts = _facts(measured)
+    return TrackQA(items=[TrackQuestion(attribute=a, question=q, answer=facts[a]) for a, q in QUESTIONS.items()])
+
+
+CAPTIONER = Function(_caption, "rules: caption from measurements v1")
+TRACK_WRITER = Function(_track_qa, "rules: answers from measurements v1")

@@ -1,0 +1,127 @@
+"""Stage 4 by rule: do a question's claims still hold when each half of each track is measured on its own?
+
+Each score is 1 plus the number of four checks that pass. A half on which a value is unsure fails its checks.
+
+- Correctness: in each of the four pairings of a half of A with a half of B, the claimed relation holds.
+- Comparative validity: in each pairing it also holds by at least half of a clear difference.
+- Reasoning quality: on each of the four halves, the stated values hold within their tolerance.
+"""
+
+import re
+from itertools import product
+
+from mtqa.engine.compute import Function
+from mtqa.schemas.base import Record
+from mtqa.schemas.measurements import Measurement, Measures
+from mtqa.schemas.questions import SIDES, Claim, Judgement, Question, Side, Verdict, other
+from mtqa.tasks.offline.scales import SCALES, Scale, mode
+
+AUDIBLE = 0.5  # of a clear difference
+UNCHECKED = 3  # the score of a question that the measurements cannot speak to, such as a model's on mood
+EASY_GAPS = (3, 2, 1.4)  # in clear differences: at least these give difficulty 1, 2 and 3
+HALVES = ("first", "second")
+_SCALES: dict[str, Scale] = {name: scale for name, scale in SCALES.items()}  # noqa: C416 (widens the key's type)
+
+
+class Case(Record):
+    questions: list[Question]
+    track_a: Measurement
+    track_b: Measurement
+
+
+def _judge(case: Case) -> Judgement:
+    tracks = dict(zip(SIDES, (case.track_a, case.track_b), strict=True))
+    return Judgement(verdicts=[_verdict(question, tracks) for question in case.questions])
+
+
+def _verdict(question: Question, tracks: dict[Side, Measurement]) -> Verdict:
+    relations = [claim for claim in question.claims if claim.relation != "is"]
+    values = [claim for claim in question.claims if claim.relation == "is"]
+    covered = {"key" if claim.measure == "mode" else claim.measure for claim in relations}
+    if unchecked := [a for a in question.attributes if a not in covered or a not in (*SCALES, "key")]:
+        scores, rationale = [UNCHECKED] * 4, f"No measurement can check the comparison of {', '.join(unchecked)}."
+    else:
+        faults = [_across(relations, tracks, 0), _across(relations, tracks, AUDIBLE), _within(values, tracks)]
+        scores = [*(5 - len(found) for found in faults), _difficulty(question, relations, tracks)]
+        leads = ("Does not hold", "Too small to hear", "A stated value does not hold")
+        faults[1] = {place: fault for place, fault in faults[1].items() if place not in faults[0]}
+        told = [
+            f"{lead} {place}: {fault}."
+            for lead, found in zip(leads, faults, strict=True)
+            for place, fault in found.items()
+        ]
+        rationale = (
+            " ".join(told) or "Holds clearly in all four pairings of halves, as does each stated value on each half."
+        )
+    names = ("correctness", "comparative_validity", "reasoning_quality", "difficulty")
+    return Verdict.model_validate(dict(zip(names, scores, strict=True), item_id=question.item_id, rationale=rationale))
+
+
+def _across(claims: list[Claim], tracks: dict[Side, Measurement], margin: float) -> dict[str, str]:
+    """The pairings of halves in which a relation fails, each with the values."""
+    faults = {}
+    for in_a, in_b in product(range(2), repeat=2):
+        halves = {side: tracks[side].halves[half] for side, half in zip(SIDES, (in_a, in_b), strict=True)}
+        for claim in claims:
+            if not _relates(claim, halves[claim.track], halves[other(claim.track)], margin):
+                shown = " against ".join(_shown(claim, halves[side]) for side in SIDES)
+                faults[f"between A's {HALVES[in_a]} half and B's {HALVES[in_b]}"] = f"{_name(claim)} {shown}"
+    return faults
+
+
+def _within(claims: list[Claim], tracks: dict[Side, Measurement]) -> dict[str, str]:
+    """The halves on which a stated value fails."""
+    return {
+        f"on the {name} half of {claim.track}": f"{_name(claim)} {_shown(claim, half)}, stated as {claim.value}"
+        for claim in claims
+        for name, half in zip(HALVES, tracks[claim.track].halves, strict=True)
+        if not _has_value(claim, half, tracks[claim.track].duration)
+    }
+
+
+def _relates(claim: Claim, own: Measures, another: Measures, margin: float) -> bool:
+    if claim.measure in _SCALES:
+        gap = _SCALES[claim.measure].gap(own, another)
+        if gap is None:
+            return False
+        holds = {"higher_than_other": gap > margin, "lower_than_other": -gap > margin}
+        return holds.get(claim.relation, (abs(gap) < AUDIBLE) == (claim.relation == "same_as_other"))
+    one, two = _label(claim, own), _label(claim, another)
+    return bool(one and two) and claim.relation == ("same_as_other" if one == two else "differs_from_other")
+
+
+def _has_value(claim: Claim, half: Measures, duration: float) -> bool:
+    stated = (claim.value or "").replace("−", "-").replace(",", "")
+    if claim.measure in ("key", "mode"):
+        return stated.casefold() == (_label(claim, half) or "unsure").casefold() != "unsure"
+    if not (number := re.search(r"-?\d+(\.\d+)?", stated)):
+        return False
+    if claim.measure == "duration":
+        return abs(float(number[0]) - duration) <= 0.05 * duration
+    measured = _SCALES[claim.measure].value(half)
+    return measured is not None and _SCALES[claim.measure].is_near(float(number[0]), measured)
+
+
+def _difficulty(question: Question, claims: list[Claim], tracks: dict[Side, Measurement]) -> int:
+    """From the smallest gap, and one more for a sentence. Telling the mode counts as a gap of just one."""
+    gaps = [_SCALES[c.measure].gap(*tracks.values()) if c.measure in _SCALES else 1 for c in claims]
+    smallest = min(abs(gap or 0) for gap in gaps)
+    return 1 + sum(smallest < easy for easy in EASY_GAPS) + (question.type == "sentence")
+
+
+def _label(claim: Claim, measures: Measures) -> str | None:
+    return {"mode": mode(measures), "key": measures.key}.get(claim.measure)
+
+
+def _shown(claim: Claim, measures: Measures) -> str:
+    if claim.measure not in _SCALES:
+        return _label(claim, measures) or "unsure"
+    value = _SCALES[claim.measure].value(measures)
+    return "unsure" if value is None else _SCALES[claim.measure].spell(value)
+
+
+def _name(claim: Claim) -> str:
+    return claim.measure.replace("_", " ")
+
+
+JUDGE = Function(_judge, "rules: stability on halves v1")

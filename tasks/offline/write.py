@@ -1,0 +1,128 @@
+"""Stage 3 by rule: three questions on what clearly differs between two tracks' measurements."""
+
+from dataclasses import dataclass
+
+from mtqa.engine.compute import Function
+from mtqa.schemas.measurements import Measures
+from mtqa.schemas.questions import SIDES, Attribute, Claim, Comparison, Draft, QuestionType, Side, other
+from mtqa.tasks.brief import Brief
+from mtqa.tasks.offline import wording
+from mtqa.tasks.offline.scales import SCALES, mode
+from mtqa.tasks.offline.wording import WORDING, Pole
+
+ENOUGH_FOR_NO_REPEAT = 4  # attributes: one, one, and two for the sentence
+
+
+@dataclass(frozen=True)
+class _Fact:
+    """What the measurements say of both tracks, on one attribute."""
+
+    attribute: Attribute
+    evidence: str
+    claims: list[Claim]
+    higher: Side | None = None  # None for the mode, which has no order
+
+    def pole(self, side: Side) -> Pole:
+        """The end of the attribute that this track is at."""
+        return WORDING[self.attribute].more if side == self.higher else WORDING[self.attribute].less
+
+
+def _write(case: tuple[Brief, Measures, Measures]) -> Comparison:
+    brief, a, b = case
+    clear = [fact for attribute in brief.preferring(SCALES) if (fact := _difference(attribute, a, b))]
+    if len(clear) < 2:
+        found = f"only {clear[0].attribute.replace('_', ' ')} differs" if clear else "nothing differs"
+        return Comparison(questions=[], declined=f"{found} clearly, and three questions need two differences")
+
+    # Whether the modes are asked about must not depend on whether they differ, or asking would give the answer away.
+    modes = _modes(a, b)
+    if modes and (len(clear) < ENOUGH_FOR_NO_REPEAT or brief.pick("ask for mode", (True, False, False))):
+        yes_no, unused = _same_mode(brief, modes, mode(a) == mode(b)), clear[1:]
+    else:
+        yes_no, unused = _yes_no(brief, clear[1]), clear[2:]
+        if modes and mode(a) != mode(b):
+            unused.insert(0, modes)
+    # The sentence takes attributes that are not yet asked about, as far as there are any.
+    first, second = [*unused, *clear][:2]
+    return brief.comparison([yes_no, _short_answer(brief, clear[0]), _sentence(brief, first, second, a, b)])
+
+
+def _difference(attribute: Attribute, a: Measures, b: Measures) -> _Fact | None:
+    scale = SCALES[attribute]
+    gap, one, two = scale.gap(a, b), scale.value(a), scale.value(b)
+    if gap is None or one is None or two is None or abs(gap) < 1:
+        return None
+    higher: Side = "Track A" if gap > 0 else "Track B"
+    values = {side: scale.spell(value) for side, value in zip(SIDES, (one, two), strict=True)}
+    evidence = " ".join(f"{side} {WORDING[attribute].evidence.format(value)}." for side, value in values.items())
+    claims = [_claim(attribute, side, "is", value) for side, value in values.items()]
+    return _Fact(attribute, evidence, [*claims, _claim(attribute, higher, "higher_than_other")], higher)
+
+
+def _modes(a: Measures, b: Measures) -> _Fact | None:
+    """The tonic is left out: it is wrong more often than the mode, and few listeners can name it."""
+    if not (mode(a) and mode(b)):
+        return None
+    claims = [_claim("mode", side, "is", mode(measures)) for side, measures in zip(SIDES, (a, b), strict=True)]
+    relation = _claim("mode", "Track A", "same_as_other" if mode(a) == mode(b) else "differs_from_other")
+    return _Fact("key", f"Track A is in a {mode(a)} key. Track B is in a {mode(b)} key.", [*claims, relation])
+
+
+def _claim(measure: str, track: Side, relation: str, value: str | None = None) -> Claim:
+    return Claim.model_validate({"measure": measure, "track": track, "relation": relation, "value": value})
+
+
+def _yes_no(brief: Brief, fact: _Fact) -> Draft:
+    """The track named first and the answer are drawn apart, so neither the order nor the direction tells anything."""
+    subject = brief.pick("subject", SIDES)
+    asked = fact.pole(subject if brief.yes_no == "yes" else other(subject))
+    question = brief.pick("yes_no wording", asked.yes_no).format(x=subject, y=other(subject))
+    reasoning = f"{fact.evidence} So {subject} {fact.pole(subject).clauses[0]}, and the answer is {brief.yes_no}."
+    return _draft("yes_no", [fact], question, brief.yes_no, reasoning)
+
+
+def _same_mode(brief: Brief, fact: _Fact, is_same: bool) -> Draft:
+    question = brief.pick(
+        "yes_no wording", wording.SAME_MODE if is_same == (brief.yes_no == "yes") else wording.OTHER_MODE
+    )
+    reasoning = (
+        f"{fact.evidence} So their modes {'are the same' if is_same else 'differ'}, and the answer is {brief.yes_no}."
+    )
+    return _draft("yes_no", [fact], question, brief.yes_no, reasoning)
+
+
+def _short_answer(brief: Brief, fact: _Fact) -> Draft:
+    pole = fact.pole(brief.short_answer)
+    reasoning = f"{fact.evidence} So {brief.short_answer} {pole.clauses[0]}."
+    return _draft("short_answer", [fact], brief.pick("which wording", pole.which), brief.short_answer, reasoning)
+
+
+def _sentence(brief: Brief, first: _Fact, second: _Fact, a: Measures, b: Measures) -> Draft:
+    def topic(fact: _Fact) -> str:
+        return (
+            brief.pick(f"topic {fact.attribute}", WORDING[fact.attribute].topics) if fact.higher else wording.MODE_TOPIC
+        )
+
+    def clause(fact: _Fact, side: Side) -> str:
+        if not fact.higher:
+            return f"is in a {mode(a if side == 'Track A' else b)} key"
+        return brief.pick(f"clause {fact.attribute}", fact.pole(side).clauses)
+
+    question = brief.pick("sentence wording", wording.SENTENCE_QUESTIONS).format(topic(first), topic(second))
+    one, two = (f"{side} {_joined(clause(first, side), clause(second, side))}" for side in SIDES)
+    answer = f"{one}, {brief.pick('link', ('while', 'whereas'))} {two}."
+    return _draft("sentence", [first, second], question, answer, f"{first.evidence} {second.evidence} So {answer}")
+
+
+def _joined(one: str, another: str) -> str:
+    """Without the verb twice, as in "has a darker tone and a lighter low end"."""
+    verb, rest = another.split(" ", 1)
+    return f"{one} and {rest if one.startswith(f'{verb} ') else another}"
+
+
+def _draft(kind: QuestionType, facts: list[_Fact], question: str, answer: str, reasoning: str) -> Draft:
+    attributes, claims = [fact.attribute for fact in facts], [claim for fact in facts for claim in fact.claims]
+    return Draft(type=kind, attributes=attributes, question=question, answer=answer, reasoning=reasoning, claims=claims)
+
+
+WRITER = Function(_write, "rules: questions from measurements v1")
