@@ -7,9 +7,8 @@ from mtqa.audio.spectra import SLOW_RATE, SlowFrames
 
 SILENCE_LUFS = -70  # the absolute gate of ITU-R BS.1770
 LEAST_SECONDS_FOR_RANGE = 8
-# EBU Tech 3342 takes the 10th and 95th percentiles. The lower one is raised so that one fade does not count as dynamics.
+# EBU Tech 3342 takes the 10th and 95th percentiles. The lower is raised, so that one fade is not dynamics.
 RANGE_PERCENTILES = (15, 95)
-QUIET = 0.01  # of the mean power (−20 dB): pauses and tails, whose timbre is mostly hiss
 
 
 def loudness(frames: SlowFrames) -> float | None:
@@ -28,8 +27,8 @@ def loudness_range(frames: SlowFrames) -> float | None:
 
 
 def brightness(frames: SlowFrames) -> float:
-    """The spectral centroid in Hz, averaged over the frames that sound."""
-    return round(float(frames.centroid_hz[frames.power >= QUIET * frames.power.mean()].mean()))
+    """The spectral centroid in Hz. Frames count by their amplitude, since the quiet ones are mostly hiss."""
+    return round(float(np.average(frames.centroid_hz, weights=np.sqrt(frames.power))))
 
 
 def bass_share(frames: SlowFrames) -> float:

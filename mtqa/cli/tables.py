@@ -100,9 +100,7 @@ def _print_outcome(summary: Summary) -> None:
         reasons = ", ".join(f"{rule.replace('_', ' ')} {count}" for rule, count in summary.rules.items())
         say(f"Not kept: {reasons}.")
     if not summary.kept and not summary.failed:
-        say(
-            "Each pair's reason is in pairs.jsonl. More tracks, or a larger --pairs-per-track, give more to choose from."
-        )
+        say("Each pair's reason is in pairs.jsonl. More tracks, or a larger --pairs-per-track, give more pairs.")
 
 
 def _print_problems(summary: Summary) -> None:

@@ -1,4 +1,4 @@
-"""A CSV or JSON Lines file with one track a row: `path`, and any of `genre`, `artist`, `title`, `licence`, `caption`."""
+"""A CSV or JSON Lines file with one track a row: `path`, and maybe `genre`, `artist`, `title`, `licence`, `caption`."""
 
 import codecs
 import csv

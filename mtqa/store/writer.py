@@ -98,7 +98,8 @@ class Writer:
 def _insert_statements(connection: Connection) -> dict[str, str]:
     """For each table. A JSON column is given as text."""
     columns = connection.execute(
-        "SELECT table_name, column_name, data_type FROM duckdb_columns() JOIN duckdb_tables() USING (table_oid, table_name)"
+        "SELECT table_name, column_name, data_type "
+        "FROM duckdb_columns() JOIN duckdb_tables() USING (table_oid, table_name)"
     ).fetchall()
     shapes: dict[str, dict[str, str]] = defaultdict(dict)
     for table, column, kind in columns:

@@ -26,7 +26,7 @@ GRADES: dict[Attribute, tuple[str, tuple[float, ...], tuple[str, ...]]] = {
     "brightness": ("The tone is {}, centred near {}.", (1200, 2000), ("dark", "balanced", "bright")),
     "bass_weight": ("The low end is {}, with about {} of the energy.", (0.2, 0.55), ("light", "solid", "heavy")),
     "rhythmic_density": (
-        "The rhythm is {}, with attacks at about {}.",
+        "The rhythm is {}, with about {}.",
         (3, 5.5),
         ("sparse", "moderately busy", "busy"),
     ),
@@ -61,5 +61,5 @@ def _track_qa(measured: Measurement) -> TrackQA:
     return TrackQA(items=[TrackQuestion(attribute=a, question=q, answer=facts[a]) for a, q in QUESTIONS.items()])
 
 
-CAPTIONER = Function(_caption, "rules: caption from measurements v1")
-TRACK_WRITER = Function(_track_qa, "rules: answers from measurements v1")
+CAPTIONER = Function(_caption, "rules: measured caption v1")
+TRACK_WRITER = Function(_track_qa, "rules: measured answers v1")

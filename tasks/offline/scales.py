@@ -1,7 +1,7 @@
 """The measured attributes as a listener hears them: how far apart is clear, and how near is the same.
 
-The margins are our own, set at several times the smallest differences that listeners can detect side by side, since
-here two different pieces are compared from memory. They were not tested on listeners.
+The margins are our own, and wide, because two different pieces are compared from memory. They were set with the
+17 recordings of docs/offline.md in view, and were not tested on listeners.
 """
 
 import math
@@ -17,7 +17,7 @@ class Scale:
     field: str  # of Measures
     axis: Callable[[float], float]  # on which equal distances sound about equally large
     clear: float  # the least distance that is asked about
-    tolerance: float  # within which a stated value holds
+    tolerance: float  # within which a stated value holds: three quarters of `clear`, but 5% for a tempo
     spelling: str
     per_unit: float = 1  # what the spelling counts, in one unit of the field
 
@@ -51,11 +51,13 @@ def _bass_db(share: float) -> float:
 
 SCALES: dict[Attribute, Scale] = {
     "tempo": Scale("bpm", _octaves, math.log2(1.2), math.log2(1.05), "{:.0f} BPM"),
-    "loudness": Scale("loudness_lufs", float, 5, 3, "{:.0f} LUFS"),
-    "dynamics": Scale("loudness_range_lu", float, 5, 4, "{:.0f} LU"),
-    "brightness": Scale("brightness_hz", _octaves, math.log2(1.3), math.log2(1.2), "{:.0f} Hz"),
-    "bass_weight": Scale("bass_share", _bass_db, 5, 3, "{:.0f}%", per_unit=100),
-    "rhythmic_density": Scale("onsets_per_second", _octaves, math.log2(1.4), math.log2(1.2), "{:.1f} per second"),
+    "loudness": Scale("loudness_lufs", float, 4, 3, "{:.0f} LUFS"),
+    "dynamics": Scale("loudness_range_lu", float, 5, 3.75, "{:.0f} LU"),
+    "brightness": Scale("brightness_hz", _octaves, math.log2(1.3), math.log2(1.22), "{:.0f} Hz"),
+    "bass_weight": Scale("bass_share", _bass_db, 4, 3, "{:.0f}%", per_unit=100),
+    "rhythmic_density": Scale(
+        "onsets_per_second", _octaves, math.log2(1.4), math.log2(1.29), "{:.1f} attacks per second"
+    ),
 }
 
 

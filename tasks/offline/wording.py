@@ -34,18 +34,18 @@ def _poles(
 
 WORDING: dict[Attribute, Wording] = {
     "tempo": Wording(
-        ("tempo", "the speed of the beat"),
+        ("tempo", "pace"),
         "has a beat of about {}",
         *_poles(
             (
                 "Is {x} at a {faster} tempo than {y}?",
                 "Is the beat {faster} in {x} than in {y}?",
-                "Tapping along to the beat, would you tap {faster} to {x} than to {y}?",
+                "Would you tap your foot {faster} to {x} than to {y}?",
             ),
             (
                 "Which track has the {faster} tempo?",
                 "In which track is the beat {faster}?",
-                "Tapping along to each beat, for which track would you tap {faster}?",
+                "To which track would you tap your foot {faster}?",
             ),
             ("has a {faster} tempo", "moves to a {faster} beat"),
             faster=("faster", "slower"),
@@ -72,7 +72,7 @@ WORDING: dict[Attribute, Wording] = {
         ),
     ),
     "dynamics": Wording(
-        ("dynamic range", "the contrast between soft and loud passages"),
+        ("dynamic range", "dynamic contrast"),
         "spans about {} between its soft and its loud passages",
         *_poles(
             (
@@ -91,7 +91,7 @@ WORDING: dict[Attribute, Wording] = {
         ),
     ),
     "brightness": Wording(
-        ("brightness", "tone colour"),
+        ("brightness", "brightness of tone"),
         "has its spectrum centred near {}",
         *_poles(
             (
@@ -110,18 +110,18 @@ WORDING: dict[Attribute, Wording] = {
         ),
     ),
     "bass_weight": Wording(
-        ("bass weight", "the weight of the low end"),
+        ("bass weight", "low-end weight"),
         "has about {} of its energy in the bass",
         *_poles(
             (
                 "Does {x} have a {heavier} low end than {y}?",
                 "Is the bass {more} prominent in the mix of {x} than in that of {y}?",
-                "Does the deep bass carry {more} of the sound in {x} than in {y}?",
+                "Does the bass register carry {more} of the sound in {x} than in {y}?",
             ),
             (
                 "Which track has the {heavier} low end?",
                 "In which track is the bass {more} prominent in the mix?",
-                "Which track leans {more} on deep bass?",
+                "Which track puts {more} of its weight in the bass register?",
             ),
             ("has a {heavier} low end", "has {more} bass in the mix"),
             heavier=("heavier", "lighter"),
@@ -129,23 +129,22 @@ WORDING: dict[Attribute, Wording] = {
         ),
     ),
     "rhythmic_density": Wording(
-        ("rhythmic density", "how busy the rhythm is"),
-        "has note attacks at about {}",
+        ("rhythmic density", "rhythmic activity"),
+        "has about {}",
         *_poles(
             (
                 "Is {x} rhythmically {busier} than {y}?",
                 "Are there {more} note attacks per second in {x} than in {y}?",
-                "Do notes and hits follow each other {closely} in {x} than in {y}?",
+                "Does {x} pack {more} notes and hits into each second than {y} does?",
             ),
             (
                 "Which track is rhythmically {busier}?",
                 "Which track has {more} note attacks per second?",
-                "In which track do notes and hits follow each other {closely}?",
+                "Which track has the {busier} rhythmic texture?",
             ),
             ("is rhythmically {busier}", "has a {busier} rhythm"),
             busier=("busier", "sparser"),
             more=("more", "fewer"),
-            closely=("more closely", "less closely"),
         ),
     ),
 }

@@ -30,6 +30,12 @@ class _Fact:
 def _write(case: tuple[Brief, Measures, Measures]) -> Comparison:
     brief, a, b = case
     clear = [fact for attribute in brief.preferring(SCALES) if (fact := _difference(attribute, a, b))]
+    # One quiet intro can make a track's whole dynamic range, so that is asked about only for want of others.
+    steady = [fact for fact in clear if fact.attribute != "dynamics"]
+    clear = steady if len(steady) >= 2 else clear
+    # Loudness differs more often than anything else and says least about the music, so it comes last of three or more.
+    if len(clear) > 2:
+        clear.sort(key=lambda fact: fact.attribute == "loudness")
     if len(clear) < 2:
         found = f"only {clear[0].attribute.replace('_', ' ')} differs" if clear else "nothing differs"
         return Comparison(questions=[], declined=f"{found} clearly, and three questions need two differences")
@@ -125,4 +131,4 @@ def _draft(kind: QuestionType, facts: list[_Fact], question: str, answer: str, r
     return Draft(type=kind, attributes=attributes, question=question, answer=answer, reasoning=reasoning, claims=claims)
 
 
-WRITER = Function(_write, "rules: questions from measurements v1")
+WRITER = Function(_write, "rules: clear differences v1")

@@ -1,0 +1,96 @@
+import json
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+import pytest
+from hypothesis import settings
+from typer.testing import CliRunner
+
+import mtqa
+from mtqa.cli.app import app
+from tests.music import captioned_library
+from tests.standin.server import StandIn
+
+KEY = "sk-the-secret-key-of-the-tests"
+COMMAND = [sys.executable, "-m", "mtqa"]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+os.environ["PREFECT_API_URL"] = ""  # the runs of tests do not belong on a developer's own server
+
+
+@dataclass
+class Place:
+    """A workspace, used as a user would."""
+
+    root: Path
+
+    def build(self, *libraries, **options):
+        return mtqa.build(libraries, workspace=self.root, quiet=True, **options)
+
+    def cli(self, *arguments):
+        return CliRunner().invoke(app, [*map(str, arguments), "--workspace", str(self.root)], catch_exceptions=False)
+
+    def sql(self, query, *parameters):
+        with duckdb.connect(self.root / "mtqa.duckdb", read_only=True) as connection:
+            return connection.execute(query, parameters).fetchall()
+
+    def column(self, query, *parameters):
+        return [row[0] for row in self.sql(query, *parameters)]
+
+    def exported(self, name):
+        return [json.loads(line) for line in (self.dataset / name).read_text(encoding="utf-8").splitlines()]
+
+    @property
+    def dataset(self):
+        return self.root / "dataset"
+
+
+@pytest.fixture(autouse=True)
+def _no_real_server(monkeypatch):
+    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    return Place(tmp_path / "workspace")
+
+
+@pytest.fixture
+def server(monkeypatch):
+    stand_in = StandIn()
+    monkeypatch.setenv("OPENAI_BASE_URL", stand_in.url)
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setattr("mtqa.engine.retries.FIRST_WAIT_SECONDS", 0.01)
+    yield stand_in
+    stand_in.stop()
+
+
+@pytest.fixture
+def library(tmp_path):
+    """Six tracks with captions, which make twelve pairs."""
+    return captioned_library(tmp_path / "music", 6)
+
+
+@pytest.fixture
+def profile(tmp_path):
+    """Writes a profile that extends `paper`."""
+
+    def write(text):
+        file = tmp_path / "own.toml"
+        file.write_text(f'extends = "paper"\n{text}', encoding="utf-8")
+        return file
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """A finished demo, for tests that only read."""
+    place = Place(tmp_path_factory.mktemp("demo"))
+    mtqa.demo(place.root, quiet=True)
+    return place

@@ -1,0 +1,90 @@
+"""Valid replies that depend only on the request. They mean nothing."""
+
+import hashlib
+import json
+import random
+
+PASS_RATE = 0.96  # for each of nine scores, so that about seven pairs in ten are kept
+
+
+def stage_of(body):
+    fields = body.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("properties", {})
+    if not fields:
+        return "caption"
+    return "compare" if "questions" in fields else "judge" if "yes_no" in fields else "track_qa"
+
+
+def first_messages(body):
+    """Without any request for a repair, so that a repaired reply is the one that a healthy server gives."""
+    roles = [message["role"] for message in body["messages"]]
+    return body["messages"][: roles.index("user") + 1]
+
+
+def fingerprint(body):
+    return hashlib.sha256(json.dumps([body["model"], first_messages(body)], sort_keys=True).encode()).hexdigest()
+
+
+def reply_to(body):
+    """The content, as text for a caption and as a JSON value otherwise."""
+    mark, stage = fingerprint(body), stage_of(body)
+    if stage == "caption":
+        return f"A stand-in's caption, {mark[:8]}. It describes nothing."
+    if stage == "track_qa":
+        topics = body["response_format"]["json_schema"]["schema"]["properties"]
+        return {t: {"question": f"What is the track's {t}?", "answer": f"Stand-in {t} {mark[:8]}."} for t in topics}
+    if stage == "compare":
+        return _questions(json.loads(first_messages(body)[-1]["content"])["brief"], mark[:8])
+    chance = random.Random(mark)
+    return {kind: _scores(chance) for kind in ("yes_no", "short_answer", "sentence")}
+
+
+def _questions(brief, mark):
+    def written(kind, count, question, answer):
+        attributes = brief[kind]["prefer"][:count]
+        return {
+            "attributes": attributes,
+            "question": question.format(" and ".join(attributes)),
+            "reasoning": f"Stand-in reasoning {mark} on Track A and Track B.",
+            "claims": [],
+            "answer": answer or brief[kind]["wanted_answer"],
+        }
+
+    questions = {
+        "yes_no": written("yes_no", 1, "Is the {} more striking in Track A than in Track B?", None),
+        "short_answer": written("short_answer", 1, "In which track is the {} more striking?", None),
+        "sentence": written(
+            "sentence", 2, "How do the two tracks differ in {}?", "Track A is one way, Track B another."
+        ),
+    }
+    return {"questions": questions, "decline_reason": None}
+
+
+def _scores(chance):
+    criteria = ("correctness", "comparative_validity", "reasoning_quality")
+    scores = {name: 5 if chance.random() < PASS_RATE else chance.randint(1, 4) for name in criteria}
+    return {"rationale": "A stand-in's rationale.", **scores, "difficulty": chance.randint(1, 5)}
+
+
+def completion(body, content, finish_reason="stop", refusal=None):
+    text = content if isinstance(content, str | None) else json.dumps(content)
+    prompt_tokens, tokens = len(str(body["messages"])) // 4, len(text or "") // 4
+    return {
+        "id": f"chatcmpl-{fingerprint(body)[:24]}",
+        "object": "chat.completion",
+        "created": 0,
+        "model": body["model"],
+        "choices": [
+            {
+                "index": 0,
+                "message": {"role": "assistant", "content": text, "refusal": refusal},
+                "finish_reason": finish_reason,
+            }
+        ],
+        "usage": {
+            "prompt_tokens": prompt_tokens,
+            "completion_tokens": tokens + 16,
+            "total_tokens": prompt_tokens + tokens + 16,
+            "prompt_tokens_details": {"cached_tokens": 1024 if prompt_tokens > 1024 else 0},
+            "completion_tokens_details": {"reasoning_tokens": 16},
+        },
+    }

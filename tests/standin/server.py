@@ -1,0 +1,107 @@
+"""The server. A test makes it misbehave by setting `script`."""
+
+import asyncio
+import inspect
+import threading
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from aiohttp import web
+
+from tests.standin import replies
+from tests.standin.refusals import MODELS, RefusalError, check_request
+
+BAD_KEY = "sk-a-key-that-is-refused"
+
+
+@dataclass
+class Call:
+    stage: str
+    body: dict
+    reply: Any  # what a healthy server says
+    attempt: int  # at this item, from 1
+    request: web.Request
+
+    def says(self, content, **how):
+        return web.json_response(replies.completion(self.body, content, **how))
+
+    def fails(self, status, code=None, message="The stand-in was told to fail.", param=None, headers=None):
+        error = {"message": message, "type": code or "server_error", "param": param, "code": code}
+        return web.json_response({"error": error}, status=status, headers=headers)
+
+
+class StandIn:
+    """`script(call)` may be a coroutine function, and returns a response, or None for the healthy one."""
+
+    def __init__(self, port=0, latency=0.0, keeps_calls=True):
+        self.latency, self.script, self.lists_models = latency, None, True
+        self.calls, self.counts, self.listings = [], Counter(), 0
+        self.in_flight = self.most_in_flight = 0
+        self._attempts, self._keeps_calls = Counter(), keeps_calls
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+        self.port = asyncio.run_coroutine_threadsafe(self._start(port), self._loop).result()
+        self.url = f"http://127.0.0.1:{self.port}/v1"
+
+    def take_counts(self):
+        """The calls per stage since the last time that this was asked."""
+        counts, self.counts = dict(self.counts), Counter()
+        return counts
+
+    def stop(self):
+        if self._thread.is_alive():
+            asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._loop.close()
+
+    async def _start(self, port):
+        app = web.Application(client_max_size=25 * 2**20, middlewares=[self._guard])
+        app.router.add_get("/v1/models", self._models)
+        app.router.add_post("/v1/chat/completions", self._complete)
+        app.router.add_get("/counts", self._report)
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", port, backlog=1024).start()
+        return self._runner.addresses[0][1]
+
+    @web.middleware
+    async def _guard(self, request, handler):
+        try:
+            key = request.headers.get("Authorization", "").removeprefix("Bearer").strip()
+            if request.path.startswith("/v1/") and key in ("", BAD_KEY):
+                raise RefusalError(f"Incorrect API key provided: {key}.", code="invalid_api_key", status=401)
+            return await handler(request)
+        except RefusalError as refusal:
+            return web.json_response(refusal.body, status=refusal.status)
+
+    async def _report(self, _):
+        return web.json_response(self.counts)
+
+    async def _models(self, _):
+        self.listings += 1
+        if not self.lists_models:
+            raise web.HTTPNotFound
+        models = [{"id": name, "object": "model", "created": 0, "owned_by": "stand-in"} for name in MODELS]
+        return web.json_response({"object": "list", "data": models})
+
+    async def _complete(self, request):
+        body = await request.json()
+        stage = replies.stage_of(body)
+        self.counts[stage] += 1
+        check_request(body)
+        self._attempts[mark := replies.fingerprint(body)] += 1
+        call = Call(stage, body, replies.reply_to(body), self._attempts[mark], request)
+        if self._keeps_calls:
+            self.calls.append(call)
+        self.in_flight += 1
+        self.most_in_flight = max(self.most_in_flight, self.in_flight)
+        try:
+            await asyncio.sleep(self.latency)
+            response = self.script(call) if self.script else None
+            response = await response if inspect.iscoroutine(response) else response
+            return call.says(call.reply) if response is None else response
+        finally:
+            self.in_flight -= 1

@@ -1,0 +1,218 @@
+"""Bad replies and bad servers: bounded cost, nothing lost, every pair accounted for."""
+
+import asyncio
+import json
+import threading
+
+import pytest
+from aiohttp import web
+
+from mtqa.errors import StoppedError
+from mtqa.tasks import compare
+from tests.conftest import Place
+from tests.music import captioned_library, folder_hashes
+
+
+def neither_track(call):
+    call.reply["questions"]["short_answer"]["answer"] = "Both"
+
+
+def no_sentence(call):
+    del call.reply["questions"]["sentence"]
+
+
+def in_stage(stage, script, attempts=99):
+    return lambda call: script(call) if call.stage == stage and call.attempt <= attempts else None
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"), [(neither_track, "'Track A' or 'Track B'"), (no_sentence, "sentence: Field required")]
+)
+def test_a_reply_that_breaks_the_rules_is_asked_for_again_with_the_reason(workspace, server, library, fault, reason):
+    server.script = in_stage("compare", fault, attempts=1)
+    summary = workspace.build(library, profile="paper")
+
+    assert summary.failed == 0
+    assert server.take_counts() == {"track_qa": 6, "compare": 24, "judge": 12}
+    repairs = [call.body["messages"][2:] for call in server.calls if call.attempt == 2]
+    assert len(repairs) == 12
+    for bad_reply, request in repairs:
+        assert bad_reply["role"] == "assistant"
+        assert reason in request["content"]
+    assert workspace.column(
+        "SELECT count(*) FROM calls WHERE status = 'invalid' AND response LIKE '%short_answer%'"
+    ) == [12]
+    workspace.build()
+    assert server.take_counts() == {}
+
+
+@pytest.mark.parametrize(
+    ("script", "status"),
+    [
+        (lambda call: call.says("I think they are all fine."), "invalid"),
+        (lambda call: call.says(call.reply, finish_reason="length"), "cut_off"),
+        (lambda call: call.says(None, refusal="I cannot help with that."), "refused"),
+    ],
+)
+def test_billed_attempts_are_capped_across_runs_until_retry_failed(workspace, server, library, script, status):
+    server.script = in_stage("judge", script)
+    summary = workspace.build(library, profile="paper")
+    assert (summary.kept, summary.rejected, summary.failed) == (0, 0, 12)
+    assert server.take_counts()["judge"] == 36
+    assert workspace.sql("FROM verdicts") == []
+    assert workspace.column("SELECT DISTINCT status FROM calls WHERE stage = 'judge'") == [status]
+
+    server.script = None
+    result = workspace.cli("build")
+    assert (result.exit_code, server.take_counts()) == (1, {})
+    assert "--retry-failed" in result.output
+
+    assert workspace.build(retry_failed=True).failed == 0
+    assert server.take_counts() == {"judge": 12}
+
+
+def test_a_mended_parser_costs_no_call(workspace, server, library, monkeypatch):
+    with monkeypatch.context() as broken:
+        broken.setattr(compare, "_faults", lambda _: ["a bug"])
+        assert workspace.build(library, profile="paper").failed == 12
+    server.take_counts()
+
+    assert workspace.build().failed == 0
+    assert server.take_counts() == {"judge": 12}
+
+
+def test_a_reply_that_crashes_the_parser_is_still_stored(workspace, server, library, monkeypatch):
+    with monkeypatch.context() as broken:
+        broken.setattr(compare, "_faults", lambda _: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            workspace.build(library, profile="paper")
+
+    workspace.build()
+    assert server.counts["compare"] == 12
+
+
+async def drop(call):
+    call.request.transport.abort()
+
+
+async def stall(_):
+    await asyncio.sleep(30)
+
+
+def test_faults_that_pass_give_the_dataset_of_a_clean_run(workspace, server, library, profile, tmp_path):
+    patient = profile("[compare]\ntimeout = 2")
+    faults = iter(
+        [
+            lambda call: call.fails(429, "rate_limit_exceeded", headers={"Retry-After": "0.05"}),
+            lambda call: call.fails(500),
+            lambda call: web.Response(text="<html>Sign in to the Wi-Fi</html>", content_type="text/html"),
+            lambda call: web.json_response({"choices": []}),
+            lambda call: call.says(f"<think>Hm.</think>\n```json\n{json.dumps(call.reply)}\n```"),
+            lambda call: call.says("", finish_reason="length"),
+            lambda call: call.says("half a pair: \ud83c"),
+            drop,
+            stall,
+        ]
+    )
+    server.script = in_stage("compare", lambda call: next(faults, lambda _: None)(call), attempts=1)
+    workspace.build(library, profile=patient)
+    assert next(faults, None) is None
+    assert server.counts["compare"] == 12 + 8  # the fenced reply was good
+
+    server.script = None
+    clean = Place(tmp_path / "clean")
+    clean.build(library, profile=patient)
+    assert folder_hashes(workspace.dataset) == folder_hashes(clean.dataset)
+
+
+def test_an_error_is_never_cached_and_the_sdk_adds_no_retries(workspace, server, library):
+    server.script = lambda call: call.fails(500) if "numbered 0" in str(call.body) else None
+    summary = workspace.build(library, profile="paper")
+
+    assert server.take_counts()["track_qa"] == 5 + 6  # one try and five retries
+    assert summary.failed > 0
+    assert summary.kept + summary.rejected + summary.failed == summary.pairs == 12
+    assert workspace.column("SELECT stage FROM problems") == ["track_qa"]
+    assert workspace.column("SELECT DISTINCT rule FROM decisions WHERE outcome = 'failed'") == ["track_qa_failed"]
+
+    server.script = None
+    assert workspace.build().failed == 0
+    assert server.take_counts() == {"track_qa": 1, "compare": summary.failed, "judge": summary.failed}
+
+
+def test_a_declined_pair_is_rejected_with_its_reason_and_not_judged(workspace, server, library):
+    server.script = in_stage("compare", lambda call: call.says({"questions": None, "decline_reason": "Too alike."}))
+    workspace.build(library, profile="paper")
+
+    assert workspace.sql("SELECT DISTINCT outcome, reason FROM decisions") == [
+        ("rejected", "the writer declined: Too alike.")
+    ]
+    assert server.take_counts() == {"track_qa": 6, "compare": 12}
+
+
+def test_spent_quota_stops_the_run_and_keeps_the_replies_in_flight(workspace, server, library):
+    async def one_fails_first(call):
+        if "numbered 0" not in str(call.body):
+            return await asyncio.sleep(0.5)
+        while server.counts["track_qa"] < 6:
+            await asyncio.sleep(0.01)
+        return call.fails(429, "insufficient_quota")
+
+    server.script = one_fails_first
+    result = workspace.cli("build", library, "--profile", "paper")
+    assert result.exit_code == 1
+    assert "quota or credit is spent" in result.output
+    assert server.take_counts() == {"track_qa": 6}
+
+    server.script = None
+    workspace.build()
+    assert server.take_counts()["track_qa"] == 1
+
+
+def test_a_refused_parameter_stops_the_run_at_once(workspace, server, library, profile):
+    with pytest.raises(StoppedError, match="'temperature' is not supported"):
+        workspace.build(library, profile=profile("[track_qa]\nparameters = { temperature = 0 }"), concurrency=1)
+    assert server.take_counts() == {"track_qa": 1}
+
+
+def test_a_server_that_dies_stops_the_run_and_fails_no_pair(workspace, server, library):
+    async def die(_):
+        threading.Thread(target=server.stop).start()
+        await asyncio.sleep(30)
+
+    server.script = in_stage("judge", die)
+    with pytest.raises(StoppedError, match="cannot reach the server"):
+        workspace.build(library, profile="paper", concurrency=1)
+    assert workspace.sql("FROM decisions") == []
+
+
+def test_errors_in_a_row_stop_the_run_but_cannot_block_it_for_ever(workspace, server, library):
+    server.script = in_stage("judge", lambda call: call.fails(400, "context_length_exceeded", param="messages"))
+    with pytest.raises(StoppedError, match="8 items in a row got no reply"):
+        workspace.build(library, profile="paper", concurrency=1)
+    assert server.take_counts()["judge"] == 8
+
+    assert workspace.build().failed == 12
+
+
+def test_a_model_that_never_keeps_the_format_is_not_paid_for_the_whole_library(workspace, server, tmp_path):
+    server.script = in_stage("compare", lambda call: call.says("No."))
+    with pytest.raises(StoppedError, match="only unusable replies"):
+        workspace.build(captioned_library(tmp_path, 30), profile="paper", concurrency=1)
+    assert server.counts["compare"] == 50 * 3
+
+
+def test_nothing_more_is_paid_for_once_the_store_cannot_be_written(workspace, server, library, monkeypatch):
+    from mtqa.store.writer import Writer
+
+    commit = Writer._commit
+
+    def full_disk(self, tables):
+        if "calls" in tables:
+            raise OSError(28, "No space left on device")
+        commit(self, tables)
+
+    monkeypatch.setattr(Writer, "_commit", full_disk)
+    with pytest.raises(StoppedError, match="No space left"):
+        workspace.build(library, profile="paper")
+    assert server.counts.keys() == {"track_qa"}
