@@ -3,6 +3,7 @@
 Prefect's temporary server is a subprocess that takes over 10 s to start and outlives a killed parent.
 """
 
+import asyncio
 import atexit
 import contextvars
 import functools
@@ -10,20 +11,14 @@ import gc
 import logging
 import os
 import secrets
-import shutil
 import socket
-import sqlite3
-import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Any
 
-import prefect
 import uvicorn
-from platformdirs import user_cache_path
 from prefect.settings import get_current_settings, temporary_settings
 
 from mtqa.errors import InputError, StoppedError
@@ -69,63 +64,61 @@ def _private_server() -> dict[Any, Any]:
     """Start it, once for the process, and return the settings that lead to it."""
     for name in ("NO_PROXY", "no_proxy"):  # a proxy cannot reach our loopback
         os.environ[name] = ",".join(filter(None, [os.environ.get(name, os.environ.get(name.swapcase())), "127.0.0.1"]))
-    home = Path(tempfile.mkdtemp(prefix="mtqa-prefect-"))
-    atexit.register(shutil.rmtree, home, ignore_errors=True)
-    # Migrating an empty database takes 7 s. Each process works on a copy of one, so none can spoil it for another.
-    migrated = user_cache_path("mtqa") / f"prefect-{prefect.__version__}.db"
-    database = home / "prefect.db"
-    with suppress(OSError):
-        shutil.copyfile(migrated, database)
-    is_migrated = database.exists()
-
     listener = socket.create_server(("127.0.0.1", 0))
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms
     password = secrets.token_hex()
     settings = {
         "api.url": f"http://127.0.0.1:{listener.getsockname()[1]}/api",
         "api.auth_string": password,
         "server.api.auth_string": password,
         "server.analytics_enabled": False,
-        "server.database.connection_url": f"sqlite+aiosqlite:///{database}",
-        "server.database.migrate_on_start": not is_migrated,
-        "server.register_blocks_on_start": False,
-        "server.memoize_block_auto_registration": False,
+        "server.database.connection_url": "sqlite+aiosqlite:///:memory:",
         "logging.to_api.enabled": False,
     }
     with temporary_settings(settings), _without_garbage_collection():  # type: ignore[arg-type]
         _serve(listener)
-    if not is_migrated:
-        with suppress(OSError, sqlite3.Error):  # without a cache, only the start is slower
-            _save(database, migrated)
     return settings
 
 
 def _serve(listener: socket.socket) -> None:
     from prefect.server.api.server import create_app
 
-    config = uvicorn.Config(create_app(ephemeral=True), log_config=None, timeout_graceful_shutdown=1)
+    # The API alone. Its background services do nothing for a flow that runs here, and their native threads can abort
+    # the interpreter as it ends.
+    config = uvicorn.Config(create_app(ephemeral=True), lifespan="off", log_config=None, timeout_graceful_shutdown=1)
     server = uvicorn.Server(config)
+
+    async def serve() -> None:
+        await _create_tables()
+        await server.serve([listener])
+
     in_context = contextvars.copy_context().run  # Prefect's settings are a context variable
-    thread = threading.Thread(target=in_context, args=(server.run, [listener]), name="mtqa-prefect", daemon=True)
+    thread = threading.Thread(target=in_context, args=(asyncio.run, serve()), name="mtqa-prefect", daemon=True)
 
     @atexit.register
     def stop() -> None:
-        # A thread that is still busy when the interpreter ends can abort it.
         server.should_exit = True
         thread.join(STOP_SECONDS)
 
     thread.start()
     while not server.started:
         if not thread.is_alive():
-            raise StoppedError(f"Prefect's server did not start. Delete {user_cache_path('mtqa')} and try again.")
+            raise StoppedError("Prefect's server did not start. Set PREFECT_API_URL to use one of your own.")
         time.sleep(0.01)
 
 
-def _save(database: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_suffix(f".{os.getpid()}.partial")
-    with closing(sqlite3.connect(database)) as source, closing(sqlite3.connect(partial)) as copy:
-        source.backup(copy)
-    partial.replace(target)
+async def _create_tables() -> None:
+    """Straight from Prefect's models: replaying its migrations on an empty database takes 7 s."""
+    from prefect.server.database import provide_database_interface
+    from sqlalchemy.schema import CreateIndex, CreateTable
+
+    database = provide_database_interface()
+    async with (await database.engine()).begin() as connection:
+        for table in database.Base.metadata.tables.values():
+            await connection.execute(CreateTable(table))
+            for index in table.indexes:
+                if index.unique:
+                    await connection.execute(CreateIndex(index, if_not_exists=True))
 
 
 @contextmanager

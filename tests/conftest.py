@@ -20,6 +20,7 @@ COMMAND = [sys.executable, "-m", "mtqa"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 os.environ["PREFECT_API_URL"] = ""  # the runs of tests do not belong on a developer's own server
+os.environ["DO_NOT_TRACK"] = os.environ["HF_DATASETS_OFFLINE"] = "1"  # tests import Prefect and datasets themselves
 
 
 @dataclass

@@ -1,0 +1,52 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PORT ?= 8000
+LATENCY ?= 0.05
+LLAMA_SERVER ?= $(or $(shell command -v llama-server),.cache/llama/bin/llama-server)
+
+.PHONY: run test test-models lint format standin clean
+
+# Runs the demo, or builds from LIBRARY=path.
+run: $(VENV)/.base
+	$(BIN)/mtqa $(if $(LIBRARY),build "$(LIBRARY)",demo)
+
+test: $(VENV)/.test
+	$(BIN)/pytest -q -n 2 --dist worksteal
+
+test-models: $(VENV)/.test $(VENV)/.models $(VENV)/.test-models $(LLAMA_SERVER)
+	LLAMA_SERVER="$(abspath $(LLAMA_SERVER))" $(BIN)/pytest -q --timeout 900 tests/models
+
+lint: $(VENV)/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(VENV)/.lint
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+standin: $(VENV)/.base
+	$(BIN)/python -m tests.standin --port $(PORT) --latency $(LATENCY)
+
+# Never touches data/, which may hold replies that were paid for.
+clean:
+	rm -rf $(VENV) .cache build dist *.egg-info
+
+$(BIN)/pip:
+	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("mtqa needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.base: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e .
+	@touch $@
+
+# One stamp for each extra of pyproject.toml.
+$(VENV)/.test $(VENV)/.models $(VENV)/.test-models $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e '.[$*]'
+	@touch $@ $(VENV)/.base
+
+.cache/llama/bin/llama-server:
+	@command -v micromamba >/dev/null || { echo "Put llama.cpp's llama-server, or micromamba, on the PATH."; exit 2; }
+	micromamba create -q -y -p "$(CURDIR)/.cache/llama" --override-channels -c conda-forge 'llama.cpp=*=cpu*'

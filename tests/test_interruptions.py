@@ -1,0 +1,118 @@
+"""Real processes, really killed."""
+
+import asyncio
+import json
+import os
+import signal
+import subprocess
+import threading
+import time
+import uuid
+
+import psutil
+import pytest
+
+import mtqa
+from tests.conftest import COMMAND, Place
+from tests.music import folder_hashes, tone, write_wav
+
+IN_FLIGHT = 2
+
+
+def start(workspace, *arguments):
+    mark = uuid.uuid4().hex  # inherited by any process that the build starts
+    process = subprocess.Popen(
+        [*COMMAND, "build", *map(str, arguments), "--workspace", workspace.root, "--concurrency", str(IN_FLIGHT)],
+        env=os.environ | {"MTQA_TEST_MARK": mark},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    )
+    return process, mark
+
+
+def marked(mark):
+    processes = psutil.process_iter(["environ", "status"])
+    return [
+        p for p in processes if (p.info["environ"] or {}).get("MTQA_TEST_MARK") == mark and p.info["status"] != "zombie"
+    ]
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 90
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def hold(server, stage, after):
+    """Answer `after` calls of a stage and hold the rest, until the event is set."""
+    release, seen = threading.Event(), []
+
+    async def script(call):
+        if call.stage == stage:
+            seen.append(call)
+            while seen.index(call) >= after and not release.is_set():
+                await asyncio.sleep(0.02)
+
+    server.script = script
+    return release, lambda: len(seen) == after + IN_FLIGHT
+
+
+def test_a_build_killed_in_every_stage_gives_the_same_dataset(workspace, server, profile, tmp_path):
+    for number in range(6):
+        write_wav(tmp_path / "music" / f"{number}.wav", tone(number, seconds=60))
+    own = profile('[caption]\nmaker = "openai"\nmodel = "gpt-audio-1.5"')
+    clean = Place(tmp_path / "clean")
+    clean.build(tmp_path / "music", profile=own)
+    needed = server.take_counts()
+
+    process, mark = start(workspace, tmp_path / "music", "--profile", own)
+    wait_for(lambda: len(marked(mark)) > 1)  # its workers are reading the audio
+    process.kill()
+    process.communicate()
+    wait_for(lambda: not marked(mark))
+
+    for stage in needed:
+        _, is_held = hold(server, stage, after=3)
+        process, mark = start(workspace, tmp_path / "music", "--profile", own)
+        wait_for(is_held)
+        time.sleep(1)  # the last second's replies may be repeated; this leaves none
+        process.kill()
+        process.communicate()
+        wait_for(lambda mark=mark: not marked(mark))
+    assert mtqa.status(workspace.root).latest.state == "stopped"
+
+    server.script = None
+    workspace.build()
+    assert server.take_counts() == {stage: calls + IN_FLIGHT for stage, calls in needed.items()}
+    assert folder_hashes(workspace.dataset) == folder_hashes(clean.dataset)
+
+
+@pytest.mark.parametrize(("stop", "replies_land"), [(signal.SIGINT, True), (signal.SIGTERM, False)])
+def test_a_signal_stops_the_build_and_says_how_to_go_on(workspace, server, library, stop, replies_land):
+    release, is_held = hold(server, "compare", after=4)
+    process, mark = start(workspace, library, "--profile", "paper")
+    wait_for(is_held)
+
+    running = json.loads(workspace.cli("status", "--json").stdout)["building"]
+    assert (running["pid"], running["stages"][-1]["stage"]) == (process.pid, "compare")
+    second = workspace.cli("build")
+    assert second.exit_code == 2
+    assert f"another build (process {process.pid})" in second.output
+
+    os.killpg(process.pid, stop)
+    assert any(line.startswith("Stopping") for line in process.stderr)
+    if replies_land:
+        time.sleep(0.5)
+        release.set()
+    errors = process.stderr.read()
+    process.communicate()
+    assert process.returncode == 1
+    assert errors == "Interrupted. All finished work is stored. Run the same command again to resume.\n"
+    assert not marked(mark)
+
+    server.script = None
+    workspace.build()
+    assert server.counts["compare"] == 12 + (0 if replies_land else IN_FLIGHT)

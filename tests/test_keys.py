@@ -1,0 +1,69 @@
+"""Known keys. If one of these changes, every user pays again for what they have: mend the code, not the test."""
+
+import pytest
+
+from mtqa.audio.decode import identify
+from mtqa.engine.keys import call_key, digest, template_id
+from mtqa.providers.flamingo import MusicFlamingo
+from mtqa.schemas.calls import Template
+from mtqa.schemas.profile import STAGES, Flamingo
+from tests.music import SHARED_MUSIC, needs_real_music, write_manifest
+
+TEMPLATE = Template(provider="p:443", model="m", parameters={"top_p": 1}, instructions="Do.")
+
+
+def sawtooth_wav(file, period):
+    """Whole numbers, so the same on every processor."""
+    data = b"".join((500 * (n % period)).to_bytes(2, "little") for n in range(64_000))
+    header = b"WAVEfmt \x10\0\0\0\x01\0\x01\0\x80\x3e\0\0\0\x7d\0\0\x02\0\x10\0data" + len(data).to_bytes(4, "little")
+    file.write_bytes(b"RIFF" + (len(header) + len(data)).to_bytes(4, "little") + header + data)
+    return file
+
+
+def test_the_keys_of_a_whole_build_are_as_released(workspace, server, profile, tmp_path):
+    rows = [
+        {"path": sawtooth_wav(tmp_path / "a.wav", 40), "genre": "Électro", "caption": "≈ 90.9 BPM in B♭ major."},
+        {"path": sawtooth_wav(tmp_path / "b.wav", 50), "genre": "", "caption": ""},
+    ]
+    (workspace.root / "prompts").mkdir(parents=True)
+    for stage in STAGES:  # a workspace keeps its prompts, so the release's own may change
+        (workspace.root / "prompts" / f"{stage}.md").write_text(f"Do the {stage}.")
+    sections = "".join(f'[{stage}]\nprovider = "pinned"\n' for stage in STAGES)
+    sections = sections.replace("[caption]", '[caption]\nmaker = "openai"\nmodel = "gpt-audio-1.5"')
+    workspace.build(write_manifest(tmp_path / "m.csv", rows), profile=profile(sections))
+
+    assert workspace.sql("SELECT stage, subject, key[:16] FROM calls ORDER BY ALL") == [
+        ("caption", "bfe1148fa0636e5b", "e8ecef65ec7a29cd"),
+        ("compare", "bd688929661a5019", "4ba60446c848bffb"),
+        ("judge", "bd688929661a5019", "8827522e221e6304"),
+        ("track_qa", "bfe1148fa0636e5b", "104c26c0247a93b4"),
+        ("track_qa", "d85f4128942e2695", "9ef0dbd71397ec55"),
+    ]
+    assert workspace.column("SELECT item_id FROM questions ORDER BY type") == [
+        "33e8eecd216231dc",
+        "88877991c5b8a3c0",
+        "8c300ba03f981fc0",
+    ]
+
+
+def test_music_flamingos_template_is_as_released_on_any_device_and_batch_size():
+    for settings in ({}, {"device": "cpu", "batch_size": 1}):
+        template = MusicFlamingo(Flamingo(maker="flamingo", **settings)).template("Describe.", "")
+        assert template_id(template)[:16] == "67ccdd6cde39fb54"
+
+
+@needs_real_music
+def test_the_ids_of_lossy_files_are_as_released():
+    files = ("jamendo/mp3/Confession_-_Quesabe.mp3", "assorted/Kevin_MacLeod_-_Vibe_Ace.ogg")
+    assert [identify(SHARED_MUSIC / file).audio_hash[:16] for file in files] == ["51e343dd33ea23c3", "42e5868a6738ffbd"]
+
+
+@pytest.mark.parametrize("field", Template.model_fields)
+def test_every_part_of_a_request_changes_its_key(field):
+    changed = TEMPLATE.model_copy(update={field: {"other": 1}})
+    keys = {call_key(template_id(template), content) for template in (TEMPLATE, changed) for content in ("a", "b")}
+    assert len(keys) == 4
+
+
+def test_spelling_a_number_or_ordering_an_object_otherwise_does_not():
+    assert digest({"a": [1.0], "b": 2}) == digest({"b": 2.0, "a": [1]}) != digest({"a": [True], "b": 2})

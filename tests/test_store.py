@@ -1,0 +1,108 @@
+"""The views, the format and its migrations."""
+
+import re
+import shutil
+from pathlib import Path
+
+import duckdb
+import pytest
+
+import mtqa
+from mtqa.errors import InputError
+from mtqa.store import database
+from tests.conftest import Place
+
+MANUAL = (Path(__file__).parents[1] / "docs" / "store.md").read_text(encoding="utf-8")
+PROMISED = {
+    "tracks": "track_id name path duration genre artist licence",
+    "measurements": "track_id bpm key loudness_lufs",
+    "captions": "track_id caption source",
+    "track_qa": "track_id question answer",
+    "pairs": "pair_id track_a track_b",
+    "questions": "item_id pair_id type attribute question answer reasoning",
+    "verdicts": "item_id correctness comparative_validity reasoning_quality difficulty rationale judge",
+    "decisions": "pair_id outcome reason",
+    "benchmark": "item_id pair_id type attribute question answer reasoning track_a track_b",
+    "problems": "subject stage message",
+}
+
+
+@pytest.fixture
+def copy(demo, tmp_path):
+    return Place(shutil.copytree(demo.root, tmp_path / "copy"))
+
+
+def columns(place):
+    return dict(
+        place.sql(
+            "SELECT table_name, list(column_name ORDER BY column_index) "
+            "FROM duckdb_columns() WHERE NOT internal GROUP BY 1"
+        )
+    )
+
+
+def test_the_views_have_the_promised_columns(demo):
+    found = columns(demo)
+    assert {view: [name for name in found[view] if name in names.split()] for view, names in PROMISED.items()} == {
+        view: names.split() for view, names in PROMISED.items()
+    }
+
+
+def test_the_manual_lists_every_table_and_column(demo):
+    listed = {name: cells.split(", ") for name, cells in re.findall(r"^\| `(\w+)` \| ([\w, ]+) \|", MANUAL, re.M)}
+    assert listed == columns(demo)
+
+
+def test_the_manuals_queries_run_and_find_rows(workspace, server, library):
+    workspace.build(library, profile="paper")
+    queries = re.findall(r"```sql\n(.*?)```", MANUAL, re.S)
+    assert len(queries) >= 4
+    assert [query for query in queries if not workspace.sql(query)] == []
+
+
+def test_a_rerun_lists_its_cache_hits_and_stores_nothing_twice(copy):
+    before = copy.column("SELECT count(*) FROM artifacts")
+    copy.build()
+    assert copy.column("SELECT count(*) FROM artifacts") == before
+    first, second = copy.column("SELECT count(*) FROM run_artifacts GROUP BY run_id")
+    assert first == second
+
+
+def test_an_older_store_is_migrated_when_it_is_opened(copy, tmp_path, monkeypatch):
+    (step := tmp_path / "0099_more.sql").write_text("ALTER TABLE calls ADD COLUMN more INTEGER;")
+    monkeypatch.setattr(database, "MIGRATIONS", [*database.MIGRATIONS, step])
+    before = copy.sql("FROM benchmark ORDER BY item_id")
+
+    assert mtqa.status(copy.root).current.questions == len(before)
+    assert copy.sql("FROM benchmark ORDER BY item_id") == before
+    assert "more" in columns(copy)["calls"]
+    assert copy.column("SELECT max(format) FROM migrations") == [len(database.MIGRATIONS)]
+
+
+def test_a_failed_migration_leaves_the_old_format_whole(copy, tmp_path, monkeypatch):
+    (step := tmp_path / "0099_bad.sql").write_text("DELETE FROM artifacts; SELECT error('on purpose');")
+    monkeypatch.setattr(database, "MIGRATIONS", [*database.MIGRATIONS, step])
+    before = copy.sql("FROM benchmark ORDER BY item_id")
+
+    with pytest.raises(duckdb.Error, match="on purpose"):
+        mtqa.status(copy.root)
+    assert copy.sql("FROM benchmark ORDER BY item_id") == before
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [("INSERT INTO migrations VALUES (99, 'x')", "newer mtqa"), ("DROP TABLE migrations", "not an mtqa store")],
+)
+def test_a_store_that_is_newer_or_foreign_is_refused_and_untouched(copy, change, cause):
+    with duckdb.connect(copy.root / "mtqa.duckdb") as connection:
+        connection.execute(change)
+    before = (copy.root / "mtqa.duckdb").read_bytes()
+    with pytest.raises(InputError, match=cause):
+        copy.build()
+    assert (copy.root / "mtqa.duckdb").read_bytes() == before
+
+
+def test_a_damaged_store_is_named_and_left_alone(copy):
+    (copy.root / "mtqa.duckdb").write_bytes(b"junk" * 5000)
+    with pytest.raises(InputError, match=r"mtqa\.duckdb: cannot be opened, and was left as it is"):
+        copy.build()
