@@ -1,7 +1,5 @@
 """Where a local model runs, and whether it fits there."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -63,17 +61,3 @@ def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError) or any(
         words in str(error).lower() for words in ("out of memory", "can't allocate memory", "alloc_failed")
     )
-
-
-@contextmanager
-def quiet_loading() -> Iterator[None]:
-    """Without transformers' own bars, which would draw over the stage's."""
-    from transformers.utils import logging
-
-    was_on = logging.is_progress_bar_enabled()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        if was_on:
-            logging.enable_progress_bar()

@@ -2,8 +2,10 @@
 
 import gc
 import json
+import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -78,7 +80,7 @@ class MusicFlamingo:
         import transformers
 
         self._processor = self._from_checkpoint(transformers.AutoProcessor)
-        with devices.quiet_loading():
+        with _quietly():
             model, found = self._from_checkpoint(
                 transformers.AutoModelForSeq2SeqLM,
                 dtype=self.device.dtype,
@@ -130,7 +132,7 @@ class MusicFlamingo:
         inputs = self._processor.apply_chat_template(
             conversations, tokenize=True, add_generation_prompt=True, return_dict=True
         ).to(self._model.device, dtype=self._model.dtype)
-        with torch.inference_mode():
+        with torch.inference_mode(), _quietly():
             # Without the cache, the audio encoder may run again for every token.
             output = self._model.generate(
                 **inputs, max_new_tokens=self.settings.max_new_tokens, do_sample=False, use_cache=True
@@ -171,6 +173,23 @@ def read_caption(response: str) -> Caption:
     if not text:
         raise BadReplyError("the model wrote no caption")
     return Caption(caption=text, heard_seconds=reply["heard_seconds"], is_cut_off=reply["is_cut_off"])
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Without transformers' own bars, nor its false alarm that takes the audio's 1,200 s for a limit on tokens."""
+    from transformers.utils import logging as bars
+
+    alarm = logging.getLogger("transformers.generation.stopping_criteria")
+    had_bars, level = bars.is_progress_bar_enabled(), alarm.level
+    bars.disable_progress_bar()
+    alarm.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        alarm.setLevel(level)
+        if had_bars:
+            bars.enable_progress_bar()
 
 
 def _require_the_extra() -> None:

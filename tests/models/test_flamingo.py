@@ -21,7 +21,14 @@ from tests.music import encode, tone, write_wav
 
 MODEL = transformers.MusicFlamingoForConditionalGeneration
 # In samples. Two have the length bug, and one is beyond the tiny processor's 90 s.
-LENGTHS = {"short": 5 * RATE, "long": 42 * RATE, "bug": WINDOW_SAMPLES + 1, "edge": 2 * WINDOW_SAMPLES + 320, "fine": WINDOW_SAMPLES + 321, "huge": 100 * RATE}  # fmt: skip
+LENGTHS = {
+    "short": 5 * RATE,
+    "long": 42 * RATE,
+    "bug": WINDOW_SAMPLES + 1,
+    "edge": 2 * WINDOW_SAMPLES + 320,
+    "fine": WINDOW_SAMPLES + 321,
+    "huge": 100 * RATE,
+}
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +87,7 @@ def test_all_four_stages_run_and_a_rerun_loads_no_model(workspace, server, flami
 
     assert (summary.tracks, summary.failed, summary.problems) == (6, 0, [])
     assert (len(loads), batches) == (1, [4, 2])
-    assert server.take_counts() == {"track_qa": 6, "compare": 12, "judge": 12}
+    assert server.take_counts() == {"track_qa": 6, "compare": summary.pairs, "judge": summary.pairs}
     assert len(set(captions(workspace).values())) == 6  # so it heard the audio
     by_length = workspace.column("SELECT duration FROM captions JOIN tracks USING (track_id) ORDER BY call_id")
     assert by_length == sorted(by_length, reverse=True)
@@ -128,7 +135,7 @@ def test_the_batch_is_halved_when_memory_runs_out(workspace, server, flamingo, m
 def test_a_track_that_does_not_fit_alone_fails_and_is_tried_again(workspace, server, flamingo, music, batches):
     batches.most = 0
     summary = workspace.build(music, profile=flamingo())
-    assert (summary.failed, server.take_counts()) == (12, {})
+    assert (summary.failed, server.take_counts()) == (summary.pairs, {})
     assert all("out of memory" in problem.message for problem in summary.problems)
 
     batches.most = 8

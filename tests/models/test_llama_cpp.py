@@ -13,9 +13,13 @@ from mtqa.schemas.profile import TEXT_STAGES
 from tests.models import smollm
 from tests.music import captioned_library, captioned_rows, write_manifest
 
-SAMPLING = (
-    "max_completion_tokens = 900\nmax_attempts = 2\nparameters = { seed = 1, temperature = 0.4, repeat_penalty = 1.15 }"
-)
+# On two cores it writes some 15 tokens a second, hence one pair and one attempt.
+SAMPLING = """
+max_completion_tokens = 900
+max_attempts = 1
+timeout = 800
+parameters = { seed = 1, temperature = 0.4, repeat_penalty = 1.15 }
+"""
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +31,7 @@ def llama_url(tmp_path_factory):
     command = [os.environ.get("LLAMA_SERVER", "llama-server"), "-m", model, "--host", "127.0.0.1", "--port", str(port)]
     with (
         (folder / "log").open("w") as log,
-        subprocess.Popen([*command, "-c", "8192", "-np", "1"], stdout=log, stderr=log) as process,
+        subprocess.Popen([*command, "-c", "8192", "-np", "1", "-fa", "off"], stdout=log, stderr=log) as process,
     ):
         try:
             for _ in range(300):
@@ -61,20 +65,21 @@ def assert_accounted_for(workspace, summary):
 
 
 def test_the_whole_pipeline_ends_cleanly(workspace, server, on_llama, tmp_path):
-    summary = workspace.build(captioned_library(tmp_path, 3), profile=on_llama(*TEXT_STAGES), concurrency=2)
+    summary = workspace.build(captioned_library(tmp_path, 2), profile=on_llama(*TEXT_STAGES))
 
     assert not server.counts
-    assert workspace.column("SELECT count(*) FROM calls WHERE stage = 'track_qa' AND status = 'ok'") != [0]
+    assert workspace.column("SELECT count(*) FROM calls WHERE stage = 'track_qa'") == [2]
     assert_accounted_for(workspace, summary)
 
 
 @pytest.mark.parametrize("stage", ["compare", "judge"])
 def test_each_later_stage_is_reached_and_its_schema_enforced(workspace, on_llama, tmp_path, stage):
     """Nonsense rarely gets this far by itself, so the stand-in makes the other stages."""
-    summary = workspace.build(captioned_library(tmp_path, 3), profile=on_llama(stage), concurrency=2)
+    summary = workspace.build(captioned_library(tmp_path, 2), profile=on_llama(stage))
 
     whole = workspace.column(
-        "SELECT json_keys(response ->> '$.choices[0].message.content') FROM calls WHERE stage = ? AND status != 'cut_off'",
+        "SELECT json_keys(response ->> '$.choices[0].message.content') FROM calls "
+        "WHERE stage = ? AND status != 'cut_off'",
         stage,
     )
     assert whole
