@@ -39,12 +39,15 @@ class BadReplyError(Exception):
 
 
 class CallError(Exception):
-    """No reply came. `kind` says what to do about it; `body` is what the server sent instead."""
+    """No reply came. `body` is what the server sent instead.
+
+    The first three kinds may pass. "item" is this item's fault and "fatal" the set-up's; "suspect" could be either.
+    """
 
     def __init__(
         self,
         reason: str,
-        kind: Literal["unreachable", "timeout", "transient", "item", "fatal"],
+        kind: Literal["unreachable", "timeout", "transient", "item", "suspect", "fatal"],
         body: str = "",
         retry_after: float | None = None,
     ) -> None:

@@ -175,6 +175,18 @@ def test_a_refused_parameter_stops_the_run_at_once(workspace, server, library, p
     assert server.take_counts() == {"track_qa": 1}
 
 
+def test_a_refusal_that_may_be_the_items_stops_only_a_stage_that_has_never_worked(workspace, server, library):
+    server.script = lambda call: call.fails(403)
+    with pytest.raises(StoppedError, match="HTTP 403"):
+        workspace.build(library, profile="paper", concurrency=1)
+    assert server.take_counts() == {"track_qa": 1}
+
+    server.script = in_stage("track_qa", lambda call: call.fails(403) if server.counts["track_qa"] == 6 else None)
+    assert len(workspace.build().problems) == 1
+    server.script = lambda call: call.fails(403)
+    assert len(workspace.build().problems) == 1
+
+
 def test_a_server_that_dies_stops_the_run_and_fails_no_pair(workspace, server, library):
     async def die(_):
         threading.Thread(target=server.stop).start()

@@ -223,7 +223,8 @@ def test_a_bad_row_is_named_by_its_line_and_skipped(tmp_path, name, row, cause):
         (b'path,caption\na.wav,"open\nb.wav,swallowed', "line 2: not valid CSV"),
         (b"path,artist\na.wav,Bj\xf6rk", "line 2: not UTF-8"),
         (b"path\n", "no audio files"),
-        (b"", "no column is named path"),
+        (b"", "the file is empty"),
+        (b"path\na\0.wav", "line 2: holds a NUL"),
     ],
 )
 def test_a_bad_manifest_is_named_with_its_cause(tmp_path, data, cause):

@@ -1,6 +1,8 @@
 """The `mtqa` command."""
 
+import io
 import signal
+import sys
 from typing import Annotated
 
 import typer
@@ -28,4 +30,6 @@ def _mtqa(
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop is as gentle as Ctrl-C
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot spell is no error
     app(prog_name="mtqa")

@@ -28,7 +28,7 @@ class Consultation:
             before_paying,
         )
         self._run = ledger.stage.run
-        self._breaker = Breaker(ledger.maker)
+        self._breaker = Breaker(ledger.maker, ledger.has_replies())
         self._pool: Pool[Send, Outcome] | None = None
         self._waiting: dict[str, list[Ask]] = {}  # items with the same key share one call
         self._failed: dict[str, str] = {}

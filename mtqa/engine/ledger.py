@@ -65,6 +65,9 @@ class Ledger:
             self._page = cache.responses(self._run.connection, call_ids)
             yield from page
 
+    def has_replies(self) -> bool:
+        return any(self._index.values())
+
     def was_tried(self, key: str) -> bool:
         return key in self._index
 

@@ -48,8 +48,9 @@ def _wait(state: RetryCallState) -> float:
 class Breaker:
     """Stops the run where the fault lies with the server or the set-up, before it fails thousands of items."""
 
-    def __init__(self, maker: str) -> None:
-        self._maker = maker
+    def __init__(self, maker: str, has_worked: bool) -> None:
+        """`has_worked`: an earlier run got replies with this same template."""
+        self._maker, self._has_worked = maker, has_worked
         self._errors = self._bad_replies = 0
         self.replies = 0
 
@@ -64,7 +65,8 @@ class Breaker:
         # Items that failed in an earlier run do not count: they may be all that is left, and the run must end.
         self._errors += not was_tried
         is_dead = error.kind == "unreachable" and self.replies == replies_before
-        if error.kind == "fatal" or is_dead:
+        never_worked = error.kind == "suspect" and not (self._has_worked or self.replies)
+        if error.kind == "fatal" or is_dead or never_worked:
             raise StoppedError(f"{self._maker}: {error}")
         if self._errors >= MOST_ERRORS_IN_A_ROW:
             raise StoppedError(f"{self._maker}: {self._errors} items in a row got no reply. The last: {error}")

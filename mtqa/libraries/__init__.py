@@ -20,7 +20,8 @@ def read_libraries(libraries: Iterable[Path], outputs: Iterable[Path]) -> tuple[
         usable = [item for item in found if isinstance(item, Entry)]
         unusable = [item for item in found if isinstance(item, Skipped)]
         if not usable:
-            first = f"{unusable[0].subject}: {unusable[0].message}" if unusable else f"It reads {folder.FORMATS}"
+            empty = f"It reads {folder.FORMATS}" if library.is_dir() else "The manifest has no rows"
+            first = f"{unusable[0].subject}: {unusable[0].message}" if unusable else empty
             raise InputError(f"{library}: mtqa finds no audio files here. {first}.")
         entries += usable
         skipped += unusable

@@ -47,7 +47,10 @@ def _text(file: Path) -> str:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{file}, line {line}: not UTF-8. Save the file as UTF-8.") from error
     if "\0" in text:
-        raise InputError(f"{file}: not UTF-8 text. Save the file as UTF-8.")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"{file}, line {line}: holds a NUL character. Remove it, or save the file as UTF-8.")
+    if not text.strip():
+        raise InputError(f"{file}: the file is empty.")
     return re.sub(r"\r+\n|\r", "\n", text)
 
 
@@ -97,7 +100,7 @@ def _json_rows(text: str) -> Iterator[Row]:
         try:
             row = json.loads(source, parse_constant=lambda _: None)  # pandas writes NaN for an empty cell
         except (ValueError, RecursionError) as error:
-            yield line, f"not valid JSON: {getattr(error, 'msg', error)}"
+            yield line, f"not valid JSON ({getattr(error, 'msg', error)}); JSON Lines has one whole object on each line"
             continue
         if isinstance(row, dict):
             yield line, {field: value for name, value in row.items() if (field := _field(name))}

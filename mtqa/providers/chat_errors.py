@@ -36,9 +36,12 @@ def call_error(error: "openai.APIError", key: str, key_variable: str) -> CallErr
         return CallError(f"the key in {key_variable} was refused. {reason}", "fatal", body)
     if status in (408, 409, 429) or status >= 500:
         return CallError(reason, "transient", body, _retry_after(error.response.headers))
-    is_about_the_item = not error.param or error.param.startswith("messages")
-    if status in (403, 404, 405) or _BAD_SET_UP.search(codes) or not is_about_the_item:
-        return CallError(f"check the profile's model, URL and parameters. {reason}", "fatal", body)
+    advice = f"check the profile's model, URL and parameters. {reason}"
+    if status in (404, 405) or _BAD_SET_UP.search(codes):
+        return CallError(advice, "fatal", body)
+    # Some servers answer 403 to one item's content, or blame the token cap for one item's length.
+    if status == 403 or not str(error.param or "messages").startswith("messages"):
+        return CallError(advice, "suspect", body)
     return CallError(reason, "item", body)
 
 

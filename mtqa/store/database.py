@@ -35,7 +35,9 @@ def open_for_writing(workspace: Workspace) -> Connection:
 
 def open_for_reading(workspace: Workspace) -> Connection:
     if not workspace.database.exists():
-        raise InputError(f"{workspace.root}: no store here yet. Run mtqa build, or name another --workspace.")
+        demo = Workspace(workspace.root / "demo")
+        other = f"see the demo's with --workspace {demo.root}" if demo.database.exists() else "name another --workspace"
+        raise InputError(f"{workspace.root}: no store here yet. Run mtqa build, or {other}.")
     with _connect(workspace.database, read_only=True) as connection:
         is_outdated = _format(connection, workspace.database) < len(MIGRATIONS)
     if is_outdated:
