@@ -2,12 +2,12 @@
 
 from prefect import flow
 
+from mtqa.flows.export import export
 from mtqa.flows.session import finish, open_build
 from mtqa.schemas.options import BuildOptions
 from mtqa.schemas.summary import Summary
 from mtqa.tasks.caption import caption
 from mtqa.tasks.compare import compare
-from mtqa.tasks.export import export
 from mtqa.tasks.filter import filter_pairs
 from mtqa.tasks.judge import judge
 from mtqa.tasks.measure import measure

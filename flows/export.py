@@ -1,4 +1,4 @@
-"""Write the dataset, or a trial's beside it."""
+"""The task that ends a flow: write the dataset, or a trial's beside it."""
 
 from mtqa.export.huggingface import write_dataset
 from mtqa.tasks.build import Build
