@@ -120,6 +120,12 @@ def test_tags_at_the_end_of_an_mp3_keep_its_id(tmp_path, has_ape, has_id3v1):
     assert identify(file).audio_hash == before
 
 
+def test_a_tag_written_on_windows_is_read(tmp_path):
+    file = encode(tmp_path / "song.wav", LOUD, genre="ForrX")
+    file.write_bytes(file.read_bytes().replace(b"ForrX", "Forró".encode("cp1252")))
+    assert identify(file).tags.genre == "Forró"
+
+
 def test_mono_is_the_mean_of_the_channels(tmp_path):
     assert np.abs(load(encode(tmp_path / "both.flac", LOUD))).max() == pytest.approx(0.3, rel=0.02)
     assert np.abs(load(encode(tmp_path / "left.flac", LOUD, 0 * LOUD))).max() == pytest.approx(0.15, rel=0.02)

@@ -6,6 +6,7 @@ import wave
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -32,6 +33,8 @@ TAGS = {
 LOSSLESS = ("pcm_", "flac", "alac")
 # Of the length that the header states. MP3 headers without a frame count are estimates, hence the wide margin.
 LEAST_DECODED = 0.5
+# For tags that are not UTF-8. PyAV 19 does this by itself, and has no such argument; Python 3.11 gets PyAV 18.
+_KEEP_TAG_BYTES: dict[str, Any] = {"metadata_errors": "surrogateescape"} if av.__version__.startswith("18.") else {}
 
 
 @contextmanager
@@ -40,7 +43,7 @@ def _open(path: Path) -> Iterator[tuple[InputContainer, AudioStream]]:
         if path.stat().st_size == 0:  # pipes and devices too, which could block for ever
             raise AudioError("unreadable: the file is empty")
         options = {"format_whitelist": CONTAINERS}
-        with av.open(f"file:{path}", metadata_errors="replace", container_options=options) as container:
+        with av.open(f"file:{path}", container_options=options, **_KEEP_TAG_BYTES) as container:
             if not container.streams.audio or container.streams.audio[0].codec_context is None:
                 raise AudioError("unreadable: the file holds no audio that can be decoded")
             yield container, container.streams.audio[0]
@@ -80,8 +83,17 @@ def identify(path: Path) -> Identity:
 
 
 def _tags(metadata: dict[str, str]) -> Tags:
-    found = {name.lower(): text.strip() for name, text in metadata.items() if text.strip()}
+    found = {name.lower(): _decoded(text.strip()) for name, text in metadata.items() if text.strip()}
     return Tags(**{tag: next((found[name] for name in names if name in found), None) for tag, names in TAGS.items()})
+
+
+def _decoded(tag: str) -> str:
+    """WAV and ID3v1 tags name no encoding. Those that are not UTF-8 are mostly from Windows."""
+    data = tag.encode(errors="surrogateescape")
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")
 
 
 def _interleaved(container: InputContainer, stream: AudioStream) -> Iterator[bytes]:
