@@ -10,17 +10,17 @@ from pathlib import Path
 import duckdb
 
 from mtqa.audit.summary import stored_status, summarise
-from mtqa.engine.keys import digest
 from mtqa.engine.progress import Progress
 from mtqa.engine.run import Run
 from mtqa.errors import InputError
 from mtqa.export.folders import require_replaceable
+from mtqa.flows.trial import sample
 from mtqa.libraries import read_libraries
 from mtqa.prompts import load_prompts
 from mtqa.schemas.options import BuildOptions, Settings
+from mtqa.schemas.paths import absolute
 from mtqa.schemas.profile import BUILT_IN, Profile, load_profile
 from mtqa.schemas.summary import Building, StageProgress, Summary
-from mtqa.schemas.tracks import Entry
 from mtqa.store import runs
 from mtqa.store.database import Connection, open_for_writing
 from mtqa.store.workspace import Workspace
@@ -80,13 +80,20 @@ def _started(options: BuildOptions, recipe: str, workspace: Workspace, connectio
     require_replaceable(workspace.export_folder(is_trial))
     outputs = [workspace.export_folder(trial).resolve() for trial in (False, True)]
     entries, skipped = read_libraries(map(Path, settings.libraries), outputs)
-    entries = _sample(entries, options.limit, settings.seed)
+    if options.limit:
+        entries = sample(entries, options.limit, settings.seed, runs.last_paired_run(connection))
     models = Models(profile, load_prompts(workspace.prompts))
-    captioned = {entry.path for entry in entries if entry.caption}
-    models.check_unused(connection, needs_captions=any(entry.path not in captioned for entry in entries))
 
     progress = Progress(options.quiet, publish)
     progress.say(f"Building in {workspace.root}\n{settings.describe()}")
+    for line in models.describe_servers(connection):
+        progress.say(line)
+    captioned = {entry.path for entry in entries if entry.caption}
+    bare = [entry.path for entry in entries if entry.path not in captioned]
+    if captioned and bare:
+        progress.say(f"Files that come without a caption: {len(bare)}, such as {bare[0]}")
+    models.check_unused(connection, needs_captions=bool(bare))
+
     stored = runs.start_run(connection, recipe, is_trial, settings, profile)
     try:
         with closing(Writer(connection)) as writer:
@@ -100,9 +107,9 @@ def _started(options: BuildOptions, recipe: str, workspace: Workspace, connectio
 def _settings(options: BuildOptions, remembered: Settings) -> tuple[Settings, Profile]:
     given = options.model_dump(include={"model", "pairs_per_track", "seed", "concurrency"}, exclude_none=True)
     if options.libraries:
-        given["libraries"] = list(dict.fromkeys(str(_absolute(library)) for library in options.libraries))
+        given["libraries"] = list(dict.fromkeys(str(absolute(library)) for library in options.libraries))
     if options.profile:
-        profile = options.profile if options.profile in BUILT_IN else str(_absolute(Path(options.profile)))
+        profile = options.profile if options.profile in BUILT_IN else str(absolute(Path(options.profile)))
         # A model that was named for one profile is not carried over to another.
         given = ({} if profile == remembered.profile else {"model": None}) | given | {"profile": profile}
     settings = remembered.model_copy(update=given)
@@ -110,14 +117,3 @@ def _settings(options: BuildOptions, remembered: Settings) -> tuple[Settings, Pr
         raise InputError(NO_LIBRARY)
     loaded = load_profile(settings.profile)
     return settings, loaded.with_model(settings.model) if settings.model else loaded
-
-
-def _absolute(path: Path) -> Path:
-    return path.expanduser().resolve()
-
-
-def _sample(entries: list[Entry], limit: int | None, seed: int) -> list[Entry]:
-    """By a hash of the name: spread over the library, and a larger trial holds a smaller one."""
-    if limit is None:
-        return entries
-    return sorted(entries, key=lambda entry: (digest([seed, entry.path.name]), entry.path))[:limit]

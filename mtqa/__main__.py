@@ -1,5 +1,20 @@
-"""`python -m mtqa`."""
+"""The `mtqa` command, and `python -m mtqa`."""
 
-from mtqa.cli.app import main
+import io
+import signal
+import sys
 
-main()
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop is as gentle as Ctrl-C
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot spell is no error
+    try:
+        from mtqa.cli.app import app
+    except KeyboardInterrupt:
+        sys.exit("Interrupted.")
+    app(prog_name="mtqa")
+
+
+if __name__ == "__main__":
+    main()

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from mtqa.errors import InputError
 from mtqa.schemas.base import describe
 from mtqa.schemas.options import BuildOptions
+from mtqa.schemas.paths import absolute
 from mtqa.schemas.summary import Status, Summary
 from mtqa.store.workspace import Workspace
 
@@ -87,7 +88,7 @@ def export_dataset(out: Location, *, workspace: Location = "data", format: str =
 
     if format != "hf":
         raise InputError(f"No export format is called {format}. Use hf.")
-    place, folder = Workspace.at(workspace), Path(out).expanduser().resolve()
+    place, folder = Workspace.at(workspace), absolute(out)
     with open_for_reading(place) as connection:
         if not (run := current_run(connection)):
             raise InputError(f"{place.root}: no build has finished here yet. Run mtqa build.")

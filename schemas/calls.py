@@ -41,13 +41,14 @@ class BadReplyError(Exception):
 class CallError(Exception):
     """No reply came. `body` is what the server sent instead.
 
-    The first three kinds may pass. "item" is this item's fault and "fatal" the set-up's; "suspect" could be either.
+    The first three kinds may pass, and a "lost" call may have been billed.
+    "item" is this item's fault and "fatal" the set-up's; "suspect" could be either.
     """
 
     def __init__(
         self,
         reason: str,
-        kind: Literal["unreachable", "timeout", "transient", "item", "suspect", "fatal"],
+        kind: Literal["unreachable", "lost", "transient", "item", "suspect", "fatal"],
         body: str = "",
         retry_after: float | None = None,
     ) -> None:

@@ -1,6 +1,7 @@
 """A profile says who makes each stage, and which policy filters. docs/profiles.md describes the file."""
 
 import json
+import os
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,6 +11,7 @@ from pydantic import Field, ValidationError, field_validator
 
 from mtqa.errors import InputError
 from mtqa.schemas.base import Record, describe
+from mtqa.schemas.paths import absolute
 
 BUILT_IN = {file.stem: file for file in sorted(Path(__file__).with_name("profiles").glob("*.toml"))}
 TEXT_STAGES = ("track_qa", "compare", "judge")
@@ -109,7 +111,7 @@ def load_profile(name_or_file: str) -> Profile:
 
 
 def _find(name_or_file: str, folder: Path) -> Path:
-    file = BUILT_IN.get(name_or_file) or folder / Path(name_or_file).expanduser()
+    file = BUILT_IN.get(name_or_file) or folder / os.path.expanduser(name_or_file)  # noqa: PTH111 (see `absolute`)
     if not file.is_file():
         raise InputError(f"{file}: no such profile. Give --profile a TOML file, or one of {', '.join(BUILT_IN)}.")
     return file.resolve()
@@ -140,6 +142,6 @@ def _anchor_checkpoint(caption: dict[str, Any], folder: Path) -> None:
     """A checkpoint folder is relative to the profile that names it, so that a build resumes from anywhere."""
     model = caption["model"]
     if caption.get("maker") == "flamingo" and isinstance(model, str) and model:
-        path = folder / Path(model).expanduser()
+        path = absolute(model if model.startswith("~") else folder / model)
         if model.startswith((".", "~")) or path.is_dir():
-            caption["model"] = str(path.resolve())
+            caption["model"] = str(path)

@@ -45,3 +45,8 @@ class Caption(Record):
     caption: str
     heard_seconds: float | None = None  # set where a model heard only the start of the track
     is_cut_off: bool = False  # a local model reached its token limit
+
+    def as_data(self) -> dict[str, str | bool]:
+        """For a model, which must not take the description of a part for that of the whole."""
+        is_partial = self.heard_seconds is not None or self.is_cut_off
+        return {"caption": self.caption, "partial": True} if is_partial else {"caption": self.caption}

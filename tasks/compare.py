@@ -20,12 +20,18 @@ from mtqa.tasks.stage import stage_task
 
 # Those that captions usually cover. The writer may use any other.
 PREFERRED = (
-    "style", "tempo", "key", "instrumentation", "vocals", "mood", "production", "structure", "rhythm", "dynamics",
+    "style", "tempo", "harmony", "instrumentation", "vocals", "mood", "production", "structure", "rhythm", "dynamics",
 )  # fmt: skip
 NOT_HEARD = re.compile(
-    r"\b(captions?|metadata|genre tags?|tagged|titles?|titled|file ?names?|artist'?s? names?)\b", re.I
+    r"\b(captions?|metadata|genre tags?|tagged|file ?names?|artist'?s? names?"
+    r"|titled|titles?(?! (theme|music|sequence|screen)))\b",
+    re.IGNORECASE,
 )
-BOTH_TRACKS = re.compile(r"\b(tracks|pieces|songs|recordings|both|two|either|each|other|A\b.*\bB|B\b.*\bA)\b", re.I)
+BOTH_TRACKS = re.compile(
+    r"\b(tracks|pieces|songs|recordings|clips|both|the two|the other|(n?either|each|one) (track|piece|song)"
+    r"|track a\b.*track b|track b\b.*track a|(?-i:A\b.*\bB|B\b.*\bA))\b",  # a bare "a" is the article
+    re.IGNORECASE,
+)
 
 
 @stage_task
@@ -45,7 +51,7 @@ def compare(build: Build) -> None:
 def _asks(build: Build, pairs: list[Pair]) -> Iterator[Ask]:
     captions = build.made("caption", Caption)
     tracks = {
-        track_id: {"caption": captions[track_id].caption, "notes": [f"{i.question} {i.answer}" for i in qa.items]}
+        track_id: {**captions[track_id].as_data(), "notes": [f"{i.question} {i.answer}" for i in qa.items]}
         for track_id, qa in build.run.stored.artifacts("track_qa", TrackQA)
     }
     for pair in pairs:

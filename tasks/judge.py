@@ -33,8 +33,8 @@ def _asks(build: Build, written: Written) -> Iterator[Ask]:
     captions = build.made("caption", Caption)
     for pair, questions in written:
         data = {
-            "track_a": {"caption": captions[pair.track_a].caption},
-            "track_b": {"caption": captions[pair.track_b].caption},
+            "track_a": captions[pair.track_a].as_data(),
+            "track_b": captions[pair.track_b].as_data(),
             "questions": {
                 q.type: {"question": q.question, "answer": q.answer, "reasoning": q.reasoning} for q in questions
             },

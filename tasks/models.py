@@ -35,9 +35,24 @@ class Models:
             return model.template(self.prompts[stage], audio=audio)
         return model.template(self.prompts[stage], strict_schema(REPLIES[stage]))
 
+    def describe_servers(self, connection: Connection) -> list[str]:
+        """Where the calls will go. The server comes from the environment, which a new shell may have lost."""
+        lines = (
+            [f"Models: {', '.join(dict.fromkeys(model.maker for model in self.chat.values()))}"] if self.chat else []
+        )
+        for stage, model in self.chat.items():
+            before = cache.last_provider(connection, stage, model.settings.model)
+            if before not in (None, model.provider) and not self._has_replies(connection, stage):
+                lines.append(
+                    f"Warning: this workspace's replies are from {before}, so {model.provider} is paid afresh. "
+                    "If that is a mistake, press Ctrl-C and mend OPENAI_BASE_URL. "
+                    f'If the server moved, set provider = "{before}" in the profile.'
+                )
+        return list(dict.fromkeys(lines))
+
     def check_unused(self, connection: Connection, needs_captions: bool) -> None:
         """Check the stages that have no stored reply at all, and so will certainly call."""
-        unused = [s for s in self.chat if not cache.has_replies(connection, keys.template_id(self.template(s)))]
+        unused = [s for s in self.chat if not self._has_replies(connection, s)]
         if self.flamingo and not cache.has_replies_from(connection, MusicFlamingo.PROVIDER):
             unused.append("caption")
         self._check(stage for stage in unused if needs_captions or stage in TEXT_STAGES)
@@ -45,6 +60,9 @@ class Models:
     def check_from(self, stage: str) -> None:
         """Check a stage that is about to do new work, and the later ones, which that work will reach."""
         self._check(STAGES[STAGES.index(stage) :])
+
+    def _has_replies(self, connection: Connection, stage: str) -> bool:
+        return cache.has_replies(connection, keys.template_id(self.template(stage)))
 
     def _check(self, stages: Iterable[str]) -> None:
         todo = [stage for stage in stages if stage not in self._checked]

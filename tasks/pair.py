@@ -18,7 +18,10 @@ MOST_PROBES = 256  # candidates weighed for one choice, which keeps pairing line
 def pair(build: Build) -> None:
     run, seed = build.run, build.settings.seed
     taken = cache.partners(run.connection, seed)
-    pairs, choices = choose_pairs(build.tracks(), taken, build.settings.pairs_per_track, seed)
+    tracks, per_track = build.tracks(), build.settings.pairs_per_track
+    pairs, choices = choose_pairs(tracks, taken, per_track, seed, holds_places=run.stored.is_trial)
+    if not pairs:  # a trial that holds none of the stored pairs
+        pairs, choices = choose_pairs(tracks, taken, per_track, seed)
     for choice in choices:
         run.writer.add("partners", seed=seed, **vars(choice))
     with run.stage("pair", "Pair", len(pairs)) as stage:
@@ -43,12 +46,15 @@ def pair_of(one: str, another: str) -> Pair:
 
 
 def choose_pairs(
-    tracks: dict[str, Track], taken: dict[str, list[str]], per_track: int, seed: int
+    tracks: dict[str, Track], taken: dict[str, list[str]], per_track: int, seed: int, holds_places: bool = False
 ) -> tuple[list[Pair], list[Choice]]:
-    """Each track keeps its first partners that are still in the library, and takes new ones up to `per_track`."""
+    """Each track keeps its first partners that are still in the library, and takes new ones up to `per_track`.
+
+    With `holds_places`, an absent partner is not replaced: a trial must not pay for pairs that the library lacks.
+    """
     ids = sorted(tracks)
     kinship = _Kinship(tracks)
-    partners = {track_id: [p for p in taken.get(track_id, ()) if p in tracks] for track_id in ids}
+    partners = {track_id: [p for p in taken.get(track_id, ()) if holds_places or p in tracks] for track_id in ids}
     positions = {track_id: len(taken.get(track_id, ())) for track_id in ids}
     joined = {frozenset((track_id, partner)) for track_id in ids for partner in partners[track_id]}
     choices = []
@@ -64,7 +70,12 @@ def choose_pairs(
                 positions[track_id] += 1
                 partners[track_id].append(partner)
                 joined.add(frozenset((track_id, partner)))
-    pairs = [pair_of(track_id, partner) for track_id in ids for partner in partners[track_id][:per_track]]
+    pairs = [
+        pair_of(track_id, partner)
+        for track_id in ids
+        for partner in partners[track_id][:per_track]
+        if partner in tracks
+    ]
     return pairs, choices
 
 

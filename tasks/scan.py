@@ -3,7 +3,7 @@
 import unicodedata
 from collections import defaultdict
 
-from mtqa.audio.decode import identify
+from mtqa.audio.decode import IDENTIFIER, identify
 from mtqa.engine.compute import Function, examine
 from mtqa.errors import ItemError
 from mtqa.schemas.profile import LibraryCaptions
@@ -11,7 +11,7 @@ from mtqa.schemas.tracks import Entry, Identity, Track
 from mtqa.tasks.build import Build
 from mtqa.tasks.stage import stage_task
 
-IDENTIFY = Function(identify, "identify v1")
+IDENTIFY = Function(identify, IDENTIFIER)
 ID_LENGTH = 16
 NO_CAPTION = "no caption, and the profile takes captions only from the library"
 
@@ -32,7 +32,7 @@ def scan(build: Build) -> None:
         else:
             copies[identity.audio_hash[:ID_LENGTH]].append(entry)
 
-    stage = run.silent_stage("scan")
+    stage = run.silent_stage("scan", len(copies))
     for track_id, entries in copies.items():
         entries.sort(key=_rank)
         embedded = [found.tags for entry in entries if isinstance(found := identities[entry.path], Identity)]

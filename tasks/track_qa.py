@@ -18,7 +18,7 @@ def track_qa(build: Build) -> None:
         if stage.name in build.models.chat:
             # Of the tags, only the genre: a model that never sees a title or an artist cannot leak one.
             genres = {track_id: track.genre for track_id, track in build.tracks().items()}
-            data = ((i, {"caption": c.caption, "genre_tag": genres[i]}) for i, c in captions.items())
+            data = ((i, {**c.as_data(), "genre_tag": genres[i]}) for i, c in captions.items())
             build.consult(stage, (ask_about(track_id, facts, read) for track_id, facts in data))
         else:
             measurements = build.made("measure", Measurement)

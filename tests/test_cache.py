@@ -89,7 +89,9 @@ def test_policy_concurrency_timeouts_and_the_key_are_not_in_the_cache_key(
 ):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-another-key")
     workspace.build(profile="verified", concurrency=2)
-    workspace.build(profile=profile("[judge]\ntimeout = 9\nmax_attempts = 1\nmax_retries = 0"))
+    workspace.build(
+        profile=profile("[judge]\ntimeout = 9\nmax_attempts = 1\nmax_retries = 0\nmax_completion_tokens = 9999")
+    )
 
     assert server.take_counts() == {}
 
@@ -102,7 +104,7 @@ def test_another_server_is_another_provider_unless_the_profile_names_one(
     moved = StandIn()
     try:
         monkeypatch.setenv("OPENAI_BASE_URL", moved.url)
-        workspace.build()
+        assert f"replies are from 127.0.0.1:{server.port}, so" in workspace.cli("build").stderr
         assert moved.take_counts() == {"judge": 12}
     finally:
         moved.stop()
@@ -124,6 +126,16 @@ def test_the_full_build_uses_all_that_its_trial_paid_for(workspace, server, libr
     summary = workspace.build(library, profile="paper")
 
     assert server.take_counts() == {"track_qa": 6, "compare": summary.pairs, "judge": summary.pairs}
+
+
+def test_a_trial_of_a_library_that_is_already_paired_wastes_no_call(workspace, server, tmp_path):
+    workspace.build(write_manifest(tmp_path / "m.csv", captioned_rows(tmp_path, range(20))))
+    assert workspace.build(profile="paper", limit=6).pairs >= 3
+    workspace.build(profile="paper")
+    assert server.take_counts() == {"track_qa": 20, "compare": 40, "judge": 40}
+
+    assert workspace.build(limit=8).pairs >= 4
+    assert server.take_counts() == {}
 
 
 def test_an_interrupted_experiment_changes_nothing(workspace, server, built):

@@ -10,7 +10,7 @@ import pytest
 import mtqa
 from mtqa.errors import InputError, StoppedError
 from mtqa.export import folders
-from tests.music import CODECS, encode, folder_hashes, tone, write_manifest
+from tests.music import CODECS, encode, folder_hashes, tone, write_manifest, write_wav
 
 
 def test_datasets_finds_one_split_with_two_audio_columns(demo, tmp_path):
@@ -91,6 +91,21 @@ def test_a_failed_export_leaves_the_old_one(demo, tmp_path, monkeypatch):
         mtqa.export_dataset(out, workspace=demo.root)
     assert folder_hashes(out) == folder_hashes(demo.dataset)
     assert list(out.parent.iterdir()) == [out]
+
+
+def test_audio_that_changed_after_the_build_is_never_exported(workspace, server, library, tmp_path):
+    workspace.build(library, profile="paper")
+    file = Path(workspace.column("SELECT path FROM tracks JOIN benchmark ON track_id = track_a")[0])
+    file.touch()
+    mtqa.export_dataset(tmp_path / "touched", workspace=workspace.root)
+
+    write_wav(file, tone(99))
+    with pytest.raises(InputError, match=f"{file.name}: its audio has changed"):
+        mtqa.export_dataset(tmp_path / "out", workspace=workspace.root)
+    file.unlink()
+    with pytest.raises(InputError, match="naming the library's new place"):
+        mtqa.export_dataset(tmp_path / "out", workspace=workspace.root)
+    assert not (tmp_path / "out").exists()
 
 
 def test_a_reader_never_finds_the_folder_missing(tmp_path):

@@ -207,6 +207,38 @@ def test_errors_in_a_row_stop_the_run_but_cannot_block_it_for_ever(workspace, se
     assert workspace.build().failed == 12
 
 
+def test_an_outage_never_replaces_the_dataset_however_often_it_is_tried(workspace, server, library):
+    workspace.build(library, profile="paper")
+    before = folder_hashes(workspace.dataset)
+    (workspace.root / "prompts" / "judge.md").write_text("Judge.")
+    server.script = lambda call: call.fails(503)
+    for _ in range(3):
+        with pytest.raises(StoppedError, match="HTTP 503"):
+            workspace.build()
+    assert folder_hashes(workspace.dataset) == before
+
+
+def test_a_call_that_may_have_been_billed_is_sent_only_once_more(workspace, server, library):
+    server.script = in_stage("track_qa", lambda call: drop(call) if "numbered 0" in str(call.body) else None)
+    workspace.build(library, profile="paper")
+
+    assert server.counts["track_qa"] == 5 + 2
+    assert workspace.column("SELECT count(*) FROM calls WHERE reason LIKE 'perhaps billed%'") == [2]
+
+
+def test_raising_the_token_cap_repays_only_what_was_cut_off(workspace, server, library, profile):
+    def too_long(call):
+        is_cut_off = "numbered 0" in str(call.body) and call.body["max_completion_tokens"] < 9000
+        return call.says("", finish_reason="length") if is_cut_off else None
+
+    server.script = in_stage("track_qa", too_long)
+    assert "raise max_completion_tokens" in workspace.build(library, profile="paper").problems[0].message
+    server.take_counts()
+
+    assert workspace.build(profile=profile("[track_qa]\nmax_completion_tokens = 9000"), retry_failed=True).failed == 0
+    assert server.take_counts()["track_qa"] == 1
+
+
 def test_a_model_that_never_keeps_the_format_is_not_paid_for_the_whole_library(workspace, server, tmp_path):
     server.script = in_stage("compare", lambda call: call.says("No."))
     with pytest.raises(StoppedError, match="only unusable replies"):

@@ -167,18 +167,24 @@ def test_the_workspaces_own_output_is_never_read(tmp_path, demo):
         inside.build(inside.dataset / "test")
 
 
+def test_a_quote_in_a_plain_tsv_is_text(tmp_path):
+    write_wav(tmp_path / "a.wav", tone(1))
+    (tmp_path / "m.tsv").write_text('path\tcaption\na.wav\t"Lo-fi" beat\n')
+    assert [entry.caption for entry in read(tmp_path / "m.tsv")[0]] == ['"Lo-fi" beat']
+
+
 def test_a_manifests_values_win_over_embedded_tags(workspace, tmp_path):
     encode(tmp_path / "a.flac", LOUD, genre="Embedded", artist="Band")
     write_wav(tmp_path / "b.wav", tone(1))
     lines = [
-        {"path": "a.flac", "genre": "Listed", "license": "CC0", "title": 1999, "id": 1},
+        {"path": "a.flac", "genre": ["Ska", "Dub"], "license": "CC0", "title": 1999, "id": 1},
         {"path": "b.wav", "genre": None},
     ]
     (tmp_path / "m.jsonl").write_text("\n".join(map(json.dumps, lines)))
     workspace.build(tmp_path / "m.jsonl")
 
     assert workspace.sql("SELECT genre, artist, licence, title FROM tracks ORDER BY name") == [
-        ("Listed", "Band", "CC0", "1999"),
+        ("Ska, Dub", "Band", "CC0", "1999"),
         (None, None, None, None),
     ]
 

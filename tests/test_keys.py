@@ -33,16 +33,16 @@ def test_the_keys_of_a_whole_build_are_as_released(workspace, server, profile, t
     workspace.build(write_manifest(tmp_path / "m.csv", rows), profile=profile(sections))
 
     assert workspace.sql("SELECT stage, subject, key[:16] FROM calls ORDER BY ALL") == [
-        ("caption", "bfe1148fa0636e5b", "e8ecef65ec7a29cd"),
-        ("compare", "bd688929661a5019", "4ba60446c848bffb"),
-        ("judge", "bd688929661a5019", "8827522e221e6304"),
-        ("track_qa", "bfe1148fa0636e5b", "104c26c0247a93b4"),
-        ("track_qa", "d85f4128942e2695", "9ef0dbd71397ec55"),
+        ("caption", "bfe1148fa0636e5b", "c37d07062a3af2fe"),
+        ("compare", "bd688929661a5019", "7a9a99b077e80f36"),
+        ("judge", "bd688929661a5019", "ed205a819988a657"),
+        ("track_qa", "bfe1148fa0636e5b", "101640ee3459174a"),
+        ("track_qa", "d85f4128942e2695", "6c010f9a4480fc05"),
     ]
     assert workspace.column("SELECT item_id FROM questions ORDER BY type") == [
-        "33e8eecd216231dc",
-        "88877991c5b8a3c0",
-        "8c300ba03f981fc0",
+        "d0a53528f3996b3a",
+        "3382444db5d52437",
+        "99ec46908a51e21b",
     ]
 
 

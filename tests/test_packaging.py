@@ -44,7 +44,7 @@ def test_the_demo_runs_from_the_wheel_and_talks_only_to_itself(tmp_path):
         "HOSTS": str(tmp_path / "hosts"),
     }
     script = (
-        "import atexit, sys; from mtqa.cli.app import main; "
+        "import atexit, sys; from mtqa.__main__ import main; "
         "atexit.register(lambda: print(*(m.__file__ for n, m in sys.modules.items() if n.startswith('mtqa')))); main()"
     )
     result = subprocess.run(

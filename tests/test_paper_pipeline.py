@@ -92,6 +92,7 @@ def test_an_audio_model_behind_a_url_hears_each_uncaptioned_track_as_mono_16_khz
         ("1", 5, False),
         ("known", None, True),
     ]
+    assert sum('"partial": true' in c.body["messages"][1]["content"] for c in server.calls if c.stage == "judge") == 2
     assert any("heard only their start: 1" in warning for warning in summary.warnings)
     assert max(workspace.column("SELECT length(messages) FROM calls WHERE stage = 'caption'")) < 200  # no audio stored
 

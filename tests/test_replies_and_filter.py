@@ -35,6 +35,13 @@ def judgement(**changes):
     )
 
 
+@pytest.mark.parametrize(
+    "question", ["Is A more like a title theme than B?", "Do the two share a metre?", "Is one track far busier?"]
+)
+def test_a_sound_question_costs_no_second_call(question):
+    assert comparison(yes_no={"question": question}).questions[0].question == question
+
+
 def test_other_spellings_of_an_answer_cost_no_second_call():
     assert comparison(yes_no={"answer": "Yes."}, short_answer={"answer": "**track b**", "note": 1}) == comparison()
 
@@ -43,7 +50,7 @@ def test_other_spellings_of_an_answer_cost_no_second_call():
     ("kind", "change", "reason"),
     [
         ("yes_no", {"answer": "not sure"}, "'yes' or 'no'"),
-        ("yes_no", {"question": "Is Track A a fast song with a beat?"}, "must relate both tracks"),
+        ("yes_no", {"question": "Does Track B have a piano and two guitars?"}, "must relate both tracks"),
         ("yes_no", {"reasoning": " "}, "reasoning"),
         ("yes_no", {"attributes": []}, "name the attribute"),
         ("short_answer", {"answer": "Track A and Track B"}, "'Track A' or 'Track B'"),

@@ -99,6 +99,8 @@ def test_a_bad_profile_is_named_with_its_fault(workspace, library, profile, text
         (["--model", "gpt-5.1"], "the profile offline has none"),
         (["--pairs-per-track", "0"], "greater than or equal to 1"),
         (["no/such/folder"], "no such folder or file"),
+        (["~Musci/x"], "no such folder or file"),
+        (["--profile", "~Musci"], "no such profile"),
     ],
 )
 def test_a_bad_argument(workspace, library, arguments, cause):

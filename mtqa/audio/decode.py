@@ -21,6 +21,7 @@ from mtqa.schemas.tracks import Identity, Tags
 Samples = NDArray[np.float32]
 
 RATE = 16_000  # what the audio models under test hear
+IDENTIFIER = "identify v1"  # under which the results of `identify` are cached
 BLOCK = 1 << 16  # samples handed from FFmpeg to Python at a time
 # A file is opened as one of these or not at all: a playlist named .mp3 must not make FFmpeg open other files or URLs.
 CONTAINERS = "wav,w64,aiff,flac,mp3,ogg,mov,aac,matroska"
@@ -71,8 +72,9 @@ def identify(path: Path) -> Identity:
     with _open(path) as (container, stream):
         # Ogg keeps tags on the stream, the other formats on the container.
         tags = _tags(stream.metadata | container.metadata)
-        lossless = stream.codec_context.name.startswith(LOSSLESS)
-        digest = hashlib.sha256(f"{stream.rate} Hz, {stream.channels} channels".encode())
+        codec = stream.codec_context
+        lossless = codec.name.startswith(LOSSLESS)
+        digest = hashlib.sha256(f"{codec.sample_rate} Hz, {codec.layout.nb_channels} channels".encode())
         size = 0
         for chunk in _interleaved(container, stream) if lossless else _packets(container, stream):
             digest.update(chunk)
@@ -139,7 +141,7 @@ def load(path: Path, rate: int = RATE) -> Samples:
 
 def native_rate(path: Path) -> int:
     with _open(path) as (_, stream):
-        return int(stream.rate)
+        return int(stream.codec_context.sample_rate)
 
 
 def _mono_blocks(frames: Iterator[AudioFrame], rate: int) -> Iterator[AudioFrame]:

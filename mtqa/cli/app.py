@@ -1,8 +1,5 @@
-"""The `mtqa` command."""
+"""The list of commands."""
 
-import io
-import signal
-import sys
 from typing import Annotated
 
 import typer
@@ -26,10 +23,3 @@ def _mtqa(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
 ) -> None:
     """Build benchmarks of questions that compare music tracks."""
-
-
-def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop is as gentle as Ctrl-C
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot spell is no error
-    app(prog_name="mtqa")

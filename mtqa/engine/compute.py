@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar, cast
 
 from pydantic import BaseModel
 
-from mtqa.engine.keys import digest
+from mtqa.engine.keys import digest, file_key
 from mtqa.engine.run import Run, Stage
 from mtqa.engine.workers import attempt, in_workers
 from mtqa.errors import ItemError
@@ -68,11 +68,10 @@ def examine(
     todo = []
     for file in files:
         try:
-            stat = file.stat()
+            key = file_key(function.maker, file)
         except OSError as error:
             found[file] = ItemError(f"unreadable: {error.strerror}")
         else:
-            key = digest([function.maker, str(file), stat.st_size, stat.st_mtime_ns, stat.st_ino])
             if key not in known:
                 todo.append((file, key))
                 continue

@@ -28,7 +28,7 @@ class Consultation:
             before_paying,
         )
         self._run = ledger.stage.run
-        self._breaker = Breaker(ledger.maker, ledger.has_replies())
+        self._breaker = Breaker(ledger.maker, ledger.has_replies(), ledger.stage.total)
         self._pool: Pool[Send, Outcome] | None = None
         self._waiting: dict[str, list[Ask]] = {}  # items with the same key share one call
         self._failed: dict[str, str] = {}
@@ -86,11 +86,13 @@ class Consultation:
         while len(history.faults) < self._model.settings.max_attempts:
             repair = self._repair(history)
             stored = [{"role": "user", "content": ask.content}, *repair]
+            log = partial(self._ledger.take_error, key, ask, stored)
             replies_before = self._breaker.replies
             try:
-                response = await self._send(send, [{"role": "user", "content": content}, *repair])
+                response = await self._send(send, [{"role": "user", "content": content}, *repair], log)
             except CallError as error:
-                self._ledger.take_error(key, ask, stored, error.body, str(error))
+                if error.kind != "lost":
+                    log(error.body, str(error))
                 self._breaker.got_no_reply(error, replies_before, was_tried)
                 return key, f"no reply, so the next build tries again: {error}"
             result = self._ledger.take_reply(key, ask, stored, response, usage(response))
@@ -102,14 +104,19 @@ class Consultation:
         self._breaker.got_no_answer(str(history.faults[-1][1]))
         return key, _gave_up(history)
 
-    async def _send(self, send: Send, messages: list[Message]) -> str:
+    async def _send(self, send: Send, messages: list[Message], log: Callable[[str, str], None]) -> str:
         pool = self._pool
         assert pool
 
         async def once() -> str:
             pool.check()
             self._run.writer.check()
-            return await send(self._ledger.template, messages)
+            try:
+                return await send(self._ledger.template, messages)
+            except CallError as error:
+                if error.kind == "lost":  # each is stored, so that a bill can be explained
+                    log(error.body, f"perhaps billed: {error}")
+                raise
 
         return await retrying(self._model.settings.max_retries, pool.sleep)(once)
 

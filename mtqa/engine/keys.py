@@ -2,7 +2,8 @@
 
 In a call's key: provider, model, revision, sampling parameters, instructions, response schema, audio preparation
 (together, the template), and the item's own message or audio hash.
-Not in it: paths, run ids, concurrency, time-outs, retries, thresholds, credentials, and the requests for a repair.
+Not in it: paths, run ids, concurrency, time-outs, retries, thresholds, credentials, the requests for a repair, and
+a server's cap on tokens: a whole reply does not depend on it, and raising it for a few items must not repay the rest.
 """
 
 import hashlib
@@ -30,6 +31,12 @@ class FileHash(Record):
 def hash_file(path: Path) -> FileHash:
     with path.open("rb") as file:
         return FileHash(sha256=hashlib.file_digest(file, "sha256").hexdigest())
+
+
+def file_key(maker: str, file: Path) -> str:
+    """For a function of a file's content, without reading it. Not by ctime, which the export's hard links change."""
+    stat = file.stat()
+    return digest([maker, str(file), stat.st_size, stat.st_mtime_ns, stat.st_ino])
 
 
 def short_id(value: Any) -> str:

@@ -25,12 +25,12 @@ class Run:
     def stage(self, name: str, title: str, total: int) -> Iterator["Stage"]:
         """When the block ends, all that the stage made is committed, and the next stage can read it."""
         with self.progress.stage(name, title, total) as advance:
-            yield Stage(self, name, advance)
+            yield Stage(self, name, total, advance)
             self.writer.flush()
 
-    def silent_stage(self, name: str) -> "Stage":
+    def silent_stage(self, name: str, total: int) -> "Stage":
         """For output that takes no time to make. The caller flushes the writer."""
-        return Stage(self, name, lambda: None)
+        return Stage(self, name, total, lambda: None)
 
     def keep(self, artifact: BaseModel) -> str:
         """Store an artifact once, under the hash of its content."""
@@ -54,6 +54,7 @@ class Stage:
 
     run: Run
     name: str
+    total: int
     advance: Callable[[], None]
 
     def succeed(

@@ -7,6 +7,7 @@ from typing import Any
 
 from mtqa.export.card import render_card
 from mtqa.export.folders import place_audio, replacing
+from mtqa.export.sources import require_unchanged
 from mtqa.schemas.questions import Comparison, Decision, Judgement, Pair, TrackQA
 from mtqa.schemas.tracks import Caption, Track
 from mtqa.store.runs import StoredRun
@@ -22,6 +23,7 @@ def write_dataset(run: StoredRun, folder: Path) -> None:
     kept = {pair_id: pairs[pair_id] for pair_id, decision in decisions.items() if decision.outcome == "kept"}
     heard = {track_id: tracks[track_id] for pair in kept.values() for track_id in (pair.track_a, pair.track_b)}
 
+    require_unchanged(run.connection, heard.values())
     with replacing(folder) as staging:
         (staging / SPLIT / "audio").mkdir(parents=True)
         for track in heard.values():

@@ -59,7 +59,13 @@ def _field(name: str) -> str | None:
 
 
 def _csv_rows(file: Path, text: str) -> Iterator[Row]:
-    rows = _cells(file, text, _delimiter(file, text))
+    delimiter = _delimiter(file, text)
+    try:
+        rows = iter(list(_cells(file, text, delimiter, is_quoted=True)))
+    except InputError:
+        if delimiter != "\t":
+            raise
+        rows = _cells(file, text, delimiter, is_quoted=False)  # in plain TSV, a quote is a character like any other
     header = next([_field(name) for name in cells] for _, cells in rows if "path" in map(_field, cells))
     if twice := {name for name in header if name and header.count(name) > 1}:
         raise InputError(f"{file}: more than one column is named {', '.join(sorted(twice))}. Keep one.")
@@ -79,9 +85,10 @@ def _delimiter(file: Path, text: str) -> str:
     raise InputError(f"{file}: no column is named path. The first line is: {text.partition(chr(10))[0][:200]!r}")
 
 
-def _cells(file: Path, text: str, delimiter: str) -> Iterator[tuple[int, Sequence[str]]]:
+def _cells(file: Path, text: str, delimiter: str, is_quoted: bool) -> Iterator[tuple[int, Sequence[str]]]:
     # Strict, because an unclosed quote would otherwise swallow the rows below it into one caption.
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    quoting: Any = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
     line = 1
     try:
         for cells in reader:
@@ -111,6 +118,8 @@ def _json_rows(text: str) -> Iterator[Row]:
 def _entry(row: dict[str, Any], folder: Path) -> Entry:
     fields = {}
     for name, value in row.items():
+        if name in ("genre", "artist") and isinstance(value, list) and all(isinstance(item, str) for item in value):
+            value = ", ".join(value)
         if isinstance(value, dict | list | bool):
             raise ValueError(f"{name} must be text")
         if text := "" if value is None else str(value).strip():

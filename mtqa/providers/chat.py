@@ -17,6 +17,7 @@ from mtqa.schemas.profile import Chat
 
 OPENAI_URL = "https://api.openai.com/v1"
 LIST_SECONDS = 20
+TOKEN_CAPS = ("max_completion_tokens", "max_tokens")  # Ollama knows only the second
 
 Send = Callable[[Template, list[Message]], Awaitable[str]]  # gives the raw response; raises CallError
 
@@ -33,9 +34,7 @@ class ChatModel:
         self, instructions: str, response_schema: dict[str, Any] | None = None, audio: dict[str, Any] | None = None
     ) -> Template:
         # Reasoning models refuse most sampling parameters, so only what the profile sets is sent.
-        parameters = dict(self.settings.parameters)
-        if "max_tokens" not in parameters:  # the only cap that Ollama knows
-            parameters.setdefault("max_completion_tokens", self.settings.max_completion_tokens)
+        parameters = {name: value for name, value in self.settings.parameters.items() if name not in TOKEN_CAPS}
         return Template(
             provider=self.provider,
             model=self.settings.model,
@@ -91,6 +90,8 @@ class ChatModel:
         import openai
 
         key, seconds = self._key(), self.settings.timeout
+        cap = {name: value for name, value in self.settings.parameters.items() if name in TOKEN_CAPS}
+        cap = cap or {"max_completion_tokens": self.settings.max_completion_tokens}
         # The SDK's own retries would multiply ours, and its time-out is per read and so no deadline.
         async with openai.AsyncOpenAI(
             api_key=key,
@@ -104,9 +105,11 @@ class ChatModel:
                 try:
                     async with asyncio.timeout(seconds):
                         # `post` keeps the body as it came, and takes less CPU than `create`.
-                        body = await client.post("/chat/completions", body=_body(template, messages), cast_to=bytes)
+                        body = await client.post(
+                            "/chat/completions", body=_body(template, messages) | cap, cast_to=bytes
+                        )
                 except TimeoutError as error:
-                    raise CallError(f"no reply within the profile's timeout of {seconds:g} s", "timeout") from error
+                    raise CallError(f"no reply within the profile's timeout of {seconds:g} s", "lost") from error
                 except openai.APIError as error:
                     raise call_error(error, key, self.settings.api_key_env) from None
                 response = body.decode(errors="replace")
@@ -140,7 +143,7 @@ def reply_text(response: str) -> str:
     if refusal or choice.get("finish_reason") == "content_filter":
         raise BadReplyError(f"the model refused: {str(refusal or 'content filter')[:200]}", "refused")
     if choice.get("finish_reason") == "length":
-        raise BadReplyError("the reply was cut off at max_completion_tokens", "cut_off")
+        raise BadReplyError("the reply was cut off; raise max_completion_tokens in the profile", "cut_off")
     if isinstance(text, list):  # some servers reply in parts
         text = "".join(str(part.get("text", "")) for part in text if isinstance(part, dict))
     if not isinstance(text, str) or not text.strip():

@@ -23,9 +23,9 @@ def call_error(error: "openai.APIError", key: str, key_variable: str) -> CallErr
 
     if not isinstance(error, openai.APIStatusError):
         cause = _hidden(str(error.__cause__ or error), key)
-        if "connect to" in cause.lower() or isinstance(error, openai.APITimeoutError):
+        if _never_connected(error):
             return CallError(f"cannot reach the server: {cause}", "unreachable")
-        return CallError(f"the connection broke: {cause}", "transient")
+        return CallError(f"the connection broke: {cause}", "lost")
     status, body = error.status_code, _hidden(error.response.text, key)
     said = error.body.get("message", body) if isinstance(error.body, dict) else body
     reason = f"HTTP {status}: {' '.join(_hidden(str(said), key).split())[:MOST_CHARACTERS]}"
@@ -34,15 +34,26 @@ def call_error(error: "openai.APIError", key: str, key_variable: str) -> CallErr
         return CallError(f"the account's quota or credit is spent; add some. {reason}", "fatal", body)
     if status == 401:
         return CallError(f"the key in {key_variable} was refused. {reason}", "fatal", body)
+    if status in (504, 524):  # a gateway gave up on a model that may have gone on
+        return CallError(reason, "lost", body)
     if status in (408, 409, 429) or status >= 500:
         return CallError(reason, "transient", body, _retry_after(error.response.headers))
-    advice = f"check the profile's model, URL and parameters. {reason}"
+    advice = f"check the profile's model and parameters, and the server's URL (most end in /v1). {reason}"
     if status in (404, 405) or _BAD_SET_UP.search(codes):
         return CallError(advice, "fatal", body)
     # Some servers answer 403 to one item's content, or blame the token cap for one item's length.
     if status == 403 or not str(error.param or "messages").startswith("messages"):
         return CallError(advice, "suspect", body)
     return CallError(reason, "item", body)
+
+
+def _never_connected(error: BaseException | None) -> bool:
+    """By the transport's own error, since the SDK calls a refused and a dropped connection alike a time-out."""
+    import aiohttp
+
+    while error and not isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
+        error = error.__cause__
+    return error is not None
 
 
 def _hidden(text: str, key: str) -> str:

@@ -45,6 +45,15 @@ def has_replies_from(connection: Connection, provider: str) -> bool:
     return bool(connection.execute(sql, [provider]).fetchall())
 
 
+def last_provider(connection: Connection, stage: str, model: str) -> str | None:
+    sql = (
+        "SELECT arg_max(provider, call_id) FROM calls JOIN templates USING (template_id) "
+        "WHERE stage = ? AND model = ? AND status != 'error'"
+    )
+    [(provider,)] = connection.execute(sql, [stage, model]).fetchall()
+    return str(provider) if provider else None
+
+
 def call_index(connection: Connection, template_id: str) -> dict[str, list[int]]:
     """By key: the calls that got a reply, oldest first. A key that met only errors has an empty list."""
     index: dict[str, list[int]] = defaultdict(list)

@@ -108,6 +108,13 @@ def latest_run(connection: Connection) -> StoredRun | None:
     return _last(connection, "runs")
 
 
+def last_paired_run(connection: Connection) -> StoredRun | None:
+    """The last that paired a whole library, finished or not."""
+    return _last(
+        connection, "runs WHERE NOT is_trial AND run_id IN (SELECT run_id FROM run_artifacts WHERE stage = 'pair')"
+    )
+
+
 def remembered_settings(connection: Connection) -> Settings | None:
     """Those of the last run, finished or not, that was no trial and was not refused for bad input."""
     run = _last(connection, "runs WHERE NOT is_trial AND state != 'refused'")

@@ -10,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from mtqa.errors import InputError
+from mtqa.schemas.paths import absolute
 
 LOCK_WAIT_SECONDS = 1.0  # `is_locked` holds the lock for an instant, which must not turn a build away
 
@@ -20,7 +21,7 @@ class Workspace:
 
     @classmethod
     def at(cls, folder: Path | str) -> "Workspace":
-        return cls(Path(folder).expanduser().resolve())
+        return cls(absolute(folder))
 
     @property
     def database(self) -> Path:

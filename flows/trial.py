@@ -1,0 +1,34 @@
+"""Which files a trial takes."""
+
+from mtqa.engine.keys import digest
+from mtqa.schemas.questions import Pair
+from mtqa.schemas.tracks import Entry, Track
+from mtqa.store.runs import StoredRun
+
+
+def sample(entries: list[Entry], limit: int, seed: int, earlier: StoredRun | None) -> list[Entry]:
+    """By a hash of the name, so spread over the library.
+
+    A file that an earlier run has paired brings a partner, since the full build will use those pairs and no others.
+    """
+    ranked = sorted(entries, key=lambda entry: (digest([seed, entry.path.name]), entry.path))
+    by_name = {entry.path.name: entry for entry in ranked}
+    partners = _partners(earlier) if earlier else {}
+    chosen: dict[Entry, None] = {}
+    for entry in ranked:
+        if len(chosen) >= limit:
+            break
+        if entry not in chosen:
+            chosen[entry] = None
+            chosen.update((by_name[name], None) for name in partners.get(entry.path.name, [])[:1] if name in by_name)
+    return list(chosen)[:limit]
+
+
+def _partners(run: StoredRun) -> dict[str, list[str]]:
+    """By file name, so that a library may have moved."""
+    names = {track_id: track.path.name for track_id, track in run.artifacts("scan", Track)}
+    partners: dict[str, list[str]] = {}
+    for _, pair in run.artifacts("pair", Pair):
+        partners.setdefault(names[pair.track_a], []).append(names[pair.track_b])
+        partners.setdefault(names[pair.track_b], []).append(names[pair.track_a])
+    return partners

@@ -1,0 +1,27 @@
+"""The check that the audio to be exported is still the audio that the questions are about."""
+
+from collections.abc import Iterable
+
+from mtqa.audio.decode import IDENTIFIER, identify
+from mtqa.engine.keys import file_key
+from mtqa.errors import AudioError, InputError
+from mtqa.schemas.tracks import Identity, Track
+from mtqa.store import cache
+from mtqa.store.database import Connection
+
+
+def require_unchanged(connection: Connection, tracks: Iterable[Track]) -> None:
+    """Only a file that was touched since it was last read is read again."""
+    known = cache.result_bodies(connection, IDENTIFIER)
+    for track in tracks:
+        try:
+            body, _ = known.get(file_key(IDENTIFIER, track.path), (None, None))
+            identity = Identity.model_validate_json(body) if body else identify(track.path)
+            fault = None if identity.audio_hash.startswith(track.track_id) else "its audio has changed"
+        except (OSError, AudioError):
+            fault = "it has gone, or cannot be read"
+        if fault:
+            raise InputError(
+                f"{track.path}: {fault} since the build read it, so nothing was exported. Run mtqa build again, "
+                "naming the library's new place if it has moved; unchanged tracks cost no call."
+            )
