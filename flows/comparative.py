@@ -29,6 +29,7 @@ def comparative(options: BuildOptions) -> Summary:
         compare(build)  # 3: three questions on each pair
         judge(build)  # 4: three scores for each question
 
-        filter_pairs(build)  # keep only 5/5/5
-        export(build)
+        if not options.dry_run:
+            filter_pairs(build)  # keep only 5/5/5
+            export(build)
         return finish(build)

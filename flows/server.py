@@ -48,6 +48,12 @@ def prefect_api() -> Iterator[None]:
             logger.setLevel(level)
 
 
+def is_users_server() -> bool:
+    """Whether anyone can see what a flow reports."""
+    url = get_current_settings().api.url
+    return bool(url) and not (_private_server.cache_info().currsize and url == _private_server()["api.url"])
+
+
 def _require_reachable(url: str) -> None:
     from prefect.client.orchestration import get_client
 

@@ -2,33 +2,38 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import duckdb
 
 from mtqa.audit.summary import stored_status, summarise
+from mtqa.engine.cluster import connected
+from mtqa.engine.meter import Meter
 from mtqa.engine.progress import Progress
 from mtqa.engine.run import Run
-from mtqa.errors import InputError
+from mtqa.errors import BudgetError, InputError
 from mtqa.export.folders import require_replaceable
+from mtqa.flows.settings import NO_LIBRARY, resolve
 from mtqa.flows.trial import sample
 from mtqa.libraries import read_libraries
 from mtqa.prompts import load_prompts
 from mtqa.schemas.options import BuildOptions, Settings
-from mtqa.schemas.paths import absolute
-from mtqa.schemas.profile import BUILT_IN, Profile, load_profile
-from mtqa.schemas.summary import Building, StageProgress, Summary
-from mtqa.store import runs
-from mtqa.store.database import Connection, open_for_writing
+from mtqa.schemas.prices import total
+from mtqa.schemas.summary import Building, StageProgress, Status, Summary, merged
+from mtqa.schemas.tracks import Entry
+from mtqa.store import counts, runs
+from mtqa.store.database import Connection, is_disk_fault, open_for_writing, unwritable
+from mtqa.store.reserve import Reserve
 from mtqa.store.workspace import Workspace
 from mtqa.store.writer import Writer
 from mtqa.tasks.build import Build
+from mtqa.tasks.estimate import estimate
 from mtqa.tasks.models import Models
 
-NO_LIBRARY = "Name a folder of music or a manifest: mtqa build LIBRARY. To try it without one: mtqa demo."
 _open: ContextVar[tuple[BuildOptions, Build] | None] = ContextVar("open build", default=None)
 
 
@@ -45,10 +50,12 @@ def open_build(options: BuildOptions, recipe: str) -> Iterator[Build]:
     if not options.libraries and not workspace.database.exists():
         raise InputError(NO_LIBRARY)
     with (
+        _reporting_a_full_disk(),
         workspace.locked(),
         open_for_writing(workspace) as connection,
-        _started(options, recipe, workspace, connection) as build,
+        ExitStack() as exits,
     ):
+        build = _start(options, recipe, workspace, connection, exits)
         token = _open.set((options, build))
         try:
             yield build
@@ -57,63 +64,98 @@ def open_build(options: BuildOptions, recipe: str) -> Iterator[Build]:
 
 
 def finish(build: Build) -> Summary:
-    """Make the build's run the current one, unless it is a trial."""
+    """Make the build's run the current one, unless it is a trial or a dry run."""
     build.run.writer.flush()
     stored = build.run.stored
-    earlier = None if stored.is_trial else runs.current_run(stored.connection)
-    left = earlier.makers("measure").keys() - stored.makers("measure").keys() if earlier else ()
-    runs.end_run(stored, "finished")
-    return summarise(replace(stored, state="finished"), build.workspace).model_copy(update={"tracks_left": len(left)})
+    if build.run.is_dry:
+        summary = summarise(stored, build.workspace).model_copy(update={"estimate": estimate(build)})
+    else:
+        earlier = None if stored.is_trial else runs.current_run(stored.connection)
+        left = earlier.makers("measure").keys() - stored.makers("measure").keys() if earlier else ()
+        runs.end_run(stored, "finished")
+        summary = summarise(replace(stored, state="finished"), build.workspace)
+        summary = summary.model_copy(update={"tracks_left": len(left)})
+    if _has_own_prefect():
+        from mtqa.flows.report import report
+
+        report(summary)
+    return summary
 
 
-@contextmanager
-def _started(options: BuildOptions, recipe: str, workspace: Workspace, connection: Connection) -> Iterator[Build]:
+def _start(options: BuildOptions, recipe: str, workspace: Workspace, connection: Connection, exits: ExitStack) -> Build:
     before = stored_status(connection, workspace)
-
-    def publish(stages: list[StageProgress]) -> None:
-        building = Building(pid=os.getpid(), stages=stages)
-        workspace.report(before.model_copy(update={"building": building}).model_dump_json())
-
-    publish([])
-    settings, profile = _settings(options, before.settings or Settings())
+    workspace.report(before.model_copy(update={"building": Building(pid=os.getpid())}).model_dump_json())
+    settings, profile = resolve(options, runs.remembered_run(connection))
     is_trial = options.limit is not None
     require_replaceable(workspace.export_folder(is_trial))
     outputs = [workspace.export_folder(trial).resolve() for trial in (False, True)]
     entries, skipped = read_libraries(map(Path, settings.libraries), outputs)
     if options.limit:
         entries = sample(entries, options.limit, settings.seed, runs.last_paired_run(connection))
-    models = Models(profile, load_prompts(workspace.prompts))
 
-    progress = Progress(options.quiet, publish)
-    progress.say(f"Building in {workspace.root}\n{settings.describe()}")
+    meter = Meter(settings.budget)
+    progress = Progress(options.quiet, partial(_publish, workspace, before, meter))
+    progress.say(f"{'Dry run' if options.dry_run else 'Building'} in {workspace.root}\n{settings.describe()}")
+    if settings.budget is not None and options.budget is None:
+        progress.say("The budget is what the interrupted build left of its own. Give another, or name the library.")
+    cluster = exits.enter_context(connected(options.dask, progress, _has_own_prefect())) if options.dask else None
+    models = Models(profile, load_prompts(workspace.prompts), cluster, settings.batch, options.dry_run)
+    _check(models, settings, entries, connection, progress)
+
+    stored = runs.start_run(connection, recipe, is_trial, options.dry_run, settings, profile)
+    exits.enter_context(_ending(stored))
+    writer = exits.enter_context(closing(Writer(connection, Reserve(workspace.reserve), settings.concurrency)))
+    run = Run(stored, writer, progress, meter, cluster, options.retry_failed)
+    return Build(workspace, run, models, entries, skipped)
+
+
+def _check(
+    models: Models, settings: Settings, entries: list[Entry], connection: Connection, progress: Progress
+) -> None:
     for line in models.describe_servers(connection):
         progress.say(line)
     captioned = {entry.path for entry in entries if entry.caption}
     bare = [entry.path for entry in entries if entry.path not in captioned]
     if captioned and bare:
         progress.say(f"Files that come without a caption: {len(bare)}, such as {bare[0]}")
+    if settings.budget is not None:
+        models.require_prices(needs_captions=bool(bare))
     models.check_unused(connection, needs_captions=bool(bare))
 
-    stored = runs.start_run(connection, recipe, is_trial, settings, profile)
+
+def _publish(workspace: Workspace, before: Status, meter: Meter, stages: list[StageProgress], wait: str | None) -> None:
+    own = meter.usage()
+    building = Building(pid=os.getpid(), stages=stages, waiting=wait, cost_usd=total(part.cost_usd for part in own))
+    usage = merged([*before.usage, *own])
+    now = {"building": building, "usage": usage, "cost_usd": total(part.cost_usd for part in usage)}
+    workspace.report(before.model_copy(update=now).model_dump_json())
+
+
+def _has_own_prefect() -> bool:
+    from mtqa.flows.server import is_users_server
+
+    return is_users_server()
+
+
+@contextmanager
+def _ending(stored: runs.StoredRun) -> Iterator[None]:
+    """Mark a run that does not finish."""
     try:
-        with closing(Writer(connection)) as writer:
-            yield Build(workspace, Run(stored, writer, progress, options.retry_failed), models, entries, skipped)
+        yield
     except BaseException as error:
+        state = "capped" if isinstance(error, BudgetError) else "stopped"
         with suppress(duckdb.Error):  # a full disk; the next build will mark the run
-            runs.end_run(stored, "refused" if isinstance(error, InputError) else "stopped")
+            # One that has paid is to be resumed, whatever stopped it.
+            is_refused = isinstance(error, InputError) and not counts.has_paid(stored)
+            runs.end_run(stored, "refused" if is_refused else state)
         raise
 
 
-def _settings(options: BuildOptions, remembered: Settings) -> tuple[Settings, Profile]:
-    given = options.model_dump(include={"model", "pairs_per_track", "seed", "concurrency"}, exclude_none=True)
-    if options.libraries:
-        given["libraries"] = list(dict.fromkeys(str(absolute(library)) for library in options.libraries))
-    if options.profile:
-        profile = options.profile if options.profile in BUILT_IN else str(absolute(Path(options.profile)))
-        # A model that was named for one profile is not carried over to another.
-        given = ({} if profile == remembered.profile else {"model": None}) | given | {"profile": profile}
-    settings = remembered.model_copy(update=given)
-    if not settings.libraries:
-        raise InputError(NO_LIBRARY)
-    loaded = load_profile(settings.profile)
-    return settings, loaded.with_model(settings.model) if settings.model else loaded
+@contextmanager
+def _reporting_a_full_disk() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if is_disk_fault(error):
+            raise unwritable(error) from error
+        raise

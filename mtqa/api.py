@@ -27,10 +27,15 @@ def build(
     limit: int | None = None,
     retry_failed: bool = False,
     quiet: bool = False,
+    dry_run: bool = False,
+    budget: float | None = None,
+    batch: bool | None = None,
+    dask: str | None = None,
 ) -> Summary:
     """Build, resume or extend a benchmark. What is left out is as the workspace last had it.
 
-    Raises InputError for a mistake in the arguments, files or set-up, and StoppedError if the run ends early.
+    A dry run's figures are in the summary's `estimate`. Raises InputError for a mistake in the arguments, files or
+    set-up, and StoppedError if the run ends early; for the budget, that is a BudgetError.
     """
     try:
         options = BuildOptions(
@@ -44,6 +49,10 @@ def build(
             limit=limit,
             retry_failed=retry_failed,
             quiet=quiet,
+            dry_run=dry_run,
+            budget=budget,
+            batch=batch,
+            dask=dask,
         )
     except ValidationError as error:
         raise InputError(describe(error)) from error
@@ -74,7 +83,7 @@ def demo(workspace: Location = "data/demo", *, quiet: bool = False) -> Summary:
 
 
 def status(workspace: Location = "data") -> Status:
-    """The workspace's dataset, any later run, and the calls so far. Works while a build runs."""
+    """The workspace's dataset, any later run, and the calls and their cost so far. Works while a build runs."""
     from mtqa.audit.summary import read_status
 
     return read_status(Workspace.at(workspace))

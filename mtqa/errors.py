@@ -17,6 +17,10 @@ class StoppedError(MtqaError):
     """The run ended early. All that it finished is stored, and the same command goes on from there."""
 
 
+class BudgetError(StoppedError):
+    """The next call might have cost more than the budget has left."""
+
+
 class ItemError(MtqaError):
     """One item cannot be used, and the run goes on. The message gives the cause; the caller adds the item's name."""
 

@@ -26,3 +26,8 @@ def describe(error: ValidationError, most: int = 5) -> str:
 def printable(text: str) -> str:
     """Users' and models' text for a terminal: control characters are shown, not obeyed."""
     return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def markdown_text(text: str) -> str:
+    """Users' text, such that Markdown finds no table cell, link or HTML in it."""
+    return re.sub(r"([\\`*_\[\]<>|&])", r"\\\1", " ".join(text.split()))

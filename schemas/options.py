@@ -5,6 +5,7 @@ from pathlib import Path
 from pydantic import Field
 
 from mtqa.schemas.base import Record
+from mtqa.schemas.prices import dollars
 
 
 class Settings(Record):
@@ -16,12 +17,17 @@ class Settings(Record):
     pairs_per_track: int = 2
     seed: int = 0
     concurrency: int = 16
+    # These two last only until the build that they were given to has ended.
+    batch: bool = False
+    budget: float | None = None
 
     def describe(self) -> str:
         model = f", model {self.model}" if self.model else ""
+        calls = "calls in batches" if self.batch else f"{self.concurrency} calls at once"
+        budget = "" if self.budget is None else f", budget {dollars(self.budget)}"
         return (
             f"Libraries: {', '.join(self.libraries)}\nProfile: {self.profile}{model}; "
-            f"{self.pairs_per_track} pairs per track, seed {self.seed}, {self.concurrency} calls at once"
+            f"{self.pairs_per_track} pairs per track, seed {self.seed}, {calls}{budget}"
         )
 
 
@@ -38,3 +44,7 @@ class BuildOptions(Record):
     limit: int | None = Field(None, ge=2)
     retry_failed: bool = False
     quiet: bool = False
+    dry_run: bool = False
+    budget: float | None = Field(None, ge=0, allow_inf_nan=False)
+    batch: bool | None = None
+    dask: str | None = Field(None, min_length=1)

@@ -12,6 +12,7 @@ from pydantic import Field, ValidationError, field_validator
 from mtqa.errors import InputError
 from mtqa.schemas.base import Record, describe
 from mtqa.schemas.paths import absolute
+from mtqa.schemas.prices import LIST_PRICES, Price
 
 BUILT_IN = {file.stem: file for file in sorted(Path(__file__).with_name("profiles").glob("*.toml"))}
 TEXT_STAGES = ("track_qa", "compare", "judge")
@@ -90,6 +91,21 @@ class Profile(Record):
     track_qa: TextMaker
     compare: TextMaker
     judge: TextMaker
+    prices: dict[str, Price] = Field(default_factory=dict)  # by model
+
+    @field_validator("prices", mode="before")
+    @classmethod
+    def _names_are_whole(cls, prices: Any) -> Any:
+        for name, price in prices.items() if isinstance(prices, dict) else ():
+            if isinstance(price, dict) and any(isinstance(value, dict) for value in price.values()):
+                raise ValueError(f'put a name with a dot in quotes, as in "{name}.{next(iter(price))}"')
+        return prices
+
+    def price(self, model: str) -> Price | None:
+        """The profile's own, else OpenAI's, which holds only for the standard tier of service."""
+        makers = [maker for stage in STAGES if isinstance(maker := getattr(self, stage), Chat) and maker.model == model]
+        is_standard = all(maker.parameters.get("service_tier") in (None, "auto", "default") for maker in makers)
+        return self.prices.get(model) or (LIST_PRICES.get(model) if is_standard else None)
 
     def with_model(self, model: str) -> "Profile":
         """The same profile with `model` in each LLM stage."""

@@ -1,9 +1,13 @@
 """What a build and `mtqa status` report."""
 
+from collections.abc import Iterable
+from datetime import datetime
+
 from pydantic import Field
 
 from mtqa.schemas.base import Record
 from mtqa.schemas.options import Settings
+from mtqa.schemas.prices import total
 from mtqa.schemas.questions import Question
 
 
@@ -30,6 +34,49 @@ class ModelUsage(Record):
     cached_tokens: int
     output_tokens: int
     reasoning_tokens: int
+    audio_tokens: int = 0
+    batch_calls: int = 0  # among the calls
+    lost_calls: int = 0  # besides them: no reply came, and the server may have billed one
+    cost_usd: float | None = None  # None means unknown
+
+
+USAGE_COUNTS = [name for name, field in ModelUsage.model_fields.items() if field.annotation is int]
+
+
+def merged(parts: Iterable[ModelUsage]) -> list[ModelUsage]:
+    """One sum for each model."""
+    groups: dict[tuple[str, str], list[ModelUsage]] = {}
+    for part in parts:
+        groups.setdefault((part.provider, part.model), []).append(part)
+    return [
+        group[0].model_copy(
+            update={name: sum(getattr(part, name) for part in group) for name in USAGE_COUNTS}
+            | {"cost_usd": total(part.cost_usd for part in group)}
+        )
+        for _, group in sorted(groups.items())
+    ]
+
+
+class StageEstimate(Record):
+    stage: str
+    maker: str
+    cached: int
+    new: int
+    failed: int  # out of attempts, and not asked again
+    calls: int = 0  # paid ones, with the usual share of second attempts
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = 0  # None means unknown
+    based_on: int = 0  # earlier calls that the tokens are reckoned from; with none, they are assumed
+
+
+class Estimate(Record):
+    """What a build would still have to do."""
+
+    stages: list[StageEstimate]
+    calls: int
+    cost_usd: float | None
+    prices: str  # where they come from
 
 
 class Example(Record):
@@ -43,7 +90,7 @@ class Summary(Record):
     """One run."""
 
     run_id: int
-    state: str  # running, finished, stopped, or refused for bad input
+    state: str  # running, finished, stopped, capped by its budget, refused for bad input, or planned by a dry run
     is_trial: bool
     settings: Settings
     policy: str
@@ -61,6 +108,8 @@ class Summary(Record):
     warnings: list[str]
     example: Example | None
     tracks_left: int | None = None  # of the dataset that a build replaced; only the build itself reports it
+    cost_usd: float | None = None  # of this run's calls; None means unknown
+    estimate: Estimate | None = None  # of a dry run
 
 
 class StageProgress(Record):
@@ -74,10 +123,24 @@ class Building(Record):
 
     pid: int
     stages: list[StageProgress] = Field(default_factory=list)
+    waiting: str | None = None  # for a batch, a rate limit or a worker
+    cost_usd: float | None = 0
+
+
+class OpenBatch(Record):
+    """One whose replies are not stored yet."""
+
+    name: str
+    stage: str
+    template_id: str
+    requests: int
+    input_file_id: str
+    submitted_at: datetime  # UTC
+    batch_id: str | None  # None until the server is known to have taken it
 
 
 class Status(Record):
-    """A workspace. While a build runs, all but `building` is as the build found it."""
+    """A workspace. While a build runs, all but `building` and the spending is as the build found it."""
 
     workspace: str
     settings: Settings | None = None
@@ -85,3 +148,5 @@ class Status(Record):
     latest: Summary | None = None  # a later trial or unfinished run
     usage: list[ModelUsage] = Field(default_factory=list)  # over all runs
     building: Building | None = None
+    cost_usd: float | None = 0  # over all runs; None means unknown
+    batches: list[OpenBatch] = Field(default_factory=list)

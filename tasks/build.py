@@ -1,15 +1,21 @@
 """What the stages of one build share."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from contextlib import closing
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
+from mtqa.engine.batching import Batching
+from mtqa.engine.consignments import Consignments
 from mtqa.engine.consult import Consultation
+from mtqa.engine.inquiry import Asks, Inquiry
 from mtqa.engine.ledger import Ask, Ledger
 from mtqa.engine.run import Run, Stage
-from mtqa.providers.chat import reply_text
+from mtqa.engine.survey import survey
+from mtqa.providers.chat_bodies import reply_text
+from mtqa.schemas.profile import TEXT_STAGES
 from mtqa.schemas.tracks import Entry, Skipped, Track
 from mtqa.store.workspace import Workspace
 from mtqa.tasks.models import Models
@@ -35,12 +41,22 @@ class Build:
         measured = self.run.stored.makers("measure")
         return {track_id: track for track_id, track in self.made("scan", Track).items() if track_id in measured}
 
-    def consult(self, stage: Stage, asks: Iterable[Ask]) -> None:
+    def is_batched(self, stage: str) -> bool:
+        """Not captions: a batch's file would hold a dozen tracks."""
+        return self.settings.batch and stage in TEXT_STAGES
+
+    def consult(self, stage: Stage, asks: Asks) -> None:
         """Put a stage's items to its chat model."""
         model = self.models.chat[stage.name]
-        ledger = Ledger(stage, self.models.template(stage.name), model.maker)
-        repair = self.models.prompts["repair"]
-        Consultation(ledger, model, repair, before_paying=lambda: self.models.check_from(stage.name)).ask(asks)
+        ledger = Ledger(stage, self.models.template(stage.name), model.maker, self.profile.price(model.settings.model))
+        inquiry = Inquiry(ledger, model, self.models.prompts["repair"], lambda: self.models.check_from(stage.name))
+        if self.run.is_dry:
+            return survey(inquiry, asks())
+        with closing(Consignments(inquiry, asks)) as consignments:
+            if self.is_batched(stage.name):
+                return Batching(inquiry, consignments, asks).ask()
+            consignments.land()  # a live call must not pay again for what an open batch will bring
+        return Consultation(inquiry).ask(asks())
 
 
 def ask_about(subject: str, data: dict[str, Any], read: Callable[[str], BaseModel]) -> Ask:

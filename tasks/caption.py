@@ -1,23 +1,26 @@
 """Stage 1: describe each track. One that comes with a caption keeps it, and no captioner is loaded for it."""
 
 from collections import Counter
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from mtqa.audio.decode import RATE, as_wav, load
-from mtqa.engine.batches import Generate, run_in_batches
 from mtqa.engine.compute import Function, Job, compute, examine
 from mtqa.engine.keys import FileHash, digest, hash_file
 from mtqa.engine.ledger import Ask, Ledger
+from mtqa.engine.local import Results, ask_locally
 from mtqa.engine.run import Stage
 from mtqa.errors import InputError, ItemError
-from mtqa.providers.chat import audio_part, reply_text
+from mtqa.providers.chat_bodies import audio_part, reply_text
 from mtqa.providers.flamingo import MusicFlamingo, read_caption
 from mtqa.schemas.measurements import Measurement
+from mtqa.schemas.prices import FREE
 from mtqa.schemas.profile import AudioChat
 from mtqa.schemas.tracks import Caption, Track
 from mtqa.tasks.build import Build
+from mtqa.tasks.captioner import captioning
 from mtqa.tasks.offline.describe import CAPTIONER
 from mtqa.tasks.stage import stage_task
 
@@ -36,7 +39,7 @@ def caption(build: Build) -> None:
             _with_flamingo(build, stage, build.models.flamingo, todo, measurements)
         elif todo and isinstance(settings := build.profile.caption, AudioChat):
             build.consult(
-                stage, (_ask_server(t, measurements[t.track_id].duration, settings.max_seconds) for t in todo)
+                stage, lambda: (_ask_server(t, measurements[t.track_id].duration, settings.max_seconds) for t in todo)
             )
         else:
             facts = ((track.track_id, measurements[track.track_id], track.genre) for track in todo)
@@ -47,23 +50,15 @@ def caption(build: Build) -> None:
 def _with_flamingo(
     build: Build, stage: Stage, model: MusicFlamingo, tracks: list[Track], measurements: dict[str, Measurement]
 ) -> None:
-    instructions = build.models.prompts["caption"]
-    template = model.template(instructions, _folder_hash(build, model))
+    template = model.template(build.models.prompts["caption"], _folder_hash(build, model))
+    files = {track.track_id: track.path for track in tracks}
 
-    def load_model() -> Generate:
+    def produce(asks: list[Ask]) -> AbstractContextManager[Results]:
         build.models.check_from("caption")
-        build.run.progress.say(f"Loading {model.settings.model} on {model.device.name}.")
-        model.load()
-        return partial(model.generate, instructions)
+        return captioning(build.run, model, template, [(files[ask.subject], ask.audio_seconds) for ask in asks])
 
-    asks = (Ask(t.track_id, {"audio": t.track_id}, read_caption, partial(model.prepare, t.path)) for t in tracks)
-    ledger = Ledger(stage, template, f"Music Flamingo ({template.model})")
-    try:
-        run_in_batches(
-            ledger, asks, lambda ask: measurements[ask.subject].duration, model.settings.batch_size, load_model
-        )
-    finally:
-        model.unload()
+    asks = (Ask(i, {"audio": i}, read_caption, audio_seconds=measurements[i].duration) for i in files)
+    ask_locally(Ledger(stage, template, f"Music Flamingo ({template.model})", FREE), asks, produce)
 
 
 def _folder_hash(build: Build, model: MusicFlamingo) -> str:
@@ -83,6 +78,7 @@ def _ask_server(track: Track, duration: float, max_seconds: float) -> Ask:
         {"audio": track.track_id, "seconds": heard},
         lambda response: Caption(caption=reply_text(response).strip(), heard_seconds=heard),
         partial(_clip, track.path, max_seconds),
+        audio_seconds=heard or duration,
     )
 
 

@@ -40,7 +40,7 @@ def compare(build: Build) -> None:
     pairs = [p for p in build.made("pair", Pair).values() if p.track_a in ready and p.track_b in ready]
     with build.run.stage("compare", "3 Comparative QA", len(pairs)) as stage:
         if stage.name in build.models.chat:
-            build.consult(stage, _asks(build, pairs))
+            build.consult(stage, partial(_asks, build, pairs))
         else:
             measured = build.made("measure", Measurement)
             sides = ((Brief(p.pair_id), measured[p.track_a].whole(), measured[p.track_b].whole()) for p in pairs)

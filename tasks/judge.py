@@ -14,24 +14,25 @@ from mtqa.tasks.build import Build, ask_about
 from mtqa.tasks.offline.stability import JUDGE, Case
 from mtqa.tasks.stage import stage_task
 
-Written = Iterator[tuple[Pair, list[Question]]]
-
 
 @stage_task
 def judge(build: Build) -> None:
-    pairs, stored = build.made("pair", Pair), build.run.stored
-    written = ((pairs[i], c.questions) for i, c in stored.artifacts("compare", Comparison) if c.questions)
-    with build.run.stage("judge", "4 Judge", stored.count_with("compare", "questions")) as stage:
+    with build.run.stage("judge", "4 Judge", build.run.stored.count_with("compare", "questions")) as stage:
         if stage.name in build.models.chat:
-            build.consult(stage, _asks(build, written))
+            build.consult(stage, partial(_asks, build))
         else:
-            compute(stage, JUDGE, _jobs(build, written))
+            compute(stage, JUDGE, _jobs(build))
 
 
-def _asks(build: Build, written: Written) -> Iterator[Ask]:
+def _written(build: Build) -> Iterator[tuple[Pair, list[Question]]]:
+    pairs = build.made("pair", Pair)
+    return ((pairs[i], c.questions) for i, c in build.run.stored.artifacts("compare", Comparison) if c.questions)
+
+
+def _asks(build: Build) -> Iterator[Ask]:
     # Captions only. What stage 2 added, or took from a tag, must not vouch for the questions that were written from it.
     captions = build.made("caption", Caption)
-    for pair, questions in written:
+    for pair, questions in _written(build):
         data = {
             "track_a": captions[pair.track_a].as_data(),
             "track_b": captions[pair.track_b].as_data(),
@@ -42,9 +43,9 @@ def _asks(build: Build, written: Written) -> Iterator[Ask]:
         yield ask_about(pair.pair_id, data, partial(read, questions))
 
 
-def _jobs(build: Build, written: Written) -> Iterator[Job[Case]]:
+def _jobs(build: Build) -> Iterator[Job[Case]]:
     measured = build.made("measure", Measurement)
-    for pair, questions in written:
+    for pair, questions in _written(build):
         case = Case(questions=questions, track_a=measured[pair.track_a], track_b=measured[pair.track_b])
         yield Job(pair.pair_id, case, case.model_dump())
 

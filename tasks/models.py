@@ -5,10 +5,15 @@ at the start, while a build whose calls are all cached needs no key, server or G
 """
 
 from collections.abc import Iterable
+from contextlib import closing
+from functools import partial
 
 from mtqa.audio.decode import RATE
 from mtqa.engine import keys
+from mtqa.engine.cluster import Cluster
 from mtqa.engine.structured import strict_schema
+from mtqa.errors import InputError
+from mtqa.providers.batch_api import BatchApi
 from mtqa.providers.chat import ChatModel
 from mtqa.providers.flamingo import MusicFlamingo
 from mtqa.schemas.calls import Template
@@ -16,16 +21,19 @@ from mtqa.schemas.profile import STAGES, TEXT_STAGES, AudioChat, Chat, Flamingo,
 from mtqa.schemas.replies import CompareReply, JudgeReply, TrackReply
 from mtqa.store import cache
 from mtqa.store.database import Connection
+from mtqa.tasks.captioner import check_on_worker
 
 REPLIES = {"track_qa": TrackReply, "compare": CompareReply, "judge": JudgeReply}
 
 
 class Models:
-    def __init__(self, profile: Profile, prompts: dict[str, str]) -> None:
-        self.prompts = prompts
+    def __init__(
+        self, profile: Profile, prompts: dict[str, str], cluster: Cluster | None, is_batch: bool, is_dry: bool
+    ) -> None:
+        self.prompts, self._profile, self._cluster, self._is_batch = prompts, profile, cluster, is_batch
         self.chat = {stage: ChatModel(maker) for stage in STAGES if isinstance(maker := getattr(profile, stage), Chat)}
         self.flamingo = MusicFlamingo(profile.caption) if isinstance(profile.caption, Flamingo) else None
-        self._checked: set[str] = set()
+        self._checked = set(STAGES if is_dry else ())  # a dry run needs no model
 
     def template(self, stage: str) -> Template:
         """Of a stage that `chat` holds."""
@@ -50,6 +58,16 @@ class Models:
                 )
         return list(dict.fromkeys(lines))
 
+    def require_prices(self, needs_captions: bool) -> None:
+        """For a budget."""
+        for stage, model in self.chat.items():
+            name = model.settings.model
+            if (needs_captions or stage in TEXT_STAGES) and not self._profile.price(name):
+                raise InputError(
+                    f"--budget cannot be kept, because the price of {name} is unknown. Give it in a profile, in "
+                    f'dollars per million tokens:\n[prices]\n"{name}" = {{ input = 1.25, output = 10 }}'
+                )
+
     def check_unused(self, connection: Connection, needs_captions: bool) -> None:
         """Check the stages that have no stored reply at all, and so will certainly call."""
         unused = [s for s in self.chat if not self._has_replies(connection, s)]
@@ -69,6 +87,13 @@ class Models:
         # The servers first, as they answer at once; and each model once, however many stages use it.
         for model in {self.chat[s].settings.model_dump_json(): self.chat[s] for s in todo if s in self.chat}.values():
             model.check()
+        batched = {self.chat[s].provider: self.chat[s] for s in todo if s in self.chat and s in TEXT_STAGES}
+        for model in batched.values() if self._is_batch else ():
+            with closing(BatchApi(model)) as api:
+                api.check()
         if self.flamingo and "caption" in todo:
-            self.flamingo.check()
+            if self._cluster:
+                self._cluster.on_each_worker(partial(check_on_worker, self.flamingo.settings))
+            else:
+                self.flamingo.check()
         self._checked.update(todo)

@@ -22,7 +22,7 @@ def pair(build: Build) -> None:
     pairs, choices = choose_pairs(tracks, taken, per_track, seed, holds_places=run.stored.is_trial)
     if not pairs:  # a trial that holds none of the stored pairs
         pairs, choices = choose_pairs(tracks, taken, per_track, seed)
-    for choice in choices:
+    for choice in () if run.is_dry else choices:  # the build will choose the same
         run.writer.add("partners", seed=seed, **vars(choice))
     with run.stage("pair", "Pair", len(pairs)) as stage:
         for chosen in pairs:

@@ -18,8 +18,8 @@ def track_qa(build: Build) -> None:
         if stage.name in build.models.chat:
             # Of the tags, only the genre: a model that never sees a title or an artist cannot leak one.
             genres = {track_id: track.genre for track_id, track in build.tracks().items()}
-            data = ((i, {**c.as_data(), "genre_tag": genres[i]}) for i, c in captions.items())
-            build.consult(stage, (ask_about(track_id, facts, read) for track_id, facts in data))
+            data = {i: {**c.as_data(), "genre_tag": genres[i]} for i, c in captions.items()}
+            build.consult(stage, lambda: (ask_about(track_id, facts, read) for track_id, facts in data.items()))
         else:
             measurements = build.made("measure", Measurement)
             compute(stage, TRACK_WRITER, (Job(i, measurements[i], measurements[i].model_dump()) for i in captions))

@@ -67,6 +67,8 @@ def server(monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", stand_in.url)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setattr("mtqa.engine.retries.FIRST_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr("mtqa.engine.pace.FIRST_PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr("mtqa.engine.consignments.FIRST_POLL_SECONDS", 0.01)
     yield stand_in
     stand_in.stop()
 

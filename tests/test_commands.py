@@ -70,7 +70,7 @@ def test_the_demo_never_replaces_a_dataset_of_other_music(workspace, library):
 def test_progress_has_bars_on_a_terminal_and_an_eta_in_a_log(monkeypatch, capsys, is_terminal, shown):
     monkeypatch.setenv("TTY_COMPATIBLE", is_terminal)
     monkeypatch.setattr("mtqa.engine.progress.LOG_SECONDS", -1)
-    with Progress(quiet=False, publish=lambda _: None).stage("judge", "Judge", 3) as advance:
+    with Progress(quiet=False, publish=lambda *_: None).stage("judge", "Judge", 3) as advance:
         for _ in range(3):
             advance()
     assert shown in capsys.readouterr().err

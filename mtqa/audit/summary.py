@@ -2,11 +2,12 @@
 
 from contextlib import suppress
 
+from mtqa.schemas.prices import total
 from mtqa.schemas.profile import STAGES
 from mtqa.schemas.questions import QUESTION_TYPES, Comparison, Pair
 from mtqa.schemas.summary import Example, Status, Summary
 from mtqa.schemas.tracks import Track
-from mtqa.store import counts, runs
+from mtqa.store import batches, counts, runs
 from mtqa.store.database import Connection, open_for_reading
 from mtqa.store.runs import StoredRun
 from mtqa.store.workspace import Workspace
@@ -36,6 +37,7 @@ def summarise(run: StoredRun, workspace: Workspace) -> Summary:
         problems=run.notes("problem"),
         warnings=[note.message for note in run.notes("warning")],
         example=_example(run),
+        cost_usd=counts.cost(run),
     )
 
 
@@ -55,12 +57,16 @@ def stored_status(connection: Connection, workspace: Workspace) -> Status:
     """For a caller beside which no build can be running: a run that is stored as running was killed."""
     current, latest = runs.current_run(connection), runs.latest_run(connection)
     later = summarise(latest, workspace) if latest and not (current and current.run_id == latest.run_id) else None
+    remembered = runs.remembered_run(connection)
+    usage = counts.usage(connection, latest.profile) if latest else []
     return Status(
         workspace=str(workspace.root),
-        settings=runs.remembered_settings(connection),
+        settings=remembered.settings if remembered else None,
         current=summarise(current, workspace) if current else None,
         latest=later.model_copy(update={"state": "stopped"}) if later and later.state == "running" else later,
-        usage=counts.usage(connection),
+        usage=usage,
+        cost_usd=total(part.cost_usd for part in usage),
+        batches=batches.open_batches(connection),
     )
 
 

@@ -7,7 +7,7 @@ import typer
 
 import mtqa
 from mtqa.cli.conventions import JsonOption, WorkspaceOption, reporting_errors
-from mtqa.cli.tables import print_summary
+from mtqa.cli.tables import print_estimate, print_summary
 from mtqa.schemas.summary import Summary
 
 WAY_ON = "All finished work is stored. Run the same command again to resume."
@@ -43,6 +43,19 @@ def build(
     retry_failed: Annotated[
         bool, typer.Option("--retry-failed", help="Pay again for items that have used up their attempts.")
     ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Make no model call: show what is cached, what is new and its cost.")
+    ] = False,
+    budget: Annotated[
+        float | None, typer.Option(metavar="USD", help="The most that this run may spend, calls in flight included.")
+    ] = None,
+    batch: Annotated[
+        bool | None,
+        typer.Option("--batch/--no-batch", help="Use OpenAI's Batch API: half the price, up to a day for each stage."),
+    ] = None,
+    dask: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Measure and caption on the Dask cluster with this scheduler.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Build, resume or extend a benchmark.
@@ -60,6 +73,10 @@ def build(
             concurrency=concurrency,
             limit=limit,
             retry_failed=retry_failed,
+            dry_run=dry_run,
+            budget=budget,
+            batch=batch,
+            dask=dask,
         )
     _report(summary, as_json)
 
@@ -67,7 +84,9 @@ def build(
 def _report(summary: Summary, as_json: bool) -> None:
     if as_json:
         print(summary.model_dump_json())
+    elif summary.estimate:
+        print_estimate(summary, summary.estimate)
     else:
         print_summary(summary)
-    if not summary.kept:
+    if not (summary.kept or summary.estimate):
         raise typer.Exit(1)

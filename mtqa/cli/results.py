@@ -12,7 +12,7 @@ from mtqa.cli.tables import print_status, say
 
 
 def status(workspace: WorkspaceOption = Path("data"), as_json: JsonOption = False) -> None:
-    """Show the funnel, the problems and the calls so far. Works during a build."""
+    """Show the funnel, the problems and what was spent. Works during a build."""
     with reporting_errors(as_json):
         found = mtqa.status(workspace)
     if as_json:

@@ -7,7 +7,8 @@ from rich.table import Table
 from rich.text import Text
 
 from mtqa.schemas.base import printable
-from mtqa.schemas.summary import Status, Summary
+from mtqa.schemas.prices import dollars
+from mtqa.schemas.summary import Estimate, Status, Summary
 
 PROBLEMS_SHOWN = 10
 TITLES = {
@@ -30,7 +31,8 @@ def print_summary(summary: Summary) -> None:
     say()
     _print_outcome(summary)
     cached = sum(stage.cached for stage in summary.stages if stage.stage in ("caption", "track_qa", "compare", "judge"))
-    say(f"Model calls: {summary.calls}. Results taken from the cache: {cached}.")
+    cost = f" Cost: {dollars(summary.cost_usd)}." if summary.calls else ""
+    say(f"Model calls: {summary.calls}. Results taken from the cache: {cached}.{cost}")
     if summary.tracks_left:
         say(f"Tracks that left the dataset: {summary.tracks_left}. What was made for them stays in the cache.")
     _print_problems(summary)
@@ -47,35 +49,83 @@ def print_status(status: Status) -> None:
     if status.settings:
         say(status.settings.describe())
     if status.building:
-        say(f"\nA build is running (process {status.building.pid}). The rest is as it was before that began.", "bold")
+        spent = dollars(status.building.cost_usd)
+        say(f"\nA build is running (process {status.building.pid}). Its cost so far: {spent}.", "bold")
         for stage in status.building.stages:
             say(f"  {TITLES.get(stage.stage, stage.stage):<20} {stage.done}/{stage.total}")
+        if status.building.waiting:
+            say(f"  {status.building.waiting}")
     if status.current:
         say(f"\nDataset, from run {status.current.run_id}: {status.current.dataset}", "bold")
         _print_run(status.current)
     else:
         say("\nNo build has finished here yet.")
     if (latest := status.latest) and not status.building:
-        endings = {"finished": "finished", "refused": "was refused for bad input"}
+        endings = {"finished": "finished", "refused": "was refused for bad input", "capped": "reached its budget"}
         ending = endings.get(latest.state, "stopped early; run the same command to resume")
         say(f"\n{'Trial' if latest.is_trial else 'Build'} (run {latest.run_id}) {ending}.", "bold")
         _print_run(latest)
+    if status.batches and not status.building:
+        say("\nBatches at the server, which the next build picks up", "bold")
+        for batch in status.batches:
+            say(
+                f"  {batch.batch_id or 'Not confirmed'}: {TITLES[batch.stage]}, {batch.requests:,} requests, "
+                f"submitted {batch.submitted_at:%Y-%m-%d %H:%M} UTC"
+            )
     if status.usage:
-        say("\nModel calls and tokens, over all runs", "bold")
-        _print_table(
-            ("Model", "Calls", "Input", "cached", "Output", "reasoning"),
-            (
-                (
-                    f"{u.model} at {u.provider}",
-                    u.calls,
-                    u.input_tokens,
-                    u.cached_tokens,
-                    u.output_tokens,
-                    u.reasoning_tokens,
-                )
-                for u in status.usage
-            ),
+        _print_spending(status)
+
+
+def print_estimate(summary: Summary, estimate: Estimate) -> None:
+    say(f"\nA build of {summary.pairs:,} pairs from {summary.tracks:,} tracks would have this left to do", "bold")
+    _print_table(
+        ("Stage", "Cached", "New", "Calls", "Tokens in", "Tokens out", "Cost"),
+        (
+            (TITLES[s.stage], s.cached, s.new, s.calls, s.input_tokens, s.output_tokens, dollars(s.cost_usd))
+            for s in estimate.stages
+        ),
+    )
+    if not estimate.calls:
+        say("It would make no paid call.", "bold")
+    elif estimate.cost_usd is None:
+        makers = ", ".join(dict.fromkeys(s.maker for s in estimate.stages if s.cost_usd is None))
+        say(f"Expected: {estimate.calls:,} paid calls. Their cost is unknown.", "bold")
+        say(f"No price is known for {makers}. Give one in a profile's [prices] section.")
+    else:
+        say(f"Expected: {estimate.calls:,} paid calls, about {dollars(estimate.cost_usd)}.", "bold")
+        say(f"Prices: {estimate.prices}.")
+        if summary.settings.budget is not None and summary.settings.budget < estimate.cost_usd:
+            say(f"The budget of {dollars(summary.settings.budget)} would stop the build early.")
+    if any(s.calls and not s.based_on for s in estimate.stages):
+        say(
+            "Some tokens are assumed, without any for reasoning, which can multiply the cost. "
+            "After a trial with --limit 10, a dry run uses that trial's counts."
         )
+    elif estimate.calls:
+        say(f"Tokens are reckoned from {sum(s.based_on for s in estimate.stages):,} earlier calls in this workspace.")
+    if failed := sum(s.failed for s in estimate.stages):
+        say(f"Items that are out of attempts and not counted: {failed:,}. --retry-failed asks for them again.")
+    _print_problems(summary)
+
+
+def _print_spending(status: Status) -> None:
+    say(f"\nSpent over all runs: {dollars(status.cost_usd)}", "bold")
+    _print_table(
+        ("Model", "Calls", "Input", "cached", "Output", "reasoning", "Cost"),
+        (
+            (
+                f"{u.model} at {u.provider}",
+                *(u.calls, u.input_tokens, u.cached_tokens, u.output_tokens, u.reasoning_tokens, dollars(u.cost_usd)),
+            )
+            for u in status.usage
+        ),
+    )
+    if batched := sum(u.batch_calls for u in status.usage):
+        say(f"Calls in batches, at half price: {batched:,}.")
+    if lost := sum(u.lost_calls for u in status.usage):
+        say(f"Not counted: {lost:,} calls that brought no reply and may have been billed.")
+    if status.cost_usd is None:
+        say("A cost is unknown where the profile's [prices] lacks the model, or the server did not count the tokens.")
 
 
 def _print_run(summary: Summary) -> None:
@@ -118,7 +168,9 @@ def _print_table(headings: Sequence[str], rows: Iterable[Sequence[str | int]]) -
     table = Table(box=None, pad_edge=False)
     for heading in headings:
         is_text = heading in ("Stage", "Maker", "Model")
-        table.add_column(heading, justify="left" if is_text else "right", overflow="fold", no_wrap=heading == "Stage")
+        table.add_column(
+            heading, justify="left" if is_text else "right", overflow="fold", no_wrap=heading not in ("Maker", "Model")
+        )
     for row in rows:
         table.add_row(*(Text(f"{cell:,}" if isinstance(cell, int) else printable(cell)) for cell in row))
     Console().print(table)

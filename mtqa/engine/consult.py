@@ -1,34 +1,46 @@
 """Asking a model behind a server: from the cache where possible, otherwise many calls at once."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+import random
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import partial
+from itertools import count
 
-from mtqa.engine.ledger import Answer, Ask, History, Ledger
+from mtqa.engine.gate import Gate
+from mtqa.engine.inquiry import Inquiry, gave_up, unanswered
+from mtqa.engine.ledger import Answer, Ask, History
+from mtqa.engine.pace import backoff
 from mtqa.engine.pool import Pool
-from mtqa.engine.retries import Breaker, retrying
+from mtqa.engine.retries import Breaker, with_retries
 from mtqa.errors import ItemError
-from mtqa.providers.chat import ChatModel, Send, reply_text, usage
-from mtqa.schemas.calls import BadReplyError, CallError, Message
+from mtqa.providers.chat import Send
+from mtqa.schemas.calls import BadReplyError, CallError, Message, Quotas
 
 QUEUED_PER_CALL = 4  # items waiting for each call in flight, so that the pool never idles during a look-up
 GRACE_SECONDS = 5  # after Ctrl-C, for the replies that are already paid for
+MOST_REFUSALS = 10  # 429s for one request; with the waits between them, they outlast a limit per minute
+TELLING_REFUSALS = 3  # further 429s for the same request say more about it than about the server
 
 Outcome = tuple[str, Answer | str]  # a key, and its answer or why there is none
 
 
-class Consultation:
-    """One stage's calls. `before_paying` runs once, before the first of them, and not at all if all are cached."""
+@dataclass(frozen=True)
+class _Request:
+    key: str
+    ask: Ask
+    stored: list[Message]
+    sent: list[Message]  # with the attachment in place of what stands for it
 
-    def __init__(self, ledger: Ledger, model: ChatModel, repair_prompt: str, before_paying: Callable[[], None]) -> None:
-        self._ledger, self._model, self._repair_prompt, self._before_paying = (
-            ledger,
-            model,
-            repair_prompt,
-            before_paying,
-        )
-        self._run = ledger.stage.run
-        self._breaker = Breaker(ledger.maker, ledger.has_replies(), ledger.stage.total)
+
+class Consultation:
+    """One stage's live calls."""
+
+    def __init__(self, inquiry: Inquiry) -> None:
+        self._inquiry, self._ledger, self._model, self._run = inquiry, inquiry.ledger, inquiry.model, inquiry.run
+        self._breaker = Breaker(self._ledger.maker, self._ledger.has_replies(), self._ledger.stage.total)
+        self._pace = self._run.pace(self._ledger.maker)
         self._pool: Pool[Send, Outcome] | None = None
         self._waiting: dict[str, list[Ask]] = {}  # items with the same key share one call
         self._failed: dict[str, str] = {}
@@ -53,18 +65,18 @@ class Consultation:
         if key in self._waiting:
             self._waiting[key].append(ask)
             return
-        history = self._ledger.history(key, ask)
-        is_capped = len(history.faults) >= self._model.settings.max_attempts
+        history = self._inquiry.history(key, ask)
         if outcome := history.answer or self._failed.get(key):
             self._ledger.settle(key, ask, outcome, is_cached=True)
-        elif is_capped and not self._run.retry_failed:
-            self._ledger.settle(key, ask, _gave_up(history), is_cached=True)
+        elif self._inquiry.is_capped(history):
+            self._ledger.settle(key, ask, gave_up(history), is_cached=True)
         else:
             if not self._pool:
-                self._before_paying()
+                self._inquiry.before_paying()
                 self._pool = Pool(self._run.stored.settings.concurrency, self._model.connect)
+                self._gate = Gate(self._ledger.maker, self._pace, self._run.meter, self._pool, self._run.progress)
             self._waiting[key] = [ask]
-            self._pool.submit(partial(self._converse, key, ask, History() if is_capped else history))
+            self._pool.submit(partial(self._converse, key, ask, history))
 
     def _collect(self, down_to: int) -> None:
         while self._pool and self._pool.pending > down_to:
@@ -78,60 +90,69 @@ class Consultation:
 
     async def _converse(self, key: str, ask: Ask, history: History, send: Send) -> Outcome:
         """Ask until a reply keeps the rules, or the attempts are used up. All of them are stored under one key."""
+        assert self._pool
         was_tried = self._ledger.was_tried(key)
         try:
             content = await asyncio.to_thread(ask.attachment) if ask.attachment else ask.content
         except ItemError as error:
             return key, str(error)
-        while len(history.faults) < self._model.settings.max_attempts:
-            repair = self._repair(history)
-            stored = [{"role": "user", "content": ask.content}, *repair]
-            log = partial(self._ledger.take_error, key, ask, stored)
-            replies_before = self._breaker.replies
+        while not self._inquiry.is_capped(history):
+            stored = self._inquiry.messages(ask, history)
+            request = _Request(key, ask, stored, [{"role": "user", "content": content}, *stored[1:]])
+            ticket = self._breaker.ticket()
             try:
-                response = await self._send(send, [{"role": "user", "content": content}, *repair], log)
+                attempt = partial(self._patiently, request, send)
+                response, result = await with_retries(attempt, self._model.settings.max_retries, self._pool.sleep)
             except CallError as error:
                 if error.kind != "lost":
-                    log(error.body, str(error))
-                self._breaker.got_no_reply(error, replies_before, was_tried)
-                return key, f"no reply, so the next build tries again: {error}"
-            result = self._ledger.take_reply(key, ask, stored, response, usage(response))
-            self._breaker.replied()
+                    self._ledger.take_error(key, ask, stored, error)
+                self._breaker.got_no_reply(error, ticket, was_tried)
+                return key, unanswered(error)
+            self._breaker.replied(ticket)
             if isinstance(result, Answer):
                 self._breaker.answered()
                 return key, result
             history.faults.append((response, result))
         self._breaker.got_no_answer(str(history.faults[-1][1]))
-        return key, _gave_up(history)
+        return key, gave_up(history)
 
-    async def _send(self, send: Send, messages: list[Message], log: Callable[[str, str], None]) -> str:
-        pool = self._pool
-        assert pool
-
-        async def once() -> str:
-            pool.check()
-            self._run.writer.check()
+    async def _patiently(self, request: _Request, send: Send) -> tuple[str, Answer | BadReplyError]:
+        """Wait out a rate limit, which uses up none of the request's retries."""
+        assert self._pool
+        for refusals in count(1):
             try:
-                return await send(self._ledger.template, messages)
+                return await self._once(request, send, is_telling=refusals <= TELLING_REFUSALS)
             except CallError as error:
-                if error.kind == "lost":  # each is stored, so that a bill can be explained
-                    log(error.body, f"perhaps billed: {error}")
-                raise
+                if error.kind != "throttled" or refusals >= MOST_REFUSALS or self._pace.is_shut(time.monotonic()):
+                    raise
+                is_trusted = error.retry_after is not None and refusals < TELLING_REFUSALS
+                seconds = max(error.retry_after or 0, 0 if is_trusted else backoff(refusals - 1))
+            self._gate.require_bearable(seconds)
+            await self._pool.sleep(seconds * random.uniform(1, 1.1))
+        raise AssertionError
 
-        return await retrying(self._model.settings.max_retries, pool.sleep)(once)
-
-    def _repair(self, history: History) -> list[Message]:
-        """The last reply and what is wrong with it. One that was refused, cut off or empty is simply asked again."""
-        if not history.faults:
-            return []
-        response, fault = history.faults[-1]
+    async def _once(self, request: _Request, send: Send, is_telling: bool) -> tuple[str, Answer | BadReplyError]:
+        key, ask, stored = request.key, request.ask, request.stored
+        most_usd = self._inquiry.most_usd(ask, stored)
+        # A rate limit counts the reply's cap in advance.
+        turn = await self._gate.enter(self._inquiry.input_tokens(stored) + self._model.most_output_tokens, most_usd)
+        quotas: Quotas = {}
         try:
-            text = reply_text(response)
-        except BadReplyError:
-            return []
-        reason = self._repair_prompt.replace("{reason}", str(fault))
-        return [{"role": "assistant", "content": text}, {"role": "user", "content": reason}]
-
-
-def _gave_up(history: History) -> str:
-    return f"no usable reply in {len(history.faults)} attempts (--retry-failed asks again): {history.faults[-1][1]}"
+            self._run.writer.check()
+            reply = await send(self._ledger.template, request.sent)
+        except CallError as error:
+            quotas = error.quotas
+            if error.kind == "lost":  # each is stored, so that a bill can be explained
+                self._ledger.take_error(key, ask, stored, error, most_usd)
+            elif error.kind == "throttled" and is_telling:
+                self._pace.refused(turn, error.retry_after, time.monotonic())
+            raise
+        except asyncio.CancelledError:
+            self._ledger.take_error(key, ask, stored, CallError("the build was stopped meanwhile", "lost"), most_usd)
+            raise
+        else:
+            quotas = reply.quotas
+            self._pace.replied(turn)
+            return reply.response, self._ledger.take_reply(key, ask, stored, reply, most_usd)
+        finally:
+            self._gate.leave(turn, most_usd, quotas)

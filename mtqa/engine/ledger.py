@@ -10,7 +10,8 @@ from pydantic import BaseModel
 
 from mtqa.engine import keys
 from mtqa.engine.run import Stage
-from mtqa.schemas.calls import BadReplyError, CallStatus, Message, Template, Usage
+from mtqa.schemas.calls import PERHAPS_BILLED, BadReplyError, CallError, CallStatus, Message, Reply, Template, Usage
+from mtqa.schemas.prices import Price
 from mtqa.store import cache
 from mtqa.store.runs import now
 
@@ -25,6 +26,7 @@ class Ask:
     content: Any  # JSON: the item's own part of the key, and of the request
     read: Callable[[str], BaseModel]  # from the raw response to the artifact; raises BadReplyError
     attachment: Callable[[], Any] | None = None  # loads what `content` stands for, such as audio; raises ItemError
+    audio_seconds: float = 0  # of the attachment
 
 
 @dataclass(frozen=True)
@@ -42,25 +44,29 @@ class History:
 
 
 class Ledger:
-    def __init__(self, stage: Stage, template: Template, maker: str) -> None:
-        self.stage, self.template, self.maker = stage, template, maker
+    def __init__(self, stage: Stage, template: Template, maker: str, price: Price | None) -> None:
+        self.stage, self.template, self.maker, self.price = stage, template, maker, price
         self._run = stage.run
-        self._template_id = keys.template_id(template)
-        self._index = cache.call_index(self._run.connection, self._template_id)
+        self.template_id = keys.template_id(template)
+        self._index = cache.call_index(self._run.connection, self.template_id)
         self._page: dict[int, str] = {}
-        if not cache.has_template(self._run.connection, self._template_id):
+        if not cache.has_template(self._run.connection, self.template_id):
             self._run.writer.add(
                 "templates",
-                template_id=self._template_id,
+                template_id=self.template_id,
                 provider=template.provider,
                 model=template.model,
                 body=template.model_dump_json(),
             )
 
+    def of(self, template: Template) -> "Ledger":
+        """The same stage's ledger for a template of an earlier run."""
+        return Ledger(self.stage, template, self.maker, self._run.stored.profile.price(template.model))
+
     def keyed(self, asks: Iterable[Ask]) -> Iterator[tuple[str, Ask]]:
         """Each ask with its key, fetching the stored replies a page ahead."""
         asks = iter(asks)
-        while page := [(keys.call_key(self._template_id, ask.content), ask) for ask in islice(asks, PAGE)]:
+        while page := [(keys.call_key(self.template_id, ask.content), ask) for ask in islice(asks, PAGE)]:
             call_ids = [call_id for key, _ in page for call_id in self._index.get(key, ())]
             self._page = cache.responses(self._run.connection, call_ids)
             yield from page
@@ -89,25 +95,48 @@ class Ledger:
         return history
 
     def take_reply(
-        self, key: str, ask: Ask, messages: list[Message], response: str, usage: Usage
+        self,
+        key: str,
+        ask: Ask,
+        messages: list[Message],
+        reply: Reply,
+        most_usd: float = 0,
+        batch_id: str | None = None,
     ) -> Answer | BadReplyError:
-        """Read a new reply, and store it whatever the reading does."""
+        """Read a new reply, and store it whatever the reading does. A budget counts an unknown cost as `most_usd`."""
         call_id = next(self._run.call_ids)
+        cost = self.price.of(reply.usage, is_batch=bool(batch_id)) if self.price else None
+        self._run.meter.add(self.template, reply.usage, cost, most_usd, is_batch=bool(batch_id))
         status: CallStatus = "invalid"
         reason: str | None = "the reply could not be read"
         try:
-            answer = Answer(ask.read(response), call_id)
+            answer = Answer(ask.read(reply.response), call_id)
             status, reason = "ok", None
             return answer
         except BadReplyError as fault:
             status, reason = fault.status, str(fault)
             return fault
         finally:
-            self._store(call_id, key, ask, messages, response, status, reason, usage)
+            self._store(
+                call_id, key, ask, messages, reply, status=status, reason=reason, cost_usd=cost, batch_id=batch_id
+            )
             self._index[key] = [*self._index.get(key, []), call_id]
 
-    def take_error(self, key: str, ask: Ask, messages: list[Message], body: str, reason: str) -> None:
-        self._store(next(self._run.call_ids), key, ask, messages, body, "error", reason, Usage())
+    def take_error(
+        self,
+        key: str,
+        ask: Ask,
+        messages: list[Message],
+        error: CallError,
+        most_usd: float = 0,
+        batch_id: str | None = None,
+    ) -> None:
+        reason = str(error)
+        if error.kind == "lost":
+            reason = f"{PERHAPS_BILLED}: {reason}"
+            self._run.meter.add_lost(self.template, most_usd)
+        call_id, nothing = next(self._run.call_ids), Reply(error.body, Usage())
+        self._store(call_id, key, ask, messages, nothing, status="error", reason=reason, batch_id=batch_id)
 
     def settle(self, key: str, ask: Ask, outcome: Answer | str, is_cached: bool) -> None:
         """End an item, with its answer or with the reason that it has none."""
@@ -116,29 +145,18 @@ class Ledger:
         else:
             self.stage.fail(ask.subject, outcome)
 
-    def _store(
-        self,
-        call_id: int,
-        key: str,
-        ask: Ask,
-        messages: list[Message],
-        response: str,
-        status: CallStatus,
-        reason: str | None,
-        usage: Usage,
-    ) -> None:
+    def _store(self, call_id: int, key: str, ask: Ask, messages: list[Message], reply: Reply, **columns: Any) -> None:
         self._run.writer.add(
             "calls",
             call_id=call_id,
             key=key,
-            template_id=self._template_id,
+            template_id=self.template_id,
             run_id=self._run.stored.run_id,
             stage=self.stage.name,
             subject=ask.subject,
             called_at=now(),
             messages=json.dumps(messages, ensure_ascii=False),
-            response=response,
-            status=status,
-            reason=reason,
-            **vars(usage),
+            response=reply.response,
+            **vars(reply.usage),
+            **columns,
         )

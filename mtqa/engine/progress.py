@@ -1,5 +1,7 @@
 """Progress on standard error: bars on a terminal, plain lines in a log."""
 
+import math
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -12,21 +14,34 @@ from rich.progress import Progress as Bars
 from mtqa.schemas.base import printable
 from mtqa.schemas.summary import StageProgress
 
+SHOW_SECONDS = 0.1
 PUBLISH_SECONDS = 1
 LOG_SECONDS = 15
 COLUMNS = (TextColumn("{task.description:<20}"), BarColumn(), MofNCompleteColumn())
 
 
 class Progress:
-    """`publish` is handed the counts of all stages about once a second, for `mtqa status`."""
+    """`publish` is handed the counts of all stages and any wait about once a second, for `mtqa status`."""
 
-    def __init__(self, quiet: bool, publish: Callable[[list[StageProgress]], None]) -> None:
+    def __init__(self, quiet: bool, publish: Callable[[list[StageProgress], str | None], None]) -> None:
         self._console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False)
-        self._publish = publish
-        self._past: list[StageProgress] = []
+        self._publish, self._publishing = publish, threading.Lock()
+        self._stages: list[StageProgress] = []
+        self._waiting: str | None = None
+        self._said_at = -math.inf
 
     def say(self, message: str) -> None:
         self._console.print(printable(message), soft_wrap=True)
+
+    def wait(self, message: str | None) -> None:
+        """Say what the build is waiting for, or with None that it goes on."""
+        if message == self._waiting:
+            return
+        if message and time.monotonic() - self._said_at > LOG_SECONDS:
+            self._said_at = time.monotonic()
+            self.say(message)
+        self._waiting = message
+        self._report()
 
     @contextmanager
     def stage(self, stage: str, title: str, total: int) -> Iterator[Callable[[], None]]:
@@ -35,28 +50,44 @@ class Progress:
         bars = Bars(*COLUMNS, TimeRemainingColumn(elapsed_when_finished=True), console=self._console)
         bar = bars.add_task(title, total=total)
         done, started = 0, time.monotonic()
-        published = logged = started
+        shown = logged = started
+        self._stages.append(StageProgress(stage=stage, done=0, total=total))
+
+        def show() -> None:
+            bars.update(bar, completed=done)
+            self._stages[-1] = StageProgress(stage=stage, done=done, total=total)
 
         def advance() -> None:
-            nonlocal done, published, logged
+            nonlocal done, shown, logged
             done += 1
-            bars.advance(bar)
             now = time.monotonic()
-            if now - published > PUBLISH_SECONDS:
-                published = now
-                self._report(stage, done, total)
+            if now - shown > SHOW_SECONDS:
+                shown = now
+                show()
             if not has_bars and now - logged > LOG_SECONDS and done < total:
                 logged = now
                 left = bars.tasks[0].time_remaining or (now - started) * (total - done) / done
                 self.say(f"{title:<20} {done}/{total}, ETA {timedelta(seconds=round(left))}")
 
-        self._report(stage, 0, total)
-        with bars if has_bars else nullcontext():
-            yield advance
-        self._past.append(StageProgress(stage=stage, done=done, total=total))
+        def keep_publishing() -> None:
+            while not has_ended.wait(PUBLISH_SECONDS):
+                self._stages[-1] = StageProgress(stage=stage, done=done, total=total)
+                self._report()
+
+        self._report()
+        has_ended = threading.Event()
+        publisher = threading.Thread(target=keep_publishing, name="mtqa-status", daemon=True)
+        publisher.start()
+        try:
+            with bars if has_bars else nullcontext():
+                yield advance
+                show()
+        finally:
+            has_ended.set()
+            publisher.join()
         if not has_bars:
             self.say(f"{title:<20} {done}/{total} in {time.monotonic() - started:.1f} s")
 
-    def _report(self, stage: str, done: int, total: int) -> None:
-        with suppress(OSError):  # a full disk is the store's to report
-            self._publish([*self._past, StageProgress(stage=stage, done=done, total=total)])
+    def _report(self) -> None:
+        with self._publishing, suppress(OSError):  # a full disk is the store's to report
+            self._publish(list(self._stages), self._waiting)

@@ -1,25 +1,55 @@
 """A run in progress: where its stages put what they make."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
+from mtqa.engine.cluster import Cluster
 from mtqa.engine.keys import text_digest
+from mtqa.engine.meter import Meter
+from mtqa.engine.pace import Pace
 from mtqa.engine.progress import Progress
 from mtqa.store import cache
 from mtqa.store.runs import StoredRun
 from mtqa.store.writer import Writer
 
 
+@dataclass
+class Backlog:
+    """What a dry run would have asked in one stage."""
+
+    subjects: set[str] = field(default_factory=set)
+    requests: int = 0  # to a server; items that ask the same share one
+    characters: int = 0  # of their messages, as they are stored
+    audio_seconds: float = 0
+
+
 class Run:
-    def __init__(self, stored: StoredRun, writer: Writer, progress: Progress, retry_failed: bool) -> None:
-        self.stored, self.writer, self.progress, self.retry_failed = stored, writer, progress, retry_failed
-        self.connection = stored.connection
-        self.call_ids = itertools.count(cache.last_call_id(self.connection) + 1)
+    def __init__(
+        self,
+        stored: StoredRun,
+        writer: Writer,
+        progress: Progress,
+        meter: Meter,
+        cluster: Cluster | None,
+        retry_failed: bool,
+    ) -> None:
+        self.stored, self.writer, self.progress, self.meter = stored, writer, progress, meter
+        self.cluster, self.retry_failed = cluster, retry_failed
+        self.connection, self.is_dry = stored.connection, stored.state == "planned"
+        self.backlogs: dict[str, Backlog] = defaultdict(Backlog)  # by stage
+        self.first_call_id = cache.last_call_id(self.connection) + 1
+        self.call_ids = itertools.count(self.first_call_id)
         self._artifact_ids = cache.artifact_ids(self.connection)
+        self._paces: dict[str, Pace] = {}
+
+    def pace(self, maker: str) -> Pace:
+        """Stages that use one model share its limits, and what was learnt of them."""
+        return self._paces.setdefault(maker, Pace(self.stored.settings.concurrency))
 
     @contextmanager
     def stage(self, name: str, title: str, total: int) -> Iterator["Stage"]:
@@ -50,7 +80,7 @@ class Run:
 
 @dataclass(frozen=True)
 class Stage:
-    """Each item of a stage ends in one call of `succeed` or of `fail`."""
+    """Each item of a stage ends in one call of `succeed`, of `fail` or, in a dry run, of `defer`."""
 
     run: Run
     name: str
@@ -82,6 +112,10 @@ class Stage:
 
     def fail(self, subject: str, message: str) -> None:
         self.run.note("problem", self.name, subject, message)
+        self._next()
+
+    def defer(self, subject: str) -> None:
+        self.run.backlogs[self.name].subjects.add(subject)
         self._next()
 
     def warn(self, message: str) -> None:

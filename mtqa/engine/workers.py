@@ -32,6 +32,13 @@ def attempt(function: Callable[[A], T], argument: A) -> T | ItemError:
         return error
 
 
+def attempt_anything(function: Callable[[A], T], argument: A) -> T | ItemError:
+    try:
+        return attempt(function, argument)
+    except Exception as error:  # one odd file must not stop a library
+        return ItemError(f"{type(error).__name__}: {error}", is_lasting=False)
+
+
 @contextmanager
 def in_workers(function: Callable[[A], T], arguments: Sequence[A]) -> Iterator[Iterator[tuple[int, T | ItemError]]]:
     """Gives each argument's index and result as it is ready, using every core."""
@@ -137,10 +144,7 @@ def serve() -> None:
     threading.Thread(target=listen, daemon=True).start()
     while True:
         function, argument = jobs.get()
-        try:
-            result = attempt(function, argument)
-        except Exception as error:  # one odd file must not stop a library
-            result = ItemError(f"{type(error).__name__}: {error}", is_lasting=False)
+        result = attempt_anything(function, argument)
         try:
             replies.write(pickle.dumps(result))
             replies.flush()

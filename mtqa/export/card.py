@@ -1,11 +1,11 @@
 """The dataset card: how the dataset was made, and what that means for its use."""
 
-import re
 from collections import Counter
 from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
+from mtqa.schemas.base import markdown_text
 from mtqa.schemas.profile import STAGES, Chat
 from mtqa.schemas.tracks import SYNTHETIC_ARTIST, Track
 from mtqa.store import counts
@@ -20,7 +20,7 @@ def render_card(run: StoredRun, tracks: list[Track]) -> str:
     environment = Environment(
         undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
     )
-    environment.filters["text"] = _as_text
+    environment.filters["text"] = markdown_text
     licences = Counter(track.licence or "unknown" for track in tracks)
     return environment.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
         run=run,
@@ -35,8 +35,3 @@ def render_card(run: StoredRun, tracks: list[Track]) -> str:
         more_licences=max(len(licences) - LICENCES_SHOWN, 0),
         warnings=[note.message for note in run.notes("warning")],
     )
-
-
-def _as_text(value: str) -> str:
-    """A user's text, such that Markdown finds no table cell, link or HTML in it."""
-    return re.sub(r"([\\`*_\[\]<>|&])", r"\\\1", " ".join(value.split()))

@@ -1,25 +1,28 @@
 """Chat models behind the OpenAI API or a compatible server, through the OpenAI SDK."""
 
 import asyncio
-import base64
 import difflib
-import json
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from mtqa.errors import InputError
-from mtqa.providers.chat_errors import call_error
-from mtqa.schemas.calls import BadReplyError, CallError, Message, Template, Usage
+from mtqa.providers.chat_bodies import request_body
+from mtqa.providers.chat_errors import call_error, reply
+from mtqa.providers.chat_limits import quotas
+from mtqa.schemas.calls import CallError, Message, Reply, Template
 from mtqa.schemas.profile import Chat
+
+if TYPE_CHECKING:
+    import openai
 
 OPENAI_URL = "https://api.openai.com/v1"
 LIST_SECONDS = 20
 TOKEN_CAPS = ("max_completion_tokens", "max_tokens")  # Ollama knows only the second
 
-Send = Callable[[Template, list[Message]], Awaitable[str]]  # gives the raw response; raises CallError
+Send = Callable[[Template, list[Message]], Awaitable[Reply]]  # raises CallError
 
 
 class ChatModel:
@@ -29,6 +32,11 @@ class ChatModel:
         self._server = _host_and_port(self._url, "the profile's base_url" if settings.base_url else "OPENAI_BASE_URL")
         self.provider = settings.provider or self._server
         self.maker = f"{settings.model} at {self.provider}"
+        caps = {name: value for name, value in settings.parameters.items() if name in TOKEN_CAPS}
+        self._caps = caps or {"max_completion_tokens": settings.max_completion_tokens}
+        self.most_output_tokens = max(
+            cap if isinstance(cap, int) and cap > 0 else settings.max_completion_tokens for cap in self._caps.values()
+        )
 
     def template(
         self, instructions: str, response_schema: dict[str, Any] | None = None, audio: dict[str, Any] | None = None
@@ -46,11 +54,11 @@ class ChatModel:
 
     def check(self) -> None:
         """Test the key and the model's name by listing the models, which is free."""
-        key = self._key()
+        self.key()  # before the slow import
         import openai
 
         try:
-            with openai.OpenAI(api_key=key, base_url=self._url, max_retries=2, timeout=LIST_SECONDS) as client:
+            with self.client(LIST_SECONDS) as client:
                 listing = client.get("/models", cast_to=object)
         except openai.APIConnectionError as error:
             raise InputError(
@@ -85,13 +93,20 @@ class ChatModel:
             f"The nearest that it lists: {nearest}."
         )
 
+    def client(self, seconds: float) -> "openai.OpenAI":
+        import openai
+
+        return openai.OpenAI(api_key=self.key(), base_url=self._url, max_retries=2, timeout=seconds)
+
+    def body(self, template: Template, messages: list[Message]) -> dict[str, Any]:
+        return request_body(template, messages) | self._caps
+
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[Send]:
         import openai
 
-        key, seconds = self._key(), self.settings.timeout
-        cap = {name: value for name, value in self.settings.parameters.items() if name in TOKEN_CAPS}
-        cap = cap or {"max_completion_tokens": self.settings.max_completion_tokens}
+        key, seconds = self.key(), self.settings.timeout
+        raw = openai.AsyncAPIResponse[bytes]
         # The SDK's own retries would multiply ours, and its time-out is per read and so no deadline.
         async with openai.AsyncOpenAI(
             api_key=key,
@@ -101,25 +116,20 @@ class ChatModel:
             http_client=openai.DefaultAioHttpClient(),
         ) as client:
 
-            async def send(template: Template, messages: list[Message]) -> str:
+            async def send(template: Template, messages: list[Message]) -> Reply:
                 try:
                     async with asyncio.timeout(seconds):
                         # `post` keeps the body as it came, and takes less CPU than `create`.
-                        body = await client.post(
-                            "/chat/completions", body=_body(template, messages) | cap, cast_to=bytes
-                        )
+                        answer = await client.post("/chat/completions", body=self.body(template, messages), cast_to=raw)
                 except TimeoutError as error:
                     raise CallError(f"no reply within the profile's timeout of {seconds:g} s", "lost") from error
                 except openai.APIError as error:
                     raise call_error(error, key, self.settings.api_key_env) from None
-                response = body.decode(errors="replace")
-                if _choice(response) is None:  # such as a proxy's HTML page with status 200
-                    raise CallError("the server sent something that is no chat completion", "transient", response)
-                return response
+                return reply(answer.http_response.content.decode(errors="replace"), key, quotas(answer.headers))
 
             yield send
 
-    def _key(self) -> str:
+    def key(self) -> str:
         name = self.settings.api_key_env
         key = os.environ.get(name, "").strip()
         if not key:
@@ -130,64 +140,6 @@ class ChatModel:
         if not (key.isascii() and key.isprintable()):
             raise InputError(f"{name} holds characters that no key has. Copy the key again.")
         return key
-
-
-def audio_part(wav: bytes) -> list[dict[str, Any]]:
-    return [{"type": "input_audio", "input_audio": {"data": base64.b64encode(wav).decode(), "format": "wav"}}]
-
-
-def reply_text(response: str) -> str:
-    """What the model said. Raises BadReplyError where it refused, was cut off or said nothing."""
-    choice = _choice(response) or {"message": {}}
-    text, refusal = choice["message"].get("content"), choice["message"].get("refusal")
-    if refusal or choice.get("finish_reason") == "content_filter":
-        raise BadReplyError(f"the model refused: {str(refusal or 'content filter')[:200]}", "refused")
-    if choice.get("finish_reason") == "length":
-        raise BadReplyError("the reply was cut off; raise max_completion_tokens in the profile", "cut_off")
-    if isinstance(text, list):  # some servers reply in parts
-        text = "".join(str(part.get("text", "")) for part in text if isinstance(part, dict))
-    if not isinstance(text, str) or not text.strip():
-        raise BadReplyError("the reply was empty")
-    return text.encode(errors="replace").decode()
-
-
-def usage(response: str) -> Usage:
-    counts = json.loads(response).get("usage")
-    return Usage(
-        input_tokens=_count(counts, "prompt_tokens"),
-        cached_tokens=_count(counts, "prompt_tokens_details", "cached_tokens"),
-        output_tokens=_count(counts, "completion_tokens"),
-        reasoning_tokens=_count(counts, "completion_tokens_details", "reasoning_tokens"),
-    )
-
-
-def _count(value: Any, *path: str) -> int:
-    for name in path:
-        value = value.get(name) if isinstance(value, dict) else None
-    return int(value) if isinstance(value, int | float) and 0 <= value < 2**40 else 0
-
-
-def _choice(response: str) -> dict[str, Any] | None:
-    try:
-        choice = json.loads(response)["choices"][0]
-        return dict(choice) if isinstance(choice["message"], dict) else None
-    except (ValueError, LookupError, TypeError):
-        return None
-
-
-def _body(template: Template, messages: list[Message]) -> dict[str, Any]:
-    # The fixed instructions come first, where the server can cache them.
-    if template.audio:  # audio models are trained on the request and the clip in one message
-        first, *rest = messages
-        parts = [{"type": "text", "text": template.instructions}, *first["content"]]
-        messages = [{"role": "user", "content": parts}, *rest]
-    else:
-        messages = [{"role": "system", "content": template.instructions}, *messages]
-    body = {"model": template.model, "messages": messages, **template.parameters}
-    if template.response_schema:
-        schema = {"name": "reply", "strict": True, "schema": template.response_schema}
-        body["response_format"] = {"type": "json_schema", "json_schema": schema}
-    return body
 
 
 def _undated(name: str) -> str:

@@ -1,12 +1,17 @@
 """Totals over a run, or over all of them."""
 
+from dataclasses import dataclass
 from typing import get_args
 
+from mtqa.schemas.calls import PERHAPS_BILLED, Usage
+from mtqa.schemas.prices import total
+from mtqa.schemas.profile import Profile
 from mtqa.schemas.questions import Outcome
-from mtqa.schemas.summary import ModelUsage, StageCount
+from mtqa.schemas.summary import ModelUsage, StageCount, merged
 from mtqa.store.database import Connection
 from mtqa.store.runs import StoredRun
 
+LATEST_CALLS = 2_000
 _DECISIONS = (
     "(SELECT subject, body ->> 'outcome' AS outcome, body ->> 'rule' AS rule "
     "FROM run_artifacts JOIN artifacts USING (artifact_id) WHERE run_id = $run AND stage = 'filter')"
@@ -59,11 +64,55 @@ def prompt_hashes(run: StoredRun) -> dict[tuple[str, str], str]:
     return {(stage, maker): sha256 for stage, maker, sha256 in rows}
 
 
-def usage(connection: Connection) -> list[ModelUsage]:
-    """Every call that got a reply, in any run."""
+def usage(connection: Connection, profile: Profile, run_id: int | None = None) -> list[ModelUsage]:
+    """The calls of one run, or of all. Those made when their price was unknown are priced by `profile`."""
     rows = connection.execute(
-        "SELECT provider, model, count(*), sum(input_tokens), sum(cached_tokens), sum(output_tokens), "
-        "sum(reasoning_tokens) FROM calls JOIN templates USING (template_id) WHERE status != 'error' "
-        "GROUP BY ALL ORDER BY ALL"
+        "SELECT provider, model, batch_id IS NOT NULL, status = 'error', count(*), sum(cost_usd), sum(input_tokens), "
+        "sum(cached_tokens), sum(output_tokens), sum(reasoning_tokens), sum(audio_tokens) "
+        "FROM calls JOIN templates USING (template_id) "
+        "WHERE (status != 'error' OR starts_with(reason, $lost)) AND coalesce(run_id = $run, true) "
+        "GROUP BY 1, 2, 3, 4, cost_usd IS NULL, input_tokens = 0",
+        {"lost": PERHAPS_BILLED, "run": run_id},
     ).fetchall()
-    return [ModelUsage.model_validate(dict(zip(ModelUsage.model_fields, row, strict=True))) for row in rows]
+    parts = []
+    for provider, model, is_batch, is_lost, calls, cost, *tokens in rows:
+        used, price = Usage(*tokens), profile.price(model)
+        if cost is None:
+            cost = 0 if is_lost else price and price.of(used, is_batch)
+        replies = 0 if is_lost else calls
+        counts = {"calls": replies, "batch_calls": replies * is_batch, "lost_calls": calls - replies}
+        parts.append(ModelUsage(provider=provider, model=model, cost_usd=cost, **counts, **vars(used)))
+    return merged(parts)
+
+
+def cost(run: StoredRun) -> float | None:
+    return total(part.cost_usd for part in usage(run.connection, run.profile, run.run_id))
+
+
+def has_paid(run: StoredRun) -> bool:
+    return bool(run.query("SELECT 1 FROM calls WHERE run_id = $run UNION SELECT 1 FROM batches WHERE run_id = $run"))
+
+
+@dataclass(frozen=True)
+class Experience:
+    """A stage's earlier calls to one model, on average."""
+
+    calls: int
+    calls_per_item: float
+    characters: float  # of a call's own messages
+    tokens_per_character: float  # of text, the template's included
+    cached_share: float  # of the text tokens
+    output_tokens: float
+
+
+def experience(connection: Connection, stage: str, provider: str, model: str) -> Experience | None:
+    """From the latest calls that were counted."""
+    [row] = connection.execute(
+        "SELECT count(*), count(*) / count(DISTINCT key), avg(own), sum(text) / sum(own + fixed), "
+        "sum(cached_tokens) / sum(text), avg(output_tokens) FROM ("
+        "SELECT key, length(messages) AS own, fixed, input_tokens - audio_tokens AS text, cached_tokens, output_tokens "
+        "FROM calls JOIN (SELECT *, length(body) AS fixed FROM templates) USING (template_id) "
+        "WHERE stage = ? AND provider = ? AND model = ? AND input_tokens > audio_tokens ORDER BY call_id DESC LIMIT ?)",
+        [stage, provider, model, LATEST_CALLS],
+    ).fetchall()
+    return Experience(*row) if row[0] else None

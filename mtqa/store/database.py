@@ -1,11 +1,12 @@
 """Opening the DuckDB file, and bringing it to this release's format."""
 
+import errno
 import re
 from pathlib import Path
 
 import duckdb
 
-from mtqa.errors import InputError
+from mtqa.errors import InputError, StoppedError
 from mtqa.store.workspace import Workspace
 
 Connection = duckdb.DuckDBPyConnection
@@ -44,6 +45,20 @@ def open_for_reading(workspace: Workspace) -> Connection:
         with workspace.locked():
             open_for_writing(workspace).close()
     return _connect(workspace.database, read_only=True)
+
+
+def unwritable(error: Exception) -> StoppedError:
+    cause = str(error).strip().splitlines()[-1] if is_disk_fault(error) else str(error)
+    return StoppedError(
+        f"The workspace cannot be written: {cause}\n"
+        "All that was committed is safe. If the disk is full, free some space."
+    )
+
+
+def is_disk_fault(error: BaseException) -> bool:
+    if isinstance(error, OSError):
+        return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    return isinstance(error, duckdb.IOException | duckdb.FatalException | duckdb.TransactionException)
 
 
 def _create(file: Path) -> None:

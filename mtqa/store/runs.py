@@ -83,14 +83,18 @@ class StoredRun:
                 yield from page
 
 
-def start_run(connection: Connection, recipe: str, is_trial: bool, settings: Settings, profile: Profile) -> StoredRun:
+def start_run(
+    connection: Connection, recipe: str, is_trial: bool, is_dry: bool, settings: Settings, profile: Profile
+) -> StoredRun:
+    """A dry run is "planned" from start to end, so that however it ends, nothing takes it for a build."""
+    state = "planned" if is_dry else "running"
     connection.execute("UPDATE runs SET state = 'stopped' WHERE state = 'running'")  # killed, since we hold the lock
     [(run_id,)] = connection.execute(
         "INSERT INTO runs (run_id, recipe, state, is_trial, started_at, version, settings, profile) "
-        "SELECT coalesce(max(run_id), 0) + 1, ?, 'running', ?, ?, ?, ?, ? FROM runs RETURNING run_id",
-        [recipe, is_trial, now(), __version__, settings.model_dump_json(), profile.model_dump_json()],
+        "SELECT coalesce(max(run_id), 0) + 1, ?, ?, ?, ?, ?, ?, ? FROM runs RETURNING run_id",
+        [recipe, state, is_trial, now(), __version__, settings.model_dump_json(), profile.model_dump_json()],
     ).fetchall()
-    return StoredRun(connection, run_id, "running", is_trial, __version__, settings, profile)
+    return StoredRun(connection, run_id, state, is_trial, __version__, settings, profile)
 
 
 def end_run(run: StoredRun, state: str) -> None:
@@ -115,15 +119,15 @@ def last_paired_run(connection: Connection) -> StoredRun | None:
     )
 
 
-def remembered_settings(connection: Connection) -> Settings | None:
-    """Those of the last run, finished or not, that was no trial and was not refused for bad input."""
-    run = _last(connection, "runs WHERE NOT is_trial AND state != 'refused'")
-    return run.settings if run else None
+def remembered_run(connection: Connection) -> StoredRun | None:
+    """The last, finished or not, that was no trial and was not refused for bad input. Its settings are the next's."""
+    return _last(connection, "runs WHERE NOT is_trial AND state != 'refused'")
 
 
 def _last(connection: Connection, source: str) -> StoredRun | None:
     row = connection.execute(
-        f"SELECT run_id, state, is_trial, version, settings, profile FROM {source} ORDER BY run_id DESC LIMIT 1"
+        f"SELECT run_id, state, is_trial, version, settings, profile FROM (FROM {source}) "
+        "WHERE state != 'planned' ORDER BY run_id DESC LIMIT 1"
     ).fetchone()
     if row is None:
         return None

@@ -36,6 +36,10 @@ class Workspace:
         """Where a build reports, since DuckDB lets nobody read beside a writer."""
         return self.root / ".status.json"
 
+    @property
+    def reserve(self) -> Path:
+        return self.root / ".reserve"
+
     def export_folder(self, is_trial: bool) -> Path:
         return self.root / ("trial" if is_trial else "dataset")
 

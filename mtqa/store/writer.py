@@ -10,8 +10,8 @@ from typing import Any
 
 import duckdb
 
-from mtqa.errors import StoppedError
-from mtqa.store.database import Connection
+from mtqa.store.database import Connection, unwritable
+from mtqa.store.reserve import PAID_TABLES, Reserve
 
 INTERVAL_SECONDS = 0.25  # what a kill can lose
 MOST_WAITING = 5_000  # rows; `keep_up` holds a faster producer back, which bounds memory
@@ -22,9 +22,11 @@ Row = dict[str, Any]
 class Writer:
     """Only its own thread touches the connection, so Ctrl-C in another cannot break off a commit."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection.cursor()
+    def __init__(self, connection: Connection, reserve: Reserve, calls_in_flight: int) -> None:
+        self._connection, self._reserve = connection.cursor(), reserve
         self._inserts = _insert_statements(self._connection)
+        self._recover()
+        reserve.set_aside(calls_in_flight)
         # An event asks for a commit now, and None for the last one.
         self._queue: queue.SimpleQueue[tuple[str, Row] | threading.Event | None] = queue.SimpleQueue()
         self._error: Exception | None = None
@@ -49,16 +51,23 @@ class Writer:
     def check(self) -> None:
         """Raise if rows cannot be stored, so that nothing more is paid for."""
         if self._error:
-            raise StoppedError(
-                f"The store cannot be written: {self._error}\nAll that was committed is safe. "
-                "If the disk is full, free some space; then run the same command."
-            ) from self._error
+            raise unwritable(self._error) from self._error
 
     def close(self) -> None:
         self._queue.put(None)
         self._thread.join()
+        self._reserve.give_back()
         self._connection.close()
         self.check()
+
+    def _recover(self) -> None:
+        """Commit the replies that an earlier build could not."""
+        tables: dict[str, list[Row]] = defaultdict(list)
+        for table, row in self._reserve.rows():
+            column = PAID_TABLES[table]
+            if not self._connection.execute(f"SELECT 1 FROM {table} WHERE {column} = ?", [row[column]]).fetchall():
+                tables[table].append(row)
+        self._commit(tables)
 
     def _serve(self) -> None:
         while True:
@@ -71,6 +80,8 @@ class Writer:
                     self._error = error
                     with suppress(duckdb.Error):
                         self._connection.rollback()
+            for table, rows in tables.items() if self._error else ():
+                self._reserve.keep(table, rows)
             if request is None:
                 return
             request.set()

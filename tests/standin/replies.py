@@ -5,6 +5,7 @@ import json
 import random
 
 PASS_RATE = 0.96  # for each of nine scores, so that about seven pairs in ten are kept
+BASE64_PER_SECOND = 16_000 * 2 * 4 / 3
 
 
 def stage_of(body):
@@ -65,9 +66,20 @@ def _scores(chance):
     return {"rationale": "A stand-in's rationale.", **scores, "difficulty": chance.randint(1, 5)}
 
 
+def input_tokens(body):
+    """Of text, at four characters each, and of audio, at ten a second."""
+    text, audio = len(json.dumps(body.get("response_format", ""))), 0
+    for message in body["messages"]:
+        for part in message["content"] if isinstance(message["content"], list) else [{"text": message["content"]}]:
+            text += len(part.get("text", ""))
+            audio += len(part.get("input_audio", {}).get("data", ""))
+    return text // 4, round(10 * audio / BASE64_PER_SECOND)
+
+
 def completion(body, content, finish_reason="stop", refusal=None):
     text = content if isinstance(content, str | None) else json.dumps(content)
-    prompt_tokens, tokens = len(str(body["messages"])) // 4, len(text or "") // 4
+    (text_tokens, audio_tokens), tokens = input_tokens(body), len(text or "") // 4
+    prompt_tokens = text_tokens + audio_tokens
     return {
         "id": f"chatcmpl-{fingerprint(body)[:24]}",
         "object": "chat.completion",
@@ -84,7 +96,7 @@ def completion(body, content, finish_reason="stop", refusal=None):
             "prompt_tokens": prompt_tokens,
             "completion_tokens": tokens + 16,
             "total_tokens": prompt_tokens + tokens + 16,
-            "prompt_tokens_details": {"cached_tokens": 1024 if prompt_tokens > 1024 else 0},
+            "prompt_tokens_details": {"cached_tokens": 1024 if text_tokens > 1024 else 0, "audio_tokens": audio_tokens},
             "completion_tokens_details": {"reasoning_tokens": 16},
         },
     }

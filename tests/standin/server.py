@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import json
 import threading
 from collections import Counter
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import Any
 from aiohttp import web
 
 from tests.standin import replies
+from tests.standin.batches import Batches
 from tests.standin.refusals import MODELS, RefusalError, check_request
 
 BAD_KEY = "sk-a-key-that-is-refused"
@@ -32,11 +34,15 @@ class Call:
 
 
 class StandIn:
-    """`script(call)` may be a coroutine function, and returns a response, or None for the healthy one."""
+    """`script(call)` may be a coroutine function, and returns a response, or None for the healthy one.
+
+    `limit` is a rate limit from `limits`. `billed` has the model and usage of each reply, and whether it was batched.
+    """
 
     def __init__(self, port=0, latency=0.0, keeps_calls=True):
         self.latency, self.script, self.lists_models = latency, None, True
         self.calls, self.counts, self.listings = [], Counter(), 0
+        self.limit, self.turned_away, self.billed, self.batches = None, 0, [], Batches(self)
         self.in_flight = self.most_in_flight = 0
         self._attempts, self._keeps_calls = Counter(), keeps_calls
         self._loop = asyncio.new_event_loop()
@@ -58,9 +64,10 @@ class StandIn:
             self._loop.close()
 
     async def _start(self, port):
-        app = web.Application(client_max_size=25 * 2**20, middlewares=[self._guard])
+        app = web.Application(client_max_size=201 * 10**6, middlewares=[self._guard])
         app.router.add_get("/v1/models", self._models)
         app.router.add_post("/v1/chat/completions", self._complete)
+        app.add_routes(self.batches.routes())
         app.router.add_get("/counts", self._report)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True)
         await self._runner.setup()
@@ -89,19 +96,31 @@ class StandIn:
 
     async def _complete(self, request):
         body = await request.json()
-        stage = replies.stage_of(body)
-        self.counts[stage] += 1
-        check_request(body)
-        self._attempts[mark := replies.fingerprint(body)] += 1
-        call = Call(stage, body, replies.reply_to(body), self._attempts[mark], request)
-        if self._keeps_calls:
-            self.calls.append(call)
+        refusal, headers = self.limit(self, body) if self.limit else (False, {})
+        if refusal:
+            self.turned_away += 1
+            return Call("", body, None, 0, request).fails(429, "rate_limit_exceeded", headers=headers)
+        self.counts[replies.stage_of(body)] += 1
         self.in_flight += 1
         self.most_in_flight = max(self.most_in_flight, self.in_flight)
         try:
-            await asyncio.sleep(self.latency)
-            response = self.script(call) if self.script else None
-            response = await response if inspect.iscoroutine(response) else response
-            return call.says(call.reply) if response is None else response
+            response = await self.answer(body, request, self.latency)
         finally:
             self.in_flight -= 1
+        response.headers.update(headers)
+        return response
+
+    async def answer(self, body, request=None, latency=0):
+        """To a call of its own, or to one in a batch, which has no `request`."""
+        check_request(body)
+        self._attempts[mark := replies.fingerprint(body)] += 1
+        call = Call(replies.stage_of(body), body, replies.reply_to(body), self._attempts[mark], request)
+        if self._keeps_calls:
+            self.calls.append(call)
+        await asyncio.sleep(latency)
+        response = self.script(call) if self.script else None
+        response = await response if inspect.iscoroutine(response) else response
+        response = call.says(call.reply) if response is None else response
+        if self._keeps_calls and response.status == 200 and '"usage"' in response.text:
+            self.billed.append((body["model"], json.loads(response.text)["usage"], request is None))
+        return response

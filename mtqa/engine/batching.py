@@ -1,0 +1,139 @@
+"""Asking through the Batch API, in rounds: submit what the cache lacks, wait, store the results, and look again.
+
+Results go into the cache under the keys of live calls. A later round asks for what expired, failed or needs a repair.
+"""
+
+import json
+import math
+import tempfile
+import uuid
+from collections import Counter
+from collections.abc import Iterator
+from typing import IO
+
+from mtqa.engine.consignments import Consignments, Landed
+from mtqa.engine.inquiry import Asks, Inquiry, gave_up, unanswered
+from mtqa.engine.ledger import Ask
+from mtqa.engine.retries import Breaker
+from mtqa.errors import StoppedError
+from mtqa.providers import batch_api
+from mtqa.schemas.calls import CallError, Message
+from mtqa.schemas.prices import dollars
+
+QUEUE_SHARE = 0.8  # of a cap on queued tokens that the server names, since our count of them is rough
+LEAST_BUDGET_SHARE = 0.05  # a round can take a day, so one that the budget cuts smaller than this is not worth it
+
+
+class Batching:
+    """One stage's batches."""
+
+    def __init__(self, inquiry: Inquiry, consignments: Consignments, asks: Asks) -> None:
+        self._inquiry, self._consignments, self._asks = inquiry, consignments, asks
+        self._ledger, self._run = inquiry.ledger, inquiry.run
+        self._breaker = Breaker(self._ledger.maker, self._ledger.has_replies(), self._ledger.stage.total)
+        self._settled: set[str] = set()  # subjects
+        self._sent: dict[
+            str, tuple[int, bool]
+        ] = {}  # by key: the ticket of its first round, and if it was tried before
+        self._errors: Counter[str] = Counter()
+        self._failed: dict[str, str] = {}
+        self._has_answers = self._ledger.has_replies()  # or had, in an earlier run, and the user chose to go on
+        self._queue_tokens = math.inf
+
+    def ask(self) -> None:
+        self._consignments.land()  # what an earlier run left; the first round asks for all that this did not bring
+        while True:
+            ticket = self._breaker.ticket()
+            if not (tokens := self._submit(ticket)):
+                return
+            self._weigh(self._consignments.land(), ticket, tokens)
+
+    def _wanted(self) -> Iterator[tuple[str, Ask, list[Message]]]:
+        """The requests to make. Each item that needs none is settled on the way."""
+        keys = set()
+        for key, ask in self._ledger.keyed(ask for ask in self._asks() if ask.subject not in self._settled):
+            history = self._inquiry.history(key, ask)
+            outcome = history.answer or self._failed.get(key) or (self._inquiry.is_capped(history) and gave_up(history))
+            if outcome:
+                self._settled.add(ask.subject)
+                is_new = history.answer and history.answer.call_id >= self._run.first_call_id
+                self._ledger.settle(key, ask, outcome, is_cached=not is_new)
+            elif key not in keys:
+                keys.add(key)
+                yield key, ask, self._inquiry.messages(ask, history)
+
+    def _submit(self, ticket: int) -> float:
+        """One round: as much as the budget and the server's queue take. Returns its tokens."""
+        meter, tokens, usd = self._run.meter, 0.0, 0.0
+        with tempfile.TemporaryFile() as lines:
+            parcel = _Parcel(lines)
+            for key, ask, messages in self._wanted():
+                if not tokens:
+                    self._inquiry.before_paying()
+                own_tokens, own_usd = self._inquiry.input_tokens(messages), self._inquiry.most_usd(ask, messages, True)
+                if not meter.has_room(usd + own_usd):
+                    if usd <= LEAST_BUDGET_SHARE * (meter.budget or 0) and usd == parcel.most_usd:
+                        raise meter.stop(f"each request of the next batch could cost {dollars(own_usd)}")
+                    break
+                if tokens and tokens + own_tokens > self._queue_tokens:
+                    break
+                line = self._consignments.api.line(key, self._ledger.template, messages)
+                if parcel.requests and not parcel.has_room(line):
+                    self._consignments.submit(parcel.name, lines, parcel.requests)
+                    parcel = _Parcel(lines)
+                parcel.add(line, own_usd)
+                stored = json.dumps(messages, ensure_ascii=False)
+                self._run.writer.add("batch_requests", name=parcel.name, key=key, subject=ask.subject, messages=stored)
+                self._run.writer.keep_up()
+                self._sent.setdefault(key, (ticket, self._ledger.was_tried(key)))
+                tokens, usd = tokens + own_tokens, usd + own_usd
+            if parcel.requests:
+                self._consignments.submit(parcel.name, lines, parcel.requests)
+        return tokens
+
+    def _weigh(self, landed: list[Landed], ticket: int, tokens: float) -> None:
+        """Decide how to go on after a round. All that it brought is stored already."""
+        results = {key: result for batch in landed for key, result in batch.results.items()}
+        for key, result in results.items():
+            if not isinstance(result, CallError):
+                self._breaker.replied(ticket)
+                self._sent[key] = ticket + 1, False
+        faults = [result for result in results.values() if isinstance(result, str)]
+        self._has_answers |= None in results.values()
+        if faults and not self._has_answers:  # repairs would pay for the whole stage again
+            self._breaker.got_no_answer(faults[-1], items=len(faults))
+        for key, result in results.items():
+            if isinstance(result, CallError):
+                self._errors[key] += 1
+                if not result.may_pass or self._errors[key] > self._inquiry.model.settings.max_retries:
+                    self._breaker.got_no_reply(result, *self._sent[key])
+                    self._failed[key] = unanswered(result)
+        for batch in landed:
+            state = batch.state
+            if state.is_queue_full and (batch.requests > 1 or results):
+                named = QUEUE_SHARE * (state.queue_tokens or math.inf)
+                self._queue_tokens = named if named < QUEUE_SHARE * tokens else tokens / 2
+            elif state.status in ("failed", "cancelled") or not results:
+                ending = f"failed: {state.reason}" if state.status == "failed" else f"ended as {state.status}"
+                raise StoppedError(
+                    f"{self._ledger.maker}: after {len(batch.results)} of {batch.requests} requests, "
+                    f"the batch {state.batch_id} {ending}"
+                )
+
+
+class _Parcel:
+    """The file of one batch."""
+
+    def __init__(self, lines: IO[bytes]) -> None:
+        self.name, self.requests, self.most_usd = f"mtqa-{uuid.uuid4().hex}", 0, 0.0
+        self._lines = lines
+        lines.seek(0)
+        lines.truncate()
+
+    def has_room(self, line: bytes) -> bool:
+        return self.requests < batch_api.MOST_REQUESTS and self._lines.tell() + len(line) <= batch_api.MOST_BYTES
+
+    def add(self, line: bytes, most_usd: float) -> None:
+        self._lines.write(line)
+        self.requests += 1
+        self.most_usd += most_usd

@@ -1,0 +1,208 @@
+"""Work on files, on a user's Dask cluster through prefect-dask. Workers read and compute; only the driver writes."""
+
+import importlib.metadata
+import math
+import queue
+import time
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from mtqa import __version__
+from mtqa.engine.progress import Progress
+from mtqa.engine.workers import attempt_anything
+from mtqa.errors import InputError, ItemError, MtqaError, StoppedError
+
+A = TypeVar("A")
+T = TypeVar("T")
+Results = Iterator[tuple[int, T | ItemError]]
+
+CONNECT_SECONDS = 10
+NO_WORKER_SECONDS = 300  # a cluster that scales on demand starts its workers once it has tasks
+LOOK_SECONDS = 2
+MOST_FILES_PER_TASK = 16  # a task's overhead is that of measuring one track
+TASKS_PER_SLOT = 2  # one runs and one waits, so a driver that stops wastes little
+
+
+@contextmanager
+def connected(address: str, progress: Progress, shows_tasks: bool) -> Iterator["Cluster"]:
+    """With `shows_tasks`, each of Dask's tasks is a Prefect task, which its worker reports to the Prefect server."""
+    try:
+        from prefect_dask.client import PrefectDaskClient
+    except ImportError as error:
+        raise InputError(
+            f"--dask needs the `dask` extra ({error}). In mtqa's folder, run: pip install '.[dask]'"
+        ) from error
+    try:
+        client: Any = PrefectDaskClient(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise InputError(
+            f"Cannot reach a Dask scheduler at {address} ({error}). --dask takes its address, such as tcp://host:8786."
+        ) from error
+    try:
+        cluster = Cluster(client, address, progress, shows_tasks)
+        cluster.check()
+        yield cluster
+    finally:
+        with suppress(OSError, TimeoutError):
+            client.close(timeout=LOOK_SECONDS)
+
+
+class Cluster:
+    def __init__(self, client: Any, address: str, progress: Progress, shows_tasks: bool) -> None:
+        self._client, self._address, self._progress, self._shows_tasks = client, address, progress, shows_tasks
+
+    def check(self) -> None:
+        """The scheduler too must have mtqa, since it unpacks the tasks."""
+        versions = self._client.run(importlib.metadata.version, "mtqa", on_error="return")
+        try:
+            versions[self._address] = self._client.run_on_scheduler(importlib.metadata.version, "mtqa")
+        except ImportError:
+            versions[self._address] = None
+        for place, version in versions.items():
+            if version != __version__:
+                found = f"mtqa {version}" if isinstance(version, str) else "no mtqa"
+                raise InputError(f"Dask at {place} has {found}. Install mtqa {__version__} there, with the dask extra.")
+        self._progress.say(f"Dask: {self._address}, workers: {len(versions) - 1}")
+
+    def on_each_worker(self, function: Callable[[], None]) -> None:
+        """As tasks, since `Client.run` would block the workers' heartbeats."""
+        futures = {
+            worker: self._client.submit(function, workers=[worker], allow_other_workers=True, pure=False)
+            for worker in self._threads()
+        }
+        for worker, future in futures.items():
+            try:
+                future.result(NO_WORKER_SECONDS)
+            except InputError as error:
+                raise InputError(f"On the Dask worker {worker}: {error}") from None
+            except Exception as error:
+                raise self._stop(f"the worker {worker} did not answer: {error!r}") from error
+
+    def tell_each_worker(self, function: Callable[[], None]) -> None:
+        """Without waiting, and whether or not the cluster is still there."""
+        import distributed
+
+        with suppress(StoppedError):
+            for worker in self._threads():
+                distributed.fire_and_forget(
+                    self._client.submit(function, workers=[worker], allow_other_workers=True, pure=False)
+                )
+
+    def each(self, function: Callable[[Path], T], files: Sequence[Path]) -> AbstractContextManager[Results[T]]:
+        """As `in_workers`."""
+        slots = sum(self._threads().values()) if files else 1
+        size = min(math.ceil(len(files) / (TASKS_PER_SLOT * max(slots, 1))), MOST_FILES_PER_TASK)
+        return self.in_chunks(partial(_each, function), files, files, max(size, 1), is_one_per_worker=False)
+
+    def in_chunks(
+        self,
+        function: Callable[[list[A]], list[T | ItemError]],
+        arguments: Sequence[A],
+        files: Sequence[Path],
+        size: int,
+        is_one_per_worker: bool,
+    ) -> AbstractContextManager[Results[T]]:
+        """Hands `function` runs of `size` arguments, each of which stands for a file. Gives each index and result."""
+        work: Any = _work
+        if self._shows_tasks:
+            from prefect import task
+            from prefect.cache_policies import NO_CACHE
+
+            work = task(name="on-dask", cache_policy=NO_CACHE, persist_result=False)(_work)
+
+        def submit(chunk: list[int]) -> Any:
+            job = partial(function, [arguments[index] for index in chunk])
+            sizes = {str(files[index]): _size(files[index]) for index in chunk}
+            return self._client.submit(work, job, sizes, key=f"mtqa-{uuid.uuid4().hex}")
+
+        indices = list(range(len(arguments)))
+        chunks = deque(indices[start : start + size] for start in range(0, len(indices), size))
+        return closing(self._results(submit, chunks, is_one_per_worker))
+
+    def _results(self, submit: Callable[[list[int]], Any], chunks: deque[list[int]], is_one_per_worker: bool) -> Any:
+        from distributed import KilledWorker
+
+        running: dict[Any, list[int]] = {}
+        ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        suspects: deque[list[int]] = deque()  # were there each time that a worker died; run alone, at the end
+        staffed, is_alone = time.monotonic(), False
+        try:
+            while chunks or running or suspects:
+                threads = self._threads()
+                staffed = self._require_workers(bool(threads), staffed)
+                is_alone = is_alone or not (chunks or running)
+                slots = max(len(threads) if is_one_per_worker else sum(threads.values()), 1)
+                todo, most = (suspects, 1) if is_alone else (chunks, TASKS_PER_SLOT * slots)
+                while todo and len(running) < most:
+                    future = submit(todo[0])
+                    running[future] = todo.popleft()
+                    future.add_done_callback(ended.put)
+                try:
+                    future = ended.get(timeout=LOOK_SECONDS)
+                    results = future.result(LOOK_SECONDS)
+                except queue.Empty:
+                    continue
+                except TimeoutError:  # a large result, or one whose worker has just died
+                    ended.put(future)
+                    continue
+                except KilledWorker:
+                    chunk = running.pop(future)
+                    if is_alone:
+                        yield chunk[0], ItemError("each Dask worker that took it died", is_lasting=False)
+                    else:
+                        suspects += ([index] for index in chunk)
+                    continue
+                except Exception as error:
+                    raise self._stop(f"a task was lost: {error!r}") from error
+                if isinstance(results, MtqaError):
+                    raise results
+                yield from zip(running.pop(future), results, strict=True)
+        finally:
+            self._progress.wait(None)
+            for future in running:
+                future.release()
+
+    def _require_workers(self, has_workers: bool, staffed: float) -> float:
+        """Returns when there last was one."""
+        self._progress.wait(None if has_workers else f"Waiting for a worker to join the Dask cluster {self._address}.")
+        if not has_workers and time.monotonic() - staffed > NO_WORKER_SECONDS:
+            raise self._stop(f"it has had no worker for {NO_WORKER_SECONDS} s")
+        return time.monotonic() if has_workers else staffed
+
+    def _threads(self) -> dict[str, int]:
+        """By worker."""
+        try:
+            return dict(self._client.nthreads())
+        except Exception as error:  # a client that has lost its scheduler raises one of several
+            raise self._stop("its scheduler is gone") from error
+
+    def _stop(self, why: str) -> StoppedError:
+        return StoppedError(f"The Dask cluster at {self._address} cannot go on: {why}.")
+
+
+def _size(file: Path | str) -> int | None:
+    with suppress(OSError):
+        return Path(file).stat().st_size
+    return None
+
+
+def _work(job: Callable[[], list[T]], sizes: dict[str, int | None]) -> list[T] | MtqaError:
+    """On a worker. A file that only the driver sees is a fault of the set-up, and must not drop a track."""
+    import distributed
+
+    try:
+        for file, size in sizes.items():
+            if _size(file) != size:
+                raise InputError(f"{file} is missing or differs there. Mount the library at the same path everywhere.")
+        return job()
+    except InputError as error:
+        return InputError(f"On the Dask worker {distributed.get_worker().address}: {error}")
+
+
+def _each(function: Callable[[A], T], arguments: list[A]) -> list[T | ItemError]:
+    return [attempt_anything(function, argument) for argument in arguments]

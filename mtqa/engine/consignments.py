@@ -1,0 +1,196 @@
+"""Handing batches to the server, each exactly once, and storing what comes back, whichever run submitted it."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property, partial
+from typing import IO, TypeVar
+
+from pydantic import BaseModel
+from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
+
+from mtqa.engine.inquiry import Asks, Inquiry
+from mtqa.engine.ledger import Answer, Ask, Ledger
+from mtqa.errors import StoppedError
+from mtqa.providers.batch_api import BatchApi, BatchState, GoneError
+from mtqa.schemas.calls import BadReplyError, CallError, Message, Reply
+from mtqa.schemas.summary import OpenBatch
+from mtqa.store import batches
+from mtqa.store.runs import now
+
+T = TypeVar("T")
+
+FIRST_POLL_SECONDS, LONGEST_POLL_SECONDS = 1.0, 60.0
+POLL_SHARE = 0.1  # of the time waited so far
+MOST_ATTEMPTS = 8  # at a request that is free to repeat: with the waits, two minutes
+SETTLE_SECONDS = 30.0  # for a submission that was broken off to show in the server's list
+MOST_SUBMISSIONS = 3
+
+
+@dataclass(frozen=True)
+class Landed:
+    state: BatchState
+    requests: int
+    results: dict[str, CallError | str | None]  # by key: no reply, what is wrong with the reply, or None for an answer
+
+
+class Consignments:
+    """Of one stage. The server is not contacted unless there is a batch to submit or to fetch."""
+
+    def __init__(self, inquiry: Inquiry, asks: Asks) -> None:
+        self._inquiry, self._asks = inquiry, asks
+        self._ledger, self._run, self._connection = inquiry.ledger, inquiry.run, inquiry.run.connection
+
+    @cached_property
+    def api(self) -> BatchApi:
+        return BatchApi(self._inquiry.model)
+
+    def close(self) -> None:
+        if "api" in vars(self):
+            self.api.close()
+
+    def submit(self, name: str, lines: IO[bytes], requests: int) -> None:
+        """The record is committed first, so no kill can leave a batch that the store does not know of."""
+        file_id = self._insisting(partial(self.api.upload, name, lines), "upload a batch")
+        self._run.writer.add(
+            "batches",
+            name=name,
+            run_id=self._run.stored.run_id,
+            stage=self._ledger.stage.name,
+            template_id=self._ledger.template_id,
+            requests=requests,
+            input_file_id=file_id,
+            submitted_at=now(),
+        )
+        self._run.writer.flush()
+        for _ in range(MOST_SUBMISSIONS):
+            try:
+                batch_id: str | None = self.api.create(name, file_id)
+            except CallError as error:
+                failure = error
+                if not error.may_pass:
+                    break
+                batch_id = self._find(file_id, SETTLE_SECONDS)
+            if batch_id:
+                batches.confirm(self._connection, name, batch_id)
+                self._run.progress.say(f"Submitted the batch {batch_id}: {requests:,} requests.")
+                return
+            batches.restamp(self._connection, name)
+        batches.end(self._connection, name, "not submitted")
+        raise StoppedError(f"{self._ledger.maker}: cannot submit a batch: {failure}")
+
+    def land(self) -> list[Landed]:
+        """Wait for the stage's open batches. One of another prompt or model is fetched if ready, and not waited for."""
+        started = time.monotonic()
+        landed: list[Landed | None] = []
+        pending = [found for batch in self._ours() if (found := self._confirmed(batch))]
+        while pending:
+            done = 0
+            waiting: list[OpenBatch] = []
+            for batch in pending:
+                try:
+                    state = self._insisting(partial(self.api.state, str(batch.batch_id)), f"read {batch.batch_id}")
+                    if state.has_ended:
+                        landed.append(self._store(batch, state))
+                    elif batch.template_id == self._ledger.template_id:
+                        done += state.done
+                        waiting.append(batch)
+                except StoppedError as error:
+                    if not isinstance(error.__cause__, GoneError):
+                        raise
+                    self._give_up(batch, error)
+            if pending := waiting:
+                self._run.progress.wait(
+                    f"Waiting for {', '.join(str(batch.batch_id) for batch in pending)}: {done:,} of "
+                    f"{sum(batch.requests for batch in pending):,} requests done. It is safe to stop and resume."
+                )
+                time.sleep(min(FIRST_POLL_SECONDS + POLL_SHARE * (time.monotonic() - started), LONGEST_POLL_SECONDS))
+        self._run.progress.wait(None)
+        return [batch for batch in landed if batch]
+
+    def _ours(self) -> list[OpenBatch]:
+        return [
+            batch
+            for batch in batches.open_batches(self._connection)
+            if batch.stage == self._ledger.stage.name
+            and batches.template(self._connection, batch).provider == self._ledger.template.provider
+        ]
+
+    def _confirmed(self, batch: OpenBatch) -> OpenBatch | None:
+        """A build may have been killed just before submitting, or just after."""
+        if batch.batch_id:
+            return batch
+        age = (datetime.now(UTC) - batch.submitted_at.replace(tzinfo=UTC)).total_seconds()
+        if batch_id := self._find(batch.input_file_id, min(SETTLE_SECONDS - age, SETTLE_SECONDS)):
+            batches.confirm(self._connection, batch.name, batch_id)
+            return batch.model_copy(update={"batch_id": batch_id})
+        batches.end(self._connection, batch.name, "not submitted")
+        return None
+
+    def _find(self, file_id: str, seconds: float) -> str | None:
+        deadline = time.monotonic() + seconds
+        while True:
+            is_last = time.monotonic() >= deadline
+            batch_id = self._insisting(partial(self.api.find, file_id), "find out whether a batch was submitted")
+            if batch_id or is_last:
+                return batch_id
+            self._run.progress.wait("Waiting to see whether the server took a batch whose submission was broken off.")
+            time.sleep(FIRST_POLL_SECONDS)
+
+    def _store(self, batch: OpenBatch, state: BatchState) -> Landed | None:
+        results = self._insisting(partial(self.api.results, state), f"fetch the results of {batch.batch_id}")
+        requests = batches.unstored_requests(self._connection, batch)
+        is_current = batch.template_id == self._ledger.template_id
+        ledger = self._ledger if is_current else self._ledger.of(batches.template(self._connection, batch))
+        landed = Landed(state, batch.requests, {})
+
+        def take(key: str, ask: Ask) -> None:
+            if key in requests and key in results:
+                landed.results[key] = self._take(ledger, key, ask, requests.pop(key)[1], results.pop(key), batch)
+
+        for key, ask in ledger.keyed(self._asks() if is_current and results else ()):
+            take(key, ask)
+        for key, (subject, _) in list(requests.items()):  # paid for, though the library or the prompt has changed
+            take(key, Ask(subject, None, _leave_unread))
+        self._run.writer.flush()
+        batches.end(self._connection, batch.name, state.status)
+        replies = sum(not isinstance(result, CallError) for result in landed.results.values())
+        self._run.progress.say(f"The batch {state.batch_id} {state.status}: {replies:,} of {batch.requests:,} replies.")
+        return landed if is_current else None
+
+    def _take(
+        self, ledger: Ledger, key: str, ask: Ask, messages: list[Message], result: Reply | CallError, batch: OpenBatch
+    ) -> CallError | str | None:
+        self._run.writer.keep_up()
+        most_usd = self._inquiry.most_usd(ask, messages, is_batch=True)
+        if isinstance(result, CallError):
+            ledger.take_error(key, ask, messages, result, most_usd, batch.batch_id)
+            return result
+        read = ledger.take_reply(key, ask, messages, result, most_usd, batch.batch_id)
+        return None if isinstance(read, Answer) else str(read)
+
+    def _give_up(self, batch: OpenBatch, error: StoppedError) -> None:
+        if self._run.retry_failed:
+            batches.end(self._connection, batch.name, "given up")
+        elif batch.template_id == self._ledger.template_id:
+            raise StoppedError(
+                f"{self._ledger.maker}: the server does not know the batch {batch.batch_id} or its files. Use the key "
+                "that submitted it, or give it up with --retry-failed, which pays again for its requests."
+            ) from error
+
+    def _insisting(self, request: Callable[[], T], purpose: str) -> T:
+        retrying = Retrying(
+            retry=retry_if_exception(lambda error: isinstance(error, CallError) and error.may_pass),
+            stop=stop_after_attempt(MOST_ATTEMPTS),
+            wait=wait_exponential(FIRST_POLL_SECONDS, LONGEST_POLL_SECONDS),
+            reraise=True,
+        )
+        try:
+            return retrying(request)
+        except CallError as error:
+            raise StoppedError(f"{self._ledger.maker}: cannot {purpose}: {error}") from error
+
+
+def _leave_unread(_: str) -> BaseModel:
+    raise BadReplyError("no item of the run that fetched it asked this", "unread")

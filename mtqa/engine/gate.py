@@ -1,0 +1,63 @@
+"""Where calls wait their turn: for the server's pace, and for room in the budget."""
+
+import asyncio
+import math
+import time
+from typing import Any
+
+from mtqa.engine.meter import Meter
+from mtqa.engine.pace import PROBE_SECONDS, Pace, Turn
+from mtqa.engine.pool import Pool
+from mtqa.engine.progress import Progress
+from mtqa.errors import StoppedError
+from mtqa.schemas.calls import Quotas
+from mtqa.schemas.prices import dollars
+
+LONGEST_WAIT_SECONDS = 900  # beyond it lies a limit per day, which the user should hear of
+NOTICED_SECONDS = 10
+
+
+class Gate:
+    """Used on the pool's loop alone."""
+
+    def __init__(self, maker: str, pace: Pace, meter: Meter, pool: Pool[Any, Any], progress: Progress) -> None:
+        self._maker, self._pace, self._meter, self._pool, self._progress = maker, pace, meter, pool, progress
+        self._queue = asyncio.Lock()  # first come, first served
+        self._one_ended = asyncio.Event()
+        self._held = 0.0  # the most that the calls in flight can cost
+
+    async def enter(self, tokens: float, most_usd: float) -> Turn:
+        async with self._queue:
+            is_noticed = False
+            while wait := self._wait(tokens, most_usd):
+                if wait == math.inf:
+                    self._one_ended.clear()
+                    await self._one_ended.wait()
+                    continue
+                if wait > NOTICED_SECONDS and not is_noticed and not self._pace.in_flight:
+                    is_noticed = True
+                    self.require_bearable(wait)
+                    self._progress.wait(f"Waiting {wait:.0f} s for the rate limit of {self._maker}.")
+                await self._pool.sleep(min(wait, PROBE_SECONDS))  # newer headers may shorten it
+            if is_noticed:
+                self._progress.wait(None)
+            self._held += most_usd
+            return self._pace.start(tokens, time.monotonic())
+
+    def leave(self, turn: Turn, most_usd: float, quotas: Quotas) -> None:
+        """Once the meter has the call's cost."""
+        self._pace.end(turn, quotas, time.monotonic())
+        self._held = self._held - most_usd if self._pace.in_flight else 0
+        self._one_ended.set()
+
+    def require_bearable(self, seconds: float) -> None:
+        if seconds > LONGEST_WAIT_SECONDS:
+            raise StoppedError(f"{self._maker}: its rate limit allows no call for the next {seconds / 60:.0f} minutes.")
+
+    def _wait(self, tokens: float, most_usd: float) -> float:
+        self._pool.check()
+        if self._meter.has_room(self._held + most_usd):
+            return self._pace.wait(tokens, time.monotonic())
+        if self._pace.in_flight:  # most calls cost far less than is held for them
+            return math.inf
+        raise self._meter.stop(f"the next call could cost {dollars(most_usd)}")

@@ -1,0 +1,24 @@
+"""A dry run's pass over a stage: what the cache answers, and how large the requests for the rest would be."""
+
+import json
+from collections.abc import Iterable
+
+from mtqa.engine.inquiry import Inquiry, gave_up
+from mtqa.engine.ledger import Ask
+
+
+def survey(inquiry: Inquiry, asks: Iterable[Ask]) -> None:
+    ledger = inquiry.ledger
+    backlog = inquiry.run.backlogs[ledger.stage.name]
+    keys = set()
+    for key, ask in ledger.keyed(asks):
+        history = inquiry.history(key, ask)
+        if history.answer or inquiry.is_capped(history):
+            ledger.settle(key, ask, history.answer or gave_up(history), is_cached=True)
+            continue
+        ledger.stage.defer(ask.subject)
+        if key not in keys:
+            keys.add(key)
+            backlog.requests += 1
+            backlog.characters += len(json.dumps(inquiry.messages(ask, history), ensure_ascii=False))
+            backlog.audio_seconds += ask.audio_seconds

@@ -1,0 +1,144 @@
+"""OpenAI's Batch API, through the OpenAI SDK. Every method raises CallError where the server does not do as asked."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import IO, TYPE_CHECKING, Any, Final
+
+from mtqa.errors import InputError
+from mtqa.providers.chat import ChatModel
+from mtqa.providers.chat_bodies import parsed
+from mtqa.providers.chat_errors import call_error, hidden, reply, status_error
+from mtqa.schemas.calls import CallError, Message, Reply, Template
+
+if TYPE_CHECKING:
+    from openai.types import Batch
+
+MOST_REQUESTS, MOST_BYTES = 50_000, 200_000_000  # in one file
+ENDPOINT: Final = "/v1/chat/completions"
+ENDINGS = ("completed", "expired", "cancelled", "failed")
+QUIET_SECONDS = 120  # for which a connection may carry nothing
+NEVER_RAN = ("batch_expired", "batch_cancelled")
+
+
+class GoneError(CallError):
+    """The server knows no such batch or file."""
+
+
+@dataclass(frozen=True)
+class BatchState:
+    batch_id: str
+    status: str
+    done: int  # requests
+    files: list[str]  # of replies and of errors
+    reason: str  # why it failed
+    is_queue_full: bool
+    queue_tokens: int | None  # the account's cap on queued tokens, where the refusal names it
+
+    @property
+    def has_ended(self) -> bool:
+        return self.status in ENDINGS
+
+
+class BatchApi:
+    def __init__(self, model: ChatModel) -> None:
+        self._model, self._client = model, model.client(QUIET_SECONDS)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def check(self) -> None:
+        """Listing is free, and a batch whose submission is broken off can be found in no other way."""
+        try:
+            with self._calling():
+                _ = self._client.batches.list(limit=1).data
+        except CallError as error:
+            raise InputError(
+                f"{self._model.provider} has no Batch API that works with this key ({error}). "
+                "Try again, or build with --no-batch."
+            ) from error
+
+    def line(self, key: str, template: Template, messages: list[Message]) -> bytes:
+        request = {"custom_id": key, "method": "POST", "url": ENDPOINT, "body": self._model.body(template, messages)}
+        return json.dumps(request).encode() + b"\n"
+
+    def upload(self, name: str, lines: IO[bytes]) -> str:
+        """Free, and so safe to repeat."""
+        with self._calling():
+            lines.seek(0)
+            return self._client.files.create(file=(f"{name}.jsonl", lines), purpose="batch").id
+
+    def create(self, name: str, file_id: str) -> str:
+        """Sent once. After an error that may pass, the batch may exist all the same: `find` tells."""
+        with self._calling():
+            batches = self._client.with_options(max_retries=0).batches
+            return batches.create(
+                input_file_id=file_id, endpoint=ENDPOINT, completion_window="24h", metadata={"mtqa": name}
+            ).id
+
+    def find(self, file_id: str) -> str | None:
+        """The batch that was made from a file, if any."""
+        with self._calling():
+            return next((b.id for b in self._client.batches.list(limit=100) if b.input_file_id == file_id), None)
+
+    def state(self, batch_id: str) -> BatchState:
+        with self._calling():
+            return self._state(self._client.batches.retrieve(batch_id))
+
+    def results(self, state: BatchState) -> dict[str, Reply | CallError]:
+        """By key. A request that never ran is left out."""
+        found: dict[str, Reply | CallError] = {}
+        for file_id in state.files:
+            with self._calling():
+                lines = self._client.files.content(file_id).content.splitlines()
+            for row in (parsed(line.decode(errors="replace")) for line in lines if line.strip()):
+                if "custom_id" not in row:  # to go on without it would pay for its request again
+                    raise CallError(f"the file {file_id} arrived damaged", "transient")
+                if (result := self._result(row)) and not isinstance(found.get(row["custom_id"]), Reply):
+                    found[row["custom_id"]] = result
+        if len(found) < state.done:
+            raise CallError(f"its files hold {len(found)} of its {state.done} replies", "transient")
+        return found
+
+    def _result(self, row: dict[str, Any]) -> Reply | CallError | None:
+        response, key = row.get("response") or {}, self._model.key()
+        error = row.get("error") or {}
+        if not response and error.get("code") in NEVER_RAN:
+            return None
+        body, status = json.dumps(response.get("body") or {"error": error}), response.get("status_code") or 500
+        try:
+            if status == 200:
+                return reply(body, key, {})
+        except CallError as fault:
+            return fault
+        return status_error(status, hidden(body, key), self._model.settings.api_key_env)
+
+    def _state(self, batch: "Batch") -> BatchState:
+        errors = (batch.errors and batch.errors.data) or []
+        reason = hidden("; ".join(str(error.message or error.code) for error in errors[:3]), self._model.key())
+        limit = re.search(r"Limit: (\d[\d,]*)", reason)
+        return BatchState(
+            batch_id=batch.id,
+            status=batch.status,
+            done=batch.request_counts.completed if batch.request_counts else 0,
+            files=[file_id for file_id in (batch.output_file_id, batch.error_file_id) if file_id],
+            reason=reason or "the server gives no reason",
+            is_queue_full=any(error.code == "token_limit_exceeded" for error in errors),
+            queue_tokens=int(limit[1].replace(",", "")) if limit else None,
+        )
+
+    @contextmanager
+    def _calling(self) -> Iterator[None]:
+        import openai
+
+        try:
+            yield
+        except openai.APIError as error:
+            found = call_error(error, self._model.key(), self._model.settings.api_key_env)
+            if isinstance(error, openai.NotFoundError):
+                raise GoneError("HTTP 404", "fatal", found.body) from None
+            raise found from None
+        except (AttributeError, ValueError) as error:  # the SDK gives a proxy's HTML page with status 200 as a string
+            raise CallError("the server sent something that is no part of the Batch API", "transient") from error

@@ -1,0 +1,44 @@
+"""The batches that were handed to a server. Each is recorded before it is submitted."""
+
+import json
+
+from mtqa.schemas.calls import Message, Template
+from mtqa.schemas.summary import OpenBatch
+from mtqa.store.database import Connection
+from mtqa.store.runs import now
+
+
+def open_batches(connection: Connection) -> list[OpenBatch]:
+    names = list(OpenBatch.model_fields)
+    rows = connection.execute(f"SELECT {', '.join(names)} FROM batches WHERE ending IS NULL ORDER BY submitted_at")
+    return [OpenBatch.model_validate(dict(zip(names, row, strict=True))) for row in rows.fetchall()]
+
+
+def template(connection: Connection, batch: OpenBatch) -> Template:
+    [(body,)] = connection.execute("SELECT body FROM templates WHERE template_id = ?", [batch.template_id]).fetchall()
+    return Template.model_validate_json(body)
+
+
+def unstored_requests(connection: Connection, batch: OpenBatch) -> dict[str, tuple[str, list[Message]]]:
+    """By key, the subject and messages of each request whose result is not stored: storing can be broken off."""
+    rows = connection.execute(
+        "SELECT key, subject, messages FROM batch_requests "
+        "WHERE name = ? AND key NOT IN (SELECT key FROM calls WHERE batch_id = ?)",
+        [batch.name, batch.batch_id],
+    ).fetchall()
+    return {key: (subject, json.loads(messages)) for key, subject, messages in rows}
+
+
+def confirm(connection: Connection, name: str, batch_id: str) -> None:
+    connection.execute("UPDATE batches SET batch_id = ? WHERE name = ?", [batch_id, name])
+
+
+def restamp(connection: Connection, name: str) -> None:
+    """Before another attempt to submit it."""
+    connection.execute("UPDATE batches SET submitted_at = ? WHERE name = ?", [now(), name])
+
+
+def end(connection: Connection, name: str, ending: str) -> None:
+    """Once its results are committed. They hold their own messages."""
+    connection.execute("UPDATE batches SET ending = ? WHERE name = ?", [ending, name])
+    connection.execute("DELETE FROM batch_requests WHERE name NOT IN (SELECT name FROM batches WHERE ending IS NULL)")

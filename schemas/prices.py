@@ -1,0 +1,59 @@
+"""What tokens cost. Where a price or a cost is unknown it is None, and never 0."""
+
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from mtqa.schemas.base import Record
+from mtqa.schemas.calls import Usage
+
+BATCH_SHARE = 0.5  # of the price, through the Batch API
+Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
+
+
+class Price(Record):
+    """US dollars per million tokens. Cached and audio input cost as much as other input, unless given."""
+
+    input: Dollars
+    output: Dollars
+    cached_input: Dollars | None = None
+    audio_input: Dollars | None = None
+
+    def of(self, usage: Usage, is_batch: bool = False) -> float | None:
+        """None where the server did not count the tokens."""
+        if not usage.input_tokens and self != FREE:
+            return None
+        audio = min(usage.audio_tokens, usage.input_tokens)
+        cached = min(usage.cached_tokens, usage.input_tokens - audio)
+        millionths = (
+            (usage.input_tokens - audio - cached) * self.input
+            + cached * (self.input if self.cached_input is None else self.cached_input)
+            + audio * (self.input if self.audio_input is None else self.audio_input)
+            + usage.output_tokens * self.output
+        )
+        return millionths / 1e6 * (BATCH_SHARE if is_batch else 1)
+
+
+FREE = Price(input=0, output=0)
+_LIST = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+LIST_PRICES = {model: Price.model_validate(price) for model, price in _LIST["prices"].items()}
+LIST_DATED: str = _LIST["dated"].strftime("%B %Y")
+
+
+def total(costs: Iterable[float | None]) -> float | None:
+    """Unknown if any part is."""
+    costs = list(costs)
+    return None if None in costs else float(sum(filter(None, costs)))
+
+
+def dollars(usd: float | None) -> str:
+    """With as many digits as it takes not to show a cost as nothing."""
+    if usd is None:
+        return "unknown"
+    if usd == 0 or usd >= 1:
+        return f"${usd:,.2f}"
+    whole, _, part = f"{max(usd, 1e-6):.{4 if usd >= 0.001 else 6}f}".partition(".")
+    return f"${whole}.{part.rstrip('0'):0<2}"
