@@ -3,9 +3,10 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PORT ?= 8000
 LATENCY ?= 0.05
+TIMES ?= 10
 LLAMA_SERVER ?= $(or $(shell command -v llama-server),.cache/llama/bin/llama-server)
 
-.PHONY: run test test-models lint format standin clean
+.PHONY: run test test-models lint format bench standin clean
 
 # Runs the demo, or builds from LIBRARY=path.
 run: $(VENV)/.base
@@ -26,6 +27,10 @@ lint: $(VENV)/.lint
 format: $(VENV)/.lint
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
+
+# About 40 minutes. TIMES=1 leaves out the build at ten times the paper's scale.
+bench: $(VENV)/.base
+	$(BIN)/python -m benchmarks --times $(TIMES) $(if $(MUSIC),--music "$(MUSIC)")
 
 standin: $(VENV)/.base
 	$(BIN)/python -m tests.standin --port $(PORT) --latency $(LATENCY)

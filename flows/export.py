@@ -8,4 +8,4 @@ from mtqa.tasks.stage import stage_task
 @stage_task
 def export(build: Build) -> None:
     build.run.writer.flush()
-    write_dataset(build.run.stored, build.workspace.export_folder(build.run.stored.is_trial))
+    write_dataset(build.run.stored, build.tracks, build.workspace.export_folder(build.run.stored.is_trial))

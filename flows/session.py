@@ -19,6 +19,7 @@ from mtqa.errors import BudgetError, InputError
 from mtqa.export.folders import require_replaceable
 from mtqa.flows.settings import NO_LIBRARY, resolve
 from mtqa.flows.trial import sample
+from mtqa.flows.tuning import tuned
 from mtqa.libraries import read_libraries
 from mtqa.prompts import load_prompts
 from mtqa.schemas.options import BuildOptions, Settings
@@ -50,6 +51,7 @@ def open_build(options: BuildOptions, recipe: str) -> Iterator[Build]:
     if not options.libraries and not workspace.database.exists():
         raise InputError(NO_LIBRARY)
     with (
+        tuned(),
         _reporting_a_full_disk(),
         workspace.locked(),
         open_for_writing(workspace) as connection,

@@ -1,5 +1,7 @@
 """The `mtqa` command, and `python -m mtqa`."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -13,6 +15,7 @@ def main() -> None:
         from mtqa.cli.app import app
     except KeyboardInterrupt:
         sys.exit("Interrupted.")
+    atexit.register(gc.freeze)  # or the interpreter spends its last second on collecting Prefect's objects
     app(prog_name="mtqa")
 
 

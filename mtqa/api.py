@@ -101,5 +101,5 @@ def export_dataset(out: Location, *, workspace: Location = "data", format: str =
     with open_for_reading(place) as connection:
         if not (run := current_run(connection)):
             raise InputError(f"{place.root}: no build has finished here yet. Run mtqa build.")
-        write_dataset(run, folder)
+        write_dataset(run, run.tracks(), folder)
     return folder

@@ -1,8 +1,11 @@
 """The base of all record types, and how their errors and text are shown."""
 
+import json
 import re
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import to_json
 
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -31,3 +34,11 @@ def printable(text: str) -> str:
 def markdown_text(text: str) -> str:
     """Users' text, such that Markdown finds no table cell, link or HTML in it."""
     return re.sub(r"([\\`*_\[\]<>|&])", r"\\\1", " ".join(text.split()))
+
+
+def compact_json(value: Any) -> bytes:
+    """As UTF-8, several times faster than `json`. Half a surrogate pair, from a reply or a file name, becomes "?"."""
+    try:
+        return to_json(value)
+    except ValueError:
+        return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")

@@ -33,7 +33,7 @@ class Brief:
     def comparison(self, drafts: Iterable[Draft]) -> Comparison:
         questions = [
             Question(
-                **dict(draft),
+                **vars(draft),
                 item_id=short_id([self.pair_id, draft.type, draft.question, draft.answer, draft.reasoning]),
             )
             for draft in drafts

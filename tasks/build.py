@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from contextlib import closing
+from functools import cached_property
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -16,11 +17,13 @@ from mtqa.engine.run import Run, Stage
 from mtqa.engine.survey import survey
 from mtqa.providers.chat_bodies import reply_text
 from mtqa.schemas.profile import TEXT_STAGES
+from mtqa.schemas.questions import Pair
 from mtqa.schemas.tracks import Entry, Skipped, Track
 from mtqa.store.workspace import Workspace
 from mtqa.tasks.models import Models
 
 R = TypeVar("R", bound=BaseModel)
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class Build:
@@ -36,10 +39,15 @@ class Build:
         """What an earlier stage of this build made, by subject."""
         return dict(self.run.stored.artifacts(stage, kind))
 
+    @cached_property
     def tracks(self) -> dict[str, Track]:
-        """Those that could be read and measured."""
-        measured = self.run.stored.makers("measure")
-        return {track_id: track for track_id, track in self.made("scan", Track).items() if track_id in measured}
+        """For the stages after measuring."""
+        return self.run.stored.tracks()
+
+    @cached_property
+    def pairs(self) -> dict[str, Pair]:
+        """For the stages after pairing."""
+        return self.made("pair", Pair)
 
     def is_batched(self, stage: str) -> bool:
         """Not captions: a batch's file would hold a dozen tracks."""
@@ -59,6 +67,12 @@ class Build:
         return Consultation(inquiry).ask(asks())
 
 
+def encoded(value: Any) -> bytes:
+    """A value for `ask_about` that many items share. As UTF-8 it takes half the memory, and is encoded only once."""
+    return _as_json(value).encode()
+
+
 def ask_about(subject: str, data: dict[str, Any], read: Callable[[str], BaseModel]) -> Ask:
     """The data goes as JSON in a message of its own, so that no caption can close a quote or pass for instructions."""
-    return Ask(subject, json.dumps(data, ensure_ascii=False), lambda response: read(reply_text(response)))
+    fields = (f'"{name}": {v.decode() if isinstance(v, bytes) else _as_json(v)}' for name, v in data.items())
+    return Ask(subject, f"{{{', '.join(fields)}}}", lambda response: read(reply_text(response)))

@@ -1,6 +1,7 @@
 """Stage 1: describe each track. One that comes with a caption keeps it, and no captioner is loaded for it."""
 
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
@@ -29,12 +30,14 @@ HASH_FILE = Function(hash_file, "file hash v1")
 
 @stage_task
 def caption(build: Build) -> None:
-    tracks, measurements = build.tracks(), build.made("measure", Measurement)
-    todo = [track for track in tracks.values() if not track.caption]
-    with build.run.stage("caption", "1 Caption", len(tracks)) as stage:
-        for track in tracks.values():
-            if track.caption:
-                stage.succeed(track.track_id, Caption(caption=track.caption), "library")
+    todo = []
+    with build.run.stage("caption", "1 Caption", len(build.tracks)) as stage:
+        for track_id, track in build.run.stored.artifacts("scan", Track):
+            if track_id in build.tracks and track.caption:
+                stage.succeed(track_id, Caption(caption=track.caption), "library")
+            elif track_id in build.tracks:
+                todo.append(track)
+        measurements = build.made("measure", Measurement) if todo else {}
         if todo and build.models.flamingo:
             _with_flamingo(build, stage, build.models.flamingo, todo, measurements)
         elif todo and isinstance(settings := build.profile.caption, AudioChat):
@@ -44,7 +47,7 @@ def caption(build: Build) -> None:
         else:
             facts = ((track.track_id, measurements[track.track_id], track.genre) for track in todo)
             compute(stage, CAPTIONER, (Job(i, (m, genre), [m.model_dump(), genre]) for i, m, genre in facts))
-    _warn(stage, list(build.made("caption", Caption).values()))
+    _warn(stage, (caption for _, caption in build.run.stored.artifacts("caption", Caption)))
 
 
 def _with_flamingo(
@@ -86,12 +89,18 @@ def _clip(path: Path, seconds: float) -> list[dict[str, Any]]:
     return audio_part(as_wav(load(path)[: round(seconds * RATE)]))
 
 
-def _warn(stage: Stage, captions: list[Caption]) -> None:
-    if shared := sum(count for count in Counter(c.caption for c in captions).values() if count > 1):
+def _warn(stage: Stage, captions: Iterable[Caption]) -> None:
+    texts: Counter[int] = Counter()
+    cropped = cut_off = 0
+    for made in captions:
+        texts[hash(made.caption)] += 1
+        cropped += made.heard_seconds is not None
+        cut_off += made.is_cut_off
+    if shared := sum(count for count in texts.values() if count > 1):
         stage.warn(f"{shared} tracks share their caption with another track. Check that the captioner hears the audio.")
-    if cropped := sum(c.heard_seconds is not None for c in captions):
+    if cropped:
         stage.warn(
             f"Tracks too long for the captioner, which heard only their start: {cropped} (captions.heard_seconds)."
         )
-    if cut_off := sum(c.is_cut_off for c in captions):
+    if cut_off:
         stage.warn(f"Captions that reached max_new_tokens and end early: {cut_off} (captions.is_cut_off).")

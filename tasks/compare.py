@@ -14,7 +14,7 @@ from mtqa.schemas.questions import SIDES, Comparison, Draft, Pair, TrackQA
 from mtqa.schemas.replies import CompareReply
 from mtqa.schemas.tracks import Caption
 from mtqa.tasks.brief import Brief
-from mtqa.tasks.build import Build, ask_about
+from mtqa.tasks.build import Build, ask_about, encoded
 from mtqa.tasks.offline.write import WRITER
 from mtqa.tasks.stage import stage_task
 
@@ -37,7 +37,7 @@ BOTH_TRACKS = re.compile(
 @stage_task
 def compare(build: Build) -> None:
     ready = build.run.stored.makers("track_qa")
-    pairs = [p for p in build.made("pair", Pair).values() if p.track_a in ready and p.track_b in ready]
+    pairs = [p for p in build.pairs.values() if p.track_a in ready and p.track_b in ready]
     with build.run.stage("compare", "3 Comparative QA", len(pairs)) as stage:
         if stage.name in build.models.chat:
             build.consult(stage, partial(_asks, build, pairs))
@@ -49,10 +49,10 @@ def compare(build: Build) -> None:
 
 
 def _asks(build: Build, pairs: list[Pair]) -> Iterator[Ask]:
-    captions = build.made("caption", Caption)
     tracks = {
-        track_id: {**captions[track_id].as_data(), "notes": [f"{i.question} {i.answer}" for i in qa.items]}
-        for track_id, qa in build.run.stored.artifacts("track_qa", TrackQA)
+        track_id: encoded({**caption.as_data(), "notes": [f"{i.question} {i.answer}" for i in qa.items]})
+        for track_id, caption, qa in build.run.stored.beside(("caption", Caption), ("track_qa", TrackQA))
+        if qa
     }
     for pair in pairs:
         brief = Brief(pair.pair_id)
@@ -76,7 +76,7 @@ def read(brief: Brief, text: str) -> Comparison:
         if not (reason := (reply.decline_reason or "").strip()):
             raise BadReplyError("give three questions, or a decline_reason")
         return Comparison(questions=[], declined=reason)
-    drafts = [Draft.model_validate({"type": kind, **dict(written)}) for kind, written in reply.questions]
+    drafts = [Draft.model_validate({"type": kind, **vars(written)}) for kind, written in reply.questions]
     faults = [f"{draft.type}: {fault}" for draft in drafts for fault in _faults(draft)]
     if len({draft.question.casefold() for draft in drafts}) < len(drafts):
         faults.append("the three questions must differ")

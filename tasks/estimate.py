@@ -12,7 +12,6 @@ from mtqa.engine.run import Backlog
 from mtqa.schemas.calls import Usage
 from mtqa.schemas.prices import LIST_DATED, total
 from mtqa.schemas.profile import STAGES
-from mtqa.schemas.questions import Pair
 from mtqa.schemas.summary import Estimate, StageCount, StageEstimate
 from mtqa.schemas.tracks import Caption
 from mtqa.store import counts
@@ -46,7 +45,7 @@ def _waiting(build: Build) -> dict[str, int]:
     deferred = {stage: build.run.backlogs[stage].subjects for stage in STAGES}
     coming = deferred["caption"] | deferred["track_qa"]
     usable = coming | build.run.stored.makers("track_qa").keys()
-    sides = ({pair.track_a, pair.track_b} for _, pair in build.run.stored.artifacts("pair", Pair))
+    sides = ({pair.track_a, pair.track_b} for pair in build.pairs.values())
     pairs = sum(tracks <= usable and not tracks.isdisjoint(coming) for tracks in sides)
     return {
         "caption": 0,

@@ -1,6 +1,7 @@
 """Decide each pair from what is stored. No call is made here."""
 
 from mtqa.schemas.questions import CRITERIA, QUESTION_TYPES, Comparison, Decision, Judgement, Pair
+from mtqa.schemas.summary import Problem
 from mtqa.tasks.build import Build
 from mtqa.tasks.stage import stage_task
 
@@ -11,18 +12,23 @@ STAGE_TITLES = {"caption": "captioning", "track_qa": "single-track QA", "compare
 @stage_task
 def filter_pairs(build: Build) -> None:
     stored = build.run.stored
-    pairs = build.made("pair", Pair)
+    pairs = dict(build.pairs)
     failures = {problem.subject: problem for problem in stored.notes("problem") if problem.stage in STAGE_TITLES}
     with build.run.stage("filter", "Filter", len(pairs)) as stage:
-        for pair_id, (comparison, judgement) in stored.beside("pair", ("compare", Comparison), ("judge", Judgement)):
-            subjects = (pairs[pair_id].track_a, pairs[pair_id].track_b, pair_id)
-            if failure := next((failures[subject] for subject in subjects if subject in failures), None):
-                what = "" if failure.subject == pair_id else f" of track {failure.subject}"
-                reason = f"{STAGE_TITLES[failure.stage]}{what} failed: {failure.message}"
-                decision = Decision(outcome="failed", rule=f"{failure.stage}_failed", reason=reason)
-            else:
-                decision = decide(comparison, judgement)
+        for pair_id, comparison, judgement in stored.beside(("compare", Comparison), ("judge", Judgement)):
+            decision = _failure(pairs.pop(pair_id), failures) or decide(comparison, judgement)
             stage.succeed(pair_id, decision, build.profile.policy)
+        for pair_id, unwritten in pairs.items():
+            stage.succeed(pair_id, _failure(unwritten, failures) or decide(None, None), build.profile.policy)
+
+
+def _failure(pair: Pair, failures: dict[str, Problem]) -> Decision | None:
+    for subject in (pair.track_a, pair.track_b, pair.pair_id):
+        if failure := failures.get(subject):
+            what = "" if subject == pair.pair_id else f" of track {subject}"
+            reason = f"{STAGE_TITLES[failure.stage]}{what} failed: {failure.message}"
+            return Decision(outcome="failed", rule=f"{failure.stage}_failed", reason=reason)
+    return None
 
 
 def decide(comparison: Comparison | None, judgement: Judgement | None) -> Decision:

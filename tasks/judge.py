@@ -10,7 +10,7 @@ from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.questions import Comparison, Judgement, Pair, Question, Verdict
 from mtqa.schemas.replies import JudgeReply
 from mtqa.schemas.tracks import Caption
-from mtqa.tasks.build import Build, ask_about
+from mtqa.tasks.build import Build, ask_about, encoded
 from mtqa.tasks.offline.stability import JUDGE, Case
 from mtqa.tasks.stage import stage_task
 
@@ -25,17 +25,17 @@ def judge(build: Build) -> None:
 
 
 def _written(build: Build) -> Iterator[tuple[Pair, list[Question]]]:
-    pairs = build.made("pair", Pair)
+    pairs = build.pairs
     return ((pairs[i], c.questions) for i, c in build.run.stored.artifacts("compare", Comparison) if c.questions)
 
 
 def _asks(build: Build) -> Iterator[Ask]:
     # Captions only. What stage 2 added, or took from a tag, must not vouch for the questions that were written from it.
-    captions = build.made("caption", Caption)
+    captions = {i: encoded(caption.as_data()) for i, caption in build.run.stored.artifacts("caption", Caption)}
     for pair, questions in _written(build):
         data = {
-            "track_a": captions[pair.track_a].as_data(),
-            "track_b": captions[pair.track_b].as_data(),
+            "track_a": captions[pair.track_a],
+            "track_b": captions[pair.track_b],
             "questions": {
                 q.type: {"question": q.question, "answer": q.answer, "reasoning": q.reasoning} for q in questions
             },

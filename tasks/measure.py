@@ -14,12 +14,12 @@ PROBLEMS_SHOWN = 5
 
 @stage_task
 def measure(build: Build) -> None:
-    tracks = build.made("scan", Track)
-    if new := tracks.keys() - cache.result_subjects(build.run.connection, "measure"):
-        build.models.check_from("track_qa" if all(tracks[track_id].caption for track_id in new) else "caption")
-    with build.run.stage("measure", "Measure", len(tracks)) as stage:
+    files = {i: (track.path, bool(track.caption)) for i, track in build.run.stored.artifacts("scan", Track)}
+    if new := files.keys() - cache.result_subjects(build.run.connection, "measure"):
+        build.models.check_from("track_qa" if all(files[track_id][1] for track_id in new) else "caption")
+    with build.run.stage("measure", "Measure", len(files)) as stage:
         # The track's id is the hash of its audio, so there is no other input.
-        compute(stage, MEASURE, (Job(t.track_id, t.path, None, name=str(t.path)) for t in tracks.values()))
+        compute(stage, MEASURE, (Job(i, path, None, name=str(path)) for i, (path, _) in files.items()))
 
     usable = len(build.run.stored.makers("measure"))
     if usable < 2:

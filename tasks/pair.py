@@ -18,7 +18,7 @@ MOST_PROBES = 256  # candidates weighed for one choice, which keeps pairing line
 def pair(build: Build) -> None:
     run, seed = build.run, build.settings.seed
     taken = cache.partners(run.connection, seed)
-    tracks, per_track = build.tracks(), build.settings.pairs_per_track
+    tracks, per_track = build.tracks, build.settings.pairs_per_track
     pairs, choices = choose_pairs(tracks, taken, per_track, seed, holds_places=run.stored.is_trial)
     if not pairs:  # a trial that holds none of the stored pairs
         pairs, choices = choose_pairs(tracks, taken, per_track, seed)

@@ -50,6 +50,7 @@ def scan(build: Build) -> None:
             stage.succeed(track_id, track)
     for subject, message in skipped:
         stage.fail(subject, message)
+    build.entries.clear()  # the store has their captions now
     run.writer.flush()
 
 

@@ -1,6 +1,10 @@
 """Stage 2: eight questions and answers on each track."""
 
+from collections.abc import Iterator
+from functools import partial
+
 from mtqa.engine.compute import Job, compute
+from mtqa.engine.ledger import Ask
 from mtqa.engine.structured import parse
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.questions import TrackQA
@@ -13,16 +17,19 @@ from mtqa.tasks.stage import stage_task
 
 @stage_task
 def track_qa(build: Build) -> None:
-    captions = build.made("caption", Caption)
-    with build.run.stage("track_qa", "2 Single-track QA", len(captions)) as stage:
+    ready = build.run.stored.makers("caption")
+    with build.run.stage("track_qa", "2 Single-track QA", len(ready)) as stage:
         if stage.name in build.models.chat:
-            # Of the tags, only the genre: a model that never sees a title or an artist cannot leak one.
-            genres = {track_id: track.genre for track_id, track in build.tracks().items()}
-            data = {i: {**c.as_data(), "genre_tag": genres[i]} for i, c in captions.items()}
-            build.consult(stage, lambda: (ask_about(track_id, facts, read) for track_id, facts in data.items()))
+            build.consult(stage, partial(_asks, build))
         else:
-            measurements = build.made("measure", Measurement)
-            compute(stage, TRACK_WRITER, (Job(i, measurements[i], measurements[i].model_dump()) for i in captions))
+            measured = (item for item in build.run.stored.artifacts("measure", Measurement) if item[0] in ready)
+            compute(stage, TRACK_WRITER, (Job(i, measurement, measurement.model_dump()) for i, measurement in measured))
+
+
+def _asks(build: Build) -> Iterator[Ask]:
+    for track_id, caption in build.run.stored.artifacts("caption", Caption):
+        # Of the tags, only the genre: a model that never sees a title or an artist cannot leak one.
+        yield ask_about(track_id, {**caption.as_data(), "genre_tag": build.tracks[track_id].genre}, read)
 
 
 def read(text: str) -> TrackQA:

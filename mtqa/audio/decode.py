@@ -23,6 +23,7 @@ Samples = NDArray[np.float32]
 RATE = 16_000  # what the audio models under test hear
 IDENTIFIER = "identify v1"  # under which the results of `identify` are cached
 BLOCK = 1 << 16  # samples handed from FFmpeg to Python at a time
+FRAMES_PER_PULL = 64  # asking the filters for output costs half as much as decoding a frame
 # A file is opened as one of these or not at all: a playlist named .mp3 must not make FFmpeg open other files or URLs.
 CONTAINERS = "wav,w64,aiff,flac,mp3,ogg,mov,aac,matroska"
 TAGS = {
@@ -146,14 +147,17 @@ def native_rate(path: Path) -> int:
 
 def _mono_blocks(frames: Iterator[AudioFrame], rate: int) -> Iterator[AudioFrame]:
     graph, shape = None, None
-    for frame in frames:
+    for number, frame in enumerate(frames):
         # Joined MP3s and chained Oggs can change their rate or channels on the way.
         if (this := (frame.sample_rate, frame.layout.name, frame.format.name)) != shape or graph is None:
             if graph is not None:
                 yield from _through(graph, None)
             graph, shape = _downmix(frame, rate), this
         frame.pts = None
-        yield from _through(graph, frame)
+        if number % FRAMES_PER_PULL:
+            graph.push(frame)
+        else:
+            yield from _through(graph, frame)
     if graph is not None:
         yield from _through(graph, None)
 

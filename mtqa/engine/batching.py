@@ -3,7 +3,6 @@
 Results go into the cache under the keys of live calls. A later round asks for what expired, failed or needs a repair.
 """
 
-import json
 import math
 import tempfile
 import uuid
@@ -17,6 +16,7 @@ from mtqa.engine.ledger import Ask
 from mtqa.engine.retries import Breaker
 from mtqa.errors import StoppedError
 from mtqa.providers import batch_api
+from mtqa.schemas.base import compact_json
 from mtqa.schemas.calls import CallError, Message
 from mtqa.schemas.prices import dollars
 
@@ -82,7 +82,7 @@ class Batching:
                     self._consignments.submit(parcel.name, lines, parcel.requests)
                     parcel = _Parcel(lines)
                 parcel.add(line, own_usd)
-                stored = json.dumps(messages, ensure_ascii=False)
+                stored = compact_json(messages).decode()
                 self._run.writer.add("batch_requests", name=parcel.name, key=key, subject=ask.subject, messages=stored)
                 self._run.writer.keep_up()
                 self._sent.setdefault(key, (ticket, self._ledger.was_tried(key)))

@@ -48,7 +48,7 @@ class Inquiry:
 
     def input_tokens(self, messages: list[Message]) -> float:
         """Roughly."""
-        return (self.fixed_bytes + request_bytes(messages)) / BYTES_PER_TOKEN
+        return (self.fixed_bytes + sum(len(message["content"]) for message in messages)) / BYTES_PER_TOKEN
 
     def most_usd(self, ask: Ask, messages: list[Message], is_batch: bool = False) -> float:
         """What a budget must have left for the call. Without a budget, nothing."""

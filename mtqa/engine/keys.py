@@ -14,10 +14,12 @@ from typing import Any
 from mtqa.schemas.base import Record
 from mtqa.schemas.calls import Template
 
+_as_json = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
+
 
 def digest(value: Any) -> str:
     """SHA-256 of a JSON value, whatever the order of its objects, and with 1.0 equal to 1."""
-    return text_digest(json.dumps(_canonical(value), sort_keys=True, separators=(",", ":")))
+    return text_digest(_as_json(_canonical(value)))
 
 
 def text_digest(text: str) -> str:
@@ -54,6 +56,8 @@ def call_key(template_id: str, content: Any) -> str:
 
 
 def _canonical(value: Any) -> Any:
+    if isinstance(value, str):
+        return value
     if isinstance(value, dict):
         return {name: _canonical(item) for name, item in value.items()}
     if isinstance(value, list | tuple):

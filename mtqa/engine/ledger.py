@@ -1,6 +1,5 @@
 """The calls made with one template: what is stored already, and the storing of more."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
@@ -10,6 +9,7 @@ from pydantic import BaseModel
 
 from mtqa.engine import keys
 from mtqa.engine.run import Stage
+from mtqa.schemas.base import compact_json
 from mtqa.schemas.calls import PERHAPS_BILLED, BadReplyError, CallError, CallStatus, Message, Reply, Template, Usage
 from mtqa.schemas.prices import Price
 from mtqa.store import cache
@@ -155,7 +155,7 @@ class Ledger:
             stage=self.stage.name,
             subject=ask.subject,
             called_at=now(),
-            messages=json.dumps(messages, ensure_ascii=False),
+            messages=compact_json(messages).decode(),
             response=reply.response,
             **vars(reply.usage),
             **columns,

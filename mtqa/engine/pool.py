@@ -5,14 +5,16 @@ can start from a notebook, whose own loop is already running.
 """
 
 import asyncio
-import queue
 import threading
+from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, suppress
+from functools import partial
 from typing import Generic, TypeVar
 
 S = TypeVar("S")  # a session with the server
 T = TypeVar("T")
+LOOK_SECONDS = 0.1
 
 
 class StoppingError(Exception):
@@ -24,7 +26,9 @@ class Pool(Generic[S, T]):
         self.pending = 0  # submitted and not yet taken
         self._size, self._connect = size, connect
         self._todo: asyncio.Queue[Callable[[S], Awaitable[T]] | None] = asyncio.Queue()
-        self._done: queue.SimpleQueue[T | Exception] = queue.SimpleQueue()
+        self._held: list[Callable[[S], Awaitable[T]]] = []
+        self._done: deque[T | Exception] = deque()
+        self._has_results = threading.Event()
         self._stopping = asyncio.Event()
         self._loop = asyncio.new_event_loop()
         self._main = self._loop.create_task(self._serve())
@@ -33,11 +37,17 @@ class Pool(Generic[S, T]):
 
     def submit(self, work: Callable[[S], Awaitable[T]]) -> None:
         self.pending += 1
-        self._soon(lambda: self._todo.put_nowait(work))
+        self._held.append(work)
+        if self.pending <= self._size:  # else all workers are busy, and it can wait for others to go with
+            self._hand_over()
 
     def take(self) -> T:
         """Wait for one result. An error in any work stops the pool, and is raised here."""
-        result = self._done.get()
+        while not self._done:
+            self._hand_over()
+            self._has_results.wait(LOOK_SECONDS)
+            self._has_results.clear()
+        result = self._done.popleft()
         self.pending -= 1
         if isinstance(result, Exception):
             raise result
@@ -62,6 +72,21 @@ class Pool(Generic[S, T]):
         with suppress(TimeoutError):
             await asyncio.wait_for(self._stopping.wait(), seconds)
 
+    def _hand_over(self) -> None:
+        works, self._held = self._held, []
+        if works:
+            self._soon(partial(self._enqueue, works))
+
+    def _enqueue(self, works: list[Callable[[S], Awaitable[T]]]) -> None:
+        for work in works:
+            self._todo.put_nowait(work)
+
+    def _finished(self, result: T | Exception) -> None:
+        """Waking the run's thread for each result would cost a tenth of a call's CPU."""
+        self._done.append(result)
+        if isinstance(result, Exception) or self._todo.qsize() < self._size:
+            self._has_results.set()
+
     def _soon(self, action: Callable[[], object]) -> None:
         with suppress(RuntimeError):  # the loop has ended
             self._loop.call_soon_threadsafe(action)
@@ -72,7 +97,7 @@ class Pool(Generic[S, T]):
         except asyncio.CancelledError:
             pass
         except Exception as error:
-            self._done.put(error)
+            self._finished(error)
         finally:
             self._loop.close()
             self._ended.set()
@@ -85,11 +110,11 @@ class Pool(Generic[S, T]):
     async def _work(self, session: S) -> None:
         while (work := await self._todo.get()) and not self._stopping.is_set():
             try:
-                self._done.put(await work(session))
+                self._finished(await work(session))
             except StoppingError:
                 return
             except Exception as error:
-                self._done.put(error)
+                self._finished(error)
                 self._wind_down()
 
     def _wind_down(self) -> None:

@@ -1,10 +1,10 @@
 """A dry run's pass over a stage: what the cache answers, and how large the requests for the rest would be."""
 
-import json
 from collections.abc import Iterable
 
 from mtqa.engine.inquiry import Inquiry, gave_up
 from mtqa.engine.ledger import Ask
+from mtqa.schemas.base import compact_json
 
 
 def survey(inquiry: Inquiry, asks: Iterable[Ask]) -> None:
@@ -20,5 +20,5 @@ def survey(inquiry: Inquiry, asks: Iterable[Ask]) -> None:
         if key not in keys:
             keys.add(key)
             backlog.requests += 1
-            backlog.characters += len(json.dumps(inquiry.messages(ask, history), ensure_ascii=False))
+            backlog.characters += len(compact_json(inquiry.messages(ask, history)).decode())
             backlog.audio_seconds += ask.audio_seconds

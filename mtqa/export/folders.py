@@ -59,7 +59,7 @@ def _exchange(one: Path, another: Path) -> None:
 def place_audio(source: Path, target: Path, earlier: Path) -> None:
     """A hard link where the disk allows one, else a copy. `earlier` is the last export's file, which may spare that."""
     with suppress(OSError):
-        return target.hardlink_to(source.resolve())
+        return target.hardlink_to(source.resolve() if source.is_symlink() else source)
     with suppress(OSError):
         if _stamp(earlier) == _stamp(source):
             return target.hardlink_to(earlier)

@@ -1,5 +1,6 @@
 """Sources of tracks. Each gives entries, and names what it had to skip."""
 
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -49,7 +50,7 @@ def _admitted(item: Entry | Skipped, outputs: list[Path]) -> Entry | Skipped:
         return Skipped(subject=name, message="the file's name is not UTF-8; rename it")
     if not item.path.is_file():
         return Skipped(subject=name, message="unreadable: no such file")
-    real = item.path.resolve()
-    if any(real.is_relative_to(output) for output in outputs):
+    real = os.path.realpath(name) + os.sep
+    if any(real.startswith(f"{output}{os.sep}") for output in outputs):
         return Skipped(subject=name, message="this workspace's own output is never read as input")
     return item

@@ -2,12 +2,12 @@
 
 import codecs
 import csv
-import io
 import json
 import os
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -46,12 +46,24 @@ def _text(file: Path) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{file}, line {line}: not UTF-8. Save the file as UTF-8.") from error
+    del data
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{file}, line {line}: holds a NUL character. Remove it, or save the file as UTF-8.")
-    if not text.strip():
+    if not text or text.isspace():
         raise InputError(f"{file}: the file is empty.")
-    return re.sub(r"\r+\n|\r", "\n", text)
+    if "\r\r" in text:
+        text = re.sub(r"\r+\n", "\n", text)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _lines(text: str) -> Iterator[str]:
+    """Without a copy of the whole text, which with captions can be hundreds of megabytes."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start) + 1 or len(text)
+        yield text[start:end]
+        start = end
 
 
 def _field(name: str) -> str | None:
@@ -78,7 +90,7 @@ def _csv_rows(file: Path, text: str) -> Iterator[Row]:
 
 def _delimiter(file: Path, text: str) -> str:
     """The one under which a line near the top has a `path` column."""
-    for line in text.split("\n", HEADER_WITHIN)[:HEADER_WITHIN]:
+    for line in islice(_lines(text), HEADER_WITHIN):
         for delimiter in DELIMITERS:
             if "path" in (_field(cell.strip().strip('"')) for cell in line.split(delimiter)):
                 return delimiter
@@ -88,7 +100,7 @@ def _delimiter(file: Path, text: str) -> str:
 def _cells(file: Path, text: str, delimiter: str, is_quoted: bool) -> Iterator[tuple[int, Sequence[str]]]:
     # Strict, because an unclosed quote would otherwise swallow the rows below it into one caption.
     quoting: Any = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
+    reader = csv.reader(_lines(text), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
     line = 1
     try:
         for cells in reader:
@@ -101,7 +113,7 @@ def _cells(file: Path, text: str, delimiter: str, is_quoted: bool) -> Iterator[t
 
 
 def _json_rows(text: str) -> Iterator[Row]:
-    for line, source in enumerate(text.split("\n"), start=1):
+    for line, source in enumerate(_lines(text), start=1):
         if not source.strip():
             continue
         try:
@@ -123,7 +135,8 @@ def _entry(row: dict[str, Any], folder: Path) -> Entry:
         if isinstance(value, dict | list | bool):
             raise ValueError(f"{name} must be text")
         if text := "" if value is None else str(value).strip():
-            fields[name] = text.encode(errors="replace").decode()
+            mended = text.encode(errors="replace").decode()
+            fields[name] = text if mended == text else mended  # not a second copy of each caption
     if "path" not in fields:
         raise ValueError("the row has no path")
     return Entry.model_validate(fields | {"path": _located(fields["path"], folder)})
@@ -131,9 +144,8 @@ def _entry(row: dict[str, Any], folder: Path) -> Entry:
 
 def _located(name: str, folder: Path) -> Path:
     # macOS composes accents its own way, and Windows has its own separator.
-    spellings = [name, *(unicodedata.normalize(form, name.replace("\\", "/")) for form in ("NFC", "NFD"))]
-    for spelling in spellings:
+    for spelling in chain([name], (unicodedata.normalize(form, name.replace("\\", "/")) for form in ("NFC", "NFD"))):
         path = folder / os.path.expanduser(spelling)  # noqa: PTH111 (pathlib's raises on an unknown ~name)
         if os.path.isfile(path):  # noqa: PTH113 (pathlib's raises on a name that is too long)
-            return path.parent.resolve() / path.name
+            return Path(os.path.realpath(path.parent), path.name)
     raise ValueError(f"no such file: {folder / name}")

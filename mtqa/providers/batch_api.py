@@ -11,6 +11,7 @@ from mtqa.errors import InputError
 from mtqa.providers.chat import ChatModel
 from mtqa.providers.chat_bodies import parsed
 from mtqa.providers.chat_errors import call_error, hidden, reply, status_error
+from mtqa.schemas.base import compact_json
 from mtqa.schemas.calls import CallError, Message, Reply, Template
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ class BatchApi:
 
     def line(self, key: str, template: Template, messages: list[Message]) -> bytes:
         request = {"custom_id": key, "method": "POST", "url": ENDPOINT, "body": self._model.body(template, messages)}
-        return json.dumps(request).encode() + b"\n"
+        return compact_json(request) + b"\n"
 
     def upload(self, name: str, lines: IO[bytes]) -> str:
         """Free, and so safe to repeat."""

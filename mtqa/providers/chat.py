@@ -12,6 +12,7 @@ from mtqa.errors import InputError
 from mtqa.providers.chat_bodies import request_body
 from mtqa.providers.chat_errors import call_error, reply
 from mtqa.providers.chat_limits import quotas
+from mtqa.schemas.base import compact_json
 from mtqa.schemas.calls import CallError, Message, Reply, Template
 from mtqa.schemas.profile import Chat
 
@@ -117,10 +118,13 @@ class ChatModel:
         ) as client:
 
             async def send(template: Template, messages: list[Message]) -> Reply:
+                body = compact_json(
+                    self.body(template, messages)
+                )  # the SDK's own encoding is a quarter of a call's CPU
                 try:
                     async with asyncio.timeout(seconds):
                         # `post` keeps the body as it came, and takes less CPU than `create`.
-                        answer = await client.post("/chat/completions", body=self.body(template, messages), cast_to=raw)
+                        answer = await client.post("/chat/completions", content=body, cast_to=raw)
                 except TimeoutError as error:
                     raise CallError(f"no reply within the profile's timeout of {seconds:g} s", "lost") from error
                 except openai.APIError as error:

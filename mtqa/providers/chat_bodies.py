@@ -2,7 +2,10 @@
 
 import base64
 import json
+from contextlib import suppress
 from typing import Any
+
+from pydantic_core import from_json
 
 from mtqa.schemas.calls import BadReplyError, CallError, Message, Template, Usage
 
@@ -41,13 +44,12 @@ def usage(response: str) -> Usage:
     )
 
 
-def parsed(text: str | bytes) -> dict[str, Any]:
+def parsed(text: str) -> dict[str, Any]:
     """A JSON object, or an empty one."""
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
-        return {}
-    return value if isinstance(value, dict) else {}
+    for read in (from_json, json.loads):  # the first is faster, and refuses half a surrogate pair
+        with suppress(ValueError, TypeError, RecursionError):
+            return value if isinstance(value := read(text), dict) else {}
+    return {}
 
 
 def _count(value: Any, *path: str) -> int:

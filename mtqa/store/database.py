@@ -18,6 +18,8 @@ CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "storage_compatibility_version": "v1.4.0",  # so that users' older DuckDB clients can open it
+    "memory_limit": "400MB",  # by default DuckDB fills most of the machine's; larger sorts go through the disk
+    "threads": 2,  # each needs its share of that memory
 }
 
 

@@ -11,6 +11,7 @@ from mtqa import __version__
 from mtqa.schemas.options import Settings
 from mtqa.schemas.profile import Profile
 from mtqa.schemas.summary import Problem
+from mtqa.schemas.tracks import Track
 from mtqa.store.database import Connection
 
 R = TypeVar("R", bound=BaseModel)
@@ -40,17 +41,20 @@ class StoredRun:
         for subject, body in self._pages(sql, [self.run_id, stage]):
             yield subject, kind.model_validate_json(body)
 
-    def beside(
-        self, stage: str, first: tuple[str, type[R]], second: tuple[str, type[S]]
-    ) -> Iterator[tuple[str, tuple[R | None, S | None]]]:
-        """For each subject of a stage, in order: what two other stages made for it, if anything."""
-        sql = (
-            f"SELECT subject, first.body, second.body FROM ({_OUTPUT}) LEFT JOIN ({_OUTPUT}) first USING (subject) "
-            f"LEFT JOIN ({_OUTPUT}) second USING (subject) ORDER BY subject"
-        )
-        parameters = [self.run_id, stage, self.run_id, first[0], self.run_id, second[0]]
-        for subject, one, two in self._pages(sql, parameters):
-            yield subject, (one and first[1].model_validate_json(one), two and second[1].model_validate_json(two))
+    def tracks(self) -> dict[str, Track]:
+        """Those that could be read and measured, without the library's captions, which would fill the memory."""
+        measured = self.makers("measure")
+        scanned = self.artifacts("scan", Track)
+        return {i: track.model_copy(update={"caption": None}) for i, track in scanned if i in measured}
+
+    def beside(self, first: tuple[str, type[R]], second: tuple[str, type[S]]) -> Iterator[tuple[str, R, S | None]]:
+        """A stage's output as `artifacts` gives it, each with what a later stage made of the same subject."""
+        later = self.artifacts(*second)
+        ahead = next(later, None)
+        for subject, artifact in self.artifacts(*first):
+            is_made = ahead is not None and ahead[0] == subject
+            yield subject, artifact, ahead[1] if ahead and is_made else None
+            ahead = next(later, None) if is_made else ahead
 
     def count_with(self, stage: str, field: str) -> int:
         """How many of a stage's artifacts have something in the list `field`."""

@@ -1,20 +1,19 @@
 """The one writer. Rows from any thread are committed together, in order, four times a second."""
 
 import json
-import queue
 import threading
-import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from contextlib import suppress
 from typing import Any
 
 import duckdb
 
+from mtqa.schemas.base import compact_json
 from mtqa.store.database import Connection, unwritable
 from mtqa.store.reserve import PAID_TABLES, Reserve
 
 INTERVAL_SECONDS = 0.25  # what a kill can lose
-MOST_WAITING = 5_000  # rows; `keep_up` holds a faster producer back, which bounds memory
+MOST_WAITING = 2_000  # rows; `keep_up` holds a faster producer back, which bounds memory
 
 Row = dict[str, Any]
 
@@ -28,23 +27,24 @@ class Writer:
         self._recover()
         reserve.set_aside(calls_in_flight)
         # An event asks for a commit now, and None for the last one.
-        self._queue: queue.SimpleQueue[tuple[str, Row] | threading.Event | None] = queue.SimpleQueue()
+        self._queue: deque[tuple[str, Row] | threading.Event | None] = deque()
+        self._is_asked = threading.Event()  # a row alone does not wake the thread
         self._error: Exception | None = None
         self._thread = threading.Thread(target=self._serve, name="mtqa-writer", daemon=True)
         self._thread.start()
 
     def add(self, table: str, **row: Any) -> None:
         """Never blocks and never raises."""
-        self._queue.put((table, row))
+        self._queue.append((table, row))
 
     def keep_up(self) -> None:
-        if self._queue.qsize() > MOST_WAITING:
+        if len(self._queue) > MOST_WAITING:
             self.flush()
         self.check()
 
     def flush(self) -> None:
         committed = threading.Event()
-        self._queue.put(committed)
+        self._ask(committed)
         committed.wait()
         self.check()
 
@@ -54,7 +54,7 @@ class Writer:
             raise unwritable(self._error) from self._error
 
     def close(self) -> None:
-        self._queue.put(None)
+        self._ask(None)
         self._thread.join()
         self._reserve.give_back()
         self._connection.close()
@@ -86,23 +86,25 @@ class Writer:
                 return
             request.set()
 
+    def _ask(self, request: threading.Event | None) -> None:
+        self._queue.append(request)
+        self._is_asked.set()
+
     def _gather(self, tables: dict[str, list[Row]]) -> threading.Event | None:
-        deadline = time.monotonic() + INTERVAL_SECONDS
-        with suppress(queue.Empty):
-            for _ in range(MOST_WAITING):
-                item = self._queue.get(timeout=max(deadline - time.monotonic(), 0))
-                if not isinstance(item, tuple):
-                    return item
-                tables[item[0]].append(item[1])
+        self._is_asked.wait(INTERVAL_SECONDS)
+        self._is_asked.clear()
+        for _ in range(len(self._queue)):
+            item = self._queue.popleft()
+            if not isinstance(item, tuple):
+                return item
+            tables[item[0]].append(item[1])
         return threading.Event()
 
     def _commit(self, tables: dict[str, list[Row]]) -> None:
         self._connection.begin()
         for table, rows in tables.items():
-            # One JSON parameter is some 20 times faster than a statement per row. Half a surrogate pair, from a reply
-            # or a file name, becomes "?" instead of failing the whole batch.
-            text = json.dumps(rows, ensure_ascii=False).encode(errors="replace").decode()
-            self._connection.execute(self._inserts[table], [text])
+            # One JSON parameter is some 20 times faster than a statement per row.
+            self._connection.execute(self._inserts[table], [compact_json(rows)])
         self._connection.commit()
 
 
@@ -115,7 +117,5 @@ def _insert_statements(connection: Connection) -> dict[str, str]:
     shapes: dict[str, dict[str, str]] = defaultdict(dict)
     for table, column, kind in columns:
         shapes[table][column] = "VARCHAR" if kind == "JSON" else kind
-    return {
-        table: f"INSERT INTO {table} BY NAME SELECT unnest(from_json(?, '{json.dumps([shape])}'), recursive := true)"
-        for table, shape in shapes.items()
-    }
+    insert = "INSERT INTO {} BY NAME SELECT unnest(from_json(decode(?), '{}'), recursive := true)"
+    return {table: insert.format(table, json.dumps([shape])) for table, shape in shapes.items()}
