@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,11 +12,12 @@ from typer.testing import CliRunner
 
 import mtqa
 from mtqa.cli.app import app
-from tests.music import captioned_library
+from tests.music import captioned_library, folder_hashes
 from tests.standin.server import StandIn
 
 KEY = "sk-the-secret-key-of-the-tests"
 COMMAND = [sys.executable, "-m", "mtqa"]
+LAB = 'extends = "paper"\n' + "".join(f'[{stage}]\nprovider = "lab"\n' for stage in ("track_qa", "compare", "judge"))
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -48,6 +50,33 @@ class Place:
     @property
     def dataset(self):
         return self.root / "dataset"
+
+
+@dataclass
+class CleanBuild:
+    library: Path
+    profile: Path
+    measured: Path
+    hashes: dict
+    billed: list
+
+    def build(self, place, **options):
+        return place.build(self.library, **{"profile": self.profile} | options)
+
+    @property
+    def arguments(self):
+        return self.library, "--profile", self.profile
+
+
+def bill(billed):
+    """In dollars, for a stand-in's `billed`: by the published prices, and by none of mtqa's code."""
+    prices = {"gpt-5.1": (1.25, 0.125, 10), "gpt-6.1-terra": (1, 0.05, 5)}
+    usd = 0
+    for model, usage, is_batch in billed:
+        cached = usage["prompt_tokens_details"]["cached_tokens"]
+        tokens = (usage["prompt_tokens"] - cached, cached, usage["completion_tokens"])
+        usd += sum(price * count for price, count in zip(prices[model], tokens, strict=True)) / 1e6 / (1 + is_batch)
+    return usd
 
 
 @pytest.fixture(autouse=True)
@@ -89,6 +118,29 @@ def profile(tmp_path):
         return file
 
     return write
+
+
+@pytest.fixture(scope="session")
+def clean_build(tmp_path_factory):
+    """Twenty tracks, a profile that names its provider, and the dataset that a healthy server gives for them."""
+    folder, stand_in = tmp_path_factory.mktemp("clean"), StandIn()
+    manifest, place = captioned_library(folder, 20), Place(folder / "workspace")
+    (own := folder / "lab.toml").write_text(LAB)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OPENAI_BASE_URL", stand_in.url)
+        patch.setenv("OPENAI_API_KEY", KEY)
+        place.build(manifest, profile=own, dry_run=True)
+        measured = shutil.copytree(place.root, folder / "measured")
+        place.build(manifest, profile=own)
+    stand_in.stop()
+    return CleanBuild(manifest, own, measured, folder_hashes(place.dataset), stand_in.billed)
+
+
+@pytest.fixture
+def lab(clean_build, workspace, server):
+    """The clean build's library, measured in `workspace`. It takes 20, 40 and 40 calls."""
+    shutil.copytree(clean_build.measured, workspace.root)
+    return clean_build
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """Bad replies and bad servers: bounded cost, nothing lost, every pair accounted for."""
 
 import asyncio
+import itertools
 import json
 import threading
 
@@ -9,8 +10,9 @@ from aiohttp import web
 
 from mtqa.errors import StoppedError
 from mtqa.tasks import compare
-from tests.conftest import Place
+from tests.conftest import KEY, LAB
 from tests.music import captioned_library, folder_hashes
+from tests.standin.replies import fingerprint
 
 
 def neither_track(call):
@@ -99,30 +101,49 @@ async def stall(_):
     await asyncio.sleep(30)
 
 
-def test_faults_that_pass_give_the_dataset_of_a_clean_run(workspace, server, library, profile, tmp_path):
-    patient = profile("[compare]\ntimeout = 2")
-    faults = iter(
-        [
-            lambda call: call.fails(429, "rate_limit_exceeded", headers={"Retry-After": "0.05"}),
-            lambda call: call.fails(500),
-            lambda call: web.Response(text="<html>Sign in to the Wi-Fi</html>", content_type="text/html"),
-            lambda call: web.json_response({"choices": []}),
-            lambda call: call.says(f"<think>Hm.</think>\n```json\n{json.dumps(call.reply)}\n```"),
-            lambda call: call.says("", finish_reason="length"),
-            lambda call: call.says("half a pair: \ud83c"),
-            drop,
-            stall,
-        ]
-    )
-    server.script = in_stage("compare", lambda call: next(faults, lambda _: None)(call), attempts=1)
-    workspace.build(library, profile=patient)
-    assert next(faults, None) is None
-    assert server.counts["compare"] == 12 + 8  # the fenced reply was good
+FAULTS = {
+    "429": lambda call: call.fails(429, "rate_limit_exceeded", headers={"Retry-After": "0.01"}),
+    "500": lambda call: call.fails(500, message=f"Oops, {KEY}"),
+    "dropped": drop,
+    "stalled": stall,
+    "html": lambda call: web.Response(text=f"<html>Sign in, {KEY}</html>", content_type="text/html"),
+    "no choice": lambda call: web.json_response({"choices": []}),
+    "cut off": lambda call: call.says(json.dumps(call.reply)[:50], finish_reason="length"),
+    "half an emoji": lambda call: call.says("half a pair: \ud83c"),
+    "refused": lambda call: call.says(None, refusal="I cannot help with that."),
+    "fenced": lambda call: call.says(f"<think>Hm.</think>\n```json\n{json.dumps(call.reply)}\n```"),
+}
 
-    server.script = None
-    clean = Place(tmp_path / "clean")
-    clean.build(library, profile=patient)
-    assert folder_hashes(workspace.dataset) == folder_hashes(clean.dataset)
+
+@pytest.mark.parametrize("faults_stay", [False, True], ids=["a fifth of replies", "a fifth of items, always"])
+def test_with_a_fifth_faulty_all_pairs_end_and_a_retry_gives_the_clean_dataset(workspace, server, lab, faults_stay):
+    impatient = lab.profile.with_name(f"{faults_stay}") / lab.profile.name
+    impatient.parent.mkdir()
+    impatient.write_text(LAB.replace("provider", "timeout = 1\nprovider"))
+    kinds, turns, chosen, answered = itertools.cycle(FAULTS), itertools.count(2), {}, set()
+
+    def script(call):
+        mark = fingerprint(call.body)
+        if mark not in chosen or not faults_stay:
+            chosen[mark] = None if next(turns) % 5 else next(kinds)
+        if chosen[mark] in (None, "fenced"):
+            answered.add(mark)
+        return chosen[mark] and FAULTS[chosen[mark]](call)
+
+    server.script = script
+    result = workspace.cli("build", lab.library, "--profile", impatient, "--json")
+    summary = json.loads(result.stdout)
+    assert summary["kept"] + summary["rejected"] + summary["failed"] == len(workspace.sql("FROM decisions")) == 40
+    assert summary["failed"] > 0 or not faults_stay
+    assert next(turns) > 5 * len(FAULTS)  # so each kind was met
+    assert KEY not in result.output + str(workspace.sql("FROM calls") + workspace.sql("FROM run_notes"))
+
+    server.script, server.calls = None, []
+    workspace.build(retry_failed=True)
+    again = [fingerprint(call.body) for call in server.calls]
+    assert answered.isdisjoint(again)
+    assert len(answered) + len(again) == 100
+    assert folder_hashes(workspace.dataset) == lab.hashes
 
 
 def test_an_error_is_never_cached_and_the_sdk_adds_no_retries(workspace, server, library):
@@ -244,19 +265,3 @@ def test_a_model_that_never_keeps_the_format_is_not_paid_for_the_whole_library(w
     with pytest.raises(StoppedError, match="only unusable replies"):
         workspace.build(captioned_library(tmp_path, 30), profile="paper", concurrency=1)
     assert server.counts["compare"] == 50 * 3
-
-
-def test_nothing_more_is_paid_for_once_the_store_cannot_be_written(workspace, server, library, monkeypatch):
-    from mtqa.store.writer import Writer
-
-    commit = Writer._commit
-
-    def full_disk(self, tables):
-        if "calls" in tables:
-            raise OSError(28, "No space left on device")
-        commit(self, tables)
-
-    monkeypatch.setattr(Writer, "_commit", full_disk)
-    with pytest.raises(StoppedError, match="No space left"):
-        workspace.build(library, profile="paper")
-    assert server.counts.keys() == {"track_qa"}

@@ -1,5 +1,6 @@
 """The views, the format and its migrations."""
 
+import json
 import re
 import shutil
 from pathlib import Path
@@ -10,7 +11,8 @@ import pytest
 import mtqa
 from mtqa.errors import InputError
 from mtqa.store import database
-from tests.conftest import Place
+from tests.conftest import LAB, Place
+from tests.music import captioned_library
 
 MANUAL = (Path(__file__).parents[1] / "docs" / "store.md").read_text(encoding="utf-8")
 PROMISED = {
@@ -77,6 +79,30 @@ def test_an_older_store_is_migrated_when_it_is_opened(copy, tmp_path, monkeypatc
     assert copy.sql("FROM benchmark ORDER BY item_id") == before
     assert "more" in columns(copy)["calls"]
     assert copy.column("SELECT max(format) FROM migrations") == [len(database.MIGRATIONS)]
+
+
+def test_a_store_of_format_1_opens_whole_and_its_calls_hit_the_cache(workspace, server, tmp_path):
+    """The rows are those that the release with format 1 wrote for this library, profile and these prompts."""
+    (workspace.root / "prompts").mkdir(parents=True)
+    for stage in ("track_qa", "compare", "judge"):
+        (workspace.root / "prompts" / f"{stage}.md").write_text(stage)
+    rows = [json.loads(line) for line in (Path(__file__).parent / "stores" / "format1.jsonl").read_text().splitlines()]
+    with duckdb.connect(workspace.root / "mtqa.duckdb") as connection:
+        connection.execute("CREATE TABLE migrations (format INTEGER NOT NULL, name VARCHAR NOT NULL)")
+        connection.execute(database.MIGRATIONS[0].read_text())
+        for table, row in rows:
+            connection.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", list(row.values()))
+
+    status = mtqa.status(workspace.root)
+    assert (status.current.kept, [model.calls for model in status.usage]) == (2, [3, 6])
+    assert status.cost_usd > 0
+    assert workspace.column("SELECT response FROM calls") == [row["response"] for t, row in rows if t == "calls"]
+    questions = workspace.sql("FROM benchmark ORDER BY item_id")
+
+    (own := tmp_path / "lab.toml").write_text(LAB)
+    workspace.build(captioned_library(tmp_path / "music", 3), profile=own)
+    assert server.take_counts() == {}
+    assert workspace.sql("FROM benchmark ORDER BY item_id") == questions
 
 
 def test_a_failed_migration_leaves_the_old_format_whole(copy, tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -108,17 +108,12 @@ class Cluster:
         is_one_per_worker: bool,
     ) -> AbstractContextManager[Results[T]]:
         """Hands `function` runs of `size` arguments, each of which stands for a file. Gives each index and result."""
-        work: Any = _work
-        if self._shows_tasks:
-            from prefect import task
-            from prefect.cache_policies import NO_CACHE
-
-            work = task(name="on-dask", cache_policy=NO_CACHE, persist_result=False)(_work)
 
         def submit(chunk: list[int]) -> Any:
             job = partial(function, [arguments[index] for index in chunk])
             sizes = {str(files[index]): _size(files[index]) for index in chunk}
-            return self._client.submit(work, job, sizes, key=f"mtqa-{uuid.uuid4().hex}")
+            with _as_prefect_task() if self._shows_tasks else nullcontext(_work) as work:
+                return self._client.submit(work, job, sizes, key=f"mtqa-{uuid.uuid4().hex}")
 
         indices = list(range(len(arguments)))
         chunks = deque(indices[start : start + size] for start in range(0, len(indices), size))
@@ -183,6 +178,18 @@ class Cluster:
 
     def _stop(self, why: str) -> StoppedError:
         return StoppedError(f"The Dask cluster at {self._address} cannot go on: {why}.")
+
+
+@contextmanager
+def _as_prefect_task() -> Iterator[Any]:
+    from prefect import task
+    from prefect.cache_policies import NO_CACHE
+    from prefect.context import TaskRunContext
+
+    # prefect-dask sends the arguments of the stage's own task along, and they hold the open store.
+    stage = TaskRunContext.get()
+    with stage.model_copy(update={"parameters": {}}) if stage else nullcontext():
+        yield task(name="on-dask", cache_policy=NO_CACHE, persist_result=False)(_work)
 
 
 def _size(file: Path | str) -> int | None:

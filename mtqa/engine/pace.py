@@ -27,6 +27,7 @@ class Turn:
     """One request, from its start to its end."""
 
     number: int
+    started: float
     beside: int  # other calls in flight at its start
     tokens: float
     tokens_so_far: float  # its own included
@@ -58,14 +59,14 @@ class Pace:
         is_on_credit = bool(self._lacks(tokens))
         self._turns, self._tokens, self._started = self._turns + 1, self._tokens + tokens, now
         self.in_flight += 1
-        return Turn(self._turns, self.in_flight - 1, tokens, self._tokens, is_on_credit)
+        return Turn(self._turns, now, self.in_flight - 1, tokens, self._tokens, is_on_credit)
 
     def end(self, turn: Turn, quotas: Quotas, now: float) -> None:
         """For every turn, however it ended."""
         self.in_flight -= 1
         for unit, quota in quotas.items():
             own, so_far = (1, turn.number) if unit == "requests" else (turn.tokens, turn.tokens_so_far)
-            self._allowances[unit].see(quota, own, so_far, now)
+            self._allowances[unit].see(quota, own, so_far, turn.started, now)
 
     def replied(self, turn: Turn) -> None:
         if turn.number < self._last_refused:  # it says nothing of the server since then
@@ -105,14 +106,14 @@ class _Allowance:
 
     def __init__(self) -> None:
         self.quota: Quota | None = None
-        self._seen_at = self._so_far = 0.0
+        self._asked_at = self._seen_at = self._so_far = 0.0
         self._scale = 1.0  # the server's count for each unit of ours, which for tokens is on the high side
 
-    def see(self, quota: Quota, own: float, so_far: float, now: float) -> None:
+    def see(self, quota: Quota, own: float, so_far: float, asked_at: float, now: float) -> None:
         if (used := quota.limit - quota.remaining) > 0:  # it holds all of this request, so it bounds what one takes
             self._scale = min(self._scale, used / own)
         if so_far >= self._so_far:
-            self.quota, self._so_far, self._seen_at = quota, so_far, now
+            self.quota, self._so_far, self._asked_at, self._seen_at = quota, so_far, asked_at, now
 
     def lack(self, own: float, so_far: float) -> float:
         assert self.quota
@@ -120,7 +121,7 @@ class _Allowance:
 
     def ready(self, lack: float, refills: bool, last_start: float) -> float:
         assert self.quota
-        used, full = self.quota.limit - self.quota.remaining, self._seen_at + self.quota.reset
-        if refills and used:
+        if refills and (used := self.quota.limit - self.quota.remaining):
             return self._seen_at + self.quota.reset * lack / used
+        full = self._asked_at + min(self._seen_at - self._asked_at, PROBE_SECONDS) + self.quota.reset
         return full if last_start < full else last_start + PROBE_SECONDS  # until new headers come

@@ -1,6 +1,7 @@
 """Stage 1 on the real Music Flamingo classes. The weights are random, so the captions are junk."""
 
 import json
+import os
 import shutil
 
 import numpy as np
@@ -15,9 +16,11 @@ from mtqa.libraries.demo import PIECES
 from mtqa.providers import devices
 from mtqa.providers.flamingo import WINDOW_SAMPLES, MusicFlamingo, read_caption
 from mtqa.schemas.profile import Flamingo
+from tests.cluster import dask_cluster
 from tests.conftest import Place
 from tests.models import tiny_flamingo
-from tests.music import encode, tone, write_wav
+from tests.music import encode, folder_hashes, tone, write_wav
+from tests.test_interruptions import wait_for
 
 MODEL = transformers.MusicFlamingoForConditionalGeneration
 # In samples. Two have the length bug, and one is beyond the tiny processor's 90 s.
@@ -262,3 +265,41 @@ def test_a_bad_checkpoint_is_named_before_anything_is_paid(
     with pytest.raises(InputError, match=cause):
         workspace.build(music, profile=flamingo(model=tmp_path / "bad"))
     assert not server.counts
+
+
+def test_two_dask_workers_load_one_model_each_and_caption_as_one_machine_does(
+    workspace, server, flamingo, music, tmp_path, monkeypatch
+):
+    def count_loads():
+        from mtqa.providers.flamingo import MusicFlamingo
+
+        load, MusicFlamingo.loads = MusicFlamingo.load, []
+        MusicFlamingo.load = lambda self: MusicFlamingo.loads.append(load(self))
+
+    def loads_and_models():
+        from mtqa.providers.flamingo import MusicFlamingo
+        from mtqa.tasks import captioner
+
+        return len(MusicFlamingo.loads), len(captioner._resident)
+
+    own = flamingo("batch_size = 1")
+    local = Place(tmp_path / "local")
+    local.build(music, profile=own)
+    for name in ("check", "load"):
+        monkeypatch.delattr(MusicFlamingo, name)  # the driver needs no model
+    with dask_cluster(tmp_path, threads=2) as cluster:
+        cluster.client.run(count_loads)
+        workspace.build(music, profile=own, dask=cluster.address)
+        assert folder_hashes(workspace.dataset) == folder_hashes(local.dataset)
+        wait_for(lambda: list(cluster.client.run(loads_and_models).values()) == [(1, 0), (1, 0)])
+
+        cluster.client.run(
+            lambda: setattr(MusicFlamingo, "generate", lambda *_: os._exit(1)), workers=[min(cluster.client.nthreads())]
+        )
+        wounded = Place(tmp_path / "wounded")
+        wounded.build(music, profile=own, dask=cluster.address)
+        assert len(cluster.client.nthreads()) == 1
+        assert folder_hashes(wounded.dataset) == folder_hashes(local.dataset)
+
+        with pytest.raises(InputError, match=r"On the Dask worker .* finds only: cpu"):
+            Place(tmp_path / "refused").build(music, profile=flamingo('device = "cuda:7"'), dask=cluster.address)
