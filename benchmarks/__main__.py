@@ -28,6 +28,12 @@ for figure in chain(
     scale.figures(arguments.folder.resolve(), arguments.tracks, arguments.times),
 ):
     is_met &= figure.is_met
-    cells = (figure.name, figure.measured, figure.baseline, figure.target, "yes" if figure.is_met else "**no**")
+    cells = (
+        figure.name,
+        figure.measured,
+        figure.baseline,
+        figure.target,
+        figure.target and ("yes" if figure.is_met else "**no**"),
+    )
     print(f"| {' | '.join(cells)} |", flush=True)
 sys.exit(not is_met)

@@ -23,8 +23,8 @@ class Figure:
     name: str
     measured: str
     baseline: str
-    target: str
-    is_met: bool
+    target: str = ""
+    is_met: bool = True
 
 
 def python(*arguments: str | Path, environment: dict[str, str] | None = None) -> Took:

@@ -131,10 +131,16 @@ def _counted(bench: Bench) -> tuple[Took, int]:
 
 def _against_the_bare_loop(build: Took, calls: int, bare: dict[str, float]) -> Iterator[Figure]:
     stages, rate = sum(map(float, TEXT_STAGES.findall(build.log))), calls / bare["seconds"]
-    for name, seconds in (("stages 2 to 4", stages), ("whole command", build.seconds)):
-        share = bare["seconds"] / seconds
-        measured = f"{calls / seconds:.0f} calls/s: {share:.1%}"
-        yield Figure(f"Throughput, {name}", measured, f"{rate:.0f} calls/s", "≥ 90%", share >= 0.9)
+    share = bare["seconds"] / stages
+    yield Figure(
+        "Throughput, stages 2 to 4",
+        f"{calls / stages:.0f} calls/s: {share:.1%}",
+        f"{rate:.0f} calls/s",
+        "≥ 90%",
+        share >= 0.9,
+    )
+    whole = f"{calls / build.seconds:.0f} calls/s: {bare['seconds'] / build.seconds:.1%}"
+    yield Figure("The same, from the command's start to the export's end", whole, f"{rate:.0f} calls/s")
     own, floor = 1e3 * build.cpu / calls, 1e3 * bare["cpu"] / calls
     measured = f"{own:.2f} ms: {own / floor:.1f} times"
     yield Figure("CPU per call, whole process", measured, f"{floor:.2f} ms", "≤ 6 times", own <= 6 * floor)

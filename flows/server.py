@@ -11,27 +11,76 @@ import gc
 import logging
 import os
 import secrets
+import shutil
 import socket
+import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
+import httpx
 import uvicorn
-from prefect.settings import get_current_settings, temporary_settings
+from prefect.context import SettingsContext, get_settings_context
+from prefect.logging.handlers import PrefectConsoleHandler
+from prefect.settings import Settings, get_current_settings, temporary_settings
 
-from mtqa.errors import InputError, StoppedError
+from mtqa.errors import InputError, MtqaError, StoppedError
+from mtqa.schemas.summary import Summary
+from mtqa.tasks.build import Build
 
 STOP_SECONDS = 5
 
 
+def run_flow(flow: Callable[[], Summary], build: Build) -> Summary:
+    """A Prefect server that goes away meanwhile costs a build only its report."""
+    try:
+        with prefect_api():
+            return flow()
+    except httpx.HTTPError as error:
+        is_refused = isinstance(error, httpx.HTTPStatusError) and error.response.status_code in (401, 403)
+        if is_refused and not build.summary:
+            raise InputError(
+                "The Prefect server refused this run. Set PREFECT_API_KEY or PREFECT_API_AUTH_STRING."
+            ) from None
+        trouble = f"The Prefect server did not take this run's report ({type(error).__name__}: {error})."
+        if build.summary:
+            build.run.progress.say(f"Warning: {trouble}")
+            return build.summary
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, MtqaError):  # what Prefect was trying to report
+            cause = cause.__context__
+        raise cause or StoppedError(trouble) from None
+
+
 @contextmanager
 def prefect_api() -> Iterator[None]:
-    if url := get_current_settings().api.url:
-        _require_reachable(url)
+    with _users_server() if get_current_settings().api.url else _own_server():
         yield
-        return
+
+
+@contextmanager
+def _users_server() -> Iterator[None]:
+    _require_reachable(str(get_current_settings().api.url))
+    consoles = [handler for handler in logging.getLogger().handlers if isinstance(handler, PrefectConsoleHandler)]
+    for console in consoles:
+        console.addFilter(_is_news)
+    try:
+        # With Prefect's five retries, each request to a server that has gone would hold the build for a minute.
+        with temporary_settings(set_defaults={"client.max_retries": 2}):
+            yield
+    finally:
+        for console in consoles:
+            console.removeFilter(_is_news)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """We print our own errors, and without a traceback."""
+    return not (record.exc_info and isinstance(record.exc_info[1], MtqaError | httpx.HTTPError))
+
+
+@contextmanager
+def _own_server() -> Iterator[None]:
     # Nobody sees this server's runs, and its log would only repeat our errors with a traceback.
     loggers = [
         logging.getLogger(name) for name in ("prefect", "prefect.flow_runs", "prefect.task_runs", "prefect.server")
@@ -41,7 +90,7 @@ def prefect_api() -> Iterator[None]:
     try:
         for logger in loggers:
             logger.setLevel(logging.CRITICAL)
-        with temporary_settings(settings):
+        with SettingsContext(profile=get_settings_context().profile, settings=settings):
             yield
     finally:
         for logger, level in zip(loggers, levels, strict=True):
@@ -51,7 +100,7 @@ def prefect_api() -> Iterator[None]:
 def is_users_server() -> bool:
     """Whether anyone can see what a flow reports."""
     url = get_current_settings().api.url
-    return bool(url) and not (_private_server.cache_info().currsize and url == _private_server()["api.url"])
+    return bool(url) and not (_private_server.cache_info().currsize and url == _private_server().api.url)
 
 
 def _require_reachable(url: str) -> None:
@@ -66,14 +115,17 @@ def _require_reachable(url: str) -> None:
 
 
 @functools.cache
-def _private_server() -> dict[Any, Any]:
+def _private_server() -> Settings:
     """Start it, once for the process, and return the settings that lead to it."""
     for name in ("NO_PROXY", "no_proxy"):  # a proxy cannot reach our loopback
         os.environ[name] = ",".join(filter(None, [os.environ.get(name, os.environ.get(name.swapcase())), "127.0.0.1"]))
     listener = socket.create_server(("127.0.0.1", 0))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms
     password = secrets.token_hex()
-    settings = {
+    storage = tempfile.mkdtemp(prefix="mtqa-prefect-")  # where Prefect pickles a failed run's error
+    atexit.register(shutil.rmtree, storage, ignore_errors=True)
+    updates = {
+        "results.local_storage_path": storage,
         "api.url": f"http://127.0.0.1:{listener.getsockname()[1]}/api",
         "api.auth_string": password,
         "server.api.auth_string": password,
@@ -81,7 +133,7 @@ def _private_server() -> dict[Any, Any]:
         "server.database.connection_url": "sqlite+aiosqlite:///:memory:",
         "logging.to_api.enabled": False,
     }
-    with temporary_settings(settings), _without_garbage_collection():  # type: ignore[arg-type]
+    with temporary_settings(updates) as settings, _without_garbage_collection():  # type: ignore[arg-type]
         _serve(listener)
     return settings
 

@@ -77,6 +77,7 @@ def finish(build: Build) -> Summary:
         runs.end_run(stored, "finished")
         summary = summarise(replace(stored, state="finished"), build.workspace)
         summary = summary.model_copy(update={"tracks_left": len(left)})
+    build.summary = summary
     if _has_own_prefect():
         from mtqa.flows.report import report
 
@@ -85,6 +86,9 @@ def finish(build: Build) -> Summary:
 
 
 def _start(options: BuildOptions, recipe: str, workspace: Workspace, connection: Connection, exits: ExitStack) -> Build:
+    reserve = Reserve(workspace.reserve)
+    if reserve.rows():  # first, so that the budget and the checks know of them
+        Writer(connection, reserve, 0).close()
     before = stored_status(connection, workspace)
     workspace.report(before.model_copy(update={"building": Building(pid=os.getpid())}).model_dump_json())
     settings, profile = resolve(options, runs.remembered_run(connection))
@@ -95,18 +99,22 @@ def _start(options: BuildOptions, recipe: str, workspace: Workspace, connection:
     if options.limit:
         entries = sample(entries, options.limit, settings.seed, runs.last_paired_run(connection))
 
-    meter = Meter(settings.budget)
-    progress = Progress(options.quiet, partial(_publish, workspace, before, meter))
+    meter = Meter(settings.budget, before.batches)
+    progress = Progress(
+        options.quiet, partial(_publish, workspace, before.model_copy(update={"settings": settings}), meter)
+    )
     progress.say(f"{'Dry run' if options.dry_run else 'Building'} in {workspace.root}\n{settings.describe()}")
     if settings.budget is not None and options.budget is None:
-        progress.say("The budget is what the interrupted build left of its own. Give another, or name the library.")
+        progress.say("That budget is what the unfinished build has left. --budget gives another.")
+    if options.dry_run and (requests := sum(batch.requests for batch in before.batches)):
+        progress.say(f"{requests:,} requests are in open batches. They count as new here, and will not be sent again.")
     cluster = exits.enter_context(connected(options.dask, progress, _has_own_prefect())) if options.dask else None
     models = Models(profile, load_prompts(workspace.prompts), cluster, settings.batch, options.dry_run)
     _check(models, settings, entries, connection, progress)
 
     stored = runs.start_run(connection, recipe, is_trial, options.dry_run, settings, profile)
     exits.enter_context(_ending(stored))
-    writer = exits.enter_context(closing(Writer(connection, Reserve(workspace.reserve), settings.concurrency)))
+    writer = exits.enter_context(closing(Writer(connection, reserve, settings.concurrency)))
     run = Run(stored, writer, progress, meter, cluster, options.retry_failed)
     return Build(workspace, run, models, entries, skipped)
 

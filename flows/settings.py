@@ -36,11 +36,10 @@ def resolve(options: BuildOptions, last: StoredRun | None) -> tuple[Settings, Pr
 
 
 def _carried_over(last: StoredRun, is_bare: bool) -> Settings:
-    """Resuming with a bare `mtqa build` must not double the price, nor lift a cap that was never reached."""
-    budget = last.settings.budget if is_bare and last.state not in ("finished", "capped") else None
+    """Resuming with a bare `mtqa build` must not double the price, nor lift the cap."""
+    budget = last.settings.budget if is_bare and last.state != "finished" else None
     if budget is not None:
-        cost = counts.cost(last)
-        budget = 0 if cost is None else max(budget - cost, 0)
+        budget = max(budget - counts.budget_used(last), 0)
     return last.settings.model_copy(
         update={"batch": last.settings.batch and last.state != "finished", "budget": budget}
     )

@@ -58,12 +58,11 @@ def build(
         raise InputError(describe(error)) from error
     from mtqa.flows.session import open_build
 
-    with open_build(options, "comparative"):
+    with open_build(options, "comparative") as opened:
         from mtqa.flows.comparative import comparative
-        from mtqa.flows.server import prefect_api
+        from mtqa.flows.server import run_flow
 
-        with prefect_api():
-            return comparative(options)
+        return run_flow(lambda: comparative(options), opened)
 
 
 def demo(workspace: Location = "data/demo", *, quiet: bool = False) -> Summary:

@@ -131,9 +131,11 @@ class OpenBatch(Record):
     """One whose replies are not stored yet."""
 
     name: str
+    run_id: int
     stage: str
     template_id: str
     requests: int
+    most_usd: float  # what the budget held for it, if there was one
     input_file_id: str
     submitted_at: datetime  # UTC
     batch_id: str | None  # None until the server is known to have taken it
@@ -149,4 +151,5 @@ class Status(Record):
     usage: list[ModelUsage] = Field(default_factory=list)  # over all runs
     building: Building | None = None
     cost_usd: float | None = 0  # over all runs; None means unknown
+    unstored_calls: int = 0  # kept aside when the disk was full, and not counted yet
     batches: list[OpenBatch] = Field(default_factory=list)

@@ -18,6 +18,7 @@ from mtqa.engine.survey import survey
 from mtqa.providers.chat_bodies import reply_text
 from mtqa.schemas.profile import TEXT_STAGES
 from mtqa.schemas.questions import Pair
+from mtqa.schemas.summary import Summary
 from mtqa.schemas.tracks import Entry, Skipped, Track
 from mtqa.store.workspace import Workspace
 from mtqa.tasks.models import Models
@@ -34,6 +35,7 @@ class Build:
     ) -> None:
         self.workspace, self.run, self.models, self.entries, self.skipped = workspace, run, models, entries, skipped
         self.settings, self.profile = run.stored.settings, run.stored.profile
+        self.summary: Summary | None = None  # once it has finished
 
     def made(self, stage: str, kind: type[R]) -> dict[str, R]:
         """What an earlier stage of this build made, by subject."""

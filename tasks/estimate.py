@@ -67,10 +67,10 @@ def _stage(build: Build, count: StageCount, waiting: int) -> StageEstimate:
     )
     if not (model := build.models.chat.get(name)) or not (items := backlog.requests + waiting):
         return unpaid
-    past = counts.experience(build.run.connection, name, model.provider, model.settings.model)
-    past = past or _assumed(build, name)
+    template = build.models.template(name)
+    past = counts.experience(build.run.connection, name, template) or _assumed(build, name)
     calls = round(items * past.calls_per_item)
-    usage = _usage(len(build.models.template(name).model_dump_json()), backlog, past, calls, model.most_output_tokens)
+    usage = _usage(len(template.model_dump_json()), backlog, past, calls, model.most_output_tokens)
     price = build.profile.price(model.settings.model)
     figures = {"calls": calls, "input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens}
     cost = price and price.of(usage, is_batch=build.is_batched(name))

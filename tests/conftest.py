@@ -97,6 +97,7 @@ def server(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setattr("mtqa.engine.retries.FIRST_WAIT_SECONDS", 0.01)
     monkeypatch.setattr("mtqa.engine.pace.FIRST_PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr("mtqa.engine.pace.LONGEST_PAUSE_SECONDS", 0.2)
     monkeypatch.setattr("mtqa.engine.consignments.FIRST_POLL_SECONDS", 0.01)
     yield stand_in
     stand_in.stop()

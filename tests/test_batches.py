@@ -28,7 +28,7 @@ def first_of(server, stage, ending):
     server.batches.ending = choose
 
 
-def leave_a_batch(workspace, lab, monkeypatch):
+def leave_a_batch(workspace, lab, monkeypatch, **options):
     """Interrupt a build as soon as it has submitted its first batch."""
     submit = Consignments.submit
 
@@ -39,7 +39,7 @@ def leave_a_batch(workspace, lab, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(Consignments, "submit", interrupted)
         with pytest.raises(StoppedError, match="interrupted"):
-            lab.build(workspace, batch=True)
+            lab.build(workspace, batch=True, **options)
 
 
 def test_batches_cost_half_and_share_the_cache_with_live_calls(workspace, server, lab):
@@ -201,7 +201,22 @@ def test_a_batch_that_the_server_does_not_know_is_given_up_only_when_asked(works
         workspace.build()
     assert server.batches.sent == {"track_qa": 20}
 
+    server.batches.on_create = lambda _, create: (create(), server.batches.all.clear())[0]
+    with pytest.raises(StoppedError, match="Use the key that submitted it"):
+        workspace.build(retry_failed=True)  # which never gives up a batch of its own
+    assert server.batches.sent == {"track_qa": 40}
+
+    server.batches.on_create = None
     assert workspace.build(retry_failed=True).failed == 0
+
+
+def test_a_stage_of_unusable_replies_is_not_paid_for_again(workspace, server, lab, monkeypatch):
+    monkeypatch.setattr("mtqa.engine.retries.MOST_BAD_REPLIES_IN_A_ROW", 15)
+    lab.build(workspace, limit=3)
+    server.script = lambda call: call.says("", finish_reason="length") if len(server.billed) % 10 else None
+    with pytest.raises(StoppedError, match="15 of 17 items got only unusable replies"):
+        lab.build(workspace, batch=True)
+    assert server.batches.sent == {"track_qa": 17}
 
 
 def test_results_that_arrive_cut_off_are_not_taken_for_all_there_is(workspace, server, lab, monkeypatch):
@@ -214,6 +229,9 @@ def test_results_that_arrive_cut_off_are_not_taken_for_all_there_is(workspace, s
             workspace.build()
     assert len(mtqa.status(workspace.root).batches) == len(server.batches.all) == 1
 
+    workspace.build(retry_failed=True)
+    assert server.batches.sent == ALL | {"track_qa": 20 + 19}
+
 
 def test_a_budget_holds_for_batches(workspace, server, lab):
     server.script = as_long_as_allowed
@@ -224,6 +242,21 @@ def test_a_budget_holds_for_batches(workspace, server, lab):
     server.script = None
     assert workspace.build(budget=0.4).failed == 0  # in several rounds, each of which is sure to fit
     assert server.batches.sent == ALL
+
+
+def test_a_budget_holds_room_for_an_open_batch_that_is_not_waited_for(workspace, server, lab, monkeypatch):
+    leave_a_batch(workspace, lab, monkeypatch, budget=1)  # which it can all but use up
+    (workspace.root / "prompts" / "track_qa.md").write_text("Ask.")
+    server.script, server.batches.ending = (
+        as_long_as_allowed,
+        lambda batch: batch["id"] != "batch_0" and ("completed", 1),
+    )
+    with pytest.raises(BudgetError, match="open batches"):
+        workspace.build()
+    server.batches.ending = lambda _: ("completed", 1)
+    with pytest.raises(BudgetError):
+        workspace.build()
+    assert 0.8 < bill(server.billed) <= 1
 
 
 def test_a_server_without_batches_is_found_before_any_call(workspace, server, lab):

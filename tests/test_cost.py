@@ -95,7 +95,9 @@ def test_a_budget_holds_with_calls_in_flight_and_the_longest_replies(workspace, 
     assert mtqa.status(workspace.root).latest.state == "capped"
 
     server.script = None
-    summary = workspace.build()
+    with pytest.raises(BudgetError):
+        workspace.build()  # a bare resume does not lift the cap
+    summary = workspace.build(budget=1)
     assert sum(server.counts.values()) == 100
     assert folder_hashes(workspace.dataset) == lab.hashes
     status = json.loads(workspace.cli("status", "--json").stdout)
@@ -118,6 +120,8 @@ def test_a_call_of_unknown_cost_counts_against_a_budget_in_full(workspace, serve
     server.script = script
     with pytest.raises(BudgetError, match="whose cost is unknown"):
         lab.build(workspace, budget=0.3, concurrency=1)
+    with pytest.raises(BudgetError):
+        workspace.build()
     assert server.counts == {"track_qa": 3}  # each can cost 8,192 tokens at $10 a million, and its input
     status = mtqa.status(workspace.root)
     assert (status.usage[0].lost_calls, status.cost_usd) == ((3, 0) if fault == "dropped" else (0, None))

@@ -71,6 +71,7 @@ def test_replies_whose_commit_failed_are_stored_once_by_the_next_build(
         with pytest.raises(StoppedError, match="No space left"):
             lab.build(workspace)
     assert server.counts.keys() == {"track_qa"}
+    assert mtqa.status(workspace.root).unstored_calls == server.counts["track_qa"]
 
     workspace.build()
     assert sum(server.counts.values()) == len(workspace.sql("FROM calls")) == 100

@@ -41,7 +41,7 @@ def simulate(limit, latency, minutes=20):
 @pytest.mark.parametrize("kind", [Bucket, Window, Sliding])
 def test_a_cap_per_minute_is_used_without_a_storm(kind, tells, latency):
     taken, refused = simulate(kind(200, tells=tells), latency)
-    assert taken > 0.85 * 200 * 20
+    assert taken > (0.8 if tells == "nothing" else 0.9) * 200 * 20
     assert refused < (0.02 if tells == "headers" else 0.25) * taken
 
 

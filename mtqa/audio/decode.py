@@ -170,6 +170,7 @@ def _downmix(frame: AudioFrame, rate: int) -> av.filter.Graph:
     graph.threads = 1
     graph.link_nodes(
         graph.add_abuffer(sample_rate=frame.sample_rate, format=frame.format.name, layout=frame.layout.name),
+        graph.add("asetnsamples", f"n={BLOCK // 4}:p=0"),  # each filter has a cost for each block, however small
         graph.add("aformat", "sample_fmts=fltp"),
         graph.add("pan", f"mono|c0={mean}"),
         graph.add("aformat", f"sample_fmts=flt:sample_rates={rate}"),

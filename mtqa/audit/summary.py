@@ -9,6 +9,7 @@ from mtqa.schemas.summary import Example, Status, Summary
 from mtqa.schemas.tracks import Track
 from mtqa.store import batches, counts, runs
 from mtqa.store.database import Connection, open_for_reading
+from mtqa.store.reserve import Reserve
 from mtqa.store.runs import StoredRun
 from mtqa.store.workspace import Workspace
 
@@ -58,14 +59,18 @@ def stored_status(connection: Connection, workspace: Workspace) -> Status:
     current, latest = runs.current_run(connection), runs.latest_run(connection)
     later = summarise(latest, workspace) if latest and not (current and current.run_id == latest.run_id) else None
     remembered = runs.remembered_run(connection)
+    settings = remembered.settings if remembered else None
+    if remembered and remembered.state == "finished":
+        settings = remembered.settings.model_copy(update={"batch": False, "budget": None})
     usage = counts.usage(connection, latest.profile) if latest else []
     return Status(
         workspace=str(workspace.root),
-        settings=remembered.settings if remembered else None,
+        settings=settings,
         current=summarise(current, workspace) if current else None,
         latest=later.model_copy(update={"state": "stopped"}) if later and later.state == "running" else later,
         usage=usage,
         cost_usd=total(part.cost_usd for part in usage),
+        unstored_calls=sum(table == "calls" for table, _ in Reserve(workspace.reserve).rows()),
         batches=batches.open_batches(connection),
     )
 

@@ -72,6 +72,8 @@ def print_status(status: Status) -> None:
                 f"  {batch.batch_id or 'Not confirmed'}: {TITLES[batch.stage]}, {batch.requests:,} requests, "
                 f"submitted {batch.submitted_at:%Y-%m-%d %H:%M} UTC"
             )
+    if status.unstored_calls:
+        say(f"\nCalls that did not fit on the disk: {status.unstored_calls:,}. The next build stores and counts them.")
     if status.usage:
         _print_spending(status)
 

@@ -10,10 +10,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import IO
 
+from mtqa.engine import retries
 from mtqa.engine.consignments import Consignments, Landed
 from mtqa.engine.inquiry import Asks, Inquiry, gave_up, unanswered
 from mtqa.engine.ledger import Ask
-from mtqa.engine.retries import Breaker
 from mtqa.errors import StoppedError
 from mtqa.providers import batch_api
 from mtqa.schemas.base import compact_json
@@ -30,18 +30,17 @@ class Batching:
     def __init__(self, inquiry: Inquiry, consignments: Consignments, asks: Asks) -> None:
         self._inquiry, self._consignments, self._asks = inquiry, consignments, asks
         self._ledger, self._run = inquiry.ledger, inquiry.run
-        self._breaker = Breaker(self._ledger.maker, self._ledger.has_replies(), self._ledger.stage.total)
+        self._breaker = retries.Breaker(self._ledger.maker, self._ledger.has_replies(), self._ledger.stage.total)
         self._settled: set[str] = set()  # subjects
         self._sent: dict[
             str, tuple[int, bool]
         ] = {}  # by key: the ticket of its first round, and if it was tried before
         self._errors: Counter[str] = Counter()
         self._failed: dict[str, str] = {}
-        self._has_answers = self._ledger.has_replies()  # or had, in an earlier run, and the user chose to go on
-        self._queue_tokens = math.inf
+        self._queue_tokens = self._queue_cap = math.inf  # for the next round, and as the server has named it
 
     def ask(self) -> None:
-        self._consignments.land()  # what an earlier run left; the first round asks for all that this did not bring
+        self._require_answers(self._consignments.land())  # of what an earlier run left
         while True:
             ticket = self._breaker.ticket()
             if not (tokens := self._submit(ticket)):
@@ -79,7 +78,7 @@ class Batching:
                     break
                 line = self._consignments.api.line(key, self._ledger.template, messages)
                 if parcel.requests and not parcel.has_room(line):
-                    self._consignments.submit(parcel.name, lines, parcel.requests)
+                    self._consignments.submit(parcel.name, lines, parcel.requests, parcel.most_usd)
                     parcel = _Parcel(lines)
                 parcel.add(line, own_usd)
                 stored = compact_json(messages).decode()
@@ -88,7 +87,7 @@ class Batching:
                 self._sent.setdefault(key, (ticket, self._ledger.was_tried(key)))
                 tokens, usd = tokens + own_tokens, usd + own_usd
             if parcel.requests:
-                self._consignments.submit(parcel.name, lines, parcel.requests)
+                self._consignments.submit(parcel.name, lines, parcel.requests, parcel.most_usd)
         return tokens
 
     def _weigh(self, landed: list[Landed], ticket: int, tokens: float) -> None:
@@ -98,27 +97,33 @@ class Batching:
             if not isinstance(result, CallError):
                 self._breaker.replied(ticket)
                 self._sent[key] = ticket + 1, False
-        faults = [result for result in results.values() if isinstance(result, str)]
-        self._has_answers |= None in results.values()
-        if faults and not self._has_answers:  # repairs would pay for the whole stage again
-            self._breaker.got_no_answer(faults[-1], items=len(faults))
+        self._require_answers(landed)
         for key, result in results.items():
             if isinstance(result, CallError):
                 self._errors[key] += 1
                 if not result.may_pass or self._errors[key] > self._inquiry.model.settings.max_retries:
                     self._breaker.got_no_reply(result, *self._sent[key])
                     self._failed[key] = unanswered(result)
+        self._queue_tokens = min(2 * self._queue_tokens, self._queue_cap)  # others' batches may have been in the way
         for batch in landed:
             state = batch.state
             if state.is_queue_full and (batch.requests > 1 or results):
-                named = QUEUE_SHARE * (state.queue_tokens or math.inf)
-                self._queue_tokens = named if named < QUEUE_SHARE * tokens else tokens / 2
+                self._queue_cap = QUEUE_SHARE * (state.queue_tokens or math.inf)
+                self._queue_tokens = self._queue_cap if self._queue_cap < QUEUE_SHARE * tokens else tokens / 2
             elif state.status in ("failed", "cancelled") or not results:
                 ending = f"failed: {state.reason}" if state.status == "failed" else f"ended as {state.status}"
                 raise StoppedError(
                     f"{self._ledger.maker}: after {len(batch.results)} of {batch.requests} requests, "
                     f"the batch {state.batch_id} {ending}"
                 )
+
+    def _require_answers(self, landed: list[Landed]) -> None:
+        """Or repairs would pay for most of the stage again. Later attempts are the hard items', and say nothing."""
+        results = (item for batch in landed for item in batch.results.items())
+        firsts = [r for key, r in results if not isinstance(r, CallError) and self._ledger.count_replies(key) == 1]
+        faults = [result for result in firsts if result]
+        if len(faults) >= retries.MOST_BAD_REPLIES_IN_A_ROW and 2 * len(faults) > len(firsts):
+            raise retries.unusable(self._ledger.maker, f"{len(faults):,} of {len(firsts):,} items", faults[-1])
 
 
 class _Parcel:

@@ -39,9 +39,10 @@ def connected(address: str, progress: Progress, shows_tasks: bool) -> Iterator["
         ) from error
     try:
         client: Any = PrefectDaskClient(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, TypeError, RuntimeError) as error:
+    except Exception as error:  # what answers there may speak any protocol
         raise InputError(
-            f"Cannot reach a Dask scheduler at {address} ({error}). --dask takes its address, such as tcp://host:8786."
+            f"Cannot reach a Dask scheduler at {address} ({error}). "
+            "--dask takes its address, such as tcp://host:8786, and not its dashboard's."
         ) from error
     try:
         cluster = Cluster(client, address, progress, shows_tasks)
@@ -142,9 +143,6 @@ class Cluster:
                     results = future.result(LOOK_SECONDS)
                 except queue.Empty:
                     continue
-                except TimeoutError:  # a large result, or one whose worker has just died
-                    ended.put(future)
-                    continue
                 except KilledWorker:
                     chunk = running.pop(future)
                     if is_alone:
@@ -153,7 +151,11 @@ class Cluster:
                         suspects += ([index] for index in chunk)
                     continue
                 except Exception as error:
-                    raise self._stop(f"a task was lost: {error!r}") from error
+                    if not isinstance(error, TimeoutError) or future.status == "error":
+                        self._threads()  # which says so if the scheduler is gone
+                        raise self._stop(f"a task failed or was lost: {error!r}") from error
+                    ended.put(future)  # a large result, or one whose worker has just died
+                    continue
                 if isinstance(results, MtqaError):
                     raise results
                 yield from zip(running.pop(future), results, strict=True)

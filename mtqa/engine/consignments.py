@@ -13,7 +13,7 @@ from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_expo
 from mtqa.engine.inquiry import Asks, Inquiry
 from mtqa.engine.ledger import Answer, Ask, Ledger
 from mtqa.errors import StoppedError
-from mtqa.providers.batch_api import BatchApi, BatchState, GoneError
+from mtqa.providers.batch_api import BatchApi, BatchState, DamagedError, GoneError
 from mtqa.schemas.calls import BadReplyError, CallError, Message, Reply
 from mtqa.schemas.summary import OpenBatch
 from mtqa.store import batches
@@ -23,7 +23,9 @@ T = TypeVar("T")
 
 FIRST_POLL_SECONDS, LONGEST_POLL_SECONDS = 1.0, 60.0
 POLL_SHARE = 0.1  # of the time waited so far
-MOST_ATTEMPTS = 8  # at a request that is free to repeat: with the waits, two minutes
+MOST_ATTEMPTS = (
+    8  # at a request that is free to repeat: two minutes, and up to an hour more in a stage that has taken long
+)
 SETTLE_SECONDS = 30.0  # for a submission that was broken off to show in the server's list
 MOST_SUBMISSIONS = 3
 
@@ -41,6 +43,7 @@ class Consignments:
     def __init__(self, inquiry: Inquiry, asks: Asks) -> None:
         self._inquiry, self._asks = inquiry, asks
         self._ledger, self._run, self._connection = inquiry.ledger, inquiry.run, inquiry.run.connection
+        self._started = time.monotonic()
 
     @cached_property
     def api(self) -> BatchApi:
@@ -50,7 +53,7 @@ class Consignments:
         if "api" in vars(self):
             self.api.close()
 
-    def submit(self, name: str, lines: IO[bytes], requests: int) -> None:
+    def submit(self, name: str, lines: IO[bytes], requests: int, most_usd: float) -> None:
         """The record is committed first, so no kill can leave a batch that the store does not know of."""
         file_id = self._insisting(partial(self.api.upload, name, lines), "upload a batch")
         self._run.writer.add(
@@ -60,6 +63,7 @@ class Consignments:
             stage=self._ledger.stage.name,
             template_id=self._ledger.template_id,
             requests=requests,
+            most_usd=most_usd,
             input_file_id=file_id,
             submitted_at=now(),
         )
@@ -77,7 +81,7 @@ class Consignments:
                 self._run.progress.say(f"Submitted the batch {batch_id}: {requests:,} requests.")
                 return
             batches.restamp(self._connection, name)
-        batches.end(self._connection, name, "not submitted")
+        self._end(name, "not submitted")
         raise StoppedError(f"{self._ledger.maker}: cannot submit a batch: {failure}")
 
     def land(self) -> list[Landed]:
@@ -109,6 +113,10 @@ class Consignments:
         self._run.progress.wait(None)
         return [batch for batch in landed if batch]
 
+    def _end(self, name: str, ending: str) -> None:
+        batches.end(self._connection, name, ending)
+        self._run.meter.held.pop(name, None)
+
     def _ours(self) -> list[OpenBatch]:
         return [
             batch
@@ -125,7 +133,7 @@ class Consignments:
         if batch_id := self._find(batch.input_file_id, min(SETTLE_SECONDS - age, SETTLE_SECONDS)):
             batches.confirm(self._connection, batch.name, batch_id)
             return batch.model_copy(update={"batch_id": batch_id})
-        batches.end(self._connection, batch.name, "not submitted")
+        self._end(batch.name, "not submitted")
         return None
 
     def _find(self, file_id: str, seconds: float) -> str | None:
@@ -139,7 +147,7 @@ class Consignments:
             time.sleep(FIRST_POLL_SECONDS)
 
     def _store(self, batch: OpenBatch, state: BatchState) -> Landed | None:
-        results = self._insisting(partial(self.api.results, state), f"fetch the results of {batch.batch_id}")
+        results = self._fetch(batch, state)
         requests = batches.unstored_requests(self._connection, batch)
         is_current = batch.template_id == self._ledger.template_id
         ledger = self._ledger if is_current else self._ledger.of(batches.template(self._connection, batch))
@@ -154,7 +162,7 @@ class Consignments:
         for key, (subject, _) in list(requests.items()):  # paid for, though the library or the prompt has changed
             take(key, Ask(subject, None, _leave_unread))
         self._run.writer.flush()
-        batches.end(self._connection, batch.name, state.status)
+        self._end(batch.name, state.status)
         replies = sum(not isinstance(result, CallError) for result in landed.results.values())
         self._run.progress.say(f"The batch {state.batch_id} {state.status}: {replies:,} of {batch.requests:,} replies.")
         return landed if is_current else None
@@ -170,9 +178,26 @@ class Consignments:
         read = ledger.take_reply(key, ask, messages, result, most_usd, batch.batch_id)
         return None if isinstance(read, Answer) else str(read)
 
+    def _fetch(self, batch: OpenBatch, state: BatchState) -> dict[str, Reply | CallError]:
+        purpose = f"fetch the results of {batch.batch_id}"
+        try:
+            return self._insisting(partial(self.api.results, state, must_be_whole=True), purpose)
+        except StoppedError as error:
+            if not isinstance(error.__cause__, DamagedError):
+                raise
+            if not self._may_give_up(batch):
+                raise StoppedError(
+                    f"{error}. --retry-failed keeps what can be read, and pays again for the rest."
+                ) from None
+        return self._insisting(partial(self.api.results, state, must_be_whole=False), purpose)
+
+    def _may_give_up(self, batch: OpenBatch) -> bool:
+        """Never one of this run's own, or it would go on submitting and giving up."""
+        return self._run.retry_failed and batch.run_id != self._run.stored.run_id
+
     def _give_up(self, batch: OpenBatch, error: StoppedError) -> None:
-        if self._run.retry_failed:
-            batches.end(self._connection, batch.name, "given up")
+        if self._may_give_up(batch):
+            self._end(batch.name, "given up")
         elif batch.template_id == self._ledger.template_id:
             raise StoppedError(
                 f"{self._ledger.maker}: the server does not know the batch {batch.batch_id} or its files. Use the key "
@@ -180,9 +205,10 @@ class Consignments:
             ) from error
 
     def _insisting(self, request: Callable[[], T], purpose: str) -> T:
+        attempts = MOST_ATTEMPTS + min(POLL_SHARE * (time.monotonic() - self._started) / LONGEST_POLL_SECONDS, 60)
         retrying = Retrying(
             retry=retry_if_exception(lambda error: isinstance(error, CallError) and error.may_pass),
-            stop=stop_after_attempt(MOST_ATTEMPTS),
+            stop=stop_after_attempt(int(attempts)),
             wait=wait_exponential(FIRST_POLL_SECONDS, LONGEST_POLL_SECONDS),
             reraise=True,
         )

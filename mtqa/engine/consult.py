@@ -1,12 +1,10 @@
 """Asking a model behind a server: from the cache where possible, otherwise many calls at once."""
 
 import asyncio
-import random
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
 
 from mtqa.engine.gate import Gate
 from mtqa.engine.inquiry import Inquiry, gave_up, unanswered
@@ -118,18 +116,17 @@ class Consultation:
 
     async def _patiently(self, request: _Request, send: Send) -> tuple[str, Answer | BadReplyError]:
         """Wait out a rate limit, which uses up none of the request's retries."""
-        assert self._pool
-        for refusals in count(1):
+        refusals = 0
+        while True:
             try:
-                return await self._once(request, send, is_telling=refusals <= TELLING_REFUSALS)
+                return await self._once(request, send, is_telling=refusals < TELLING_REFUSALS)
             except CallError as error:
+                refusals += 1
                 if error.kind != "throttled" or refusals >= MOST_REFUSALS or self._pace.is_shut(time.monotonic()):
                     raise
                 is_trusted = error.retry_after is not None and refusals < TELLING_REFUSALS
                 seconds = max(error.retry_after or 0, 0 if is_trusted else backoff(refusals - 1))
-            self._gate.require_bearable(seconds)
-            await self._pool.sleep(seconds * random.uniform(1, 1.1))
-        raise AssertionError
+            await self._gate.stand_aside(seconds)
 
     async def _once(self, request: _Request, send: Send, is_telling: bool) -> tuple[str, Answer | BadReplyError]:
         key, ask, stored = request.key, request.ask, request.stored

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import random
 import time
 from typing import Any
 
@@ -36,8 +37,7 @@ class Gate:
                     continue
                 if wait > NOTICED_SECONDS and not is_noticed and not self._pace.in_flight:
                     is_noticed = True
-                    self.require_bearable(wait)
-                    self._progress.wait(f"Waiting {wait:.0f} s for the rate limit of {self._maker}.")
+                    self._notice(wait)
                 await self._pool.sleep(min(wait, PROBE_SECONDS))  # newer headers may shorten it
             if is_noticed:
                 self._progress.wait(None)
@@ -50,9 +50,17 @@ class Gate:
         self._held = self._held - most_usd if self._pace.in_flight else 0
         self._one_ended.set()
 
-    def require_bearable(self, seconds: float) -> None:
+    async def stand_aside(self, seconds: float) -> None:
+        """For a call that was turned away, before it queues again."""
+        if seconds > NOTICED_SECONDS:
+            self._notice(seconds)
+        await self._pool.sleep(seconds * random.uniform(1, 1.1))
+        self._progress.wait(None)
+
+    def _notice(self, seconds: float) -> None:
         if seconds > LONGEST_WAIT_SECONDS:
             raise StoppedError(f"{self._maker}: its rate limit allows no call for the next {seconds / 60:.0f} minutes.")
+        self._progress.wait(f"Waiting {seconds:.0f} s for the rate limit of {self._maker}.")
 
     def _wait(self, tokens: float, most_usd: float) -> float:
         self._pool.check()

@@ -77,6 +77,9 @@ class Ledger:
     def was_tried(self, key: str) -> bool:
         return key in self._index
 
+    def count_replies(self, key: str) -> int:
+        return len(self._index.get(key, ()))
+
     def history(self, key: str, ask: Ask) -> History:
         """Read the stored replies again, so that a mended parser costs nothing.
 
@@ -118,7 +121,16 @@ class Ledger:
             return fault
         finally:
             self._store(
-                call_id, key, ask, messages, reply, status=status, reason=reason, cost_usd=cost, batch_id=batch_id
+                call_id,
+                key,
+                ask,
+                messages,
+                reply,
+                status=status,
+                reason=reason,
+                cost_usd=cost,
+                most_usd=most_usd if cost is None else None,
+                batch_id=batch_id,
             )
             self._index[key] = [*self._index.get(key, []), call_id]
 
@@ -136,7 +148,17 @@ class Ledger:
             reason = f"{PERHAPS_BILLED}: {reason}"
             self._run.meter.add_lost(self.template, most_usd)
         call_id, nothing = next(self._run.call_ids), Reply(error.body, Usage())
-        self._store(call_id, key, ask, messages, nothing, status="error", reason=reason, batch_id=batch_id)
+        self._store(
+            call_id,
+            key,
+            ask,
+            messages,
+            nothing,
+            status="error",
+            reason=reason,
+            most_usd=most_usd if error.kind == "lost" else None,
+            batch_id=batch_id,
+        )
 
     def settle(self, key: str, ask: Ask, outcome: Answer | str, is_cached: bool) -> None:
         """End an item, with its answer or with the reason that it has none."""

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from mtqa.errors import BudgetError
 from mtqa.schemas.calls import Message, Template, Usage
 from mtqa.schemas.prices import dollars
-from mtqa.schemas.summary import USAGE_COUNTS, ModelUsage
+from mtqa.schemas.summary import USAGE_COUNTS, ModelUsage, OpenBatch
 
 FRAMING_TOKENS = 64  # for the roles and separators around a request's texts
 MOST_AUDIO_TOKENS_PER_SECOND = 50  # OpenAI counts 10, Qwen2-Audio 25 and Gemini 32
@@ -24,8 +24,9 @@ def most_usage(text_bytes: int, audio_seconds: float, output_cap: int) -> Usage:
 class Meter:
     """One thread at a time adds to it, and any may read it."""
 
-    def __init__(self, budget: float | None) -> None:
+    def __init__(self, budget: float | None, open_batches: list[OpenBatch]) -> None:
         self.budget = budget
+        self.held = {batch.name: batch.most_usd for batch in open_batches}  # for earlier runs', until they are fetched
         self.dearest: dict[str, float] = defaultdict(float)  # call of each model, in case a server ignores the cap
         self._spent = 0.0
         self._doubted = 0.0  # the most that calls without a known cost can have cost
@@ -48,14 +49,15 @@ class Meter:
         self._doubted += most_usd
 
     def has_room(self, usd: float) -> bool:
-        return self.budget is None or self._spent + self._doubted + usd <= self.budget
+        return self.budget is None or self._spent + self._doubted + sum(self.held.values()) + usd <= self.budget
 
     def stop(self, why: str) -> BudgetError:
-        doubted = f" (and up to {dollars(self._doubted)} on calls whose cost is unknown)" if self._doubted else ""
+        unknown = self._doubted + sum(self.held.values())
+        doubted = f" (and up to {dollars(unknown)} on calls or open batches whose cost is unknown)" if unknown else ""
         return BudgetError(
             f"The budget of {dollars(self.budget)} is reached: this run spent {dollars(self._spent)}{doubted}, and "
             f"{why}, mostly for a reply as long as the profile's max_completion_tokens allows. "
-            "Each run may spend the --budget that it is given; without one, the next has no cap."
+            "All finished work is stored. To resume, run it again with the --budget that it may spend next."
         )
 
     def usage(self) -> list[ModelUsage]:

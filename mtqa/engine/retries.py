@@ -99,10 +99,14 @@ class Breaker:
             count = max(self._errors, self._passing_errors)
             raise StoppedError(f"{self._maker}: {count} items in a row got no reply. The last: {error}")
 
-    def got_no_answer(self, reason: str, items: int = 1) -> None:
-        self._bad_replies += items
+    def got_no_answer(self, reason: str) -> None:
+        self._bad_replies += 1
         if self._bad_replies >= MOST_BAD_REPLIES_IN_A_ROW:
-            raise StoppedError(
-                f"{self._maker}: {self._bad_replies} items in a row got only unusable replies, so check the model "
-                f"and the prompt. The last: {reason}"
-            )
+            raise unusable(self._maker, f"{self._bad_replies} items in a row", reason)
+
+
+def unusable(maker: str, items: str, reason: str) -> StoppedError:
+    return StoppedError(
+        f"{maker}: {items} got only unusable replies. The last: {reason}\n"
+        "Check the model, the prompt and the profile before you resume, or more such replies will be paid for."
+    )

@@ -28,6 +28,10 @@ class GoneError(CallError):
     """The server knows no such batch or file."""
 
 
+class DamagedError(CallError):
+    """A batch's files lack some of its results."""
+
+
 @dataclass(frozen=True)
 class BatchState:
     batch_id: str
@@ -88,19 +92,20 @@ class BatchApi:
         with self._calling():
             return self._state(self._client.batches.retrieve(batch_id))
 
-    def results(self, state: BatchState) -> dict[str, Reply | CallError]:
+    def results(self, state: BatchState, must_be_whole: bool) -> dict[str, Reply | CallError]:
         """By key. A request that never ran is left out."""
         found: dict[str, Reply | CallError] = {}
         for file_id in state.files:
             with self._calling():
                 lines = self._client.files.content(file_id).content.splitlines()
             for row in (parsed(line.decode(errors="replace")) for line in lines if line.strip()):
-                if "custom_id" not in row:  # to go on without it would pay for its request again
-                    raise CallError(f"the file {file_id} arrived damaged", "transient")
-                if (result := self._result(row)) and not isinstance(found.get(row["custom_id"]), Reply):
+                if "custom_id" not in row:
+                    if must_be_whole:  # to go on without it would pay for its request again
+                        raise DamagedError(f"the file {file_id} arrived damaged", "transient")
+                elif (result := self._result(row)) and not isinstance(found.get(row["custom_id"]), Reply):
                     found[row["custom_id"]] = result
-        if len(found) < state.done:
-            raise CallError(f"its files hold {len(found)} of its {state.done} replies", "transient")
+        if must_be_whole and len(found) < state.done:
+            raise DamagedError(f"its files hold {len(found)} of its {state.done} replies", "transient")
         return found
 
     def _result(self, row: dict[str, Any]) -> Reply | CallError | None:

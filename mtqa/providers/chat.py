@@ -128,8 +128,10 @@ class ChatModel:
                 except TimeoutError as error:
                     raise CallError(f"no reply within the profile's timeout of {seconds:g} s", "lost") from error
                 except openai.APIError as error:
-                    raise call_error(error, key, self.settings.api_key_env) from None
-                return reply(answer.http_response.content.decode(errors="replace"), key, quotas(answer.headers))
+                    failure = call_error(error, key, self.settings.api_key_env)
+                else:
+                    return reply(answer.http_response.content.decode(errors="replace"), key, quotas(answer.headers))
+                raise failure  # without the SDK's error behind it, which holds the key and which Prefect may store
 
             yield send
 

@@ -32,9 +32,9 @@ def reply_text(response: str) -> str:
 def usage(response: str) -> Usage:
     """Raises CallError for what is no chat completion, such as a proxy's HTML page with status 200."""
     completion = parsed(response)
-    if _choice(completion) is None:
-        raise CallError("the server sent something that is no chat completion", "transient", response)
     counts = completion.get("usage")
+    if _choice(completion) is None and not _count(counts, "prompt_tokens"):  # with a count, it is an empty, billed one
+        raise CallError("the server sent something that is no chat completion", "transient", response)
     return Usage(
         input_tokens=_count(counts, "prompt_tokens"),
         cached_tokens=_count(counts, "prompt_tokens_details", "cached_tokens"),

@@ -11,6 +11,11 @@ def artifact_ids(connection: Connection) -> set[str]:
     return {row[0] for row in connection.execute("SELECT artifact_id FROM artifacts").fetchall()}
 
 
+def bodies(connection: Connection, artifact_ids: list[str]) -> dict[str, bytes]:
+    sql = "SELECT artifact_id, encode(body) FROM artifacts WHERE artifact_id IN (SELECT unnest(string_split(?, ' ')))"
+    return dict(connection.execute(sql, [" ".join(artifact_ids)]).fetchall())
+
+
 def results(connection: Connection, stage: str) -> dict[str, tuple[str | None, str | None]]:
     """By key: the artifact that a function gave, or its error."""
     rows = connection.execute("SELECT key, artifact_id, error FROM results WHERE stage = ?", [stage]).fetchall()

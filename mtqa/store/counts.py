@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import get_args
 
-from mtqa.schemas.calls import PERHAPS_BILLED, Usage
+from mtqa.schemas.calls import PERHAPS_BILLED, Template, Usage
 from mtqa.schemas.prices import total
 from mtqa.schemas.profile import Profile
 from mtqa.schemas.questions import Outcome
@@ -89,6 +89,11 @@ def cost(run: StoredRun) -> float | None:
     return total(part.cost_usd for part in usage(run.connection, run.profile, run.run_id))
 
 
+def budget_used(run: StoredRun) -> float:
+    [(usd,)] = run.query("SELECT coalesce(sum(coalesce(cost_usd, most_usd)), 0) FROM calls WHERE run_id = $run")
+    return float(usd)
+
+
 def has_paid(run: StoredRun) -> bool:
     return bool(run.query("SELECT 1 FROM calls WHERE run_id = $run UNION SELECT 1 FROM batches WHERE run_id = $run"))
 
@@ -105,14 +110,15 @@ class Experience:
     output_tokens: float
 
 
-def experience(connection: Connection, stage: str, provider: str, model: str) -> Experience | None:
-    """From the latest calls that were counted."""
+def experience(connection: Connection, stage: str, template: Template) -> Experience | None:
+    """From the latest calls that were counted, with any prompt and the same parameters, such as the effort."""
     [row] = connection.execute(
         "SELECT count(*), count(*) / count(DISTINCT key), avg(own), sum(text) / sum(own + fixed), "
         "sum(cached_tokens) / sum(text), avg(output_tokens) FROM ("
         "SELECT key, length(messages) AS own, fixed, input_tokens - audio_tokens AS text, cached_tokens, output_tokens "
-        "FROM calls JOIN (SELECT *, length(body) AS fixed FROM templates) USING (template_id) "
-        "WHERE stage = ? AND provider = ? AND model = ? AND input_tokens > audio_tokens ORDER BY call_id DESC LIMIT ?)",
-        [stage, provider, model, LATEST_CALLS],
+        "FROM calls JOIN (SELECT template_id, length(body) AS fixed FROM templates WHERE provider = ? AND model = ? "
+        "AND (body ->> 'parameters') = (? ->> 'parameters')) USING (template_id) "
+        "WHERE stage = ? AND input_tokens > audio_tokens ORDER BY call_id DESC LIMIT ?)",
+        [template.provider, template.model, template.model_dump_json(), stage, LATEST_CALLS],
     ).fetchall()
     return Experience(*row) if row[0] else None

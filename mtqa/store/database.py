@@ -18,9 +18,10 @@ CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "storage_compatibility_version": "v1.4.0",  # so that users' older DuckDB clients can open it
-    "memory_limit": "400MB",  # by default DuckDB fills most of the machine's; larger sorts go through the disk
-    "threads": 2,  # each needs its share of that memory
+    "threads": 2,  # each needs its share of the memory
 }
+# By default DuckDB fills most of the machine's memory with pages that a build reads once.
+LEAST_MEMORY_BYTES, MEMORY_SHARE = 400_000_000, 0.2  # of the store's size
 
 
 def open_for_writing(workspace: Workspace) -> Connection:
@@ -75,7 +76,8 @@ def _create(file: Path) -> None:
 
 def _connect(file: Path, read_only: bool) -> Connection:
     try:
-        return duckdb.connect(file, read_only=read_only, config=CONFIG)
+        memory = max(LEAST_MEMORY_BYTES, int(MEMORY_SHARE * file.stat().st_size) if file.exists() else 0)
+        return duckdb.connect(file, read_only=read_only, config=CONFIG | {"memory_limit": f"{memory}B"})
     except duckdb.Error as error:
         if isinstance(error, duckdb.ConnectionException) or "lock" in str(error).lower().split():
             holder = re.search(r"PID (\d+)", str(error))

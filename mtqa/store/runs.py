@@ -12,11 +12,12 @@ from mtqa.schemas.options import Settings
 from mtqa.schemas.profile import Profile
 from mtqa.schemas.summary import Problem
 from mtqa.schemas.tracks import Track
+from mtqa.store import cache
 from mtqa.store.database import Connection
 
 R = TypeVar("R", bound=BaseModel)
 S = TypeVar("S", bound=BaseModel)
-PAGE = 1_000  # rows held in Python at a time
+PAGE = 5_000  # rows held in Python at a time
 _OUTPUT = "SELECT subject, body FROM run_artifacts JOIN artifacts USING (artifact_id) WHERE run_id = ? AND stage = ?"
 
 
@@ -36,10 +37,14 @@ class StoredRun:
     profile: Profile
 
     def artifacts(self, stage: str, kind: type[R]) -> Iterator[tuple[str, R]]:
-        """A stage's output by subject, in the order of the subjects, a page at a time."""
-        sql = f"SELECT subject, body FROM ({_OUTPUT}) ORDER BY subject"
-        for subject, body in self._pages(sql, [self.run_id, stage]):
-            yield subject, kind.model_validate_json(body)
+        """A stage's output by subject, in their order. Only ids are sorted, so that memory stays small."""
+        sql = "SELECT subject, artifact_id FROM run_artifacts WHERE run_id = $run AND stage = $stage ORDER BY subject"
+        listed = self.query(sql, stage=stage)
+        for start in range(0, len(listed), PAGE):
+            page = listed[start : start + PAGE]
+            bodies = cache.bodies(self.connection, [artifact_id for _, artifact_id in page])
+            for subject, artifact_id in page:
+                yield subject, kind.model_validate_json(bodies[artifact_id])
 
     def tracks(self) -> dict[str, Track]:
         """Those that could be read and measured, without the library's captions, which would fill the memory."""
@@ -79,12 +84,6 @@ class StoredRun:
     def query(self, sql: str, **parameters: Any) -> list[Any]:
         """Rows of a query in which `$run` is this run."""
         return self.connection.execute(sql, {"run": self.run_id, **parameters}).fetchall()
-
-    def _pages(self, sql: str, parameters: list[Any]) -> Iterator[Any]:
-        with self.connection.cursor() as cursor:
-            cursor.execute(sql, parameters)
-            while page := cursor.fetchmany(PAGE):
-                yield from page
 
 
 def start_run(

@@ -16,9 +16,9 @@ from mtqa.libraries.demo import PIECES
 from mtqa.providers import devices
 from mtqa.providers.flamingo import WINDOW_SAMPLES, MusicFlamingo, read_caption
 from mtqa.schemas.profile import Flamingo
-from tests.cluster import dask_cluster
 from tests.conftest import Place
 from tests.models import tiny_flamingo
+from tests.models.cluster import dask_cluster
 from tests.music import encode, folder_hashes, tone, write_wav
 from tests.test_interruptions import wait_for
 

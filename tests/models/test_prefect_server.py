@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.cluster import dask_cluster
 from tests.conftest import COMMAND, KEY
+from tests.models.cluster import dask_cluster
 from tests.test_interruptions import wait_for
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "prefect.md").read_text(encoding="utf-8")
@@ -25,9 +25,10 @@ def running(command, log, **options):
     with log.open("w") as out:
         process = subprocess.Popen(command, stdout=out, stderr=out, start_new_session=True, **options)
     try:
-        yield
+        yield process
     finally:
-        os.killpg(process.pid, 9)
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, 9)
         process.wait()
 
 
@@ -49,7 +50,8 @@ def api(tmp_path, monkeypatch):
             with urllib.request.urlopen(request) as response:
                 return json.load(response)
 
-    with running([*PREFECT, "server", "start", "--no-ui", "--port", str(port)], tmp_path / "server.log"):
+    with running([*PREFECT, "server", "start", "--no-ui", "--port", str(port)], tmp_path / "server.log") as process:
+        listed.kill = lambda: os.killpg(process.pid, 9)
         wait_for(lambda: listed("flows") is not None)
         yield listed
 
@@ -60,6 +62,7 @@ def test_builds_and_a_deployment_show_on_the_server_without_the_key(api, server,
         build = [*COMMAND, "build", library, "--profile", "paper", "--workspace", workspace.root]
         stopped = subprocess.run([*build, "--dask", cluster.address], capture_output=True, text=True, check=False)
         assert "Stopped: gpt-5.1" in stopped.stderr
+        assert "Traceback" not in stopped.stderr
         wait_for(lambda: any(task["name"].startswith("on-dask") for task in api("task_runs")))
 
     [script] = [code for code in re.findall(r"```python\n(.*?)```", MANUAL, re.S) if ".serve(" in code]
@@ -73,7 +76,7 @@ def test_builds_and_a_deployment_show_on_the_server_without_the_key(api, server,
 
     assert {run["state_type"] for run in api("flow_runs")} - {"SCHEDULED"} == {"COMPLETED", "FAILED"}
     wait_for(lambda: {"judge", "export"} <= {task["name"].rpartition("-")[0] for task in api("task_runs")})
-    [artifact] = api("artifacts")
+    [artifact] = [artifact for artifact in api("artifacts") if artifact["key"]]
     assert artifact["key"] == "mtqa-summary"
     assert f"Kept {len(workspace.sql('FROM benchmark')) // 3} of 12 pairs" in artifact["data"]
 
@@ -81,3 +84,12 @@ def test_builds_and_a_deployment_show_on_the_server_without_the_key(api, server,
     files = [file for file in tmp_path.rglob("*") if file.is_file()]
     assert {"prefect.db", "serve.log", "dask.log", "mtqa.duckdb", "metadata.jsonl"} <= {file.name for file in files}
     assert [file for file in files if KEY.encode() in file.read_bytes()] == []
+
+
+def test_a_server_that_goes_away_costs_the_build_only_its_report(api, server, workspace, library):
+    server.script = lambda _: api.kill() if len(server.calls) == 1 else None
+    build = [*COMMAND, "build", library, "--profile", "paper", "--workspace", workspace.root, "--json"]
+    result = subprocess.run(build, capture_output=True, text=True, check=False, timeout=150)
+
+    assert (result.returncode, json.loads(result.stdout)["calls"]) == (0, 30)
+    assert "Warning: The Prefect server did not take" in result.stderr

@@ -2,6 +2,7 @@
 
 ALTER TABLE calls ADD COLUMN audio_tokens BIGINT DEFAULT 0;
 ALTER TABLE calls ADD COLUMN cost_usd DOUBLE;
+ALTER TABLE calls ADD COLUMN most_usd DOUBLE;
 ALTER TABLE calls ADD COLUMN batch_id VARCHAR;
 
 UPDATE calls
@@ -17,6 +18,7 @@ CREATE TABLE batches (
     stage VARCHAR NOT NULL,
     template_id VARCHAR NOT NULL,
     requests INTEGER NOT NULL,
+    most_usd DOUBLE NOT NULL,
     input_file_id VARCHAR NOT NULL,
     submitted_at TIMESTAMP NOT NULL,
     batch_id VARCHAR,

@@ -11,8 +11,8 @@ import pytest
 from mtqa.engine import cluster as engine
 from mtqa.engine.progress import Progress
 from mtqa.errors import InputError, ItemError, StoppedError
-from tests.cluster import dask_cluster
 from tests.conftest import Place
+from tests.models.cluster import dask_cluster
 from tests.music import folder_hashes
 from tests.test_interruptions import wait_for
 

@@ -28,7 +28,7 @@ class Cluster:
 def dask_cluster(folder, workers=2, threads=1):
     file, processes = folder / "scheduler.json", []
     environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENAI")}
-    environment |= {"PYTHONPATH": str(Path(__file__).parents[1]), "OMP_NUM_THREADS": "1"}
+    environment |= {"PYTHONPATH": str(Path(__file__).parents[2]), "OMP_NUM_THREADS": "1"}
 
     def start(*arguments):
         with (folder / "dask.log").open("a") as log:
