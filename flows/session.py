@@ -27,7 +27,7 @@ from mtqa.schemas.prices import total
 from mtqa.schemas.summary import Building, StageProgress, Status, Summary, merged
 from mtqa.schemas.tracks import Entry
 from mtqa.store import counts, runs
-from mtqa.store.database import Connection, is_disk_fault, open_for_writing, unwritable
+from mtqa.store.database import Connection, fit_memory, is_disk_fault, open_for_writing, unwritable
 from mtqa.store.reserve import Reserve
 from mtqa.store.workspace import Workspace
 from mtqa.store.writer import Writer
@@ -86,6 +86,7 @@ def finish(build: Build) -> Summary:
 
 
 def _start(options: BuildOptions, recipe: str, workspace: Workspace, connection: Connection, exits: ExitStack) -> Build:
+    fit_memory(connection)
     reserve = Reserve(workspace.reserve)
     if reserve.rows():  # first, so that the budget and the checks know of them
         Writer(connection, reserve, 0).close()

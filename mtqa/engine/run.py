@@ -14,6 +14,7 @@ from mtqa.engine.meter import Meter
 from mtqa.engine.pace import Pace
 from mtqa.engine.progress import Progress
 from mtqa.store import cache
+from mtqa.store.database import fit_memory
 from mtqa.store.runs import StoredRun
 from mtqa.store.writer import Writer
 
@@ -54,6 +55,7 @@ class Run:
     @contextmanager
     def stage(self, name: str, title: str, total: int) -> Iterator["Stage"]:
         """When the block ends, all that the stage made is committed, and the next stage can read it."""
+        fit_memory(self.connection)
         with self.progress.stage(name, title, total) as advance:
             yield Stage(self, name, total, advance)
             self.writer.flush()

@@ -21,7 +21,7 @@ CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "threads": 2,  # each needs its share of the memory
 }
 # By default DuckDB fills most of the machine's memory with pages that a build reads once.
-LEAST_MEMORY_BYTES, MEMORY_SHARE = 400_000_000, 0.2  # of the store's size
+BASE_MEMORY_BYTES, MEMORY_SHARE = 300_000_000, 0.15  # and so much of the store's size
 
 
 def open_for_writing(workspace: Workspace) -> Connection:
@@ -50,6 +50,12 @@ def open_for_reading(workspace: Workspace) -> Connection:
     return _connect(workspace.database, read_only=True)
 
 
+def fit_memory(connection: Connection) -> None:
+    """To the store as it is now."""
+    [(size,)] = connection.execute("SELECT sum(total_blocks * block_size) FROM pragma_database_size()").fetchall()
+    connection.execute(f"SET memory_limit = '{int(BASE_MEMORY_BYTES + MEMORY_SHARE * size)}B'")
+
+
 def unwritable(error: Exception) -> StoppedError:
     cause = str(error).strip().splitlines()[-1] if is_disk_fault(error) else str(error)
     return StoppedError(
@@ -76,8 +82,7 @@ def _create(file: Path) -> None:
 
 def _connect(file: Path, read_only: bool) -> Connection:
     try:
-        memory = max(LEAST_MEMORY_BYTES, int(MEMORY_SHARE * file.stat().st_size) if file.exists() else 0)
-        return duckdb.connect(file, read_only=read_only, config=CONFIG | {"memory_limit": f"{memory}B"})
+        return duckdb.connect(file, read_only=read_only, config=CONFIG)
     except duckdb.Error as error:
         if isinstance(error, duckdb.ConnectionException) or "lock" in str(error).lower().split():
             holder = re.search(r"PID (\d+)", str(error))
