@@ -2,6 +2,7 @@
 
 from prefect import flow
 
+from mtqa.flows.alignment import require_alignment
 from mtqa.flows.export import export
 from mtqa.flows.session import finish, open_build
 from mtqa.schemas.options import BuildOptions
@@ -27,6 +28,8 @@ def comparative(options: BuildOptions) -> Summary:
         caption(build)  # 1: each track in words
         track_qa(build)  # 2: eight questions on each track
         compare(build)  # 3: three questions on each pair
+        if build.profile.alignment.is_required:
+            require_alignment(build)  # people check the judge on a sample first
         judge(build)  # 4: three scores for each question
 
         if not options.dry_run:

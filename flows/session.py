@@ -2,21 +2,20 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-
-import duckdb
 
 from mtqa.audit.summary import stored_status, summarise
 from mtqa.engine.cluster import connected
 from mtqa.engine.meter import Meter
 from mtqa.engine.progress import Progress
 from mtqa.engine.run import Run
-from mtqa.errors import BudgetError, InputError
+from mtqa.errors import InputError
 from mtqa.export.folders import require_replaceable
+from mtqa.flows.ending import ending
 from mtqa.flows.settings import NO_LIBRARY, resolve
 from mtqa.flows.trial import sample
 from mtqa.flows.tuning import tuned
@@ -26,8 +25,8 @@ from mtqa.schemas.options import BuildOptions, Settings
 from mtqa.schemas.prices import total
 from mtqa.schemas.summary import Building, StageProgress, Status, Summary, merged
 from mtqa.schemas.tracks import Entry
-from mtqa.store import counts, runs
-from mtqa.store.database import Connection, fit_memory, is_disk_fault, open_for_writing, unwritable
+from mtqa.store import inbox, runs
+from mtqa.store.database import Connection, fit_memory, open_for_writing, reporting_a_full_disk
 from mtqa.store.reserve import Reserve
 from mtqa.store.workspace import Workspace
 from mtqa.store.writer import Writer
@@ -52,7 +51,7 @@ def open_build(options: BuildOptions, recipe: str) -> Iterator[Build]:
         raise InputError(NO_LIBRARY)
     with (
         tuned(),
-        _reporting_a_full_disk(),
+        reporting_a_full_disk(),
         workspace.locked(),
         open_for_writing(workspace) as connection,
         ExitStack() as exits,
@@ -90,6 +89,7 @@ def _start(options: BuildOptions, recipe: str, workspace: Workspace, connection:
     reserve = Reserve(workspace.reserve)
     if reserve.rows():  # first, so that the budget and the checks know of them
         Writer(connection, reserve, 0).close()
+    inbox.deliver(workspace, connection)
     before = stored_status(connection, workspace)
     workspace.report(before.model_copy(update={"building": Building(pid=os.getpid())}).model_dump_json())
     settings, profile = resolve(options, runs.remembered_run(connection))
@@ -114,7 +114,7 @@ def _start(options: BuildOptions, recipe: str, workspace: Workspace, connection:
     _check(models, settings, entries, connection, progress)
 
     stored = runs.start_run(connection, recipe, is_trial, options.dry_run, settings, profile)
-    exits.enter_context(_ending(stored))
+    exits.enter_context(ending(stored))
     writer = exits.enter_context(closing(Writer(connection, reserve, settings.concurrency)))
     run = Run(stored, writer, progress, meter, cluster, options.retry_failed)
     return Build(workspace, run, models, entries, skipped)
@@ -146,27 +146,3 @@ def _has_own_prefect() -> bool:
     from mtqa.flows.server import is_users_server
 
     return is_users_server()
-
-
-@contextmanager
-def _ending(stored: runs.StoredRun) -> Iterator[None]:
-    """Mark a run that does not finish."""
-    try:
-        yield
-    except BaseException as error:
-        state = "capped" if isinstance(error, BudgetError) else "stopped"
-        with suppress(duckdb.Error):  # a full disk; the next build will mark the run
-            # One that has paid is to be resumed, whatever stopped it.
-            is_refused = isinstance(error, InputError) and not counts.has_paid(stored)
-            runs.end_run(stored, "refused" if is_refused else state)
-        raise
-
-
-@contextmanager
-def _reporting_a_full_disk() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        if is_disk_fault(error):
-            raise unwritable(error) from error
-        raise

@@ -20,12 +20,13 @@ def resolve(options: BuildOptions, last: StoredRun | None) -> tuple[Settings, Pr
         given["libraries"] = list(dict.fromkeys(str(absolute(library)) for library in options.libraries))
     if options.profile:
         name = options.profile if options.profile in BUILT_IN else str(absolute(Path(options.profile)))
-        # A model that was named for one profile is not carried over to another.
-        given = ({} if name == remembered.profile else {"model": None}) | given | {"profile": name}
+        # What was changed in one profile is not carried over to another.
+        dropped = () if name == remembered.profile else ("model", "policy", "thresholds")
+        given = dict.fromkeys(dropped) | given | {"profile": name}
     settings = remembered.model_copy(update=given)
     if not settings.libraries:
         raise InputError(NO_LIBRARY)
-    profile = load_profile(settings.profile)
+    profile = with_filter(load_profile(settings.profile), settings)
     if not any(isinstance(getattr(profile, stage), Chat) for stage in TEXT_STAGES):
         if options.batch:
             raise InputError(
@@ -33,6 +34,12 @@ def resolve(options: BuildOptions, last: StoredRun | None) -> tuple[Settings, Pr
             )
         settings = settings.model_copy(update={"batch": False})
     return settings, profile.with_model(settings.model) if settings.model else profile
+
+
+def with_filter(profile: Profile, settings: Settings) -> Profile:
+    """With what `mtqa refilter` set."""
+    rule = {"policy": settings.policy or profile.policy, "thresholds": settings.thresholds or profile.thresholds}
+    return profile.model_copy(update=rule)
 
 
 def _carried_over(last: StoredRun, is_bare: bool) -> Settings:

@@ -3,10 +3,36 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mtqa.api import build, demo, export_dataset, status
+    from mtqa.api import (
+        align,
+        audit_page,
+        build,
+        demo,
+        diff,
+        explain,
+        export_dataset,
+        export_ratings,
+        import_ratings,
+        override,
+        refilter,
+        status,
+    )
 
 __version__ = "0.1.0"
-__all__ = ["build", "demo", "export_dataset", "status"]
+__all__ = [
+    "align",
+    "audit_page",
+    "build",
+    "demo",
+    "diff",
+    "explain",
+    "export_dataset",
+    "export_ratings",
+    "import_ratings",
+    "override",
+    "refilter",
+    "status",
+]
 
 
 def __getattr__(name: str) -> Any:

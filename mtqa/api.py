@@ -1,16 +1,25 @@
 """The commands, as Python functions. Each imports what it needs, since Prefect alone takes over a second."""
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
 from mtqa.errors import InputError
+from mtqa.schemas.alignment import Alignment
 from mtqa.schemas.base import describe
+from mtqa.schemas.explanation import Diff, Explanation, Refiltered
 from mtqa.schemas.options import BuildOptions
 from mtqa.schemas.paths import absolute
+from mtqa.schemas.questions import CRITERIA
+from mtqa.schemas.reviews import Exported, Imported, Override, person_name
 from mtqa.schemas.summary import Status, Summary
 from mtqa.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mtqa.web.server import Page
 
 Location = str | Path
 
@@ -35,7 +44,7 @@ def build(
     """Build, resume or extend a benchmark. What is left out is as the workspace last had it.
 
     A dry run's figures are in the summary's `estimate`. Raises InputError for a mistake in the arguments, files or
-    set-up, and StoppedError if the run ends early; for the budget, that is a BudgetError.
+    set-up, and StoppedError if the run ends early: a BudgetError for the budget, an AlignmentError for want of ratings.
     """
     try:
         options = BuildOptions(
@@ -88,17 +97,126 @@ def status(workspace: Location = "data") -> Status:
     return read_status(Workspace.at(workspace))
 
 
-def export_dataset(out: Location, *, workspace: Location = "data", format: str = "hf") -> Path:
-    """Write the current dataset to `out`, which must be new, empty, or an earlier export."""
-    from mtqa.export.huggingface import write_dataset
-    from mtqa.store.database import open_for_reading
-    from mtqa.store.runs import current_run
+def export_dataset(out: Location | None = None, *, workspace: Location = "data", format: str = "hf") -> Path:
+    """Write the current dataset to `out`, which must be new, empty, or an earlier export; by default to `dataset/`."""
+    from mtqa.flows.publish import publish_current
 
     if format != "hf":
         raise InputError(f"No export format is called {format}. Use hf.")
-    place, folder = Workspace.at(workspace), absolute(out)
-    with open_for_reading(place) as connection:
-        if not (run := current_run(connection)):
-            raise InputError(f"{place.root}: no build has finished here yet. Run mtqa build.")
-        write_dataset(run, run.tracks(), folder)
+    place = Workspace.at(workspace)
+    folder = absolute(place.export_folder(is_trial=False) if out is None else out)
+    publish_current(place, folder)
     return folder
+
+
+def explain(name: str, *, workspace: Location = "data", run: int | None = None) -> Explanation:
+    """All that led to a pair, question or track, given by its id, the start of that, or a track's name."""
+    from mtqa.audit import explain, lookup
+    from mtqa.store.access import reading
+
+    with reading(Workspace.at(workspace)) as connection:
+        return explain.explain(*lookup.find(connection, name, run))
+
+
+def diff(before: int | None = None, after: int | None = None, *, workspace: Location = "data") -> Diff:
+    """The decisions that flipped between two runs: by default, those of the last two datasets."""
+    from mtqa.audit import diff
+    from mtqa.store.access import reading
+
+    with reading(Workspace.at(workspace)) as connection:
+        return diff.diff(*diff.chosen_runs(connection, before, after))
+
+
+def refilter(
+    workspace: Location = "data",
+    *,
+    policy: str | None = None,
+    min_score: int | None = None,
+    min_correctness: int | None = None,
+    min_comparative_validity: int | None = None,
+    min_reasoning_quality: int | None = None,
+    reset: bool = False,
+    dry_run: bool = False,
+) -> Refiltered:
+    """Decide the dataset's pairs again from the stored verdicts, with no call. What is left out stays as it is."""
+    from mtqa.flows.refilter import refilter
+
+    own = zip(CRITERIA, (min_correctness, min_comparative_validity, min_reasoning_quality), strict=True)
+    scores = {criterion: min_score if least is None else least for criterion, least in own}
+    given = {criterion: least for criterion, least in scores.items() if least is not None}
+    return refilter(Workspace.at(workspace), policy, given, reset, dry_run)
+
+
+def override(pair: str, action: str, *, by: str, note: str = "", workspace: Location = "data") -> Override:
+    """Keep or drop a pair in the filter's place, or undo that: `action` is "keep", "drop" or "undo"."""
+    from mtqa.audit import lookup, overrides
+    from mtqa.store import access
+    from mtqa.store.inbox import Letter
+
+    place = Workspace.at(workspace)
+    with access.reading(place) as connection:
+        run, found = lookup.find(connection, pair)
+        if not found.pair_id:
+            raise InputError(f"{pair!r} is a track, and an override is of a pair. mtqa explain lists a track's pairs.")
+        made = overrides.override(run, found.pair_id, action, by, note)
+    access.send(place, Letter(override_log=[made]))
+    return made
+
+
+def align(workspace: Location = "data", *, run: int | None = None) -> Alignment:
+    """The judge's scores against people's ratings: of a build that waits for them, or else of the dataset."""
+    from mtqa.audit import alignment, choice
+    from mtqa.store.access import reading
+
+    with reading(Workspace.at(workspace)) as connection:
+        return alignment.align(choice.rated_run(connection, run))
+
+
+def export_ratings(
+    file: Location,
+    *,
+    workspace: Location = "data",
+    rater: str | None = None,
+    audio: Location | None = None,
+    sample: int | None = None,
+    seed: int | None = None,
+    run: int | None = None,
+) -> Exported:
+    """Write the ratings, or one rater's, to a new CSV file, with blank rows for the rest of the sample."""
+    from mtqa.flows import ratings
+
+    folder = None if audio is None else absolute(audio)
+    return ratings.export_ratings(Workspace.at(workspace), absolute(file), _rater(rater), folder, run, sample, seed)
+
+
+def import_ratings(file: Location, *, workspace: Location = "data", rater: str | None = None) -> Imported:
+    """Store the ratings of a CSV file, all or none. `rater` is for the rows that name nobody."""
+    from mtqa.flows import ratings
+
+    return ratings.import_ratings(Workspace.at(workspace), Path(file).expanduser(), _rater(rater))
+
+
+def audit_page(
+    workspace: Location = "data",
+    *,
+    host: str = "127.0.0.1",
+    port: int | None = None,
+    token: str | None = None,
+    allowed_hosts: Iterable[str] = (),
+    rate_only: bool = False,
+    sample: int | None = None,
+    seed: int | None = None,
+    run: int | None = None,
+) -> AbstractContextManager["Page"]:
+    """Serve the audit page, from a thread, for the length of a `with` block. What it gives has `url` and `wait()`."""
+    from mtqa.web.mirror import Scope
+    from mtqa.web.server import serving
+
+    return serving(Workspace.at(workspace), Scope(run, sample, seed), host, port, token, allowed_hosts, rate_only)
+
+
+def _rater(name: str | None) -> str | None:
+    try:
+        return None if name is None else person_name(name)
+    except ValueError as error:
+        raise InputError(f"--rater: {error}.") from error

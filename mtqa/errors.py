@@ -13,12 +13,20 @@ class InputError(MtqaError):
     exit_status = 2
 
 
+class BusyError(InputError):
+    """A build or another connection has the workspace."""
+
+
 class StoppedError(MtqaError):
     """The run ended early. All that it finished is stored, and the same command goes on from there."""
 
 
 class BudgetError(StoppedError):
     """The next call might have cost more than the budget has left."""
+
+
+class AlignmentError(StoppedError):
+    """The profile requires the judge to agree with people, and that is not shown. Only the sample was judged."""
 
 
 class ItemError(MtqaError):

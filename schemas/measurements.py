@@ -24,3 +24,17 @@ class Measurement(Measures):
     def whole(self) -> Measures:
         """Without the halves, which the writer must not see if they are to be a check on it."""
         return Measures(**{name: getattr(self, name) for name in Measures.model_fields})
+
+    def spelt(self) -> dict[str, str]:
+        """For people to read."""
+        forms = {
+            "tempo": (self.bpm, "{:.0f} BPM"),
+            "key": (self.key, "{}"),
+            "loudness": (self.loudness_lufs, "{:.1f} LUFS"),
+            "range": (self.loudness_range_lu, "{:.1f} LU"),
+            "brightness": (self.brightness_hz, "{:,.0f} Hz"),
+            "bass": (self.bass_share, "{:.0%}"),
+            "onsets": (self.onsets_per_second, "{:.1f}/s"),
+            "length": (self.duration, "{:.0f} s"),
+        }
+        return {name: "unsure" if value is None else form.format(value) for name, (value, form) in forms.items()}

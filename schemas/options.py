@@ -6,6 +6,7 @@ from pydantic import Field
 
 from mtqa.schemas.base import Record
 from mtqa.schemas.prices import dollars
+from mtqa.schemas.profile import Policy, Thresholds
 
 
 class Settings(Record):
@@ -17,6 +18,9 @@ class Settings(Record):
     pairs_per_track: int = 2
     seed: int = 0
     concurrency: int = 16
+    # From `mtqa refilter`, in place of the profile's.
+    policy: Policy | None = None
+    thresholds: Thresholds | None = None
     # These two last only until the build that they were given to has ended.
     batch: bool = False
     budget: float | None = None
@@ -25,9 +29,11 @@ class Settings(Record):
         model = f", model {self.model}" if self.model else ""
         calls = "calls in batches" if self.batch else f"{self.concurrency} calls at once"
         budget = "" if self.budget is None else f", budget {dollars(self.budget)}"
+        rule = [self.policy, self.thresholds.describe() if self.thresholds else None]
+        refiltered = f"\nFilter, as `mtqa refilter` set it: {', '.join(filter(None, rule))}" if any(rule) else ""
         return (
             f"Libraries: {', '.join(self.libraries)}\nProfile: {self.profile}{model}; "
-            f"{self.pairs_per_track} pairs per track, seed {self.seed}, {calls}{budget}"
+            f"{self.pairs_per_track} pairs per track, seed {self.seed}, {calls}{budget}{refiltered}"
         )
 
 

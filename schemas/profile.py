@@ -19,6 +19,8 @@ TEXT_STAGES = ("track_qa", "compare", "judge")
 STAGES = ("caption", *TEXT_STAGES)
 Policy = Literal["paper", "verified"]
 Name = Annotated[str, Field(min_length=1)]
+WholeScore = Annotated[int, Field(ge=1, le=5, strict=True)]
+Level = Annotated[float, Field(ge=0, le=1, strict=True)]
 
 
 class Rules(Record):
@@ -84,6 +86,36 @@ class AudioChat(Chat):
 TextMaker = Annotated[Rules | Chat, Field(discriminator="maker")]
 
 
+class Thresholds(Record):
+    """The least score that each of a pair's questions needs. The defaults are the paper's."""
+
+    correctness: WholeScore = 5
+    comparative_validity: WholeScore = 5
+    reasoning_quality: WholeScore = 5
+
+    def describe(self) -> str:
+        return "/".join(str(least) for _, least in self)
+
+    def missed_by(self, scores: Record) -> list[str]:
+        """The criteria on which a verdict or a rating falls short."""
+        return [criterion for criterion, least in self if getattr(scores, criterion) < least]
+
+
+class Calibration(Record):
+    """Which pairs people rate, and how far the judge must agree with them before the rest is judged."""
+
+    sample: int = Field(default=100, ge=1, le=100_000, strict=True)
+    seed: int = Field(default=0, strict=True)
+    min_agreement: Level | None = None
+    min_kappa: Level | None = None
+    min_alpha: Level | None = None
+    min_kept_share: Level | None = None
+
+    @property
+    def is_required(self) -> bool:
+        return any(level is not None for name, level in self if name.startswith("min_"))
+
+
 class Profile(Record):
     name: str
     policy: Policy
@@ -92,6 +124,8 @@ class Profile(Record):
     compare: TextMaker
     judge: TextMaker
     prices: dict[str, Price] = Field(default_factory=dict)  # by model
+    thresholds: Thresholds = Thresholds()
+    alignment: Calibration = Calibration()
 
     @field_validator("prices", mode="before")
     @classmethod

@@ -5,10 +5,23 @@ from datetime import datetime
 
 from pydantic import Field
 
+from mtqa.schemas.alignment import Alignment
 from mtqa.schemas.base import Record
 from mtqa.schemas.options import Settings
 from mtqa.schemas.prices import total
+from mtqa.schemas.profile import Thresholds
 from mtqa.schemas.questions import Question
+
+TITLES = {
+    "scan": "Read files",
+    "measure": "Measure",
+    "pair": "Pair",
+    "caption": "1 Caption",
+    "track_qa": "2 Single-track QA",
+    "compare": "3 Comparative QA",
+    "judge": "4 Judge",
+    "filter": "Filter",
+}
 
 
 class StageCount(Record):
@@ -90,7 +103,7 @@ class Summary(Record):
     """One run."""
 
     run_id: int
-    state: str  # running, finished, stopped, capped by its budget, refused for bad input, or planned by a dry run
+    state: str  # as docs/store.md lists them under `runs`
     is_trial: bool
     settings: Settings
     policy: str
@@ -110,6 +123,29 @@ class Summary(Record):
     tracks_left: int | None = None  # of the dataset that a build replaced; only the build itself reports it
     cost_usd: float | None = None  # of this run's calls; None means unknown
     estimate: Estimate | None = None  # of a dry run
+    thresholds: Thresholds = Thresholds()
+    refiltered_from: int | None = None  # the run whose verdicts these are
+    overrides: int = 0  # in force, and counted in the outcomes
+    lapsed_overrides: int = 0  # that kept a pair whose questions have changed since
+    alignment: Alignment | None = None
+
+
+class RunRow(Record):
+    """One line in the list of runs."""
+
+    run_id: int
+    started_at: datetime  # UTC
+    kind: str  # build, trial, dry run or refilter
+    state: str
+    profile: str
+    policy: str
+    thresholds: Thresholds
+    pairs: int
+    kept: int | None  # by the filter, overrides aside; None where it did not run
+    cost_usd: float | None
+
+    def describe(self) -> str:
+        return self.kind if self.state in ("finished", "planned") else f"{self.kind}, {self.state}"
 
 
 class StageProgress(Record):
@@ -153,3 +189,5 @@ class Status(Record):
     cost_usd: float | None = 0  # over all runs; None means unknown
     unstored_calls: int = 0  # kept aside when the disk was full, and not counted yet
     batches: list[OpenBatch] = Field(default_factory=list)
+    runs: list[RunRow] = Field(default_factory=list)
+    is_export_behind: bool = False  # dataset/ was written before the latest ratings or overrides

@@ -40,13 +40,23 @@ class Track(Entry):
     track_id: str
     name: str
 
+    @property
+    def opaque_name(self) -> str:
+        """For a copy of the file, whose own name often gives its genre away."""
+        suffix = self.path.suffix.lower()
+        # The same formats, under the names that `datasets` knows as audio.
+        return self.track_id + {".m4a": ".mp4", ".oga": ".ogg"}.get(suffix, suffix)
+
 
 class Caption(Record):
     caption: str
     heard_seconds: float | None = None  # set where a model heard only the start of the track
     is_cut_off: bool = False  # a local model reached its token limit
 
+    @property
+    def is_partial(self) -> bool:
+        return self.heard_seconds is not None or self.is_cut_off
+
     def as_data(self) -> dict[str, str | bool]:
         """For a model, which must not take the description of a part for that of the whole."""
-        is_partial = self.heard_seconds is not None or self.is_cut_off
-        return {"caption": self.caption, "partial": True} if is_partial else {"caption": self.caption}
+        return {"caption": self.caption, "partial": True} if self.is_partial else {"caption": self.caption}

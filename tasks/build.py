@@ -1,7 +1,7 @@
 """What the stages of one build share."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterator
 from contextlib import closing
 from functools import cached_property
 from typing import Any, TypeVar
@@ -36,6 +36,7 @@ class Build:
         self.workspace, self.run, self.models, self.entries, self.skipped = workspace, run, models, entries, skipped
         self.settings, self.profile = run.stored.settings, run.stored.profile
         self.summary: Summary | None = None  # once it has finished
+        self.judged: set[str] = set()  # the pairs that were put to the judge so far
 
     def made(self, stage: str, kind: type[R]) -> dict[str, R]:
         """What an earlier stage of this build made, by subject."""
@@ -55,18 +56,22 @@ class Build:
         """Not captions: a batch's file would hold a dozen tracks."""
         return self.settings.batch and stage in TEXT_STAGES
 
-    def consult(self, stage: Stage, asks: Asks) -> None:
-        """Put a stage's items to its chat model."""
+    def consult(self, stage: Stage, asks: Asks, only: Container[str] | None = None) -> None:
+        """Put a stage's items to its chat model, or `only` some. An open batch's replies are read for all of them."""
+
+        def chosen() -> Iterator[Ask]:
+            return (ask for ask in asks() if only is None or ask.subject in only)
+
         model = self.models.chat[stage.name]
         ledger = Ledger(stage, self.models.template(stage.name), model.maker, self.profile.price(model.settings.model))
         inquiry = Inquiry(ledger, model, self.models.prompts["repair"], lambda: self.models.check_from(stage.name))
         if self.run.is_dry:
-            return survey(inquiry, asks())
+            return survey(inquiry, chosen())
         with closing(Consignments(inquiry, asks)) as consignments:
             if self.is_batched(stage.name):
-                return Batching(inquiry, consignments, asks).ask()
+                return Batching(inquiry, consignments, chosen).ask()
             consignments.land()  # a live call must not pay again for what an open batch will bring
-        return Consultation(inquiry).ask(asks())
+        return Consultation(inquiry).ask(chosen())
 
 
 def encoded(value: Any) -> bytes:

@@ -17,11 +17,16 @@ from mtqa.tasks.stage import stage_task
 
 @stage_task
 def judge(build: Build) -> None:
-    with build.run.stage("judge", "4 Judge", build.run.stored.count_with("compare", "questions")) as stage:
+    judge_pairs(build, "4 Judge", set(build.run.stored.subjects_with("compare", "questions")) - build.judged)
+
+
+def judge_pairs(build: Build, title: str, pair_ids: set[str]) -> None:
+    with build.run.stage("judge", title, len(pair_ids)) as stage:
         if stage.name in build.models.chat:
-            build.consult(stage, partial(_asks, build))
+            build.consult(stage, partial(_asks, build), only=pair_ids)
         else:
-            compute(stage, JUDGE, _jobs(build))
+            compute(stage, JUDGE, (job for job in _jobs(build) if job.subject in pair_ids))
+    build.judged |= pair_ids
 
 
 def _written(build: Build) -> Iterator[tuple[Pair, list[Question]]]:

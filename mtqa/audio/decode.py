@@ -40,7 +40,7 @@ _KEEP_TAG_BYTES: dict[str, Any] = {"metadata_errors": "surrogateescape"} if av._
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[tuple[InputContainer, AudioStream]]:
+def opened(path: Path) -> Iterator[tuple[InputContainer, AudioStream]]:
     try:
         if path.stat().st_size == 0:  # pipes and devices too, which could block for ever
             raise AudioError("unreadable: the file is empty")
@@ -70,7 +70,7 @@ def identify(path: Path) -> Identity:
     Lossless audio is hashed as samples, so a WAV and its FLAC are one track. Lossy audio is hashed as stored, because
     its decoded samples differ between processors and FFmpeg versions, and a changed id would repay the track's calls.
     """
-    with _open(path) as (container, stream):
+    with opened(path) as (container, stream):
         # Ogg keeps tags on the stream, the other formats on the container.
         tags = _tags(stream.metadata | container.metadata)
         codec = stream.codec_context
@@ -123,7 +123,7 @@ def _without_trailing_tag(packet: bytes) -> bytes:
 
 def load(path: Path, rate: int = RATE) -> Samples:
     """A file's audio as the mean of its channels, at `rate`."""
-    with _open(path) as (container, stream):
+    with opened(path) as (container, stream):
         # Grown in place, so that a long track is held once and not twice.
         buffer = bytearray()
         for block in _mono_blocks(_frames(container, stream), rate):
@@ -141,7 +141,7 @@ def load(path: Path, rate: int = RATE) -> Samples:
 
 
 def native_rate(path: Path) -> int:
-    with _open(path) as (_, stream):
+    with opened(path) as (_, stream):
         return int(stream.codec_context.sample_rate)
 
 

@@ -1,1 +1,1 @@
-"""Accounts of what a run did."""
+"""Accounts of what a run did, and of how far people agree with it."""

@@ -2,13 +2,15 @@
 
 from contextlib import suppress
 
+from mtqa.audit.alignment import align
 from mtqa.schemas.prices import total
 from mtqa.schemas.profile import STAGES
 from mtqa.schemas.questions import QUESTION_TYPES, Comparison, Pair
+from mtqa.schemas.reviews import REVISION_FILE
 from mtqa.schemas.summary import Example, Status, Summary
 from mtqa.schemas.tracks import Track
-from mtqa.store import batches, counts, runs
-from mtqa.store.database import Connection, open_for_reading
+from mtqa.store import access, batches, counts, reviews, runs
+from mtqa.store.database import Connection
 from mtqa.store.reserve import Reserve
 from mtqa.store.runs import StoredRun
 from mtqa.store.workspace import Workspace
@@ -18,7 +20,8 @@ FUNNEL = ("scan", "measure", "pair", *STAGES, "filter")
 
 def summarise(run: StoredRun, workspace: Workspace) -> Summary:
     stages = {count.stage: count for count in counts.stages(run, FUNNEL)}
-    outcomes = counts.outcomes(run)
+    decided = counts.decided(run)
+    outcomes, overrides = decided.outcomes, sum(decided.overridden.values())
     return Summary(
         run_id=run.run_id,
         state=run.state,
@@ -34,17 +37,20 @@ def summarise(run: StoredRun, workspace: Workspace) -> Summary:
         failed=outcomes["failed"],
         questions=len(QUESTION_TYPES) * outcomes["kept"],
         calls=sum(count.calls for count in stages.values()),
-        rules=counts.rules(run),
+        rules=decided.rules,
         problems=run.notes("problem"),
         warnings=[note.message for note in run.notes("warning")],
-        example=_example(run),
+        example=_example(run, decided.first_kept) if decided.first_kept else None,
         cost_usd=counts.cost(run),
+        thresholds=run.profile.thresholds,
+        refiltered_from=run.refiltered_from,
+        overrides=overrides,
+        lapsed_overrides=reviews.count_overrides(run) - overrides,
+        alignment=align(run) if stages["judge"].done and run.state != "planned" else None,
     )
 
 
-def _example(run: StoredRun) -> Example | None:
-    if not (pair_id := counts.first_kept(run)):
-        return None
+def _example(run: StoredRun, pair_id: str) -> Example:
     pair = run.artifact("pair", pair_id, Pair)
     return Example(
         pair_id=pair_id,
@@ -57,7 +63,8 @@ def _example(run: StoredRun) -> Example | None:
 def stored_status(connection: Connection, workspace: Workspace) -> Status:
     """For a caller beside which no build can be running: a run that is stored as running was killed."""
     current, latest = runs.current_run(connection), runs.latest_run(connection)
-    later = summarise(latest, workspace) if latest and not (current and current.run_id == latest.run_id) else None
+    built = (current.refiltered_from or current.run_id) if current else 0
+    later = summarise(latest, workspace) if latest and latest.run_id > built else None
     remembered = runs.remembered_run(connection)
     settings = remembered.settings if remembered else None
     if remembered and remembered.state == "finished":
@@ -72,12 +79,22 @@ def stored_status(connection: Connection, workspace: Workspace) -> Status:
         cost_usd=total(part.cost_usd for part in usage),
         unstored_calls=sum(table == "calls" for table, _ in Reserve(workspace.reserve).rows()),
         batches=batches.open_batches(connection),
+        runs=counts.run_rows(connection),
+        is_export_behind=bool(current) and is_export_behind(connection, workspace),
     )
+
+
+def is_export_behind(connection: Connection, workspace: Workspace) -> bool:
+    try:
+        written = (workspace.export_folder(is_trial=False) / REVISION_FILE).read_bytes()
+    except OSError:
+        written = b"0"
+    return written != b"%d" % reviews.revision(connection)
 
 
 def read_status(workspace: Workspace) -> Status:
     if workspace.is_locked():
         with suppress(FileNotFoundError):  # the build has just ended
             return Status.model_validate_json(workspace.live_status.read_bytes())
-    with open_for_reading(workspace) as connection:
+    with access.reading(workspace) as connection:
         return stored_status(connection, workspace)

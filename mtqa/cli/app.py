@@ -5,11 +5,16 @@ from typing import Annotated
 import typer
 
 from mtqa import __version__
-from mtqa.cli import build, results
+from mtqa.cli import build, decisions, people, results
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (build.demo, build.build, results.status, results.export):
+for command in (
+    *(build.demo, build.build, results.status, results.export),
+    *(decisions.explain, decisions.diff, decisions.refilter, decisions.override),
+    *(people.audit, people.align),
+):
     app.command()(command)
+app.add_typer(people.ratings, name="ratings")
 
 
 def _show_version(is_asked: bool) -> None:

@@ -9,10 +9,11 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from mtqa.errors import BudgetError, MtqaError
+from mtqa.errors import AlignmentError, BudgetError, MtqaError
 from mtqa.schemas.base import printable
 
 WorkspaceOption = Annotated[Path, typer.Option("--workspace", metavar="DIR", help="Holds the store and the dataset.")]
+RunOption = Annotated[int | None, typer.Option("--run", metavar="N", help="Another run; `mtqa status` lists them.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object on standard output.")]
 
 
@@ -30,7 +31,7 @@ def reporting_errors(as_json: bool, way_on: str = "") -> Iterator[None]:
         yield
     except MtqaError as error:
         is_stop = error.exit_status == 1
-        way_on = "" if isinstance(error, BudgetError) else way_on  # it has its own
+        way_on = "" if isinstance(error, BudgetError | AlignmentError) else way_on  # they have their own
         leave(f"Stopped: {error}\n{way_on}".strip() if is_stop else f"Error: {error}", error.exit_status)
     except OSError as error:
         leave(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}", 2)

@@ -8,11 +8,12 @@ import typer
 
 import mtqa
 from mtqa.cli.conventions import JsonOption, WorkspaceOption, reporting_errors
-from mtqa.cli.tables import print_status, say
+from mtqa.cli.tables import print_status
+from mtqa.cli.terminal import say
 
 
 def status(workspace: WorkspaceOption = Path("data"), as_json: JsonOption = False) -> None:
-    """Show the funnel, the problems and what was spent. Works during a build."""
+    """Show the funnel, the problems, the runs and what was spent. Works during a build."""
     with reporting_errors(as_json):
         found = mtqa.status(workspace)
     if as_json:
@@ -22,12 +23,14 @@ def status(workspace: WorkspaceOption = Path("data"), as_json: JsonOption = Fals
 
 
 def export(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="New, empty, or an earlier export.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="New, empty, or an earlier export. By default WORKSPACE/dataset.")
+    ] = None,
     export_format: Annotated[str, typer.Option("--format", metavar="hf", help="A Hugging Face audiofolder.")] = "hf",
     workspace: WorkspaceOption = Path("data"),
     as_json: JsonOption = False,
 ) -> None:
-    """Write the current dataset to another folder."""
+    """Write the current dataset, with the latest overrides and ratings."""
     with reporting_errors(as_json):
         folder = mtqa.export_dataset(out, workspace=workspace, format=export_format)
     if as_json:

@@ -1,46 +1,33 @@
-"""Summaries and the status, for a terminal. Users' text is never read as markup."""
+"""Summaries and the status, for a terminal."""
 
 from collections.abc import Iterable, Sequence
 
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
-from mtqa.schemas.base import printable
+from mtqa.cli.agreement import print_headline
+from mtqa.cli.terminal import line, print_table, say
 from mtqa.schemas.prices import dollars
-from mtqa.schemas.summary import Estimate, Status, Summary
+from mtqa.schemas.profile import Thresholds
+from mtqa.schemas.summary import TITLES, Estimate, Status, Summary
 
 PROBLEMS_SHOWN = 10
-TITLES = {
-    "scan": "Read files",
-    "measure": "Measure",
-    "pair": "Pair",
-    "caption": "1 Caption",
-    "track_qa": "2 Single-track QA",
-    "compare": "3 Comparative QA",
-    "judge": "4 Judge",
-    "filter": "Filter",
-}
-
-
-def say(text: str = "", style: str = "") -> None:
-    Console().print(Text(printable(text), style=style), soft_wrap=True)
+RUNS_SHOWN = 20
 
 
 def print_summary(summary: Summary) -> None:
     say()
-    _print_outcome(summary)
+    print_outcome(summary)
     cached = sum(stage.cached for stage in summary.stages if stage.stage in ("caption", "track_qa", "compare", "judge"))
     cost = f" Cost: {dollars(summary.cost_usd)}." if summary.calls else ""
     say(f"Model calls: {summary.calls}. Results taken from the cache: {cached}.{cost}")
+    if summary.alignment:
+        print_headline(summary.alignment)
     if summary.tracks_left:
         say(f"Tracks that left the dataset: {summary.tracks_left}. What was made for them stays in the cache.")
     _print_problems(summary)
     if example := summary.example:
         say(f"\nExample: pair {example.pair_id}", "bold")
-        say(f"  Track A: {_line(example.track_a)}\n  Track B: {_line(example.track_b)}")
+        say(f"  Track A: {line(example.track_a)}\n  Track B: {line(example.track_b)}")
         for question in example.questions:
-            say(f"  Q: {_line(question.question)}\n  A: {_line(question.answer)}")
+            say(f"  Q: {line(question.question)}\n  A: {line(question.answer)}")
     say(f"\n{'Trial' if summary.is_trial else 'Dataset'}: {summary.dataset}")
 
 
@@ -58,10 +45,17 @@ def print_status(status: Status) -> None:
     if status.current:
         say(f"\nDataset, from run {status.current.run_id}: {status.current.dataset}", "bold")
         _print_run(status.current)
+        if status.is_export_behind and not status.building:
+            say("The dataset's folder is older than the latest ratings or overrides. `mtqa export` writes it anew.")
     else:
         say("\nNo build has finished here yet.")
     if (latest := status.latest) and not status.building:
-        endings = {"finished": "finished", "refused": "was refused for bad input", "capped": "reached its budget"}
+        endings = {
+            "finished": "finished",
+            "refused": "was refused for bad input",
+            "capped": "reached its budget",
+            "waiting": "judged a sample, and waits for the judge to agree with people: see mtqa audit and mtqa align",
+        }
         ending = endings.get(latest.state, "stopped early; run the same command to resume")
         say(f"\n{'Trial' if latest.is_trial else 'Build'} (run {latest.run_id}) {ending}.", "bold")
         _print_run(latest)
@@ -74,6 +68,8 @@ def print_status(status: Status) -> None:
             )
     if status.unstored_calls:
         say(f"\nCalls that did not fit on the disk: {status.unstored_calls:,}. The next build stores and counts them.")
+    if status.runs:
+        _print_runs(status)
     if status.usage:
         _print_spending(status)
 
@@ -110,6 +106,29 @@ def print_estimate(summary: Summary, estimate: Estimate) -> None:
     _print_problems(summary)
 
 
+def _print_runs(status: Status) -> None:
+    more = f": the last {RUNS_SHOWN}; `mtqa status --json` lists all" if len(status.runs) > RUNS_SHOWN else ""
+    say(f"\nRuns{more}", "bold")
+    print_table(
+        ("Run", "Started, UTC", "What", "Profile", "Filter", "Pairs", "Kept", "Cost"),
+        (
+            (
+                str(run.run_id),
+                f"{run.started_at:%Y-%m-%d %H:%M}",
+                run.describe(),
+                line(run.profile),
+                f"{run.policy} {run.thresholds.describe()}",
+                *(run.pairs, "" if run.kept is None else run.kept, dollars(run.cost_usd)),
+            )
+            for run in status.runs[-RUNS_SHOWN:]
+        ),
+        left=("Started, UTC",),
+        wrapped=("What", "Profile", "Filter"),
+    )
+    if status.current and status.current.overrides:
+        say("Kept is the filter's own count, without overrides.")
+
+
 def _print_spending(status: Status) -> None:
     say(f"\nSpent over all runs: {dollars(status.cost_usd)}", "bold")
     _print_table(
@@ -136,13 +155,15 @@ def _print_run(summary: Summary) -> None:
         ((TITLES[s.stage], s.done, s.cached, s.failed, s.calls, ", ".join(s.makers)) for s in summary.stages),
     )
     if summary.state == "finished":
-        _print_outcome(summary)
+        print_outcome(summary)
+    if summary.alignment:
+        print_headline(summary.alignment)
     for warning in summary.warnings:
         say(f"Warning: {warning}")
     _print_problems(summary)
 
 
-def _print_outcome(summary: Summary) -> None:
+def print_outcome(summary: Summary) -> None:
     say(
         f"Kept {summary.kept} of {summary.pairs} pairs from {summary.tracks} tracks: {summary.questions} questions. "
         f"Rejected {summary.rejected}, failed {summary.failed}.",
@@ -151,6 +172,12 @@ def _print_outcome(summary: Summary) -> None:
     if summary.rules:
         reasons = ", ".join(f"{rule.replace('_', ' ')} {count}" for rule, count in summary.rules.items())
         say(f"Not kept: {reasons}.")
+    if summary.thresholds != Thresholds():
+        say(f"The thresholds are {summary.thresholds.describe()}, and not the paper's 5/5/5.")
+    if summary.overrides:
+        say(f"Pairs that an override decided: {summary.overrides}.")
+    if summary.lapsed_overrides:
+        say(f"Overrides that kept a pair and have lapsed, since its questions changed: {summary.lapsed_overrides}.")
     if not summary.kept and not summary.failed:
         say("Each pair's reason is in pairs.jsonl. More tracks, or a larger --pairs-per-track, give more pairs.")
 
@@ -161,22 +188,10 @@ def _print_problems(summary: Summary) -> None:
     say(f"Problems: {len(summary.problems)}")
     for problem in summary.problems[:PROBLEMS_SHOWN]:
         where = "" if problem.stage in ("scan", "measure") else f"{TITLES[problem.stage]}, "
-        say(f"  {where}{_line(problem.subject)}: {_line(problem.message)}")
+        say(f"  {where}{line(problem.subject)}: {line(problem.message)}")
     if (more := len(summary.problems) - PROBLEMS_SHOWN) > 0:
         say(f"  and {more} more; `mtqa status --json` lists them all")
 
 
 def _print_table(headings: Sequence[str], rows: Iterable[Sequence[str | int]]) -> None:
-    table = Table(box=None, pad_edge=False)
-    for heading in headings:
-        is_text = heading in ("Stage", "Maker", "Model")
-        table.add_column(
-            heading, justify="left" if is_text else "right", overflow="fold", no_wrap=heading not in ("Maker", "Model")
-        )
-    for row in rows:
-        table.add_row(*(Text(f"{cell:,}" if isinstance(cell, int) else printable(cell)) for cell in row))
-    Console().print(table)
-
-
-def _line(text: str) -> str:
-    return text.replace("\n", "\\n")
+    print_table(headings, rows, left=("Stage",), wrapped=("Maker", "Model"))

@@ -7,9 +7,12 @@ from typing import Any
 from mtqa.export.card import render_card
 from mtqa.export.folders import place_audio, replacing
 from mtqa.export.sources import require_unchanged
+from mtqa.schemas.alignment import Alignment
 from mtqa.schemas.base import compact_json
-from mtqa.schemas.questions import Comparison, Decision, Judgement, Pair, TrackQA
+from mtqa.schemas.questions import Comparison, Judgement, Pair, TrackQA
+from mtqa.schemas.reviews import REVISION_FILE, Ruling
 from mtqa.schemas.tracks import Caption, Track
+from mtqa.store import reviews
 from mtqa.store.runs import StoredRun
 
 SPLIT = "test"
@@ -18,8 +21,8 @@ Row = dict[str, Any]
 _LINE_BREAKS = [(chr(code).encode(), f"\\u{code:04x}".encode()) for code in (0x85, 0x2028, 0x2029)]
 
 
-def write_dataset(run: StoredRun, tracks: dict[str, Track], folder: Path) -> None:
-    pairs, decisions = dict(run.artifacts("pair", Pair)), dict(run.artifacts("filter", Decision))
+def write_dataset(run: StoredRun, tracks: dict[str, Track], folder: Path, alignment: Alignment | None = None) -> None:
+    pairs, decisions = dict(run.artifacts("pair", Pair)), reviews.rulings(run)
     kept = {pair_id: pairs[pair_id] for pair_id, decision in decisions.items() if decision.outcome == "kept"}
     heard = {track_id: tracks[track_id] for pair in kept.values() for track_id in (pair.track_a, pair.track_b)}
 
@@ -29,29 +32,33 @@ def write_dataset(run: StoredRun, tracks: dict[str, Track], folder: Path) -> Non
         for track in heard.values():
             name = f"{SPLIT}/{_file_name(track)}"
             place_audio(track.path, staging / name, earlier=folder / name)
-        _write(staging / SPLIT / "metadata.jsonl", _questions(run, kept, tracks))
+        _write(staging / SPLIT / "metadata.jsonl", _questions(run, kept, tracks, decisions))
         _write(staging / "captions.jsonl", _captions(run))
         _write(staging / "track_qa.jsonl", _track_qa(run))
         _write(staging / "tracks.jsonl", (_track(track, track.track_id in heard) for track in tracks.values()))
         _write(staging / "pairs.jsonl", (vars(pair) | _outcome(decisions[i]) for i, pair in pairs.items()))
-        (staging / "README.md").write_text(render_card(run, list(heard.values())), encoding="utf-8", newline="\n")
+        card = render_card(run, list(heard.values()), alignment)
+        (staging / "README.md").write_text(card, encoding="utf-8", newline="\n")
+        if revision := reviews.revision(run.connection):
+            (staging / REVISION_FILE).write_text(str(revision))
 
 
 def _file_name(track: Track) -> str:
-    """Opaque, because a file's name often gives its genre away."""
-    suffix = track.path.suffix.lower()
-    # The same formats, under the names that `datasets` knows as audio.
-    return f"audio/{track.track_id}{ {'.m4a': '.mp4', '.oga': '.ogg'}.get(suffix, suffix) }"
+    return f"audio/{track.opaque_name}"
 
 
-def _questions(run: StoredRun, kept: dict[str, Pair], tracks: dict[str, Track]) -> Iterator[Row]:
+def _questions(
+    run: StoredRun, kept: dict[str, Pair], tracks: dict[str, Track], decisions: dict[str, Ruling]
+) -> Iterator[Row]:
     writers, judges = run.makers("compare"), run.makers("judge")
     files = {track_id: _file_name(track) for track_id, track in tracks.items()}
     for pair_id, comparison, judgement in run.beside(("compare", Comparison), ("judge", Judgement)):
-        if pair_id not in kept or not judgement:
+        if pair_id not in kept:
             continue
         pair = kept[pair_id]
-        for question, verdict in zip(comparison.questions, judgement.verdicts, strict=True):
+        # A person may keep a pair that has no verdict.
+        difficulties = {verdict.item_id: verdict.difficulty for verdict in judgement.verdicts} if judgement else {}
+        for question in comparison.questions:
             yield {
                 "item_id": question.item_id,
                 **vars(pair),
@@ -63,9 +70,10 @@ def _questions(run: StoredRun, kept: dict[str, Pair], tracks: dict[str, Track]) 
                 "question": question.question,
                 "answer": question.answer,
                 "reasoning": question.reasoning,
-                "difficulty": verdict.difficulty,
+                "difficulty": difficulties.get(question.item_id),
                 "writer": writers[pair_id],
-                "judge": judges[pair_id],
+                "judge": judges.get(pair_id),
+                "is_overridden": decisions[pair_id].overridden_by is not None,
             }
 
 
@@ -85,9 +93,15 @@ def _track(track: Track, has_audio: bool) -> Row:
     return {"track_id": track.track_id, **track.model_dump(exclude={"path", "caption"}), "audio": audio}
 
 
-def _outcome(decision: Decision) -> Row:
-    """A failure's message stays in the store: it can hold a server's words about the user's account."""
-    return vars(decision) | ({"reason": None} if decision.outcome == "failed" else {})
+def _outcome(decision: Ruling) -> Row:
+    """A failure's message stays in the store: it can hold a server's words about the user's account. So do names."""
+    return {
+        "outcome": decision.outcome,
+        "rule": decision.rule,
+        "reason": None if decision.outcome == "failed" else decision.reason,
+        "filter_outcome": decision.filter_outcome,
+        "filter_rule": decision.filter_rule,
+    }
 
 
 def _write(file: Path, rows: Iterable[Row]) -> None:

@@ -14,14 +14,18 @@ def require_unchanged(connection: Connection, tracks: Iterable[Track]) -> None:
     """Only a file that was touched since it was last read is read again."""
     known = cache.result_bodies(connection, IDENTIFIER)
     for track in tracks:
-        try:
-            body, _ = known.get(file_key(IDENTIFIER, track.path), (None, None))
-            identity = Identity.model_validate_json(body) if body else identify(track.path)
-            fault = None if identity.audio_hash.startswith(track.track_id) else "its audio has changed"
-        except (OSError, AudioError):
-            fault = "it has gone, or cannot be read"
-        if fault:
+        if fault := fault_of(track, known):
             raise InputError(
                 f"{track.path}: {fault} since the build read it, so nothing was exported. Run mtqa build again, "
                 "naming the library's new place if it has moved; unchanged tracks cost no call."
             )
+
+
+def fault_of(track: Track, known: dict[str, tuple[str | None, str | None]] | None = None) -> str | None:
+    """`known` holds the cached results of `identify`."""
+    try:
+        body, _ = (known or {}).get(file_key(IDENTIFIER, track.path), (None, None))
+        identity = Identity.model_validate_json(body) if body else identify(track.path)
+    except (OSError, AudioError):
+        return "it has gone, or cannot be read"
+    return None if identity.audio_hash.startswith(track.track_id) else "its audio has changed"

@@ -3,36 +3,64 @@
 from dataclasses import dataclass
 from typing import get_args
 
+from mtqa.schemas.alignment import Judge
 from mtqa.schemas.calls import PERHAPS_BILLED, Template, Usage
 from mtqa.schemas.prices import total
 from mtqa.schemas.profile import Profile
 from mtqa.schemas.questions import Outcome
-from mtqa.schemas.summary import ModelUsage, StageCount, merged
+from mtqa.schemas.summary import ModelUsage, RunRow, StageCount, merged
 from mtqa.store.database import Connection
-from mtqa.store.runs import StoredRun
+from mtqa.store.runs import StoredRun, all_runs
 
 LATEST_CALLS = 2_000
-_DECISIONS = (
-    "(SELECT subject, body ->> 'outcome' AS outcome, body ->> 'rule' AS rule "
-    "FROM run_artifacts JOIN artifacts USING (artifact_id) WHERE run_id = $run AND stage = 'filter')"
-)
 
 
-def outcomes(run: StoredRun) -> dict[str, int]:
-    return dict.fromkeys(get_args(Outcome), 0) | dict(
-        run.query(f"SELECT outcome, count(*) FROM {_DECISIONS} GROUP BY 1")
+@dataclass(frozen=True)
+class Decided:
+    """A run's decisions, with the overrides that are in force."""
+
+    outcomes: dict[str, int]
+    rules: dict[str, int]  # of the pairs that were not kept, commonest first
+    overridden: dict[str, int]  # by outcome
+    first_kept: str | None
+
+
+def decided(run: StoredRun) -> Decided:
+    rows = run.query(
+        "SELECT outcome, rule, count(*), min(pair_id) FROM decisions_of($run) GROUP BY ALL ORDER BY 3 DESC, 2"
+    )
+    return Decided(
+        outcomes={name: sum(n for outcome, _, n, _ in rows if outcome == name) for name in get_args(Outcome)},
+        rules={rule: n for outcome, rule, n, _ in rows if outcome != "kept"},
+        overridden={outcome: n for outcome, rule, n, _ in rows if rule == "override"},
+        first_kept=min((pair_id for outcome, *_, pair_id in rows if outcome == "kept"), default=None),
     )
 
 
-def rules(run: StoredRun) -> dict[str, int]:
-    """The pairs that were not kept, by the rule that decided, commonest first."""
-    sql = f"SELECT rule, count(*) FROM {_DECISIONS} WHERE outcome != 'kept' GROUP BY 1 ORDER BY 2 DESC, 1"
-    return dict(run.query(sql))
-
-
-def first_kept(run: StoredRun) -> str | None:
-    [(pair_id,)] = run.query(f"SELECT min(subject) FROM {_DECISIONS} WHERE outcome = 'kept'")
-    return str(pair_id) if pair_id else None
+def run_rows(connection: Connection) -> list[RunRow]:
+    rows = connection.execute(
+        "SELECT run_id, started_at, coalesce(pairs, 0), kept, run_id IN (SELECT DISTINCT run_id FROM calls) FROM runs "
+        "LEFT JOIN (SELECT run_id, count(*) AS pairs FROM run_artifacts WHERE stage = 'pair' GROUP BY 1) "
+        "USING (run_id) LEFT JOIN ("
+        "SELECT run_id, sum(if((body ->> 'outcome') = 'kept', pairs, 0)) AS kept FROM artifacts JOIN ("
+        "SELECT run_id, artifact_id, count(*) AS pairs FROM run_artifacts WHERE stage = 'filter' GROUP BY ALL"
+        ") USING (artifact_id) GROUP BY 1) USING (run_id) ORDER BY run_id"
+    ).fetchall()
+    return [
+        RunRow(
+            run_id=run_id,
+            started_at=started_at,
+            kind=run.kind,
+            state="stopped" if run.state == "running" else run.state,
+            profile=run.profile.name,
+            policy=run.profile.policy,
+            thresholds=run.profile.thresholds,
+            pairs=pairs,
+            kept=kept if run.state == "finished" else None,
+            cost_usd=cost(run) if has_calls else 0,
+        )
+        for run, (run_id, started_at, pairs, kept, has_calls) in zip(all_runs(connection), rows, strict=True)
+    ]
 
 
 def stages(run: StoredRun, names: tuple[str, ...]) -> list[StageCount]:
@@ -62,6 +90,19 @@ def prompt_hashes(run: StoredRun) -> dict[tuple[str, str], str]:
         "WHERE used.run_id = $run) JOIN templates USING (template_id)"
     )
     return {(stage, maker): sha256 for stage, maker, sha256 in rows}
+
+
+def judge(run: StoredRun) -> Judge | None:
+    found = run.query("SELECT maker, call_id FROM run_artifacts WHERE run_id = $run AND stage = 'judge' LIMIT 1")
+    if not found:
+        return None
+    [(maker, call_id)] = found
+    sql = (
+        "SELECT sha256(body ->> 'instructions'), template_id FROM calls JOIN templates USING (template_id) "
+        "WHERE call_id = ?"
+    )
+    [(prompt, template_id)] = run.connection.execute(sql, [call_id]).fetchall() or [(None, None)]
+    return Judge(maker=maker, prompt_sha256=prompt, template_id=template_id)
 
 
 def usage(connection: Connection, profile: Profile, run_id: int | None = None) -> list[ModelUsage]:

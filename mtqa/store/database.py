@@ -2,11 +2,13 @@
 
 import errno
 import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import duckdb
 
-from mtqa.errors import InputError, StoppedError
+from mtqa.errors import BusyError, InputError, StoppedError
 from mtqa.store.workspace import Workspace
 
 Connection = duckdb.DuckDBPyConnection
@@ -24,13 +26,13 @@ CONFIG: dict[str, str | bool | int | float | list[str]] = {
 BASE_MEMORY_BYTES, MEMORY_SHARE = 300_000_000, 0.15  # and so much of the store's size
 
 
-def open_for_writing(workspace: Workspace) -> Connection:
-    """The caller holds the workspace's lock."""
+def open_for_writing(workspace: Workspace, shown_as: Path | None = None) -> Connection:
+    """The caller holds the workspace's lock. Errors in a copy are `shown_as` its original's."""
     if not workspace.database.exists():
         _create(workspace.database)
-    connection = _connect(workspace.database, read_only=False)
+    connection = _connect(workspace.database, read_only=False, shown_as=shown_as)
     try:
-        _migrate(connection, _format(connection, workspace.database))
+        _migrate(connection, _format(connection, shown_as or workspace.database))
     except BaseException:
         connection.close()
         raise
@@ -38,22 +40,43 @@ def open_for_writing(workspace: Workspace) -> Connection:
 
 
 def open_for_reading(workspace: Workspace) -> Connection:
+    require_store(workspace)
+    try:
+        connection = _connect(workspace.database, read_only=True)
+    except BusyError:
+        with workspace.turn():  # it may be only the audit page, storing a rating
+            connection = _connect(workspace.database, read_only=True)
+    with ExitStack() as unless_returned:
+        unless_returned.enter_context(connection)
+        if _format(connection, workspace.database) == len(MIGRATIONS):
+            unless_returned.pop_all()
+            return connection
+    with workspace.visited():
+        open_for_writing(workspace).close()
+        return _connect(workspace.database, read_only=True)
+
+
+def require_store(workspace: Workspace) -> None:
     if not workspace.database.exists():
         demo = Workspace(workspace.root / "demo")
         other = f"see the demo's with --workspace {demo.root}" if demo.database.exists() else "name another --workspace"
         raise InputError(f"{workspace.root}: no store here yet. Run mtqa build, or {other}.")
-    with _connect(workspace.database, read_only=True) as connection:
-        is_outdated = _format(connection, workspace.database) < len(MIGRATIONS)
-    if is_outdated:
-        with workspace.locked():
-            open_for_writing(workspace).close()
-    return _connect(workspace.database, read_only=True)
 
 
 def fit_memory(connection: Connection) -> None:
     """To the store as it is now."""
     [(size,)] = connection.execute("SELECT sum(total_blocks * block_size) FROM pragma_database_size()").fetchall()
     connection.execute(f"SET memory_limit = '{int(BASE_MEMORY_BYTES + MEMORY_SHARE * size)}B'")
+
+
+@contextmanager
+def reporting_a_full_disk() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if is_disk_fault(error):
+            raise unwritable(error) from error
+        raise
 
 
 def unwritable(error: Exception) -> StoppedError:
@@ -80,17 +103,17 @@ def _create(file: Path) -> None:
     partial.replace(file)
 
 
-def _connect(file: Path, read_only: bool) -> Connection:
+def _connect(file: Path, read_only: bool, shown_as: Path | None = None) -> Connection:
     try:
         return duckdb.connect(file, read_only=read_only, config=CONFIG)
     except duckdb.Error as error:
         if isinstance(error, duckdb.ConnectionException) or "lock" in str(error).lower().split():
             holder = re.search(r"PID (\d+)", str(error))
-            raise InputError(
+            raise BusyError(
                 f"{file} is open in {f'process {holder[1]}' if holder else 'another connection'}, such as a notebook "
                 "or a build. DuckDB allows nobody beside a writer: close that connection, then try again."
             ) from error
-        raise InputError(f"{file}: cannot be opened, and was left as it is: {error}") from error
+        raise InputError(f"{shown_as or file}: cannot be opened, and was left as it is: {error}") from error
 
 
 def _format(connection: Connection, file: Path) -> int:

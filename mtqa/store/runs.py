@@ -1,7 +1,7 @@
 """The list of runs, and reading back what one of them used."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
@@ -35,6 +35,13 @@ class StoredRun:
     version: str
     settings: Settings
     profile: Profile
+    refiltered_from: int | None = None
+
+    @property
+    def kind(self) -> str:
+        if self.state == "planned":
+            return "dry run"
+        return "refilter" if self.refiltered_from else "trial" if self.is_trial else "build"
 
     def artifacts(self, stage: str, kind: type[R]) -> Iterator[tuple[str, R]]:
         """A stage's output by subject, in their order. Only ids are sorted, so that memory stays small."""
@@ -45,6 +52,22 @@ class StoredRun:
             bodies = cache.bodies(self.connection, [artifact_id for _, artifact_id in page])
             for subject, artifact_id in page:
                 yield subject, kind.model_validate_json(bodies[artifact_id])
+
+    def some(self, stage: str, kind: type[R], subjects: Iterable[str]) -> dict[str, R]:
+        """A stage's output for those of the subjects that have one."""
+        listed = self.query(
+            "SELECT subject, artifact_id FROM run_artifacts WHERE run_id = $run AND stage = $stage "
+            "AND subject IN (SELECT unnest(string_split($subjects, ' '))) ORDER BY subject",
+            stage=stage,
+            subjects=" ".join(subjects),
+        )
+        bodies = cache.bodies(self.connection, [artifact_id for _, artifact_id in listed]) if listed else {}
+        return {subject: kind.model_validate_json(bodies[artifact_id]) for subject, artifact_id in listed}
+
+    def question_pairs(self) -> dict[str, str]:
+        """The pair of each question, by the question's id."""
+        sql = f"SELECT unnest(body ->> '$.questions[*].item_id'), subject FROM ({_OUTPUT})"
+        return dict(self.connection.execute(sql, [self.run_id, "compare"]).fetchall())
 
     def tracks(self) -> dict[str, Track]:
         """Those that could be read and measured, without the library's captions, which would fill the memory."""
@@ -61,10 +84,10 @@ class StoredRun:
             yield subject, artifact, ahead[1] if ahead and is_made else None
             ahead = next(later, None) if is_made else ahead
 
-    def count_with(self, stage: str, field: str) -> int:
-        """How many of a stage's artifacts have something in the list `field`."""
-        sql = f"SELECT count(*) FROM ({_OUTPUT}) WHERE json_array_length(body, ?) > 0"
-        return int(self.connection.execute(sql, [self.run_id, stage, f"$.{field}"]).fetchall()[0][0])
+    def subjects_with(self, stage: str, field: str) -> list[str]:
+        """Those whose artifact has something in the list `field`."""
+        sql = f"SELECT subject FROM ({_OUTPUT}) WHERE json_array_length(body, ?) > 0"
+        return [row[0] for row in self.connection.execute(sql, [self.run_id, stage, f"$.{field}"]).fetchall()]
 
     def artifact(self, stage: str, subject: str, kind: type[R]) -> R:
         [(_, body)] = self.connection.execute(f"{_OUTPUT} AND subject = ?", [self.run_id, stage, subject]).fetchall()
@@ -87,17 +110,36 @@ class StoredRun:
 
 
 def start_run(
-    connection: Connection, recipe: str, is_trial: bool, is_dry: bool, settings: Settings, profile: Profile
+    connection: Connection,
+    recipe: str,
+    is_trial: bool,
+    is_dry: bool,
+    settings: Settings,
+    profile: Profile,
+    origin: int | None = None,
 ) -> StoredRun:
     """A dry run is "planned" from start to end, so that however it ends, nothing takes it for a build."""
     state = "planned" if is_dry else "running"
     connection.execute("UPDATE runs SET state = 'stopped' WHERE state = 'running'")  # killed, since we hold the lock
     [(run_id,)] = connection.execute(
-        "INSERT INTO runs (run_id, recipe, state, is_trial, started_at, version, settings, profile) "
-        "SELECT coalesce(max(run_id), 0) + 1, ?, ?, ?, ?, ?, ?, ? FROM runs RETURNING run_id",
-        [recipe, state, is_trial, now(), __version__, settings.model_dump_json(), profile.model_dump_json()],
+        "INSERT INTO runs (run_id, recipe, state, is_trial, started_at, version, settings, profile, refiltered_from) "
+        "SELECT coalesce(max(run_id), 0) + 1, ?, ?, ?, ?, ?, ?, ?, ? FROM runs RETURNING run_id",
+        [recipe, state, is_trial, now(), __version__, settings.model_dump_json(), profile.model_dump_json(), origin],
     ).fetchall()
-    return StoredRun(connection, run_id, state, is_trial, __version__, settings, profile)
+    return StoredRun(connection, run_id, state, is_trial, __version__, settings, profile, origin)
+
+
+def start_refilter(source: StoredRun, settings: Settings, profile: Profile) -> StoredRun:
+    """A run that has all that `source` made before the filter."""
+    origin = source.refiltered_from or source.run_id
+    run = start_run(source.connection, "comparative", False, False, settings, profile, origin)
+    for sql in (
+        "INSERT INTO run_artifacts SELECT * REPLACE ($run AS run_id, key IS NOT NULL AS is_cached) "
+        "FROM run_artifacts WHERE run_id = $origin AND stage != 'filter'",
+        "INSERT INTO run_notes SELECT * REPLACE ($run AS run_id) FROM run_notes WHERE run_id = $origin",
+    ):
+        run.query(sql, origin=origin)
+    return run
 
 
 def end_run(run: StoredRun, state: str) -> None:
@@ -112,7 +154,8 @@ def current_run(connection: Connection) -> StoredRun | None:
 
 
 def latest_run(connection: Connection) -> StoredRun | None:
-    return _last(connection, "runs")
+    """The last build or trial."""
+    return _last(connection, "runs WHERE refiltered_from IS NULL")
 
 
 def last_paired_run(connection: Connection) -> StoredRun | None:
@@ -123,17 +166,33 @@ def last_paired_run(connection: Connection) -> StoredRun | None:
 
 
 def remembered_run(connection: Connection) -> StoredRun | None:
-    """The last, finished or not, that was no trial and was not refused for bad input. Its settings are the next's."""
-    return _last(connection, "runs WHERE NOT is_trial AND state != 'refused'")
+    """The last build, finished or not, that was not refused for bad input. Its settings are the next's.
+
+    A later refilter changes only the filter in them, so an unfinished build is still resumed, within its budget.
+    """
+    build = _last(connection, "runs WHERE NOT is_trial AND state != 'refused' AND refiltered_from IS NULL")
+    current = current_run(connection)
+    if build and current and current.run_id > build.run_id and current.settings.profile == build.settings.profile:
+        rule = {"policy": current.settings.policy, "thresholds": current.settings.thresholds}
+        return replace(build, settings=build.settings.model_copy(update=rule))
+    return build
+
+
+def all_runs(connection: Connection) -> list[StoredRun]:
+    """Oldest first, dry runs included."""
+    return _runs(connection, "runs", "ORDER BY run_id")
 
 
 def _last(connection: Connection, source: str) -> StoredRun | None:
-    row = connection.execute(
-        f"SELECT run_id, state, is_trial, version, settings, profile FROM (FROM {source}) "
-        "WHERE state != 'planned' ORDER BY run_id DESC LIMIT 1"
-    ).fetchone()
-    if row is None:
-        return None
-    run_id, state, is_trial, version, settings, profile = row
-    settings, profile = Settings.model_validate_json(settings), Profile.model_validate_json(profile)
-    return StoredRun(connection, run_id, state, is_trial, version, settings, profile)
+    return next(iter(_runs(connection, source, "WHERE state != 'planned' ORDER BY run_id DESC LIMIT 1")), None)
+
+
+def _runs(connection: Connection, source: str, clauses: str) -> list[StoredRun]:
+    rows = connection.execute(
+        f"SELECT run_id, state, is_trial, version, settings, profile, refiltered_from FROM (FROM {source}) {clauses}"
+    ).fetchall()
+    found = []
+    for run_id, state, is_trial, version, settings, profile, origin in rows:
+        settings, profile = Settings.model_validate_json(settings), Profile.model_validate_json(profile)
+        found.append(StoredRun(connection, run_id, state, is_trial, version, settings, profile, origin))
+    return found

@@ -85,9 +85,43 @@ SELECT
     call_id
 FROM (SELECT *, unnest(json_extract(body, '$.verdicts[*]')) AS item FROM current_artifacts WHERE stage = 'judge');
 
-CREATE OR REPLACE VIEW decisions AS
-SELECT subject AS pair_id, body ->> 'outcome' AS outcome, body ->> 'reason' AS reason, body ->> 'rule' AS rule
-FROM current_artifacts WHERE stage = 'filter';
+CREATE OR REPLACE VIEW ratings AS
+FROM rating_log
+QUALIFY row_number() OVER (PARTITION BY item_id, lower(rater) ORDER BY made_at DESC, entry_id DESC) = 1;
+
+CREATE OR REPLACE VIEW overrides AS
+FROM override_log
+QUALIFY row_number() OVER (PARTITION BY pair_id ORDER BY made_at DESC, entry_id DESC) = 1 AND outcome IS NOT NULL;
+
+-- A drop holds whatever the pair's questions become. A keep vouches only for the questions that the person saw.
+CREATE OR REPLACE MACRO decisions_of(run) AS TABLE
+WITH
+    decided AS (
+        SELECT
+            subject AS pair_id,
+            body ->> 'outcome' AS filter_outcome,
+            body ->> 'reason' AS filter_reason,
+            body ->> 'rule' AS filter_rule
+        FROM run_artifacts JOIN artifacts USING (artifact_id) WHERE run_id = run AND stage = 'filter'
+    ),
+    written AS (
+        SELECT subject AS pair_id, array_to_string(body ->> '$.questions[*].item_id', ' ') AS written_ids
+        FROM run_artifacts JOIN artifacts USING (artifact_id)
+        WHERE run_id = run AND stage = 'compare' AND subject IN (SELECT pair_id FROM overrides)
+    ),
+    in_force AS (FROM overrides LEFT JOIN written USING (pair_id) WHERE outcome = 'rejected' OR item_ids = written_ids)
+SELECT
+    pair_id,
+    coalesce(outcome, filter_outcome) AS outcome,
+    coalesce(note, filter_reason) AS reason,
+    if(person IS NULL, filter_rule, 'override') AS rule,
+    filter_outcome,
+    filter_reason,
+    filter_rule,
+    person AS overridden_by
+FROM decided LEFT JOIN in_force USING (pair_id);
+
+CREATE OR REPLACE VIEW decisions AS FROM decisions_of((SELECT run_id FROM current_run));
 
 CREATE OR REPLACE VIEW benchmark AS
 SELECT questions.*, track_a, track_b

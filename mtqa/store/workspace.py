@@ -3,16 +3,17 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
-from mtqa.errors import InputError
+from mtqa.errors import BusyError, InputError
 from mtqa.schemas.paths import absolute
 
 LOCK_WAIT_SECONDS = 1.0  # `is_locked` holds the lock for an instant, which must not turn a build away
+TURN_WAIT_SECONDS = 600.0  # longer than any refilter or export
 
 
 @dataclass(frozen=True)
@@ -40,28 +41,49 @@ class Workspace:
     def reserve(self) -> Path:
         return self.root / ".reserve"
 
+    @property
+    def inbox(self) -> Path:
+        return self.root / ".inbox"
+
     def export_folder(self, is_trial: bool) -> Path:
         return self.root / ("trial" if is_trial else "dataset")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Be the one writer. The system frees the lock when the process ends, however it ends."""
-        try:
-            self.root.mkdir(parents=True, exist_ok=True)
-            lock = self._lock().acquire(timeout=LOCK_WAIT_SECONDS)
-        except Timeout as error:
-            raise InputError(
-                f"{self.root}: another build{self._holder()} is running in this workspace. "
-                "Wait for it, stop it, or choose another --workspace."
-            ) from error
-        except OSError as error:
-            raise InputError(f"{self.root}: cannot be used as a workspace: {error.strerror}.") from error
+        """Be the one writer, for long. The system frees the lock when the process ends, however it ends."""
+        with self.turn():
+            lock = self._acquire(self._lock(), LOCK_WAIT_SECONDS)
         with lock:
             self.report(json.dumps({"workspace": str(self.root), "building": {"pid": os.getpid()}}))
             try:
                 yield
             finally:
                 self.live_status.unlink(missing_ok=True)
+
+    @contextmanager
+    def visited(self) -> Iterator[None]:
+        """Be the one writer, briefly. A build that starts meanwhile waits, and is not turned away."""
+        with self.turn(), self._acquire(self._lock(), LOCK_WAIT_SECONDS):
+            self.live_status.unlink(missing_ok=True)  # a killed build's, which the lock would bring back to life
+            yield
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """No visit is going on, and no build starts, while this is held."""
+        with self._acquire(FileLock(self.root / ".turn"), TURN_WAIT_SECONDS):
+            yield
+
+    def _acquire(self, lock: BaseFileLock, seconds: float) -> AbstractContextManager[object]:
+        try:
+            self.root.mkdir(parents=True, exist_ok=True)
+            return lock.acquire(timeout=seconds)
+        except Timeout as error:
+            raise BusyError(
+                f"{self.root}: another build{self._holder()} is running in this workspace. "
+                "Wait for it, stop it, or choose another --workspace."
+            ) from error
+        except OSError as error:
+            raise InputError(f"{self.root}: cannot be used as a workspace: {error.strerror}.") from error
 
     def is_locked(self) -> bool:
         if not self.live_status.exists():

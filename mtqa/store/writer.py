@@ -21,11 +21,13 @@ Row = dict[str, Any]
 class Writer:
     """Only its own thread touches the connection, so Ctrl-C in another cannot break off a commit."""
 
-    def __init__(self, connection: Connection, reserve: Reserve, calls_in_flight: int) -> None:
+    def __init__(self, connection: Connection, reserve: Reserve | None = None, calls_in_flight: int = 0) -> None:
+        """One that stores no calls needs no reserve."""
         self._connection, self._reserve = connection.cursor(), reserve
-        self._inserts = _insert_statements(self._connection)
-        self._recover()
-        reserve.set_aside(calls_in_flight)
+        self._inserts = insert_statements(self._connection)
+        if reserve:
+            self._recover(reserve)
+            reserve.set_aside(calls_in_flight)
         # An event asks for a commit now, and None for the last one.
         self._queue: deque[tuple[str, Row] | threading.Event | None] = deque()
         self._is_asked = threading.Event()  # a row alone does not wake the thread
@@ -56,14 +58,15 @@ class Writer:
     def close(self) -> None:
         self._ask(None)
         self._thread.join()
-        self._reserve.give_back()
+        if self._reserve:
+            self._reserve.give_back()
         self._connection.close()
         self.check()
 
-    def _recover(self) -> None:
+    def _recover(self, reserve: Reserve) -> None:
         """Commit the replies that an earlier build could not."""
         tables: dict[str, list[Row]] = defaultdict(list)
-        for table, row in self._reserve.rows():
+        for table, row in reserve.rows():
             column = PAID_TABLES[table]
             if not self._connection.execute(f"SELECT 1 FROM {table} WHERE {column} = ?", [row[column]]).fetchall():
                 tables[table].append(row)
@@ -80,8 +83,9 @@ class Writer:
                     self._error = error
                     with suppress(duckdb.Error):
                         self._connection.rollback()
-            for table, rows in tables.items() if self._error else ():
-                self._reserve.keep(table, rows)
+            if self._error and self._reserve:
+                for table, rows in tables.items():
+                    self._reserve.keep(table, rows)
             if request is None:
                 return
             request.set()
@@ -108,7 +112,7 @@ class Writer:
         self._connection.commit()
 
 
-def _insert_statements(connection: Connection) -> dict[str, str]:
+def insert_statements(connection: Connection) -> dict[str, str]:
     """For each table. A JSON column is given as text."""
     columns = connection.execute(
         "SELECT table_name, column_name, data_type "

@@ -1,0 +1,58 @@
+"""Ratings out to a file, with the audio that its rater needs, and back in."""
+
+from pathlib import Path
+
+from mtqa import spreadsheets
+from mtqa.audio.untag import copy_without_tags
+from mtqa.audit import sheets
+from mtqa.audit.choice import rated_run
+from mtqa.audit.sample import sample
+from mtqa.errors import InputError
+from mtqa.export.folders import replacing
+from mtqa.export.sources import require_unchanged
+from mtqa.schemas.reviews import Exported, Imported
+from mtqa.store import access
+from mtqa.store.inbox import Letter
+from mtqa.store.workspace import Workspace
+
+
+def export_ratings(
+    workspace: Workspace,
+    file: Path,
+    rater: str | None,
+    audio: Path | None,
+    run_id: int | None,
+    size: int | None,
+    seed: int | None,
+) -> Exported:
+    if file.exists():
+        raise InputError(f"{file} exists, and may hold ratings that were never imported. Choose another name.")
+    outputs = [workspace.export_folder(is_trial).resolve() for is_trial in (False, True)]
+    for place in filter(None, (file, audio)):
+        if any(place.is_relative_to(output) for output in outputs):
+            raise InputError(f"{place} is in a folder that the next build replaces. Choose another place.")
+    if audio and (file.is_relative_to(audio) or (audio.exists() and any(audio.iterdir()))):
+        raise InputError(f"{audio}: --audio needs a new or empty folder of its own.")
+    with access.reading(workspace) as connection:
+        run = rated_run(connection, run_id)
+        sheet = sheets.write_sheet(run, sample(run, size, seed), rater)
+        if audio:
+            require_unchanged(connection, sheet.tracks)
+            with replacing(audio) as staging:
+                for track in sheet.tracks:
+                    copy_without_tags(track.path, staging / track.opaque_name)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with file.open("xb") as out:
+        out.write(sheet.data)
+    return Exported(file=file, audio=audio, rated=sheet.rated, blank=sheet.blank)
+
+
+def import_ratings(workspace: Workspace, file: Path, rater: str | None) -> Imported:
+    if file.is_file() and file.stat().st_size > sheets.MOST_BYTES:
+        raise InputError(f"{file}: a sheet of ratings is at most {sheets.MOST_BYTES // 10**6} MB.")
+    data = spreadsheets.read_bytes(file)
+    with access.reading(workspace) as connection:
+        ratings, counted = sheets.read_sheet(connection, str(file), data, rater)
+    if ratings:
+        access.send(workspace, Letter(rating_log=ratings))
+    return counted

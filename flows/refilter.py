@@ -1,0 +1,67 @@
+"""Deciding the dataset's pairs again, from the stored verdicts. It calls nothing, and needs no Prefect."""
+
+from contextlib import closing
+from dataclasses import replace
+
+from pydantic import ValidationError
+
+from mtqa.audit.choice import dataset_run
+from mtqa.audit.diff import diff
+from mtqa.audit.summary import summarise
+from mtqa.engine.meter import Meter
+from mtqa.engine.progress import Progress
+from mtqa.engine.run import Run
+from mtqa.errors import InputError
+from mtqa.flows.ending import ending
+from mtqa.flows.publish import publish
+from mtqa.flows.settings import with_filter
+from mtqa.schemas.base import describe
+from mtqa.schemas.explanation import Refiltered
+from mtqa.schemas.options import Settings
+from mtqa.schemas.profile import Profile, load_profile
+from mtqa.schemas.questions import Pair
+from mtqa.store import access, runs
+from mtqa.store.runs import StoredRun
+from mtqa.store.workspace import Workspace
+from mtqa.store.writer import Writer
+from mtqa.tasks.policy import decisions
+
+
+def refilter(workspace: Workspace, policy: str | None, scores: dict[str, int], reset: bool, is_dry: bool) -> Refiltered:
+    """`scores` are the thresholds that change. A dry run does all of it but the export, in a copy of the store."""
+    with access.private_copy(workspace) if is_dry else access.writing(workspace) as connection:
+        source = dataset_run(connection)
+        run = runs.start_refilter(source, *_rule(source, policy, scores, reset))
+        with ending(run):
+            _decide(run)
+            if not is_dry:
+                publish(run, workspace.export_folder(is_trial=False))
+            runs.end_run(run, "finished")
+        run = replace(run, state="finished")
+        return Refiltered(**dict(summarise(run, workspace)), diff=diff(source, run), is_dry=is_dry)
+
+
+def _decide(stored: StoredRun) -> None:
+    pairs = dict(stored.artifacts("pair", Pair))
+    with closing(Writer(stored.connection)) as writer:
+        run = Run(stored, writer, Progress(quiet=True, publish=lambda *_: None), Meter(None, []), None, False)
+        stage = run.silent_stage("filter", len(pairs))
+        for pair_id, decision in decisions(stored, pairs):
+            stage.succeed(pair_id, decision, stored.profile.policy)
+
+
+def _rule(source: StoredRun, policy: str | None, scores: dict[str, int], reset: bool) -> tuple[Settings, Profile]:
+    settings, profile = source.settings.model_dump() | {"batch": False, "budget": None}, source.profile
+    if reset:
+        own = load_profile(source.settings.profile)
+        profile = profile.model_copy(update={"policy": own.policy, "thresholds": own.thresholds})
+        settings |= {"policy": None, "thresholds": None}
+    if policy:
+        settings["policy"] = policy
+    if scores:
+        settings["thresholds"] = dict(profile.thresholds) | scores
+    try:
+        checked = Settings.model_validate(settings)
+    except ValidationError as error:
+        raise InputError(describe(error)) from error
+    return checked, with_filter(profile, checked)

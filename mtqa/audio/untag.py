@@ -1,0 +1,17 @@
+"""Copying a file's audio without its tags, which any player would show."""
+
+from pathlib import Path
+
+import av
+
+from mtqa.audio.decode import opened
+
+
+def copy_without_tags(source: Path, target: Path) -> None:
+    """The packets are not decoded, so the sound is the same. The target's suffix names its format."""
+    with opened(source) as (container, stream), av.open(f"file:{target}", "w") as out:
+        copy = out.add_stream_from_template(stream, opaque=True)
+        for packet in container.demux(stream):
+            if packet.size:
+                packet.stream = copy
+                out.mux(packet)

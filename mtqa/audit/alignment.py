@@ -1,0 +1,173 @@
+"""A run's verdicts against people's ratings of the same questions.
+
+Nothing is stored: the figures come from the run's own verdicts, so they can never be another judge's.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from statistics import fmean
+
+from mtqa.audit.sample import sample
+from mtqa.metrics.agreement import exact_agreement, ordinal_alpha, weighted_kappa, wilson_interval
+from mtqa.schemas.alignment import Agreement, Alignment, Confusion, Criterion, Difficulty, Share
+from mtqa.schemas.profile import Calibration, Thresholds
+from mtqa.schemas.questions import CRITERIA, QUESTION_TYPES, Comparison, Judgement, Verdict
+from mtqa.schemas.reviews import SYNTHETIC, Rating
+from mtqa.store import counts, reviews
+from mtqa.store.runs import StoredRun
+
+FEW_PAIRS = 30  # under this, the interval of a share is wider than about ±15 points
+NEARLY_ALL = 0.9  # of scores that are 5: a few disagreements then carry κ anywhere from 0 to 1
+
+
+@dataclass(frozen=True)
+class _Item:
+    """A question that the judge and at least one person scored."""
+
+    pair_id: str
+    type: str
+    verdict: Verdict
+    ratings: dict[str, Rating]  # by rater
+
+
+def align(run: StoredRun) -> Alignment:
+    ratings, thresholds = reviews.ratings(run.connection), run.profile.thresholds
+    items = list(_items(run, ratings))
+    keeps = _keeps(items, thresholds)
+    cells = Counter(keeps.values())
+    found = Alignment(
+        run_id=run.run_id,
+        judge=counts.judge(run),
+        thresholds=thresholds.describe(),
+        raters=len({rater for item in items for rater in item.ratings}),
+        questions=len(items),
+        pairs=len(keeps),
+        criteria=[_criterion(name, items) for name in CRITERIA if items],
+        difficulty=[
+            Difficulty(type=kind, questions=len(some), **_means("difficulty", some))
+            for kind in QUESTION_TYPES
+            if (some := [item for item in items if item.type == kind])
+        ],
+        confusion=Confusion(
+            both_keep=cells[True, True],
+            only_judge_keeps=cells[True, False],
+            only_people_keep=cells[False, True],
+            both_drop=cells[False, False],
+        ),
+        kept_by_people=_share(cells[True, True], cells[True, True] + cells[True, False]),
+        only_judge_keeps=[pair_id for pair_id, cell in keeps.items() if cell == (True, False)],
+        only_people_keep=[pair_id for pair_id, cell in keeps.items() if cell == (False, True)],
+        cautions=list(_cautions(items, len(keeps))) if items else [],
+        left_out=len(ratings) - sum(len(item.ratings) for item in items),
+    )
+    if not (required := run.profile.alignment).is_required:
+        return found
+    needed = len(run.makers("judge").keys() & sample(run))
+    return found.model_copy(update={"shortfalls": list(_shortfalls(found, required, max(needed, 1)))})
+
+
+def _items(run: StoredRun, ratings: list[Rating]) -> Iterator[_Item]:
+    by_item: dict[str, dict[str, Rating]] = defaultdict(dict)
+    for rating in ratings:
+        by_item[rating.item_id][rating.rater.lower()] = rating
+    rated = {rating.pair_id for rating in ratings}
+    comparisons = run.some("compare", Comparison, rated)
+    for pair_id, judgement in run.some("judge", Judgement, rated).items():
+        for question, verdict in zip(comparisons[pair_id].questions, judgement.verdicts, strict=True):
+            if question.item_id in by_item:
+                yield _Item(pair_id, question.type, verdict, by_item[question.item_id])
+
+
+def _means(scale: str, items: list[_Item]) -> dict[str, float]:
+    """Each question weighs the same, however many people rated it."""
+    return {
+        "judge_mean": fmean(getattr(item.verdict, scale) for item in items),
+        "people_mean": fmean(fmean(getattr(rating, scale) for rating in item.ratings.values()) for item in items),
+    }
+
+
+def _with_judge(name: str, items: list[_Item]) -> list[tuple[int, int]]:
+    """Against each single rating and not a consensus, so that the figures compare with those between people."""
+    return [(getattr(item.verdict, name), getattr(rating, name)) for item in items for rating in item.ratings.values()]
+
+
+def _criterion(name: str, items: list[_Item]) -> Criterion:
+    pairs = _with_judge(name, items)
+    with_people = Agreement(
+        comparisons=len(pairs), exact=exact_agreement(pairs), kappa=weighted_kappa(pairs), alpha=ordinal_alpha(pairs)
+    )
+    units = [{rater: getattr(rating, name) for rater, rating in item.ratings.items()} for item in items]
+    return Criterion(name=name, **_means(name, items), judge_with_people=with_people, between_people=_between(units))
+
+
+def _between(units: list[dict[str, int]]) -> Agreement:
+    """κ is for two raters, so with more it is the mean over each two, weighted by the questions that they share."""
+    shared: dict[tuple[str, str], list[tuple[int, int]]] = defaultdict(list)
+    for unit in units:
+        for one, another in combinations(sorted(unit), 2):
+            shared[one, another].append((unit[one], unit[another]))
+    pairs = [pair for some in shared.values() for pair in some]
+    kappas = [(kappa, len(some)) for some in shared.values() if (kappa := weighted_kappa(some)) is not None]
+    return Agreement(
+        comparisons=len(pairs),
+        exact=exact_agreement(pairs),
+        kappa=fmean([kappa for kappa, _ in kappas], [weight for _, weight in kappas]) if kappas else None,
+        alpha=ordinal_alpha([list(unit.values()) for unit in units]),
+    )
+
+
+def _keeps(items: list[_Item], thresholds: Thresholds) -> dict[str, tuple[bool, bool]]:
+    """By pair: whether the judge keeps it, and whether more than half of those who rated all of it would."""
+    by_pair: dict[str, list[_Item]] = defaultdict(list)
+    for item in items:
+        by_pair[item.pair_id].append(item)
+    keeps = {}
+    for pair_id, three in by_pair.items():
+        raters = set.intersection(*(set(item.ratings) for item in three))
+        if raters and len(three) == len(QUESTION_TYPES):
+            votes = [not any(thresholds.missed_by(item.ratings[rater]) for item in three) for rater in raters]
+            keeps[pair_id] = not any(thresholds.missed_by(item.verdict) for item in three), 2 * sum(votes) > len(votes)
+    return keeps
+
+
+def _share(count: int, of: int) -> Share | None:
+    if not of:
+        return None
+    low, high = wilson_interval(count, of)
+    return Share(count=count, of=of, share=count / of, low=low, high=high)
+
+
+def _cautions(items: list[_Item], pairs: int) -> Iterator[str]:
+    if any(rater.startswith(SYNTHETIC) for item in items for rater in item.ratings):
+        yield "These figures include synthetic ratings, which no person gave."
+    if pairs < FEW_PAIRS:
+        yield f"Too few ratings to rely on. Pairs rated whole: {pairs}; it takes at least {FEW_PAIRS}."
+    for side, whose in enumerate(("the judge's", "people's")):
+        tops = {name: fmean(pair[side] == 5 for pair in _with_judge(name, items)) for name in CRITERIA}
+        if crowded := [f"{name.replace('_', ' ')} ({top:.0%})" for name, top in tops.items() if top >= NEARLY_ALL]:
+            yield (
+                f"Nearly all of {whose} scores are 5 for {', '.join(crowded)}. There κ and α mean little, "
+                "and exact agreement is high by chance."
+            )
+    if all(len(item.ratings) == 1 for item in items):
+        yield "No question has two raters, so it is not known how far people agree with each other."
+
+
+def _shortfalls(found: Alignment, required: Calibration, needed: int) -> Iterator[str]:
+    """A figure that is undefined meets no level."""
+    if found.pairs < needed:
+        yield f"{found.pairs} of the {needed} pairs that it takes are rated"
+        return
+    figures = [("min_kept_share", "kept pairs", found.kept_by_people and found.kept_by_people.share)]
+    for criterion in found.criteria:
+        where, agreement = criterion.name.replace("_", " "), criterion.judge_with_people
+        figures += [
+            ("min_agreement", where, agreement.exact),
+            ("min_kappa", where, agreement.kappa),
+            ("min_alpha", where, agreement.alpha),
+        ]
+    for setting, where, figure in figures:
+        if (level := getattr(required, setting)) is not None and (figure is None or figure < level):
+            yield f"{setting} is {level:g}, and for {where} it is {'undefined' if figure is None else f'{figure:.3f}'}"

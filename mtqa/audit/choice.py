@@ -1,0 +1,41 @@
+"""Which run a command is about."""
+
+from mtqa.errors import InputError
+from mtqa.store import runs
+from mtqa.store.database import Connection
+from mtqa.store.runs import StoredRun
+
+
+class NoRunError(InputError):
+    """No run has got far enough."""
+
+
+def numbered(connection: Connection, run_id: int) -> StoredRun:
+    stored = runs.all_runs(connection)
+    for run in stored:
+        if run.run_id == run_id:
+            return run
+    raise InputError(f"There is no run {run_id}: the workspace has {len(stored)}. mtqa status lists them.")
+
+
+def dataset_run(connection: Connection) -> StoredRun:
+    if run := runs.current_run(connection):
+        return run
+    raise NoRunError("No build has finished in this workspace yet. Run mtqa build.")
+
+
+def shown_run(connection: Connection, run_id: int | None = None) -> StoredRun:
+    """The dataset's; before there is one, a build that waits for ratings, or a trial."""
+    if run_id is not None:
+        return numbered(connection, run_id)
+    ended = [run for run in runs.all_runs(connection) if run.state in ("finished", "waiting")]
+    return runs.current_run(connection) or (ended[-1] if ended else dataset_run(connection))
+
+
+def rated_run(connection: Connection, run_id: int | None = None) -> StoredRun:
+    """The one whose questions people should rate: a build that waits for them comes before the dataset."""
+    if run_id is not None:
+        return numbered(connection, run_id)
+    ended = [run for run in runs.all_runs(connection) if run.state in ("finished", "waiting") and not run.is_trial]
+    builds = [run for run in ended if not run.refiltered_from]
+    return builds[-1] if builds and builds[-1].state == "waiting" else shown_run(connection)

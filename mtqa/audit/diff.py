@@ -1,0 +1,95 @@
+"""The decisions that differ between two runs, and why."""
+
+from mtqa.audit.choice import dataset_run, numbered
+from mtqa.errors import InputError
+from mtqa.schemas.explanation import Change, Diff, Flip
+from mtqa.schemas.profile import STAGES
+from mtqa.schemas.questions import Decision, Pair
+from mtqa.store import counts, reviews, runs
+from mtqa.store.database import Connection
+from mtqa.store.runs import StoredRun
+
+Outputs = dict[tuple[str, str], str]  # artifact ids, by stage and subject
+
+
+def chosen_runs(connection: Connection, before: int | None, after: int | None) -> tuple[StoredRun, StoredRun]:
+    """By default the dataset's run, and the one that made the dataset before it."""
+    second = dataset_run(connection) if after is None else numbered(connection, after)
+    if before is None:
+        finished = (run for run in runs.all_runs(connection) if run.state == "finished" and not run.is_trial)
+        if not (earlier := [run for run in finished if run.run_id < second.run_id]):
+            raise InputError(f"No dataset came before that of run {second.run_id}, so there is nothing to compare.")
+        return earlier[-1], second
+    return numbered(connection, before), second
+
+
+def diff(before: StoredRun, after: StoredRun) -> Diff:
+    for run in (before, after):
+        if run.state != "finished":
+            ending = "was a dry run" if run.state == "planned" else "did not finish"
+            raise InputError(
+                f"Run {run.run_id} {ending}, so it has no decisions to compare. mtqa status lists the runs."
+            )
+    old, new = (dict(run.artifacts("filter", Decision)) for run in (before, after))
+    flipped = [pair_id for pair_id in new if pair_id in old and old[pair_id].outcome != new[pair_id].outcome]
+    pairs, tracks, rulings = after.some("pair", Pair, flipped), after.tracks(), reviews.rulings(after, flipped)
+    outputs = _outputs(before), _outputs(after)
+    settings = _settings(before), _settings(after)
+    return Diff(
+        before=before.run_id,
+        after=after.run_id,
+        changes=[
+            Change(setting=name, before=was, after=now)
+            for name, was in settings[0].items()
+            if (now := settings[1][name]) != was
+        ],
+        kept_before=sum(decision.outcome == "kept" for decision in old.values()),
+        kept_after=sum(decision.outcome == "kept" for decision in new.values()),
+        unchanged=len(old.keys() & new.keys()) - len(flipped),
+        flips=[
+            Flip(
+                pair_id=pair_id,
+                track_a=tracks[pair.track_a].name,
+                track_b=tracks[pair.track_b].name,
+                before=old[pair_id],
+                after=new[pair_id],
+                cause=_cause(pair, *outputs),
+                override=rulings[pair_id].outcome if rulings[pair_id].overridden_by else None,
+            )
+            for pair_id, pair in pairs.items()
+        ],
+        added=sorted(new.keys() - old.keys()),
+        removed=sorted(old.keys() - new.keys()),
+    )
+
+
+def _outputs(run: StoredRun) -> Outputs:
+    rows = run.query(
+        "SELECT stage, subject, artifact_id FROM run_artifacts WHERE run_id = $run AND stage IN $stages", stages=STAGES
+    )
+    return {(stage, subject): artifact_id for stage, subject, artifact_id in rows}
+
+
+def _cause(pair: Pair, old: Outputs, new: Outputs) -> str:
+    def differs(stage: str) -> bool:
+        subjects = (pair.track_a, pair.track_b, pair.pair_id)
+        return any(old.get((stage, subject)) != new.get((stage, subject)) for subject in subjects)
+
+    return next(filter(differs, STAGES)) if differs("compare") or differs("judge") else "filter"
+
+
+def _settings(run: StoredRun) -> dict[str, str]:
+    """All that can change a decision."""
+    prompts = counts.prompt_hashes(run)
+    found = {
+        "libraries": ", ".join(run.settings.libraries),
+        "profile": run.profile.name,
+        "pairs per track": str(run.settings.pairs_per_track),
+        "seed": str(run.settings.seed),
+    }
+    for stage in STAGES:
+        hashes = sorted(sha256[:16] for (used, _), sha256 in prompts.items() if used == stage)
+        found[f"{stage} maker"] = ", ".join(sorted(set(run.makers(stage).values()))) or "none"
+        found[f"{stage} prompt"] = ", ".join(hashes) or "none"
+        found[f"{stage} parameters"] = str(getattr(getattr(run.profile, stage), "parameters", None) or "none")
+    return found | {"policy": run.profile.policy, "thresholds": run.profile.thresholds.describe()}

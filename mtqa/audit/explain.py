@@ -1,0 +1,99 @@
+"""All that led to one pair, question or track."""
+
+from collections.abc import Iterable
+
+from mtqa.audit.lookup import Found
+from mtqa.schemas.explanation import Event, Explanation, PairAccount, Partnership, QuestionAccount, Step, TrackAccount
+from mtqa.schemas.measurements import Measurement
+from mtqa.schemas.prices import total
+from mtqa.schemas.questions import Comparison, Judgement, Pair, TrackQA
+from mtqa.schemas.tracks import Caption, Track
+from mtqa.store import reviews, trail
+from mtqa.store.runs import StoredRun
+
+
+def explain(run: StoredRun, found: Found) -> Explanation:
+    if found.pair_id:
+        sides = run.artifact("pair", found.pair_id, Pair)
+        tracks = _tracks(run, [sides.track_a, sides.track_b])
+        pair = _pair(run, found.pair_id)
+        if found.kind == "question":
+            pair = pair.model_copy(update={"questions": [q for q in pair.questions if q.question.item_id == found.id]})
+    else:
+        tracks, pair = _tracks(run, [found.id]), None
+    return Explanation(
+        kind=found.kind,
+        id=found.id,
+        run_id=run.run_id,
+        policy=run.profile.policy,
+        thresholds=run.profile.thresholds,
+        tracks=tracks,
+        pair=pair,
+        pairs=[] if pair else _partnerships(run, found.id),
+        cost_usd=_cost(step for account in (*tracks, pair) if account for step in account.steps),
+    )
+
+
+def _tracks(run: StoredRun, ids: list[str]) -> list[TrackAccount]:
+    tracks, measurements = run.some("scan", Track, ids), run.some("measure", Measurement, ids)
+    captions, answers = run.some("caption", Caption, ids), run.some("track_qa", TrackQA, ids)
+    return [
+        TrackAccount(
+            track=tracks[i].model_copy(update={"caption": None}),
+            measurement=measurements.get(i),
+            caption=captions.get(i),
+            track_qa=answers[i].items if i in answers else [],
+            steps=steps,
+            cost_usd=_cost(steps),
+        )
+        for i in ids
+        for steps in [_steps(run, i, "caption", "track_qa")]
+    ]
+
+
+def _pair(run: StoredRun, pair_id: str) -> PairAccount:
+    comparison = run.some("compare", Comparison, [pair_id]).get(pair_id)
+    judgement = run.some("judge", Judgement, [pair_id]).get(pair_id)
+    verdicts = {verdict.item_id: verdict for verdict in judgement.verdicts} if judgement else {}
+    ratings, overrides = reviews.ratings(run.connection, pair_id), reviews.override_log(run.connection, pair_id)
+    decision, steps = reviews.rulings(run, [pair_id]).get(pair_id), _steps(run, pair_id, "compare", "judge")
+    overridden = [Event(at=o.made_at, run_id=None, by=o.person, outcome=o.outcome, reason=o.note) for o in overrides]
+    return PairAccount(
+        pair_id=pair_id,
+        decision=decision,
+        has_lapsed_override=bool(overrides and overrides[-1].outcome and decision and not decision.overridden_by),
+        questions=[
+            QuestionAccount(
+                question=question,
+                verdict=(verdict := verdicts.get(question.item_id)),
+                missed=run.profile.thresholds.missed_by(verdict) if verdict else [],
+                ratings=[rating for rating in ratings if rating.item_id == question.item_id],
+            )
+            for question in (comparison.questions if comparison else ())
+        ],
+        steps=steps,
+        history=sorted([*trail.decisions(run, pair_id), *overridden], key=lambda event: event.at),
+        cost_usd=_cost(steps),
+    )
+
+
+def _partnerships(run: StoredRun, track_id: str) -> list[Partnership]:
+    partners = {
+        pair_id: pair.track_b if pair.track_a == track_id else pair.track_a
+        for pair_id, pair in run.artifacts("pair", Pair)
+        if track_id in (pair.track_a, pair.track_b)
+    }
+    tracks, rulings = run.some("scan", Track, partners.values()), reviews.rulings(run, partners)
+    return [
+        Partnership(pair_id=i, partner=tracks[other].name, decision=rulings.get(i)) for i, other in partners.items()
+    ]
+
+
+def _steps(run: StoredRun, subject: str, *stages: str) -> list[Step]:
+    return [step for stage in stages if (step := trail.step(run, stage, subject))]
+
+
+def _cost(steps: Iterable[Step]) -> float | None:
+    """As `mtqa status` counts: without the calls that brought no reply. Two tracks may share a call."""
+    calls = {call.call_id: call for step in steps for call in step.calls if call.status != "error"}
+    return total(call.cost_usd for call in calls.values())

@@ -1,0 +1,73 @@
+"""From what a user types to a pair, a question or a track."""
+
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Literal
+
+from mtqa.audit.choice import shown_run
+from mtqa.errors import InputError
+from mtqa.schemas.reviews import ID_MARK
+from mtqa.store import runs
+from mtqa.store.database import Connection
+from mtqa.store.runs import StoredRun
+
+CANDIDATES_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Found:
+    kind: Literal["pair", "question", "track"]
+    id: str
+    pair_id: str | None = None
+    name: str = ""
+
+
+def find(connection: Connection, text: str, run_id: int | None = None) -> tuple[StoredRun, Found]:
+    """In the given run; or else in the dataset, and then in a later trial or unfinished build."""
+    if not text.strip():
+        raise InputError("Give an id, the start of one, or a track's name.")
+    latest = runs.latest_run(connection)
+    first = (
+        shown_run(connection, run_id) if run_id is not None or not latest else runs.current_run(connection) or latest
+    )
+    is_later = run_id is None and latest and latest.run_id > (first.refiltered_from or first.run_id)
+    for run in [first, latest] if latest and is_later else [first]:
+        if matches := next(filter(None, _matches(run, _folded(text))), None):
+            return run, _only(matches, text)
+    for problem in first.notes("problem"):
+        if problem.stage in ("scan", "measure") and _folded(text) in _folded(PurePath(problem.subject).name):
+            raise InputError(f"{problem.subject} is not in run {first.run_id}. It was skipped: {problem.message}")
+    other = "" if run_id is not None else " --run N looks in another run; mtqa status lists them."
+    raise InputError(f"Run {first.run_id} has no pair, question or track called {text!r}.{other}")
+
+
+def _matches(run: StoredRun, text: str) -> Iterator[list[Found]]:
+    """The best kind of match first: a whole name, the start of an id, a part of a name."""
+    tracks = [
+        (Found("track", i, name=t.name), [_folded(name) for name in (t.name, t.path.name, t.title or "", str(t.path))])
+        for i, t in run.tracks().items()
+    ]
+    yield [found for found, names in tracks if text in names[:2]]
+    yield [found for found, names in tracks if text in names]
+    with_ids = [
+        *(found for found, _ in tracks),
+        *(Found("pair", pair_id, pair_id) for pair_id in run.makers("pair")),
+        *(Found("question", item_id, pair_id) for item_id, pair_id in run.question_pairs().items()),
+    ]
+    start = text.removeprefix(ID_MARK) or text
+    yield [found for found in with_ids if found.id.startswith(start)]
+    yield [found for found, names in tracks if any(text in name for name in names[:3])]
+
+
+def _only(matches: list[Found], text: str) -> Found:
+    if len(matches) == 1:
+        return matches[0]
+    listed = "".join(f"\n  {found.kind} {found.id} {found.name}".rstrip() for found in matches[:CANDIDATES_SHOWN])
+    more = f"\n  and {len(matches) - CANDIDATES_SHOWN:,} more" if len(matches) > CANDIDATES_SHOWN else ""
+    raise InputError(f"{text!r} could be any of these. Give one's id:{listed}{more}")
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip()).casefold()

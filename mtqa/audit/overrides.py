@@ -1,0 +1,35 @@
+"""A person's word over the filter's."""
+
+from pydantic import ValidationError
+
+from mtqa.errors import InputError
+from mtqa.schemas.base import describe
+from mtqa.schemas.questions import Comparison
+from mtqa.schemas.reviews import Override
+from mtqa.store import reviews
+from mtqa.store.runs import StoredRun
+
+OUTCOMES = {"keep": "kept", "drop": "rejected", "undo": None}
+
+
+def override(run: StoredRun, pair_id: str, action: str, person: str, note: str) -> Override:
+    """The entry to store, if the action makes sense."""
+    if action not in OUTCOMES:
+        raise InputError(f"An override is one of {', '.join(OUTCOMES)}, and not {action!r}.")
+    if not reviews.rulings(run, [pair_id]):
+        raise InputError(f"Run {run.run_id} made no decision on the pair {pair_id}, so there is none to override.")
+    comparison = run.some("compare", Comparison, [pair_id]).get(pair_id)
+    item_ids = " ".join(question.item_id for question in comparison.questions) if comparison else ""
+    log = reviews.override_log(run.connection, pair_id)
+    if action == "undo" and not (log and log[-1].outcome):
+        raise InputError(f"The pair {pair_id} has no override to take back.")
+    if action == "keep" and not item_ids:
+        raise InputError(f"The pair {pair_id} has no questions, so it cannot be kept.")
+    if action != "undo" and not note.strip():
+        raise InputError("An override needs a note that says why.")
+    try:
+        return Override.model_validate(
+            {"pair_id": pair_id, "item_ids": item_ids, "outcome": OUTCOMES[action], "person": person, "note": note}
+        )
+    except ValidationError as error:
+        raise InputError(describe(error)) from error

@@ -1,0 +1,18 @@
+"""The pairs that people rate."""
+
+from mtqa.engine.keys import text_digest
+from mtqa.errors import InputError
+from mtqa.store.runs import StoredRun
+
+
+def sample(run: StoredRun, size: int | None = None, seed: int | None = None) -> list[str]:
+    """Of the pairs that have questions, whatever the judge made of them. The defaults are the profile's.
+
+    They are ranked by a hash, so each start of the list is a random sample too, a larger sample holds the smaller
+    one, and a library that grows by a tenth changes a tenth of it.
+    """
+    if size is not None and size < 1:
+        raise InputError("--sample must be at least 1.")
+    seed = run.profile.alignment.seed if seed is None else seed
+    ranked = sorted(run.subjects_with("compare", "questions"), key=lambda pair_id: text_digest(f"{seed} {pair_id}"))
+    return ranked[: size or run.profile.alignment.sample]

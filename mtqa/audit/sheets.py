@@ -1,0 +1,126 @@
+"""Ratings as CSV. A sheet holds neither the judge's scores nor the tracks' names, so it can go to a rater."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from pydantic import ValidationError
+
+from mtqa import spreadsheets
+from mtqa.errors import InputError
+from mtqa.schemas.base import describe
+from mtqa.schemas.questions import Comparison, Pair
+from mtqa.schemas.reviews import ID_MARK, SCALES, Imported, Rating
+from mtqa.schemas.tracks import Track
+from mtqa.store import reviews
+from mtqa.store.database import Connection
+from mtqa.store.runs import StoredRun
+
+COLUMNS = (
+    "item_id", "audio_a", "audio_b", "type", "question", "answer", "reasoning", "rater", *SCALES, "note", "rating_id",
+)  # fmt: skip
+READ = ("item_id", "rater", *SCALES, "note", "rating_id")
+MOST_BYTES = 100_000_000
+FAULTS_SHOWN = 10
+_SCORE = re.compile(r"[1-5]([.,]0*)?")
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    data: bytes
+    rated: int  # rows
+    blank: int
+    tracks: list[Track]
+
+
+def write_sheet(run: StoredRun, sample: list[str], rater: str | None) -> Sheet:
+    """The ratings of the run's questions, or one rater's, and a row to fill in for each that the sample still needs."""
+    ratings: dict[str, list[Rating]] = defaultdict(list)
+    pair_ids = dict.fromkeys(sample)
+    for rating in reviews.ratings(run.connection):
+        if rater is None or rating.rater.lower() == rater.lower():
+            ratings[rating.item_id].append(rating)
+            pair_ids[rating.pair_id] = None
+    pairs, comparisons, sampled = (
+        run.some("pair", Pair, pair_ids),
+        run.some("compare", Comparison, pair_ids),
+        set(sample),
+    )
+    tracks = run.some("scan", Track, (i for pair in pairs.values() for i in (pair.track_a, pair.track_b)))
+    rows: list[dict[str, str | int]] = []
+    for pair in (pairs[pair_id] for pair_id in pair_ids if pair_id in comparisons):
+        for question in comparisons[pair.pair_id].questions:
+            asked = question.model_dump(include=set(COLUMNS)) | {
+                "item_id": ID_MARK + question.item_id,
+                "audio_a": tracks[pair.track_a].opaque_name,
+                "audio_b": tracks[pair.track_b].opaque_name,
+            }
+            given = [
+                rating.model_dump(include={"rater", *SCALES, "note"}) | {"rating_id": f"r-{rating.entry_id}"}
+                for rating in ratings[question.item_id]
+            ]
+            rows += [asked | cells for cells in given or [{"rater": rater or ""}] * (pair.pair_id in sampled)]
+    rated = sum("rating_id" in row for row in rows)
+    return Sheet(spreadsheets.csv_bytes(COLUMNS, rows), rated, len(rows) - rated, list(tracks.values()))
+
+
+def read_sheet(connection: Connection, file: str, data: bytes, rater: str | None) -> tuple[list[Rating], Imported]:
+    """The ratings that say something new. One bad row refuses the file, so that it can be mended and given again."""
+    if data.startswith(_WORKBOOKS):
+        raise InputError(f"{file}: this is a workbook. Save the sheet as CSV.")
+    text = spreadsheets.decoded(file, data, otherwise="cp1252")  # which Excel's plain "CSV" is, in the West
+    pairs, log = reviews.known_questions(connection), {f"r-{r.entry_id}": r for r in reviews.rating_log(connection)}
+    standing = {rating.place: rating for rating in reviews.ratings(connection)}
+    found: dict[tuple[str, str], tuple[int, Rating]] = {}
+    faults, blank, untouched = [], 0, 0
+    for line, row in spreadsheets.csv_rows(file, text, _field, "item_id", required=SCALES):
+        try:
+            if isinstance(row, str):
+                raise ValueError(row)
+            cells = {name: spreadsheets.unguarded(row.get(name, "").strip()) for name in READ}
+            if not any(cells[name] for name in (*SCALES, "note")):
+                blank += 1
+                continue
+            rating = _rating(cells, pairs, rater, PurePath(file).name)
+            # An old sheet must not take back what its rater has changed on the page since.
+            if (sent := log.get(cells["rating_id"])) and (sent.place, sent.opinion) == (rating.place, rating.opinion):
+                untouched += 1
+                continue
+            earlier, same = found.setdefault(rating.place, (line, rating))
+            if same.opinion != rating.opinion:
+                raise ValueError(f"{rating.rater} rates this question otherwise on line {earlier}; keep one")
+        except ValueError as error:
+            faults.append(f"\n  line {line}: {describe(error) if isinstance(error, ValidationError) else error}")
+    if faults:
+        more = f"\n  and {len(faults) - FAULTS_SHOWN:,} more" if len(faults) > FAULTS_SHOWN else ""
+        raise InputError(f"{file}: nothing was imported.{''.join(faults[:FAULTS_SHOWN])}{more}")
+    if not found and not untouched:
+        raise InputError(f"{file}: no row has scores.")
+    news = [r for place, (_, r) in found.items() if place not in standing or standing[place].opinion != r.opinion]
+    changed = sum(rating.place in standing for rating in news)
+    return news, Imported(
+        new=len(news) - changed, changed=changed, same=len(found) - len(news) + untouched, blank=blank
+    )
+
+
+def _field(heading: str) -> str | None:
+    letters = re.sub(r"[\W_]", "", heading.lower())
+    return next((name for name in READ if name.replace("_", "") == letters), None)
+
+
+def _rating(cells: dict[str, str], pairs: dict[str, str], rater: str | None, source: str) -> Rating:
+    item_id = cells["item_id"].lower().removeprefix(ID_MARK)
+    if item_id not in pairs:
+        raise ValueError(f"this workspace has no question {cells['item_id'][:40]!r}")
+    for scale in SCALES:
+        if not _SCORE.fullmatch(cells[scale]):
+            shown = repr(cells[scale][:40]) if cells[scale] else "empty"
+            raise ValueError(f"{scale} is {shown}; give a whole number from 1 to 5")
+    if not (name := cells["rater"] or rater):
+        raise ValueError("no rater is named; fill in that column, or give --rater NAME")
+    scores = {scale: int(cells[scale][0]) for scale in SCALES}
+    return Rating.model_validate(
+        scores | {"item_id": item_id, "pair_id": pairs[item_id], "rater": name, "note": cells["note"], "source": source}
+    )

@@ -1,0 +1,147 @@
+"""Explanations and diffs, for a terminal."""
+
+import json
+from collections import Counter
+from textwrap import indent
+
+from mtqa.cli.terminal import line, say
+from mtqa.schemas.explanation import Diff, Explanation, PairAccount, QuestionAccount, Step, TrackAccount
+from mtqa.schemas.prices import dollars
+from mtqa.schemas.questions import SIDES
+from mtqa.schemas.reviews import SCALES, Ruling
+from mtqa.schemas.summary import TITLES
+
+FLIPS_SHOWN = 20
+CAUSES = {
+    "caption": "a caption changed",
+    "track_qa": "single-track QA changed",
+    "compare": "the questions changed",
+    "judge": "the verdicts changed",
+    "filter": "the filter changed",
+}
+
+
+def print_explanation(found: Explanation, is_brief: bool) -> None:
+    """In the order of the stages, so that the decision comes last and stays on the screen."""
+    within = f" of pair {found.pair.pair_id}" if found.pair and found.kind == "question" else ""
+    say(f"{found.kind.capitalize()} {found.id}{within}, in run {found.run_id}", "bold")
+    prompts: set[str] = set()
+    for title, account in zip(SIDES if found.pair else ["Track"], found.tracks, strict=True):
+        _print_track(title, account, is_brief)
+        for step in () if is_brief else account.steps:
+            _print_step(step, prompts)
+    if found.pair:
+        for step in () if is_brief else found.pair.steps:
+            _print_step(step, prompts)
+        for question in found.pair.questions:
+            _print_question(question)
+        _print_decision(found, found.pair)
+    else:
+        say(f"\nPairs: {len(found.pairs)}", "bold")
+        for pair in found.pairs:
+            say(f"  {pair.pair_id} with {line(pair.partner)}\n    {_spelt(pair.decision)}")
+        say(f"\nCost: {dollars(found.cost_usd)}, without its pairs.")
+
+
+def _print_track(title: str, account: TrackAccount, is_brief: bool) -> None:
+    track = account.track
+    say(f"\n{title}: {line(track.name)} ({track.track_id})", "bold")
+    say(f"  File: {line(str(track.path))}")
+    if tags := [
+        f"{name} {value}" for name in ("title", "artist", "genre", "licence") if (value := getattr(track, name))
+    ]:
+        say(f"  Tags: {line('; '.join(tags))}")
+    if account.measurement:
+        say(f"  Measured: {'; '.join(f'{name} {value}' for name, value in account.measurement.spelt().items())}")
+    if is_brief:
+        return
+    if account.caption:
+        _print_quoted("Caption, of a part only" if account.caption.is_partial else "Caption", account.caption.caption)
+    for item in account.track_qa:
+        say(f"  Q: {line(item.question)}\n  A: {line(item.answer)}")
+
+
+def _print_step(step: Step, prompts: set[str]) -> None:
+    say(f"\n  {TITLES[step.stage]}: {step.maker or 'failed'}{'' if step.calls else '. No call.'}", "bold")
+    if step.problem:
+        say(f"  Failed: {line(step.problem)}")
+    if step.template:
+        say(f"  Parameters: {json.dumps(step.template.parameters)}")
+        if step.template.instructions in prompts:
+            say("  Prompt: as above")
+        else:
+            _print_quoted("Prompt", step.template.instructions)
+        prompts.add(step.template.instructions)
+    for call in step.calls:
+        status = "used" if call.is_used else ": ".join(filter(None, (call.status, call.reason)))
+        say(
+            f"  Call {call.call_id}, in run {call.run_id}, {call.called_at:%Y-%m-%d %H:%M} UTC; {call.input_tokens:,} "
+            f"tokens in, {call.output_tokens:,} out, {dollars(call.cost_usd)}; {line(status)}"
+        )
+        for role, content in call.sent():
+            _print_quoted(f"Sent as {role}", content)
+        _print_quoted("Raw reply", call.response)
+
+
+def _print_quoted(title: str, text: str) -> None:
+    say(f"  {title}:\n{indent(text, '    | ', lambda _: True)}")
+
+
+def _print_question(account: QuestionAccount) -> None:
+    question = account.question
+    say(f"\nQuestion {question.item_id}: {question.type}, on {', '.join(question.attributes)}", "bold")
+    say(f"  Q: {line(question.question)}\n  A: {line(question.answer)}\n  Reasoning: {line(question.reasoning)}")
+    if verdict := account.verdict:
+        scores = (f"{s.replace('_', ' ')} {getattr(verdict, s)}{' (too low)' * (s in account.missed)}" for s in SCALES)
+        say(f"  Judge: {', '.join(scores)}", "red" if account.missed else "")
+        say(f"  Rationale: {line(verdict.rationale)}")
+    else:
+        say("  Judge: no verdict")
+    for rating in account.ratings:
+        note = f"; {line(rating.note)}" if rating.note else ""
+        say(f"  Rated by {rating.rater}: {', '.join(str(getattr(rating, scale)) for scale in SCALES)}{note}")
+
+
+def _print_decision(found: Explanation, pair: PairAccount) -> None:
+    if len(pair.history) > 1:
+        say("\nHistory", "bold")
+        for event in pair.history:
+            who = f"run {event.run_id}, a {event.by}" if event.run_id else f"override by {event.by}"
+            what = ": ".join(filter(None, (event.outcome or "taken back", line(event.reason))))
+            say(f"  {event.at:%Y-%m-%d %H:%M} UTC, {who}. {what.capitalize()[0]}{what[1:]}")
+    say(f"\nDecision: {_spelt(pair.decision)}", "bold")
+    if decision := pair.decision:
+        if decision.overridden_by:
+            say(f"The filter's own: {decision.filter_outcome}, because {line(decision.filter_reason)}")
+        say(f"Rule: {decision.filter_rule}, of the policy {found.policy} at {found.thresholds.describe()}.")
+    if pair.has_lapsed_override:
+        say("An override kept this pair, and has lapsed, because the questions have changed since.")
+    shares = f": {dollars(pair.cost_usd)} for the pair, and the rest for its tracks, which other pairs share"
+    say(f"Cost: {dollars(found.cost_usd)}{shares * (found.cost_usd != pair.cost_usd)}.")
+
+
+def _spelt(decision: Ruling | None) -> str:
+    if not decision:
+        return "none, since this run did not reach the filter"
+    if decision.overridden_by:
+        return f"{decision.outcome} by {decision.overridden_by}'s override: {line(decision.reason)}"
+    return f"{decision.outcome}, because {line(decision.reason)}"
+
+
+def print_diff(diff: Diff, shows_all: bool) -> None:
+    say(f"From run {diff.before} to run {diff.after}", "bold")
+    for change in diff.changes:
+        say(f"  {change.setting}: {line(change.before)} → {line(change.after)}")
+    say(f"Kept by the filter: {diff.kept_before:,} → {diff.kept_after:,}.")
+    say(f"Pairs unchanged: {diff.unchanged:,}. Added: {len(diff.added):,}. Removed: {len(diff.removed):,}.")
+    ways = Counter(f"{flip.before.outcome} → {flip.after.outcome}" for flip in diff.flips)
+    listed = ", ".join(f"{way} {count:,}" for way, count in ways.most_common())
+    say(f"Decisions that flipped: {len(diff.flips):,}{f' ({listed})' if listed else ''}.", "bold")
+    for flip in diff.flips if shows_all else diff.flips[:FLIPS_SHOWN]:
+        say(f"\n{flip.pair_id}  {flip.before.outcome} → {flip.after.outcome}: {CAUSES[flip.cause]}", "bold")
+        say(f"  {line(flip.track_a)} | {line(flip.track_b)}")
+        say(f"  Before: {line(flip.before.reason)}\n  After:  {line(flip.after.reason)}")
+        if flip.override:
+            say(f"  An override holds it as {flip.override}.")
+    if not shows_all and len(diff.flips) > FLIPS_SHOWN:
+        say(f"\nAnd {len(diff.flips) - FLIPS_SHOWN:,} more. --all lists them.")

@@ -1,0 +1,105 @@
+"""The commands that explain, compare and change the filter's decisions."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import mtqa
+from mtqa.cli.accounts import print_diff, print_explanation
+from mtqa.cli.conventions import JsonOption, RunOption, WorkspaceOption, reporting_errors
+from mtqa.cli.tables import print_outcome
+from mtqa.cli.terminal import say
+
+AllOption = Annotated[bool, typer.Option("--all", help="List every decision that flipped.")]
+Least = Annotated[int | None, typer.Option(metavar="1-5", help="For this criterion alone.")]
+
+
+def explain(
+    name: Annotated[
+        str, typer.Argument(metavar="ID", help="Of a pair, question or track; or its start; or a track's name.")
+    ],
+    brief: Annotated[bool, typer.Option("--brief", help="Leave out the captions, prompts and raw replies.")] = False,
+    run: RunOption = None,
+    workspace: WorkspaceOption = Path("data"),
+    as_json: JsonOption = False,
+) -> None:
+    """Show all that led to a pair, question or track, and what it cost."""
+    with reporting_errors(as_json):
+        found = mtqa.explain(name, workspace=workspace, run=run)
+    if as_json:
+        print(found.model_dump_json())
+    else:
+        print_explanation(found, brief)
+
+
+def diff(
+    before: Annotated[int | None, typer.Argument(metavar="[RUN]", help="By default the previous dataset's.")] = None,
+    after: Annotated[int | None, typer.Argument(metavar="[RUN]", help="By default the current dataset's.")] = None,
+    shows_all: AllOption = False,
+    workspace: WorkspaceOption = Path("data"),
+    as_json: JsonOption = False,
+) -> None:
+    """List the decisions that flipped between two runs, and why."""
+    with reporting_errors(as_json):
+        found = mtqa.diff(before, after, workspace=workspace)
+    if as_json:
+        print(found.model_dump_json())
+    else:
+        print_diff(found, shows_all)
+
+
+def refilter(
+    policy: Annotated[str | None, typer.Option(metavar="paper|verified", help="Another policy.")] = None,
+    min_score: Annotated[int | None, typer.Option(metavar="1-5", help="The threshold for all three criteria.")] = None,
+    min_correctness: Least = None,
+    min_comparative_validity: Least = None,
+    min_reasoning_quality: Least = None,
+    reset: Annotated[bool, typer.Option("--reset", help="Go back to the profile's policy and thresholds.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would flip, and change nothing.")] = False,
+    shows_all: AllOption = False,
+    workspace: WorkspaceOption = Path("data"),
+    as_json: JsonOption = False,
+) -> None:
+    """Decide the pairs again from the stored verdicts, with no call.
+
+    It writes the dataset anew, and later builds keep to the new filter.
+    """
+    with reporting_errors(as_json, "The dataset is as it was."):
+        found = mtqa.refilter(
+            workspace=workspace,
+            policy=policy,
+            min_score=min_score,
+            min_correctness=min_correctness,
+            min_comparative_validity=min_comparative_validity,
+            min_reasoning_quality=min_reasoning_quality,
+            reset=reset,
+            dry_run=dry_run,
+        )
+    if as_json:
+        print(found.model_dump_json())
+    else:
+        print_diff(found.diff, shows_all)
+        say()
+        print_outcome(found)
+        say("This was a dry run: nothing has changed." if dry_run else f"Dataset: {found.dataset}")
+    if not (found.kept or dry_run):
+        raise typer.Exit(1)
+
+
+def override(
+    pair: Annotated[str, typer.Argument(metavar="PAIR", help="Its id, or the start of it.")],
+    action: Annotated[str, typer.Argument(metavar="keep|drop|undo")],
+    by: Annotated[str, typer.Option(metavar="NAME", help="Who decides. The name stays in the workspace.")],
+    note: Annotated[str, typer.Option(metavar="TEXT", help="Why. It is published with the dataset.")] = "",
+    workspace: WorkspaceOption = Path("data"),
+    as_json: JsonOption = False,
+) -> None:
+    """Keep or drop a pair in the filter's place, or take that back."""
+    with reporting_errors(as_json):
+        made = mtqa.override(pair, action, by=by, note=note, workspace=workspace)
+    if as_json:
+        print(made.model_dump_json())
+    else:
+        say(f"The pair {made.pair_id} is {made.outcome or 'left to the filter again'}.")
+        say("`mtqa export`, or the next build, writes that into the dataset's folder.")

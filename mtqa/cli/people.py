@@ -1,0 +1,116 @@
+"""The commands through which people check the judge."""
+
+import json
+import signal
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import mtqa
+from mtqa.cli.agreement import print_alignment
+from mtqa.cli.conventions import JsonOption, RunOption, WorkspaceOption, reporting_errors
+from mtqa.cli.terminal import say
+
+SampleOption = Annotated[int | None, typer.Option(metavar="N", help="Pairs to rate (the profile's: at first 100).")]
+SeedOption = Annotated[int | None, typer.Option(metavar="N", help="Another seed gives another sample.")]
+
+ratings = typer.Typer(no_args_is_help=True, help="Ratings out to a CSV file, and back in.", rich_markup_mode=None)
+
+
+def audit(
+    port: Annotated[
+        int | None, typer.Option(metavar="N", min=0, max=65535, help="By default 8765, or a free one if that is taken.")
+    ] = None,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="To listen on. Any other needs a token.")] = "127.0.0.1",
+    token: Annotated[
+        str | None, typer.Option(metavar="TEXT", envvar="MTQA_AUDIT_TOKEN", help="In place of a new, random one.")
+    ] = None,
+    allow_host: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A further name under which people reach this machine.")
+    ] = None,
+    rate_only: Annotated[bool, typer.Option("--rate-only", help="Serve nothing that shows scores or names.")] = False,
+    sample: SampleOption = None,
+    seed: SeedOption = None,
+    run: RunOption = None,
+    workspace: WorkspaceOption = Path("data"),
+    as_json: JsonOption = False,
+) -> None:
+    """Serve the audit page: browse, listen, override and rate."""
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as nohup leaves it
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    with (
+        reporting_errors(as_json),
+        mtqa.audit_page(
+            workspace,
+            host=host,
+            port=port,
+            token=token,
+            allowed_hosts=allow_host or (),
+            rate_only=rate_only,
+            sample=sample,
+            seed=seed,
+            run=run,
+        ) as page,
+    ):
+        if as_json:
+            print(json.dumps({"url": page.url}), flush=True)
+        else:
+            say(f"The audit page is at {page.url}\nRatings and overrides are saved as they are made. Ctrl-C stops it.")
+            if page.is_shared:
+                say("Whoever has that link can use the page. It is not encrypted: use a network that you trust.")
+        with suppress(KeyboardInterrupt):
+            page.wait()
+
+
+def align(run: RunOption = None, workspace: WorkspaceOption = Path("data"), as_json: JsonOption = False) -> None:
+    """Compare the judge's scores with people's ratings."""
+    with reporting_errors(as_json):
+        found = mtqa.align(workspace, run=run)
+    if as_json:
+        print(found.model_dump_json())
+    else:
+        print_alignment(found)
+
+
+@ratings.command("export")
+def export_ratings(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A new CSV file.")],
+    rater: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A sheet for this rater, with no other's scores.")
+    ] = None,
+    audio: Annotated[Path | None, typer.Option(metavar="DIR", help="Put the sheet's tracks here, named by id.")] = None,
+    sample: SampleOption = None,
+    seed: SeedOption = None,
+    run: RunOption = None,
+    workspace: WorkspaceOption = Path("data"),
+    as_json: JsonOption = False,
+) -> None:
+    """Write the ratings, and blank rows for the rest of the sample."""
+    with reporting_errors(as_json):
+        found = mtqa.export_ratings(
+            file, workspace=workspace, rater=rater, audio=audio, sample=sample, seed=seed, run=run
+        )
+    if as_json:
+        print(found.model_dump_json())
+    else:
+        say(f"Wrote {found.file}. Ratings: {found.rated:,}. Rows to fill in: {found.blank:,}.")
+        if found.audio:
+            say(f"Audio: {found.audio}")
+
+
+@ratings.command("import")
+def import_ratings(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A CSV file with item_id, rater and the four scores.")],
+    rater: Annotated[str | None, typer.Option(metavar="NAME", help="For the rows that name none.")] = None,
+    workspace: WorkspaceOption = Path("data"),
+    as_json: JsonOption = False,
+) -> None:
+    """Store a sheet's ratings. One bad row refuses the whole file."""
+    with reporting_errors(as_json):
+        found = mtqa.import_ratings(file, workspace=workspace, rater=rater)
+    if as_json:
+        print(found.model_dump_json())
+    else:
+        say(f"{found.describe()} `mtqa align` gives the figures.")

@@ -1,0 +1,58 @@
+"""Agreement between raters who score from 1 to 5.
+
+A unit is the scores that one item got. A statistic is None where it is undefined: with nothing to compare, or where
+all scores are the same, so that chance alone explains the agreement.
+
+These are written out here because the krippendorff package is under the GPL and scikit-learn is large.
+tests/test_agreement.py holds them to both.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from itertools import permutations
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import NDArray
+
+LEVELS = 5
+Z_95 = NormalDist().inv_cdf(0.975)
+
+
+def exact_agreement(pairs: Sequence[tuple[int, int]]) -> float | None:
+    return sum(one == another for one, another in pairs) / len(pairs) if pairs else None
+
+
+def weighted_kappa(pairs: Iterable[tuple[int, int]]) -> float | None:
+    """Cohen's κ with quadratic weights, over the whole scale whether or not each score occurs."""
+    observed = np.zeros((LEVELS, LEVELS))
+    for one, another in pairs:
+        observed[one - 1, another - 1] += 1
+    expected = np.outer(observed.sum(axis=1), observed.sum(axis=0)) / max(observed.sum(), 1)
+    return _beyond_chance(observed, expected, np.arange(LEVELS, dtype=float))
+
+
+def ordinal_alpha(units: Iterable[Sequence[int]]) -> float | None:
+    """Krippendorff's α. Units may differ in size; one with a single score says nothing."""
+    observed = np.zeros((LEVELS, LEVELS))
+    for unit in units:
+        for one, another in permutations(unit, 2):
+            observed[one - 1, another - 1] += 1 / (len(unit) - 1)
+    totals = observed.sum(axis=0)
+    expected = np.outer(totals, totals) / max(totals.sum() - 1, 1)
+    return _beyond_chance(observed, expected, totals.cumsum() - totals / 2)  # the ordinal distance is between mid-ranks
+
+
+def wilson_interval(count: int, of: int) -> tuple[float, float]:
+    """At 95%. Unlike the normal approximation, it is not empty at a share of 100%."""
+    middle = (count + Z_95**2 / 2) / (of + Z_95**2)
+    half = Z_95 * math.sqrt(count * (of - count) / of + Z_95**2 / 4) / (of + Z_95**2)
+    return max(middle - half, 0), min(middle + half, 1)
+
+
+def _beyond_chance(
+    observed: NDArray[np.float64], expected: NDArray[np.float64], positions: NDArray[np.float64]
+) -> float | None:
+    distances = np.subtract.outer(positions, positions) ** 2
+    by_chance = (expected * distances).sum()
+    return float(1 - (observed * distances).sum() / by_chance) if by_chance else None

@@ -1,0 +1,89 @@
+"""Where ratings and overrides wait for the store, which a build may hold for days.
+
+Each is on the disk before it is acknowledged, and leaves the inbox only once it is in the store's own file.
+"""
+
+import os
+import uuid
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import Field, ValidationError
+
+from mtqa.errors import InputError, StoppedError
+from mtqa.schemas.base import Record, compact_json, describe
+from mtqa.schemas.reviews import Override, Rating, Review
+from mtqa.store.database import Connection
+from mtqa.store.workspace import Workspace
+from mtqa.store.writer import insert_statements
+
+
+class Letter(Record):
+    """Stored whole or not at all. The lists are named after their tables."""
+
+    letter_id: str = Field(default_factory=lambda: uuid.uuid4().hex)
+    rating_log: list[Rating] = Field(default_factory=list)
+    override_log: list[Override] = Field(default_factory=list)
+
+
+def post(workspace: Workspace, letter: Letter) -> None:
+    file = workspace.inbox / f"{letter.letter_id}.json"
+    partial = file.with_suffix(".partial")
+    try:
+        workspace.inbox.mkdir(exist_ok=True)
+        with partial.open("wb") as out:
+            out.write(letter.model_dump_json().encode())
+            out.flush()
+            os.fsync(out.fileno())
+        partial.replace(file)
+    except OSError as error:
+        with suppress(OSError):
+            partial.unlink()
+        raise StoppedError(f"Not saved, because {workspace.inbox} cannot be written: {error.strerror}.") from error
+    _sync_folder(workspace.inbox)
+
+
+def waiting(workspace: Workspace) -> dict[Path, Letter]:
+    letters = {}
+    for file in workspace.inbox.glob("[!.]*.json"):
+        try:
+            letters[file] = Letter.model_validate_json(file.read_bytes())
+        except FileNotFoundError:  # delivered meanwhile
+            continue
+        except ValidationError as error:
+            raise InputError(f"{file}: not ratings that mtqa wrote ({describe(error)}). Move it away.") from error
+    return letters
+
+
+def deliver(workspace: Workspace, connection: Connection) -> list[Letter]:
+    """`connection` is the one writer's."""
+    if letters := waiting(workspace):
+        insert(connection, list(letters.values()))
+        connection.execute("CHECKPOINT")  # a copy of the store has only what is in its main file
+        for file in letters:
+            file.unlink(missing_ok=True)
+    return list(letters.values())
+
+
+def insert(connection: Connection, letters: Sequence[Letter]) -> None:
+    """Those that are there already, as after a kill, are left out."""
+    if not letters:
+        return
+    statements = insert_statements(connection)
+    for table in ("rating_log", "override_log"):
+        entries: dict[str, Review] = {entry.entry_id: entry for letter in letters for entry in getattr(letter, table)}
+        sql = f"SELECT entry_id FROM {table} WHERE entry_id IN (SELECT unnest(string_split(?, ' ')))"
+        for (entry_id,) in connection.execute(sql, [" ".join(entries)]).fetchall():
+            del entries[entry_id]
+        if entries:
+            connection.execute(statements[table], [compact_json(list(entries.values()))])
+
+
+def _sync_folder(folder: Path) -> None:
+    with suppress(OSError):  # Windows cannot open a folder
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,57 @@
+"""Reading ratings and overrides."""
+
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from mtqa.schemas.base import Record
+from mtqa.schemas.reviews import Override, Rating, Ruling
+from mtqa.store.database import Connection
+from mtqa.store.runs import StoredRun
+
+R = TypeVar("R", bound=Record)
+
+
+def ratings(connection: Connection, pair_id: str | None = None) -> list[Rating]:
+    """Each rater's latest on each question, oldest first."""
+    return _records(connection, Rating, "ratings WHERE coalesce(pair_id = ?, true) ORDER BY made_at, entry_id", pair_id)
+
+
+def rating_log(connection: Connection) -> list[Rating]:
+    return _records(connection, Rating, "rating_log")
+
+
+def known_questions(connection: Connection) -> dict[str, str]:
+    """The pair of each question that any run had, by the question's id."""
+    sql = (
+        "SELECT unnest(body ->> '$.questions[*].item_id'), subject FROM artifacts "
+        "JOIN (SELECT DISTINCT subject, artifact_id FROM run_artifacts WHERE stage = 'compare') USING (artifact_id)"
+    )
+    return dict(connection.execute(sql).fetchall())
+
+
+def override_log(connection: Connection, pair_id: str) -> list[Override]:
+    return _records(connection, Override, "override_log WHERE pair_id = ? ORDER BY made_at, entry_id", pair_id)
+
+
+def rulings(run: StoredRun, pair_ids: Iterable[str] | None = None) -> dict[str, Ruling]:
+    """Of the given pairs, or of all."""
+    source, chosen = "decisions_of(?)", [] if pair_ids is None else [" ".join(pair_ids)]
+    source += " WHERE pair_id IN (SELECT unnest(string_split(?, ' ')))" * len(chosen)
+    return {r.pair_id: r for r in _records(run.connection, Ruling, f"{source} ORDER BY pair_id", run.run_id, *chosen)}
+
+
+def count_overrides(run: StoredRun) -> int:
+    """Of the pairs that the run decided, whether in force or lapsed."""
+    decided = "SELECT subject FROM run_artifacts WHERE run_id = $run AND stage = 'filter'"
+    return int(run.query(f"SELECT count(*) FROM overrides WHERE pair_id IN ({decided})")[0][0])
+
+
+def revision(connection: Connection) -> int:
+    """Rises with each rating and override."""
+    sql = "SELECT (SELECT count(*) FROM rating_log) + (SELECT count(*) FROM override_log)"
+    return int(connection.execute(sql).fetchall()[0][0])
+
+
+def _records(connection: Connection, kind: type[R], source: str, *parameters: Any) -> list[R]:
+    rows = connection.execute(f"SELECT {', '.join(kind.model_fields)} FROM {source}", parameters).fetchall()
+    return [kind(**dict(zip(kind.model_fields, row, strict=True))) for row in rows]

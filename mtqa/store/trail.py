@@ -1,0 +1,85 @@
+"""The stored trail of one track or pair: its calls, and its decisions over the runs."""
+
+import json
+
+from mtqa.schemas.calls import PERHAPS_BILLED, Template, Usage
+from mtqa.schemas.explanation import Call, Event, Step
+from mtqa.schemas.questions import Decision
+from mtqa.store import cache
+from mtqa.store.runs import StoredRun
+
+
+def step(run: StoredRun, stage: str, subject: str) -> Step | None:
+    """None if the run did not take the subject through the stage."""
+    where = "WHERE run_id = $run AND stage = $stage AND subject = $subject"
+    made = run.query(f"SELECT maker, key, call_id FROM run_artifacts {where}", stage=stage, subject=subject)
+    notes = run.query(f"SELECT message FROM run_notes {where} AND kind = 'problem'", stage=stage, subject=subject)
+    if not made and not notes:
+        return None
+    [(maker, key, call_id)] = made or [(None, _failed_key(run, stage, subject), None)]
+    template, calls = _calls(run, key, call_id) if key and (call_id or notes) else (None, [])
+    maker = maker or (f"{template.model} at {template.provider}" if template else None)
+    return Step(stage=stage, maker=maker, problem=notes[0][0] if notes else None, template=template, calls=calls)
+
+
+def _failed_key(run: StoredRun, stage: str, subject: str) -> str | None:
+    """A failure lists no key, so take the subject's last, with the template of the stage's other items if any."""
+    [(key,)] = run.query(
+        "SELECT arg_max(key, call_id) FROM calls WHERE run_id <= $run AND stage = $stage AND subject = $subject "
+        "AND template_id = coalesce((SELECT template_id FROM calls WHERE call_id = "
+        "(SELECT max(call_id) FROM run_artifacts WHERE run_id = $run AND stage = $stage)), template_id)",
+        stage=stage,
+        subject=subject,
+    )
+    return str(key) if key else None
+
+
+def _calls(run: StoredRun, key: str, used_id: int | None) -> tuple[Template | None, list[Call]]:
+    listed = run.query("SELECT call_id FROM calls WHERE key = $key AND run_id <= $run ORDER BY 1", key=key)
+    template, calls = None, []
+    for (call_id,) in listed:  # by id, with which DuckDB skips most of the file
+        [(body, run_id, at, status, reason, messages, response, cost, batch_id, *tokens)] = run.connection.execute(
+            "SELECT body, run_id, called_at, status, reason, messages, response, cost_usd, batch_id, input_tokens, "
+            "cached_tokens, output_tokens, reasoning_tokens, audio_tokens "
+            "FROM calls JOIN templates USING (template_id) WHERE call_id = ? LIMIT 1",
+            [call_id],
+        ).fetchall()
+        template, usage = Template.model_validate_json(body), Usage(*tokens)
+        if status == "error":
+            cost = None if (reason or "").startswith(PERHAPS_BILLED) else 0
+        elif cost is None and (price := run.profile.price(template.model)):
+            cost = price.of(usage, is_batch=bool(batch_id))
+        calls.append(
+            Call(
+                call_id=call_id,
+                run_id=run_id,
+                called_at=at,
+                status=status,
+                reason=reason,
+                messages=json.loads(messages),
+                response=response,
+                input_tokens=usage.input_tokens,
+                output_tokens=usage.output_tokens,
+                cost_usd=cost,
+                is_used=call_id == used_id,
+            )
+        )
+    return template, calls
+
+
+def decisions(run: StoredRun, pair_id: str) -> list[Event]:
+    """The filter's, in each run that finished and decided otherwise than the one before."""
+    rows = run.connection.execute(
+        "SELECT run_id, ended_at, CASE WHEN is_trial THEN 'trial' WHEN refiltered_from IS NULL THEN 'build' "
+        "ELSE 'refilter' END, artifact_id FROM run_artifacts JOIN runs USING (run_id) "
+        "WHERE stage = 'filter' AND subject = ? AND state = 'finished' "
+        "QUALIFY (artifact_id, is_trial) IS DISTINCT FROM lag((artifact_id, is_trial)) OVER (ORDER BY run_id) "
+        "ORDER BY run_id",
+        [pair_id],
+    ).fetchall()
+    bodies = cache.bodies(run.connection, [artifact_id for *_, artifact_id in rows])
+    return [
+        Event(at=at, run_id=run_id, by=kind, outcome=decision.outcome, reason=decision.reason)
+        for run_id, at, kind, artifact_id in rows
+        for decision in [Decision.model_validate_json(bodies[artifact_id])]
+    ]

@@ -1,0 +1,131 @@
+"""The pages that show the judge's scores and the tracks' names, and the writes that they make."""
+
+import math
+from typing import Any
+
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from mtqa.audit import sheets
+from mtqa.audit.alignment import align
+from mtqa.audit.choice import numbered
+from mtqa.audit.explain import explain
+from mtqa.audit.lookup import Found
+from mtqa.audit.overrides import override
+from mtqa.audit.summary import is_export_behind, summarise
+from mtqa.flows.publish import publish_current
+from mtqa.schemas.base import Record
+from mtqa.schemas.reviews import Person
+from mtqa.store import counts
+from mtqa.store.inbox import Letter
+from mtqa.web import charts, search
+from mtqa.web.mirror import Snapshot
+from mtqa.web.site import Site, parameters, with_body
+
+
+class _Query(BaseModel):
+    page: int = Field(1, ge=1, le=10**9)
+    run: int | None = None
+    rater: Person | None = None
+    name: str = Field("the uploaded file", max_length=300)
+
+
+class _Overriding(Record):
+    action: str
+    person: str
+    note: str = ""
+    item_ids: str  # as the page showed them
+
+
+class Auditing:
+    def __init__(self, site: Site) -> None:
+        self._site, self._mirror = site, site.mirror
+        self.routes = [
+            Route("/", self.overview),
+            Route("/pairs", self.browse),
+            Route("/pairs/{pair_id}", self.pair),
+            Route("/pairs/{pair_id}/override", with_body(self.override), methods=["POST"]),
+            Route("/align", self.alignment),
+            Route("/ratings.csv", self.download),
+            Route("/ratings.csv", with_body(self.upload, sheets.MOST_BYTES), methods=["POST"]),
+            Route("/dataset", with_body(self.publish), methods=["POST"]),
+        ]
+
+    def overview(self, _: Request) -> Response:
+        with self._mirror.snapshot() as snapshot:
+            run = snapshot.shown
+            return self._page(
+                "overview",
+                snapshot,
+                summary=summarise(run, self._mirror.workspace),
+                funnel=charts.funnel(run),
+                scores=charts.scores(run),
+                reasons=charts.reasons(run),
+                genres=charts.retention(run, "genre"),
+                attributes=charts.retention(run, "attribute"),
+                runs=counts.run_rows(snapshot.connection),
+            )
+
+    def browse(self, request: Request) -> Response:
+        filters, page = parameters(request, search.Filters), parameters(request, _Query).page
+        with self._mirror.snapshot() as snapshot:
+            found = search.listing(snapshot.shown, filters, page)
+            if not found.pairs and page > 1:  # overrides have shortened the list
+                found, page = search.listing(snapshot.shown, filters, 1), 1
+            pages = math.ceil(found.total / search.PAGE)
+            choices = search.choices(snapshot.shown)
+            return self._page("browse", snapshot, filters=filters, found=found, page=page, pages=pages, choices=choices)
+
+    def pair(self, request: Request) -> Response:
+        pair_id, run_id = request.path_params["pair_id"], parameters(request, _Query).run
+        filters = parameters(request, search.Filters)
+        with self._mirror.snapshot() as snapshot:
+            run = snapshot.shown if run_id is None else numbered(snapshot.connection, run_id)
+            sql = "SELECT 1 FROM run_artifacts WHERE run_id = $run AND stage = 'pair' AND subject = $pair"
+            if not run.query(sql, pair=pair_id):
+                raise HTTPException(404, f"Run {run.run_id} has no pair {pair_id}.")
+            return self._page(
+                "pair",
+                snapshot,
+                found=explain(run, Found("pair", pair_id, pair_id)),
+                filters=filters,
+                around=search.neighbours(run, filters, pair_id) if run.run_id == snapshot.shown.run_id else None,
+            )
+
+    def override(self, request: Request, body: bytes) -> Response:
+        asked = _Overriding.model_validate_json(body)
+        with self._mirror.snapshot() as snapshot:
+            made = override(snapshot.shown, request.path_params["pair_id"], asked.action, asked.person, asked.note)
+            if made.item_ids != asked.item_ids:
+                raise HTTPException(409, "A build has changed this pair's questions. Reload the page, and look again.")
+            self._mirror.send(Letter(override_log=[made]))
+        return JSONResponse(made.model_dump(mode="json"))
+
+    def alignment(self, _: Request) -> Response:
+        with self._mirror.snapshot() as snapshot:
+            return self._page("align", snapshot, found=align(snapshot.rated))
+
+    def download(self, request: Request) -> Response:
+        with self._mirror.snapshot() as snapshot:
+            sheet = sheets.write_sheet(snapshot.rated, snapshot.sample, parameters(request, _Query).rater)
+        return Response(sheet.data, 200, {"Content-Disposition": 'attachment; filename="ratings.csv"'}, "text/csv")
+
+    def upload(self, request: Request, body: bytes) -> Response:
+        query = parameters(request, _Query)
+        with self._mirror.snapshot() as snapshot:
+            ratings, counted = sheets.read_sheet(snapshot.connection, query.name, body, query.rater)
+            if ratings:
+                self._mirror.send(Letter(rating_log=ratings))
+        return JSONResponse({"message": counted.describe()})
+
+    def publish(self, _request: Request, _body: bytes) -> Response:
+        workspace = self._mirror.workspace
+        publish_current(workspace, workspace.export_folder(is_trial=False).resolve())
+        return JSONResponse({"message": "The dataset's folder is up to date."})
+
+    def _page(self, name: str, snapshot: Snapshot, **values: Any) -> Response:
+        is_behind = snapshot.is_dataset and is_export_behind(snapshot.connection, self._mirror.workspace)
+        return self._site.page(name, snapshot=snapshot, is_export_behind=is_behind, **values)

@@ -1,0 +1,75 @@
+"""The figures of the overview. Each bar leads to its pairs."""
+
+from dataclasses import dataclass
+
+from mtqa.schemas.reviews import SCALES
+from mtqa.store.runs import StoredRun
+from mtqa.web.search import Filters
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    count: int
+    of: int
+    filters: Filters | None = None
+    is_loss: bool = False
+
+    @property
+    def share(self) -> float:
+        return self.count / self.of if self.of else 0
+
+
+def funnel(run: StoredRun) -> list[Bar]:
+    [(pairs, written, judged, kept)] = run.connection.execute(
+        "SELECT (SELECT count(*) FROM page.pairs), count(DISTINCT pair_id), "
+        "count(DISTINCT pair_id) FILTER (correctness IS NOT NULL), "
+        "(SELECT count(*) FROM page.decisions WHERE outcome = 'kept') FROM page.items"
+    ).fetchall()
+    return [
+        Bar("Paired", pairs, pairs, Filters()),
+        Bar("Questions written", written, pairs, Filters(type="yes_no")),
+        Bar("Judged", judged, pairs),
+        Bar("Kept", kept, pairs, Filters(outcome="kept")),
+    ]
+
+
+def scores(run: StoredRun) -> dict[str, list[Bar]]:
+    charts = {}
+    for scale in SCALES:
+        sql = f"SELECT {scale}, count(*) FROM page.items WHERE {scale} IS NOT NULL GROUP BY 1"
+        counts = dict(run.connection.execute(sql).fetchall())
+        charts[scale] = [
+            Bar(
+                str(score),
+                counts.get(score, 0),
+                sum(counts.values()),
+                Filters.model_validate({"criterion": scale, "score": str(score)}),
+                is_loss=score < getattr(run.profile.thresholds, scale, 0),
+            )
+            for score in range(5, 0, -1)
+        ]
+    return charts
+
+
+def reasons(run: StoredRun) -> list[Bar]:
+    found = run.connection.execute(
+        "SELECT rule, outcome, count(*), sum(count(*)) OVER () FROM page.decisions "
+        "WHERE outcome IN ('rejected', 'failed') GROUP BY 1, 2 ORDER BY 3 DESC, 1"
+    ).fetchall()
+    return [Bar(r.replace("_", " "), n, of, Filters(rule=r, outcome=outcome), True) for r, outcome, n, of in found]
+
+
+def retention(run: StoredRun, by: str) -> list[Bar]:
+    """The share kept of the pairs that have a genre on either side, or an attribute in any question."""
+    source = {
+        "genre": "SELECT pair_id, unnest([genre_a, genre_b]) AS label FROM page.pairs",
+        "attribute": "SELECT pair_id, unnest(attributes) AS label FROM page.items",
+    }[by]
+    found = run.connection.execute(
+        f"SELECT label, count_if(outcome = 'kept'), count(*) FROM (SELECT DISTINCT * FROM ({source})) "
+        "JOIN page.decisions USING (pair_id) WHERE outcome != 'undecided' GROUP BY 1 ORDER BY 3 DESC, 1"
+    ).fetchall()
+    return [
+        Bar(label.replace("_", " "), kept, pairs, Filters.model_validate({by: label})) for label, kept, pairs in found
+    ]

@@ -1,0 +1,27 @@
+"""The tables that the page searches. They exist only in its own copy of the store."""
+
+from pathlib import Path
+from typing import Any
+
+from mtqa.store.database import Connection
+from mtqa.store.runs import StoredRun
+
+
+def build(run: StoredRun) -> None:
+    run.connection.execute(f"CREATE OR REPLACE VIEW current_run AS FROM runs WHERE run_id = {run.run_id:d}")
+    run.connection.execute(Path(__file__).with_suffix(".sql").read_text(encoding="utf-8"))
+    update_decisions(run)
+
+
+def update_decisions(run: StoredRun) -> None:
+    run.query(
+        "CREATE OR REPLACE TABLE page.decisions AS SELECT pair_id, coalesce(outcome, 'undecided') AS outcome, rule, "
+        "reason, overridden_by, strip_accents(lower(concat_ws(' ', pair_id, reason))) AS words "
+        "FROM page.pairs LEFT JOIN decisions_of($run) USING (pair_id)"
+    )
+
+
+def rows(connection: Connection, sql: str, parameters: dict[str, Any] | None = None) -> list[dict[str, Any]]:
+    result = connection.execute(sql, parameters)
+    names = [column[0] for column in result.description]
+    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]

@@ -1,0 +1,124 @@
+"""The page's own copy of the store. It reads nothing else, so it neither blocks a build nor is blocked by one."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+
+from mtqa.audit.choice import NoRunError, rated_run, shown_run
+from mtqa.audit.sample import sample
+from mtqa.errors import BusyError, MtqaError
+from mtqa.store import access, inbox, reviews, runs
+from mtqa.store.database import Connection, open_for_writing, reporting_a_full_disk
+from mtqa.store.inbox import Letter
+from mtqa.store.workspace import Workspace
+from mtqa.web import index
+
+LOOK_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What the user asked to see. None is the default."""
+
+    run_id: int | None = None
+    sample: int | None = None
+    seed: int | None = None
+
+
+class Snapshot:
+    def __init__(self, connection: Connection, scope: Scope) -> None:
+        self.connection = connection
+        self.shown, self.rated = shown_run(connection, scope.run_id), rated_run(connection, scope.run_id)
+        current = runs.current_run(connection)
+        self.is_dataset = bool(current and current.run_id == self.shown.run_id)
+        self.tracks = self.shown.tracks() | (self.rated.tracks() if self.rated != self.shown else {})
+        self.sample = sample(self.rated, scope.sample, scope.seed)
+        self.questions = reviews.known_questions(connection)
+        index.build(self.shown)
+
+    def take(self, letters: list[Letter]) -> None:
+        inbox.insert(self.connection, letters)
+        if any(letter.override_log for letter in letters):
+            index.update_decisions(self.shown)
+
+
+class Mirror:
+    def __init__(self, workspace: Workspace, scope: Scope) -> None:
+        self.workspace, self._scope = workspace, scope
+        self.trouble: str | None = None  # why the copy is behind the store, or the store behind the inbox
+        self._lock = threading.RLock()
+        self._exits, self._stamp = ExitStack(), (0, 0)
+        self._snapshot: Snapshot | None = None
+        self._letters: dict[str, Letter] = {}  # all that were seen, since a new copy may be older than they are
+        try:
+            self._load()
+        except NoRunError:
+            if not workspace.is_locked():
+                raise
+        self._is_closed = threading.Event()
+        self._keeper = threading.Thread(target=self._keep_up, name="mtqa-mirror", daemon=True)
+        self._keeper.start()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Snapshot]:
+        """For one thread at a time."""
+        with self._lock:
+            if not self._snapshot:
+                raise NoRunError("The first build has not ended yet. This page fills when it does.")
+            yield self._snapshot
+
+    def send(self, letter: Letter) -> None:
+        """When this returns, the letter is on the disk."""
+        inbox.post(self.workspace, letter)
+        self._take([letter])
+
+    def close(self) -> None:
+        self._is_closed.set()
+        self._keeper.join()
+        with self._lock, self._exits, suppress(MtqaError):  # what stays in the inbox is safe there
+            self._snapshot = None
+            self._deliver()
+
+    def _keep_up(self) -> None:
+        while not self._is_closed.wait(LOOK_SECONDS):
+            try:
+                with suppress(BusyError):
+                    self._deliver()
+                if not self.workspace.is_locked() and self._stamp != self._read_stamp():
+                    self._load()
+                self.trouble = None
+            except (MtqaError, OSError) as error:
+                self.trouble = str(error)
+
+    def _deliver(self) -> None:
+        letters = inbox.waiting(self.workspace)
+        self._take(letters.values())
+        if letters and not self.workspace.is_locked():
+            with reporting_a_full_disk(), self.workspace.visited():
+                is_current = self._stamp == self._read_stamp()
+                with open_for_writing(self.workspace) as connection:
+                    self._take(inbox.deliver(self.workspace, connection))
+                if is_current:  # our own write is no reason for a new copy
+                    self._stamp = self._read_stamp()
+
+    def _take(self, letters: Iterable[Letter]) -> None:
+        with self._lock:
+            new = {letter.letter_id: letter for letter in letters if letter.letter_id not in self._letters}
+            self._letters |= new
+            if self._snapshot:
+                self._snapshot.take(list(new.values()))
+
+    def _load(self) -> None:
+        """The old copy serves until the new one is ready."""
+        stamp = self._read_stamp()
+        with ExitStack() as exits:
+            snapshot = Snapshot(exits.enter_context(access.private_copy(self.workspace)), self._scope)
+            with self._lock:
+                snapshot.take(list(self._letters.values()))
+                self._exits.close()
+                self._snapshot, self._exits, self._stamp = snapshot, exits.pop_all(), stamp
+
+    def _read_stamp(self) -> tuple[int, int]:
+        stat = self.workspace.database.stat()
+        return stat.st_mtime_ns, stat.st_size

@@ -1,0 +1,76 @@
+"""The pages on which people rate. Their templates are given no verdict, caption, name or other rater's score."""
+
+import tomllib
+from collections import defaultdict
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from mtqa.schemas.questions import Comparison, Pair
+from mtqa.schemas.reviews import Opinion, Person, Rating
+from mtqa.store import reviews
+from mtqa.store.inbox import Letter
+from mtqa.web.site import Site, parameters, with_body
+
+RUBRIC = tomllib.loads(Path(__file__).with_name("rubric.toml").read_text(encoding="utf-8"))
+
+
+class _Query(BaseModel):
+    rater: Person | None = None
+    at: int | None = Field(None, ge=1)  # the place in the sample
+
+
+class Raters:
+    def __init__(self, site: Site) -> None:
+        self._site, self._mirror = site, site.mirror
+        self.routes = [Route("/rate", self.rate), Route("/ratings", with_body(self.save), methods=["POST"])]
+
+    def rate(self, request: Request) -> Response:
+        query = parameters(request, _Query)
+        with self._mirror.snapshot() as snapshot:
+            sample, comparisons = snapshot.sample, snapshot.rated.some("compare", Comparison, snapshot.sample)
+            pairs, ratings = snapshot.rated.some("pair", Pair, sample), reviews.ratings(snapshot.connection)
+        by_rater: dict[str, dict[str, Rating]] = defaultdict(dict)
+        for rating in ratings:
+            by_rater[rating.rater.lower()][rating.item_id] = rating
+
+        def done(rater: str) -> list[bool]:
+            return [all(q.item_id in by_rater[rater.lower()] for q in comparisons[i].questions) for i in sample]
+
+        if query.rater and sample:
+            progress = done(query.rater)
+            if at := query.at if query.at and query.at <= len(sample) else _first_open(progress):
+                return self._site.page(
+                    "rate",
+                    rater=query.rater,
+                    at=at,
+                    progress=progress,
+                    onward=_first_open(progress, after=at),
+                    pair=pairs[sample[at - 1]],
+                    questions=comparisons[sample[at - 1]].questions,
+                    own=by_rater[query.rater.lower()],
+                    rubric=RUBRIC,
+                )
+        names = {rating.rater.lower(): rating.rater for rating in reversed(ratings)}.values()
+        raters = {name: sum(done(name)) for name in sorted(names, key=str.lower)}
+        return self._site.page("raters", finished=query.rater, pairs=len(sample), raters=raters, rubric=RUBRIC)
+
+    def save(self, _: Request, body: bytes) -> Response:
+        """Of any question that the workspace ever had: a build may have replaced it while the rater listened."""
+        opinion = Opinion.model_validate_json(body)
+        with self._mirror.snapshot() as snapshot:
+            if not (pair_id := snapshot.questions.get(opinion.item_id)):
+                raise HTTPException(404, "This workspace has no such question.")
+        rating = Rating(**dict(opinion), pair_id=pair_id, source="page")
+        self._mirror.send(Letter(rating_log=[rating]))
+        return JSONResponse({"entry_id": rating.entry_id})
+
+
+def _first_open(progress: list[bool], after: int = 0) -> int | None:
+    """The next place that is not done, going round."""
+    places = [*range(after + 1, len(progress) + 1), *range(1, after)]
+    return next((place for place in places if not progress[place - 1]), None)

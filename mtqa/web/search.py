@@ -1,0 +1,115 @@
+"""Finding pairs. What a user types reaches the query only as a parameter."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+from urllib.parse import urlencode
+
+from pydantic import BaseModel, Field
+
+from mtqa.schemas.questions import CRITERIA, QuestionType
+from mtqa.store.runs import StoredRun
+from mtqa.web.index import rows
+
+PAGE = 30
+MOST_WORDS = 12
+
+
+class Filters(BaseModel):
+    """The type, attribute and score all apply to the same question."""
+
+    q: str = Field(default="", max_length=500)
+    outcome: str = ""
+    rule: str = ""
+    genre: str = ""
+    type: QuestionType | Literal[""] = ""
+    attribute: str = ""
+    criterion: Literal["", "correctness", "comparative_validity", "reasoning_quality", "difficulty"] = ""
+    score: Literal["", "1", "2", "3", "4", "5", "under5"] = ""
+
+    def query(self, **more: str | int) -> str:
+        given = {name: value for name, value in (dict(self) | more).items() if value}
+        return f"?{urlencode(given)}" if given else ""
+
+
+@dataclass(frozen=True)
+class Listing:
+    total: int
+    pairs: list[dict[str, Any]]  # each with the questions that match
+
+
+def listing(run: StoredRun, filters: Filters, page: int) -> Listing:
+    source, parameters = _source(run, filters)
+    sql = (
+        f"SELECT *, count(*) OVER () AS total FROM {source} ORDER BY pair_id LIMIT {PAGE} OFFSET {(page - 1) * PAGE:d}"
+    )
+    pairs = rows(run.connection, sql, parameters)
+    condition, parameters = _on_questions(run, filters)
+    items = rows(
+        run.connection,
+        f"FROM page.items WHERE pair_id IN (SELECT unnest($ids::VARCHAR[])) AND {condition} ORDER BY position",
+        parameters | {"ids": [pair["pair_id"] for pair in pairs]},
+    )
+    for pair in pairs:
+        pair["questions"] = [item for item in items if item["pair_id"] == pair["pair_id"]]
+    return Listing(pairs[0]["total"] if pairs else 0, pairs)
+
+
+def neighbours(run: StoredRun, filters: Filters, pair_id: str) -> dict[str, Any]:
+    """The pairs before and after, in the listing's order."""
+    source, parameters = _source(run, filters)
+    sql = (
+        "SELECT max(pair_id) FILTER (pair_id < $here) AS previous, min(pair_id) FILTER (pair_id > $here) AS next, "
+        f"count(*) FILTER (pair_id = $here) * count(*) FILTER (pair_id <= $here) AS place, "
+        f"count(*) AS total FROM {source}"
+    )
+    return rows(run.connection, sql, parameters | {"here": pair_id})[0]
+
+
+def choices(run: StoredRun) -> dict[str, list[str]]:
+    sources = {
+        "outcome": "SELECT outcome FROM page.decisions",
+        "rule": "SELECT rule FROM page.decisions WHERE rule IS NOT NULL",
+        "genre": "SELECT genre FROM page.tracks",
+        "attribute": "SELECT unnest(attributes) FROM page.items",
+    }
+    return {
+        name: [value for (value,) in run.connection.execute(f"SELECT DISTINCT * FROM ({sql}) ORDER BY 1").fetchall()]
+        for name, sql in sources.items()
+    }
+
+
+def _source(run: StoredRun, filters: Filters) -> tuple[str, dict[str, Any]]:
+    on_questions, parameters = _on_questions(run, filters)
+    conditions = [
+        "true" if on_questions == "true" else f"pair_id IN (SELECT pair_id FROM page.items WHERE {on_questions})"
+    ]
+    own = {"outcome": "outcome = $outcome", "rule": "rule = $rule", "genre": "$genre IN (genre_a, genre_b)"}
+    for name, condition in own.items():
+        if value := getattr(filters, name):
+            conditions.append(condition)
+            parameters[name] = value
+    for number, word in enumerate(filters.q.split()[:MOST_WORDS]):
+        has_word = f"contains(words, strip_accents(lower($word{number})))"
+        tracks = f"(SELECT track_id FROM page.tracks WHERE {has_word})"
+        items = f"(SELECT pair_id FROM page.items WHERE {has_word} AND {on_questions})"
+        conditions.append(f"({has_word} OR track_a IN {tracks} OR track_b IN {tracks} OR pair_id IN {items})")
+        parameters[f"word{number}"] = word
+    return f"page.pairs JOIN page.decisions USING (pair_id) WHERE {' AND '.join(conditions)}", parameters
+
+
+def _on_questions(run: StoredRun, filters: Filters) -> tuple[str, dict[str, Any]]:
+    conditions, parameters = ["true"], {}
+    if filters.type:
+        conditions.append("type = $type")
+        parameters["type"] = str(filters.type)
+    if filters.attribute:
+        conditions.append("list_contains(attributes, $attribute)")
+        parameters["attribute"] = filters.attribute
+    if filters.score:
+        column = filters.criterion or f"least({', '.join(CRITERIA)})"
+        conditions.append(f"{column} < 5" if filters.score == "under5" else f"{column} = {int(filters.score)}")
+    # With a type, a reason means that it was this question which fell short.
+    conditions += [
+        f"{c} < {least:d}" for c, least in run.profile.thresholds if filters.type and filters.rule == f"low_{c}"
+    ]
+    return " AND ".join(conditions), parameters

@@ -1,0 +1,124 @@
+"""Serving the page from a thread."""
+
+import errno
+import re
+import secrets
+import socket
+import tempfile
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import uvicorn
+from pydantic import ValidationError
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.responses import RedirectResponse
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from mtqa.errors import InputError, MtqaError, StoppedError
+from mtqa.store.database import require_store
+from mtqa.store.workspace import Workspace
+from mtqa.web.auditing import Auditing
+from mtqa.web.guard import Guard
+from mtqa.web.mirror import Mirror, Scope
+from mtqa.web.rating import Raters
+from mtqa.web.site import Site
+from mtqa.web.sound import Sound
+
+PRIVATE, PORT = "127.0.0.1", 8765
+TOKEN = re.compile(r"[A-Za-z0-9._~-]{12,200}")
+
+
+@dataclass(frozen=True)
+class Page:
+    url: str  # with the token, if there is one
+    is_shared: bool
+    _thread: threading.Thread
+
+    def wait(self) -> None:
+        """Until Ctrl-C."""
+        while self._thread.is_alive():
+            time.sleep(0.2)
+
+
+@contextmanager
+def serving(
+    workspace: Workspace,
+    scope: Scope,
+    host: str,
+    port: int | None,
+    token: str | None,
+    allowed_hosts: Iterable[str],
+    is_rate_only: bool,
+) -> Iterator[Page]:
+    require_store(workspace)
+    if token is not None and not TOKEN.fullmatch(token):
+        raise InputError(
+            "A token is 12 to 200 letters, digits and the signs . _ ~ -. Leave it out to get a random one."
+        )
+    with ExitStack() as exits:
+        listener = exits.enter_context(_listen(host, port))
+        address, port = listener.getsockname()[:2]
+        names = [name.strip("[]") for name in allowed_hosts]
+        is_shared = address != PRIVATE or bool(names)  # a further name means a proxy
+        if address != PRIVATE:
+            names += [socket.gethostname() if address in ("0.0.0.0", "::") else host, f"{socket.gethostname()}.local"]
+        token = token or (secrets.token_urlsafe(24) if is_shared else None)
+
+        site = Site(exits.enter_context(closing(Mirror(workspace, scope))), is_rate_only)
+        app = _app(site, Path(exits.enter_context(tempfile.TemporaryDirectory(prefix="mtqa-audio-"))))
+        guarded = Guard(app, {"localhost", PRIVATE, "::1", *names}, token, port)
+        thread = exits.enter_context(_running(guarded, listener))
+        name = PRIVATE if address == PRIVATE else names[0]
+        url = f"http://{f'[{name}]' if ':' in name else name}:{port}/"
+        yield Page(f"{url}?token={token}" if token else url, is_shared, thread)
+
+
+def _app(site: Site, folder: Path) -> Starlette:
+    routes: list[BaseRoute] = [
+        *([Route("/", lambda _: RedirectResponse("/rate"))] if site.is_rate_only else Auditing(site).routes),
+        *Raters(site).routes,
+        *Sound(site, folder).routes,
+        Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
+    ]
+    refusals = dict.fromkeys((MtqaError, ValidationError, HTTPException), site.refuse)
+    return Starlette(routes=routes, exception_handlers=refusals)
+
+
+def _listen(host: str, port: int | None) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host.strip("[]"), PORT if port is None else port), family=family)
+    except (OSError, ValueError, TypeError, OverflowError) as error:
+        is_taken = isinstance(error, OSError) and error.errno == errno.EADDRINUSE
+        if is_taken and port is None:
+            return _listen(host, 0)
+        way_out = "The port is taken: choose another --port." if is_taken else f"{error}. Check --host and --port."
+        raise InputError(f"Cannot listen on {host}, port {PORT if port is None else port}. {way_out}") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms
+    return listener
+
+
+@contextmanager
+def _running(app: Guard, listener: socket.socket) -> Iterator[threading.Thread]:
+    config = uvicorn.Config(app, lifespan="off", ws="none", log_config=None, access_log=False, proxy_headers=False)
+    server = uvicorn.Server(config)
+    thread = threading.Thread(target=server.run, args=([listener],), name="mtqa-page", daemon=True)
+    thread.start()
+    try:
+        while not server.started:
+            if not thread.is_alive():
+                raise StoppedError("The page's server did not start.")
+            time.sleep(0.01)
+        yield thread
+    finally:
+        server.should_exit = True
+        thread.join(0.5)
+        for connection in list(server.server_state.connections):  # a paused player keeps its download open
+            connection.loop.call_soon_threadsafe(connection.transport.abort)
+        thread.join()

@@ -1,0 +1,97 @@
+"""What all routes share: the store's mirror, the templates, and how a request is read and refused."""
+
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from pydantic import BaseModel, ValidationError
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, JSONResponse, Response
+
+from mtqa.audit.choice import NoRunError
+from mtqa.engine.keys import short_id
+from mtqa.errors import InputError
+from mtqa.schemas.alignment import coefficient, percent
+from mtqa.schemas.base import describe
+from mtqa.schemas.prices import dollars
+from mtqa.schemas.questions import CRITERIA
+from mtqa.schemas.reviews import LONGEST_NAME, LONGEST_NOTE, SCALES
+from mtqa.schemas.summary import TITLES
+from mtqa.web.mirror import Mirror
+
+M = TypeVar("M", bound=BaseModel)
+MOST_BYTES = 100_000
+TYPE_TITLES = {"yes_no": "Yes/no", "short_answer": "Short answer", "sentence": "Sentence"}
+
+_templates = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters |= {
+    "percent": percent,
+    "coefficient": coefficient,
+    "dollars": dollars,
+    "number": "{:,}".format,
+    "moment": "{:%Y-%m-%d %H:%M} UTC".format,
+    "label": lambda name: TYPE_TITLES.get(name) or name.replace("_", " ").capitalize(),
+}
+_templates.globals |= {
+    "CRITERIA": CRITERIA,
+    "SCALES": SCALES,
+    "TITLES": TITLES,
+    "TYPES": list(TYPE_TITLES),
+    "LONGEST_NAME": LONGEST_NAME,
+    "LONGEST_NOTE": LONGEST_NOTE,
+}
+
+
+class Site:
+    def __init__(self, mirror: Mirror, is_rate_only: bool) -> None:
+        self.mirror, self.is_rate_only = mirror, is_rate_only
+
+    def page(self, name: str, status: int = 200, **values: Any) -> Response:
+        workspace = self.mirror.workspace
+        html = _templates.get_template(f"{name}.html").render(
+            is_rate_only=self.is_rate_only,
+            workspace=workspace.root,
+            workspace_id=short_id(str(workspace.root)),
+            is_building=workspace.is_locked(),
+            trouble=self.mirror.trouble,
+            **values,
+        )
+        return HTMLResponse(html.encode(errors="replace"), status)
+
+    def refuse(self, request: Request, error: Exception) -> Response:
+        if isinstance(error, HTTPException):
+            status, message = error.status_code, error.detail
+        else:
+            is_users = isinstance(error, InputError | ValidationError) and not isinstance(error, NoRunError)
+            status = 400 if is_users else 503
+            message = describe(error) if isinstance(error, ValidationError) else str(error)
+        if request.method == "GET" and "text/html" in request.headers.get("accept", ""):
+            return self.page("refusal", status, message=message, is_passing=status == 503)
+        return JSONResponse({"error": message.encode(errors="replace").decode()}, status)
+
+
+def parameters(request: Request, kind: type[M]) -> M:
+    return kind.model_validate({name: value for name, value in request.query_params.items() if value})
+
+
+def with_body(
+    handler: Callable[[Request, bytes], Response], most_bytes: int = MOST_BYTES
+) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(request: Request) -> Response:
+        body = bytearray()
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > most_bytes:
+                raise HTTPException(413, f"That is more than {most_bytes:,} bytes.")
+        return await run_in_threadpool(handler, request, bytes(body))
+
+    return endpoint

@@ -1,0 +1,79 @@
+"""A track's audio and its outline. A request names a track's id and never a path."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.routing import Route
+
+from mtqa.audio.decode import as_wav, load
+from mtqa.engine.keys import file_key
+from mtqa.export.sources import fault_of
+from mtqa.schemas.tracks import Track
+from mtqa.web.site import Site
+
+OUTLINE_BARS, OUTLINE_RATE = 160, 8_000
+DECODED_RATE = 44_100
+MEDIA_TYPES = {
+    ".mp3": "audio/mpeg",
+    ".wav": "audio/wav",
+    ".flac": "audio/flac",
+    ".m4a": "audio/mp4",
+    **dict.fromkeys((".ogg", ".oga", ".opus"), "audio/ogg"),
+}
+
+
+class Sound:
+    def __init__(self, site: Site, folder: Path) -> None:
+        """`folder` takes the tracks that had to be decoded."""
+        self._site, self._folder = site, folder
+        self._checked: set[str] = set()
+        self.routes = [
+            Route("/audio/{track_id}", self.original),
+            Route("/audio/{track_id}/decoded", self.decoded),
+            Route("/audio/{track_id}/outline", self.outline),
+        ]
+
+    def original(self, request: Request) -> Response:
+        path = self._track(request).path
+        return FileResponse(path, media_type=MEDIA_TYPES.get(path.suffix.lower(), "application/octet-stream"))
+
+    def decoded(self, request: Request) -> Response:
+        """For a format that the browser cannot play, such as ALAC."""
+        track = self._track(request)
+        file = self._folder / f"{track.track_id}.wav"
+        if not file.exists():
+            partial = file.with_suffix(f".{id(request)}")
+            partial.write_bytes(as_wav(load(track.path, DECODED_RATE), DECODED_RATE))
+            partial.replace(file)
+        return FileResponse(file, media_type="audio/wav")
+
+    def outline(self, request: Request) -> Response:
+        track = self._track(request)
+        return JSONResponse(_outline(track.track_id, track.path))
+
+    def _track(self, request: Request) -> Track:
+        """Only if its file still holds the audio that the questions are about."""
+        with self._site.mirror.snapshot() as snapshot:
+            track = snapshot.tracks.get(request.path_params["track_id"])
+        if not track:
+            raise HTTPException(404, "This run has no such track.")
+        key = file_key(track.track_id, track.path) if track.path.is_file() else ""
+        if key not in self._checked:
+            if fault := fault_of(track):
+                # Without the path, which would tell a rater the track's name.
+                raise HTTPException(
+                    410, f"The file of track {track.track_id}: {fault} since the build read it. Build again."
+                )
+            self._checked.add(key)
+        return track
+
+
+@lru_cache(maxsize=4096)
+def _outline(_track_id: str, path: Path) -> list[float]:
+    """Scaled to the track's own peak, so that it does not show which of two is louder."""
+    levels = np.array([np.sqrt(np.mean(part**2)) for part in np.array_split(load(path, OUTLINE_RATE), OUTLINE_BARS)])
+    return [round(float(level), 2) for level in levels / max(levels.max(), 1e-9)]

@@ -1,0 +1,44 @@
+// Filtering as one types. The server draws the list; the address always holds the filters.
+
+import { onKey, tell } from "./common.js";
+
+const PAUSE_MS = 150;
+const form = document.getElementById("filters");
+let timer, loading;
+
+async function refresh() {
+  const given = [...new FormData(form)].filter(([, value]) => value);
+  const url = given.length ? `/pairs?${new URLSearchParams(given)}` : "/pairs";
+  for (const select of form.querySelectorAll("select")) select.classList.toggle("set", Boolean(select.value));
+  loading?.abort();
+  loading = new AbortController();
+  try {
+    const response = await fetch(url, { signal: loading.signal });
+    if (!response.ok) return location.assign(url);
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    document.getElementById("results").replaceWith(page.getElementById("results"));
+    history.replaceState(null, "", url);
+    tell("");
+  } catch (error) {
+    if (error.name !== "AbortError") tell("The server does not answer. Is mtqa audit still running?", true);
+  }
+}
+
+function choose(step) {
+  const entries = [...document.querySelectorAll(".entry")];
+  entries[Math.max(entries.indexOf(document.activeElement) + step, 0)]?.focus();
+  return true;
+}
+
+form.addEventListener("input", (event) => {
+  clearTimeout(timer);
+  timer = setTimeout(refresh, event.target.matches("select") ? 0 : PAUSE_MS);
+});
+form.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  clearTimeout(timer);
+  await refresh();
+  choose(1);
+});
+form.elements.q.addEventListener("keydown", (event) => event.key === "ArrowDown" && choose(1) && event.preventDefault());
+onKey((key) => (key === "arrowdown" && choose(1)) || (key === "arrowup" && choose(-1)));

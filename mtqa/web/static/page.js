@@ -1,0 +1,40 @@
+// On every page: shortcuts, the remembered name, and forms that post.
+
+import { isTyping, onKey, post, tell } from "./common.js";
+
+onKey((key) => {
+  const target = [...document.querySelectorAll("[data-key]")].find((element) => element.dataset.key === key);
+  if (target) target.matches("a") ? target.click() : target.focus();
+  return Boolean(target);
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape" && isTyping(event.target)) event.target.blur();
+});
+
+for (const input of document.querySelectorAll("[data-remember]")) {
+  input.value ||= localStorage.getItem("mtqa-name") ?? "";
+  input.addEventListener("input", () => localStorage.setItem("mtqa-name", input.value));
+}
+
+for (const form of document.querySelectorAll("form[data-post]")) {
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    const fields = Object.fromEntries(new FormData(form, event.submitter));
+    form.inert = true;
+    try {
+      const done = fields.sheet
+        ? await post(`${form.dataset.post}?${new URLSearchParams({ name: fields.sheet.name })}`, fields.sheet, "text/csv")
+        : await post(form.dataset.post, JSON.stringify(fields));
+      sessionStorage.setItem("mtqa-message", done.message ?? "");
+      form.reset();
+      location.reload();
+    } catch (error) {
+      form.inert = false;
+      tell(error.message, true);
+    }
+  });
+}
+
+tell(sessionStorage.getItem("mtqa-message") ?? "");
+sessionStorage.removeItem("mtqa-message");

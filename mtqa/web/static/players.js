@@ -1,0 +1,73 @@
+// Two players, of which one sounds at a time.
+
+import { onKey, reason } from "./common.js";
+
+const STEP_SECONDS = 5;
+const LEAP_SECONDS = 30;
+const players = [...document.querySelectorAll(".player")].map(setUp);
+let last = players[0];
+
+function clock(seconds) {
+  const whole = Math.floor(seconds || 0);
+  return `${Math.floor(whole / 60)}:${String(whole % 60).padStart(2, "0")}`;
+}
+
+function setUp(element) {
+  const [audio, slider] = ["audio", "input"].map((name) => element.querySelector(name));
+  const player = {
+    key: element.dataset.side.toLowerCase(),
+    audio,
+    toggle() {
+      last = player;
+      if (audio.paused) audio.play().catch(() => {}); // a file that cannot be played is reported below
+      else audio.pause();
+    },
+    seek(seconds) {
+      last = player;
+      if (audio.duration) audio.currentTime = Math.min(Math.max(seconds, 0), audio.duration);
+      show();
+    },
+  };
+
+  function show() {
+    const share = audio.currentTime / audio.duration || 0;
+    slider.value = share;
+    slider.ariaValueText = clock(audio.currentTime);
+    element.querySelector(".heard").style.clipPath = `inset(0 ${100 - 100 * share}% 0 0)`;
+    element.querySelector(".clock").textContent = `${clock(audio.currentTime)} / ${clock(audio.duration)}`;
+    element.classList.toggle("playing", !audio.paused);
+  }
+
+  for (const name of ["loadedmetadata", "timeupdate", "play", "pause"]) audio.addEventListener(name, show);
+  audio.addEventListener("play", () => players.forEach((other) => other !== player && other.audio.pause()));
+  element.querySelector(".play").addEventListener("click", (event) => {
+    player.toggle();
+    if (event.detail) event.currentTarget.blur(); // after a mouse click, Enter is the page's again
+  });
+  slider.addEventListener("input", () => player.seek(slider.value * audio.duration));
+  slider.addEventListener("focus", () => (last = player));
+  show();
+  draw(element);
+  return player;
+}
+
+async function draw(element) {
+  const response = await fetch(`/audio/${element.dataset.track}/outline`).catch(() => null);
+  if (response?.ok) {
+    const bars = (await response.json()).map((level) => Math.max(level, 0.04));
+    const shape = bars.map((level, place) => `M${place} ${-level}h.68v${2 * level}h-.68z`).join("");
+    for (const path of element.querySelectorAll(".outline path")) path.setAttribute("d", shape);
+  } else if (response) {
+    Object.assign(element.querySelector(".fault"), { textContent: await reason(response), hidden: false });
+  }
+}
+
+onKey((key, event) => {
+  const named = players.find((player) => player.key === key);
+  const direction = { arrowleft: -1, arrowright: 1 }[key];
+  if (named) named.toggle();
+  else if (key === " " && !event.target.matches("button, summary")) last.toggle();
+  else if (direction) last.seek(last.audio.currentTime + direction * (event.shiftKey ? LEAP_SECONDS : STEP_SECONDS));
+  else return false;
+  return true;
+});

@@ -1,0 +1,92 @@
+"""How far one judge agrees with people. docs/alignment.md gives the methods. None means "undefined"."""
+
+from pydantic import Field
+
+from mtqa.schemas.base import Record
+
+NOT_COMPARED = "This judge has not been compared with people on these questions."
+
+
+class Judge(Record):
+    maker: str
+    prompt_sha256: str | None  # a rule has no prompt
+    template_id: str | None  # the hash of its model, server, parameters and prompt
+
+    def describe(self) -> str:
+        return f"{self.maker}, prompt {self.prompt_sha256[:16]}" if self.prompt_sha256 else self.maker
+
+
+class Agreement(Record):
+    comparisons: int  # of two scores on one question
+    exact: float | None
+    kappa: float | None  # Cohen's, with quadratic weights
+    alpha: float | None  # Krippendorff's, ordinal
+
+
+class Criterion(Record):
+    name: str
+    judge_mean: float
+    people_mean: float
+    judge_with_people: Agreement
+    between_people: Agreement
+
+
+class Difficulty(Record):
+    type: str
+    questions: int
+    judge_mean: float
+    people_mean: float
+
+
+class Confusion(Record):
+    """Pairs, by what the judge's scores and people's would do with them."""
+
+    both_keep: int = 0
+    only_judge_keeps: int = 0
+    only_people_keep: int = 0
+    both_drop: int = 0
+
+
+class Share(Record):
+    count: int
+    of: int
+    share: float
+    low: float  # Wilson's 95% interval
+    high: float
+
+    def describe(self) -> str:
+        return f"{self.count} of {self.of}, {self.share:.0%} (95% interval {self.low:.0%} to {self.high:.0%})"
+
+
+class Alignment(Record):
+    run_id: int
+    judge: Judge | None  # None where nothing was judged
+    thresholds: str
+    raters: int = 0
+    questions: int = 0  # that both the judge and a person scored
+    pairs: int = 0  # of which one person rated all three
+    criteria: list[Criterion] = Field(default_factory=list)
+    difficulty: list[Difficulty] = Field(default_factory=list)
+    confusion: Confusion = Confusion()
+    kept_by_people: Share | None = None  # among the pairs that the judge keeps
+    only_judge_keeps: list[str] = Field(default_factory=list)  # pair ids
+    only_people_keep: list[str] = Field(default_factory=list)
+    cautions: list[str] = Field(default_factory=list)
+    left_out: int = 0  # ratings of questions that this run lacks, or has no verdict on
+    shortfalls: list[str] | None = None  # from the profile's requirement, if it has one
+
+    def headline(self) -> str:
+        if not self.questions:
+            return NOT_COMPARED
+        agreements = {criterion.name.replace("_", " "): criterion.judge_with_people for criterion in self.criteria}
+        listed = ", ".join(f"{name} {percent(a.exact)} (κ {coefficient(a.kappa)})" for name, a in agreements.items())
+        kept = f" Kept pairs that people would keep: {self.kept_by_people.describe()}." if self.kept_by_people else ""
+        return f"The judge against people, on {self.questions} questions. Same score: {listed}.{kept}"
+
+
+def percent(share: float | None) -> str:
+    return "n/a" if share is None else f"{share:.0%}"
+
+
+def coefficient(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:z.2f}"
