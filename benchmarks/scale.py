@@ -15,6 +15,7 @@ from pathlib import Path
 import duckdb
 import numpy as np
 
+from benchmarks import page
 from benchmarks.processes import Figure, Took, python
 from benchmarks.wordy import prose
 from mtqa.audio.decode import as_wav
@@ -104,6 +105,7 @@ def figures(folder: Path, tracks: int, times: int) -> Iterator[Figure]:
             f"Peak memory, {tracks:,} tracks", f"{first.megabytes:.0f} MB", "", "< 1 GB", first.megabytes < 1e3
         )
         yield _rerun(small, first)
+        yield from page.figures(small.workspace)
         if times > 1:
             large, more_calls = _counted(Bench(folder / str(times * tracks), url, times * tracks))
             megabytes, ratio = large.megabytes, large.seconds / first.seconds

@@ -81,7 +81,7 @@ class Alignment(Record):
         agreements = {criterion.name.replace("_", " "): criterion.judge_with_people for criterion in self.criteria}
         listed = ", ".join(f"{name} {percent(a.exact)} (κ {coefficient(a.kappa)})" for name, a in agreements.items())
         kept = f" Kept pairs that people would keep: {self.kept_by_people.describe()}." if self.kept_by_people else ""
-        return f"The judge against people, on {self.questions} questions. Same score: {listed}.{kept}"
+        return f"Questions rated by people: {self.questions}. The judge gave the same score: {listed}.{kept}"
 
 
 def percent(share: float | None) -> str:

@@ -57,6 +57,7 @@ class CleanBuild:
     library: Path
     profile: Path
     measured: Path
+    built: Path
     hashes: dict
     billed: list
 
@@ -134,7 +135,7 @@ def clean_build(tmp_path_factory):
         measured = shutil.copytree(place.root, folder / "measured")
         place.build(manifest, profile=own)
     stand_in.stop()
-    return CleanBuild(manifest, own, measured, folder_hashes(place.dataset), stand_in.billed)
+    return CleanBuild(manifest, own, measured, place.root, folder_hashes(place.dataset), stand_in.billed)
 
 
 @pytest.fixture
@@ -142,6 +143,13 @@ def lab(clean_build, workspace, server):
     """The clean build's library, measured in `workspace`. It takes 20, 40 and 40 calls."""
     shutil.copytree(clean_build.measured, workspace.root)
     return clean_build
+
+
+@pytest.fixture
+def built(clean_build, workspace):
+    """The clean build, finished: run 1 is its dry run, and run 2 made 40 pairs."""
+    shutil.copytree(clean_build.built, workspace.root)
+    return workspace
 
 
 @pytest.fixture(scope="session")

@@ -57,14 +57,18 @@ def test_after_a_trial_a_dry_run_foretells_the_calls_and_the_bill(workspace, ser
 
 def test_a_dry_run_sees_what_an_edit_reaches_and_changes_nothing(workspace, server, library):
     workspace.build(library, profile="paper")
-    before = mtqa.status(workspace.root), folder_hashes(workspace.dataset)
+
+    def state():
+        return mtqa.status(workspace.root).model_dump(exclude={"runs"}), folder_hashes(workspace.dataset)
+
+    before = state()
     assert "no paid call" in workspace.cli("build", "--dry-run").stdout
 
     more = write_manifest(library.with_name("more.csv"), captioned_rows(library.parent, range(7)))
     assert counts(workspace.build(more, dry_run=True))[1:] == [(6, 1, 1), (12, 2, 2), (12, 2, 2)]
     (workspace.root / "prompts" / "judge.md").write_text("Judge.")
     assert counts(workspace.build(dry_run=True, concurrency=3))[1:] == [(6, 0, 0), (12, 0, 0), (0, 12, 12)]
-    assert (mtqa.status(workspace.root), folder_hashes(workspace.dataset)) == before
+    assert state() == before
 
 
 def test_an_unknown_price_is_never_0_and_refuses_a_budget(workspace, server, lab, monkeypatch, tmp_path):

@@ -81,15 +81,17 @@ def test_an_older_store_is_migrated_when_it_is_opened(copy, tmp_path, monkeypatc
     assert copy.column("SELECT max(format) FROM migrations") == [len(database.MIGRATIONS)]
 
 
-def test_a_store_of_format_1_opens_whole_and_its_calls_hit_the_cache(workspace, server, tmp_path):
-    """The rows are those that the release with format 1 wrote for this library, profile and these prompts."""
+@pytest.mark.parametrize("format", range(1, len(database.MIGRATIONS)))
+def test_a_store_of_an_earlier_format_opens_whole_and_its_calls_hit_the_cache(workspace, server, tmp_path, format):
+    """The rows are those that the release with that format wrote for this library, profile and these prompts."""
     (workspace.root / "prompts").mkdir(parents=True)
     for stage in ("track_qa", "compare", "judge"):
         (workspace.root / "prompts" / f"{stage}.md").write_text(stage)
-    rows = [json.loads(line) for line in (Path(__file__).parent / "stores" / "format1.jsonl").read_text().splitlines()]
+    rows = list(map(json.loads, (Path(__file__).parent / "stores" / f"format{format}.jsonl").read_text().splitlines()))
     with duckdb.connect(workspace.root / "mtqa.duckdb") as connection:
         connection.execute("CREATE TABLE migrations (format INTEGER NOT NULL, name VARCHAR NOT NULL)")
-        connection.execute(database.MIGRATIONS[0].read_text())
+        for migration in database.MIGRATIONS[:format]:
+            connection.execute(migration.read_text())
         for table, row in rows:
             connection.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", list(row.values()))
 
@@ -98,6 +100,7 @@ def test_a_store_of_format_1_opens_whole_and_its_calls_hit_the_cache(workspace, 
     assert status.cost_usd > 0
     assert workspace.column("SELECT response FROM calls") == [row["response"] for t, row in rows if t == "calls"]
     questions = workspace.sql("FROM benchmark ORDER BY item_id")
+    assert mtqa.explain(questions[0][0], workspace=workspace.root).cost_usd > 0
 
     (own := tmp_path / "lab.toml").write_text(LAB)
     workspace.build(captioned_library(tmp_path / "music", 3), profile=own)

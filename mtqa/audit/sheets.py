@@ -72,6 +72,8 @@ def read_sheet(connection: Connection, file: str, data: bytes, rater: str | None
         raise InputError(f"{file}: this is a workbook. Save the sheet as CSV.")
     text = spreadsheets.decoded(file, data, otherwise="cp1252")  # which Excel's plain "CSV" is, in the West
     pairs, log = reviews.known_questions(connection), {f"r-{r.entry_id}": r for r in reviews.rating_log(connection)}
+    source = PurePath(file).name
+    imported = {rating.place: rating for rating in log.values() if rating.source == source}
     standing = {rating.place: rating for rating in reviews.ratings(connection)}
     found: dict[tuple[str, str], tuple[int, Rating]] = {}
     faults, blank, untouched = [], 0, 0
@@ -83,9 +85,10 @@ def read_sheet(connection: Connection, file: str, data: bytes, rater: str | None
             if not any(cells[name] for name in (*SCALES, "note")):
                 blank += 1
                 continue
-            rating = _rating(cells, pairs, rater, PurePath(file).name)
+            rating = _rating(cells, pairs, rater, source)
             # An old sheet must not take back what its rater has changed on the page since.
-            if (sent := log.get(cells["rating_id"])) and (sent.place, sent.opinion) == (rating.place, rating.opinion):
+            sent = imported.get(rating.place) or log.get(cells["rating_id"])
+            if sent and (sent.place, sent.opinion) == (rating.place, rating.opinion):
                 untouched += 1
                 continue
             earlier, same = found.setdefault(rating.place, (line, rating))

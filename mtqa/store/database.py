@@ -105,7 +105,7 @@ def _create(file: Path) -> None:
 
 def _connect(file: Path, read_only: bool, shown_as: Path | None = None) -> Connection:
     try:
-        return duckdb.connect(file, read_only=read_only, config=CONFIG)
+        connection = duckdb.connect(file, read_only=read_only, config=CONFIG)
     except duckdb.Error as error:
         if isinstance(error, duckdb.ConnectionException) or "lock" in str(error).lower().split():
             holder = re.search(r"PID (\d+)", str(error))
@@ -114,6 +114,8 @@ def _connect(file: Path, read_only: bool, shown_as: Path | None = None) -> Conne
                 "or a build. DuckDB allows nobody beside a writer: close that connection, then try again."
             ) from error
         raise InputError(f"{shown_as or file}: cannot be opened, and was left as it is: {error}") from error
+    connection.execute("SET enable_progress_bar = false")  # which DuckDB draws on standard output in a notebook
+    return connection
 
 
 def _format(connection: Connection, file: Path) -> int:

@@ -17,7 +17,7 @@ def ratings(connection: Connection, pair_id: str | None = None) -> list[Rating]:
 
 
 def rating_log(connection: Connection) -> list[Rating]:
-    return _records(connection, Rating, "rating_log")
+    return _records(connection, Rating, "rating_log ORDER BY made_at, entry_id")
 
 
 def known_questions(connection: Connection) -> dict[str, str]:

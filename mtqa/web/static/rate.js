@@ -12,6 +12,7 @@ const scales = [...new Set(rows.map((row) => row.dataset.scale))];
 const onward = document.getElementById("onward");
 const prefix = `mtqa-rating ${document.body.dataset.workspace} `;
 let active = 0;
+let noted = 0; // the row whose question a note is for: the one just scored, though the mark has moved on
 let sending = Promise.resolve();
 let timer;
 
@@ -55,8 +56,9 @@ function send() {
   }));
 }
 
-function move(to) {
+function move(to, from) {
   active = Math.min(Math.max(to, 0), rows.length - 1);
+  noted = from ?? active;
   rows.forEach((row, place) => row.classList.toggle("active", place === active));
   for (const rubric of document.querySelectorAll("[data-rubric]")) {
     rubric.hidden = rubric.dataset.rubric !== rows[active].dataset.scale;
@@ -67,7 +69,7 @@ function move(to) {
 function score(value) {
   rows[active].querySelector(`[value="${value}"]`).checked = true;
   keep(rows[active].closest("form"));
-  move(active + 1);
+  move(active + 1, active);
 }
 
 for (const form of forms) {
@@ -83,7 +85,7 @@ for (const form of forms) {
 
 rows.forEach((row, place) => {
   row.addEventListener("focusin", () => move(place));
-  row.addEventListener("input", () => move(place + 1));
+  row.addEventListener("input", () => move(place + 1, place));
 });
 
 onward.addEventListener("click", async (event) => {
@@ -102,7 +104,7 @@ onKey((key, event) => {
   if (/^[1-5]$/.test(key) || (digit && key.length === 1)) event.repeat || score(/^[1-5]$/.test(key) ? key : digit);
   else if (key === "arrowdown") move(active + 1);
   else if (key === "arrowup" || key === "backspace") move(active - 1);
-  else if (key === "n") rows[active].closest("form").elements.note.focus();
+  else if (key === "n") rows[noted].closest("form").elements.note.focus();
   else if (key === "enter" && !event.target.matches("a, button")) onward.click();
   else return false;
   return true;

@@ -1,0 +1,202 @@
+"""The page in headless Chromium, served by the real command. Its ratings are synthetic."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+from contextlib import contextmanager
+
+import av
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.conftest import COMMAND
+from tests.music import SHARED_MUSIC, captioned_rows, needs_real_music, tone, write_manifest
+from tests.ratings import RATER, read_sheet, rewrite_sheet
+
+HOSTILE = '<img src=x onerror="document.title=1"><script>document.title=1</script></textarea> {{ 7*7 }}'
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--mute-audio"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = os.environ.get("CHROMIUM") or next(
+        filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None
+    )
+    assert program, "Put chromium on the PATH, or name it in CHROMIUM."
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+
+
+@pytest.fixture
+def page(browser):
+    """Fails the test on a script's error, and on a request to anywhere else."""
+    with browser.new_context() as context:
+        opened, faults = context.new_page(), []
+        opened.on("pageerror", faults.append)
+        opened.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+        opened.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
+        yield opened
+    assert faults == []
+
+
+@pytest.fixture
+def port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def served(place, port, ending="terminate"):
+    command = [*COMMAND, "audit", "--workspace", place.root, "--port", str(port), "--sample", "3", "--json"]
+    environment = os.environ | {"TMPDIR": str(place.root.parent)}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=environment) as process:
+        try:
+            yield json.loads(process.stdout.readline())["url"]
+        finally:
+            getattr(process, ending)()
+            errors = process.communicate(timeout=30)[1]
+    assert (errors, process.returncode) == (b"", 0 if ending == "terminate" else -9)
+
+
+def audio(page, side, what):
+    return page.locator(f"[data-side={side}] audio").evaluate(f"audio => audio.{what}")
+
+
+def until(page, side, condition):
+    for _ in range(200):
+        if audio(page, side, condition):
+            return
+        page.wait_for_timeout(50)
+    pytest.fail(f"Track {side} never had {condition}")
+
+
+def rate_pair(page, place, digits):
+    expect(page.get_by_role("heading", name=f"Pair {place} of 3")).to_be_visible()
+    expect(page.locator(".scale.active")).to_be_visible()
+    page.keyboard.type(digits)
+
+
+@needs_real_music
+def test_a_person_browses_listens_rates_and_overrides_and_finds_it_all_after_a_kill(workspace, page, port):
+    workspace.build(SHARED_MUSIC / "jamendo" / "mp3")
+    with served(workspace, port, ending="kill") as url:
+        page.goto(url)
+        page.get_by_role("link", name="Browse").click()
+        page.get_by_label("Outcome").select_option("kept")
+        page.get_by_label("Search").fill("veranderung")
+        wanted = workspace.column(
+            "SELECT DISTINCT pair_id FROM benchmark JOIN tracks ON track_id IN (track_a, track_b) "
+            "WHERE name LIKE 'Ver%' ORDER BY 1"
+        )
+        expect(page.locator(".entry")).to_have_count(len(wanted))
+        page.keyboard.press("ArrowDown")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("heading", level=1)).to_contain_text(f"{wanted[0]} kept")
+
+        until(page, "B", "duration > 60")
+        page.keyboard.press("a")
+        until(page, "A", "currentTime > 0.3")
+        slider = page.get_by_label("Position in Track B")
+        slider.click(position={"x": 0.75 * slider.bounding_box()["width"], "y": 20})
+        page.keyboard.press("Space")
+        until(page, "B", "played.length && audio.currentTime > audio.played.start(0) + 0.3")
+        assert audio(page, "B", "played.start(0) / audio.duration") == pytest.approx(0.75, abs=0.02)
+        assert audio(page, "A", "paused")
+        page.keyboard.press("Shift+ArrowLeft")
+        assert audio(page, "B", "currentTime") < 0.75 * audio(page, "B", "duration") - 20
+
+        page.keyboard.press("o")
+        page.keyboard.type("A baseless answer.")  # a and b are letters here, and no shortcuts
+        page.get_by_label("Your name").fill(RATER)
+        page.get_by_role("button", name="Drop this pair").click()
+        expect(page.get_by_role("heading", level=1)).to_contain_text("rejected by override")
+
+        page.get_by_role("link", name="Rate", exact=True).click()
+        expect(page.get_by_label("Your name")).to_have_value(RATER)
+        page.keyboard.press("Enter")
+        rate_pair(page, 1, "5551" + "n" + "Sure.\n" + "4")
+        page.keyboard.press("Backspace")
+        page.keyboard.type("3552" + "5553\n")
+        rate_pair(page, 2, "1234" + "55")
+        expect(page.locator("#saving")).to_have_text("All saved")
+
+    page.keyboard.type("54")  # the server is dead
+    expect(page.locator("#saving")).to_have_text("Not saved yet")
+    page.goto("about:blank")
+    with served(workspace, port) as url:
+        page.goto(f"{url}rate")
+        page.get_by_role("button", name="Start").click()
+        rate_pair(page, 2, "2222\n")
+        rate_pair(page, 3, "5555" * 3 + "\n")
+        expect(page.get_by_role("heading", level=1)).to_have_text(f"Thank you, {RATER}")
+        page.get_by_role("link", name="Compare with the judge").click()
+        expect(page.locator(".tiles")).to_contain_text("9questions")
+
+        page.goto(f"{url}pairs/{wanted[0]}")
+        expect(page.locator(".history")).to_contain_text("A baseless answer.")
+        page.get_by_role("button", name="Write it anew").click()
+        expect(page.locator("#message")).to_have_text("The dataset's folder is up to date.")
+        assert [row["reason"] for row in workspace.exported("pairs.jsonl") if row["rule"] == "override"] == [
+            "A baseless answer."
+        ]
+        page.get_by_role("button", name="Undo the override").click()
+        expect(page.get_by_role("heading", level=1)).to_have_text(f"Pair {wanted[0]} kept")
+
+    scores = "concat(correctness, comparative_validity, reasoning_quality, difficulty, note)"
+    assert workspace.column(f"SELECT {scores} FROM ratings ORDER BY made_at") == [
+        *("5551Sure.", "3552", "5553"),
+        *("1234", "5554", "2222"),
+        *("5555", "5555", "5555"),
+    ]
+    assert workspace.column("SELECT outcome FROM override_log ORDER BY made_at") == ["rejected", None]
+
+
+def test_html_stays_text_on_every_page_and_sheets_go_out_and_in(workspace, server, page, port, tmp_path):
+    def echo(call):
+        if call.stage == "compare":
+            call.reply["questions"]["yes_no"]["reasoning"] = HOSTILE.replace("title", "name")
+        for scores in call.reply.values() if call.stage == "judge" else ():
+            scores["rationale"] = HOSTILE
+
+    server.script = echo
+    rows = [
+        row | dict.fromkeys(("caption", "genre", "artist"), f"{HOSTILE} {row['title']}")
+        for row in captioned_rows(tmp_path, range(3))
+    ]
+    workspace.build(write_manifest(tmp_path / "hostile.csv", rows), profile="paper")
+    [pair_id, *_] = workspace.column("SELECT pair_id FROM pairs")
+    with served(workspace, port) as url:
+        page.goto(f"{url}align")
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Download").click()
+        scores = {"correctness": 5, "comparative_validity": 5, "reasoning_quality": 5, "difficulty": 1, "note": HOSTILE}
+        sheet = [row | scores | {"rater": "synthetic <b>"} for row in read_sheet(download.value.path())]
+        page.get_by_label("A sheet that was filled in").set_input_files(rewrite_sheet(tmp_path / "sheet.csv", sheet))
+        page.get_by_role("button", name="Import").click()
+        expect(page.locator("#message")).to_contain_text("New ratings: 9.")
+
+        for path in ("", "pairs", f"pairs/{pair_id}", "rate?rater=synthetic+<b>&at=1"):
+            page.goto(url + path)
+            expect(page.locator("main")).to_contain_text('<img src=x onerror="document.', ignore_case=True)
+            assert (page.locator("main img, main script").count(), page.title()[-4:]) == (0, "mtqa")
+        expect(page.get_by_label("Note").first).to_have_value(HOSTILE)
+
+
+def test_a_format_that_the_browser_lacks_is_played_all_the_same(workspace, server, page, port, tmp_path):
+    rows = captioned_rows(tmp_path, range(2))
+    for number, row in enumerate(rows):
+        with av.open(str(tmp_path / f"{number}.m4a"), "w") as container:
+            stream = container.add_stream("alac", rate=16_000, layout="mono")
+            frame = av.AudioFrame.from_ndarray(tone(number).reshape(1, -1), format="flt", layout="mono")
+            frame.sample_rate, frame.pts = 16_000, 0
+            container.mux([*stream.encode(frame), *stream.encode(None)])
+        row["path"] = f"{number}.m4a"
+    workspace.build(write_manifest(tmp_path / "alac.csv", rows), profile="paper")
+    with served(workspace, port) as url:
+        page.goto(f"{url}rate?rater=synthetic")
+        until(page, "A", "duration > 3")
+        page.keyboard.press("a")
+        until(page, "A", "currentTime > 0.3")
+        assert audio(page, "A", "currentSrc").endswith("/decoded")
