@@ -6,14 +6,20 @@ LATENCY ?= 0.05
 TIMES ?= 10
 LLAMA_SERVER ?= $(or $(shell command -v llama-server),.cache/llama/bin/llama-server)
 
-.PHONY: run test test-models lint format bench standin clean
+.PHONY: run test test-slow test-browser test-models lint format bench standin clean
 
 # Runs the demo, or builds from LIBRARY=path.
 run: $(VENV)/.base
 	$(BIN)/mtqa $(if $(LIBRARY),build "$(LIBRARY)",demo)
 
 test: $(VENV)/.test
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	$(BIN)/pytest -q -n 2 --dist worksteal -m "not slow"
+
+test-slow: $(VENV)/.test
+	$(BIN)/pytest -q -n 2 --dist worksteal -m slow
+
+test-browser: $(VENV)/.test $(VENV)/.test-browser
+	$(BIN)/pytest -q tests/browser
 
 test-models: $(VENV)/.test $(VENV)/.models $(VENV)/.test-models $(LLAMA_SERVER)
 	LLAMA_SERVER="$(abspath $(LLAMA_SERVER))" $(BIN)/pytest -q --timeout 900 tests/models
@@ -48,7 +54,7 @@ $(VENV)/.base: pyproject.toml | $(BIN)/pip
 	@touch $@
 
 # One stamp for each extra of pyproject.toml.
-$(VENV)/.test $(VENV)/.models $(VENV)/.test-models $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/pip
+$(VENV)/.test $(VENV)/.models $(VENV)/.test-models $(VENV)/.test-browser $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -q -e '.[$*]'
 	@touch $@ $(VENV)/.base
 

@@ -10,8 +10,8 @@ from mtqa.audit.sample import sample
 from mtqa.errors import InputError
 from mtqa.export.folders import replacing
 from mtqa.export.sources import require_unchanged
-from mtqa.schemas.reviews import Exported, Imported
-from mtqa.store import access
+from mtqa.schemas.reviews import Exported, Imported, RaterChoice
+from mtqa.store import access, reviews
 from mtqa.store.inbox import Letter
 from mtqa.store.workspace import Workspace
 
@@ -56,3 +56,15 @@ def import_ratings(workspace: Workspace, file: Path, rater: str | None) -> Impor
     if ratings:
         access.send(workspace, Letter(rating_log=ratings))
     return counted
+
+
+def choose_rater(workspace: Workspace, rater: str, is_counted: bool) -> RaterChoice:
+    with access.reading(workspace) as connection:
+        names = {rating.rater.lower(): rating.rater for rating in reviews.ratings(connection)}
+    if rater.lower() not in names:
+        raise InputError(
+            f"No rater is called {rater}. The workspace has: {', '.join(sorted(names.values())) or 'none'}."
+        )
+    choice = RaterChoice(rater=names[rater.lower()], is_counted=is_counted)
+    access.send(workspace, Letter(rater_log=[choice]))
+    return choice

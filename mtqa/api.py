@@ -14,7 +14,7 @@ from mtqa.schemas.explanation import Diff, Explanation, Refiltered
 from mtqa.schemas.options import BuildOptions
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.questions import CRITERIA
-from mtqa.schemas.reviews import Exported, Imported, Override, person_name
+from mtqa.schemas.reviews import Exported, Imported, Override, RaterChoice, person_name
 from mtqa.schemas.summary import Status, Summary
 from mtqa.store.workspace import Workspace
 
@@ -196,6 +196,13 @@ def import_ratings(file: Location, *, workspace: Location = "data", rater: str |
     return ratings.import_ratings(Workspace.at(workspace), Path(file).expanduser(), _rater(rater))
 
 
+def count_rater(name: str, is_counted: bool, *, workspace: Location = "data") -> RaterChoice:
+    """Leave a rater out of the alignment, or count them again. No rating is deleted."""
+    from mtqa.flows import ratings
+
+    return ratings.choose_rater(Workspace.at(workspace), _rater(name) or "", is_counted)
+
+
 def audit_page(
     workspace: Location = "data",
     *,
@@ -219,4 +226,4 @@ def _rater(name: str | None) -> str | None:
     try:
         return None if name is None else person_name(name)
     except ValueError as error:
-        raise InputError(f"--rater: {error}.") from error
+        raise InputError(f"The rater: {error}.") from error

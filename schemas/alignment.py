@@ -72,6 +72,7 @@ class Alignment(Record):
     only_judge_keeps: list[str] = Field(default_factory=list)  # pair ids
     only_people_keep: list[str] = Field(default_factory=list)
     cautions: list[str] = Field(default_factory=list)
+    excluded_raters: list[str] = Field(default_factory=list)
     left_out: int = 0  # ratings of questions that this run lacks, or has no verdict on
     shortfalls: list[str] | None = None  # from the profile's requirement, if it has one
 

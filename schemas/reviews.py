@@ -33,7 +33,6 @@ Note = Annotated[str, Field(max_length=LONGEST_NOTE), AfterValidator(str.strip)]
 class Review(Record):
     entry_id: str = Field(default_factory=lambda: uuid.uuid4().hex)
     made_at: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(tzinfo=None))
-    pair_id: str
 
 
 class Opinion(Record):
@@ -49,6 +48,7 @@ class Opinion(Record):
 
 
 class Rating(Opinion, Review):
+    pair_id: str
     source: str  # "page", or the name of a file
 
     @property
@@ -61,7 +61,15 @@ class Rating(Opinion, Review):
         return *(getattr(self, scale) for scale in SCALES), self.note
 
 
+class RaterChoice(Review):
+    """Whether a rater's ratings count, such as those of someone who was only trying the page."""
+
+    rater: Person
+    is_counted: bool
+
+
 class Override(Review):
+    pair_id: str
     item_ids: str  # of the questions that the person saw, with spaces between
     outcome: Literal["kept", "rejected"] | None  # None hands the pair back to the filter
     person: Person

@@ -74,6 +74,20 @@ def test_the_figures_of_two_raters_are_the_libraries(built):
     assert not [caution for caution in found.cautions if "Too few" in caution]
 
 
+def test_an_excluded_rater_changes_no_figure_is_disclosed_and_can_be_counted_again(built):
+    rate_as_the_judge(built)
+    alone = mtqa.align(built.root)
+    rate(built, dict.fromkeys(built.column("SELECT item_id FROM questions"), (1, 1, 1, 1)), "synthetic Junk")
+    both = mtqa.align(built.root)
+
+    assert [built.cli("ratings", "exclude", name).exit_code for name in ("synthetic junk", "nobody")] == [0, 2]
+    assert mtqa.align(built.root).criteria == alone.criteria != both.criteria
+    built.cli("export")
+    assert ("excluded from these figures: 1" in card(built), "junk" in card(built).lower()) == (True, False)
+    built.cli("ratings", "include", "synthetic junk")
+    assert mtqa.align(built.root) == both
+
+
 def test_figures_belong_to_one_judge_and_ratings_to_one_question(built, server):
     rate_as_the_judge(built)
     assert "is older than" in built.cli("status").stdout

@@ -15,6 +15,8 @@ from tests.music import folder_hashes
 from tests.test_cost import as_long_as_allowed
 from tests.test_interruptions import start, wait_for
 
+pytestmark = pytest.mark.slow
+
 ALL = {"track_qa": 20, "compare": 40, "judge": 40}
 
 

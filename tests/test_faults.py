@@ -14,6 +14,8 @@ from tests.conftest import KEY, LAB
 from tests.music import captioned_library, folder_hashes
 from tests.standin.replies import fingerprint
 
+pytestmark = pytest.mark.slow
+
 
 def neither_track(call):
     call.reply["questions"]["short_answer"]["answer"] = "Both"

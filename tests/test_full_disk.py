@@ -11,6 +11,8 @@ from mtqa.store.writer import Writer
 from tests.conftest import Place
 from tests.music import folder_hashes
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def disk(tmp_path):

@@ -16,6 +16,8 @@ import mtqa
 from tests.conftest import COMMAND, Place
 from tests.music import folder_hashes, tone, write_wav
 
+pytestmark = pytest.mark.slow
+
 IN_FLIGHT = 2
 
 

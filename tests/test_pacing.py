@@ -14,6 +14,8 @@ from tests.music import folder_hashes
 from tests.standin.limits import Bucket, Seats, Sliding, Window
 from tests.standin.replies import fingerprint
 
+pytestmark = pytest.mark.slow
+
 ROUND_TRIP, TOKENS, OUR_TOKENS = 0.1, 2_500, 10_700  # we count the reply's cap, and this server does not
 
 

@@ -7,6 +7,10 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 CHECKOUT = Path(__file__).parents[1]
 # Every Python process, workers included, loads this first.
 WATCH_THE_NETWORK = """

@@ -33,7 +33,8 @@ class _Item:
 
 
 def align(run: StoredRun) -> Alignment:
-    ratings, thresholds = reviews.ratings(run.connection), run.profile.thresholds
+    excluded, thresholds = reviews.excluded_raters(run.connection), run.profile.thresholds
+    ratings = [rating for rating in reviews.ratings(run.connection) if rating.rater.lower() not in excluded]
     items = list(_items(run, ratings))
     keeps = _keeps(items, thresholds)
     cells = Counter(keeps.values())
@@ -59,7 +60,8 @@ def align(run: StoredRun) -> Alignment:
         kept_by_people=_share(cells[True, True], cells[True, True] + cells[True, False]),
         only_judge_keeps=[pair_id for pair_id, cell in keeps.items() if cell == (True, False)],
         only_people_keep=[pair_id for pair_id, cell in keeps.items() if cell == (False, True)],
-        cautions=list(_cautions(items, len(keeps))) if items else [],
+        cautions=list(_cautions(items, len(keeps), len(excluded))) if items else [],
+        excluded_raters=sorted(excluded),
         left_out=len(ratings) - sum(len(item.ratings) for item in items),
     )
     if not (required := run.profile.alignment).is_required:
@@ -139,7 +141,9 @@ def _share(count: int, of: int) -> Share | None:
     return Share(count=count, of=of, share=count / of, low=low, high=high)
 
 
-def _cautions(items: list[_Item], pairs: int) -> Iterator[str]:
+def _cautions(items: list[_Item], pairs: int, excluded: int) -> Iterator[str]:
+    if excluded:
+        yield f"Raters who were excluded from these figures: {excluded}."
     if any(rater.startswith(SYNTHETIC) for item in items for rater in item.ratings):
         yield "These figures include synthetic ratings, which no person gave."
     if pairs < FEW_PAIRS:

@@ -18,6 +18,8 @@ def print_alignment(found: Alignment) -> None:
         _print_figures(found)
     else:
         say(f"{NOT_COMPARED}\nRate the sample with `mtqa audit`, or in a sheet from `mtqa ratings export`.")
+    if found.excluded_raters:
+        say(f"Excluded: {', '.join(found.excluded_raters)}. `mtqa ratings include NAME` counts one again.")
     if found.left_out:
         say(f"Ratings left out, since this run lacks their questions or a verdict on them: {found.left_out:,}.")
     _print_cautions(found)

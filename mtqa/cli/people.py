@@ -14,9 +14,12 @@ from mtqa.cli.conventions import JsonOption, RunOption, WorkspaceOption, reporti
 from mtqa.cli.terminal import say
 
 SampleOption = Annotated[int | None, typer.Option(metavar="N", help="Pairs to rate (the profile's: at first 100).")]
+NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="The rater.")]
 SeedOption = Annotated[int | None, typer.Option(metavar="N", help="Another seed gives another sample.")]
 
-ratings = typer.Typer(no_args_is_help=True, help="Ratings out to a CSV file, and back in.", rich_markup_mode=None)
+ratings = typer.Typer(
+    no_args_is_help=True, help="Ratings to and from CSV, and which raters count.", rich_markup_mode=None
+)
 
 
 def audit(
@@ -114,3 +117,24 @@ def import_ratings(
         print(found.model_dump_json())
     else:
         say(f"{found.describe()} `mtqa align` gives the figures.")
+
+
+@ratings.command()
+def exclude(name: NameArgument, workspace: WorkspaceOption = Path("data"), as_json: JsonOption = False) -> None:
+    """Leave a rater out of the figures. The ratings stay, and each report says that a rater was left out."""
+    _count(name, False, workspace, as_json)
+
+
+@ratings.command()
+def include(name: NameArgument, workspace: WorkspaceOption = Path("data"), as_json: JsonOption = False) -> None:
+    """Count an excluded rater again."""
+    _count(name, True, workspace, as_json)
+
+
+def _count(name: str, is_counted: bool, workspace: Path, as_json: bool) -> None:
+    with reporting_errors(as_json):
+        choice = mtqa.count_rater(name, is_counted, workspace=workspace)
+    if as_json:
+        print(choice.model_dump_json())
+    else:
+        say(f"The ratings of {choice.rater} {'count' if is_counted else 'are left out'}.")

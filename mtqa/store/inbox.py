@@ -13,7 +13,7 @@ from pydantic import Field, ValidationError
 
 from mtqa.errors import InputError, StoppedError
 from mtqa.schemas.base import Record, compact_json, describe
-from mtqa.schemas.reviews import Override, Rating, Review
+from mtqa.schemas.reviews import Override, RaterChoice, Rating, Review
 from mtqa.store.database import Connection
 from mtqa.store.workspace import Workspace
 from mtqa.store.writer import insert_statements
@@ -24,6 +24,7 @@ class Letter(Record):
 
     letter_id: str = Field(default_factory=lambda: uuid.uuid4().hex)
     rating_log: list[Rating] = Field(default_factory=list)
+    rater_log: list[RaterChoice] = Field(default_factory=list)
     override_log: list[Override] = Field(default_factory=list)
 
 
@@ -71,7 +72,7 @@ def insert(connection: Connection, letters: Sequence[Letter]) -> None:
     if not letters:
         return
     statements = insert_statements(connection)
-    for table in ("rating_log", "override_log"):
+    for table in ("rating_log", "rater_log", "override_log"):
         entries: dict[str, Review] = {entry.entry_id: entry for letter in letters for entry in getattr(letter, table)}
         sql = f"SELECT entry_id FROM {table} WHERE entry_id IN (SELECT unnest(string_split(?, ' ')))"
         for (entry_id,) in connection.execute(sql, [" ".join(entries)]).fetchall():

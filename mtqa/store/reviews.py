@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from mtqa.schemas.base import Record
-from mtqa.schemas.reviews import Override, Rating, Ruling
+from mtqa.schemas.reviews import Override, RaterChoice, Rating, Ruling
 from mtqa.store.database import Connection
 from mtqa.store.runs import StoredRun
 
@@ -18,6 +18,14 @@ def ratings(connection: Connection, pair_id: str | None = None) -> list[Rating]:
 
 def rating_log(connection: Connection) -> list[Rating]:
     return _records(connection, Rating, "rating_log ORDER BY made_at, entry_id")
+
+
+def excluded_raters(connection: Connection) -> set[str]:
+    """In lower case."""
+    latest = {
+        choice.rater.lower(): choice for choice in _records(connection, RaterChoice, "rater_log ORDER BY made_at")
+    }
+    return {rater for rater, choice in latest.items() if not choice.is_counted}
 
 
 def known_questions(connection: Connection) -> dict[str, str]:
@@ -48,7 +56,7 @@ def count_overrides(run: StoredRun) -> int:
 
 def revision(connection: Connection) -> int:
     """Rises with each rating and override."""
-    sql = "SELECT (SELECT count(*) FROM rating_log) + (SELECT count(*) FROM override_log)"
+    sql = "SELECT count(*) FROM (FROM rating_log UNION ALL BY NAME FROM rater_log UNION ALL BY NAME FROM override_log)"
     return int(connection.execute(sql).fetchall()[0][0])
 
 

@@ -24,4 +24,11 @@ CREATE TABLE override_log (
     note VARCHAR NOT NULL
 );
 
+CREATE TABLE rater_log (
+    entry_id VARCHAR NOT NULL,
+    made_at TIMESTAMP NOT NULL,
+    rater VARCHAR NOT NULL,
+    is_counted BOOLEAN NOT NULL
+);
+
 ALTER TABLE runs ADD COLUMN refiltered_from INTEGER;
