@@ -44,6 +44,7 @@ def _way_on(build: Build, alignment: Alignment, unjudged: int) -> str:
         f"  1. Rate the sample, under Rate:  mtqa audit {about}\n"
         f"  2. See the figures:              mtqa align {about}\n"
         "  3. Run the same build again.\n"
-        f"If the judge falls short, edit {build.workspace.prompts / 'judge.md'} or choose another model, and build "
-        "again: the ratings still count, and only the sample is judged anew."
+        f"If the judge falls short, edit {build.workspace.prompts / 'judge.md'} or set another model under [judge] "
+        "in the profile, and build again: the ratings still count, and only the sample is judged anew. "
+        "Do not use --model for that: it also pays for new questions, which nobody has rated."
     )

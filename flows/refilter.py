@@ -19,7 +19,7 @@ from mtqa.schemas.base import describe
 from mtqa.schemas.explanation import Refiltered
 from mtqa.schemas.options import Settings
 from mtqa.schemas.profile import Profile, load_profile
-from mtqa.schemas.questions import Pair
+from mtqa.schemas.questions import Decision, Pair
 from mtqa.store import access, runs
 from mtqa.store.runs import StoredRun
 from mtqa.store.workspace import Workspace
@@ -31,9 +31,18 @@ def refilter(workspace: Workspace, policy: str | None, scores: dict[str, int], r
     """`scores` are the thresholds that change. A dry run does all of it but the export, in a copy of the store."""
     with access.private_copy(workspace) if is_dry else access.writing(workspace) as connection:
         source = dataset_run(connection)
-        run = runs.start_refilter(source, *_rule(source, policy, scores, reset))
+        settings, profile = _rule(source, policy, scores, reset)
+        is_same = (settings.policy, settings.thresholds, profile) == (
+            source.settings.policy,
+            source.settings.thresholds,
+            source.profile,
+        )
+        pairs = dict(source.artifacts("pair", Pair))
+        is_same = is_same and dict(decisions(source, pairs)) == dict(source.artifacts("filter", Decision))
+        run = source if is_same else runs.start_refilter(source, settings, profile)  # or `diff` would find nothing
         with ending(run):
-            _decide(run)
+            if not is_same:
+                _decide(run, pairs)
             if not is_dry:
                 publish(run, workspace.export_folder(is_trial=False))
             runs.end_run(run, "finished")
@@ -41,8 +50,7 @@ def refilter(workspace: Workspace, policy: str | None, scores: dict[str, int], r
         return Refiltered(**dict(summarise(run, workspace)), diff=diff(source, run), is_dry=is_dry)
 
 
-def _decide(stored: StoredRun) -> None:
-    pairs = dict(stored.artifacts("pair", Pair))
+def _decide(stored: StoredRun, pairs: dict[str, Pair]) -> None:
     with closing(Writer(stored.connection)) as writer:
         run = Run(stored, writer, Progress(quiet=True, publish=lambda *_: None), Meter(None, []), None, False)
         stage = run.silent_stage("filter", len(pairs))

@@ -41,6 +41,7 @@ def test_other_thresholds_cost_no_call_last_and_can_be_taken_back(built, server)
 
     assert (built.build().policy, kept(built), server.take_counts()) == ("verified", lenient, {})
     mtqa.refilter(built.root, reset=True)
+    mtqa.refilter(built.root)  # changes nothing, so it is no run
     assert folder_hashes(built.dataset) == hashes
     assert [(run.kind, run.thresholds.describe(), run.kept) for run in mtqa.status(built.root).runs] == [
         ("dry run", "5/5/5", None),

@@ -19,6 +19,7 @@ from mtqa.store import counts, reviews
 from mtqa.store.runs import StoredRun
 
 FEW_PAIRS = 30  # under this, the interval of a share is wider than about ±15 points
+LEAST_JUDGED = 0.9  # of the sample; a few hopeless pairs must not block a build for ever
 NEARLY_ALL = 0.9  # of scores that are 5: a few disagreements then carry κ anywhere from 0 to 1
 
 
@@ -60,14 +61,19 @@ def align(run: StoredRun) -> Alignment:
         kept_by_people=_share(cells[True, True], cells[True, True] + cells[True, False]),
         only_judge_keeps=[pair_id for pair_id, cell in keeps.items() if cell == (True, False)],
         only_people_keep=[pair_id for pair_id, cell in keeps.items() if cell == (False, True)],
-        cautions=list(_cautions(items, len(keeps), len(excluded))) if items else [],
+        cautions=list(_cautions(items, len(keeps), len(excluded))),
         excluded_raters=sorted(excluded),
         left_out=len(ratings) - sum(len(item.ratings) for item in items),
     )
     if not (required := run.profile.alignment).is_required:
         return found
-    needed = len(run.makers("judge").keys() & sample(run))
-    return found.model_copy(update={"shortfalls": list(_shortfalls(found, required, max(needed, 1)))})
+    sampled = sample(run)
+    judged = len(run.makers("judge").keys() & sampled)
+    if judged < LEAST_JUDGED * len(sampled):
+        shortfalls = [f"only {judged} of the sample's {len(sampled)} pairs have a verdict (--retry-failed asks again)"]
+    else:
+        shortfalls = list(_shortfalls(found, required, max(judged, 1)))
+    return found.model_copy(update={"shortfalls": shortfalls})
 
 
 def _items(run: StoredRun, ratings: list[Rating]) -> Iterator[_Item]:
@@ -144,6 +150,8 @@ def _share(count: int, of: int) -> Share | None:
 def _cautions(items: list[_Item], pairs: int, excluded: int) -> Iterator[str]:
     if excluded:
         yield f"Raters who were excluded from these figures: {excluded}."
+    if not items:
+        return
     if any(rater.startswith(SYNTHETIC) for item in items for rater in item.ratings):
         yield "These figures include synthetic ratings, which no person gave."
     if pairs < FEW_PAIRS:

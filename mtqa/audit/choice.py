@@ -21,6 +21,10 @@ def numbered(connection: Connection, run_id: int) -> StoredRun:
 def dataset_run(connection: Connection) -> StoredRun:
     if run := runs.current_run(connection):
         return run
+    if (latest := runs.latest_run(connection)) and latest.state == "waiting":
+        raise NoRunError(
+            "There is no dataset yet: the build waits for ratings. Rate with mtqa audit, then build again."
+        )
     raise NoRunError("No build has finished in this workspace yet. Run mtqa build.")
 
 

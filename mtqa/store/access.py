@@ -7,27 +7,38 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from mtqa.errors import BusyError, StoppedError
+from mtqa.errors import BusyError, InputError, StoppedError
 from mtqa.store import hot_copy, inbox
 from mtqa.store.database import Connection, open_for_reading, open_for_writing, reporting_a_full_disk, require_store
 from mtqa.store.workspace import Workspace
 
 
 @contextmanager
-def reading(workspace: Workspace) -> Iterator[Connection]:
-    """The store with every rating and override in it, whatever else is running."""
+def reading(workspace: Workspace, is_sole: bool = False) -> Iterator[Connection]:
+    """The store with every rating and override in it, whatever else is running. A build that starts meanwhile waits.
+
+    With `is_sole`, nothing else writes in the workspace meanwhile, and a running build is a BusyError.
+    """
     require_store(workspace)
     with ExitStack() as exits:
         try:
-            if workspace.is_locked():
-                raise BusyError
-            if inbox.waiting(workspace):
-                with writing(workspace):
-                    pass
-            connection = exits.enter_context(open_for_reading(workspace))
-        except (BusyError, StoppedError):  # or the disk is full
-            connection = exits.enter_context(private_copy(workspace))
-        yield connection
+            exits.enter_context(workspace.visited(waits=is_sole))
+        except InputError:  # busy, or a folder that cannot be written
+            if is_sole:
+                raise
+            connection = None
+        else:
+            connection = _opened(workspace)
+        yield exits.enter_context(connection or private_copy(workspace))
+
+
+def _opened(workspace: Workspace) -> Connection | None:
+    with suppress(BusyError, StoppedError), reporting_a_full_disk():  # a notebook has it, or the disk is full
+        if inbox.waiting(workspace):
+            with open_for_writing(workspace) as connection:
+                inbox.deliver(workspace, connection)
+        return open_for_reading(workspace)
+    return None
 
 
 @contextmanager

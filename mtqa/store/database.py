@@ -40,20 +40,14 @@ def open_for_writing(workspace: Workspace, shown_as: Path | None = None) -> Conn
 
 
 def open_for_reading(workspace: Workspace) -> Connection:
-    require_store(workspace)
-    try:
-        connection = _connect(workspace.database, read_only=True)
-    except BusyError:
-        with workspace.turn():  # it may be only the audit page, storing a rating
-            connection = _connect(workspace.database, read_only=True)
+    """The caller holds the workspace's lock, since an older store is migrated first."""
     with ExitStack() as unless_returned:
-        unless_returned.enter_context(connection)
+        connection = unless_returned.enter_context(_connect(workspace.database, read_only=True))
         if _format(connection, workspace.database) == len(MIGRATIONS):
             unless_returned.pop_all()
             return connection
-    with workspace.visited():
-        open_for_writing(workspace).close()
-        return _connect(workspace.database, read_only=True)
+    open_for_writing(workspace).close()
+    return _connect(workspace.database, read_only=True)
 
 
 def require_store(workspace: Workspace) -> None:

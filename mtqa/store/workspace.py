@@ -45,13 +45,23 @@ class Workspace:
     def inbox(self) -> Path:
         return self.root / ".inbox"
 
+    @property
+    def fetched(self) -> Path:
+        """Audio that was fetched or unpacked."""
+        return self.root / "fetched"
+
+    @property
+    def outputs(self) -> list[Path]:
+        """The folders that a build replaces."""
+        return [self.export_folder(is_trial).resolve() for is_trial in (False, True)]
+
     def export_folder(self, is_trial: bool) -> Path:
         return self.root / ("trial" if is_trial else "dataset")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Be the one writer, for long. The system frees the lock when the process ends, however it ends."""
-        with self.turn():
+        with self._turn(TURN_WAIT_SECONDS):
             lock = self._acquire(self._lock(), LOCK_WAIT_SECONDS)
         with lock:
             self.report(json.dumps({"workspace": str(self.root), "building": {"pid": os.getpid()}}))
@@ -61,17 +71,15 @@ class Workspace:
                 self.live_status.unlink(missing_ok=True)
 
     @contextmanager
-    def visited(self) -> Iterator[None]:
-        """Be the one writer, briefly. A build that starts meanwhile waits, and is not turned away."""
-        with self.turn(), self._acquire(self._lock(), LOCK_WAIT_SECONDS):
+    def visited(self, waits: bool = True) -> Iterator[None]:
+        """Have the store for the length of a command. A build that starts meanwhile waits, and is not turned away."""
+        with self._turn(TURN_WAIT_SECONDS * waits), self._acquire(self._lock(), LOCK_WAIT_SECONDS * waits):
             self.live_status.unlink(missing_ok=True)  # a killed build's, which the lock would bring back to life
             yield
 
-    @contextmanager
-    def turn(self) -> Iterator[None]:
-        """No visit is going on, and no build starts, while this is held."""
-        with self._acquire(FileLock(self.root / ".turn"), TURN_WAIT_SECONDS):
-            yield
+    def _turn(self, seconds: float) -> AbstractContextManager[object]:
+        """A visit holds it throughout, and a build only as it starts."""
+        return self._acquire(FileLock(self.root / ".turn"), seconds)
 
     def _acquire(self, lock: BaseFileLock, seconds: float) -> AbstractContextManager[object]:
         try:

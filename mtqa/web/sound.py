@@ -1,6 +1,8 @@
 """A track's audio and its outline. A request names a track's id and never a path."""
 
-from functools import lru_cache
+import threading
+from collections.abc import Callable
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,7 @@ from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from mtqa.audio.decode import as_wav, load
+from mtqa.audio.untag import copy_without_tags
 from mtqa.engine.keys import file_key
 from mtqa.export.sources import fault_of
 from mtqa.schemas.tracks import Track
@@ -28,7 +31,7 @@ MEDIA_TYPES = {
 
 class Sound:
     def __init__(self, site: Site, folder: Path) -> None:
-        """`folder` takes the tracks that had to be decoded."""
+        """`folder` takes the tracks that had to be decoded, or stripped of their tags."""
         self._site, self._folder = site, folder
         self._checked: set[str] = set()
         self.routes = [
@@ -38,18 +41,23 @@ class Sound:
         ]
 
     def original(self, request: Request) -> Response:
-        path = self._track(request).path
-        return FileResponse(path, media_type=MEDIA_TYPES.get(path.suffix.lower(), "application/octet-stream"))
+        track = self._track(request)
+        is_blind = self._site.is_rate_only
+        path = self._made(track.opaque_name, partial(copy_without_tags, track.path)) if is_blind else track.path
+        return FileResponse(path, media_type=MEDIA_TYPES.get(track.path.suffix.lower(), "application/octet-stream"))
 
     def decoded(self, request: Request) -> Response:
         """For a format that the browser cannot play, such as ALAC."""
         track = self._track(request)
-        file = self._folder / f"{track.track_id}.wav"
-        if not file.exists():
-            partial = file.with_suffix(f".{id(request)}")
-            partial.write_bytes(as_wav(load(track.path, DECODED_RATE), DECODED_RATE))
-            partial.replace(file)
+        name = f"{track.track_id}.decoded.wav"
+        file = self._made(name, lambda to: to.write_bytes(as_wav(load(track.path, DECODED_RATE), DECODED_RATE)))
         return FileResponse(file, media_type="audio/wav")
+
+    def _made(self, name: str, write: Callable[[Path], object]) -> Path:
+        if not (file := self._folder / name).exists():
+            write(unfinished := self._folder / f"{threading.get_ident()}.{name}")
+            unfinished.replace(file)
+        return file
 
     def outline(self, request: Request) -> Response:
         track = self._track(request)

@@ -127,6 +127,7 @@ def test_a_person_browses_listens_rates_and_overrides_and_finds_it_all_after_a_k
     page.goto("about:blank")
     with served(workspace, port) as url:
         page.goto(f"{url}rate")
+        expect(page.locator("#saving")).to_have_text("All saved")
         page.get_by_role("button", name="Start").click()
         rate_pair(page, 2, "2222\n")
         rate_pair(page, 3, "5555" * 3 + "\n")

@@ -1,59 +1,23 @@
-// Rating from the keyboard. Each score stays in the browser's storage until the server has it on its disk,
-// so neither a closed tab nor a stopped server loses one.
+// Rating from the keyboard.
 
-import { onKey, post, tell } from "./common.js";
+import { onKey, tell } from "./common.js";
+import * as outbox from "./outbox.js";
 
-const RETRY_MS = 2000;
-const TYPING_MS = 600;
 const rater = document.getElementById("rating").dataset.rater;
 const forms = [...document.querySelectorAll("form[data-item]")];
 const rows = [...document.querySelectorAll(".scale")];
 const scales = [...new Set(rows.map((row) => row.dataset.scale))];
 const onward = document.getElementById("onward");
-const prefix = `mtqa-rating ${document.body.dataset.workspace} `;
 let active = 0;
 let noted = 0; // the row whose question a note is for: the one just scored, though the mark has moved on
-let sending = Promise.resolve();
-let timer;
 
-const keyOf = (form) => `${prefix}${form.dataset.item} ${rater.toLowerCase()}`;
-const isWhole = (rating) => scales.every((scale) => rating[scale]);
 const isScored = (row) => Boolean(row.querySelector(":checked"));
-const unsent = () =>
-  Object.entries(localStorage).filter(([key, text]) => key.startsWith(prefix) && isWhole(JSON.parse(text)));
 
 function keep(form, delay = 0) {
   const rating = { item_id: form.dataset.item, rater, note: form.elements.note.value };
   for (const scale of scales) rating[scale] = Number(form.elements[scale].value);
-  localStorage.setItem(keyOf(form), JSON.stringify(rating));
+  outbox.keep(rating, delay);
   onward.classList.toggle("main", rows.every(isScored));
-  if (isWhole(rating)) report("Saving…");
-  clearTimeout(timer);
-  timer = setTimeout(send, delay);
-}
-
-function report(text, isBad = false) {
-  Object.assign(document.getElementById("saving"), { textContent: text, className: isBad ? "rejected" : "" });
-}
-
-// One at a time, so that a correction cannot overtake what it corrects. Resolves to whether all is saved.
-function send() {
-  return (sending = sending.then(async () => {
-    let fault = null;
-    for (const [key, text] of unsent()) {
-      try {
-        await post("/ratings", text);
-        if (localStorage.getItem(key) === text) localStorage.removeItem(key);
-      } catch (error) {
-        fault = error;
-      }
-    }
-    clearTimeout(timer);
-    if (fault || unsent().length) timer = setTimeout(send, fault ? RETRY_MS : TYPING_MS);
-    tell(fault ? `Your scores are kept in this browser, and will be sent again. ${fault.message}` : "", true);
-    report(fault ? "Not saved yet" : unsent().length ? "Saving…" : "All saved", Boolean(fault));
-    return !fault || fault.status < 500;
-  }));
 }
 
 function move(to, from) {
@@ -73,9 +37,9 @@ function score(value) {
 }
 
 for (const form of forms) {
-  const kept = JSON.parse(localStorage.getItem(keyOf(form)));
+  const kept = outbox.kept(form.dataset.item, rater);
   for (const name of kept ? [...scales, "note"] : []) form.elements[name].value = kept[name];
-  form.addEventListener("input", (event) => keep(form, event.target.matches("textarea") ? TYPING_MS : 0));
+  form.addEventListener("input", (event) => keep(form, event.target.matches("textarea") ? outbox.TYPING_MS : 0));
   form.elements.note.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
@@ -94,7 +58,7 @@ onward.addEventListener("click", async (event) => {
   if (open >= 0) {
     move(open);
     tell("This pair still needs a score. To leave it for later, skip it.");
-  } else if (await send()) {
+  } else if (await outbox.send()) {
     location.assign(onward.href);
   }
 });
@@ -112,4 +76,3 @@ onKey((key, event) => {
 
 onward.classList.toggle("main", rows.every(isScored));
 move(rows.findIndex((row) => !isScored(row)));
-send();
