@@ -27,9 +27,8 @@ def export_ratings(
 ) -> Exported:
     if file.exists():
         raise InputError(f"{file} exists, and may hold ratings that were never imported. Choose another name.")
-    outputs = [workspace.export_folder(is_trial).resolve() for is_trial in (False, True)]
     for place in filter(None, (file, audio)):
-        if any(place.is_relative_to(output) for output in outputs):
+        if any(place.is_relative_to(output) for output in workspace.outputs):
             raise InputError(f"{place} is in a folder that the next build replaces. Choose another place.")
     if audio and (file.is_relative_to(audio) or (audio.exists() and any(audio.iterdir()))):
         raise InputError(f"{audio}: --audio needs a new or empty folder of its own.")
@@ -38,21 +37,20 @@ def export_ratings(
         sheet = sheets.write_sheet(run, sample(run, size, seed), rater)
         if audio:
             require_unchanged(connection, sheet.tracks)
-            with replacing(audio) as staging:
-                for track in sheet.tracks:
-                    copy_without_tags(track.path, staging / track.opaque_name)
+    if audio:
+        with replacing(audio) as staging:
+            for track in sheet.tracks:
+                copy_without_tags(track.path, staging / track.opaque_name)
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("xb") as out:
         out.write(sheet.data)
     return Exported(file=file, audio=audio, rated=sheet.rated, blank=sheet.blank)
 
 
-def import_ratings(workspace: Workspace, file: Path, rater: str | None) -> Imported:
-    if file.is_file() and file.stat().st_size > sheets.MOST_BYTES:
-        raise InputError(f"{file}: a sheet of ratings is at most {sheets.MOST_BYTES // 10**6} MB.")
-    data = spreadsheets.read_bytes(file)
+def import_ratings(workspace: Workspace, file: Path, rater: str | None, overwrites: bool) -> Imported:
+    data = spreadsheets.read_bytes(file, sheets.MOST_BYTES)
     with access.reading(workspace) as connection:
-        ratings, counted = sheets.read_sheet(connection, str(file), data, rater)
+        ratings, counted = sheets.read_sheet(connection, str(file), data, rater, overwrites)
     if ratings:
         access.send(workspace, Letter(rating_log=ratings))
     return counted

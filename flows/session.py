@@ -20,6 +20,8 @@ from mtqa.flows.settings import NO_LIBRARY, resolve
 from mtqa.flows.trial import sample
 from mtqa.flows.tuning import tuned
 from mtqa.libraries import read_libraries
+from mtqa.libraries.pair_list import read_pairs
+from mtqa.libraries.source import Context
 from mtqa.prompts import load_prompts
 from mtqa.schemas.options import BuildOptions, Settings
 from mtqa.schemas.prices import total
@@ -32,6 +34,7 @@ from mtqa.store.workspace import Workspace
 from mtqa.store.writer import Writer
 from mtqa.tasks.build import Build
 from mtqa.tasks.estimate import estimate
+from mtqa.tasks.listed import PairList
 from mtqa.tasks.models import Models
 
 _open: ContextVar[tuple[BuildOptions, Build] | None] = ContextVar("open build", default=None)
@@ -73,9 +76,10 @@ def finish(build: Build) -> Summary:
     else:
         earlier = None if stored.is_trial else runs.current_run(stored.connection)
         left = earlier.makers("measure").keys() - stored.makers("measure").keys() if earlier else ()
+        unsure = sum(track.licence_status != "known" for track in build.tracks.values())
         runs.end_run(stored, "finished")
         summary = summarise(replace(stored, state="finished"), build.workspace)
-        summary = summary.model_copy(update={"tracks_left": len(left)})
+        summary = summary.model_copy(update={"tracks_left": len(left), "unknown_licences": unsure})
     build.summary = summary
     if _has_own_prefect():
         from mtqa.flows.report import report
@@ -95,10 +99,6 @@ def _start(options: BuildOptions, recipe: str, workspace: Workspace, connection:
     settings, profile = resolve(options, runs.remembered_run(connection))
     is_trial = options.limit is not None
     require_replaceable(workspace.export_folder(is_trial))
-    outputs = [workspace.export_folder(trial).resolve() for trial in (False, True)]
-    entries, skipped = read_libraries(map(Path, settings.libraries), outputs)
-    if options.limit:
-        entries = sample(entries, options.limit, settings.seed, runs.last_paired_run(connection))
 
     meter = Meter(settings.budget, before.batches)
     progress = Progress(
@@ -109,6 +109,12 @@ def _start(options: BuildOptions, recipe: str, workspace: Workspace, connection:
         progress.say("That budget is what the unfinished build has left. --budget gives another.")
     if options.dry_run and (requests := sum(batch.requests for batch in before.batches)):
         progress.say(f"{requests:,} requests are in open batches. They count as new here, and will not be sent again.")
+    listed = read_pairs(Path(settings.pairs)) if settings.pairs else None
+    limit = None if listed else options.limit  # of a list, a trial takes pairs, once it knows their tracks
+    context = Context(tuple(map(Path, settings.audio_dirs)), workspace.fetched, limit, progress.say)
+    entries, skipped = read_libraries(settings.libraries, workspace.outputs, context)
+    if limit:
+        entries = sample(entries, limit, settings.seed, runs.last_paired_run(connection))
     cluster = exits.enter_context(connected(options.dask, progress, _has_own_prefect())) if options.dask else None
     models = Models(profile, load_prompts(workspace.prompts), cluster, settings.batch, options.dry_run)
     _check(models, settings, entries, connection, progress)
@@ -117,7 +123,7 @@ def _start(options: BuildOptions, recipe: str, workspace: Workspace, connection:
     exits.enter_context(ending(stored))
     writer = exits.enter_context(closing(Writer(connection, reserve, settings.concurrency)))
     run = Run(stored, writer, progress, meter, cluster, options.retry_failed)
-    return Build(workspace, run, models, entries, skipped)
+    return Build(workspace, run, models, entries, skipped, PairList(listed, options.limit) if listed else None)
 
 
 def _check(

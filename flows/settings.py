@@ -1,9 +1,11 @@
 """From what a user asks for and what the workspace remembers, to the settings of one run."""
 
 from pathlib import Path
+from typing import Any
 
 from mtqa.errors import InputError
-from mtqa.schemas.options import BuildOptions, Settings
+from mtqa.libraries import lasting_name
+from mtqa.schemas.options import NONE, BuildOptions, Settings, split_shares
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.profile import BUILT_IN, TEXT_STAGES, Chat, Profile, load_profile
 from mtqa.store import counts
@@ -17,7 +19,10 @@ def resolve(options: BuildOptions, last: StoredRun | None) -> tuple[Settings, Pr
     remembered = _carried_over(last, is_bare=not options.libraries) if last else Settings()
     given = options.model_dump(include=FLAGS, exclude_none=True)
     if options.libraries:
-        given["libraries"] = list(dict.fromkeys(str(absolute(library)) for library in options.libraries))
+        given["libraries"] = list(dict.fromkeys(map(lasting_name, options.libraries)))
+        if set(given["libraries"]).isdisjoint(remembered.libraries):  # these were about other music
+            given |= {"audio_dirs": [], "pairs": None}
+    given |= _sources(options)
     if options.profile:
         name = options.profile if options.profile in BUILT_IN else str(absolute(Path(options.profile)))
         # What was changed in one profile is not carried over to another.
@@ -26,6 +31,11 @@ def resolve(options: BuildOptions, last: StoredRun | None) -> tuple[Settings, Pr
     settings = remembered.model_copy(update=given)
     if not settings.libraries:
         raise InputError(NO_LIBRARY)
+    if settings.pairs and (options.pairs_per_track or options.splits not in (None, NONE)):
+        raise InputError(
+            f"The pairs are those of {settings.pairs}, so --pairs-per-track and --splits have nothing to act on. "
+            f"--pairs {NONE} lets mtqa choose them."
+        )
     profile = with_filter(load_profile(settings.profile), settings)
     if not any(isinstance(getattr(profile, stage), Chat) for stage in TEXT_STAGES):
         if options.batch:
@@ -34,6 +44,20 @@ def resolve(options: BuildOptions, last: StoredRun | None) -> tuple[Settings, Pr
             )
         settings = settings.model_copy(update={"batch": False})
     return settings, profile.with_model(settings.model) if settings.model else profile
+
+
+def _sources(options: BuildOptions) -> dict[str, Any]:
+    given: dict[str, Any] = {"takes_new_tags": True} if options.take_new_tags else {}
+    if options.audio_dir is not None:
+        folders = [options.audio_dir] if isinstance(options.audio_dir, Path) else options.audio_dir
+        given["audio_dirs"] = [str(absolute(folder)) for folder in folders if str(folder) != NONE]
+    if options.splits is not None:
+        given["splits"] = {} if options.splits == NONE else split_shares(options.splits)
+    if options.pairs is not None:
+        given |= (
+            {"pairs": None} if str(options.pairs) == NONE else {"pairs": str(absolute(options.pairs)), "splits": {}}
+        )
+    return given
 
 
 def with_filter(profile: Profile, settings: Settings) -> Profile:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         export_ratings,
         import_ratings,
         override,
+        preview,
         refilter,
         status,
     )
@@ -32,6 +33,7 @@ __all__ = [
     "export_ratings",
     "import_ratings",
     "override",
+    "preview",
     "refilter",
     "status",
 ]

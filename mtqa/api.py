@@ -16,6 +16,7 @@ from mtqa.schemas.paths import absolute
 from mtqa.schemas.questions import CRITERIA
 from mtqa.schemas.reviews import Exported, Imported, Override, RaterChoice, person_name
 from mtqa.schemas.summary import Status, Summary
+from mtqa.schemas.tracks import Preview
 from mtqa.store.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -40,6 +41,10 @@ def build(
     budget: float | None = None,
     batch: bool | None = None,
     dask: str | None = None,
+    audio_dir: Location | Iterable[Location] | None = None,
+    pairs: Location | None = None,
+    splits: str | None = None,
+    take_new_tags: bool = False,
 ) -> Summary:
     """Build, resume or extend a benchmark. What is left out is as the workspace last had it.
 
@@ -48,7 +53,7 @@ def build(
     """
     try:
         options = BuildOptions(
-            libraries=[Path(library) for library in ([libraries] if isinstance(libraries, str | Path) else libraries)],
+            libraries=_paths(libraries),
             workspace=Path(workspace),
             profile=None if profile is None else str(profile),
             model=model,
@@ -62,6 +67,10 @@ def build(
             budget=budget,
             batch=batch,
             dask=dask,
+            audio_dir=None if audio_dir is None else _paths(audio_dir),
+            pairs=pairs,
+            splits=splits,
+            take_new_tags=take_new_tags,
         )
     except ValidationError as error:
         raise InputError(describe(error)) from error
@@ -97,16 +106,34 @@ def status(workspace: Location = "data") -> Status:
     return read_status(Workspace.at(workspace))
 
 
-def export_dataset(out: Location | None = None, *, workspace: Location = "data", format: str = "hf") -> Path:
+def export_dataset(
+    out: Location | None = None, *, workspace: Location = "data", format: str = "hf", audio: bool = True
+) -> Path:
     """Write the current dataset to `out`, which must be new, empty, or an earlier export; by default to `dataset/`."""
     from mtqa.flows.publish import publish_current
 
-    if format != "hf":
-        raise InputError(f"No export format is called {format}. Use hf.")
     place = Workspace.at(workspace)
     folder = absolute(place.export_folder(is_trial=False) if out is None else out)
-    publish_current(place, folder)
+    publish_current(place, folder, format, audio)
     return folder
+
+
+def preview(
+    libraries: Location | Iterable[Location],
+    *,
+    workspace: Location = "data",
+    audio_dir: Location | Iterable[Location] = (),
+    quiet: bool = False,
+) -> Preview:
+    """What the libraries list, without opening their audio. Of the hub, it fetches the first shard at most."""
+    from mtqa.engine.progress import Progress
+    from mtqa.libraries import lasting_name, read_libraries
+    from mtqa.libraries.source import Context
+
+    place, say = Workspace.at(workspace), Progress(quiet, lambda *_: None).say
+    context = Context(tuple(map(absolute, _paths(audio_dir))), place.fetched, 1, say)
+    entries, skipped = read_libraries(map(lasting_name, _paths(libraries)), place.outputs, context)
+    return Preview(entries=entries, skipped=skipped)
 
 
 def explain(name: str, *, workspace: Location = "data", run: int | None = None) -> Explanation:
@@ -114,8 +141,9 @@ def explain(name: str, *, workspace: Location = "data", run: int | None = None) 
     from mtqa.audit import explain, lookup
     from mtqa.store.access import reading
 
-    with reading(Workspace.at(workspace)) as connection:
-        return explain.explain(*lookup.find(connection, name, run))
+    place = Workspace.at(workspace)
+    with reading(place) as connection:
+        return explain.explain(*lookup.find(connection, name, run, place.is_locked()))
 
 
 def diff(before: int | None = None, after: int | None = None, *, workspace: Location = "data") -> Diff:
@@ -141,6 +169,9 @@ def refilter(
     """Decide the dataset's pairs again from the stored verdicts, with no call. What is left out stays as it is."""
     from mtqa.flows.refilter import refilter
 
+    for least in (min_score, min_correctness, min_comparative_validity, min_reasoning_quality):
+        if least not in (None, 1, 2, 3, 4, 5):
+            raise InputError(f"--min-score and the other thresholds take a whole number from 1 to 5, and not {least}.")
     own = zip(CRITERIA, (min_correctness, min_comparative_validity, min_reasoning_quality), strict=True)
     scores = {criterion: min_score if least is None else least for criterion, least in own}
     given = {criterion: least for criterion, least in scores.items() if least is not None}
@@ -189,11 +220,13 @@ def export_ratings(
     return ratings.export_ratings(Workspace.at(workspace), absolute(file), _rater(rater), folder, run, sample, seed)
 
 
-def import_ratings(file: Location, *, workspace: Location = "data", rater: str | None = None) -> Imported:
+def import_ratings(
+    file: Location, *, workspace: Location = "data", rater: str | None = None, overwrite: bool = False
+) -> Imported:
     """Store the ratings of a CSV file, all or none. `rater` is for the rows that name nobody."""
     from mtqa.flows import ratings
 
-    return ratings.import_ratings(Workspace.at(workspace), Path(file).expanduser(), _rater(rater))
+    return ratings.import_ratings(Workspace.at(workspace), Path(file).expanduser(), _rater(rater), overwrite)
 
 
 def count_rater(name: str, is_counted: bool, *, workspace: Location = "data") -> RaterChoice:
@@ -220,6 +253,10 @@ def audit_page(
     from mtqa.web.server import serving
 
     return serving(Workspace.at(workspace), Scope(run, sample, seed), host, port, token, allowed_hosts, rate_only)
+
+
+def _paths(places: Location | Iterable[Location]) -> list[Path]:
+    return [Path(place) for place in ([places] if isinstance(places, str | Path) else places)]
 
 
 def _rater(name: str | None) -> str | None:

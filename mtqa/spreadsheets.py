@@ -3,40 +3,102 @@
 import codecs
 import csv
 import io
+import os
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
 from mtqa.errors import InputError
 
+MOST_BYTES = 10**9  # FMA's table of 106,574 tracks has 260 MB
+MOST_CHARACTERS = 10**6  # of a row
+TOO_LONG = f"the row has over {MOST_CHARACTERS:,} characters, which is the limit"
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 20  # rows: a spreadsheet often has a title above its table
 # What can start a formula. The guard itself is among them, so that taking it off again is never a guess.
 _NEEDS_GUARD = re.compile(r"\s*[=+\-@＝＋－＠']|[\t\r\n]")  # noqa: RUF001 (East Asian Excel takes the wide forms)
 
-Row = tuple[int, dict[str, Any] | str]  # its line, and its fields or what is wrong with it
-FieldOf = Callable[[str], str | None]  # from a column's heading to the field that it holds, if any
+_UTF8_LETTER = re.compile(rb"[\xc2-\xc5][\x80-\xbf]|\xe2[\x80-\x99][\x80-\xbf]")  # unlikely in Windows-1252
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+Row = tuple[str, dict[str, Any] | str]  # its place, such as "line 3", and its values or what is wrong with it
+Cells = tuple[str, list[str]]
 
 
-def read_bytes(file: Path) -> bytes:
+@dataclass(frozen=True)
+class Columns:
+    """The headings that a reader knows, in any case and with any spaces or signs. A table needs one of the `keys`."""
+
+    names: tuple[str, ...]
+    keys: tuple[str, ...]
+    required: tuple[str, ...] = ()
+
+    @cached_property
+    def name_of(self) -> Callable[[str], str | None]:
+        by_letters = {name.replace("_", ""): name for name in self.names}
+        return lru_cache(maxsize=1024)(lambda heading: by_letters.get(re.sub(r"[\W_]", "", heading[:100].lower())))
+
+    def fit(self, cells: Sequence[str]) -> tuple[int, int]:
+        """How much a row looks like the header. A title may happen to be one of the names."""
+        names = {self.name_of(cell) for cell in cells} - {None}
+        return (0, 0) if names.isdisjoint(self.keys) else (len(names), sum(bool(cell.strip()) for cell in cells))
+
+    def find_header(self, rows: Sequence[Cells]) -> int | None:
+        fits = [self.fit(cells) for _, cells in rows[:HEADER_WITHIN]]
+        return fits.index(max(fits)) if fits and max(fits)[0] else None
+
+    def header(self, file: Path | str, headings: Sequence[str]) -> list[str | None]:
+        header = [self.name_of(heading) for heading in headings]
+        if twice := [name for name, count in Counter(header).items() if name and count > 1]:
+            raise InputError(f"{file}: more than one column is named {', '.join(sorted(twice))}. Keep one.")
+        missing = [name for name in self.required if name not in header]
+        if missing := [self.keys[0]] if set(header).isdisjoint(self.keys) else missing:
+            raise InputError(
+                f"{file}: no column is named {', '.join(missing)}. It begins: {', '.join(headings)[:200]!r}"
+            )
+        return header
+
+
+def read_bytes(file: Path, most_bytes: int = MOST_BYTES) -> bytes:
     try:
-        return file.read_bytes()
+        with file.open("rb") as opened:
+            size = os.fstat(opened.fileno()).st_size  # a pipe has none
+            data = b"" if size > most_bytes else opened.read(size or most_bytes + 1)
     except OSError as error:
         raise InputError(f"{file}: cannot be read: {error.strerror}.") from error
+    if max(size, len(data)) > most_bytes:
+        raise InputError(f"{file}: over {most_bytes // 10**6:,} MB, which is the limit. Split it.")
+    return data
 
 
-def decoded(file: Path | str, data: bytes, otherwise: str | None = None) -> str:
-    """UTF-8, UTF-16 with a BOM, or else the encoding `otherwise`; with one kind of line end."""
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        if not otherwise:
-            line = data.count(b"\n", 0, error.start) + 1
-            raise InputError(f"{file}, line {line}: not UTF-8. Save the file as UTF-8.") from error
-        text = data.decode(otherwise, errors="replace")
+def read_text(file: Path) -> str:
+    return decoded(file, read_bytes(file))
+
+
+def decoded(file: Path | str, data: bytes) -> str:
+    """UTF-8, UTF-16, or else Windows-1252, which Excel's plain "CSV" is in the West; with one kind of line end."""
+    if data.startswith(_WORKBOOKS):
+        raise InputError(f"{file}: this is a workbook or an archive. Save the sheet as CSV.")
+    encodings = ["utf-8-sig", "cp1252"]
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encodings = ["utf-16"]
+    elif len(data) > 3 and b"\0\0" in (data[0:4:2], data[1:4:2]):
+        encodings = ["utf-16-le" if data[0] else "utf-16-be"]
+    for encoding in encodings:
+        try:
+            text = data.decode(encoding)
+            break
+        except UnicodeDecodeError as error:
+            if encoding == encodings[-1] or data.startswith(codecs.BOM_UTF8) or _UTF8_LETTER.search(data):
+                line = data.count(b"\n", 0, error.start) + 1
+                raise InputError(
+                    f"{file}, line {line}: not UTF-8, UTF-16 or Windows-1252, or a mix. Save the file as UTF-8."
+                ) from error
     del data
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
@@ -44,7 +106,7 @@ def decoded(file: Path | str, data: bytes, otherwise: str | None = None) -> str:
     if not text or text.isspace():
         raise InputError(f"{file}: the file is empty.")
     if "\r\r" in text:
-        text = re.sub(r"\r+\n", "\n", text)
+        text = re.sub(r"(?<!\r)\r++\n", "\n", text)
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -57,25 +119,54 @@ def lines(text: str) -> Iterator[str]:
         start = end
 
 
-def csv_rows(file: Path | str, text: str, field_of: FieldOf, key: str, required: Iterable[str] = ()) -> Iterator[Row]:
-    """The rows under the first that has a column for the field `key`."""
-    delimiter = _delimiter(file, text, field_of, key)
-    try:
-        rows = iter(list(_cells(file, text, delimiter, is_quoted=True)))
-    except InputError:
-        if delimiter != "\t":
-            raise
-        rows = _cells(file, text, delimiter, is_quoted=False)  # in plain TSV, a quote is a character like any other
-    header = next(([field_of(name) for name in cells] for _, cells in rows if key in map(field_of, cells)), [])
-    if twice := {name for name in header if name and header.count(name) > 1}:
-        raise InputError(f"{file}: more than one column is named {', '.join(sorted(twice))}. Keep one.")
-    if missing := [name for name in (key, *required) if name not in header]:
-        raise InputError(f"{file}: no column is named {', '.join(missing)}.")
-    for line, cells in rows:
+def csv_rows(file: Path | str, text: str, columns: Columns) -> Iterator[Row]:
+    top = [line[:MOST_CHARACTERS] for line in islice(filter(str.strip, lines(text)), HEADER_WITHIN)]
+    delimiter = max(DELIMITERS, key=lambda sign: max(columns.fit(line.split(sign)) for line in top))
+    rows = csv_cells(file, text, delimiter, is_quoted=True)
+    if delimiter == "\t":
+        try:
+            rows = iter(list(rows))
+        except InputError:  # in plain TSV, a quote is a character like any other
+            rows = csv_cells(file, text, delimiter, is_quoted=False)
+    return under_header(file, (row for row in rows if any(cell.strip() for cell in row[1])), columns)
+
+
+def under_header(file: Path | str, rows: Iterator[Cells], columns: Columns) -> Iterator[Row]:
+    top = list(islice(rows, HEADER_WITHIN))
+    start = columns.find_header(top) or 0
+    headings = top[start][1] if top else []
+    header = columns.header(file, headings)
+    for place, cells in chain(top[start + 1 :], rows):
         if any(cell.strip() for cell in cells[len(header) :]):
-            yield line, f"{len(cells)} cells under {len(header)} columns; put quotes around text with a separator in it"
-        elif any(cell.strip() for cell in cells):
-            yield line, {name: cell for name, cell in zip(header, cells, strict=False) if name}
+            yield (
+                place,
+                f"{len(cells)} cells under {len(header)} columns; put quotes around text with a separator in it",
+            )
+        elif cells != headings:  # as where two files were joined
+            yield place, {name: cell for name, cell in zip_longest(header, cells, fillvalue="") if name}
+
+
+def csv_cells(file: Path | str, text: str, delimiter: str, is_quoted: bool) -> Iterator[Cells]:
+    csv.field_size_limit(max(csv.field_size_limit(), MOST_CHARACTERS))
+    # Strict, because an unclosed quote would otherwise swallow the rows below it into one cell.
+    quoting: Any = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
+    reader = csv.reader(_bounded(file, text), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            yield f"line {line}", cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{file}, line {line}: not valid CSV ({error}). Look for a stray or unclosed quote."
+        ) from error
+
+
+def _bounded(file: Path | str, text: str) -> Iterator[str]:
+    for number, line in enumerate(lines(text), start=1):
+        if len(line) > MOST_CHARACTERS:
+            raise InputError(f"{file}, line {number}: {TOO_LONG}.")
+        yield line
 
 
 def csv_bytes(columns: Sequence[str], rows: Iterable[dict[str, str | int]]) -> bytes:
@@ -93,27 +184,3 @@ def guarded(cell: str) -> str:
 
 def unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _NEEDS_GUARD.match(cell, 1) else cell
-
-
-def _delimiter(file: Path | str, text: str, field_of: FieldOf, key: str) -> str:
-    """The one under which a line near the top has the key's column."""
-    for line in islice(lines(text), HEADER_WITHIN):
-        for delimiter in DELIMITERS:
-            if key in (field_of(cell.strip().strip('"')) for cell in line.split(delimiter)):
-                return delimiter
-    raise InputError(f"{file}: no column is named {key}. The first line is: {text.partition(chr(10))[0][:200]!r}")
-
-
-def _cells(file: Path | str, text: str, delimiter: str, is_quoted: bool) -> Iterator[tuple[int, Sequence[str]]]:
-    # Strict, because an unclosed quote would otherwise swallow the rows below it into one cell.
-    quoting: Any = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
-    reader = csv.reader(lines(text), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
-    line = 1
-    try:
-        for cells in reader:
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{file}, line {line}: not valid CSV ({error}). Look for a stray or unclosed quote."
-        ) from error

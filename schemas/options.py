@@ -1,12 +1,28 @@
 """What a user asks of a build."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import Field
 
+from mtqa.errors import InputError
 from mtqa.schemas.base import Record
 from mtqa.schemas.prices import dollars
 from mtqa.schemas.profile import Policy, Thresholds
+
+SPLITS = ("train", "validation", "test")  # the folders that `datasets` knows
+NONE = "none"  # takes back a remembered --pairs or --splits
+
+
+def split_shares(text: str) -> dict[str, float]:
+    """From "train=0.8,test=0.2"."""
+    parts = [part.partition("=") for part in text.replace(" ", "").split(",")]
+    with suppress(ValueError):
+        shares = {name: float(share) for name, _, share in parts}
+        is_whole = min(shares.values()) > 0 and abs(sum(shares.values()) - 1) < 0.011
+        if is_whole and len(shares) == len(parts) and shares.keys() <= set(SPLITS):
+            return {name: shares[name] for name in SPLITS if name in shares}
+    raise InputError(f"--splits takes shares of {', '.join(SPLITS)} that add up to 1, as in train=0.8,test=0.2.")
 
 
 class Settings(Record):
@@ -18,6 +34,10 @@ class Settings(Record):
     pairs_per_track: int = 2
     seed: int = 0
     concurrency: int = 16
+    audio_dirs: list[str] = Field(default_factory=list)
+    pairs: str | None = None  # a file that lists them
+    splits: dict[str, float] = Field(default_factory=dict)
+    takes_new_tags: bool = False
     # From `mtqa refilter`, in place of the profile's.
     policy: Policy | None = None
     thresholds: Thresholds | None = None
@@ -31,9 +51,12 @@ class Settings(Record):
         budget = "" if self.budget is None else f", budget {dollars(self.budget)}"
         rule = [self.policy, self.thresholds.describe() if self.thresholds else None]
         refiltered = f"\nFilter, as `mtqa refilter` set it: {', '.join(filter(None, rule))}" if any(rule) else ""
+        audio = f", with audio in {', '.join(self.audio_dirs)}" if self.audio_dirs else ""
+        pairs = f"the pairs of {self.pairs}" if self.pairs else f"{self.pairs_per_track} pairs per track"
+        splits = "".join(f"{name} {share:.0%}, " for name, share in self.splits.items())
         return (
-            f"Libraries: {', '.join(self.libraries)}\nProfile: {self.profile}{model}; "
-            f"{self.pairs_per_track} pairs per track, seed {self.seed}, {calls}{budget}{refiltered}"
+            f"Libraries: {', '.join(self.libraries)}{audio}\nProfile: {self.profile}{model}; "
+            f"{pairs}, seed {self.seed}, {splits}{calls}{budget}{refiltered}"
         )
 
 
@@ -54,3 +77,7 @@ class BuildOptions(Record):
     budget: float | None = Field(None, ge=0, allow_inf_nan=False)
     batch: bool | None = None
     dask: str | None = Field(None, min_length=1)
+    audio_dir: Path | list[Path] | None = None
+    pairs: str | Path | None = None
+    splits: str | None = None
+    take_new_tags: bool = False

@@ -11,6 +11,7 @@ from pydantic import Field, ValidationError, field_validator
 
 from mtqa.errors import InputError
 from mtqa.schemas.base import Record, describe
+from mtqa.schemas.licences import UNKNOWN, normalised
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.prices import LIST_PRICES, Price
 
@@ -126,6 +127,15 @@ class Profile(Record):
     prices: dict[str, Price] = Field(default_factory=dict)  # by model
     thresholds: Thresholds = Thresholds()
     alignment: Calibration = Calibration()
+    licences: list[str] | None = Field(default=None, min_length=1)  # those admitted; None admits all
+
+    @field_validator("licences")
+    @classmethod
+    def _are_known(cls, names: list[str] | None) -> list[str] | None:
+        for name in names or ():
+            if name != UNKNOWN and not normalised(name):
+                raise ValueError(f'{name!r} is no licence that mtqa knows; write such as "CC BY-SA", or "{UNKNOWN}"')
+        return names and [normalised(name) or name for name in names]
 
     @field_validator("prices", mode="before")
     @classmethod

@@ -102,9 +102,13 @@ class Imported(Record):
     changed: int
     same: int
     blank: int
+    outdated: list[str]  # the places of rows that say what a later rating has corrected
 
     def describe(self) -> str:
-        return (
+        counts = (
             f"New ratings: {self.new:,}. Changed: {self.changed:,}. Stored already: {self.same:,}. "
             f"Rows not filled in: {self.blank:,}."
         )
+        lines = ", ".join(self.outdated[:10]) + " and more" * (len(self.outdated) > 10)
+        way = "`mtqa ratings import --overwrite` takes them."
+        return f"{counts} Left out, since their rater has changed them since: {lines}. {way}" if lines else counts

@@ -128,6 +128,7 @@ class Summary(Record):
     overrides: int = 0  # in force, and counted in the outcomes
     lapsed_overrides: int = 0  # that kept a pair whose questions have changed since
     alignment: Alignment | None = None
+    unknown_licences: int | None = None  # tracks, and those whose sources differ; only the build itself reports it
 
 
 class RunRow(Record):

@@ -1,8 +1,10 @@
 """Tracks, from a line in a library to a caption and single-track questions."""
 
 from pathlib import Path
+from typing import Literal
 
 from mtqa.schemas.base import Record
+from mtqa.schemas.licences import family, normalised
 
 GENERATED_MARK = ".mtqa"  # a file in each folder that mtqa wrote: such a folder may be replaced, and is not scanned
 SYNTHETIC_ARTIST = "mtqa demo (synthetic)"
@@ -22,11 +24,21 @@ class Identity(Record):
     tags: Tags
 
 
-class Entry(Tags):
-    """A file as a library lists it. What is set here wins over the file's embedded tags."""
-
+class Described(Tags):
     path: Path
     caption: str | None = None
+    url: str | None = None
+    source_id: str | None = None  # the library's own, as text
+    artist_id: str | None = None
+    tags: tuple[str, ...] = ()  # all of the library's, such as "instrument---piano"
+    library: str | None = None  # the name of a known one
+
+
+class Entry(Described):
+    """A file as a library lists it. What is set here wins over the file's embedded tags."""
+
+    licence_source: str | None = None
+    inferred: tuple[str, ...] = ()  # of genre and caption: what did not stand in a manifest under that very name
 
 
 class Skipped(Record):
@@ -36,9 +48,33 @@ class Skipped(Record):
     message: str
 
 
-class Track(Entry):
+class Preview(Record):
+    entries: list[Entry]
+    skipped: list[Skipped]
+
+
+class Statement(Record):
+    """What one source says that a track's licence is, in its own words."""
+
+    licence: str
+    source: str
+
+
+class Split(Record):
+    name: str
+
+
+class Track(Described):
     track_id: str
     name: str
+    licence_statements: tuple[Statement, ...] = ()  # the first gave `licence`
+
+    @property
+    def licence_status(self) -> Literal["known", "unknown", "conflicting"]:
+        if not normalised(self.licence):
+            return "unknown"
+        stated = {family(name) for statement in self.licence_statements if (name := normalised(statement.licence))}
+        return "conflicting" if len(stated) > 1 else "known"
 
     @property
     def opaque_name(self) -> str:

@@ -21,6 +21,7 @@ from mtqa.schemas.questions import Pair
 from mtqa.schemas.summary import Summary
 from mtqa.schemas.tracks import Entry, Skipped, Track
 from mtqa.store.workspace import Workspace
+from mtqa.tasks.listed import PairList
 from mtqa.tasks.models import Models
 
 R = TypeVar("R", bound=BaseModel)
@@ -31,9 +32,16 @@ class Build:
     """A plain class and no dataclass, because Prefect would walk a dataclass's entries on each task."""
 
     def __init__(
-        self, workspace: Workspace, run: Run, models: Models, entries: list[Entry], skipped: list[Skipped]
+        self,
+        workspace: Workspace,
+        run: Run,
+        models: Models,
+        entries: list[Entry],
+        skipped: list[Skipped],
+        listed: PairList | None = None,
     ) -> None:
         self.workspace, self.run, self.models, self.entries, self.skipped = workspace, run, models, entries, skipped
+        self.listed = listed
         self.settings, self.profile = run.stored.settings, run.stored.profile
         self.summary: Summary | None = None  # once it has finished
         self.judged: set[str] = set()  # the pairs that were put to the judge so far

@@ -1,114 +1,93 @@
-"""Give each track its partners. Choices are stored, so a growing library keeps the pairs that were paid for."""
+"""Make the pairs. Choices are stored, so a growing library keeps the pairs that were paid for."""
 
-import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from mtqa.engine.keys import digest, short_id
+from mtqa.errors import InputError
 from mtqa.schemas.questions import Pair
-from mtqa.schemas.tracks import Tags, Track
+from mtqa.schemas.tracks import Split
 from mtqa.store import cache
 from mtqa.tasks.build import Build
+from mtqa.tasks.partners import Choice, choose_pairs, pair_of
+from mtqa.tasks.splits import assign
 from mtqa.tasks.stage import stage_task
+from mtqa.tasks.twins import Twins
 
-MOST_PROBES = 256  # candidates weighed for one choice, which keeps pairing linear in the library's size
+Taken = dict[str, list[str]]
 
 
 @stage_task
 def pair(build: Build) -> None:
     run, seed = build.run, build.settings.seed
-    taken = cache.partners(run.connection, seed)
-    tracks, per_track = build.tracks, build.settings.pairs_per_track
-    pairs, choices = choose_pairs(tracks, taken, per_track, seed, holds_places=run.stored.is_trial)
-    if not pairs:  # a trial that holds none of the stored pairs
-        pairs, choices = choose_pairs(tracks, taken, per_track, seed)
+    taken, twins = cache.partners(run.connection, seed), Twins(run, build.tracks)
+    splits = build.listed.splits if build.listed else _splits(build, taken)
+    pairs, choices = _listed(build, taken, twins) if build.listed else _chosen(build, taken, twins, splits)
+    if not pairs:
+        raise InputError("No pair can be made: the usable tracks are one recording, or each is alone in its split.")
     for choice in () if run.is_dry else choices:  # the build will choose the same
         run.writer.add("partners", seed=seed, **vars(choice))
+    splitting = run.silent_stage("split", len(splits))
+    for track_id in splits.keys() & build.tracks.keys():
+        splitting.succeed(track_id, Split(name=splits[track_id]))
     with run.stage("pair", "Pair", len(pairs)) as stage:
         for chosen in pairs:
             stage.succeed(chosen.pair_id, chosen)
+        if known := sorted(
+            sorted(build.tracks[i].name for i in ids) for ids in twins.found if ids <= build.tracks.keys()
+        ):
+            stage.warn(f"Pairs that were not made, since their tracks are one recording: {len(known):,}.")
+            run.progress.say(f"One of them is {' with '.join(known[0])}.")
+        filled = {splits.get(chosen.track_a) for chosen in pairs}
+        if (empty := [name for name in build.settings.splits if name not in filled]) and not run.stored.is_trial:
+            stage.warn(f"Too few tracks for a pair in the split {' and '.join(empty)}.")
 
 
-@dataclass(frozen=True)
-class Choice:
-    track_id: str
-    position: int
-    partner_id: str
+def _splits(build: Build, taken: Taken) -> dict[str, str]:
+    run, seed, tracks = build.run, build.settings.seed, build.tracks
+    if not build.settings.splits:
+        return {}
+    stored, paid = cache.splits(run.connection, seed), cache.paid_pairs(run.connection)
+    # A trial sees part of the library, and must place it as the whole would be.
+    ids = tracks.keys() | (stored.keys() | taken.keys() if run.stored.is_trial else set())
+    joined = ((i, partner) for i, partners in taken.items() for partner in partners if i in ids and partner in ids)
+    splits = assign(ids, build.settings.splits, stored, [p for p in joined if pair_of(*p).pair_id in paid], seed)
+    for track_id in () if run.is_dry else splits.keys() - stored.keys():
+        run.writer.add("track_splits", seed=seed, track_id=track_id, split=splits[track_id])
+    return splits
 
 
-def pair_of(one: str, another: str) -> Pair:
-    """The same two tracks always give the same id, and the same order."""
-    first, second = sorted((one, another))
-    pair_id = short_id([first, second])
-    if int(pair_id, 16) % 2:
-        first, second = second, first
-    return Pair(pair_id=pair_id, track_a=first, track_b=second)
+def _chosen(build: Build, taken: Taken, twins: Twins, splits: dict[str, str]) -> tuple[list[Pair], list[Choice]]:
+    def choose(holds_places: bool) -> tuple[list[Pair], list[Choice]]:
+        pairs, choices = [], []
+        for name in build.settings.splits or [None]:
+            tracks = {i: track for i, track in build.tracks.items() if splits.get(i) == name}
+            elsewhere = {track_id for track_id, split in splits.items() if split != name}
+            how = build.settings.pairs_per_track, build.settings.seed, holds_places
+            own_pairs, own_choices = choose_pairs(tracks, taken, *how, twins.found, elsewhere)
+            pairs += own_pairs
+            choices += own_choices
+        return pairs, choices
+
+    while True:
+        pairs, choices = choose(build.run.stored.is_trial)
+        if not pairs:  # a trial that holds none of the stored pairs
+            pairs, choices = choose(False)
+        if not twins.are_among(pairs):
+            return pairs, choices
 
 
-def choose_pairs(
-    tracks: dict[str, Track], taken: dict[str, list[str]], per_track: int, seed: int, holds_places: bool = False
-) -> tuple[list[Pair], list[Choice]]:
-    """Each track keeps its first partners that are still in the library, and takes new ones up to `per_track`.
-
-    With `holds_places`, an absent partner is not replaced: a trial must not pay for pairs that the library lacks.
-    """
-    ids = sorted(tracks)
-    kinship = _Kinship(tracks)
-    partners = {track_id: [p for p in taken.get(track_id, ()) if holds_places or p in tracks] for track_id in ids}
-    positions = {track_id: len(taken.get(track_id, ())) for track_id in ids}
-    joined = {frozenset((track_id, partner)) for track_id in ids for partner in partners[track_id]}
-    choices = []
-    # Round by round, so that building with 2 and then 3 gives the same pairs as building with 3.
-    for round_number in range(min(per_track, len(ids))):
-        for track_id in ids:
-            if len(partners[track_id]) != round_number:
-                continue
-            walk = _walk(ids, [seed, track_id, positions[track_id]])
-            free = (other for other in walk if other != track_id and frozenset((track_id, other)) not in joined)
-            if partner := kinship.least_alike(track_id, free):
-                choices.append(Choice(track_id, positions[track_id], partner))
-                positions[track_id] += 1
-                partners[track_id].append(partner)
-                joined.add(frozenset((track_id, partner)))
-    pairs = [
-        pair_of(track_id, partner)
-        for track_id in ids
-        for partner in partners[track_id][:per_track]
-        if partner in tracks
-    ]
-    return pairs, choices
+def _listed(build: Build, taken: Taken, twins: Twins) -> tuple[list[Pair], list[Choice]]:
+    assert build.listed
+    pairs = [pair_of(*ids) for ids in build.listed.pairs if all(track_id in build.tracks for track_id in ids)]
+    twins.are_among(pairs)
+    pairs = [pair for pair in pairs if frozenset((pair.track_a, pair.track_b)) not in twins.found]
+    return pairs, list(_adopted(pairs, taken))
 
 
-def _walk(ids: list[str], seed: object) -> Iterator[str]:
-    """Every id once, in an order that the seed gives, without shuffling the whole list."""
-    number = int(digest(seed), 16)
-    start, stride = number % len(ids), (number >> 128) % len(ids)
-    while math.gcd(stride, len(ids)) != 1:
-        stride += 1
-    return (ids[(start + step * stride) % len(ids)] for step in range(len(ids)))
-
-
-class _Kinship:
-    def __init__(self, tracks: dict[str, Track]) -> None:
-        # A tag that the whole library shares cannot be avoided, and looking would only waste time.
-        self._tags = [
-            values
-            for name in ("genre", "artist")
-            if len(set((values := {i: _folded(track, name) for i, track in tracks.items()}).values())) > 1
-        ]
-
-    def least_alike(self, track_id: str, candidates: Iterator[str]) -> str | None:
-        """The first of another genre and artist; failing that, of another genre; then of another artist; then any."""
-        best, least = None, None
-        for _, other in zip(range(MOST_PROBES), candidates, strict=False):
-            shared = [bool(values[track_id]) and values[track_id] == values[other] for values in self._tags]
-            if not any(shared):
-                return other
-            if least is None or shared < least:
-                best, least = other, shared
-        return best
-
-
-def _folded(tags: Tags, name: str) -> str:
-    """So that "Hip-Hop" and "hip hop" are one genre."""
-    return "".join(filter(str.isalnum, (getattr(tags, name) or "").casefold()))
+def _adopted(pairs: list[Pair], taken: Taken) -> Iterator[Choice]:
+    """Listed pairs become stored choices, so that they are the first to be used when the library is extended."""
+    for pair in pairs:
+        own = {track_id: taken.setdefault(track_id, []) for track_id in (pair.track_a, pair.track_b)}
+        chooser, partner = sorted(own, key=lambda track_id: len(own[track_id]))
+        if partner not in own[chooser] and chooser not in own[partner]:
+            yield Choice(chooser, len(own[chooser]), partner)
+            own[chooser].append(partner)

@@ -2,18 +2,28 @@
 
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
 
 from mtqa.audio.decode import IDENTIFIER, identify
 from mtqa.engine.compute import Function, examine
+from mtqa.engine.run import Stage
 from mtqa.errors import ItemError
+from mtqa.schemas import licences
 from mtqa.schemas.profile import LibraryCaptions
-from mtqa.schemas.tracks import Entry, Identity, Track
+from mtqa.schemas.tracks import Described, Entry, Identity, Statement, Tags, Track
+from mtqa.store import cache
 from mtqa.tasks.build import Build
 from mtqa.tasks.stage import stage_task
 
 IDENTIFY = Function(identify, IDENTIFIER)
 ID_LENGTH = 16
 NO_CAPTION = "no caption, and the profile takes captions only from the library"
+OWN_TAGS = "the file's tags"
+RANKED = {*Tags.model_fields, "caption"}  # no more, or another copy's genre could win, and its track be paid again
+
+Copies = dict[str, list[Entry]]
 
 
 @stage_task
@@ -24,30 +34,28 @@ def scan(build: Build) -> None:
         identities = examine(run, IDENTIFY, Identity, files, advance)
 
     skipped = {(item.subject, item.message) for item in build.skipped}
-    copies: dict[str, list[Entry]] = defaultdict(list)
+    copies: Copies = defaultdict(list)
+    embedded: dict[Path, Tags] = {}
     for entry in build.entries:
         identity = identities[entry.path]
         if isinstance(identity, ItemError):
             skipped.add((str(entry.path), str(identity)))
         else:
             copies[identity.audio_hash[:ID_LENGTH]].append(entry)
+            embedded[entry.path] = identity.tags
 
     stage = run.silent_stage("scan", len(copies))
+    tracks = {}
     for track_id, entries in copies.items():
         entries.sort(key=_rank)
-        embedded = [found.tags for entry in entries if isinstance(found := identities[entry.path], Identity)]
-        # Each value comes from the first source that has it: the manifests, then the files' own tags.
-        values = {name: value for source in reversed([*entries, *embedded]) for name, value in source if value}
-        track = Track(track_id=track_id, name=unicodedata.normalize("NFC", entries[0].path.stem), **values)
-        for entry in entries[1:]:
-            if entry.path != track.path:
-                skipped.add((str(entry.path), f"the same audio as {track.path}, so one track"))
-            elif any(value not in (None, values.get(name)) for name, value in entry):
-                skipped.add((str(entry.path), "listed again with other values; only one row's are used"))
-        if isinstance(build.profile.caption, LibraryCaptions) and not track.caption:
-            skipped.add((str(track.path), NO_CAPTION))
-        else:
-            stage.succeed(track_id, track)
+        tracks[track_id] = _merged(track_id, entries, [embedded[entry.path] for entry in entries])
+        skipped.update(_other_copies(tracks[track_id], entries))
+    _keep_paid_tags(build, stage, tracks, copies)
+    skipped.update(_admit(build, tracks))
+    if build.listed:
+        skipped.update(_keep_listed(build, stage, tracks, copies))
+    for track_id, track in tracks.items():
+        stage.succeed(track_id, track)
     for subject, message in skipped:
         stage.fail(subject, message)
     build.entries.clear()  # the store has their captions now
@@ -56,5 +64,77 @@ def scan(build: Build) -> None:
 
 def _rank(entry: Entry) -> tuple[bool, int, str, str]:
     """Among copies: one with a caption, then the best described. The order of a library never decides."""
-    described = entry.model_dump(exclude={"path"}, exclude_none=True)
+    described = entry.model_dump(include=RANKED, exclude_none=True)
     return not entry.caption, -len(described), f"{entry.path.name}\0{described}", str(entry.path)
+
+
+def _merged(track_id: str, entries: list[Entry], embedded: list[Tags]) -> Track:
+    """Each value comes from the first source that has it: the libraries, then the files' own tags."""
+    sources = [*entries, *embedded]
+    values: dict[str, Any] = {
+        name: value for source in reversed(sources) for name, value in vars(source).items() if value
+    }
+    stated = ((source.licence, getattr(source, "licence_source", OWN_TAGS)) for source in sources if source.licence)
+    statements = tuple(
+        Statement(licence=text, source=source or "the library") for text, source in dict.fromkeys(stated)
+    )
+    values["licence"] = licences.normalised(values.get("licence")) or values.get("licence")
+    return Track(
+        **{name: value for name, value in values.items() if name in Described.model_fields},
+        track_id=track_id,
+        name=unicodedata.normalize("NFC", entries[0].path.stem),
+        licence_statements=statements,
+    )
+
+
+def _other_copies(track: Track, entries: list[Entry]) -> Iterator[tuple[str, str]]:
+    for entry in entries[1:]:
+        if entry.path != track.path:
+            yield str(entry.path), f"the same audio as {track.path}, so one track"
+        elif any(getattr(entry, name) not in (None, getattr(track, name)) for name in RANKED - {"licence"}):
+            yield str(entry.path), "listed again with other values; only one row's are used"
+
+
+def _keep_paid_tags(build: Build, stage: Stage, tracks: dict[str, Track], copies: Copies) -> None:
+    """A genre or caption is part of a request, so an upgrade that finds more of them must not change those paid for."""
+    inferred = {i: {name for entry in entries for name in entry.inferred} for i, entries in copies.items()}
+    if build.settings.takes_new_tags or not any(inferred.values()):
+        return
+    kept = 0
+    for track_id, old in cache.plainly_read(build.run.connection).items():
+        if changed := {
+            name: old[name] for name in inferred.get(track_id, ()) if getattr(tracks[track_id], name) != old[name]
+        }:
+            tracks[track_id] = tracks[track_id].model_copy(update=changed)
+            kept += 1
+    if kept:
+        stage.warn(
+            f"Tracks that keep the genre or caption that an older mtqa read, to keep their calls cached: {kept:,}. "
+            "--take-new-tags uses the library's, and pays again for those tracks and their pairs."
+        )
+
+
+def _admit(build: Build, tracks: dict[str, Track]) -> Iterator[tuple[str, str]]:
+    """Take out what the profile does not admit."""
+    refused: dict[str, list[Track]] = defaultdict(list)
+    for track in list(tracks.values()):
+        if build.profile.licences and not licences.is_among(track.licence, build.profile.licences):
+            refused[licences.normalised(track.licence) or licences.UNKNOWN].append(tracks.pop(track.track_id))
+        elif isinstance(build.profile.caption, LibraryCaptions) and not track.caption:
+            yield str(tracks.pop(track.track_id).path), NO_CAPTION
+    for licence, some in refused.items():
+        example = min(track.path for track in some)
+        yield f"Licence {licence}", f"the profile does not admit it. Tracks left out: {len(some):,}, such as {example}"
+
+
+def _keep_listed(build: Build, stage: Stage, tracks: dict[str, Track], copies: Copies) -> list[tuple[str, str]]:
+    """A track that is in no listed pair is not paid for."""
+    assert build.listed
+    file = str(build.settings.pairs)
+    faults = [(file, line) for line in build.listed.match(file, {i: copies[i] for i in tracks}, build.settings.seed)]
+    unlisted = tracks.keys() - {track_id for pair in build.listed.pairs for track_id in pair}
+    for track_id in unlisted:
+        del tracks[track_id]
+    if unlisted and not build.run.stored.is_trial:
+        stage.warn(f"Tracks that are in none of the listed pairs, and are left out: {len(unlisted):,}.")
+    return faults

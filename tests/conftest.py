@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 import mtqa
 from mtqa.cli.app import app
-from tests.music import captioned_library, folder_hashes
+from tests.music import CODECS, captioned_library, encode, folder_hashes, tone, write_manifest
 from tests.standin.server import StandIn
 
 KEY = "sk-the-secret-key-of-the-tests"
@@ -150,6 +150,27 @@ def built(clean_build, workspace):
     """The clean build, finished: run 1 is its dry run, and run 2 made 40 pairs."""
     shutil.copytree(clean_build.built, workspace.root)
     return workspace
+
+
+@pytest.fixture(scope="session")
+def mixed(tmp_path_factory):
+    """A finished build with one track in each format and all pairs kept; `pitches` has each track's, in Hz."""
+    folder, stand_in = tmp_path_factory.mktemp("mixed"), StandIn()
+    files = [
+        encode(folder / "music" / f"giveaway{n}{suffix}", tone(10 * n, 4, 48_000)) for n, suffix in enumerate(CODECS)
+    ]
+    manifest = write_manifest(
+        folder / "m.csv", [{"path": file, "caption": f"Tone é {n}."} for n, file in enumerate(files)]
+    )
+    place = Place(folder / "workspace")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OPENAI_BASE_URL", stand_in.url)
+        patch.setenv("OPENAI_API_KEY", KEY)
+        place.build(manifest, profile="paper", pairs_per_track=1)
+    stand_in.stop()
+    mtqa.refilter(place.root, min_score=1)
+    place.pitches = {i: 110 + 130 * int(name[-1]) for i, name in place.sql("SELECT track_id, name FROM tracks")}
+    return place
 
 
 @pytest.fixture(scope="session")

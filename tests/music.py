@@ -8,7 +8,7 @@ import av
 import numpy as np
 import pytest
 
-from mtqa.audio.decode import RATE, as_wav
+from mtqa.audio.decode import RATE, as_wav, load
 
 SHARED_MUSIC = Path(__file__).resolve().parents[2] / "shared" / "music"
 needs_real_music = pytest.mark.skipif(not SHARED_MUSIC.is_dir(), reason="needs real music in ../shared/music")
@@ -27,6 +27,11 @@ def tone(number, seconds=3.5, rate=RATE):
     """Different for each number."""
     time = np.arange(round(seconds * rate)) / rate
     return (0.3 * np.sin(2 * np.pi * (110 + 13 * number) * time)).astype(np.float32)
+
+
+def pitch(file):
+    """Of a tone, in Hz."""
+    return int(np.abs(np.fft.rfft(load(Path(file))[RATE : 2 * RATE])).argmax())
 
 
 def write_wav(path, samples, rate=RATE):

@@ -12,7 +12,7 @@ from mtqa.errors import AlignmentError, InputError
 from mtqa.schemas.alignment import NOT_COMPARED
 from mtqa.schemas.questions import CRITERIA
 from tests.conftest import LAB
-from tests.ratings import is_top, rate, rate_as_the_judge, read_sheet, verdicts
+from tests.ratings import RATER, is_top, rate, rate_as_the_judge, read_sheet, verdicts
 
 TOP, LOW = [5, 5, 5, 2], [5, 3, 5, 2]
 
@@ -84,7 +84,11 @@ def test_an_excluded_rater_changes_no_figure_is_disclosed_and_can_be_counted_aga
     assert mtqa.align(built.root).criteria == alone.criteria != both.criteria
     built.cli("export")
     assert ("excluded from these figures: 1" in card(built), "junk" in card(built).lower()) == (True, False)
-    built.cli("ratings", "include", "synthetic junk")
+    mtqa.count_rater(RATER, False, workspace=built.root)
+    built.cli("export")
+    assert "excluded from these figures: 2" in card(built)
+    for name in ("synthetic junk", RATER):
+        built.cli("ratings", "include", name)
     assert mtqa.align(built.root) == both
 
 
@@ -145,6 +149,15 @@ def test_a_required_agreement_stops_the_build_after_the_sample(lab, workspace, s
     assert (summary.kept + summary.rejected, summary.alignment.shortfalls) == (40, [])
     assert [is_batch for *_, is_batch in server.billed] == [batch] * 100
     assert workspace.sql("SELECT count(*), count(DISTINCT item_id) FROM verdicts") == [(120, 120)]
+
+
+def test_a_judge_that_fails_on_much_of_the_sample_does_not_pass_on_the_rest(built, server, tmp_path):
+    (own := tmp_path / "own.toml").write_text(f"{LAB}[alignment]\nsample = 40\nmin_agreement = 0\n")
+    rate_as_the_judge(built)
+    (built.root / "prompts" / "judge.md").write_text("Another judge.")
+    server.script = lambda call: call.says("No.") if "numbered 1" in json.dumps(call.body) else None
+    with pytest.raises(AlignmentError, match="of the sample's 40 pairs have a verdict"):
+        built.build(profile=own)
 
 
 def test_a_new_judge_must_earn_its_own_alignment_and_the_dataset_waits(built, server, tmp_path):

@@ -230,10 +230,10 @@ def test_a_bad_row_is_named_by_its_line_and_skipped(tmp_path, name, row, cause):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (b"file,genre\na.wav,rock", "no column is named path"),
+        (b"place,genre\na.wav,rock", "no column is named path"),
         (b"path,genre,Genre\na.wav,rock,pop", "more than one column is named genre"),
         (b'path,caption\na.wav,"open\nb.wav,swallowed', "line 2: not valid CSV"),
-        (b"path,artist\na.wav,Bj\xf6rk", "line 2: not UTF-8"),
+        (b"path,artist\n\xc3\xa9.wav,Bj\xf6rk", "line 2: not UTF-8"),
         (b"path\n", "no audio files"),
         (b"", "the file is empty"),
         (b"path\na\0.wav", "line 2: holds a NUL"),

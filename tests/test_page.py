@@ -19,7 +19,7 @@ import mtqa
 from mtqa.errors import InputError
 from mtqa.schemas.reviews import SCALES
 from mtqa.store import access
-from mtqa.store.workspace import Workspace
+from mtqa.store.workspace import LOCK_WAIT_SECONDS, Workspace
 from tests.conftest import Place
 from tests.ratings import RATER
 
@@ -226,12 +226,23 @@ def test_a_rating_waits_out_a_notebook_and_is_stored_once(built):
     with duckdb.connect(built.root / "mtqa.duckdb", read_only=True), visiting(built) as client:
         client.post("/ratings", json=OPINION | {"item_id": item_id}).raise_for_status()
         assert mtqa.align(built.root).questions == 1
+        assert client.post("/dataset", json={}).status_code == 200
     [letter] = (built.root / ".inbox").iterdir()
     content = letter.read_bytes()
     mtqa.status(built.root)
     letter.write_bytes(content)  # as after a kill between the commit and the clearing of the inbox
     mtqa.status(built.root)
     assert (built.column("SELECT item_id FROM rating_log"), letter.exists()) == ([item_id], False)
+
+
+def test_a_build_waits_for_a_command_that_is_reading(built, server):
+    with ThreadPoolExecutor() as threads:
+        with access.reading(Workspace(built.root)):
+            building = threads.submit(built.build)
+            assert mtqa.status(built.root).current.pairs == 40
+            time.sleep(LOCK_WAIT_SECONDS + 0.5)
+            assert not building.done()
+        assert building.result().pairs == 40
 
 
 CHURN = """

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from mtqa.engine.keys import short_id
 from mtqa.schemas.tracks import Track
 from mtqa.tasks.brief import Brief
-from mtqa.tasks.pair import choose_pairs
+from mtqa.tasks.partners import choose_pairs
 
 
 def tracks(count, genres=5, artists=7):

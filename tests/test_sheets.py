@@ -50,6 +50,13 @@ def test_a_sheet_is_blind_comes_back_once_and_keeps_a_formula_as_text(built, bla
     for old in (again, filled):  # neither takes that back
         assert mtqa.import_ratings(old, workspace=built.root).changed == 0
     assert (stored(built)[0][2:6], built.column("SELECT count(*) FROM rating_log")) == ((1, 1, 1, 1), [2])
+    renamed = filled.rename(tmp_path / "filled (1).csv")
+    assert "changed them since: line 2." in built.cli("ratings", "import", renamed).stdout
+    fresh = read_sheet(mtqa.export_ratings(filled, workspace=built.root, sample=2).file)
+    back = rewrite_sheet(filled, [fresh[0] | SCORES | {"note": FORMULA}])  # on purpose, and so it counts
+    assert mtqa.import_ratings(back, workspace=built.root).changed == 1
+    rate(built, {blank[0]["item_id"]: [2, 2, 2, 2]})
+    assert [mtqa.import_ratings(back, workspace=built.root, overwrite=way).changed for way in (False, True)] == [0, 1]
     with pytest.raises(InputError, match="exists"):
         mtqa.export_ratings(filled, workspace=built.root)
 

@@ -32,6 +32,8 @@ TAGS = {
     "title": ("title",),
     "licence": ("license", "licence", "copyright"),  # Jamendo puts the licence's URL under copyright
 }
+MOST_HOURS = 4  # Jamendo-QA's longest track has 34 minutes; measuring 4 hours takes about 2 GB
+TOO_LONG = f"too long: a track may last {MOST_HOURS} hours"
 LOSSLESS = ("pcm_", "flac", "alac")
 # Of the length that the header states. MP3 headers without a frame count are estimates, hence the wide margin.
 LEAST_DECODED = 0.5
@@ -56,7 +58,7 @@ def opened(path: Path) -> Iterator[tuple[InputContainer, AudioStream]]:
         ) from error
 
 
-def _frames(container: InputContainer, stream: AudioStream) -> Iterator[AudioFrame]:
+def frames(container: InputContainer, stream: AudioStream) -> Iterator[AudioFrame]:
     for packet in container.demux(stream):
         try:
             yield from packet.decode()
@@ -71,6 +73,8 @@ def identify(path: Path) -> Identity:
     its decoded samples differ between processors and FFmpeg versions, and a changed id would repay the track's calls.
     """
     with opened(path) as (container, stream):
+        if (container.duration or 0) / av.time_base > MOST_HOURS * 3600:
+            raise AudioError(TOO_LONG)
         # Ogg keeps tags on the stream, the other formats on the container.
         tags = _tags(stream.metadata | container.metadata)
         codec = stream.codec_context
@@ -100,7 +104,7 @@ def _decoded(tag: str) -> str:
 
 
 def _interleaved(container: InputContainer, stream: AudioStream) -> Iterator[bytes]:
-    for frame in _frames(container, stream):
+    for frame in frames(container, stream):
         samples = frame.to_ndarray()
         yield (samples.T if frame.format.is_planar else samples).tobytes()
 
@@ -126,8 +130,10 @@ def load(path: Path, rate: int = RATE) -> Samples:
     with opened(path) as (container, stream):
         # Grown in place, so that a long track is held once and not twice.
         buffer = bytearray()
-        for block in _mono_blocks(_frames(container, stream), rate):
+        for block in _mono_blocks(frames(container, stream), rate):
             buffer += block.to_ndarray().data
+            if len(buffer) > 4 * rate * MOST_HOURS * 3600:  # whatever the header said
+                raise AudioError(TOO_LONG)
         samples = np.frombuffer(buffer, dtype=np.float32)
         stated, decoded = (container.duration or 0) / av.time_base, len(samples) / rate
         estimated = container.format.name in ("mp3", "aac") and not stream.start_time
@@ -145,9 +151,9 @@ def native_rate(path: Path) -> int:
         return int(stream.codec_context.sample_rate)
 
 
-def _mono_blocks(frames: Iterator[AudioFrame], rate: int) -> Iterator[AudioFrame]:
+def _mono_blocks(decoded: Iterator[AudioFrame], rate: int) -> Iterator[AudioFrame]:
     graph, shape = None, None
-    for number, frame in enumerate(frames):
+    for number, frame in enumerate(decoded):
         # Joined MP3s and chained Oggs can change their rate or channels on the way.
         if (this := (frame.sample_rate, frame.layout.name, frame.format.name)) != shape or graph is None:
             if graph is not None:

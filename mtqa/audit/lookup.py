@@ -24,14 +24,18 @@ class Found:
     name: str = ""
 
 
-def find(connection: Connection, text: str, run_id: int | None = None) -> tuple[StoredRun, Found]:
+def find(
+    connection: Connection, text: str, run_id: int | None = None, is_building: bool = False
+) -> tuple[StoredRun, Found]:
     """In the given run; or else in the dataset, and then in a later trial or unfinished build."""
     if not text.strip():
         raise InputError("Give an id, the start of one, or a track's name.")
-    latest = runs.latest_run(connection)
-    first = (
-        shown_run(connection, run_id) if run_id is not None or not latest else runs.current_run(connection) or latest
-    )
+    ended = [run for run in runs.all_runs(connection) if not (is_building and run.state == "running")]
+    latest = next((run for run in reversed(ended) if run.kind in ("build", "trial")), None)
+    if is_building and not latest:
+        raise InputError("The first build is still running. Its work can be explained once it has ended or is stopped.")
+    current = runs.current_run(connection)
+    first = (current or latest) if run_id is None and latest else shown_run(connection, run_id)
     is_later = run_id is None and latest and latest.run_id > (first.refiltered_from or first.run_id)
     for run in [first, latest] if latest and is_later else [first]:
         if matches := next(filter(None, _matches(run, _folded(text))), None):
@@ -40,6 +44,7 @@ def find(connection: Connection, text: str, run_id: int | None = None) -> tuple[
         if problem.stage in ("scan", "measure") and _folded(text) in _folded(PurePath(problem.subject).name):
             raise InputError(f"{problem.subject} is not in run {first.run_id}. It was skipped: {problem.message}")
     other = "" if run_id is not None else " --run N looks in another run; mtqa status lists them."
+    other += " The running build's own work shows once it has ended." * is_building
     raise InputError(f"Run {first.run_id} has no pair, question or track called {text!r}.{other}")
 
 

@@ -20,11 +20,10 @@ from mtqa.store.runs import StoredRun
 COLUMNS = (
     "item_id", "audio_a", "audio_b", "type", "question", "answer", "reasoning", "rater", *SCALES, "note", "rating_id",
 )  # fmt: skip
-READ = ("item_id", "rater", *SCALES, "note", "rating_id")
+READ = spreadsheets.Columns(("item_id", "rater", *SCALES, "note", "rating_id"), keys=("item_id",), required=SCALES)
 MOST_BYTES = 100_000_000
 FAULTS_SHOWN = 10
 _SCORE = re.compile(r"[1-5]([.,]0*)?")
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 @dataclass(frozen=True)
@@ -66,51 +65,61 @@ def write_sheet(run: StoredRun, sample: list[str], rater: str | None) -> Sheet:
     return Sheet(spreadsheets.csv_bytes(COLUMNS, rows), rated, len(rows) - rated, list(tracks.values()))
 
 
-def read_sheet(connection: Connection, file: str, data: bytes, rater: str | None) -> tuple[list[Rating], Imported]:
+def read_sheet(
+    connection: Connection, file: str, data: bytes, rater: str | None, overwrites: bool = False
+) -> tuple[list[Rating], Imported]:
     """The ratings that say something new. One bad row refuses the file, so that it can be mended and given again."""
-    if data.startswith(_WORKBOOKS):
-        raise InputError(f"{file}: this is a workbook. Save the sheet as CSV.")
-    text = spreadsheets.decoded(file, data, otherwise="cp1252")  # which Excel's plain "CSV" is, in the West
-    pairs, log = reviews.known_questions(connection), {f"r-{r.entry_id}": r for r in reviews.rating_log(connection)}
-    source = PurePath(file).name
-    imported = {rating.place: rating for rating in log.values() if rating.source == source}
-    standing = {rating.place: rating for rating in reviews.ratings(connection)}
-    found: dict[tuple[str, str], tuple[int, Rating]] = {}
-    faults, blank, untouched = [], 0, 0
-    for line, row in spreadsheets.csv_rows(file, text, _field, "item_id", required=SCALES):
+    found, blank = _rows(connection, file, data, rater)
+    log: dict[tuple[str, str], list[Rating]] = defaultdict(list)
+    for rating in reviews.rating_log(connection):
+        log[rating.place].append(rating)
+    news, outdated = [], []
+    for line, rating_id, rating in found:
+        earlier = log[rating.place]
+        if not earlier or earlier[-1].opinion != rating.opinion:
+            if not overwrites and rating.opinion in _held_before(earlier, rating_id):
+                outdated.append(line)
+            else:
+                news.append(rating)
+    changed = sum(bool(log[rating.place]) for rating in news)
+    same = len(found) - len(news) - len(outdated)
+    return news, Imported(new=len(news) - changed, changed=changed, same=same, blank=blank, outdated=outdated)
+
+
+def _held_before(earlier: list[Rating], rating_id: str) -> list[tuple[int | str, ...]]:
+    """What this row may have said already: when it was exported, or in any import since."""
+    start = next((at for at, rating in enumerate(earlier) if f"r-{rating.entry_id}" == rating_id), None)
+    since = enumerate(earlier[start or 0 :])
+    return [rating.opinion for at, rating in since if rating.source != "page" or (start is not None and at == 0)]
+
+
+def _rows(
+    connection: Connection, file: str, data: bytes, rater: str | None
+) -> tuple[list[tuple[str, str, Rating]], int]:
+    """Each filled row's place, `rating_id` and rating; and how many are blank."""
+    pairs = reviews.known_questions(connection)
+    found: dict[tuple[str, str], tuple[str, str, Rating]] = {}
+    faults, blank = [], 0
+    for line, row in spreadsheets.csv_rows(file, spreadsheets.decoded(file, data), READ):
         try:
             if isinstance(row, str):
                 raise ValueError(row)
-            cells = {name: spreadsheets.unguarded(row.get(name, "").strip()) for name in READ}
+            cells = {name: spreadsheets.unguarded(row.get(name, "").strip()) for name in READ.names}
             if not any(cells[name] for name in (*SCALES, "note")):
                 blank += 1
                 continue
-            rating = _rating(cells, pairs, rater, source)
-            # An old sheet must not take back what its rater has changed on the page since.
-            sent = imported.get(rating.place) or log.get(cells["rating_id"])
-            if sent and (sent.place, sent.opinion) == (rating.place, rating.opinion):
-                untouched += 1
-                continue
-            earlier, same = found.setdefault(rating.place, (line, rating))
+            rating = _rating(cells, pairs, rater, PurePath(file).name)
+            earlier, _, same = found.setdefault(rating.place, (line, cells["rating_id"], rating))
             if same.opinion != rating.opinion:
-                raise ValueError(f"{rating.rater} rates this question otherwise on line {earlier}; keep one")
+                raise ValueError(f"{rating.rater} rates this question otherwise on {earlier}; keep one")
         except ValueError as error:
-            faults.append(f"\n  line {line}: {describe(error) if isinstance(error, ValidationError) else error}")
+            faults.append(f"\n  {line}: {describe(error) if isinstance(error, ValidationError) else error}")
     if faults:
         more = f"\n  and {len(faults) - FAULTS_SHOWN:,} more" if len(faults) > FAULTS_SHOWN else ""
         raise InputError(f"{file}: nothing was imported.{''.join(faults[:FAULTS_SHOWN])}{more}")
-    if not found and not untouched:
+    if not found:
         raise InputError(f"{file}: no row has scores.")
-    news = [r for place, (_, r) in found.items() if place not in standing or standing[place].opinion != r.opinion]
-    changed = sum(rating.place in standing for rating in news)
-    return news, Imported(
-        new=len(news) - changed, changed=changed, same=len(found) - len(news) + untouched, blank=blank
-    )
-
-
-def _field(heading: str) -> str | None:
-    letters = re.sub(r"[\W_]", "", heading.lower())
-    return next((name for name in READ if name.replace("_", "") == letters), None)
+    return list(found.values()), blank
 
 
 def _rating(cells: dict[str, str], pairs: dict[str, str], rater: str | None, source: str) -> Rating:

@@ -48,7 +48,7 @@ def _print_track(title: str, account: TrackAccount, is_brief: bool) -> None:
     say(f"\n{title}: {line(track.name)} ({track.track_id})", "bold")
     say(f"  File: {line(str(track.path))}")
     if tags := [
-        f"{name} {value}" for name in ("title", "artist", "genre", "licence") if (value := getattr(track, name))
+        f"{name} {value}" for name in ("title", "artist", "genre", "licence", "url") if (value := getattr(track, name))
     ]:
         say(f"  Tags: {line('; '.join(tags))}")
     if account.measurement:

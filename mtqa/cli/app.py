@@ -5,11 +5,11 @@ from typing import Annotated
 import typer
 
 from mtqa import __version__
-from mtqa.cli import build, decisions, people, results
+from mtqa.cli import build, decisions, libraries, people, results
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
-    *(build.demo, build.build, results.status, results.export),
+    *(build.demo, build.build, libraries.preview, results.status, results.export),
     *(decisions.explain, decisions.diff, decisions.refilter, decisions.override),
     *(people.audit, people.align),
 ):

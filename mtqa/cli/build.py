@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import mtqa
-from mtqa.cli.conventions import JsonOption, WorkspaceOption, reporting_errors
+from mtqa.cli.conventions import AudioDirOption, JsonOption, WorkspaceOption, reporting_errors
 from mtqa.cli.tables import print_estimate, print_summary
 from mtqa.schemas.summary import Summary
 
@@ -23,7 +23,9 @@ def demo(workspace: WorkspaceOption = Path("data/demo"), as_json: JsonOption = F
 def build(
     libraries: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="LIBRARY...", help="Folders of audio, or CSV or JSON Lines manifests: the whole list."),
+        typer.Argument(
+            metavar="LIBRARY...", help="Folders, manifests, hf://datasets/… or module:function: the whole list."
+        ),
     ] = None,
     workspace: WorkspaceOption = Path("data"),
     profile: Annotated[
@@ -35,6 +37,16 @@ def build(
     pairs_per_track: Annotated[
         int | None, typer.Option(metavar="K", help="Partners for each track (at first 2).")
     ] = None,
+    pairs: Annotated[
+        str | None, typer.Option(metavar="FILE|none", help="Build on the pairs of a pairs.jsonl or multi_qa.json.")
+    ] = None,
+    splits: Annotated[
+        str | None, typer.Option(metavar="SHARES|none", help="Splits that share no track, as train=0.8,test=0.2.")
+    ] = None,
+    audio_dir: AudioDirOption = None,
+    take_new_tags: Annotated[
+        bool, typer.Option("--take-new-tags", help="Use the genres and captions that an older mtqa did not read.")
+    ] = False,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Another seed gives other pairs (at first 0).")] = None,
     concurrency: Annotated[int | None, typer.Option(metavar="N", help="Calls in flight (at first 16).")] = None,
     limit: Annotated[
@@ -77,6 +89,10 @@ def build(
             budget=budget,
             batch=batch,
             dask=dask,
+            audio_dir=audio_dir or None,
+            pairs=pairs,
+            splits=splits,
+            take_new_tags=take_new_tags,
         )
     _report(summary, as_json)
 

@@ -14,6 +14,9 @@ from mtqa.schemas.base import printable
 
 WorkspaceOption = Annotated[Path, typer.Option("--workspace", metavar="DIR", help="Holds the store and the dataset.")]
 RunOption = Annotated[int | None, typer.Option("--run", metavar="N", help="Another run; `mtqa status` lists them.")]
+AudioDirOption = Annotated[
+    list[Path] | None, typer.Option(metavar="DIR", help="Where a table's audio is, if not beside it. May be repeated.")
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object on standard output.")]
 
 

@@ -107,12 +107,13 @@ def export_ratings(
 def import_ratings(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A CSV file with item_id, rater and the four scores.")],
     rater: Annotated[str | None, typer.Option(metavar="NAME", help="For the rows that name none.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Also where that takes back a later rating.")] = False,
     workspace: WorkspaceOption = Path("data"),
     as_json: JsonOption = False,
 ) -> None:
     """Store a sheet's ratings. One bad row refuses the whole file."""
     with reporting_errors(as_json):
-        found = mtqa.import_ratings(file, workspace=workspace, rater=rater)
+        found = mtqa.import_ratings(file, workspace=workspace, rater=rater, overwrite=overwrite)
     if as_json:
         print(found.model_dump_json())
     else:

@@ -26,13 +26,17 @@ def export(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="New, empty, or an earlier export. By default WORKSPACE/dataset.")
     ] = None,
-    export_format: Annotated[str, typer.Option("--format", metavar="hf", help="A Hugging Face audiofolder.")] = "hf",
+    export_format: Annotated[
+        str,
+        typer.Option("--format", metavar="hf|official|inspect", help="For `datasets`, the paper's runner or Inspect."),
+    ] = "hf",
+    audio: Annotated[bool, typer.Option("--audio/--no-audio", help="Leave it out where you may not share it.")] = True,
     workspace: WorkspaceOption = Path("data"),
     as_json: JsonOption = False,
 ) -> None:
     """Write the current dataset, with the latest overrides and ratings."""
     with reporting_errors(as_json):
-        folder = mtqa.export_dataset(out, workspace=workspace, format=export_format)
+        folder = mtqa.export_dataset(out, workspace=workspace, format=export_format, audio=audio)
     if as_json:
         print(json.dumps({"dataset": str(folder)}))
     else:

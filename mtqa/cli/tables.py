@@ -20,6 +20,8 @@ def print_summary(summary: Summary) -> None:
     say(f"Model calls: {summary.calls}. Results taken from the cache: {cached}.{cost}")
     if summary.alignment:
         print_headline(summary.alignment)
+    if summary.unknown_licences:
+        say(f"Tracks whose licence is unknown or in doubt: {summary.unknown_licences}. attribution.csv flags them.")
     if summary.tracks_left:
         say(f"Tracks that left the dataset: {summary.tracks_left}. What was made for them stays in the cache.")
     _print_problems(summary)

@@ -1,6 +1,6 @@
 """Cached functions: what costs time and no money."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
@@ -87,6 +87,16 @@ def examine(
             found[file] = cast("R | ItemError", result)
             advance()
     return found
+
+
+def evaluate(run: Run, function: Function[A], jobs: Sequence[Job[A]]) -> Iterator[tuple[str, BaseModel | ItemError]]:
+    """Each job's result by its subject, from worker processes. It is stored, but is no stage's output."""
+    with in_workers(function.call, [job.argument for job in jobs]) as results:
+        for index, result in results:
+            job = jobs[index]
+            _remember(run, function.maker, job.subject, digest([function.maker, job.subject, job.inputs]), result)
+            run.writer.keep_up()
+            yield job.subject, result
 
 
 def _remember(

@@ -5,28 +5,34 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
+from mtqa.export.contents import Contents
+from mtqa.libraries import CREDITS
 from mtqa.schemas.alignment import NOT_COMPARED, Alignment, coefficient, percent
 from mtqa.schemas.base import markdown_text
+from mtqa.schemas.licences import normalised
 from mtqa.schemas.profile import STAGES, Chat
-from mtqa.schemas.tracks import SYNTHETIC_ARTIST, Track
+from mtqa.schemas.tracks import SYNTHETIC_ARTIST
 from mtqa.store import counts
-from mtqa.store.runs import StoredRun
 
 TEMPLATE = Path(__file__).with_name("card.md.jinja")
 LICENCES_SHOWN = 20
 
 
-def render_card(run: StoredRun, tracks: list[Track], alignment: Alignment | None = None) -> str:
-    """`tracks` are those whose audio is in the dataset."""
+def render_card(contents: Contents, alignment: Alignment | None, format: str) -> bytes:
     environment = Environment(
         undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
     )
     environment.filters |= {"text": markdown_text, "percent": percent, "coefficient": coefficient}
-    decided = counts.decided(run)
-    licences = Counter(track.licence or "unknown" for track in tracks)
-    return environment.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
+    run, tracks, decided = contents.run, contents.heard.values(), counts.decided(contents.run)
+    licences = Counter(normalised(track.licence) or track.licence or "unknown" for track in tracks)
+    card = environment.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
         run=run,
+        format=format,
+        has_audio=contents.has_audio,
         tracks=len(tracks),
+        splits=contents.splits,
+        split_tracks=Counter(map(contents.split_of, contents.heard)),
+        split_pairs=Counter(contents.split_of(pair.track_a) for pair in contents.kept.values()),
         synthetic=sum(track.artist == SYNTHETIC_ARTIST for track in tracks),
         outcomes=decided.outcomes,
         rules=decided.rules,
@@ -38,5 +44,8 @@ def render_card(run: StoredRun, tracks: list[Track], alignment: Alignment | None
         models={stage: maker.model for stage in STAGES if isinstance(maker := getattr(run.profile, stage), Chat)},
         licences=sorted(licences.items(), key=lambda item: (-item[1], item[0]))[:LICENCES_SHOWN],
         more_licences=max(len(licences) - LICENCES_SHOWN, 0),
+        statuses=Counter(track.licence_status for track in tracks),
+        credits=[credit for name, credit in CREDITS.items() if any(track.library == name for track in tracks)],
         warnings=[note.message for note in run.notes("warning")],
     )
+    return card.encode(errors="replace")

@@ -1,45 +1,62 @@
 """Sources of tracks. Each gives entries, and names what it had to skip."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from mtqa.errors import InputError
-from mtqa.libraries import folder, manifest
+from mtqa.libraries import fma, folder, hub, jamendo_qa, manifest, mtg_jamendo, own_loader, song_describer, tables
+from mtqa.libraries.source import Context, Kind
+from mtqa.schemas.paths import absolute
 from mtqa.schemas.tracks import Entry, Skipped
 
+# The first that recognises a library reads it. Song Describer's folder also holds a TSV of MTG-Jamendo's.
+KINDS: tuple[Kind, ...] = (own_loader, jamendo_qa, song_describer, mtg_jamendo, fma, folder, manifest)
+CREDITS = {kind.NAME: kind.CREDIT for kind in KINDS if kind.CREDIT}
 
-def read_libraries(libraries: Iterable[Path], outputs: Iterable[Path]) -> tuple[list[Entry], list[Skipped]]:
+
+def lasting_name(library: Path | str) -> str:
+    """One under which the library is found from any folder."""
+    name = str(library)
+    if name.startswith("hf:/"):  # a Path has swallowed the second slash
+        return hub.PREFIX + name.removeprefix("hf:").strip("/")
+    return own_loader.anchored(name) if own_loader.recognises(name) else str(absolute(name))
+
+
+def kind_of(library: str) -> Kind:
+    if not (library.startswith(hub.PREFIX) or own_loader.recognises(library) or os.path.exists(library)):  # noqa: PTH110
+        raise InputError(f"{library}: no such folder or file. If the library has moved, name its new place.")
+    for kind in KINDS:
+        if kind.recognises(library):
+            return kind
+    raise InputError(f"{library}: a library is a folder of audio, or a manifest ({', '.join(tables.SUFFIXES)}).")
+
+
+def read_libraries(
+    libraries: Iterable[Path | str], outputs: Iterable[Path], context: Context | None = None
+) -> tuple[list[Entry], list[Skipped]]:
     """All that the libraries list, except what lies in `outputs`, the folders that the build will replace."""
-    outputs = list(outputs)
+    outputs, context = list(outputs), context or Context()
+    for place in context.audio_dirs:
+        if not place.is_dir():
+            raise InputError(f"{place}: no such folder. Give --audio-dir the folder that holds the audio.")
     entries: list[Entry] = []
     skipped: list[Skipped] = []
-    for library in libraries:
-        if any(library.is_relative_to(output) for output in outputs):
+    for library, kind in [(name, kind_of(name)) for name in map(str, libraries)]:  # a typo shows before a download
+        if any(Path(library).is_relative_to(output) for output in outputs):
             raise InputError(f"{library} is this workspace's own output. Name the music that it was built from.")
-        found = [_admitted(item, outputs) for item in _read(library)]
+        if kind.CREDIT:
+            context.say(f"{library} is read as {kind.NAME}.")
+        found = [_admitted(item, outputs) for item in kind.read(library, context)]
         usable = [item for item in found if isinstance(item, Entry)]
         unusable = [item for item in found if isinstance(item, Skipped)]
         if not usable:
-            empty = f"It reads {folder.FORMATS}" if library.is_dir() else "The manifest has no rows"
-            first = f"{unusable[0].subject}: {unusable[0].message}" if unusable else empty
+            empty = f"It reads {folder.FORMATS}" if Path(library).is_dir() else "The manifest has no rows"
+            first = f"{unusable[0].subject}: {unusable[0].message}".removeprefix(f"{library}: ") if unusable else empty
             raise InputError(f"{library}: mtqa finds no audio files here. {first}.")
         entries += usable
         skipped += unusable
     return list(dict.fromkeys(entries)), list(dict.fromkeys(skipped))
-
-
-def _read(library: Path) -> Iterator[Entry | Skipped]:
-    suffix = library.suffix.lower()
-    if library.is_dir():
-        return folder.read(library)
-    if not library.exists():
-        raise InputError(f"{library}: no such folder or file. If the library has moved, name its new place.")
-    if suffix in manifest.SUFFIXES:
-        return manifest.read(library)
-    if suffix in folder.SUFFIXES:
-        return iter([Entry(path=library)])
-    raise InputError(f"{library}: a library is a folder of audio, or a manifest ({', '.join(manifest.SUFFIXES)}).")
 
 
 def _admitted(item: Entry | Skipped, outputs: list[Path]) -> Entry | Skipped:

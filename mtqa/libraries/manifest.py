@@ -1,71 +1,124 @@
-"""A CSV or JSON Lines file with one track a row: `path`, and maybe `genre`, `artist`, `title`, `licence`, `caption`."""
+"""A table with one track a row: a path or an id, and maybe a genre, artist, title, licence, URL and caption."""
 
-import json
-import os
-import unicodedata
-from collections.abc import Iterator
-from itertools import chain
+import math
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from mtqa.libraries import tables
+from mtqa.libraries.finder import Finder
+from mtqa.libraries.folder import SUFFIXES
+from mtqa.libraries.jamendo_names import with_genres
+from mtqa.libraries.source import Context
 from mtqa.schemas.tracks import Entry, Skipped
-from mtqa.spreadsheets import Row, csv_rows, decoded, lines, read_bytes
+from mtqa.spreadsheets import Columns, Row
 
-CSV_SUFFIXES = (".csv", ".tsv")
-SUFFIXES = (*CSV_SUFFIXES, ".jsonl", ".ndjson")
-FIELDS = {name: name for name in Entry.model_fields} | {"license": "licence"}
+NAME = "a manifest"
+CREDIT: str | None = None
+LONGEST_VALUE = 100_000  # characters: some 50 of Music Flamingo's captions
+# Of several headings for one field, the first counts. `description` and `text` are not among the caption's: they
+# often hold a blurb or lyrics, from which no true answer follows.
+HEADINGS = {
+    "path": "path file_path audio_path audio_filepath audio_file audio_filename relative_path full_path file_name "
+    "file audio location wav mp3",
+    "source_id": "id track_id song_id audio_id",
+    "genre": "genre genres primary_genre main_genre top_genre genre_top genre_name",
+    "artist": "artist artist_name artists performer creator author",
+    "title": "title track_title track_name song_title song_name song name",
+    "licence": "licence license licence_type license_type licence_name license_name licence_url license_url",
+    "url": "url track_url source_url link",
+    "caption": "caption captions audio_caption music_caption",
+}
+_FIELDS = {heading: field for field, headings in HEADINGS.items() for heading in headings.split()}
+_RANKS = {heading: rank for rank, heading in enumerate(_FIELDS)}
+COLUMNS = Columns(names=tuple(_FIELDS), keys=(*HEADINGS["path"].split(), *HEADINGS["source_id"].split()))
 
 
-def read(file: Path) -> Iterator[Entry | Skipped]:
-    """Paths are relative to the manifest."""
-    text = decoded(file, read_bytes(file))
-    for line, row in csv_rows(file, text, _field, "path") if file.suffix.lower() in CSV_SUFFIXES else _json_rows(text):
+def recognises(library: str) -> bool:
+    return library.lower().endswith(tables.SUFFIXES)
+
+
+def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
+    file = Path(library)
+    return entries(library, file.name, tables.rows(file, COLUMNS), file.parent, context)
+
+
+def entries(table: str, name: str, rows: Iterable[Row], home: Path, context: Context) -> Iterator[Entry | Skipped]:
+    """`name` is the table's in the export, and relative paths start at `home`."""
+    listed: list[tuple[str, dict[str, Any]]] = []
+    used: dict[str, None] = {}
+    for place, row in rows:
         try:
             if isinstance(row, str):
                 raise ValueError(row)
-            yield _entry(row, file.parent)
+            if fields := _fields(row, used):
+                listed.append((f"{table}, {place}", fields | ({"licence_source": name} if "licence" in fields else {})))
         except ValueError as error:
-            yield Skipped(subject=f"{file}, line {line}", message=str(error))
+            yield Skipped(subject=f"{table}, {place}", message=str(error))
+    if renamed := [f"{heading} as {_FIELDS[heading]}" for heading in used if heading not in (_FIELDS[heading], "id")]:
+        context.say(f"{table}: reading {', '.join(renamed)}")
+    finder = Finder(table, home, context, [fields["path"] for _, fields in listed])
+    found = []
+    listed.reverse()
+    while listed:  # and let go of each row, of which there may be many
+        where, fields = listed.pop()
+        if file := finder.find(where, fields["path"]):
+            found.append(Entry.model_validate(fields | {"path": file}))
+    yield from with_genres(found, context)
+    yield from finder.report()
 
 
-def _field(name: str) -> str | None:
-    return FIELDS.get(name.strip().lower())
-
-
-def _json_rows(text: str) -> Iterator[Row]:
-    for line, source in enumerate(lines(text), start=1):
-        if not source.strip():
+def _fields(row: dict[str, Any], used: dict[str, None]) -> dict[str, Any]:
+    """Empty for a blank row."""
+    fields: dict[str, Any] = {}
+    seen = set()
+    for heading in sorted(row, key=_RANKS.__getitem__):
+        field = _FIELDS[heading]
+        if field in seen and field != "licence":
+            if field == "path" and not _agree(fields.get(field), row[heading], "path" in row):
+                raise ValueError(f"{heading} names another file than the row's other path; keep one of the two columns")
             continue
+        seen.add(field)
+        is_own_name = heading in (field, "license")
         try:
-            row = json.loads(source, parse_constant=lambda _: None)  # pandas writes NaN for an empty cell
-        except (ValueError, RecursionError) as error:
-            yield line, f"not valid JSON ({getattr(error, 'msg', error)}); JSON Lines has one whole object on each line"
-            continue
-        if isinstance(row, dict):
-            yield line, {field: value for name, value in row.items() if (field := _field(name))}
-        else:
-            yield line, "not a JSON object; JSON Lines has one object on each line"
+            text = _text(field, row[heading])
+        except ValueError:
+            if is_own_name or field == "path":
+                raise
+            continue  # a column that only shares the name
+        if text and field not in fields:
+            fields[field], used[heading] = text, None
+            if field in ("genre", "caption") and not is_own_name:
+                fields["inferred"] = (*fields.get("inferred", ()), field)
+    if fields and "path" not in fields:
+        if "path" in seen or "source_id" not in fields:
+            raise ValueError("the row has no path")
+        fields["path"] = fields["source_id"]
+    return fields
 
 
-def _entry(row: dict[str, Any], folder: Path) -> Entry:
-    fields = {}
-    for name, value in row.items():
-        if name in ("genre", "artist") and isinstance(value, list) and all(isinstance(item, str) for item in value):
-            value = ", ".join(value)
-        if isinstance(value, dict | list | bool):
-            raise ValueError(f"{name} must be text")
-        if text := "" if value is None else str(value).strip():
-            mended = text.encode(errors="replace").decode()
-            fields[name] = text if mended == text else mended  # not a second copy of each caption
-    if "path" not in fields:
-        raise ValueError("the row has no path")
-    return Entry.model_validate(fields | {"path": _located(fields["path"], folder)})
+def _agree(path: str | None, other: Any, is_settled: bool) -> bool:
+    """A file's name beside its path is usual, and so is a column that holds no file at all."""
+    if is_settled or not path or not isinstance(other, str) or not other.lower().endswith(SUFFIXES):
+        return True
+    return Path(path.replace("\\", "/")).stem.casefold() == Path(other.replace("\\", "/")).stem.casefold()
 
 
-def _located(name: str, folder: Path) -> Path:
-    # macOS composes accents its own way, and Windows has its own separator.
-    for spelling in chain([name], (unicodedata.normalize(form, name.replace("\\", "/")) for form in ("NFC", "NFD"))):
-        path = folder / os.path.expanduser(spelling)  # noqa: PTH111 (pathlib's raises on an unknown ~name)
-        if os.path.isfile(path):  # noqa: PTH113 (pathlib's raises on a name that is too long)
-            return Path(os.path.realpath(path.parent), path.name)
-    raise ValueError(f"no such file: {folder / name}")
+def _text(field: str, value: Any) -> str:
+    if (
+        field in ("genre", "artist")
+        and isinstance(value, list | tuple)
+        and all(isinstance(item, str) for item in value)
+    ):
+        value = ", ".join(value)
+    if field == "path" and isinstance(value, dict):  # an audio column of `datasets`
+        value = value.get("path")
+    if isinstance(value, float):
+        value = None if math.isnan(value) else int(value) if value.is_integer() else value
+    if isinstance(value, dict | list | tuple | bool | bytes):
+        raise ValueError(f"{field} must be text")
+    text = "" if value is None else str(value).strip()
+    if len(text) > LONGEST_VALUE:
+        raise ValueError(f"{field} has {len(text):,} characters, and the limit is {LONGEST_VALUE:,}")
+    mended = text.encode(errors="replace").decode()
+    return text if mended == text else mended  # not a second copy of each caption

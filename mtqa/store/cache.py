@@ -28,6 +28,12 @@ def result_bodies(connection: Connection, stage: str) -> dict[str, tuple[str | N
     return {key: (body, error) for key, body, error in connection.execute(sql, [stage]).fetchall()}
 
 
+def result_values(connection: Connection, stage: str, field: str) -> dict[str, float]:
+    """By subject: one number of each result."""
+    sql = "SELECT subject, (body ->> ?)::DOUBLE FROM results JOIN artifacts USING (artifact_id) WHERE stage = ?"
+    return dict(connection.execute(sql, [field, stage]).fetchall())
+
+
 def result_subjects(connection: Connection, stage: str) -> set[str]:
     return {row[0] for row in connection.execute("SELECT subject FROM results WHERE stage = ?", [stage]).fetchall()}
 
@@ -82,3 +88,28 @@ def partners(connection: Connection, seed: int) -> dict[str, list[str]]:
     """The partners that each track has taken, in the order taken."""
     sql = "SELECT track_id, list(partner_id ORDER BY position) FROM partners WHERE seed = ? GROUP BY track_id"
     return dict(connection.execute(sql, [seed]).fetchall())
+
+
+def splits(connection: Connection, seed: int) -> dict[str, str]:
+    return dict(connection.execute("SELECT track_id, split FROM track_splits WHERE seed = ?", [seed]).fetchall())
+
+
+def paid_pairs(connection: Connection) -> set[str]:
+    sql = (
+        "SELECT subject FROM calls WHERE stage IN ('compare', 'judge') AND status != 'error' "
+        "UNION SELECT subject FROM batch_requests"
+    )
+    return {row[0] for row in connection.execute(sql).fetchall()}
+
+
+def plainly_read(connection: Connection) -> dict[str, dict[str, str | None]]:
+    """By track, the genre and caption that a release without `inferred` tags read, if it paid for anything."""
+    rows = connection.execute(
+        "WITH plain AS ("
+        "SELECT run_id FROM runs WHERE state != 'planned' AND NOT json_exists(settings, '$.audio_dirs')) "
+        "SELECT subject, body ->> 'genre', body ->> 'caption' FROM artifacts JOIN ("
+        "SELECT subject, arg_max(artifact_id, run_id) AS artifact_id FROM run_artifacts "
+        "WHERE stage = 'scan' AND run_id IN (FROM plain) GROUP BY 1) USING (artifact_id) "
+        "WHERE EXISTS (FROM calls WHERE run_id IN (FROM plain)) OR EXISTS (FROM batches WHERE run_id IN (FROM plain))"
+    ).fetchall()
+    return {track_id: {"genre": genre, "caption": caption} for track_id, genre, caption in rows}

@@ -31,8 +31,17 @@ SELECT
     body ->> 'genre' AS genre,
     body ->> 'artist' AS artist,
     body ->> 'licence' AS licence,
-    body ->> 'title' AS title
-FROM current_artifacts JOIN measurements ON subject = track_id WHERE stage = 'scan';
+    body ->> 'title' AS title,
+    body ->> 'url' AS url,
+    body ->> 'library' AS library,
+    body ->> 'source_id' AS source_id,
+    body ->> '$.tags[*]' AS tags,
+    body -> 'licence_statements' AS licence_statements,
+    split
+FROM current_artifacts
+JOIN measurements ON subject = track_id
+LEFT JOIN (SELECT subject AS track_id, body ->> 'name' AS split FROM current_artifacts WHERE stage = 'split') USING (track_id)
+WHERE stage = 'scan';
 
 CREATE OR REPLACE VIEW captions AS
 SELECT

@@ -4,6 +4,7 @@ import datasets
 import numpy as np
 import pytest
 
+import mtqa
 from tests.music import CODECS, encode, tone, write_manifest
 
 
@@ -24,3 +25,17 @@ def test_datasets_loads_and_decodes_the_right_track_on_each_side(workspace, serv
             audio = row[f"audio_{side}"].get_all_samples()
             second = audio.data[0, audio.sample_rate : 2 * audio.sample_rate].numpy()
             assert np.abs(np.fft.rfft(second)).argmax() == hertz[row[f"track_{side}"]]
+
+
+@pytest.mark.parametrize("audio", [True, False])
+def test_datasets_loads_the_splits_as_the_card_says(lab, workspace, tmp_path, monkeypatch, audio):
+    lab.build(workspace, splits="train=0.5,validation=0.25,test=0.25")
+    folder = mtqa.export_dataset(tmp_path / "out", workspace=workspace.root, audio=audio)
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
+    code = (folder / "README.md").read_text().partition("```python")[2].partition("```")[0]
+    exec(code.replace("path/to/this/folder", str(folder)), made := {})
+
+    sizes = dict(workspace.sql("SELECT split, count(*) FROM benchmark JOIN tracks ON track_id = track_a GROUP BY 1"))
+    assert (len(made["questions"]), "audio_a" in made["questions"].features) == (sizes["test"], audio)
+    if audio:
+        assert datasets.load_dataset("audiofolder", data_dir=str(folder)).num_rows == sizes

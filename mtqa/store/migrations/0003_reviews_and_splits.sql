@@ -31,4 +31,12 @@ CREATE TABLE rater_log (
     is_counted BOOLEAN NOT NULL
 );
 
+-- Like a track's partners, its split is chosen once for each seed.
+
+CREATE TABLE track_splits (
+    seed BIGINT NOT NULL,
+    track_id VARCHAR NOT NULL,
+    split VARCHAR NOT NULL
+);
+
 ALTER TABLE runs ADD COLUMN refiltered_from INTEGER;

@@ -1,0 +1,43 @@
+"""The command that shows how a library is read."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import mtqa
+from mtqa.cli.conventions import AudioDirOption, JsonOption, WorkspaceOption, reporting_errors
+from mtqa.cli.terminal import line, say
+from mtqa.schemas.licences import UNKNOWN, normalised
+
+FIELDS = ("title", "artist", "genre", "licence", "url", "caption")
+SHOWN, LONGEST = 10, 200
+
+
+def preview(
+    libraries: Annotated[list[Path], typer.Argument(metavar="LIBRARY...")],
+    audio_dir: AudioDirOption = None,
+    workspace: WorkspaceOption = Path("data"),
+    as_json: JsonOption = False,
+) -> None:
+    """Show what libraries list and what they would skip, without opening their audio."""
+    with reporting_errors(as_json):
+        found = mtqa.preview(libraries, workspace=workspace, audio_dir=audio_dir or ())
+    if as_json:
+        print(found.model_dump_json())
+        return
+    given = ", ".join(f"{name} {sum(bool(getattr(entry, name)) for entry in found.entries):,}" for name in FIELDS)
+    say(f"Files: {len({entry.path for entry in found.entries}):,}", "bold")
+    say(f"Given by the library: {given}. A build takes the rest from the files' own tags.")
+    licences = Counter(normalised(entry.licence) or UNKNOWN for entry in found.entries if entry.licence)
+    if licences:
+        say(f"Licences: {', '.join(f'{name} {count:,}' for name, count in licences.most_common())}")
+    say(f"\nThe first: {line(str(found.entries[0].path))}", "bold")
+    for name in FIELDS:
+        if value := getattr(found.entries[0], name):
+            say(f"  {name}: {line(value[:LONGEST])}")
+    if found.skipped:
+        say(f"\nSkipped: {len(found.skipped):,}{'; --json lists them all' * (len(found.skipped) > SHOWN)}", "bold")
+    for item in found.skipped[:SHOWN]:
+        say(f"  {line(item.subject)}: {line(item.message)}")

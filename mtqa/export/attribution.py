@@ -1,0 +1,41 @@
+"""Whom to credit for each track, and under which licence."""
+
+from mtqa import spreadsheets
+from mtqa.schemas import licences
+from mtqa.schemas.tracks import Track
+
+COLUMNS = (
+    "track_id",
+    "file",
+    "title",
+    "artist",
+    "url",
+    "licence",
+    "licence_url",
+    "licence_status",
+    "licence_as_stated",
+)
+
+
+def attribution(tracks: dict[str, Track], files: dict[str, str]) -> bytes:
+    return spreadsheets.csv_bytes(COLUMNS, (_row(tracks[i], files.get(i, "")) for i in sorted(tracks)))
+
+
+def _row(track: Track, file: str) -> dict[str, str | int]:
+    licence = licences.normalised(track.licence) or licences.UNKNOWN
+    stated = [licences.normalised(statement.licence) or "" for statement in track.licence_statements]
+    # The library may say "CC BY-SA", and the file's tags which version.
+    addresses = (licences.address(name) for name in (licence, *stated) if licences.is_among(name, [licence]))
+    return {
+        "track_id": track.track_id,
+        "file": file,
+        "title": track.title or track.name,
+        "artist": track.artist or "",
+        "url": track.url or "",
+        "licence": licence,
+        "licence_url": next(filter(None, addresses), ""),
+        "licence_status": track.licence_status,
+        "licence_as_stated": "; ".join(f"{s.licence} ({s.source})" for s in track.licence_statements)
+        or track.licence
+        or "",
+    }

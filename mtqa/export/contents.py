@@ -1,0 +1,87 @@
+"""What every format exports. It holds no time, path or run id, so one store gives the same bytes."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mtqa.audio.convert import write_wav
+from mtqa.export.attribution import attribution
+from mtqa.export.folders import place_audio, replacing
+from mtqa.export.sources import require_unchanged
+from mtqa.schemas.base import compact_json
+from mtqa.schemas.options import SPLITS
+from mtqa.schemas.questions import Comparison, Judgement, Pair, Question
+from mtqa.schemas.reviews import REVISION_FILE
+from mtqa.schemas.tracks import Split, Track
+from mtqa.store import reviews
+from mtqa.store.runs import StoredRun
+
+Row = dict[str, Any]
+ONLY_SPLIT = "test"
+# These three are legal in JSON, and split a line in Python's `splitlines`.
+_LINE_BREAKS = [(chr(code).encode(), f"\\u{code:04x}".encode()) for code in (0x85, 0x2028, 0x2029)]
+
+
+@dataclass(frozen=True)
+class Kept:
+    pair: Pair
+    questions: list[Question]
+    difficulties: dict[str, int]  # by question; a person may keep a pair that has no verdict
+
+
+class Contents:
+    def __init__(self, run: StoredRun, tracks: dict[str, Track], has_audio: bool) -> None:
+        self.run, self.tracks, self.has_audio = run, tracks, has_audio
+        self.pairs, self.decisions = dict(run.artifacts("pair", Pair)), reviews.rulings(run)
+        self.kept = {i: self.pairs[i] for i, decision in self.decisions.items() if decision.outcome == "kept"}
+        self.heard = {i: tracks[i] for pair in self.kept.values() for i in (pair.track_a, pair.track_b)}
+        self._splits = {track_id: split.name for track_id, split in run.artifacts("split", Split)}
+        filled = set(map(self.split_of, self.heard))
+        self.splits = [name for name in SPLITS if name in filled] or [ONLY_SPLIT]  # `datasets` refuses an empty one
+
+    def split_of(self, track_id: str) -> str:
+        return self._splits.get(track_id, ONLY_SPLIT)
+
+    def of_split(self, split: str) -> Iterator[Kept]:
+        for pair_id, comparison, judgement in self.run.beside(("compare", Comparison), ("judge", Judgement)):
+            if (pair := self.kept.get(pair_id)) and self.split_of(pair.track_a) == split:
+                yield Kept(
+                    pair,
+                    comparison.questions,
+                    {v.item_id: v.difficulty for v in judgement.verdicts} if judgement else {},
+                )
+
+    def audio_files(self, suffixes: tuple[str, ...]) -> dict[str, str]:
+        """For a tool that reads only these formats; the others become WAV."""
+        names = {i: track.opaque_name for i, track in self.heard.items()}
+        return {i: f"audio/{name if name.endswith(suffixes) else f'{i}.wav'}" for i, name in names.items()}
+
+    @contextmanager
+    def writing(self, folder: Path, files: dict[str, str]) -> Iterator[Path]:
+        """Gives a folder that has the audio as `files` and the attribution, and then takes the place of `folder`."""
+        if self.has_audio:
+            require_unchanged(self.run.connection, self.heard.values())
+        with replacing(folder) as staging:
+            for parent in {(staging / name).parent for name in files.values() if self.has_audio}:
+                parent.mkdir(parents=True)
+            for track_id, name in files.items() if self.has_audio else ():
+                if name.endswith((track := self.heard[track_id]).opaque_name):
+                    place_audio(track.path, staging / name, earlier=folder / name)
+                else:
+                    write_wav(track.path, staging / name)
+            (staging / "attribution.csv").write_bytes(attribution(self.heard, files if self.has_audio else {}))
+            if revision := reviews.revision(self.run.connection):
+                (staging / REVISION_FILE).write_text(str(revision))
+            yield staging
+
+
+def write_lines(file: Path, rows: Iterable[Row]) -> None:
+    file.parent.mkdir(exist_ok=True)
+    with file.open("wb") as out:
+        for row in rows:
+            line = compact_json(row)
+            for character, escape in _LINE_BREAKS:
+                line = line.replace(character, escape)
+            out.write(line + b"\n")

@@ -1,0 +1,86 @@
+"""The Free Music Archive's dataset: `tracks.csv` under three header rows, and audio such as `000/000002.mp3`."""
+
+import ast
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from mtqa import spreadsheets
+from mtqa.errors import InputError
+from mtqa.libraries import folder
+from mtqa.libraries.finder import Finder
+from mtqa.libraries.source import Context, start_of
+from mtqa.schemas.tracks import Entry, Skipped
+
+NAME = "FMA"
+CREDIT: str | None = "FMA (Defferrard et al., 2017), from the Free Music Archive. Its metadata is under CC BY 4.0"
+METADATA = "fma_metadata"
+
+
+def recognises(library: str) -> bool:
+    return _table(Path(library)) is not None
+
+
+def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
+    root, table = Path(library), _table(Path(library))
+    assert table
+    holds_audio = root.is_dir() and root.name != METADATA
+    home = root if holds_audio else table.parents[table.parent.name == METADATA]
+    genres, urls = (
+        _side(table.with_name("genres.csv"), "genre_id", "title"),
+        _side(table.with_name("raw_tracks.csv"), "track_id", "track_url"),
+    )
+    rows = spreadsheets.csv_cells(table, spreadsheets.read_text(table), ",", is_quoted=True)
+    if len(header := [cells for _, cells in islice(rows, 3)]) < 3:
+        raise InputError(f"{table}: it ends within FMA's three header rows.")
+    finder, files = Finder(table, home, context), set()
+    for place, cells in rows:
+        if not cells or not cells[0].isdecimal() or len(cells) != len(header[0]):
+            if any(cells):
+                yield Skipped(
+                    subject=f"{table}, {place}", message="the row has no track id, or not one cell for each column"
+                )
+            continue
+        name = cells[0].zfill(6)
+        if file := finder.find(f"{table}, {place}", f"{name[:3]}/{name}.mp3"):
+            files.add(file.name)
+            row = {f"{group}.{field}": cell.strip() for group, field, cell in zip(*header[:2], cells, strict=False)}
+            own_genres = [genres[genre] for genre in _list(row.get("track.genres")) if genre in genres]
+            facts = {
+                "genre": row.get("track.genre_top") or ", ".join(own_genres),
+                "artist": row.get("artist.name"),
+                "title": row.get("track.title"),
+                "licence": row.get("track.license"),
+                "url": urls.get(cells[0]),
+                "tags": (*(f"genre---{genre}" for genre in own_genres), *_list(row.get("track.tags"))),
+            }
+            known = {field: value for field, value in facts.items() if value}
+            fixed = {"source_id": name, "licence_source": table.name, "library": NAME, "inferred": ("genre",)}
+            yield Entry.model_validate(known | fixed | {"path": file})
+    yield from finder.report()
+    if holds_audio:
+        yield from folder.read_rest(root, context, lambda file: file.name in files)
+
+
+def _table(root: Path) -> Path | None:
+    """A subset's folder, such as fma_small, has the metadata's beside it."""
+    places = [root, root / METADATA, *[root.parent / METADATA] * root.name.startswith("fma_")]
+    for file in [place / "tracks.csv" for place in places] if root.is_dir() else [root]:
+        groups, fields, index, *_ = [*start_of(file).splitlines(), "", "", ""]
+        if groups.startswith(",") and ",track" in groups and fields.startswith(",") and index.startswith("track_id"):
+            return file
+    return None
+
+
+def _side(file: Path, key: str, value: str) -> dict[str, str]:
+    if not file.is_file():
+        return {}
+    rows = spreadsheets.csv_rows(file, spreadsheets.read_text(file), spreadsheets.Columns((key, value), (key,)))
+    return {row[key]: row.get(value, "") for _, row in rows if not isinstance(row, str) and key in row}
+
+
+def _list(literal: str | None) -> list[str]:
+    with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return [str(item) for item in value] if isinstance(value := ast.literal_eval(literal or "[]"), list) else []
+    return []

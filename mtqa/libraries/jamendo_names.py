@@ -1,0 +1,44 @@
+"""Jamendo-QA names each track `genre_Title`."""
+
+from pathlib import Path
+
+from mtqa.libraries.source import Context
+from mtqa.schemas.tracks import Entry
+
+NAME = "Jamendo-QA"
+# Jamendo's genres, as MTG-Jamendo lists them. They only tell such names from the likes of take_1.wav.
+GENRES = frozenset(
+    """
+    60s 70s 80s 90s acidjazz alternative alternativerock ambient atmospheric blues bluesrock bossanova breakbeat
+    celtic chanson chillout choir classical classicrock club contemporary country dance darkambient darkwave
+    deephouse disco downtempo drumnbass dub dubstep easylistening edm electronic electronica electropop ethno
+    eurodance experimental folk funk fusion groove grunge hard hardrock hiphop house idm improvisation indie
+    industrial instrumentalpop instrumentalrock jazz jazzfusion latin lounge medieval metal minimal newage newwave
+    orchestral pop popfolk poprock postrock progressive psychedelic punkrock rap reggae rnb rock rocknroll
+    singersongwriter soul soundtrack swing symphonic synthpop techno trance triphop world worldfusion
+    """.split()  # noqa: SIM905
+)
+
+
+def are_its_files(files: list[Path]) -> bool:
+    """Most must begin with a known genre; the others' genres are then taken on trust."""
+    return 2 * sum(file.suffix == ".wav" and _parts(file)[0] in GENRES for file in files) > len(files)
+
+
+def named(entry: Entry) -> Entry:
+    genre, title = _parts(entry.path)
+    told = {"genre": genre, "inferred": (*entry.inferred, "genre")} if genre and not entry.genre else {}
+    return entry.model_copy(update=told | {"title": entry.title or title or None, "library": NAME})
+
+
+def with_genres(entries: list[Entry], context: Context) -> list[Entry]:
+    """For a manifest of Jamendo-QA's tracks that gives no genres, such as one of their captions."""
+    if any(entry.genre for entry in entries) or not are_its_files([entry.path for entry in entries]):
+        return entries
+    context.say("The files are named as in Jamendo-QA, so each genre is taken from the name.")
+    return list(map(named, entries))
+
+
+def _parts(file: Path) -> tuple[str, str]:
+    genre, _, title = file.stem.partition("_")
+    return (genre, title) if title else ("", "")

@@ -1,0 +1,119 @@
+"""MTG-Jamendo: a TSV of tracks and tags, and beside it the tracks' names and licences."""
+
+import html
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from mtqa import spreadsheets
+from mtqa.errors import InputError
+from mtqa.libraries import folder
+from mtqa.libraries.finder import Finder
+from mtqa.libraries.source import Context, start_of
+from mtqa.schemas.tracks import Entry, Skipped
+
+NAME = "MTG-Jamendo"
+CREDIT: str | None = (
+    "MTG-Jamendo (Bogdanov et al., 2019; Music Technology Group, Universitat Pompeu Fabra). Its tags are by the "
+    "tracks' uploaders, and its metadata is under CC BY-NC-SA 4.0"
+)
+HEADER = re.compile(
+    r"""^"?track_id"?([\t,;])"?artist_id"?\1"?album_id"?\1"?path"?\1"?duration"?\1"?tags""", re.I | re.M
+)
+PREFERRED = ("autotagging.tsv", "raw_30s_cleantags_50artists.tsv", "raw_30s_cleantags.tsv", "raw_30s.tsv", "raw.tsv")
+LICENCES = "audio_licenses.txt"
+LEVELS_UP = 3  # from data/splits/split-0/ to the repository's root
+
+Facts = dict[str, Any]
+
+
+def recognises(library: str) -> bool:
+    return table_of(Path(library)) is not None
+
+
+def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
+    """A folder gives all its audio, and a TSV the tracks that it lists."""
+    root, table = Path(library), table_of(Path(library))
+    assert table
+    places = [root, root / "data"] if root.is_dir() else list(table.parents[: LEVELS_UP + 1])
+    home = root if root.is_dir() else next((place for place in places if (place / LICENCES).is_file()), table.parent)
+    credits = read_credits([*places, *context.audio_dirs], "raw.meta.tsv", context)
+    finder, numbers = Finder(table, home, context), set()
+    for where, row in rows(table):
+        if isinstance(row, str):
+            yield Skipped(subject=where, message=row)
+        elif file := finder.find(where, row["path"], row["path"].removesuffix(".mp3") + ".low.mp3"):
+            numbers.add(number(row["path"]))
+            yield Entry.model_validate(row | credits.get(number(row["path"]), {}) | {"path": file, "library": NAME})
+    yield from finder.report()
+    if root.is_dir():
+        yield from folder.read_rest(root, context, lambda file: number(file.name) in numbers)
+
+
+def table_of(root: Path) -> Path | None:
+    found = [*(root / "data").glob("*.tsv"), *root.glob("*.tsv")] if root.is_dir() else [root]
+    found.sort(key=lambda file: (PREFERRED.index(file.name) if file.name in PREFERRED else len(PREFERRED), file))
+    return next((file for file in found if HEADER.search(start_of(file))), None)
+
+
+def rows(table: Path) -> Iterator[tuple[str, Facts | str]]:
+    """A track's tags spill into as many columns as they need."""
+    text = spreadsheets.read_text(table)
+    if not (header := HEADER.search(text)):
+        raise InputError(f"{table}: its header is not MTG-Jamendo's.")
+    cells = spreadsheets.csv_cells(table, text, header[1], is_quoted=True)
+    next(row for _, row in cells if row and row[0].lower() == "track_id")
+    for place, row in cells:
+        row = [cell.strip() for cell in row]
+        if len(row) < 5 or not row[3]:
+            if any(row):
+                yield f"{table}, {place}", "the row has no PATH and DURATION"
+            continue
+        tags = tuple(filter(None, row[5:]))
+        genres = ", ".join(tag.removeprefix("genre---") for tag in tags if tag.startswith("genre---"))
+        facts = {"source_id": row[0], "artist_id": row[1], "path": row[3], "tags": tags, "genre": genres or None}
+        yield f"{table}, {place}", facts | {"inferred": ("genre",)}
+
+
+def number(name: str) -> str:
+    """Jamendo's own id, from "track_0000948", "48/948.mp3" or "948.low.mp3"."""
+    found = re.fullmatch(r"(?:.*[\\/]|track_)?0*(\d+)(?:\.low|\.2min)?(?:\.mp3)?", name)
+    return found[1] if found else ""
+
+
+def read_credits(places: list[Path], names_file: str, context: Context) -> dict[str, Facts]:
+    """The title, artist, URL and licence by track number, from whichever of the two files is in one of `places`."""
+    credits: dict[str, Facts] = defaultdict(dict)
+    for name, reader in ((LICENCES, _licences), (names_file, _names)):
+        if file := next((place / name for place in places if (place / name).is_file()), None):
+            for track, facts in reader(spreadsheets.read_text(file)):
+                credits[track] |= {field: value for field, value in facts.items() if value}
+        else:
+            context.say(f"{name} is not beside the table, so only the files' own tags can stand in for it.")
+    return credits
+
+
+def _licences(text: str) -> Iterator[tuple[str, Facts]]:
+    for path, credit, terms in re.findall(r"^(\S+\.mp3)[ \t]*\n(.*)\n(.*)$", text, re.M):
+        names, _, url = credit.rpartition(" from Jamendo: ")
+        parts = html.unescape(names).split(" by ")
+        title, artist = parts if len(parts) == 2 else (None, None)  # with a second "by", either could be the artist's
+        licence = terms.split()[-1] if "://" in terms else terms.strip()
+        address = url.strip() if names else None
+        yield (
+            number(path),
+            {"title": title, "artist": artist, "url": address, "licence": licence, "licence_source": LICENCES},
+        )
+
+
+def _names(text: str) -> Iterator[tuple[str, Facts]]:
+    for line in spreadsheets.lines(text):
+        cells = [html.unescape(cell.strip()) for cell in line.split("\t")]
+        if len(cells) >= 8 and number(cells[0]):
+            yield number(cells[0]), {"title": _unquoted(cells[3]), "artist": _unquoted(cells[4]), "url": cells[7]}
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if cell.startswith('"') and cell.endswith('"') and '""' in cell else cell

@@ -1,0 +1,36 @@
+"""A list of pairs to build on: an export's `pairs.jsonl`, the published `multi_qa.json`, or any table like them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from mtqa.errors import InputError
+from mtqa.libraries import tables
+from mtqa.schemas.options import SPLITS
+from mtqa.spreadsheets import Columns
+
+SIDES = (("track_a", "audio1", "track1"), ("track_b", "audio2", "track2"))
+COLUMNS = Columns(names=(*SIDES[0], *SIDES[1], "split"), keys=SIDES[0])
+
+
+@dataclass(frozen=True)
+class Listed:
+    one: str  # a track's id or name
+    another: str
+    split: str | None
+
+
+def read_pairs(file: Path) -> list[Listed]:
+    """A bad row refuses the file: a list with a hole in it is another list."""
+    pairs: dict[Listed, None] = {}
+    for place, row in tables.rows(file, COLUMNS):
+        if isinstance(row, str):
+            raise InputError(f"{file}, {place}: {row}.")
+        one, another = (next((str(row[name]).strip() for name in names if row.get(name)), "") for names in SIDES)
+        if not one or not another:
+            raise InputError(f"{file}, {place}: a pair needs track_a and track_b, or audio1 and audio2.")
+        if (split := row.get("split") or None) not in (None, *SPLITS):
+            raise InputError(f"{file}, {place}: a split is one of {', '.join(SPLITS)}.")
+        pairs[Listed(one, another, split)] = None
+    if not pairs:
+        raise InputError(f"{file}: it lists no pair.")
+    return list(pairs)

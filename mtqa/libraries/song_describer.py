@@ -1,0 +1,64 @@
+"""Song Describer: people's captions of two-minute excerpts of MTG-Jamendo's tracks, several to a track."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from mtqa import spreadsheets
+from mtqa.libraries import folder, mtg_jamendo
+from mtqa.libraries.finder import Finder
+from mtqa.libraries.mtg_jamendo import number
+from mtqa.libraries.source import Context, start_of
+from mtqa.schemas.tracks import Entry, Skipped
+
+NAME = "Song Describer"
+CREDIT: str | None = "The Song Describer Dataset (Manco et al., 2023). Its captions were written by its contributors"
+REQUIRED = ("caption_id", "track_id", "caption", "path")
+COLUMNS = spreadsheets.Columns((*REQUIRED, "is_valid_subset", "artist_id"), keys=("path",), required=REQUIRED)
+
+
+def recognises(library: str) -> bool:
+    return _table(Path(library)) is not None
+
+
+def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
+    root, table = Path(library), _table(Path(library))
+    assert table
+    tracks: dict[str, list[tuple[str, dict[str, str]]]] = defaultdict(list)
+    for place, row in spreadsheets.csv_rows(table, spreadsheets.read_text(table), COLUMNS):
+        if isinstance(row, str) or not row.get("path", "").strip():
+            yield Skipped(subject=f"{table}, {place}", message=row if isinstance(row, str) else "the row has no path")
+        else:
+            tracks[row["path"].strip()].append(
+                (f"{table}, {place}", {name: cell.strip() for name, cell in row.items()})
+            )
+    credits = mtg_jamendo.read_credits([table.parent, *context.audio_dirs], "audio_metadata.tsv", context)
+    tagged = mtg_jamendo.rows(tags) if (tags := mtg_jamendo.table_of(table.parent)) else ()
+    facts = {number(row["path"]): row for _, row in tagged if not isinstance(row, str)}
+    finder, files = Finder(table, table.parent, context), set()
+    for path, [(where, first), *_] in tracks.items():
+        if file := finder.find(where, path.removesuffix(".mp3") + ".2min.mp3", path):
+            files.add(file.name)
+            known = facts.get(number(path), {}) | credits.get(number(path), {})
+            own = {
+                "source_id": first.get("track_id"),
+                "artist_id": first.get("artist_id"),
+                "inferred": ("genre", "caption"),
+            }
+            yield Entry.model_validate(known | own | {"path": file, "caption": _caption(tracks[path]), "library": NAME})
+    yield from finder.report()
+    if root.is_dir():
+        yield from folder.read_rest(root, context, lambda file: file.name in files)
+
+
+def _table(root: Path) -> Path | None:
+    file = root / "song_describer.csv" if root.is_dir() else root
+    header = next((line for line in start_of(file).splitlines() if "caption_id" in line), "")
+    return file if file.suffix.lower() in (".csv", ".tsv") and "track_id" in header and "path" in header else None
+
+
+def _caption(rows: list[tuple[str, dict[str, str]]]) -> str | None:
+    """All of a track's, in the order of their ids, but those that the dataset's own review turned down."""
+    valid = [row for _, row in rows if row.get("caption") and row.get("is_valid_subset", "").lower() != "false"]
+    valid.sort(key=lambda row: (row.get("caption_id", "").zfill(20), row["caption"]))
+    return "\n".join(dict.fromkeys(row["caption"] for row in valid)) or None

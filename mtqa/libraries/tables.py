@@ -1,0 +1,169 @@
+"""Rows from a table in any format: CSV, TSV, JSON, JSON Lines, Parquet or xlsx."""
+
+import glob
+import json
+import re
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from mtqa import spreadsheets
+from mtqa.errors import InputError
+from mtqa.spreadsheets import MOST_BYTES, MOST_CHARACTERS, Columns, Row
+
+CSV_SUFFIXES, JSON_SUFFIXES = (".csv", ".tsv", ".txt"), (".json", ".jsonl", ".ndjson")
+SUFFIXES = (*CSV_SUFFIXES, *JSON_SUFFIXES, ".parquet", ".xlsx")
+MOST_ROWS = 2_000_000  # a compressed file can hold far more than its size suggests
+# Numbers stay as they are spelt, and pandas writes NaN for an empty cell.
+_decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False).decode
+
+
+def rows(file: Path, columns: Columns) -> Iterator[Row]:
+    """Each row's place, and its values under the names that `columns` knows."""
+    suffix = file.suffix.lower()
+    if suffix == ".parquet":
+        found = _parquet(file, columns)
+    elif suffix == ".xlsx":
+        found = _workbook(file, columns)
+    elif suffix in JSON_SUFFIXES:
+        found = _json(file, spreadsheets.read_text(file), columns)
+    else:
+        found = spreadsheets.csv_rows(file, spreadsheets.read_text(file), columns)
+    for number, row in enumerate(found):
+        if number >= MOST_ROWS:
+            raise InputError(f"{file}: more than {MOST_ROWS:,} rows, which is the limit. Split it.")
+        yield row
+
+
+def record(value: Any, columns: Columns) -> dict[str, Any] | str:
+    if not isinstance(value, dict):
+        return "not a JSON object, as each row must be"
+    known = [(name, cell) for heading, cell in value.items() if (name := columns.name_of(str(heading)))]
+    return dict(known) if len(dict(known)) == len(known) else "two of its fields differ only in spelling; keep one"
+
+
+def _json(file: Path, text: str, columns: Columns) -> Iterator[Row]:
+    """Either suffix may hold either form."""
+    try:
+        document = _decode(text)
+    except (ValueError, RecursionError) as error:
+        first = next(line for line in spreadsheets.lines(text) if line.strip()).strip()
+        if file.suffix.lower() != ".json" or (first.startswith("{") and first.endswith("}")):
+            return _json_lines(text, columns)
+        where = f", line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
+        raise InputError(f"{file}{where}: not valid JSON ({getattr(error, 'msg', 'nested too deeply')}).") from error
+    records = _records(file, document, columns)
+    return ((f"item {number}", record(value, columns)) for number, value in enumerate(records, start=1))
+
+
+def _records(file: Path, document: Any, columns: Columns) -> Iterable[Any]:
+    if isinstance(document, list):
+        return document
+    if not isinstance(document, dict):
+        raise InputError(f"{file}: the JSON is neither a list nor an object.")
+    lists = [
+        name for name, value in document.items() if isinstance(value, list) and value and isinstance(value[0], dict)
+    ]
+    keys = [value for name, value in document.items() if columns.name_of(name) in columns.keys]
+    is_single = any(isinstance(value, str) for value in keys)
+    if lists and (file.suffix.lower() == ".json" or not is_single):
+        if len(wrapped := [name for name in lists if name in ("data", "tracks")] or lists) > 1:
+            raise InputError(f"{file}: the rows could be those under {wrapped[0]!r} or under {wrapped[1]!r}. Keep one.")
+        return list(document[wrapped[0]])
+    if is_single:
+        return [document]
+    if keys:  # column by column, as pandas writes by default
+        cells = {name: dict(enumerate(v)) if isinstance(v, list) else v for name, v in document.items()}
+        cells = {name: column for name, column in cells.items() if isinstance(column, dict)}
+        labels = dict.fromkeys(chain.from_iterable(cells.values()))
+        return ({name: column.get(label) for name, column in cells.items()} for label in labels)
+    return ({"id": name} | value if isinstance(value, dict) else value for name, value in document.items())
+
+
+def _json_lines(text: str, columns: Columns) -> Iterator[Row]:
+    for number, line in enumerate(spreadsheets.lines(text), start=1):
+        if len(line) > MOST_CHARACTERS:
+            yield f"line {number}", spreadsheets.TOO_LONG
+        elif line.strip():
+            try:
+                yield f"line {number}", record(_decode(line), columns)
+            except (ValueError, RecursionError) as error:
+                cause = getattr(error, "msg", "nested too deeply")
+                yield f"line {number}", f"not valid JSON ({cause}); JSON Lines has one whole object on each line"
+
+
+class Parquet:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, file: Path) -> None:
+        self._connection, self._pattern = connection, glob.escape(str(file))
+        self.headings = [column[0] for column in self._select("*", "LIMIT 0").description]
+
+    def rows(self, headings: list[str], at_once: int) -> Iterator[dict[str, Any]]:
+        result = self._select(", ".join('"{}"'.format(heading.replace('"', '""')) for heading in headings))
+        while batch := result.fetchmany(at_once):
+            yield from (dict(zip(headings, values, strict=True)) for values in batch)
+
+    def _select(self, columns: str, clause: str = "") -> duckdb.DuckDBPyConnection:
+        sql = f"SELECT {columns} FROM read_parquet(?, hive_partitioning = false) {clause}"
+        return self._connection.execute(sql, [self._pattern])
+
+
+@contextmanager
+def parquet(file: Path) -> Iterator[Parquet]:
+    config: Any = {"autoinstall_known_extensions": False, "autoload_known_extensions": False, "threads": 1}
+    try:
+        with duckdb.connect(config=config) as connection:
+            connection.execute("SET enable_progress_bar = false")
+            yield Parquet(connection, file)
+    except (duckdb.Error, UnicodeError) as error:
+        cause = str(error).splitlines()[0][:200]
+        raise InputError(f"{file}: not a Parquet file, or damaged or cut off ({cause}).") from error
+
+
+def _parquet(file: Path, columns: Columns) -> Iterator[Row]:
+    with parquet(file) as table:
+        header = columns.header(file, table.headings)
+        known = [heading for heading, name in zip(table.headings, header, strict=True) if name]
+        for number, row in enumerate(table.rows(known, at_once=1000), start=1):
+            yield f"row {number}", record(row, columns)
+
+
+def _workbook(file: Path, columns: Columns) -> Iterator[Row]:
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(file) as archive:
+            if sum(part.file_size for part in archive.infolist()) > MOST_BYTES:
+                raise InputError(f"{file}: unpacked, it is over {MOST_BYTES // 10**6:,} MB, which is the limit.")
+        with (
+            warnings.catch_warnings(action="ignore"),  # about styles and extensions that we do not read
+            closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book,
+        ):
+            sheets = {sheet.title: _cells(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"}
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl lets any of its parsers' errors through
+        raise InputError(f"{file}: not an xlsx workbook, or damaged ({type(error).__name__}).") from error
+    tables = [title for title, cells in sheets.items() if columns.find_header(cells) is not None] or list(sheets)[:1]
+    if len(tables) != 1:
+        raise InputError(f"{file}: it must have one sheet of tracks, and has {', '.join(map(repr, tables)) or 'none'}.")
+    return spreadsheets.under_header(file, iter(sheets[tables[0]]), columns)
+
+
+def _cells(sheet: Any) -> list[tuple[str, list[str]]]:
+    sheet.reset_dimensions()  # some programs state them wrongly
+    found = ((number, [_shown(cell) for cell in row]) for number, row in enumerate(sheet.iter_rows(), start=1))
+    return [(f"row {number}", cells) for number, cells in found if any(cells)]
+
+
+def _shown(cell: Any) -> str:
+    """As the spreadsheet shows it: an id may be a number whose format gives it leading zeros."""
+    value = cell.value
+    if isinstance(value, int | float) and not isinstance(value, bool) and value % 1 == 0:
+        return str(int(value)).zfill(len(cell.number_format) if re.fullmatch("0+", cell.number_format or "") else 0)
+    return "" if value is None or cell.data_type == "e" else str(value).replace("_x000D_", "")

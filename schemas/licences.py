@@ -1,0 +1,82 @@
+"""One spelling for each licence: Creative Commons' own, such as "CC BY-NC-SA 3.0"."""
+
+import re
+from functools import lru_cache
+
+UNKNOWN = "unknown"
+LONGEST = 300  # characters; what is longer is a licence's text, or no licence
+_URL = re.compile(r"creativecommons\.org/(licenses|publicdomain)/([a-z+-]+)(?:/(\d\.\d))?(?:/([a-z]{2,3})(?![a-z.]))?")
+_WORDS = {
+    r"creative ?commons": "cc",
+    r"attribution": "by",
+    r"non? ?commercial": "nc",
+    r"no ?deriv(ative works|atives?|s)": "nd",
+    r"share ?alike": "sa",
+    r"\b(licen[cs]ed under( an?| the)?|licen[cs]e|version)\b": "",
+    r"\b(international|unported|generic|universal|aka music sharing)\b": "",
+    r"\bv ?(?=\d)": "",
+}
+_TERMS = re.compile(r"(?:cc ?)?by((?: ?(?:nc|nd|sa))*)(?: ?([1-4](?:\.\d)?)(?: ([a-z ]+))?)?")
+_PORTS = {"united states": "US", "germany": "DE", "france": "FR", "uk england": "UK", "netherlands": "NL",
+          "spain": "ES", "italy": "IT", "canada": "CA", "australia": "AU", "japan": "JP", "brazil": "BR"}  # fmt: skip
+_OTHERS = {
+    r"(cc ?0|cc zero)( 1(\.0)?)?( public domain dedication)?": "CC0",
+    r"(cc )?(public ?domain( mark)?|pdm?)( 1\.0)?": "Public domain",
+    r"(art libre|free art|lal|fal)( 1\.\d)?|.*artlibre\.org.*": "Free Art License",
+    r"(cc )?sampling ?(\+|plus)( 1\.0)?": "CC Sampling+",
+    r"(cc )?nc sampling ?(\+|plus)( 1\.0)?": "CC NC-Sampling+",
+    r"(gnu )?gpl ?([23](\.0)?\+?)?( or later| only)?": "GPL",
+    r".*all rights reserved.*": "All rights reserved",
+}
+
+
+@lru_cache(maxsize=4096)
+def normalised(text: str | None) -> str | None:
+    """None for what is not certainly one known licence. A version is never guessed."""
+    if not text or len(text) > LONGEST:
+        return None
+    if urls := set(_URL.findall(text.lower())):
+        names = {_from_url(*parts) for parts in urls}
+        return names.pop() if len(names) == 1 else None
+    return _from_words(text.lower())
+
+
+def family(licence: str) -> str:
+    """Without its version and country."""
+    return re.sub(r" \d\.\d.*", "", licence)
+
+
+def address(licence: str) -> str | None:
+    """Of the licence's deed, where its name says enough."""
+    if found := re.fullmatch(r"CC ([A-Z-]+) (\d\.\d)(?: ([A-Z]+))?", licence):
+        return f"https://creativecommons.org/licenses/{'/'.join(filter(None, found.groups())).lower()}/"
+    return "https://creativecommons.org/publicdomain/zero/1.0/" if licence == "CC0" else None
+
+
+def is_among(text: str | None, admitted: list[str]) -> bool:
+    """A name without a version admits every version."""
+    licence = normalised(text) or UNKNOWN
+    return any(
+        licence == name or re.fullmatch(rf"{re.escape(name)}( \d\.\d)?( [A-Z]{{2,3}})?", licence) for name in admitted
+    )
+
+
+def _from_url(kind: str, terms: str, version: str, port: str) -> str | None:
+    if kind == "publicdomain":
+        return {"zero": "CC0", "mark": "Public domain"}.get(terms)
+    return _from_words(f"{terms} {version} {port}")
+
+
+def _from_words(text: str) -> str | None:
+    words = re.sub(r"[^a-z0-9.+]+|\.(?![\da-z])", " ", text)
+    for pattern, short in _WORDS.items():
+        words = re.sub(pattern, short, words)
+    words = " ".join(words.split())
+    if not (found := _TERMS.fullmatch(words)):
+        return next((name for pattern, name in _OTHERS.items() if re.fullmatch(pattern, words)), None)
+    terms, version, place = [term for term in ("nc", "nd", "sa") if term in found[1]], found[2], found[3]
+    is_code = place and len(place) <= 3 and place not in ("nc", "nd", "sa")
+    port = place.upper() if is_code else _PORTS.get(place)
+    if (place and not port) or {"nd", "sa"} <= set(terms):
+        return None
+    return " ".join(filter(None, ["CC", "-".join(["by", *terms]).upper(), version and f"{float(version):.1f}", port]))

@@ -1,0 +1,58 @@
+"""The pairs that `--pairs` gives, among the tracks that are here."""
+
+import unicodedata
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from mtqa.engine.keys import digest
+from mtqa.errors import InputError
+from mtqa.libraries.folder import SUFFIXES
+from mtqa.libraries.pair_list import Listed
+from mtqa.schemas.tracks import Entry
+
+
+class PairList:
+    def __init__(self, listed: list[Listed], limit: int | None) -> None:
+        self._listed, self._limit = listed, limit
+        self.pairs: list[tuple[str, str]] = []  # of track ids, once they are matched
+        self.splits: dict[str, str] = {}
+
+    def match(self, file: str, copies: dict[str, list[Entry]], seed: int) -> Iterator[str]:
+        """By id, or by the name or library's id of any copy. It gives a line for each kind of pair that is left out."""
+        names: dict[str, set[str]] = {}
+        for track_id, entries in copies.items():
+            for name in {name for entry in entries for name in (entry.path.stem, entry.source_id) if name}:
+                names.setdefault(unicodedata.normalize("NFC", name), set()).add(track_id)
+        faults: dict[str, list[str]] = {}
+        found: dict[frozenset[str], str | None] = {}
+        for pair in self._listed:
+            sides = {name: {name} if name in copies else _named(name, names) for name in (pair.one, pair.another)}
+            if absent := [name for name, ids in sides.items() if not ids]:
+                faults.setdefault("name a track that is not here", []).append(absent[0])
+            elif unsure := [name for name, ids in sides.items() if len(ids) > 1]:
+                faults.setdefault("give a name that several tracks have", []).append(unsure[0])
+            elif len(ids := frozenset(set.union(*sides.values()))) == 1:
+                faults.setdefault("pair a track with its own audio", []).append(pair.one)
+            else:
+                found[ids] = pair.split
+        lines = [f"{len(some):,} of its pairs {fault}, such as {some[0]}" for fault, some in faults.items()]
+        if not found:
+            raise InputError(f"{file}: none of its pairs can be built: {'; '.join(lines)}.")
+        self._take(file, found, seed)
+        return iter(lines)
+
+    def _take(self, file: str, found: dict[frozenset[str], str | None], seed: int) -> None:
+        has_splits, tracks = len(set(found.values())) > 1 and all(found.values()), set[str]()
+        for ids in sorted(found, key=lambda ids: digest([seed, sorted(ids)])):
+            if not self._limit or len(tracks) + len(ids - tracks) <= self._limit:
+                tracks |= ids
+                self.pairs.append((min(ids), max(ids)))
+                for track_id in ids if has_splits else ():
+                    if self.splits.setdefault(track_id, str(found[ids])) != found[ids]:
+                        raise InputError(f"{file}: the track {track_id} is in two splits.")
+
+
+def _named(name: str, names: dict[str, set[str]]) -> set[str]:
+    name = unicodedata.normalize("NFC", name)
+    stem = PurePosixPath(name).stem if name.lower().endswith(SUFFIXES) else name
+    return names.get(name) or names.get(stem, set())

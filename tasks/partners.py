@@ -1,0 +1,117 @@
+"""Choosing each track's partners, by a seeded hash."""
+
+import math
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from mtqa.engine.keys import digest, short_id
+from mtqa.schemas.questions import Pair
+from mtqa.schemas.tracks import Track
+
+MOST_PROBES = 256  # candidates weighed for one choice, which keeps pairing linear in the library's size
+
+
+@dataclass(frozen=True)
+class Choice:
+    track_id: str
+    position: int
+    partner_id: str
+
+
+def pair_of(one: str, another: str) -> Pair:
+    """The same two tracks always give the same id, and the same order."""
+    first, second = sorted((one, another))
+    pair_id = short_id([first, second])
+    if int(pair_id, 16) % 2:
+        first, second = second, first
+    return Pair(pair_id=pair_id, track_a=first, track_b=second)
+
+
+def choose_pairs(
+    tracks: dict[str, Track],
+    taken: dict[str, list[str]],
+    per_track: int,
+    seed: int,
+    holds_places: bool = False,
+    barred: Collection[frozenset[str]] = (),
+    elsewhere: Collection[str] = (),
+) -> tuple[list[Pair], list[Choice]]:
+    """Each track keeps its first partners that are still in the library, and takes new ones up to `per_track`.
+
+    With `holds_places`, an absent partner is not replaced: a trial must not pay for pairs that the library lacks.
+    A `barred` pair is never made, and a partner that is `elsewhere`, in another split, counts as gone.
+    """
+    ids = sorted(tracks)
+    kinship = _Kinship(tracks)
+    partners = {
+        track_id: [
+            partner
+            for partner in taken.get(track_id, ())
+            if (partner in tracks or (holds_places and partner not in elsewhere))
+            and frozenset((track_id, partner)) not in barred
+        ]
+        for track_id in ids
+    }
+    positions = {track_id: len(taken.get(track_id, ())) for track_id in ids}
+    joined = {frozenset((track_id, partner)) for track_id in ids for partner in partners[track_id]} | set(barred)
+    choices = []
+    # Round by round, so that building with 2 and then 3 gives the same pairs as building with 3.
+    for round_number in range(min(per_track, len(ids))):
+        for track_id in ids:
+            if len(partners[track_id]) != round_number:
+                continue
+            walk = _walk(ids, [seed, track_id, positions[track_id]])
+            free = (other for other in walk if other != track_id and frozenset((track_id, other)) not in joined)
+            if partner := kinship.least_alike(track_id, free):
+                choices.append(Choice(track_id, positions[track_id], partner))
+                positions[track_id] += 1
+                partners[track_id].append(partner)
+                joined.add(frozenset((track_id, partner)))
+    pairs = [
+        pair_of(track_id, partner)
+        for track_id in ids
+        for partner in partners[track_id][:per_track]
+        if partner in tracks
+    ]
+    return pairs, choices
+
+
+def _walk(ids: list[str], seed: object) -> Iterator[str]:
+    """Every id once, in an order that the seed gives, without shuffling the whole list."""
+    number = int(digest(seed), 16)
+    start, stride = number % len(ids), (number >> 128) % len(ids)
+    while math.gcd(stride, len(ids)) != 1:
+        stride += 1
+    return (ids[(start + step * stride) % len(ids)] for step in range(len(ids)))
+
+
+class _Kinship:
+    def __init__(self, tracks: dict[str, Track]) -> None:
+        genres = {i: _folded(*re.split("[,;]", track.genre or "")) for i, track in tracks.items()}
+        artists = {i: _folded(track.artist or track.artist_id or "") for i, track in tracks.items()}
+        # A tag that the whole library shares cannot be avoided, and looking would only waste time.
+        self._tags = [
+            {i: own - common if common else own for i, own in values.items()}
+            for values in (genres, artists)
+            if len(distinct := set(values.values())) > 1
+            for common in [frozenset.intersection(*distinct)]
+        ]
+
+    def least_alike(self, track_id: str, candidates: Iterator[str]) -> str | None:
+        """The first of another genre and artist; failing that, of another genre; then of another artist; then any."""
+        best, least = None, None
+        for _, other in zip(range(MOST_PROBES), candidates, strict=False):
+            shared = [not values[track_id].isdisjoint(values[other]) for values in self._tags]
+            if not any(shared):
+                return other
+            if least is None or shared < least:
+                best, least = other, shared
+        return best
+
+
+@lru_cache(maxsize=4096)
+def _folded(*tags: str) -> frozenset[str]:
+    """So that "Hip-Hop" and "hip hop" are one genre."""
+    return frozenset(filter(None, ("".join(filter(str.isalnum, tag.casefold())) for tag in tags)))

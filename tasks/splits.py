@@ -1,0 +1,45 @@
+"""Giving each track a split, before it takes partners there."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from mtqa.engine.keys import digest
+from mtqa.errors import InputError
+
+
+def assign(
+    ids: Iterable[str], shares: dict[str, float], stored: dict[str, str], paid: Iterable[tuple[str, str]], seed: int
+) -> dict[str, str]:
+    """A track keeps its stored split, and a paid pair stays whole. The rest go where most are lacking."""
+    groups = _joined(ids, paid)
+    wanted = {name: share * sum(map(len, groups)) for name, share in shares.items()}
+    fixed = [{stored[track_id] for track_id in group if track_id in stored} for group in groups]
+    if any(len(names) > 1 or not names <= shares.keys() for names in fixed):
+        raise _unreachable(seed)
+    splits: dict[str, str] = {}
+    sizes: Counter[str] = Counter()
+    in_turn = sorted(zip(groups, fixed, strict=True), key=lambda g: (not g[1], -len(g[0]), digest([seed, min(g[0])])))
+    for group, names in in_turn:
+        name = next(iter(names), None) or max(shares, key=lambda name: wanted[name] - sizes[name])
+        splits |= dict.fromkeys(group, name)
+        sizes[name] += len(group)
+    if any(sizes[name] < int(count / 2) for name, count in wanted.items()):
+        raise _unreachable(seed)
+    return splits
+
+
+def _joined(ids: Iterable[str], pairs: Iterable[tuple[str, str]]) -> list[list[str]]:
+    groups = {track_id: [track_id] for track_id in ids}
+    for one, another in pairs:
+        small, large = sorted((groups[one], groups[another]), key=len)
+        if small is not large:
+            large += small
+            groups |= dict.fromkeys(small, large)
+    return [group for track_id, group in groups.items() if group[0] == track_id]
+
+
+def _unreachable(seed: int) -> InputError:
+    return InputError(
+        "These splits cannot be made without losing pairs that are paid for, or moving tracks out of their splits. "
+        f"Add --seed {seed + 1} for new splits and pairs: that pays for stages 3 and 4 again, and keeps stages 1 and 2."
+    )

@@ -1,0 +1,45 @@
+"""Finding the pairs whose two tracks are one recording. Only those whose measurements are alike are decoded again."""
+
+from collections.abc import Iterable
+
+from mtqa.audio.likeness import SAME, SHIFT_SECONDS, VERSION, Likeness, likeness
+from mtqa.engine.compute import Function, Job, evaluate
+from mtqa.engine.run import Run
+from mtqa.schemas.questions import Pair
+from mtqa.schemas.tracks import Track
+from mtqa.store import cache
+
+COMPARE = Function(likeness, f"likeness v{VERSION}")
+BASS_SHARE_APART = 0.15  # at most: a codec hardly touches the bass
+
+
+class Twins:
+    def __init__(self, run: Run, tracks: dict[str, Track]) -> None:
+        self._run, self._tracks = run, tracks
+        stored = cache.result_values(run.connection, COMPARE.maker, "correlation")
+        self._compared = set(stored)
+        self.found = {frozenset(subject.split()) for subject, correlation in stored.items() if correlation >= SAME}
+        rows = run.stored.query(
+            "SELECT subject, (body ->> 'duration')::DOUBLE, coalesce((body ->> 'bass_share')::DOUBLE, 0) "
+            "FROM run_artifacts JOIN artifacts USING (artifact_id) WHERE run_id = $run AND stage = 'measure'"
+        )
+        self._measured = {track_id: (duration, bass) for track_id, duration, bass in rows}
+
+    def are_among(self, pairs: Iterable[Pair]) -> bool:
+        """Whether any is found that was not known."""
+        jobs = [
+            Job(subject, (self._tracks[pair.track_a].path, self._tracks[pair.track_b].path), None)
+            for pair in pairs
+            if (subject := f"{pair.track_a} {pair.track_b}") not in self._compared and self._are_alike(pair)
+        ]
+        self._compared.update(job.subject for job in jobs)
+        results = evaluate(self._run, COMPARE, jobs)
+        new = {
+            frozenset(s.split()) for s, result in results if isinstance(result, Likeness) and result.correlation >= SAME
+        }
+        self.found |= new
+        return bool(new)
+
+    def _are_alike(self, pair: Pair) -> bool:
+        (seconds, bass), (other_seconds, other_bass) = self._measured[pair.track_a], self._measured[pair.track_b]
+        return bool(abs(seconds - other_seconds) <= SHIFT_SECONDS and abs(bass - other_bass) <= BASS_SHARE_APART)
