@@ -15,6 +15,7 @@ from mtqa.schemas.questions import Question
 TITLES = {
     "scan": "Read files",
     "measure": "Measure",
+    "twins": "Compare recordings",
     "pair": "Pair",
     "caption": "1 Caption",
     "track_qa": "2 Single-track QA",

@@ -1,15 +1,19 @@
 """Finding the pairs whose two tracks are one recording. Only those whose measurements are alike are decoded again."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
+from dataclasses import replace
 
 from mtqa.audio.likeness import SAME, SHIFT_SECONDS, VERSION, Likeness, likeness
 from mtqa.engine.compute import Function, Job, evaluate
 from mtqa.engine.run import Run
 from mtqa.schemas.questions import Pair
+from mtqa.schemas.summary import TITLES
 from mtqa.schemas.tracks import Track
 from mtqa.store import cache
 
 COMPARE = Function(likeness, f"likeness v{VERSION}")
+WORTH_WORKERS_SECONDS = 600  # of audio, which decodes in about the time that a worker takes to start
 BASS_SHARE_APART = 0.15  # at most: a codec hardly touches the bass
 
 
@@ -33,12 +37,15 @@ class Twins:
             if (subject := f"{pair.track_a} {pair.track_b}") not in self._compared and self._are_alike(pair)
         ]
         self._compared.update(job.subject for job in jobs)
-        results = evaluate(self._run, COMPARE, jobs)
-        new = {
-            frozenset(s.split()) for s, result in results if isinstance(result, Likeness) and result.correlation >= SAME
-        }
-        self.found |= new
-        return bool(new)
+        seconds = sum(self._measured[track_id][0] for job in jobs for track_id in job.subject.split())
+        function, before = replace(COMPARE, is_heavy=seconds > WORTH_WORKERS_SECONDS), len(self.found)
+        shown = self._run.progress.stage("twins", TITLES["twins"], len(jobs))
+        with shown if function.is_heavy else nullcontext(lambda: None) as advance:
+            for subject, result in evaluate(self._run, function, jobs):
+                advance()
+                if isinstance(result, Likeness) and result.correlation >= SAME:
+                    self.found.add(frozenset(subject.split()))
+        return len(self.found) > before
 
     def _are_alike(self, pair: Pair) -> bool:
         (seconds, bass), (other_seconds, other_bass) = self._measured[pair.track_a], self._measured[pair.track_b]

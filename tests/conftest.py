@@ -12,7 +12,9 @@ from typer.testing import CliRunner
 
 import mtqa
 from mtqa.cli.app import app
+from tests.catalogues import shard_rows, write_shard
 from tests.music import CODECS, captioned_library, encode, folder_hashes, tone, write_manifest
+from tests.standin.hub import SHARDS, TOKEN, Hub
 from tests.standin.server import StandIn
 
 KEY = "sk-the-secret-key-of-the-tests"
@@ -100,6 +102,26 @@ def server(monkeypatch):
     monkeypatch.setattr("mtqa.engine.pace.FIRST_PAUSE_SECONDS", 0.01)
     monkeypatch.setattr("mtqa.engine.pace.LONGEST_PAUSE_SECONDS", 0.2)
     monkeypatch.setattr("mtqa.engine.consignments.FIRST_POLL_SECONDS", 0.01)
+    yield stand_in
+    stand_in.stop()
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """Jamendo-QA, as six tones in three shards."""
+    from huggingface_hub import constants
+
+    files = {
+        name: write_shard(tmp_path / name, shard_rows([2 * n, 2 * n + 1])).read_bytes() for n, name in enumerate(SHARDS)
+    }
+    stand_in = Hub(files | {"qa_v2.json": b"[]"})
+    monkeypatch.setattr(constants, "ENDPOINT", stand_in.url)
+    monkeypatch.setattr(
+        constants, "HUGGINGFACE_CO_URL_TEMPLATE", stand_in.url + "/{repo_id}/resolve/{revision}/{filename}"
+    )
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr("huggingface_hub.utils._http.time", type("Time", (), {"sleep": staticmethod(lambda _: None)}))
+    monkeypatch.setenv("HF_TOKEN", TOKEN)
     yield stand_in
     stand_in.stop()
 

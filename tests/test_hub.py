@@ -1,31 +1,11 @@
 """Jamendo-QA from the hub, through the real `huggingface_hub` and a stand-in for the hub itself."""
 
 import pytest
-from huggingface_hub import constants
 
 from mtqa.errors import InputError, StoppedError
-from tests.catalogues import shard_rows, write_shard
-from tests.standin.hub import NAME, TOKEN, Hub
+from tests.standin.hub import NAME, SHARDS, TOKEN
 
 ADDRESS = f"hf://datasets/{NAME}"
-SHARDS = [f"data/train-0000{number}-of-00003.parquet" for number in range(3)]
-
-
-@pytest.fixture
-def hub(tmp_path, monkeypatch):
-    files = {
-        name: write_shard(tmp_path / name, shard_rows([2 * n, 2 * n + 1])).read_bytes() for n, name in enumerate(SHARDS)
-    }
-    stand_in = Hub(files | {"qa_v2.json": b"[]"})
-    monkeypatch.setattr(constants, "ENDPOINT", stand_in.url)
-    monkeypatch.setattr(
-        constants, "HUGGINGFACE_CO_URL_TEMPLATE", stand_in.url + "/{repo_id}/resolve/{revision}/{filename}"
-    )
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-    monkeypatch.setattr("huggingface_hub.utils._http.time", type("Time", (), {"sleep": staticmethod(lambda _: None)}))
-    monkeypatch.setenv("HF_TOKEN", TOKEN)
-    yield stand_in
-    stand_in.stop()
 
 
 def test_it_is_fetched_a_shard_at_a_time_resumed_and_then_needs_no_hub(workspace, hub):

@@ -11,7 +11,7 @@ VERSION = 1
 RATE = 4_000
 SHIFT_SECONDS = 5  # of silence or padding, that one may have more than the other
 WINDOW_SECONDS, WINDOWS = 10, 3
-SAME = 0.7  # docs/libraries.md gives the likeness of re-encoded and of different music
+SAME = 0.7  # docs/pairs.md gives the likeness of re-encoded and of different music
 
 
 class Likeness(Record):

@@ -1,6 +1,7 @@
 """Cached functions: what costs time and no money."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
@@ -90,8 +91,10 @@ def examine(
 
 
 def evaluate(run: Run, function: Function[A], jobs: Sequence[Job[A]]) -> Iterator[tuple[str, BaseModel | ItemError]]:
-    """Each job's result by its subject, from worker processes. It is stored, but is no stage's output."""
-    with in_workers(function.call, [job.argument for job in jobs]) as results:
+    """Each job's result by its subject. It is stored, but is no stage's output."""
+    arguments = [job.argument for job in jobs]
+    here = nullcontext(enumerate(attempt(function.call, argument) for argument in arguments))
+    with in_workers(function.call, arguments) if function.is_heavy else here as results:
         for index, result in results:
             job = jobs[index]
             _remember(run, function.maker, job.subject, digest([function.maker, job.subject, job.inputs]), result)

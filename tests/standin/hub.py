@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
 NAME, COMMIT, TOKEN = "m-a-a-p/Jamendo-QA", "c" * 40, "hf_the_token_of_the_tests"
+SHARDS = [f"data/train-0000{number}-of-00003.parquet" for number in range(3)]
 
 
 class Hub(ThreadingHTTPServer):
