@@ -23,7 +23,8 @@ def follow(server, profile, tmp_path, monkeypatch):
     """Gives what each command printed."""
     monkeypatch.chdir(tmp_path)
     served = profile(
-        '[caption]\nmaker = "openai"\nmodel = "gpt-audio-1.5"\nmax_seconds = 3\n[prices]\n"gpt-audio-1.5" = { input = 1, output = 1 }'
+        '[caption]\nmaker = "openai"\nmodel = "gpt-audio-1.5"\nmax_seconds = 3\n'
+        '[prices]\n"gpt-audio-1.5" = { input = 1, output = 1 }'
     )
 
     def run(page):
