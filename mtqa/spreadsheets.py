@@ -7,6 +7,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain, islice, zip_longest
@@ -18,6 +19,7 @@ from mtqa.errors import InputError
 MOST_BYTES = 10**9  # FMA's table of 106,574 tracks has 260 MB
 MOST_CHARACTERS = 10**6  # of a row
 TOO_LONG = f"the row has over {MOST_CHARACTERS:,} characters, which is the limit"
+CSV_SUFFIXES = (".csv", ".tsv", ".txt")
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 20  # rows: a spreadsheet often has a title above its table
 # What can start a formula. The guard itself is among them, so that taking it off again is never a guess.
@@ -28,6 +30,10 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 Row = tuple[str, dict[str, Any] | str]  # its place, such as "line 3", and its values or what is wrong with it
 Cells = tuple[str, list[str]]
+
+
+def letters(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading[:100].lower())
 
 
 @dataclass(frozen=True)
@@ -41,7 +47,7 @@ class Columns:
     @cached_property
     def name_of(self) -> Callable[[str], str | None]:
         by_letters = {name.replace("_", ""): name for name in self.names}
-        return lru_cache(maxsize=1024)(lambda heading: by_letters.get(re.sub(r"[\W_]", "", heading[:100].lower())))
+        return lru_cache(maxsize=1024)(lambda heading: by_letters.get(letters(heading)))
 
     def fit(self, cells: Sequence[str]) -> tuple[int, int]:
         """How much a row looks like the header. A title may happen to be one of the names."""
@@ -108,6 +114,25 @@ def decoded(file: Path | str, data: bytes) -> str:
     if "\r\r" in text:
         text = re.sub(r"(?<!\r)\r++\n", "\n", text)
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def top_rows(file: Path) -> tuple[str, list[list[str]]]:
+    """For telling what a file is: its likeliest separator, and the `letters` of its first rows that are not blank."""
+    start = b""
+    with suppress(OSError):
+        if file.suffix.lower() in CSV_SUFFIXES and file.is_file():
+            with file.open("rb") as opened:
+                start = opened.read(8192)
+    top = start.replace(b"\0", b"").decode("ascii", errors="ignore").splitlines()[:HEADER_WITHIN]
+
+    def names(sign: str) -> int:
+        return max(
+            (sum(cell.isalpha() and len(cell) < 20 for cell in map(letters, line.split(sign))) for line in top),
+            default=0,
+        )
+
+    delimiter = max(DELIMITERS, key=names)
+    return delimiter, [row for line in top if any(row := [letters(cell) for cell in line.split(delimiter)])]
 
 
 def lines(text: str) -> Iterator[str]:

@@ -97,6 +97,24 @@ def test_song_describers_captions_are_joined_without_those_that_its_review_turne
     assert ([entry.caption for entry in found], found[-1].path) == (["First.\nSecond.", "One.", "Two.", None], extra)
 
 
+@pytest.mark.parametrize("write", [catalogues.fma, catalogues.mtg_jamendo, catalogues.song_describer])
+def test_a_known_table_reads_the_same_after_a_spreadsheet_saved_it(preview, tmp_path, write):
+    table = write(tmp_path)
+    before = preview(table).entries
+    with table.open(newline="") as text:
+        rows = list(csv.reader(text, delimiter="\t" if table.suffix == ".tsv" else ","))
+    rows[0] = [f" {heading.replace('_', ' ').title()}" for heading in rows[0]]
+    with table.open("w", newline="", encoding="utf-16") as out:
+        csv.writer(out, delimiter=";", quoting=csv.QUOTE_ALL).writerows([["My copy"], [], *rows])
+    assert preview(table).entries == before
+
+
+def test_a_known_table_with_captions_added_is_a_manifest(preview, tmp_path):
+    write_wav(tmp_path / "a.wav", tone(1))
+    (table := tmp_path / "m.tsv").write_text(f"{catalogues.MTG_HEADER.strip()}\tcaption\n1\ta\tb\ta.wav\t3\tx\tSlow.")
+    assert [entry.caption for entry in preview(table).entries] == ["Slow."]
+
+
 def test_two_subsets_of_fma_side_by_side_are_not_guessed_between(preview, tmp_path):
     table = catalogues.fma(tmp_path)
     catalogues.mp3(tmp_path / "fma_large" / "000" / "000002.mp3", 7)

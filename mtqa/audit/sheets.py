@@ -23,7 +23,7 @@ COLUMNS = (
 READ = spreadsheets.Columns(("item_id", "rater", *SCALES, "note", "rating_id"), keys=("item_id",), required=SCALES)
 MOST_BYTES = 100_000_000
 FAULTS_SHOWN = 10
-_SCORE = re.compile(r"[1-5]([.,]0*)?")
+_SCORE = re.compile(r"[1-5]([.,]0*)?([eE]\+?0+)?")
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,14 @@
 import ast
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 
 from mtqa import spreadsheets
 from mtqa.errors import InputError
 from mtqa.libraries import folder
 from mtqa.libraries.finder import Finder
-from mtqa.libraries.source import Context, start_of
+from mtqa.libraries.source import Context
 from mtqa.schemas.tracks import Entry, Skipped
 
 NAME = "FMA"
@@ -31,28 +31,30 @@ def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
         _side(table.with_name("genres.csv"), "genre_id", "title"),
         _side(table.with_name("raw_tracks.csv"), "track_id", "track_url"),
     )
-    rows = spreadsheets.csv_cells(table, spreadsheets.read_text(table), ",", is_quoted=True)
-    if len(header := [cells for _, cells in islice(rows, 3)]) < 3:
-        raise InputError(f"{table}: it ends within FMA's three header rows.")
+    delimiter, top = spreadsheets.top_rows(table)
+    cells = spreadsheets.csv_cells(table, spreadsheets.read_text(table), delimiter, is_quoted=True)
+    rows = (row for row in cells if any(map(spreadsheets.letters, row[1])))
+    end = _header_end(top)
+    header = [list(map(spreadsheets.letters, row)) for _, row in islice(rows, end)][-3:]
+    if _header_end(header) != 3:
+        raise InputError(f"{table}: FMA's three header rows cannot be read.")
+    names = [index or f"{group}.{field}" for group, field, index in zip_longest(*header, fillvalue="")]
     finder, files = Finder(table, home, context), set()
-    for place, cells in rows:
-        if not cells or not cells[0].isdecimal() or len(cells) != len(header[0]):
-            if any(cells):
-                yield Skipped(
-                    subject=f"{table}, {place}", message="the row has no track id, or not one cell for each column"
-                )
+    for place, values in rows:
+        row = {name: value.strip() for name, value in zip(names, values, strict=False)}
+        if not (track := row.get("trackid", "").removesuffix(".0")).isdecimal() or len(values) > len(names):
+            yield Skipped(subject=f"{table}, {place}", message="the row has no track id, or more cells than columns")
             continue
-        name = cells[0].zfill(6)
+        name = track.zfill(6)
         if file := finder.find(f"{table}, {place}", f"{name[:3]}/{name}.mp3"):
             files.add(file.name)
-            row = {f"{group}.{field}": cell.strip() for group, field, cell in zip(*header[:2], cells, strict=False)}
             own_genres = [genres[genre] for genre in _list(row.get("track.genres")) if genre in genres]
             facts = {
-                "genre": row.get("track.genre_top") or ", ".join(own_genres),
+                "genre": row.get("track.genretop") or ", ".join(own_genres),
                 "artist": row.get("artist.name"),
                 "title": row.get("track.title"),
                 "licence": row.get("track.license"),
-                "url": urls.get(cells[0]),
+                "url": urls.get(track),
                 "tags": (*(f"genre---{genre}" for genre in own_genres), *_list(row.get("track.tags"))),
             }
             known = {field: value for field, value in facts.items() if value}
@@ -67,10 +69,15 @@ def _table(root: Path) -> Path | None:
     """A subset's folder, such as fma_small, has the metadata's beside it."""
     places = [root, root / METADATA, *[root.parent / METADATA] * root.name.startswith("fma_")]
     for file in [place / "tracks.csv" for place in places] if root.is_dir() else [root]:
-        groups, fields, index, *_ = [*start_of(file).splitlines(), "", "", ""]
-        if groups.startswith(",") and ",track" in groups and fields.startswith(",") and index.startswith("track_id"):
+        if _header_end(spreadsheets.top_rows(file)[1]):
             return file
     return None
+
+
+def _header_end(top: list[list[str]]) -> int:
+    """After a row of groups, one of fields, and one with just the index's name; 0 if there are none."""
+    ends = (n + 1 for n in range(2, len(top)) if set(top[n]) == {"trackid", ""} and "track" in top[n - 2])
+    return next(ends, 0)
 
 
 def _side(file: Path, key: str, value: str) -> dict[str, str]:

@@ -11,7 +11,7 @@ from mtqa.libraries.folder import SUFFIXES
 from mtqa.libraries.jamendo_names import with_genres
 from mtqa.libraries.source import Context
 from mtqa.schemas.tracks import Entry, Skipped
-from mtqa.spreadsheets import Columns, Row
+from mtqa.spreadsheets import Columns, Row, top_rows
 
 NAME = "a manifest"
 CREDIT: str | None = None
@@ -122,3 +122,9 @@ def _text(field: str, value: Any) -> str:
         raise ValueError(f"{field} has {len(text):,} characters, and the limit is {LONGEST_VALUE:,}")
     mended = text.encode(errors="replace").decode()
     return text if mended == text else mended  # not a second copy of each caption
+
+
+def is_only(file: Path, needed: set[str], allowed: set[str]) -> bool:
+    """Whether a table has a known dataset's columns, and no further one that would make it a manifest of one's own."""
+    header = next((set(row) for row in top_rows(file)[1] if needed <= set(row)), None)
+    return header is not None and not any(map(COLUMNS.name_of, header - needed - allowed))

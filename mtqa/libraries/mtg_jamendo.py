@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from mtqa import spreadsheets
-from mtqa.errors import InputError
-from mtqa.libraries import folder
+from mtqa.libraries import folder, manifest
 from mtqa.libraries.finder import Finder
-from mtqa.libraries.source import Context, start_of
+from mtqa.libraries.source import Context
 from mtqa.schemas.tracks import Entry, Skipped
 
 NAME = "MTG-Jamendo"
@@ -19,9 +18,7 @@ CREDIT: str | None = (
     "MTG-Jamendo (Bogdanov et al., 2019; Music Technology Group, Universitat Pompeu Fabra). Its tags are by the "
     "tracks' uploaders, and its metadata is under CC BY-NC-SA 4.0"
 )
-HEADER = re.compile(
-    r"""^"?track_id"?([\t,;])"?artist_id"?\1"?album_id"?\1"?path"?\1"?duration"?\1"?tags""", re.I | re.M
-)
+COLUMNS = spreadsheets.Columns(("track_id", "artist_id", "path", "tags"), keys=("path",), required=("tags",))
 PREFERRED = ("autotagging.tsv", "raw_30s_cleantags_50artists.tsv", "raw_30s_cleantags.tsv", "raw_30s.tsv", "raw.tsv")
 LICENCES = "audio_licenses.txt"
 LEVELS_UP = 3  # from data/splits/split-0/ to the repository's root
@@ -55,26 +52,29 @@ def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
 def table_of(root: Path) -> Path | None:
     found = [*(root / "data").glob("*.tsv"), *root.glob("*.tsv")] if root.is_dir() else [root]
     found.sort(key=lambda file: (PREFERRED.index(file.name) if file.name in PREFERRED else len(PREFERRED), file))
-    return next((file for file in found if HEADER.search(start_of(file))), None)
+    return next(
+        (file for file in found if manifest.is_only(file, {"artistid", "albumid", "path", "tags"}, {"trackid"})), None
+    )
 
 
 def rows(table: Path) -> Iterator[tuple[str, Facts | str]]:
     """A track's tags spill into as many columns as they need."""
-    text = spreadsheets.read_text(table)
-    if not (header := HEADER.search(text)):
-        raise InputError(f"{table}: its header is not MTG-Jamendo's.")
-    cells = spreadsheets.csv_cells(table, text, header[1], is_quoted=True)
-    next(row for _, row in cells if row and row[0].lower() == "track_id")
+    cells = spreadsheets.csv_cells(
+        table, spreadsheets.read_text(table), spreadsheets.top_rows(table)[0], is_quoted=True
+    )
+    header = COLUMNS.header(
+        table, next((row for _, row in cells if {"path", "tags"} <= set(map(COLUMNS.name_of, row))), [])
+    )
     for place, row in cells:
-        row = [cell.strip() for cell in row]
-        if len(row) < 5 or not row[3]:
-            if any(row):
-                yield f"{table}, {place}", "the row has no PATH and DURATION"
+        named = {name: cell.strip() for name, cell in zip(header, row, strict=False)}
+        if not named.get("path"):
+            if any(map(str.strip, row)):
+                yield f"{table}, {place}", "the row has no PATH"
             continue
-        tags = tuple(filter(None, row[5:]))
+        tags = tuple(tag for cell in row for tag in cell.split() if "---" in tag)
         genres = ", ".join(tag.removeprefix("genre---") for tag in tags if tag.startswith("genre---"))
-        facts = {"source_id": row[0], "artist_id": row[1], "path": row[3], "tags": tags, "genre": genres or None}
-        yield f"{table}, {place}", facts | {"inferred": ("genre",)}
+        own = {"source_id": named.get("track_id"), "artist_id": named.get("artist_id"), "genre": genres or None}
+        yield f"{table}, {place}", own | {"path": named["path"], "tags": tags, "inferred": ("genre",)}
 
 
 def number(name: str) -> str:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mtqa import spreadsheets
-from mtqa.libraries import folder, mtg_jamendo
+from mtqa.libraries import folder, manifest, mtg_jamendo
 from mtqa.libraries.finder import Finder
 from mtqa.libraries.mtg_jamendo import number
-from mtqa.libraries.source import Context, start_of
+from mtqa.libraries.source import Context
 from mtqa.schemas.tracks import Entry, Skipped
 
 NAME = "Song Describer"
@@ -53,8 +53,7 @@ def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
 
 def _table(root: Path) -> Path | None:
     file = root / "song_describer.csv" if root.is_dir() else root
-    header = next((line for line in start_of(file).splitlines() if "caption_id" in line), "")
-    return file if file.suffix.lower() in (".csv", ".tsv") and "track_id" in header and "path" in header else None
+    return file if manifest.is_only(file, {"captionid", "trackid", "path"}, {"caption"}) else None
 
 
 def _caption(rows: list[tuple[str, dict[str, str]]]) -> str | None:

@@ -1,7 +1,6 @@
 """What every kind of library is handed, and what it must offer."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -28,12 +27,3 @@ class Kind(Protocol):
 
     def read(self, library: str, context: Context) -> Iterator[Entry | Skipped]:
         """Raises InputError for a fault that makes the whole library doubtful. It changes nothing there."""
-
-
-def start_of(file: Path) -> str:
-    """For telling what a file is: its first lines in lower case, in any encoding, or nothing."""
-    with suppress(OSError):
-        if file.is_file():
-            with file.open("rb") as opened:
-                return opened.read(4096).replace(b"\0", b"").decode("ascii", errors="ignore").lower()
-    return ""

@@ -15,9 +15,9 @@ import duckdb
 
 from mtqa import spreadsheets
 from mtqa.errors import InputError
-from mtqa.spreadsheets import MOST_BYTES, MOST_CHARACTERS, Columns, Row
+from mtqa.spreadsheets import CSV_SUFFIXES, MOST_BYTES, MOST_CHARACTERS, Columns, Row
 
-CSV_SUFFIXES, JSON_SUFFIXES = (".csv", ".tsv", ".txt"), (".json", ".jsonl", ".ndjson")
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (*CSV_SUFFIXES, *JSON_SUFFIXES, ".parquet", ".xlsx")
 MOST_ROWS = 2_000_000  # a compressed file can hold far more than its size suggests
 # Numbers stay as they are spelt, and pandas writes NaN for an empty cell.
