@@ -76,10 +76,12 @@ def finish(build: Build) -> Summary:
     else:
         earlier = None if stored.is_trial else runs.current_run(stored.connection)
         left = earlier.makers("measure").keys() - stored.makers("measure").keys() if earlier else ()
+        parted = earlier.makers("pair").keys() - build.pairs.keys() if earlier else ()
         unsure = sum(track.licence_status != "known" for track in build.tracks.values())
         runs.end_run(stored, "finished")
         summary = summarise(replace(stored, state="finished"), build.workspace)
-        summary = summary.model_copy(update={"tracks_left": len(left), "unknown_licences": unsure})
+        news = {"tracks_left": len(left), "pairs_left": len(parted), "unknown_licences": unsure}
+        summary = summary.model_copy(update=news)
     build.summary = summary
     if _has_own_prefect():
         from mtqa.flows.report import report
@@ -109,6 +111,8 @@ def _start(options: BuildOptions, recipe: str, workspace: Workspace, connection:
         progress.say("That budget is what the unfinished build has left. --budget gives another.")
     if options.dry_run and (requests := sum(batch.requests for batch in before.batches)):
         progress.say(f"{requests:,} requests are in open batches. They count as new here, and will not be sent again.")
+    if settings.pairs and any(Path(settings.pairs).is_relative_to(output) for output in workspace.outputs):
+        raise InputError(f"{settings.pairs} is replaced by each build. Give --pairs a copy of it.")
     listed = read_pairs(Path(settings.pairs)) if settings.pairs else None
     limit = None if listed else options.limit  # of a list, a trial takes pairs, once it knows their tracks
     context = Context(tuple(map(Path, settings.audio_dirs)), workspace.fetched, limit, progress.say)

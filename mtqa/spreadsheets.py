@@ -19,6 +19,7 @@ from mtqa.errors import InputError
 MOST_BYTES = 10**9  # FMA's table of 106,574 tracks has 260 MB
 MOST_CHARACTERS = 10**6  # of a row
 TOO_LONG = f"the row has over {MOST_CHARACTERS:,} characters, which is the limit"
+STRAY_QUOTE = "a quote in this row takes in the lines below it, or is not closed; mend the quotes"
 CSV_SUFFIXES = (".csv", ".tsv", ".txt")
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 20  # rows: a spreadsheet often has a title above its table
@@ -148,21 +149,32 @@ def csv_rows(file: Path | str, text: str, columns: Columns) -> Iterator[Row]:
     top = [line[:MOST_CHARACTERS] for line in islice(filter(str.strip, lines(text)), HEADER_WITHIN)]
     delimiter = max(DELIMITERS, key=lambda sign: max(columns.fit(line.split(sign)) for line in top))
     rows = csv_cells(file, text, delimiter, is_quoted=True)
+    is_quoted = True
     if delimiter == "\t":
         try:
             rows = iter(list(rows))
         except InputError:  # in plain TSV, a quote is a character like any other
-            rows = csv_cells(file, text, delimiter, is_quoted=False)
-    return under_header(file, (row for row in rows if any(cell.strip() for cell in row[1])), columns)
+            rows, is_quoted = csv_cells(file, text, delimiter, is_quoted=False), False
+    found = under_header(file, (row for row in rows if any(cell.strip() for cell in row[1])), columns, is_ragged=False)
+    stray = re.compile(rf"\n.*\.(wav|flac|mp3|ogg|opus|m4a){re.escape(delimiter)}" if is_quoted else r'\A"[^"]*\Z')
+    return (
+        (place, STRAY_QUOTE if isinstance(row, dict) and any(map(stray.search, row.values())) else row)
+        for place, row in found
+    )
 
 
-def under_header(file: Path | str, rows: Iterator[Cells], columns: Columns) -> Iterator[Row]:
+def under_header(file: Path | str, rows: Iterator[Cells], columns: Columns, is_ragged: bool = True) -> Iterator[Row]:
+    """Unless `is_ragged`, a row that is longer than the others has had its cells shifted, even into an empty one."""
     top = list(islice(rows, HEADER_WITHIN))
     start = columns.find_header(top) or 0
     headings = top[start][1] if top else []
     header = columns.header(file, headings)
+    width = max(len(header), min((len(cells) for _, cells in top[start + 1 :]), default=0))
     for place, cells in chain(top[start + 1 :], rows):
-        if any(cell.strip() for cell in cells[len(header) :]):
+        if cells != headings and len(cells) == len(headings) and set(cells) == set(headings):
+            raise InputError(f"{file}, {place}: a second header, in another order. Name the two tables separately.")
+        is_shifted = not is_ragged and len(cells) > width and cells[len(header) - 1].strip()
+        if is_shifted or any(cell.strip() for cell in cells[len(header) :]):
             yield (
                 place,
                 f"{len(cells)} cells under {len(header)} columns; put quotes around text with a separator in it",

@@ -5,14 +5,15 @@ from functools import lru_cache
 
 UNKNOWN = "unknown"
 LONGEST = 300  # characters; what is longer is a licence's text, or no licence
-_URL = re.compile(r"creativecommons\.org/(licenses|publicdomain)/([a-z+-]+)(?:/(\d\.\d))?(?:/([a-z]{2,3})(?![a-z.]))?")
+_URL = re.compile(r"creativecommons\.org/(licenses|publicdomain)/([a-z+_-]+)(?:/(\d\.\d))?(?:/([a-z]{2,3})(?![a-z.]))?")
+_ADDRESS = re.compile(r"\S*creativecommons\.org\S*")
 _WORDS = {
     r"creative ?commons": "cc",
     r"attribution": "by",
     r"non? ?commercial": "nc",
     r"no ?deriv(ative works|atives?|s)": "nd",
     r"share ?alike": "sa",
-    r"\b(licen[cs]ed under( an?| the)?|licen[cs]e|version)\b": "",
+    r"\b(licen[cs]ed under( an?| the)?|(public )?licen[cs]e|version|deed)\b": "",
     r"\b(international|unported|generic|universal|aka music sharing)\b": "",
     r"\bv ?(?=\d)": "",
 }
@@ -37,7 +38,13 @@ def normalised(text: str | None) -> str | None:
         return None
     if urls := set(_URL.findall(text.lower())):
         names = {_from_url(*parts) for parts in urls}
-        return names.pop() if len(names) == 1 else None
+        words = _from_words(_ADDRESS.sub("", text.lower())) if _ADDRESS.search(text.lower()) else None
+        name = names.pop() if len(names) == 1 else None
+        return None if name and words and family(words) != family(name) else name
+    if twice := re.fullmatch(r"(.+)\((.+)\)\W*", text.lower()):  # in full, and then in short
+        one, another = map(_from_words, twice.groups())
+        if one and one == another:
+            return one
     return _from_words(text.lower())
 
 
@@ -68,7 +75,7 @@ def _from_url(kind: str, terms: str, version: str, port: str) -> str | None:
 
 
 def _from_words(text: str) -> str | None:
-    words = re.sub(r"[^a-z0-9.+]+|\.(?![\da-z])", " ", text)
+    words = re.sub(r"[^\w.+]+|_|\.(?![\da-z])", " ", text)
     for pattern, short in _WORDS.items():
         words = re.sub(pattern, short, words)
     words = " ".join(words.split())

@@ -122,6 +122,7 @@ class Summary(Record):
     warnings: list[str]
     example: Example | None
     tracks_left: int | None = None  # of the dataset that a build replaced; only the build itself reports it
+    pairs_left: int | None = None  # likewise
     cost_usd: float | None = None  # of this run's calls; None means unknown
     estimate: Estimate | None = None  # of a dry run
     thresholds: Thresholds = Thresholds()

@@ -42,7 +42,7 @@ class PairList:
         return iter(lines)
 
     def _take(self, file: str, found: dict[frozenset[str], str | None], seed: int) -> None:
-        has_splits, tracks = len(set(found.values())) > 1 and all(found.values()), set[str]()
+        has_splits, tracks = set(found.values()) != {"test"} and all(found.values()), set[str]()
         for ids in sorted(found, key=lambda ids: digest([seed, sorted(ids)])):
             if not self._limit or len(tracks) + len(ids - tracks) <= self._limit:
                 tracks |= ids

@@ -1,5 +1,6 @@
 """Make the pairs. Choices are stored, so a growing library keeps the pairs that were paid for."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from mtqa.errors import InputError
@@ -11,6 +12,8 @@ from mtqa.tasks.partners import Choice, choose_pairs, pair_of
 from mtqa.tasks.splits import assign
 from mtqa.tasks.stage import stage_task
 from mtqa.tasks.twins import Twins
+
+SHARE_SLACK = 0.03
 
 Taken = dict[str, list[str]]
 
@@ -43,13 +46,20 @@ def pair(build: Build) -> None:
 
 def _splits(build: Build, taken: Taken) -> dict[str, str]:
     run, seed, tracks = build.run, build.settings.seed, build.tracks
-    if not build.settings.splits:
+    if not (shares := build.settings.splits):
         return {}
     stored, paid = cache.splits(run.connection, seed), cache.paid_pairs(run.connection)
     # A trial sees part of the library, and must place it as the whole would be.
     ids = tracks.keys() | (stored.keys() | taken.keys() if run.stored.is_trial else set())
     joined = ((i, partner) for i, partners in taken.items() for partner in partners if i in ids and partner in ids)
-    splits = assign(ids, build.settings.splits, stored, [p for p in joined if pair_of(*p).pair_id in paid], seed)
+    splits = assign(ids, shares, stored, [p for p in joined if pair_of(*p).pair_id in paid], seed)
+    sizes = Counter(splits.values())
+    if stored and any(
+        abs(sizes[name] - share * len(ids)) > 1 + SHARE_SLACK * len(ids) for name, share in shares.items()
+    ):
+        found = ", ".join(f"{name} {sizes[name] / len(ids):.0%}" for name in shares)
+        warning = f"Tracks keep their splits, so the shares are {found}. Another --seed gives new splits and pairs."
+        run.silent_stage("pair", 0).warn(warning)
     for track_id in () if run.is_dry else splits.keys() - stored.keys():
         run.writer.add("track_splits", seed=seed, track_id=track_id, split=splits[track_id])
     return splits

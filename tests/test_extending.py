@@ -51,9 +51,10 @@ def test_two_encodings_of_one_recording_are_never_paired(workspace, tmp_path):
 
 
 def test_an_exported_list_rebuilds_the_same_pairs_whatever_the_seed(built, clean_build, server, tmp_path):
+    with pytest.raises(InputError, match="a copy of it"):
+        built.build(pairs=built.dataset / "pairs.jsonl")
     before, listed = pairs(built), (built.dataset / "pairs.jsonl").rename(tmp_path / "pairs.jsonl")
-    built.build(seed=5)
-    assert pairs(built) != before
+    assert built.build(seed=5).pairs_left == len(before - pairs(built)) > 0
     server.take_counts()
     built.build(pairs=listed, seed=6)
     assert (pairs(built), server.take_counts()) == (before, {})

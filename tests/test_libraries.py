@@ -140,6 +140,8 @@ def test_captions_of_jamendo_qa_from_another_machine_get_their_audio_and_genre(p
         preview(captions)
     found = preview(captions, audio_dir=audio).entries
     assert [(e.genre, e.caption) for e in found] == [(genre, f"C{n}") for n, genre in enumerate(catalogues.GENRES)]
+    captions.write_text("\n".join(lines).replace('"id": 0', '"genre": "mine"'))
+    assert [entry.genre for entry in preview(captions, audio_dir=audio).entries] == ["mine", *catalogues.GENRES[1:]]
 
 
 def test_a_shards_rows_stay_in_the_workspace_and_namesakes_stay_apart(workspace, preview, tmp_path):
@@ -207,7 +209,14 @@ def test_a_track_past_the_limit_is_refused(tmp_path, monkeypatch):
             ],
             "CC BY-NC-ND 3.0 US",
         ),
-        (["Creative Commons Attribution 4.0 International License.", "CC BY 4.0"], "CC BY 4.0"),
+        (
+            [
+                "Creative Commons Attribution 4.0 International License.",
+                "Attribution 4.0 (CC BY 4.0)",
+                "CC BY 4.0 Deed",
+            ],
+            "CC BY 4.0",
+        ),
         (["CC0-1.0", "CC0 1.0 Universal", "creativecommons.org/publicdomain/zero/1.0/"], "CC0"),
         (["Public Domain Mark 1.0"], "Public domain"),
         (["© 2011 A Label. All Rights Reserved"], "All rights reserved"),
@@ -222,6 +231,8 @@ def test_a_track_past_the_limit_is_refused(tmp_path, monkeypatch):
                 "CC BY or CC0",
                 "2012 A Label",
                 "BY-ND-SA",
+                "CC BY 4.0 (非商用)",
+                "CC BY-NC creativecommons.org/licenses/by/4.0/",
             ],
             None,
         ),

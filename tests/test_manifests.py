@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 from mtqa.errors import InputError
 from mtqa.libraries import read_libraries, tables
 from mtqa.libraries.source import Context
+from mtqa.schemas.licences import normalised
 
 FILES = ("007.wav", "sub/é 2.mp3", "sub/deep/Ñu, a.flac", "other/007.ogg")
 HEADINGS = {
@@ -160,6 +161,7 @@ def test_an_id_finds_its_file_whatever_a_spreadsheet_did_to_its_zeros(tmp_path):
         (["01.mp3"], ["/x/rock/01.mp3", "/x/jazz/01.mp3"], True, "so could another row's path"),
         (["jazz/01.mp3"], ["rock/01.mp3"], False, "no such file"),
         (["old/01.mp3", "ok.mp3"], ["01.mp3"], False, "no such file"),
+        (["b/01.mp3"], ["/x/a/01.mp3", "/x/mp3/ok.mp3"], True, "is not here, though"),
         (["7.mp3", "7.wav"], ["7"], False, "7 could be"),
     ],
 )
@@ -171,6 +173,38 @@ def test_a_row_never_gets_audio_that_may_be_anothers(tmp_path, files, rows, is_t
     [entry], [first, *_] = read(tmp_path / "m.csv", *[tmp_path] * is_told)
     assert (entry.path.name, first.subject) == ("ok.mp3", f"{tmp_path / 'm.csv'}, line 2")
     assert re.search(cause, first.message)
+
+
+def test_one_librarys_audio_dir_never_gives_its_namesakes_to_another(tmp_path):
+    for name in ("a/audio/01.ogg", "b/mp3/01.ogg"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).touch()
+    (file := tmp_path / "b" / "b.csv").write_text("path\n01.ogg")
+    with pytest.raises(InputError, match="could be"):
+        read(file, tmp_path / "a/audio")
+    assert read(file, tmp_path / "a/audio", tmp_path / "b/mp3")[0][0].path == tmp_path / "b/mp3/01.ogg"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("path,artist,licence,caption\n007.wav,One, Two,CC0,\nother/007.ogg,,,", "5 cells under 4"),
+        ('path\tcaption\n007.wav\t"Slow\nx.ogg\tFrom a 12"\nother/007.ogg\tFast', "a quote in this row"),
+        ('path\tcaption\n007.wav\t"Slow\nother/007.ogg\t"Live" take', "a quote in this row"),
+    ],
+)
+def test_a_row_whose_cells_have_slipped_is_skipped(music, text, cause):
+    (file := music / "slipped.txt").write_text(text)
+    [entry], [skipped] = read(file)
+    assert (entry.path.name, skipped.subject[-6:], cause in skipped.message) == ("007.ogg", "line 2", True)
+
+
+def test_a_second_licence_column_completes_the_first_or_puts_it_in_doubt(music):
+    url = "https://creativecommons.org/licenses/by-nc/4.0/"
+    (file := music / "licences.csv").write_text(
+        f"path,license,license_url\n007.wav,CC,{url}\nother/007.ogg,CC BY,{url}"
+    )
+    assert [normalised(entry.licence) for entry in read(file)[0]] == ["CC BY-NC 4.0", None]
 
 
 def test_two_path_columns_must_agree_and_a_description_is_no_caption(music):

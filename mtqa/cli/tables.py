@@ -24,6 +24,8 @@ def print_summary(summary: Summary) -> None:
         say(f"Tracks whose licence is unknown or in doubt: {summary.unknown_licences}. attribution.csv flags them.")
     if summary.tracks_left:
         say(f"Tracks that left the dataset: {summary.tracks_left}. What was made for them stays in the cache.")
+    elif summary.pairs_left:
+        say(f"Pairs that left the dataset: {summary.pairs_left}. What was made for them stays in the cache.")
     _print_problems(summary)
     if example := summary.example:
         say(f"\nExample: pair {example.pair_id}", "bold")

@@ -18,6 +18,8 @@ def require_replaceable(folder: Path) -> None:
     is_ours = (folder / GENERATED_MARK).is_file()
     if folder.exists() and not is_ours and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} was not written by mtqa, and the export would replace it. Move it away first.")
+    if (folder / "logs").exists():
+        raise InputError(f"{folder / 'logs'} may hold Inspect's results, which the export would delete. Move it away.")
 
 
 @contextmanager

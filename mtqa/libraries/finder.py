@@ -38,17 +38,25 @@ def _number(name: str) -> str:
     return name.lstrip("0") if name.isdecimal() else name
 
 
+def _as_written(root: Path, name: str) -> Path | None:
+    for spelling in (name, *(unicodedata.normalize(form, name.replace("\\", "/")) for form in ("NFC", "NFD"))):
+        path = root / os.path.expanduser(spelling.replace("\0", "\ufffd"))  # noqa: PTH111 (pathlib's raises on ~x)
+        if os.path.isfile(path):  # noqa: PTH113 (pathlib's raises on a name that is too long)
+            return path
+    return None
+
+
 class _Tree:
     """A folder's audio, by each ending of each path."""
 
     def __init__(self, root: Path, depth: int | None) -> None:
-        self._root, self._depth = root, depth
+        self.root, self._depth = root, depth
         self._indexes: dict[str, dict[Parts, list[Path]]] = {}
 
     @cached_property
     def _files(self) -> list[tuple[Parts, Path]]:
-        start = len(str(self._root))
-        return [(_parts(str(file)[start:]), file) for file in folder.audio_files(self._root, self._depth)]
+        start = len(str(self.root))
+        return [(_parts(str(file)[start:]), file) for file in folder.audio_files(self.root, self._depth)]
 
     def longest_match(self, parts: Parts) -> tuple[Parts, list[Path]]:
         """The longest ending of `parts` that a path here has, and the files that have it."""
@@ -67,7 +75,7 @@ class _Tree:
         return (), []
 
     def is_whole(self, file: Path, ending: Parts) -> bool:
-        return len(file.parts) - len(self._root.parts) == len(ending)
+        return len(file.parts) - len(self.root.parts) == len(ending)
 
 
 class Finder:
@@ -99,7 +107,7 @@ class Finder:
 
     def look(self, name: str) -> Path | None:
         # A catalogue's rows are mostly absent, and the listing answers faster than the disk.
-        file = (None if self._names is None else self._as_written(name)) or self._searched(name)
+        file = (None if self._names is None else _as_written(self._home, name)) or self._searched(name)
         if file and file.parent not in self._real:
             self._real[file.parent] = os.path.realpath(file.parent)
         return file and Path(self._real[file.parent], file.name)
@@ -119,35 +127,51 @@ class Finder:
                 message = f"{len(faults):,} of its {self._rows:,} tracks {what}, such as {first}. {way_out}"
                 yield Skipped(subject=str(self._table), message=message)
 
-    def _as_written(self, name: str) -> Path | None:
-        for root in (self._home, *self._context.audio_dirs):
-            for spelling in (name, *(unicodedata.normalize(form, name.replace("\\", "/")) for form in ("NFC", "NFD"))):
-                path = root / os.path.expanduser(spelling.replace("\0", "\ufffd"))  # noqa: PTH111 (pathlib's raises on ~x)
-                if os.path.isfile(path):  # noqa: PTH113 (pathlib's raises on a name that is too long)
-                    return path
-        return None
-
     def _searched(self, name: str) -> Path | None:
         if not (parts := _parts(name)):
             return None
-        for tree in (*self._given, self._own):
-            ending, files = tree.longest_match(parts)
-            whole = [file for file in files if tree.is_whole(file, ending)]
-            if tree is self._own and (ending != parts or not (whole or self._is_audio_below)):
-                continue
-            if len(distinct := whole or files) > 1 and len({os.path.realpath(file) for file in distinct}) > 1:
-                raise _AmbiguousError(f"could be {distinct[0]} or {distinct[1]}")
-            if distinct and ending != parts and self._endings[ending] > 1:
-                raise _AmbiguousError(f"could be {distinct[0]}, and so could another row's path")
-            if distinct:
-                self._loose += ending != parts and not whole and len(ending) == 1
-                return distinct[0]
-        return None
+        fits = [self._fits(tree, name, parts) for tree in self._given]
+        ending = max((ending for ending, files in fits if files), key=len, default=parts)
+        given = [file for own_ending, files in fits if own_ending == ending for file in files]
+        own = [] if ending != parts or (given and self._names is None) else self._below(parts, is_rival=bool(given))
+        # --audio-dir serves all libraries, so it may hold a namesake of what lies below this table.
+        real = {os.path.realpath(file) for file in own}
+        files = [file for file in given if os.path.realpath(file) in real] or given + own
+        if len(distinct := list({os.path.realpath(file): file for file in files}.values())) > 1:
+            raise _AmbiguousError(f"could be {distinct[0]} or {distinct[1]}")
+        if files and ending != parts:
+            if self._endings[ending] > 1:
+                raise _AmbiguousError(f"could be {files[0]}, and so could another row's path")
+            if len(ending) == 1 and files[0].parent not in self._context.audio_dirs:
+                if self._folders_match:
+                    raise _AmbiguousError(f"is not here, though {files[0]} has its name")
+                self._loose += 1
+        return files[0] if files else None
+
+    def _fits(self, tree: _Tree, name: str, parts: Parts) -> tuple[Parts, list[Path]]:
+        if self._names is not None and (file := _as_written(tree.root, name)):
+            return parts, [file]
+        ending, files = tree.longest_match(parts)
+        return ending, [file for file in files if tree.is_whole(file, ending)] or files
+
+    def _below(self, parts: Parts, is_rival: bool) -> list[Path]:
+        """If some rows are right as written, then the others are missing, and a namesake elsewhere is not theirs."""
+        ending, files = self._own.longest_match(parts)
+        if ending != parts:
+            return []
+        is_missing = self._home in self._right_at if is_rival else self._right_at
+        return [file for file in files if self._own.is_whole(file, ending)] or ([] if is_missing else files)
 
     @cached_property
-    def _is_audio_below(self) -> bool:
-        """If some rows are right as written, then the others are missing, and a namesake elsewhere is not theirs."""
-        return not any(map(self._as_written, self._names or ()))
+    def _right_at(self) -> set[Path]:
+        roots = (self._home, *self._context.audio_dirs)
+        return {root for root in roots if any(_as_written(root, name) for name in self._names or ())}
+
+    @cached_property
+    def _folders_match(self) -> bool:
+        """Then another folder is another album."""
+        paths = filter(None, map(_parts, self._names or ()))
+        return any(len(tree.longest_match(parts)[0]) > 1 for parts in paths for tree in self._given)
 
     @cached_property
     def _endings(self) -> Counter[Parts]:

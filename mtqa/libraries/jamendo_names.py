@@ -21,8 +21,8 @@ GENRES = frozenset(
 
 
 def are_its_files(files: list[Path]) -> bool:
-    """Most must begin with a known genre; the others' genres are then taken on trust."""
-    return 2 * sum(file.suffix == ".wav" and _parts(file)[0] in GENRES for file in files) > len(files)
+    """Over two thirds must begin with a known genre; the others' genres are then taken on trust."""
+    return 3 * sum(file.suffix == ".wav" and _parts(file)[0] in GENRES for file in files) > 2 * len(files)
 
 
 def named(entry: Entry) -> Entry:
@@ -32,10 +32,10 @@ def named(entry: Entry) -> Entry:
 
 
 def with_genres(entries: list[Entry], context: Context) -> list[Entry]:
-    """For a manifest of Jamendo-QA's tracks that gives no genres, such as one of their captions."""
-    if any(entry.genre for entry in entries) or not are_its_files([entry.path for entry in entries]):
+    """For a manifest of Jamendo-QA's tracks that lacks genres, such as one of their captions."""
+    if all(entry.genre for entry in entries) or not are_its_files([entry.path for entry in entries]):
         return entries
-    context.say("The files are named as in Jamendo-QA, so each genre is taken from the name.")
+    context.say("The files are named as in Jamendo-QA, so a missing genre is taken from the name.")
     return list(map(named, entries))
 
 

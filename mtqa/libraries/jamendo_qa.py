@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mtqa.errors import InputError
-from mtqa.libraries import folder, hub, jamendo_names, tables
+from mtqa.libraries import folder, hub, jamendo_names, manifest, tables
 from mtqa.libraries.source import Context
 from mtqa.schemas.tracks import GENERATED_MARK, Entry, Skipped
 
@@ -29,7 +29,8 @@ def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
         for item in folder.read(library, context):
             yield jamendo_names.named(item) if isinstance(item, Entry) and item.path.parent == audio else item
     else:
-        for shard in _shards(Path(library)):
+        _name_unread_columns(shards := _shards(Path(library)), context)
+        for shard in shards:
             listing = _listing(context, shard.name, shard.stat().st_size, shard.stat().st_mtime_ns)
             if not _is_unpacked(listing):
                 context.say(f"Unpacking {shard} into {listing.parent}")
@@ -54,6 +55,14 @@ def _shards(root: Path) -> list[Path]:
         with suppress(InputError), tables.parquet(file) as table:
             return files if set(COLUMNS) <= set(table.headings) else []
     return []
+
+
+def _name_unread_columns(shards: list[Path], context: Context) -> None:
+    with suppress(InputError), tables.parquet(shards[0]) as table:
+        if unread := [name for name in table.headings if name not in COLUMNS and manifest.COLUMNS.name_of(name)]:
+            context.say(
+                f"Warning: {shards[0]} is read as {NAME}, without {', '.join(unread)}. Give those in a manifest."
+            )
 
 
 def _from_the_hub(library: str, context: Context) -> Iterator[Entry | Skipped]:
@@ -116,7 +125,7 @@ def _unpack(shard: Path, listing: Path, shown_as: str) -> None:
 
 def _stem(path: object) -> str:
     name = re.split(r"[\\/]", path)[-1] if isinstance(path, str) else ""
-    stem = re.sub(r"\.\w{3,4}$", "", name).replace("\0", "")
+    stem = (name.rpartition(".")[0] if name.lower().endswith(folder.SUFFIXES) else name).replace("\0", "")
     return stem.encode()[:LONGEST_NAME].decode(errors="ignore")
 
 

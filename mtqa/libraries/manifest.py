@@ -10,12 +10,14 @@ from mtqa.libraries.finder import Finder
 from mtqa.libraries.folder import SUFFIXES
 from mtqa.libraries.jamendo_names import with_genres
 from mtqa.libraries.source import Context
+from mtqa.schemas.licences import family, normalised
 from mtqa.schemas.tracks import Entry, Skipped
 from mtqa.spreadsheets import Columns, Row, top_rows
 
 NAME = "a manifest"
 CREDIT: str | None = None
 LONGEST_VALUE = 100_000  # characters: some 50 of Music Flamingo's captions
+EMPTY_CELLS = ("NA", "N/A", "#N/A", "nan", "NULL")  # as R, Excel, pandas and databases write them
 # Of several headings for one field, the first counts. `description` and `text` are not among the caption's: they
 # often hold a blurb or lyrics, from which no true answer follows.
 HEADINGS = {
@@ -83,10 +85,12 @@ def _fields(row: dict[str, Any], used: dict[str, None]) -> dict[str, Any]:
         try:
             text = _text(field, row[heading])
         except ValueError:
-            if is_own_name or field == "path":
+            if is_own_name or field in ("path", "caption"):
                 raise
             continue  # a column that only shares the name
-        if text and field not in fields:
+        if text and field == "licence" and field in fields:
+            fields[field] = _of_two(fields[field], text)
+        elif text and field not in fields:
             fields[field], used[heading] = text, None
             if field in ("genre", "caption") and not is_own_name:
                 fields["inferred"] = (*fields.get("inferred", ()), field)
@@ -95,6 +99,14 @@ def _fields(row: dict[str, Any], used: dict[str, None]) -> dict[str, Any]:
             raise ValueError("the row has no path")
         fields["path"] = fields["source_id"]
     return fields
+
+
+def _of_two(licence: str, another: str) -> str:
+    """Such as a name and a URL. Two that differ are kept as they are, and so count as unknown."""
+    one, two = normalised(licence), normalised(another)
+    if one and two and family(one) != family(two):
+        return f"{licence}; {another}"
+    return another if two and (not one or one == family(one)) else licence
 
 
 def _agree(path: str | None, other: Any, is_settled: bool) -> bool:
@@ -111,6 +123,8 @@ def _text(field: str, value: Any) -> str:
         and all(isinstance(item, str) for item in value)
     ):
         value = ", ".join(value)
+    if field == "caption" and isinstance(value, str) and value.strip() in EMPTY_CELLS:
+        value = None
     if field == "path" and isinstance(value, dict):  # an audio column of `datasets`
         value = value.get("path")
     if isinstance(value, float):

@@ -79,6 +79,8 @@ def _records(file: Path, document: Any, columns: Columns) -> Iterable[Any]:
     if is_single:
         return [document]
     if keys:  # column by column, as pandas writes by default
+        if len({len(column) for column in document.values() if isinstance(column, list)}) > 1:
+            raise InputError(f"{file}: its columns differ in length, so their rows cannot be matched.")
         cells = {name: dict(enumerate(v)) if isinstance(v, list) else v for name, v in document.items()}
         cells = {name: column for name, column in cells.items() if isinstance(column, dict)}
         labels = dict.fromkeys(chain.from_iterable(cells.values()))
