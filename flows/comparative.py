@@ -8,6 +8,7 @@ from mtqa.flows.session import finish, open_build
 from mtqa.schemas.options import BuildOptions
 from mtqa.schemas.summary import Summary
 from mtqa.tasks.caption import caption
+from mtqa.tasks.check import check
 from mtqa.tasks.compare import compare
 from mtqa.tasks.filter import filter_pairs
 from mtqa.tasks.judge import judge
@@ -33,6 +34,7 @@ def comparative(options: BuildOptions) -> Summary:
         judge(build)  # 4: three scores for each question
 
         if not options.dry_run:
-            filter_pairs(build)  # keep only 5/5/5
+            check(build)  # against the audio, and for shortcuts
+            filter_pairs(build)  # keep only 5/5/5; under `verified`, only what passed the checks
             export(build)
         return finish(build)

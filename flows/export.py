@@ -10,4 +10,4 @@ from mtqa.tasks.stage import stage_task
 def export(build: Build) -> None:
     build.run.writer.flush()
     inbox.deliver(build.workspace, build.run.connection)  # what people said during the build
-    publish(build.run.stored, build.workspace.export_folder(build.run.stored.is_trial), build.tracks)
+    build.quality = publish(build.run.stored, build.workspace.export_folder(build.run.stored.is_trial), build.tracks)

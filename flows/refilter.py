@@ -24,6 +24,8 @@ from mtqa.store import access, runs
 from mtqa.store.runs import StoredRun
 from mtqa.store.workspace import Workspace
 from mtqa.store.writer import Writer
+from mtqa.tasks.checks.pairs import Checks
+from mtqa.tasks.checks.record import record_checks
 from mtqa.tasks.policy import decisions
 
 
@@ -38,6 +40,7 @@ def refilter(workspace: Workspace, policy: str | None, scores: dict[str, int], r
             source.profile,
         )
         pairs = dict(source.artifacts("pair", Pair))
+        is_same = is_same and Checks(source).are_stored
         is_same = is_same and dict(decisions(source, pairs)) == dict(source.artifacts("filter", Decision))
         run = source if is_same else runs.start_refilter(source, settings, profile)  # or `diff` would find nothing
         with ending(run):
@@ -53,6 +56,7 @@ def refilter(workspace: Workspace, policy: str | None, scores: dict[str, int], r
 def _decide(stored: StoredRun, pairs: dict[str, Pair]) -> None:
     with closing(Writer(stored.connection)) as writer:
         run = Run(stored, writer, Progress(quiet=True, publish=lambda *_: None), Meter(None, []), None, False)
+        record_checks(run)
         stage = run.silent_stage("filter", len(pairs))
         for pair_id, decision in decisions(stored, pairs):
             stage.succeed(pair_id, decision, stored.profile.policy)

@@ -1,37 +1,29 @@
 """Opening a build: the lock, the settings, the libraries and the checks, in that order, before any work."""
 
-import os
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
-from mtqa.audit.summary import stored_status, summarise
+from mtqa.audit.summary import summarise
 from mtqa.engine.cluster import connected
-from mtqa.engine.meter import Meter
 from mtqa.engine.progress import Progress
-from mtqa.engine.run import Run
 from mtqa.errors import InputError
 from mtqa.export.folders import require_replaceable
-from mtqa.flows.ending import ending
+from mtqa.flows.seat import Seat, seated
 from mtqa.flows.settings import NO_LIBRARY, resolve
 from mtqa.flows.trial import sample
-from mtqa.flows.tuning import tuned
 from mtqa.libraries import read_libraries
 from mtqa.libraries.pair_list import read_pairs
 from mtqa.libraries.source import Context
 from mtqa.prompts import load_prompts
 from mtqa.schemas.options import BuildOptions, Settings
-from mtqa.schemas.prices import total
-from mtqa.schemas.summary import Building, StageProgress, Status, Summary, merged
+from mtqa.schemas.summary import Summary
 from mtqa.schemas.tracks import Entry
-from mtqa.store import inbox, runs
-from mtqa.store.database import Connection, fit_memory, open_for_writing, reporting_a_full_disk
-from mtqa.store.reserve import Reserve
+from mtqa.store import runs
+from mtqa.store.database import Connection
 from mtqa.store.workspace import Workspace
-from mtqa.store.writer import Writer
 from mtqa.tasks.build import Build
 from mtqa.tasks.estimate import estimate
 from mtqa.tasks.listed import PairList
@@ -52,14 +44,8 @@ def open_build(options: BuildOptions, recipe: str) -> Iterator[Build]:
     workspace = Workspace.at(options.workspace)
     if not options.libraries and not workspace.database.exists():
         raise InputError(NO_LIBRARY)
-    with (
-        tuned(),
-        reporting_a_full_disk(),
-        workspace.locked(),
-        open_for_writing(workspace) as connection,
-        ExitStack() as exits,
-    ):
-        build = _start(options, recipe, workspace, connection, exits)
+    with seated(workspace, recipe) as seat:
+        build = _start(options, seat)
         token = _open.set((options, build))
         try:
             yield build
@@ -81,7 +67,7 @@ def finish(build: Build) -> Summary:
         runs.end_run(stored, "finished")
         summary = summarise(replace(stored, state="finished"), build.workspace)
         news = {"tracks_left": len(left), "pairs_left": len(parted), "unknown_licences": unsure}
-        summary = summary.model_copy(update=news)
+        summary = summary.model_copy(update=news | {"quality": build.quality})
     build.summary = summary
     if _has_own_prefect():
         from mtqa.flows.report import report
@@ -90,22 +76,13 @@ def finish(build: Build) -> Summary:
     return summary
 
 
-def _start(options: BuildOptions, recipe: str, workspace: Workspace, connection: Connection, exits: ExitStack) -> Build:
-    fit_memory(connection)
-    reserve = Reserve(workspace.reserve)
-    if reserve.rows():  # first, so that the budget and the checks know of them
-        Writer(connection, reserve, 0).close()
-    inbox.deliver(workspace, connection)
-    before = stored_status(connection, workspace)
-    workspace.report(before.model_copy(update={"building": Building(pid=os.getpid())}).model_dump_json())
+def _start(options: BuildOptions, seat: Seat) -> Build:
+    workspace, connection, before = seat.workspace, seat.connection, seat.before
     settings, profile = resolve(options, runs.remembered_run(connection))
     is_trial = options.limit is not None
     require_replaceable(workspace.export_folder(is_trial))
 
-    meter = Meter(settings.budget, before.batches)
-    progress = Progress(
-        options.quiet, partial(_publish, workspace, before.model_copy(update={"settings": settings}), meter)
-    )
+    progress = seat.prepare(settings, options.quiet, is_build=True)
     progress.say(f"{'Dry run' if options.dry_run else 'Building'} in {workspace.root}\n{settings.describe()}")
     if settings.budget is not None and options.budget is None:
         progress.say("That budget is what the unfinished build has left. --budget gives another.")
@@ -119,14 +96,11 @@ def _start(options: BuildOptions, recipe: str, workspace: Workspace, connection:
     entries, skipped = read_libraries(settings.libraries, workspace.outputs, context)
     if limit:
         entries = sample(entries, limit, settings.seed, runs.last_paired_run(connection))
-    cluster = exits.enter_context(connected(options.dask, progress, _has_own_prefect())) if options.dask else None
+    cluster = seat.exits.enter_context(connected(options.dask, progress, _has_own_prefect())) if options.dask else None
     models = Models(profile, load_prompts(workspace.prompts), cluster, settings.batch, options.dry_run)
     _check(models, settings, entries, connection, progress)
 
-    stored = runs.start_run(connection, recipe, is_trial, options.dry_run, settings, profile)
-    exits.enter_context(ending(stored))
-    writer = exits.enter_context(closing(Writer(connection, reserve, settings.concurrency)))
-    run = Run(stored, writer, progress, meter, cluster, options.retry_failed)
+    run = seat.start(profile, is_trial, options.dry_run, options.retry_failed, cluster)
     return Build(workspace, run, models, entries, skipped, PairList(listed, options.limit) if listed else None)
 
 
@@ -142,14 +116,6 @@ def _check(
     if settings.budget is not None:
         models.require_prices(needs_captions=bool(bare))
     models.check_unused(connection, needs_captions=bool(bare))
-
-
-def _publish(workspace: Workspace, before: Status, meter: Meter, stages: list[StageProgress], wait: str | None) -> None:
-    own = meter.usage()
-    building = Building(pid=os.getpid(), stages=stages, waiting=wait, cost_usd=total(part.cost_usd for part in own))
-    usage = merged([*before.usage, *own])
-    now = {"building": building, "usage": usage, "cost_usd": total(part.cost_usd for part in usage)}
-    workspace.report(before.model_copy(update=now).model_dump_json())
 
 
 def _has_own_prefect() -> bool:

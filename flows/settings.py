@@ -7,7 +7,7 @@ from mtqa.errors import InputError
 from mtqa.libraries import lasting_name
 from mtqa.schemas.options import NONE, BuildOptions, Settings, split_shares
 from mtqa.schemas.paths import absolute
-from mtqa.schemas.profile import BUILT_IN, TEXT_STAGES, Chat, Profile, load_profile
+from mtqa.schemas.profile import BUILT_IN, Chat, Profile, load_profile
 from mtqa.store import counts
 from mtqa.store.runs import StoredRun
 
@@ -37,7 +37,7 @@ def resolve(options: BuildOptions, last: StoredRun | None) -> tuple[Settings, Pr
             f"--pairs {NONE} lets mtqa choose them."
         )
     profile = with_filter(load_profile(settings.profile), settings)
-    if not any(isinstance(getattr(profile, stage), Chat) for stage in TEXT_STAGES):
+    if not any(isinstance(maker, Chat) for stage, maker in profile.makers.items() if stage != "caption"):
         if options.batch:
             raise InputError(
                 f"--batch is for a profile's LLM stages, and the profile {profile.name} has none. Add --profile paper."

@@ -1,21 +1,21 @@
 """The commands, as Python functions. Each imports what it needs, since Prefect alone takes over a second."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypedDict, TypeVar, Unpack
 
 from pydantic import ValidationError
 
 from mtqa.errors import InputError
 from mtqa.schemas.alignment import Alignment
-from mtqa.schemas.base import describe
+from mtqa.schemas.base import Record, describe
 from mtqa.schemas.explanation import Diff, Explanation, Refiltered
-from mtqa.schemas.options import BuildOptions
+from mtqa.schemas.options import BuildOptions, CheckOptions
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.questions import CRITERIA
 from mtqa.schemas.reviews import Exported, Imported, Override, RaterChoice, person_name
-from mtqa.schemas.summary import Status, Summary
+from mtqa.schemas.summary import Checked, Status, Summary
 from mtqa.schemas.tracks import Preview
 from mtqa.store.workspace import Workspace
 
@@ -23,6 +23,18 @@ if TYPE_CHECKING:
     from mtqa.web.server import Page
 
 Location = str | Path
+R = TypeVar("R", bound=Record)
+
+
+class Spend(TypedDict, total=False):
+    """What each command takes that may call a model and is no build."""
+
+    seed: int
+    concurrency: int
+    budget: float | None
+    retry_failed: bool
+    dry_run: bool
+    quiet: bool
 
 
 def build(
@@ -203,6 +215,24 @@ def align(workspace: Location = "data", *, run: int | None = None) -> Alignment:
         return alignment.align(choice.rated_run(connection, run))
 
 
+def check(
+    file: Location | None = None,
+    *,
+    workspace: Location = "data",
+    audio_dir: Location | Iterable[Location] = (),
+    judge: bool = False,
+    blind: str | Iterable[str] = (),
+    sample: int = 100,
+    run: int | None = None,
+    **options: Unpack[Spend],
+) -> Checked:
+    """Whether the dataset's answers, or a file's, are true and need listening. `judge` and `blind` are paid for."""
+    from mtqa.flows.check import check
+
+    given = {"file": file, "audio_dir": _paths(audio_dir), "judge": judge, "blind": _names(blind), "sample": sample}
+    return check(_checked(CheckOptions, given | {"run": run, "workspace": workspace, **options}))
+
+
 def export_ratings(
     file: Location,
     *,
@@ -257,6 +287,17 @@ def audit_page(
 
 def _paths(places: Location | Iterable[Location]) -> list[Path]:
     return [Path(place) for place in ([places] if isinstance(places, str | Path) else places)]
+
+
+def _names(names: str | Path | Iterable[str | Path]) -> list[str]:
+    return list(map(str, [names] if isinstance(names, str | Path) else names))
+
+
+def _checked(kind: type[R], given: Mapping[str, object]) -> R:
+    try:
+        return kind.model_validate(given)
+    except ValidationError as error:
+        raise InputError(describe(error)) from error
 
 
 def _rater(name: str | None) -> str | None:

@@ -1,5 +1,6 @@
 """Prompt texts. A workspace has its own copies, so that a new release changes no cache key."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from mtqa.errors import InputError
@@ -7,11 +8,11 @@ from mtqa.errors import InputError
 NAMES = ("caption", "track_qa", "compare", "judge", "repair")
 
 
-def load_prompts(folder: Path) -> dict[str, str]:
+def load_prompts(folder: Path, names: Iterable[str] = NAMES) -> dict[str, str]:
     """The prompts in `folder`. Any that are missing there are first copied from this release."""
     folder.mkdir(exist_ok=True)
     prompts = {}
-    for name in NAMES:
+    for name in names:
         file = folder / f"{name}.md"
         if not file.exists():
             partial = file.with_suffix(".partial")

@@ -4,8 +4,11 @@ import json
 from datetime import datetime
 from typing import Literal
 
+from pydantic import Field
+
 from mtqa.schemas.base import Record
 from mtqa.schemas.calls import Message, Template
+from mtqa.schemas.checks import Finding, Flag
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.profile import Thresholds
 from mtqa.schemas.questions import Decision, Question, TrackQuestion, Verdict
@@ -50,6 +53,7 @@ class TrackAccount(Record):
     track_qa: list[TrackQuestion]
     steps: list[Step]
     cost_usd: float | None
+    findings: list[Finding] = Field(default_factory=list)  # the caption against the audio
 
 
 class QuestionAccount(Record):
@@ -57,6 +61,9 @@ class QuestionAccount(Record):
     verdict: Verdict | None
     missed: list[str]  # the criteria on which it is under the threshold
     ratings: list[Rating]
+    other_verdicts: dict[str, Verdict] = Field(default_factory=dict)  # by the further judge's stage
+    findings: list[Finding] = Field(default_factory=list)
+    flags: list[Flag] = Field(default_factory=list)
 
 
 class Event(Record):

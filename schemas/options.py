@@ -10,6 +10,7 @@ from mtqa.schemas.base import Record
 from mtqa.schemas.prices import dollars
 from mtqa.schemas.profile import Policy, Thresholds
 
+MAIN_RECIPE = "comparative"
 SPLITS = ("train", "validation", "test")  # the folders that `datasets` knows
 NONE = "none"  # takes back a remembered --pairs or --splits
 
@@ -81,3 +82,24 @@ class BuildOptions(Record):
     pairs: str | Path | None = None
     splits: str | None = None
     take_new_tags: bool = False
+
+
+class RunOptions(Record):
+    """What every run takes that may call a model and is no build. None of it is remembered."""
+
+    workspace: Path = Path("data")
+    seed: int = Field(0, ge=-(2**63), lt=2**63)
+    concurrency: int = Field(16, ge=1, le=1000)
+    budget: float | None = Field(None, ge=0, allow_inf_nan=False)
+    retry_failed: bool = False
+    dry_run: bool = False
+    quiet: bool = False
+
+
+class CheckOptions(RunOptions):
+    file: Path | None = None
+    audio_dir: list[Path] = Field(default_factory=list)
+    run: int | None = None
+    judge: bool = False
+    blind: list[str] = Field(default_factory=list)
+    sample: int = Field(100, ge=1)

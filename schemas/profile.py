@@ -18,6 +18,7 @@ from mtqa.schemas.prices import LIST_PRICES, Price
 BUILT_IN = {file.stem: file for file in sorted(Path(__file__).with_name("profiles").glob("*.toml"))}
 TEXT_STAGES = ("track_qa", "compare", "judge")
 STAGES = ("caption", *TEXT_STAGES)
+JUDGES = ("judge", "judge_2", "judge_3", "judge_4", "judge_5")  # each has a stage of its own
 Policy = Literal["paper", "verified"]
 Name = Annotated[str, Field(min_length=1)]
 WholeScore = Annotated[int, Field(ge=1, le=5, strict=True)]
@@ -78,6 +79,10 @@ class Chat(Record):
             raise ValueError("dates cannot be sent: put them in quotes") from error
         return parameters
 
+    @property
+    def is_standard_tier(self) -> bool:
+        return self.parameters.get("service_tier") in (None, "auto", "default")
+
 
 class AudioChat(Chat):
     # As a 16 kHz WAV in base64, 420 s is 18 MB; Azure's limit is 20 MB.
@@ -124,6 +129,7 @@ class Profile(Record):
     track_qa: TextMaker
     compare: TextMaker
     judge: TextMaker
+    other_judges: list[TextMaker] = Field(default_factory=list, max_length=len(JUDGES) - 1)  # all must pass a pair
     prices: dict[str, Price] = Field(default_factory=dict)  # by model
     thresholds: Thresholds = Thresholds()
     alignment: Calibration = Calibration()
@@ -145,14 +151,23 @@ class Profile(Record):
                 raise ValueError(f'put a name with a dot in quotes, as in "{name}.{next(iter(price))}"')
         return prices
 
+    @property
+    def judges(self) -> dict[str, Rules | Chat]:
+        """By stage."""
+        return dict(zip(JUDGES, [self.judge, *self.other_judges], strict=False))
+
+    @property
+    def makers(self) -> dict[str, Record]:
+        """By stage, in their order."""
+        return {stage: getattr(self, stage) for stage in STAGES} | self.judges
+
     def price(self, model: str) -> Price | None:
         """The profile's own, else OpenAI's, which holds only for the standard tier of service."""
-        makers = [maker for stage in STAGES if isinstance(maker := getattr(self, stage), Chat) and maker.model == model]
-        is_standard = all(maker.parameters.get("service_tier") in (None, "auto", "default") for maker in makers)
+        is_standard = all(m.is_standard_tier for m in self.makers.values() if isinstance(m, Chat) and m.model == model)
         return self.prices.get(model) or (LIST_PRICES.get(model) if is_standard else None)
 
     def with_model(self, model: str) -> "Profile":
-        """The same profile with `model` in each LLM stage."""
+        """The same profile with `model` in each LLM stage. Other judges stay, or they would all be one."""
         makers = {stage: maker for stage in TEXT_STAGES if isinstance(maker := getattr(self, stage), Chat)}
         if not makers:
             raise InputError(
@@ -162,12 +177,24 @@ class Profile(Record):
         return self.model_copy(update={stage: m.model_copy(update={"model": model}) for stage, m in makers.items()})
 
 
+def role(stage: str) -> str:
+    """Each further judge has the first one's prompt and form of reply."""
+    return "judge" if stage in JUDGES else stage
+
+
 def load_profile(name_or_file: str) -> Profile:
     file = _find(name_or_file, Path())
     try:
         return Profile.model_validate({"name": file.stem} | _read(file, ()))
     except ValidationError as error:
         raise InputError(f"{file}: {describe(error)}") from error
+
+
+def read_toml(file: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{file}: cannot be read as TOML in UTF-8: {error}") from error
 
 
 def _find(name_or_file: str, folder: Path) -> Path:
@@ -180,10 +207,7 @@ def _find(name_or_file: str, folder: Path) -> Path:
 def _read(file: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     if file in children:
         raise InputError(f"{file}: the profile extends itself.")
-    try:
-        own = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise InputError(f"{file}: cannot be read as TOML in UTF-8: {error}") from error
+    own = read_toml(file)
     base = str(own.pop("extends", "offline"))
     merged = {} if file == BUILT_IN["offline"].resolve() else _read(_find(base, file.parent), (*children, file))
     for name, value in own.items():

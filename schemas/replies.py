@@ -13,7 +13,7 @@ from mtqa.schemas.questions import Attribute, Claim, Score, Side
 _SPELLINGS = {"yes": "yes", "no": "no", "track a": "Track A", "a": "Track A", "track b": "Track B", "b": "Track B"}
 
 
-def _respelt(answer: Any) -> Any:
+def respelt(answer: Any) -> Any:
     """Spare a paid call where a server that ignores the schema wrote "Yes." or "track b"."""
     return _SPELLINGS.get(answer.strip(" .*").lower(), answer) if isinstance(answer, str) else answer
 
@@ -51,11 +51,11 @@ class _Written(BaseModel):
 
 
 class YesNo(_Written):
-    answer: Annotated[Literal["yes", "no"], BeforeValidator(_respelt)]
+    answer: Annotated[Literal["yes", "no"], BeforeValidator(respelt)]
 
 
 class ShortAnswer(_Written):
-    answer: Annotated[Side, BeforeValidator(_respelt)]
+    answer: Annotated[Side, BeforeValidator(respelt)]
 
 
 class Sentence(_Written):

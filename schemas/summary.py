@@ -7,9 +7,10 @@ from pydantic import Field
 
 from mtqa.schemas.alignment import Alignment
 from mtqa.schemas.base import Record
-from mtqa.schemas.options import Settings
+from mtqa.schemas.options import MAIN_RECIPE, Settings
 from mtqa.schemas.prices import total
-from mtqa.schemas.profile import Thresholds
+from mtqa.schemas.profile import JUDGES, Thresholds
+from mtqa.schemas.quality import Quality
 from mtqa.schemas.questions import Question
 
 TITLES = {
@@ -21,8 +22,17 @@ TITLES = {
     "track_qa": "2 Single-track QA",
     "compare": "3 Comparative QA",
     "judge": "4 Judge",
+    **{stage: f"4 Judge {number}" for number, stage in enumerate(JUDGES[1:], start=2)},
+    "check": "Check",
     "filter": "Filter",
+    "planted": "Test the judge",
+    "blind": "Ask without audio",
 }
+
+
+def title(stage: str) -> str:
+    """A run that is no build may have several stages of a kind, told apart by what follows a space."""
+    return TITLES.get(stage.partition(" ")[0], stage)
 
 
 class StageCount(Record):
@@ -93,6 +103,21 @@ class Estimate(Record):
     prices: str  # where they come from
 
 
+class Spending(Record):
+    """Of a run that is no build."""
+
+    calls: int = 0
+    cost_usd: float | None = 0  # None means unknown
+    problems: list[Problem] = Field(default_factory=list)
+    estimate: Estimate | None = None  # of a dry run
+
+
+class Checked(Spending, Quality):
+    """What `mtqa check` reports."""
+
+    source: str
+
+
 class Example(Record):
     pair_id: str
     track_a: str  # names, not ids
@@ -130,6 +155,7 @@ class Summary(Record):
     overrides: int = 0  # in force, and counted in the outcomes
     lapsed_overrides: int = 0  # that kept a pair whose questions have changed since
     alignment: Alignment | None = None
+    quality: Quality | None = None  # only the build itself reports it
     unknown_licences: int | None = None  # tracks, and those whose sources differ; only the build itself reports it
 
 
@@ -138,7 +164,7 @@ class RunRow(Record):
 
     run_id: int
     started_at: datetime  # UTC
-    kind: str  # build, trial, dry run or refilter
+    kind: str  # build, trial, dry run, refilter, or the name of another command or recipe
     state: str
     profile: str
     policy: str
@@ -158,9 +184,10 @@ class StageProgress(Record):
 
 
 class Building(Record):
-    """A build that is running now."""
+    """A build, or another run, that is going on now."""
 
     pid: int
+    recipe: str = MAIN_RECIPE
     stages: list[StageProgress] = Field(default_factory=list)
     waiting: str | None = None  # for a batch, a rate limit or a worker
     cost_usd: float | None = 0

@@ -7,6 +7,7 @@ from mtqa.schemas.base import Record
 from mtqa.schemas.licences import family, normalised
 
 GENERATED_MARK = ".mtqa"  # a file in each folder that mtqa wrote: such a folder may be replaced, and is not scanned
+ID_LENGTH = 16  # of the hash of a track's audio
 SYNTHETIC_ARTIST = "mtqa demo (synthetic)"
 
 

@@ -1,22 +1,19 @@
 """What the stages of one build share."""
 
 import json
-from collections.abc import Callable, Container, Iterator
-from contextlib import closing
+from collections.abc import Callable, Container
 from functools import cached_property
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from mtqa.engine.batching import Batching
-from mtqa.engine.consignments import Consignments
-from mtqa.engine.consult import Consultation
+from mtqa.engine.asking import consult
 from mtqa.engine.inquiry import Asks, Inquiry
 from mtqa.engine.ledger import Ask, Ledger
 from mtqa.engine.run import Run, Stage
-from mtqa.engine.survey import survey
 from mtqa.providers.chat_bodies import reply_text
-from mtqa.schemas.profile import TEXT_STAGES
+from mtqa.schemas.profile import TEXT_STAGES, role
+from mtqa.schemas.quality import Quality
 from mtqa.schemas.questions import Pair
 from mtqa.schemas.summary import Summary
 from mtqa.schemas.tracks import Entry, Skipped, Track
@@ -44,6 +41,7 @@ class Build:
         self.listed = listed
         self.settings, self.profile = run.stored.settings, run.stored.profile
         self.summary: Summary | None = None  # once it has finished
+        self.quality: Quality | None = None  # once it is exported
         self.judged: set[str] = set()  # the pairs that were put to the judge so far
 
     def made(self, stage: str, kind: type[R]) -> dict[str, R]:
@@ -62,24 +60,14 @@ class Build:
 
     def is_batched(self, stage: str) -> bool:
         """Not captions: a batch's file would hold a dozen tracks."""
-        return self.settings.batch and stage in TEXT_STAGES
+        return self.settings.batch and role(stage) in TEXT_STAGES
 
     def consult(self, stage: Stage, asks: Asks, only: Container[str] | None = None) -> None:
-        """Put a stage's items to its chat model, or `only` some. An open batch's replies are read for all of them."""
-
-        def chosen() -> Iterator[Ask]:
-            return (ask for ask in asks() if only is None or ask.subject in only)
-
+        """Put a stage's items to its chat model, or `only` some."""
         model = self.models.chat[stage.name]
         ledger = Ledger(stage, self.models.template(stage.name), model.maker, self.profile.price(model.settings.model))
         inquiry = Inquiry(ledger, model, self.models.prompts["repair"], lambda: self.models.check_from(stage.name))
-        if self.run.is_dry:
-            return survey(inquiry, chosen())
-        with closing(Consignments(inquiry, asks)) as consignments:
-            if self.is_batched(stage.name):
-                return Batching(inquiry, consignments, chosen).ask()
-            consignments.land()  # a live call must not pay again for what an open batch will bring
-        return Consultation(inquiry).ask(chosen())
+        consult(inquiry, asks, self.is_batched(stage.name), only)
 
 
 def encoded(value: Any) -> bytes:

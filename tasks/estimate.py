@@ -11,7 +11,7 @@ from mtqa.engine.inquiry import BYTES_PER_TOKEN
 from mtqa.engine.run import Backlog
 from mtqa.schemas.calls import Usage
 from mtqa.schemas.prices import LIST_DATED, total
-from mtqa.schemas.profile import STAGES
+from mtqa.schemas.profile import STAGES, role
 from mtqa.schemas.summary import Estimate, StageCount, StageEstimate
 from mtqa.schemas.tracks import Caption
 from mtqa.store import counts
@@ -28,7 +28,8 @@ OUTPUT_TOKENS = {"caption": 450, "track_qa": 400, "compare": 650, "judge": 300}
 def estimate(build: Build) -> Estimate:
     build.run.writer.flush()
     waiting = _waiting(build)
-    stages = [_stage(build, count, waiting[count.stage]) for count in counts.stages(build.run.stored, STAGES)]
+    counted = counts.stages(build.run.stored, tuple(build.profile.makers))
+    stages = [_stage(build, count, waiting[role(count.stage)]) for count in counted]
     models = {build.models.chat[stage.stage].settings.model for stage in stages if stage.calls}
     own = models & build.profile.prices.keys()
     sources = [f"OpenAI's list of {LIST_DATED}"] * (own != models or not own) + ["the profile"] * bool(own)
@@ -68,9 +69,9 @@ def _stage(build: Build, count: StageCount, waiting: int) -> StageEstimate:
     if not (model := build.models.chat.get(name)) or not (items := backlog.requests + waiting):
         return unpaid
     template = build.models.template(name)
-    past = counts.experience(build.run.connection, name, template) or _assumed(build, name)
+    past = counts.experience(build.run.connection, name, template) or _assumed(build, role(name))
     calls = round(items * past.calls_per_item)
-    usage = _usage(len(template.model_dump_json()), backlog, past, calls, model.most_output_tokens)
+    usage = expected_usage(len(template.model_dump_json()), backlog, past, calls, model.most_output_tokens)
     price = build.profile.price(model.settings.model)
     figures = {"calls": calls, "input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens}
     cost = price and price.of(usage, is_batch=build.is_batched(name))
@@ -82,7 +83,7 @@ def _maker(build: Build, count: StageCount, is_used: bool) -> str:
         return build.models.chat[count.stage].maker
     if is_used and count.stage == "caption":
         return "Music Flamingo"
-    return ", ".join(count.makers) or str(getattr(build.profile, count.stage).maker)
+    return ", ".join(count.makers) or str(vars(build.profile.makers[count.stage])["maker"])
 
 
 def _assumed(build: Build, stage: str) -> Experience:
@@ -92,7 +93,7 @@ def _assumed(build: Build, stage: str) -> Experience:
     return Experience(0, 1, captions * fmean(lengths) + rest, 1 / BYTES_PER_TOKEN, 0, OUTPUT_TOKENS[stage])
 
 
-def _usage(fixed_characters: int, backlog: Backlog, past: Experience, calls: int, output_cap: int) -> Usage:
+def expected_usage(fixed_characters: int, backlog: Backlog, past: Experience, calls: int, output_cap: int) -> Usage:
     characters = backlog.characters / backlog.requests if backlog.requests else past.characters
     text = calls * (fixed_characters + characters) * past.tokens_per_character
     audio = round(backlog.audio_seconds * past.calls_per_item * AUDIO_TOKENS_PER_SECOND)

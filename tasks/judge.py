@@ -9,6 +9,7 @@ from mtqa.engine.structured import parse
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.questions import Comparison, Judgement, Pair, Question, Verdict
 from mtqa.schemas.replies import JudgeReply
+from mtqa.schemas.summary import TITLES
 from mtqa.schemas.tracks import Caption
 from mtqa.tasks.build import Build, ask_about, encoded
 from mtqa.tasks.offline.stability import JUDGE, Case
@@ -17,16 +18,24 @@ from mtqa.tasks.stage import stage_task
 
 @stage_task
 def judge(build: Build) -> None:
-    judge_pairs(build, "4 Judge", set(build.run.stored.subjects_with("compare", "questions")) - build.judged)
+    written = set(build.run.stored.subjects_with("compare", "questions"))
+    judge_pairs(build, TITLES["judge"], written - build.judged)
+    for name in list(build.profile.judges)[1:]:  # each sees all pairs, so that any thresholds can be applied later
+        _judge(build, name, TITLES[name], written)
 
 
 def judge_pairs(build: Build, title: str, pair_ids: set[str]) -> None:
-    with build.run.stage("judge", title, len(pair_ids)) as stage:
-        if stage.name in build.models.chat:
+    """With the first judge."""
+    _judge(build, "judge", title, pair_ids)
+    build.judged |= pair_ids
+
+
+def _judge(build: Build, name: str, title: str, pair_ids: set[str]) -> None:
+    with build.run.stage(name, title, len(pair_ids)) as stage:
+        if name in build.models.chat:
             build.consult(stage, partial(_asks, build), only=pair_ids)
         else:
             compute(stage, JUDGE, (job for job in _jobs(build) if job.subject in pair_ids))
-    build.judged |= pair_ids
 
 
 def _written(build: Build) -> Iterator[tuple[Pair, list[Question]]]:
@@ -38,14 +47,13 @@ def _asks(build: Build) -> Iterator[Ask]:
     # Captions only. What stage 2 added, or took from a tag, must not vouch for the questions that were written from it.
     captions = {i: encoded(caption.as_data()) for i, caption in build.run.stored.artifacts("caption", Caption)}
     for pair, questions in _written(build):
-        data = {
-            "track_a": captions[pair.track_a],
-            "track_b": captions[pair.track_b],
-            "questions": {
-                q.type: {"question": q.question, "answer": q.answer, "reasoning": q.reasoning} for q in questions
-            },
-        }
-        yield ask_about(pair.pair_id, data, partial(read, questions))
+        yield ask_judge(pair.pair_id, captions[pair.track_a], captions[pair.track_b], questions)
+
+
+def ask_judge(subject: str, caption_a: bytes, caption_b: bytes, questions: list[Question]) -> Ask:
+    asked = {q.type: {"question": q.question, "answer": q.answer, "reasoning": q.reasoning} for q in questions}
+    data = {"track_a": caption_a, "track_b": caption_b, "questions": asked}
+    return ask_about(subject, data, partial(read, questions))
 
 
 def _jobs(build: Build) -> Iterator[Job[Case]]:

@@ -17,7 +17,7 @@ from mtqa.providers.batch_api import BatchApi
 from mtqa.providers.chat import ChatModel
 from mtqa.providers.flamingo import MusicFlamingo
 from mtqa.schemas.calls import Template
-from mtqa.schemas.profile import STAGES, TEXT_STAGES, AudioChat, Chat, Flamingo, Profile
+from mtqa.schemas.profile import AudioChat, Chat, Flamingo, Profile, role
 from mtqa.schemas.replies import CompareReply, JudgeReply, TrackReply
 from mtqa.store import cache
 from mtqa.store.database import Connection
@@ -31,9 +31,9 @@ class Models:
         self, profile: Profile, prompts: dict[str, str], cluster: Cluster | None, is_batch: bool, is_dry: bool
     ) -> None:
         self.prompts, self._profile, self._cluster, self._is_batch = prompts, profile, cluster, is_batch
-        self.chat = {stage: ChatModel(maker) for stage in STAGES if isinstance(maker := getattr(profile, stage), Chat)}
+        self.chat = {stage: ChatModel(maker) for stage, maker in profile.makers.items() if isinstance(maker, Chat)}
         self.flamingo = MusicFlamingo(profile.caption) if isinstance(profile.caption, Flamingo) else None
-        self._checked = set(STAGES if is_dry else ())  # a dry run needs no model
+        self._checked = set(profile.makers if is_dry else ())  # a dry run needs no model
 
     def template(self, stage: str) -> Template:
         """Of a stage that `chat` holds."""
@@ -41,7 +41,7 @@ class Models:
         if isinstance(model.settings, AudioChat):
             audio = {"rate": RATE, "channels": "mean", "format": "wav"}
             return model.template(self.prompts[stage], audio=audio)
-        return model.template(self.prompts[stage], strict_schema(REPLIES[stage]))
+        return model.template(self.prompts[role(stage)], strict_schema(REPLIES[role(stage)]))
 
     def describe_servers(self, connection: Connection) -> list[str]:
         """Where the calls will go. The server comes from the environment, which a new shell may have lost."""
@@ -62,7 +62,7 @@ class Models:
         """For a budget."""
         for stage, model in self.chat.items():
             name = model.settings.model
-            if (needs_captions or stage in TEXT_STAGES) and not self._profile.price(name):
+            if (needs_captions or stage != "caption") and not self._profile.price(name):
                 raise InputError(
                     f"--budget cannot be kept, because the price of {name} is unknown. Give it in a profile, in "
                     f'dollars per million tokens:\n[prices]\n"{name}" = {{ input = 1.25, output = 10 }}'
@@ -73,11 +73,12 @@ class Models:
         unused = [s for s in self.chat if not self._has_replies(connection, s)]
         if self.flamingo and not cache.has_replies_from(connection, MusicFlamingo.PROVIDER):
             unused.append("caption")
-        self._check(stage for stage in unused if needs_captions or stage in TEXT_STAGES)
+        self._check(stage for stage in unused if needs_captions or stage != "caption")
 
     def check_from(self, stage: str) -> None:
         """Check a stage that is about to do new work, and the later ones, which that work will reach."""
-        self._check(STAGES[STAGES.index(stage) :])
+        stages = list(self._profile.makers)
+        self._check(stages[stages.index(stage) :])
 
     def _has_replies(self, connection: Connection, stage: str) -> bool:
         return cache.has_replies(connection, keys.template_id(self.template(stage)))
@@ -87,7 +88,7 @@ class Models:
         # The servers first, as they answer at once; and each model once, however many stages use it.
         for model in {self.chat[s].settings.model_dump_json(): self.chat[s] for s in todo if s in self.chat}.values():
             model.check()
-        batched = {self.chat[s].provider: self.chat[s] for s in todo if s in self.chat and s in TEXT_STAGES}
+        batched = {self.chat[s].provider: self.chat[s] for s in todo if s in self.chat and s != "caption"}
         for model in batched.values() if self._is_batch else ():
             with closing(BatchApi(model)) as api:
                 api.check()

@@ -2,16 +2,71 @@
 
 from collections.abc import Iterator
 
-from mtqa.schemas.profile import Thresholds
+from mtqa.metrics.balance import Group, rebalance
+from mtqa.metrics.blind import Binary
+from mtqa.schemas.benchmark import CHOICES
+from mtqa.schemas.checks import REJECTING, PairCheck
+from mtqa.schemas.profile import JUDGES, Thresholds, role
+from mtqa.schemas.quality import group_title
 from mtqa.schemas.questions import CRITERIA, QUESTION_TYPES, Comparison, Decision, Judgement, Pair
 from mtqa.schemas.summary import Problem
+from mtqa.schemas.tracks import Split
 from mtqa.store.runs import StoredRun
+from mtqa.tasks.checks.pairs import Checks
 
 PAPERS = Thresholds()
-STAGE_TITLES = {"caption": "captioning", "track_qa": "single-track QA", "compare": "writing", "judge": "judging"}
+STAGE_TITLES = {"caption": "captioning", "track_qa": "single-track QA", "compare": "writing"}
+STAGE_TITLES |= dict.fromkeys(JUDGES, "judging")
 
 
 def decisions(run: StoredRun, pairs: dict[str, Pair]) -> Iterator[tuple[str, Decision]]:
+    decided = dict(_by_scores(run, pairs))
+    for number, stage in enumerate(list(run.profile.judges)[1:], start=2):
+        for pair_id, comparison, judgement in run.beside(("compare", Comparison), (stage, Judgement)):
+            if decided[pair_id].outcome == "kept":
+                own = decide(comparison, judgement, run.profile.thresholds)
+                dissent = {"rule": "judges_disagree", "reason": f"judge {number} disagrees: {own.reason}"}
+                decided[pair_id] = own.model_copy(update=dissent) if own.outcome == "rejected" else own
+    if run.profile.policy == "verified":
+        decided |= _unverified(run, pairs, {i for i, decision in decided.items() if decision.outcome == "kept"})
+    return iter(decided.items())
+
+
+def binaries(pair: Pair, comparison: Comparison, splits: dict[str, Split]) -> Iterator[Binary]:
+    tracks, split = (pair.track_a, pair.track_b), splits[pair.track_a].name if splits else None
+    for q in comparison.questions:
+        if q.type in CHOICES:
+            is_first = q.answer == CHOICES[q.type][0]
+            yield Binary(pair.pair_id, q.type, q.question, is_first, tracks, q.attributes[0], split)
+
+
+def _unverified(run: StoredRun, pairs: dict[str, Pair], passed: set[str]) -> Iterator[tuple[str, Decision]]:
+    """Of the pairs that the judge passed: those that a check rejects, and then those that would tilt the rest."""
+    left: list[Binary] = []
+    splits = dict(run.artifacts("split", Split))
+    for pair_id, comparison, check in Checks(run).pairs():
+        if pair_id in passed and (rejection := _flagged(check)):
+            yield pair_id, rejection
+        elif pair_id in passed:
+            left += binaries(pairs[pair_id], comparison, splits)
+    for pair_id, group in rebalance(left).items():
+        yield pair_id, Decision(outcome="rejected", rule="rebalanced", reason=_tilt(group))
+
+
+def _flagged(check: PairCheck) -> Decision | None:
+    flags = [(q.type, flag) for rule in REJECTING for q in check.questions for flag in q.flags if flag.rule == rule]
+    reason = "; ".join(f"{kind}: {flag.reason}" for kind, flag in flags)
+    return Decision(outcome="rejected", rule=flags[0][1].rule, reason=f"a check failed on {reason}") if flags else None
+
+
+def _tilt(group: Group) -> str:
+    kind, way, label = group.key
+    count, answer = max(zip((group.firsts, group.size - group.firsts), CHOICES[kind], strict=True))
+    which = "" if way == "all" else f" {group_title(way, label)}"
+    return f"it is sound, but would tilt the answers: {count:,} of {group.size:,} {kind} questions{which} had {answer}"
+
+
+def _by_scores(run: StoredRun, pairs: dict[str, Pair]) -> Iterator[tuple[str, Decision]]:
     unwritten = dict(pairs)
     failures = {problem.subject: problem for problem in run.notes("problem") if problem.stage in STAGE_TITLES}
     for pair_id, comparison, judgement in run.beside(("compare", Comparison), ("judge", Judgement)):
@@ -28,7 +83,7 @@ def _failure(pair: Pair, failures: dict[str, Problem]) -> Decision | None:
         if failure := failures.get(subject):
             what = "" if subject == pair.pair_id else f" of track {subject}"
             reason = f"{STAGE_TITLES[failure.stage]}{what} failed: {failure.message}"
-            return Decision(outcome="failed", rule=f"{failure.stage}_failed", reason=reason)
+            return Decision(outcome="failed", rule=f"{role(failure.stage)}_failed", reason=reason)
     return None
 
 

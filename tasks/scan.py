@@ -12,13 +12,12 @@ from mtqa.engine.run import Stage
 from mtqa.errors import ItemError
 from mtqa.schemas import licences
 from mtqa.schemas.profile import LibraryCaptions
-from mtqa.schemas.tracks import Described, Entry, Identity, Statement, Tags, Track
+from mtqa.schemas.tracks import ID_LENGTH, Described, Entry, Identity, Statement, Tags, Track
 from mtqa.store import cache
 from mtqa.tasks.build import Build
 from mtqa.tasks.stage import stage_task
 
 IDENTIFY = Function(identify, IDENTIFIER)
-ID_LENGTH = 16
 NO_CAPTION = "no caption, and the profile takes captions only from the library"
 OWN_TAGS = "the file's tags"
 RANKED = {*Tags.model_fields, "caption"}  # no more, or another copy's genre could win, and its track be paid again

@@ -138,7 +138,7 @@ def test_a_rule_that_changes_its_output_changes_its_version(written):
         "rules: clear differences v1": "115aa490",
         "rules: measured answers v1": "e9465e55",
         "rules: measured caption v1": "1cf1b02c",
-        "rules: stability on halves v1": "c6bc1bf5",
+        "rules: stability on halves v2": "c6bc1bf5",
     }
 
 

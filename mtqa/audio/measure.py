@@ -8,6 +8,7 @@ from mtqa.errors import AudioError
 from mtqa.schemas.measurements import Measurement, Measures
 
 VERSION = 1  # part of the cache key: raise it whenever a value can change
+MEASURER = f"signal analysis v{VERSION}"
 LEAST_SECONDS = 3
 
 

@@ -10,8 +10,8 @@ from itertools import combinations
 from statistics import fmean
 
 from mtqa.audit.sample import sample
-from mtqa.metrics.agreement import exact_agreement, ordinal_alpha, weighted_kappa, wilson_interval
-from mtqa.schemas.alignment import Agreement, Alignment, Confusion, Criterion, Difficulty, Share
+from mtqa.metrics.agreement import exact_agreement, ordinal_alpha, share_of, weighted_kappa
+from mtqa.schemas.alignment import Agreement, Alignment, Confusion, Criterion, Difficulty
 from mtqa.schemas.profile import Calibration, Thresholds
 from mtqa.schemas.questions import CRITERIA, QUESTION_TYPES, Comparison, Judgement, Verdict
 from mtqa.schemas.reviews import SYNTHETIC, Rating
@@ -58,7 +58,7 @@ def align(run: StoredRun) -> Alignment:
             only_people_keep=cells[False, True],
             both_drop=cells[False, False],
         ),
-        kept_by_people=_share(cells[True, True], cells[True, True] + cells[True, False]),
+        kept_by_people=share_of(cells[True, True], cells[True, True] + cells[True, False]),
         only_judge_keeps=[pair_id for pair_id, cell in keeps.items() if cell == (True, False)],
         only_people_keep=[pair_id for pair_id, cell in keeps.items() if cell == (False, True)],
         cautions=list(_cautions(items, len(keeps), len(excluded))),
@@ -138,13 +138,6 @@ def _keeps(items: list[_Item], thresholds: Thresholds) -> dict[str, tuple[bool, 
             votes = [not any(thresholds.missed_by(item.ratings[rater]) for item in three) for rater in raters]
             keeps[pair_id] = not any(thresholds.missed_by(item.verdict) for item in three), 2 * sum(votes) > len(votes)
     return keeps
-
-
-def _share(count: int, of: int) -> Share | None:
-    if not of:
-        return None
-    low, high = wilson_interval(count, of)
-    return Share(count=count, of=of, share=count / of, low=low, high=high)
 
 
 def _cautions(items: list[_Item], pairs: int, excluded: int) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Which run a command is about."""
 
 from mtqa.errors import InputError
+from mtqa.schemas.options import MAIN_RECIPE
 from mtqa.store import runs
 from mtqa.store.database import Connection
 from mtqa.store.runs import StoredRun
@@ -11,8 +12,10 @@ class NoRunError(InputError):
 
 
 def numbered(connection: Connection, run_id: int) -> StoredRun:
-    stored = runs.all_runs(connection)
+    stored = runs.all_runs(connection, None)
     for run in stored:
+        if run.run_id == run_id and run.recipe != MAIN_RECIPE:
+            raise InputError(f"Run {run_id} is no build of comparative questions, but a run of `{run.recipe}`.")
         if run.run_id == run_id:
             return run
     raise InputError(f"There is no run {run_id}: the workspace has {len(stored)}. mtqa status lists them.")

@@ -3,7 +3,7 @@
 from mtqa.audit.choice import dataset_run, numbered
 from mtqa.errors import InputError
 from mtqa.schemas.explanation import Change, Diff, Flip
-from mtqa.schemas.profile import STAGES
+from mtqa.schemas.profile import JUDGES, STAGES
 from mtqa.schemas.questions import Decision, Pair
 from mtqa.store import counts, reviews, runs
 from mtqa.store.database import Connection
@@ -65,7 +65,8 @@ def diff(before: StoredRun, after: StoredRun) -> Diff:
 
 def _outputs(run: StoredRun) -> Outputs:
     rows = run.query(
-        "SELECT stage, subject, artifact_id FROM run_artifacts WHERE run_id = $run AND stage IN $stages", stages=STAGES
+        "SELECT stage, subject, artifact_id FROM run_artifacts WHERE run_id = $run AND stage IN $stages",
+        stages=(*STAGES, *JUDGES),
     )
     return {(stage, subject): artifact_id for stage, subject, artifact_id in rows}
 
@@ -75,7 +76,8 @@ def _cause(pair: Pair, old: Outputs, new: Outputs) -> str:
         subjects = (pair.track_a, pair.track_b, pair.pair_id)
         return any(old.get((stage, subject)) != new.get((stage, subject)) for subject in subjects)
 
-    return next(filter(differs, STAGES)) if differs("compare") or differs("judge") else "filter"
+    is_judged_anew = any(map(differs, JUDGES))
+    return next(filter(differs, STAGES), "judge") if differs("compare") or is_judged_anew else "filter"
 
 
 def _settings(run: StoredRun) -> dict[str, str]:
@@ -92,4 +94,6 @@ def _settings(run: StoredRun) -> dict[str, str]:
         found[f"{stage} maker"] = ", ".join(sorted(set(run.makers(stage).values()))) or "none"
         found[f"{stage} prompt"] = ", ".join(hashes) or "none"
         found[f"{stage} parameters"] = str(getattr(getattr(run.profile, stage), "parameters", None) or "none")
+    others = (judge.describe() for stage in JUDGES[1:] if (judge := counts.judge(run, stage)))
+    found["other judges"] = "; ".join(others) or "none"
     return found | {"policy": run.profile.policy, "thresholds": run.profile.thresholds.describe()}

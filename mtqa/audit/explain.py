@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from mtqa.audit.lookup import Found
+from mtqa.schemas.checks import CaptionCheck, PairCheck
 from mtqa.schemas.explanation import Event, Explanation, PairAccount, Partnership, QuestionAccount, Step, TrackAccount
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.prices import total
@@ -37,6 +38,7 @@ def explain(run: StoredRun, found: Found) -> Explanation:
 def _tracks(run: StoredRun, ids: list[str]) -> list[TrackAccount]:
     tracks, measurements = run.some("scan", Track, ids), run.some("measure", Measurement, ids)
     captions, answers = run.some("caption", Caption, ids), run.some("track_qa", TrackQA, ids)
+    checks = run.some("caption_check", CaptionCheck, ids)
     return [
         TrackAccount(
             track=tracks[i].model_copy(update={"caption": None}),
@@ -45,6 +47,7 @@ def _tracks(run: StoredRun, ids: list[str]) -> list[TrackAccount]:
             track_qa=answers[i].items if i in answers else [],
             steps=steps,
             cost_usd=_cost(steps),
+            findings=checks[i].findings if i in checks else [],
         )
         for i in ids
         for steps in [_steps(run, i, "caption", "track_qa")]
@@ -56,7 +59,13 @@ def _pair(run: StoredRun, pair_id: str) -> PairAccount:
     judgement = run.some("judge", Judgement, [pair_id]).get(pair_id)
     verdicts = {verdict.item_id: verdict for verdict in judgement.verdicts} if judgement else {}
     ratings, overrides = reviews.ratings(run.connection, pair_id), reviews.override_log(run.connection, pair_id)
-    decision, steps = reviews.rulings(run, [pair_id]).get(pair_id), _steps(run, pair_id, "compare", "judge")
+    decision, steps = reviews.rulings(run, [pair_id]).get(pair_id), _steps(run, pair_id, "compare", *run.profile.judges)
+    others = {
+        stage: {verdict.item_id: verdict for verdict in found.verdicts}
+        for stage in list(run.profile.judges)[1:]
+        for found in run.some(stage, Judgement, [pair_id]).values()
+    }
+    checks = {q.type: q for found in run.some("check", PairCheck, [pair_id]).values() for q in found.questions}
     overridden = [Event(at=o.made_at, run_id=None, by=o.person, outcome=o.outcome, reason=o.note) for o in overrides]
     return PairAccount(
         pair_id=pair_id,
@@ -68,6 +77,9 @@ def _pair(run: StoredRun, pair_id: str) -> PairAccount:
                 verdict=(verdict := verdicts.get(question.item_id)),
                 missed=run.profile.thresholds.missed_by(verdict) if verdict else [],
                 ratings=[rating for rating in ratings if rating.item_id == question.item_id],
+                other_verdicts={stage: own[question.item_id] for stage, own in others.items()},
+                findings=checks[question.type].findings if checks else [],
+                flags=checks[question.type].flags if checks else [],
             )
             for question in (comparison.questions if comparison else ())
         ],

@@ -4,7 +4,6 @@ from contextlib import suppress
 
 from mtqa.audit.alignment import align
 from mtqa.schemas.prices import total
-from mtqa.schemas.profile import STAGES
 from mtqa.schemas.questions import QUESTION_TYPES, Comparison, Pair
 from mtqa.schemas.reviews import REVISION_FILE
 from mtqa.schemas.summary import Example, Status, Summary
@@ -15,11 +14,10 @@ from mtqa.store.reserve import Reserve
 from mtqa.store.runs import StoredRun
 from mtqa.store.workspace import Workspace
 
-FUNNEL = ("scan", "measure", "pair", *STAGES, "filter")
-
 
 def summarise(run: StoredRun, workspace: Workspace) -> Summary:
-    stages = {count.stage: count for count in counts.stages(run, FUNNEL)}
+    funnel = ("scan", "measure", "pair", *run.profile.makers, "filter")
+    stages = {count.stage: count for count in counts.stages(run, funnel)}
     decided = counts.decided(run)
     outcomes, overrides = decided.outcomes, sum(decided.overridden.values())
     return Summary(
@@ -69,7 +67,8 @@ def stored_status(connection: Connection, workspace: Workspace) -> Status:
     settings = remembered.settings if remembered else None
     if remembered and remembered.state == "finished":
         settings = remembered.settings.model_copy(update={"batch": False, "budget": None})
-    usage = counts.usage(connection, latest.profile) if latest else []
+    priced = latest or runs.latest_run(connection, None)
+    usage = counts.usage(connection, priced.profile) if priced else []
     return Status(
         workspace=str(workspace.root),
         settings=settings,

@@ -5,6 +5,7 @@ from collections import Counter
 from textwrap import indent
 
 from mtqa.cli.terminal import line, say
+from mtqa.schemas.checks import REJECTING, Finding
 from mtqa.schemas.explanation import Diff, Explanation, PairAccount, QuestionAccount, Step, TrackAccount
 from mtqa.schemas.prices import dollars
 from mtqa.schemas.questions import SIDES
@@ -53,6 +54,8 @@ def _print_track(title: str, account: TrackAccount, is_brief: bool) -> None:
         say(f"  Tags: {line('; '.join(tags))}")
     if account.measurement:
         say(f"  Measured: {'; '.join(f'{name} {value}' for name, value in account.measurement.spelt().items())}")
+    for finding in account.findings:
+        say(f"  The caption's {finding.measure} is {line(finding.describe())}", _tone(finding))
     if is_brief:
         return
     if account.caption:
@@ -97,9 +100,20 @@ def _print_question(account: QuestionAccount) -> None:
         say(f"  Rationale: {line(verdict.rationale)}")
     else:
         say("  Judge: no verdict")
+    for stage, second in account.other_verdicts.items():
+        own = ", ".join(str(getattr(second, scale)) for scale in SCALES)
+        say(f"  {TITLES[stage].removeprefix('4 ')}: {own}. {line(second.rationale)}")
+    for finding in account.findings:
+        say(f"  Claim {line(finding.describe())}", _tone(finding))
+    for flag in account.flags:
+        say(f"  Flag {flag.rule}: {line(flag.reason)}", "red" if flag.rule in REJECTING else "")
     for rating in account.ratings:
         note = f"; {line(rating.note)}" if rating.note else ""
         say(f"  Rated by {rating.rater}: {', '.join(str(getattr(rating, scale)) for scale in SCALES)}{note}")
+
+
+def _tone(finding: Finding) -> str:
+    return "red" if finding.status == "contradicted" else ""
 
 
 def _print_decision(found: Explanation, pair: PairAccount) -> None:

@@ -6,11 +6,18 @@ from typing import Annotated
 import typer
 
 import mtqa
-from mtqa.cli.conventions import AudioDirOption, JsonOption, WorkspaceOption, reporting_errors
+from mtqa.cli.conventions import (
+    WAY_ON,
+    AudioDirOption,
+    BudgetOption,
+    DryRunOption,
+    JsonOption,
+    RetryOption,
+    WorkspaceOption,
+    reporting_errors,
+)
 from mtqa.cli.tables import print_estimate, print_summary
 from mtqa.schemas.summary import Summary
-
-WAY_ON = "All finished work is stored. Run the same command again to resume."
 
 
 def demo(workspace: WorkspaceOption = Path("data/demo"), as_json: JsonOption = False) -> None:
@@ -52,15 +59,9 @@ def build(
     limit: Annotated[
         int | None, typer.Option(metavar="N", help="A trial on N files: fills the cache and exports to trial/.")
     ] = None,
-    retry_failed: Annotated[
-        bool, typer.Option("--retry-failed", help="Pay again for items that have used up their attempts.")
-    ] = False,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Make no model call: show what is cached, what is new and its cost.")
-    ] = False,
-    budget: Annotated[
-        float | None, typer.Option(metavar="USD", help="The most that this run may spend, calls in flight included.")
-    ] = None,
+    retry_failed: RetryOption = False,
+    dry_run: DryRunOption = False,
+    budget: BudgetOption = None,
     batch: Annotated[
         bool | None,
         typer.Option("--batch/--no-batch", help="Use OpenAI's Batch API: half the price, up to a day for each stage."),

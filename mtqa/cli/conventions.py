@@ -18,6 +18,19 @@ AudioDirOption = Annotated[
     list[Path] | None, typer.Option(metavar="DIR", help="Where a table's audio is, if not beside it. May be repeated.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object on standard output.")]
+SeedOption = Annotated[int, typer.Option(metavar="N", help="Another seed gives another sample.")]
+DryRunOption = Annotated[
+    bool, typer.Option("--dry-run", help="Make no model call: show what is cached, what is new and its cost.")
+]
+BudgetOption = Annotated[
+    float | None, typer.Option(metavar="USD", help="The most that this run may spend, calls in flight included.")
+]
+ConcurrencyOption = Annotated[int, typer.Option(metavar="N", help="Calls in flight.")]
+RetryOption = Annotated[
+    bool, typer.Option("--retry-failed", help="Pay again for items that have used up their attempts.")
+]
+
+WAY_ON = "All finished work is stored. Run the same command again to resume."
 
 
 @contextmanager

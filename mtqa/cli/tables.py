@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 
 from mtqa.cli.agreement import print_headline
 from mtqa.cli.terminal import line, print_table, say
+from mtqa.schemas.options import MAIN_RECIPE
 from mtqa.schemas.prices import dollars
-from mtqa.schemas.profile import Thresholds
-from mtqa.schemas.summary import TITLES, Estimate, Status, Summary
+from mtqa.schemas.profile import STAGES, Thresholds, role
+from mtqa.schemas.summary import TITLES, Estimate, Spending, Status, Summary, title
 
 PROBLEMS_SHOWN = 10
 RUNS_SHOWN = 20
@@ -15,11 +16,13 @@ RUNS_SHOWN = 20
 def print_summary(summary: Summary) -> None:
     say()
     print_outcome(summary)
-    cached = sum(stage.cached for stage in summary.stages if stage.stage in ("caption", "track_qa", "compare", "judge"))
+    cached = sum(stage.cached for stage in summary.stages if role(stage.stage) in STAGES)
     cost = f" Cost: {dollars(summary.cost_usd)}." if summary.calls else ""
     say(f"Model calls: {summary.calls}. Results taken from the cache: {cached}.{cost}")
     if summary.alignment:
         print_headline(summary.alignment)
+    if summary.quality and summary.kept:
+        say(f"{line(summary.quality.headline())} `mtqa check` has the figures.")
     if summary.unknown_licences:
         say(f"Tracks whose licence is unknown or in doubt: {summary.unknown_licences}. attribution.csv flags them.")
     if summary.tracks_left:
@@ -41,9 +44,10 @@ def print_status(status: Status) -> None:
         say(status.settings.describe())
     if status.building:
         spent = dollars(status.building.cost_usd)
-        say(f"\nA build is running (process {status.building.pid}). Its cost so far: {spent}.", "bold")
+        what = "A build" if status.building.recipe == MAIN_RECIPE else f"A run of `{status.building.recipe}`"
+        say(f"\n{what} is running (process {status.building.pid}). Its cost so far: {spent}.", "bold")
         for stage in status.building.stages:
-            say(f"  {TITLES.get(stage.stage, stage.stage):<20} {stage.done}/{stage.total}")
+            say(f"  {title(stage.stage):<20} {stage.done}/{stage.total}")
         if status.building.waiting:
             say(f"  {status.building.waiting}")
     if status.current:
@@ -75,11 +79,30 @@ def print_status(status: Status) -> None:
     if status.runs:
         _print_runs(status)
     if status.usage:
-        _print_spending(status)
+        _print_usage(status)
 
 
 def print_estimate(summary: Summary, estimate: Estimate) -> None:
     say(f"\nA build of {summary.pairs:,} pairs from {summary.tracks:,} tracks would have this left to do", "bold")
+    _print_expected(estimate)
+    if estimate.cost_usd and summary.settings.budget is not None and summary.settings.budget < estimate.cost_usd:
+        say(f"The budget of {dollars(summary.settings.budget)} would stop the build early.")
+    if any(s.calls and not s.based_on for s in estimate.stages):
+        say("After a trial with --limit 10, a dry run uses that trial's counts.")
+    _print_problems(summary)
+
+
+def print_spending(spent: Spending) -> None:
+    """Of a run that is no build."""
+    if spent.estimate:
+        say("\nThis was a dry run. A real one would have this left to do", "bold")
+        _print_expected(spent.estimate)
+    elif spent.calls:
+        say(f"\nModel calls: {spent.calls:,}. Cost: {dollars(spent.cost_usd)}.")
+    _print_problems(spent, is_in_status=False)
+
+
+def _print_expected(estimate: Estimate) -> None:
     _print_table(
         ("Stage", "Cached", "New", "Calls", "Tokens in", "Tokens out", "Cost"),
         (
@@ -96,18 +119,12 @@ def print_estimate(summary: Summary, estimate: Estimate) -> None:
     else:
         say(f"Expected: {estimate.calls:,} paid calls, about {dollars(estimate.cost_usd)}.", "bold")
         say(f"Prices: {estimate.prices}.")
-        if summary.settings.budget is not None and summary.settings.budget < estimate.cost_usd:
-            say(f"The budget of {dollars(summary.settings.budget)} would stop the build early.")
     if any(s.calls and not s.based_on for s in estimate.stages):
-        say(
-            "Some tokens are assumed, without any for reasoning, which can multiply the cost. "
-            "After a trial with --limit 10, a dry run uses that trial's counts."
-        )
+        say("Some tokens are assumed, without any for reasoning, which can multiply the cost.")
     elif estimate.calls:
         say(f"Tokens are reckoned from {sum(s.based_on for s in estimate.stages):,} earlier calls in this workspace.")
     if failed := sum(s.failed for s in estimate.stages):
         say(f"Items that are out of attempts and not counted: {failed:,}. --retry-failed asks for them again.")
-    _print_problems(summary)
 
 
 def _print_runs(status: Status) -> None:
@@ -133,7 +150,7 @@ def _print_runs(status: Status) -> None:
         say("Kept is the filter's own count, without overrides.")
 
 
-def _print_spending(status: Status) -> None:
+def _print_usage(status: Status) -> None:
     say(f"\nSpent over all runs: {dollars(status.cost_usd)}", "bold")
     _print_table(
         ("Model", "Calls", "Input", "cached", "Output", "reasoning", "Cost"),
@@ -186,15 +203,15 @@ def print_outcome(summary: Summary) -> None:
         say("Each pair's reason is in pairs.jsonl. More tracks, or a larger --pairs-per-track, give more pairs.")
 
 
-def _print_problems(summary: Summary) -> None:
+def _print_problems(summary: Summary | Spending, is_in_status: bool = True) -> None:
     if not summary.problems:
         return
     say(f"Problems: {len(summary.problems)}")
     for problem in summary.problems[:PROBLEMS_SHOWN]:
-        where = "" if problem.stage in ("scan", "measure") else f"{TITLES[problem.stage]}, "
+        where = "" if problem.stage in ("scan", "measure") else f"{title(problem.stage)}, "
         say(f"  {where}{line(problem.subject)}: {line(problem.message)}")
     if (more := len(summary.problems) - PROBLEMS_SHOWN) > 0:
-        say(f"  and {more} more; `mtqa status --json` lists them all")
+        say(f"  and {more} more; {'`mtqa status --json`' if is_in_status else '--json'} lists them all")
 
 
 def _print_table(headings: Sequence[str], rows: Iterable[Sequence[str | int]]) -> None:

@@ -7,6 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from mtqa.schemas.base import printable
+from mtqa.schemas.tables import Table as Report
 
 
 def say(text: str = "", style: str = "") -> None:
@@ -29,3 +30,10 @@ def print_table(
     for row in rows:
         table.add_row(*(Text(f"{cell:,}" if isinstance(cell, int) else printable(cell)) for cell in row))
     Console().print(table)
+
+
+def print_report(table: Report) -> None:
+    say(f"\n{table.title}", "bold")
+    print_table(table.headings, [tuple(map(line, row)) for row in table.rows], wrapped=table.headings[: table.labels])
+    if table.note:
+        say(line(table.note))

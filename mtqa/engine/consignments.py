@@ -118,12 +118,14 @@ class Consignments:
         self._run.meter.held.pop(name, None)
 
     def _ours(self) -> list[OpenBatch]:
-        return [
-            batch
-            for batch in batches.open_batches(self._connection)
-            if batch.stage == self._ledger.stage.name
-            and batches.template(self._connection, batch).provider == self._ledger.template.provider
-        ]
+        return [batch for batch in batches.open_batches(self._connection) if self._may_hold_ours(batch)]
+
+    def _may_hold_ours(self, batch: OpenBatch) -> bool:
+        """A profile may have moved a model to another stage since."""
+        if batch.template_id == self._ledger.template_id:
+            return True
+        is_same_stage = batch.stage == self._ledger.stage.name
+        return is_same_stage and batches.template(self._connection, batch).provider == self._ledger.template.provider
 
     def _confirmed(self, batch: OpenBatch) -> OpenBatch | None:
         """A build may have been killed just before submitting, or just after."""

@@ -46,6 +46,10 @@ def short_id(value: Any) -> str:
     return digest(value)[:16]
 
 
+def artifact_id(body: str) -> str:
+    return text_digest(body)[:32]
+
+
 def template_id(template: Template) -> str:
     # A field that is unset stays out, so that a new optional field changes no old key.
     return digest({name: value for name, value in template if value is not None})

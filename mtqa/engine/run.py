@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
+from mtqa.engine import keys
 from mtqa.engine.cluster import Cluster
-from mtqa.engine.keys import text_digest
 from mtqa.engine.meter import Meter
 from mtqa.engine.pace import Pace
 from mtqa.engine.progress import Progress
@@ -67,7 +67,7 @@ class Run:
     def keep(self, artifact: BaseModel) -> str:
         """Store an artifact once, under the hash of its content."""
         body = artifact.model_dump_json()
-        artifact_id = text_digest(body)[:32]
+        artifact_id = keys.artifact_id(body)
         if artifact_id not in self._artifact_ids:
             self._artifact_ids.add(artifact_id)
             self.writer.add("artifacts", artifact_id=artifact_id, body=body)

@@ -11,6 +11,8 @@ from mtqa.schemas.alignment import NOT_COMPARED, Alignment, coefficient, percent
 from mtqa.schemas.base import markdown_text
 from mtqa.schemas.licences import normalised
 from mtqa.schemas.profile import STAGES, Chat
+from mtqa.schemas.quality import Quality
+from mtqa.schemas.summary import TITLES
 from mtqa.schemas.tracks import SYNTHETIC_ARTIST
 from mtqa.store import counts
 
@@ -18,7 +20,7 @@ TEMPLATE = Path(__file__).with_name("card.md.jinja")
 LICENCES_SHOWN = 20
 
 
-def render_card(contents: Contents, alignment: Alignment | None, format: str) -> bytes:
+def render_card(contents: Contents, alignment: Alignment | None, format: str, quality: Quality | None = None) -> bytes:
     environment = Environment(
         undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
     )
@@ -38,8 +40,10 @@ def render_card(contents: Contents, alignment: Alignment | None, format: str) ->
         rules=decided.rules,
         overridden=decided.overridden,
         alignment=alignment,
+        quality=quality,
+        titles=TITLES,
         not_compared=NOT_COMPARED,
-        makers={stage: sorted(Counter(run.makers(stage).values()).items()) for stage in STAGES},
+        makers={stage: sorted(Counter(run.makers(stage).values()).items()) for stage in run.profile.makers},
         prompts=counts.prompt_hashes(run),
         models={stage: maker.model for stage in STAGES if isinstance(maker := getattr(run.profile, stage), Chat)},
         licences=sorted(licences.items(), key=lambda item: (-item[1], item[0]))[:LICENCES_SHOWN],

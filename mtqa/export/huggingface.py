@@ -6,15 +6,22 @@ from pathlib import Path
 from mtqa.export.card import render_card
 from mtqa.export.contents import Contents, Row, write_lines
 from mtqa.schemas.alignment import Alignment
+from mtqa.schemas.quality import Quality
 from mtqa.schemas.questions import Pair, TrackQA
 from mtqa.schemas.tracks import Caption, Track
+from mtqa.store import counts
 from mtqa.store.runs import StoredRun
 
 TRACK_FIELDS = {"track_id", "genre", "artist", "title", "licence", "name", "url", "library", "source_id", "tags"}
 
 
 def write_dataset(
-    run: StoredRun, tracks: dict[str, Track], folder: Path, alignment: Alignment | None = None, has_audio: bool = True
+    run: StoredRun,
+    tracks: dict[str, Track],
+    folder: Path,
+    alignment: Alignment | None = None,
+    has_audio: bool = True,
+    quality: Quality | None = None,
 ) -> None:
     contents = Contents(run, tracks, has_audio)
     files = {i: f"{contents.split_of(i)}/audio/{track.opaque_name}" for i, track in contents.heard.items()}
@@ -24,8 +31,8 @@ def write_dataset(
         write_lines(staging / "captions.jsonl", _captions(run))
         write_lines(staging / "track_qa.jsonl", _track_qa(run))
         write_lines(staging / "tracks.jsonl", _tracks(contents, files if has_audio else {}))
-        write_lines(staging / "pairs.jsonl", (_pair(contents, pair) for pair in contents.pairs.values()))
-        (staging / "README.md").write_bytes(render_card(contents, alignment, "hf"))
+        write_lines(staging / "pairs.jsonl", _pairs(contents))
+        (staging / "README.md").write_bytes(render_card(contents, alignment, "hf", quality))
 
 
 def _questions(contents: Contents, split: str) -> Iterator[Row]:
@@ -71,6 +78,11 @@ def _tracks(contents: Contents, files: dict[str, str]) -> Iterator[Row]:
             "split": contents.split_of(i),
             "audio": files.get(i),
         }
+
+
+def _pairs(contents: Contents) -> Iterator[Row]:
+    flags = counts.flags(contents.run)
+    return (_pair(contents, pair) | {"flags": flags.get(i, [])} for i, pair in contents.pairs.items())
 
 
 def _pair(contents: Contents, pair: Pair) -> Row:

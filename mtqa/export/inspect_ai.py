@@ -6,6 +6,7 @@ from pathlib import Path
 from mtqa.export.card import render_card
 from mtqa.export.contents import Contents, Row, write_lines
 from mtqa.schemas.alignment import Alignment
+from mtqa.schemas.quality import Quality
 from mtqa.schemas.tracks import Track
 from mtqa.store.runs import StoredRun
 
@@ -19,7 +20,12 @@ FORMS = {
 
 
 def write_dataset(
-    run: StoredRun, tracks: dict[str, Track], folder: Path, alignment: Alignment | None = None, has_audio: bool = True
+    run: StoredRun,
+    tracks: dict[str, Track],
+    folder: Path,
+    alignment: Alignment | None = None,
+    has_audio: bool = True,
+    quality: Quality | None = None,
 ) -> None:
     contents = Contents(run, tracks, has_audio)
     files = contents.audio_files(SUFFIXES)
@@ -27,7 +33,7 @@ def write_dataset(
         for split in contents.splits:
             write_lines(staging / f"{split}.jsonl", _samples(contents, split, files))
         (staging / "task.py").write_bytes(TASKS.read_bytes())
-        (staging / "README.md").write_bytes(render_card(contents, alignment, "inspect"))
+        (staging / "README.md").write_bytes(render_card(contents, alignment, "inspect", quality))
 
 
 def _samples(contents: Contents, split: str, files: dict[str, str]) -> Iterator[Row]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from mtqa.export.card import render_card
 from mtqa.export.contents import ONLY_SPLIT, Contents, Kept, Row
 from mtqa.schemas.alignment import Alignment
+from mtqa.schemas.quality import Quality
 from mtqa.schemas.questions import Pair, Question
 from mtqa.schemas.tracks import Track
 from mtqa.store.runs import StoredRun
@@ -18,7 +19,12 @@ _BARE = re.compile(r"\b[AB]\b(?![♭♯#]|[ -](?:major|minor|flat|sharp))")
 
 
 def write_dataset(
-    run: StoredRun, tracks: dict[str, Track], folder: Path, alignment: Alignment | None = None, has_audio: bool = True
+    run: StoredRun,
+    tracks: dict[str, Track],
+    folder: Path,
+    alignment: Alignment | None = None,
+    has_audio: bool = True,
+    quality: Quality | None = None,
 ) -> None:
     contents = Contents(run, tracks, has_audio)
     with contents.writing(folder, contents.audio_files(SUFFIXES)) as staging:
@@ -28,7 +34,7 @@ def write_dataset(
             records = ",\n".join(json.dumps(_record(kept)) for kept in contents.of_split(split))
             name = "multi_qa.json" if split == ONLY_SPLIT else f"multi_qa.{split}.json"
             (staging / "questions" / name).write_bytes(f"[\n{records}\n]\n".encode())
-        (staging / "README.md").write_bytes(render_card(contents, alignment, "official"))
+        (staging / "README.md").write_bytes(render_card(contents, alignment, "official", quality))
 
 
 def _record(kept: Kept) -> Row:

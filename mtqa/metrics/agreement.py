@@ -15,6 +15,8 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
+from mtqa.schemas.alignment import Share
+
 LEVELS = 5
 Z_95 = NormalDist().inv_cdf(0.975)
 
@@ -43,11 +45,22 @@ def ordinal_alpha(units: Iterable[Sequence[int]]) -> float | None:
     return _beyond_chance(observed, expected, totals.cumsum() - totals / 2)  # the ordinal distance is between mid-ranks
 
 
-def wilson_interval(count: int, of: int) -> tuple[float, float]:
+def wilson_interval(count: float, of: float) -> tuple[float, float]:
     """At 95%. Unlike the normal approximation, it is not empty at a share of 100%."""
     middle = (count + Z_95**2 / 2) / (of + Z_95**2)
     half = Z_95 * math.sqrt(count * (of - count) / of + Z_95**2 / 4) / (of + Z_95**2)
     return max(middle - half, 0), min(middle + half, 1)
+
+
+def share_of(count: int, of: int) -> Share | None:
+    if not of:
+        return None
+    low, high = wilson_interval(count, of)
+    return Share(count=count, of=of, share=count / of, low=low, high=high)
+
+
+def share_among(outcomes: Sequence[bool]) -> Share | None:
+    return share_of(sum(outcomes), len(outcomes))
 
 
 def _beyond_chance(

@@ -4,6 +4,7 @@ import json
 
 from mtqa.schemas.calls import Message, Template
 from mtqa.schemas.summary import OpenBatch
+from mtqa.store import cache
 from mtqa.store.database import Connection
 from mtqa.store.runs import now
 
@@ -15,8 +16,7 @@ def open_batches(connection: Connection) -> list[OpenBatch]:
 
 
 def template(connection: Connection, batch: OpenBatch) -> Template:
-    [(body,)] = connection.execute("SELECT body FROM templates WHERE template_id = ?", [batch.template_id]).fetchall()
-    return Template.model_validate_json(body)
+    return cache.template(connection, batch.template_id)
 
 
 def unstored_requests(connection: Connection, batch: OpenBatch) -> dict[str, tuple[str, list[Message]]]:

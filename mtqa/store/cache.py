@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable
 
+from mtqa.schemas.calls import Template
 from mtqa.store.database import Connection
 
 
@@ -38,12 +39,40 @@ def result_subjects(connection: Connection, stage: str) -> set[str]:
     return {row[0] for row in connection.execute("SELECT subject FROM results WHERE stage = ?", [stage]).fetchall()}
 
 
+def result_body(connection: Connection, key: str) -> str | None:
+    sql = "SELECT body FROM artifacts WHERE artifact_id = (SELECT any_value(artifact_id) FROM results WHERE key = ?)"
+    return next((body for (body,) in connection.execute(sql, [key]).fetchall()), None)
+
+
+def keep_result(connection: Connection, stage: str, key: str, artifact_id: str, body: str) -> None:
+    """For a caller that holds the store and has no writer."""
+    sql = "INSERT INTO artifacts SELECT $id, $body WHERE NOT EXISTS (FROM artifacts WHERE artifact_id = $id)"
+    connection.execute(sql, {"id": artifact_id, "body": body})
+    connection.execute("INSERT INTO results VALUES (?, ?, '', ?, NULL)", [key, stage, artifact_id])
+
+
+def latest_bodies(connection: Connection, stage: str, key: str) -> list[str]:
+    """For each subject, what the last run that listed it under this key made."""
+    sql = (
+        "SELECT subject, arg_max(artifact_id, run_id) AS artifact_id FROM run_artifacts "
+        "WHERE stage = ? AND key = ? GROUP BY 1 ORDER BY 1"
+    )
+    ids = [artifact_id for _, artifact_id in connection.execute(sql, [stage, key]).fetchall()]
+    found = bodies(connection, ids) if ids else {}
+    return [found[artifact_id].decode() for artifact_id in ids]
+
+
 def last_call_id(connection: Connection) -> int:
     return int(connection.execute("SELECT coalesce(max(call_id), 0) FROM calls").fetchall()[0][0])
 
 
 def has_template(connection: Connection, template_id: str) -> bool:
     return bool(connection.execute("FROM templates WHERE template_id = ?", [template_id]).fetchall())
+
+
+def template(connection: Connection, template_id: str) -> Template:
+    [(body,), *_] = connection.execute("SELECT body FROM templates WHERE template_id = ?", [template_id]).fetchall()
+    return Template.model_validate_json(body)
 
 
 def has_replies(connection: Connection, template_id: str) -> bool:

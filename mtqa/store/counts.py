@@ -37,6 +37,16 @@ def decided(run: StoredRun) -> Decided:
     )
 
 
+def flags(run: StoredRun) -> dict[str, list[str]]:
+    """By pair, where it has any."""
+    sql = (
+        "SELECT subject, rules FROM (SELECT subject, list_sort(list_distinct(body ->> '$.questions[*].flags[*].rule')) "
+        "AS rules FROM run_artifacts JOIN artifacts USING (artifact_id) WHERE run_id = $run AND stage = 'check') "
+        "WHERE len(rules) > 0"
+    )
+    return dict(run.query(sql))
+
+
 def run_rows(connection: Connection) -> list[RunRow]:
     rows = connection.execute(
         "SELECT run_id, started_at, coalesce(pairs, 0), kept, run_id IN (SELECT DISTINCT run_id FROM calls) FROM runs "
@@ -59,7 +69,7 @@ def run_rows(connection: Connection) -> list[RunRow]:
             kept=kept if run.state == "finished" else None,
             cost_usd=cost(run) if has_calls else 0,
         )
-        for run, (run_id, started_at, pairs, kept, has_calls) in zip(all_runs(connection), rows, strict=True)
+        for run, (run_id, started_at, pairs, kept, has_calls) in zip(all_runs(connection, None), rows, strict=True)
     ]
 
 
@@ -92,8 +102,9 @@ def prompt_hashes(run: StoredRun) -> dict[tuple[str, str], str]:
     return {(stage, maker): sha256 for stage, maker, sha256 in rows}
 
 
-def judge(run: StoredRun) -> Judge | None:
-    found = run.query("SELECT maker, call_id FROM run_artifacts WHERE run_id = $run AND stage = 'judge' LIMIT 1")
+def judge(run: StoredRun, stage: str = "judge") -> Judge | None:
+    sql = "SELECT maker, call_id FROM run_artifacts WHERE run_id = $run AND stage = $stage LIMIT 1"
+    found = run.query(sql, stage=stage)
     if not found:
         return None
     [(maker, call_id)] = found

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from mtqa.schemas.base import Record
+from mtqa.schemas.benchmark import Item
+from mtqa.schemas.questions import Comparison, Pair
 from mtqa.schemas.reviews import Override, RaterChoice, Rating, Ruling
 from mtqa.store.database import Connection
 from mtqa.store.runs import StoredRun
@@ -46,6 +48,18 @@ def rulings(run: StoredRun, pair_ids: Iterable[str] | None = None) -> dict[str, 
     source, chosen = "decisions_of(?)", [] if pair_ids is None else [" ".join(pair_ids)]
     source += " WHERE pair_id IN (SELECT unnest(string_split(?, ' ')))" * len(chosen)
     return {r.pair_id: r for r in _records(run.connection, Ruling, f"{source} ORDER BY pair_id", run.run_id, *chosen)}
+
+
+def kept_items(run: StoredRun) -> list[Item]:
+    """The run's benchmark, with the overrides that are in force."""
+    kept = {pair_id for pair_id, ruling in rulings(run).items() if ruling.outcome == "kept"}
+    texts = {"item_id", "type", "question", "answer", "reasoning"}
+    return [
+        Item(**dict(pair), **question.model_dump(include=texts), attribute=question.attributes[0])
+        for pair_id, pair, comparison in run.beside(("pair", Pair), ("compare", Comparison))
+        if comparison and pair_id in kept
+        for question in comparison.questions
+    ]
 
 
 def count_overrides(run: StoredRun) -> int:

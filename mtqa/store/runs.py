@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from mtqa import __version__
-from mtqa.schemas.options import Settings
+from mtqa.schemas.options import MAIN_RECIPE, Settings
 from mtqa.schemas.profile import Profile
 from mtqa.schemas.summary import Problem
 from mtqa.schemas.tracks import Track
@@ -36,11 +36,14 @@ class StoredRun:
     settings: Settings
     profile: Profile
     refiltered_from: int | None = None
+    recipe: str = MAIN_RECIPE
 
     @property
     def kind(self) -> str:
         if self.state == "planned":
             return "dry run"
+        if self.recipe != MAIN_RECIPE:
+            return f"{self.recipe} trial" if self.is_trial else self.recipe
         return "refilter" if self.refiltered_from else "trial" if self.is_trial else "build"
 
     def artifacts(self, stage: str, kind: type[R]) -> Iterator[tuple[str, R]]:
@@ -98,6 +101,15 @@ class StoredRun:
         sql = "SELECT subject, maker FROM run_artifacts WHERE run_id = $run AND stage = $stage"
         return dict(self.query(sql, stage=stage))
 
+    def fingerprint(self, *stages: str) -> str:
+        """The same for any two runs in which these stages made the same."""
+        [(count, mixed)] = self.query(
+            "SELECT count(*), bit_xor(md5_number(concat_ws(' ', stage, subject, artifact_id, maker))) "
+            "FROM run_artifacts WHERE run_id = $run AND stage IN $stages",
+            stages=stages,
+        )
+        return f"{count} {mixed}"
+
     def notes(self, kind: str) -> list[Problem]:
         rows = self.query(
             "SELECT subject, stage, message FROM run_notes WHERE run_id = $run AND kind = $kind ORDER BY ALL", kind=kind
@@ -126,20 +138,32 @@ def start_run(
         "SELECT coalesce(max(run_id), 0) + 1, ?, ?, ?, ?, ?, ?, ?, ? FROM runs RETURNING run_id",
         [recipe, state, is_trial, now(), __version__, settings.model_dump_json(), profile.model_dump_json(), origin],
     ).fetchall()
-    return StoredRun(connection, run_id, state, is_trial, __version__, settings, profile, origin)
+    return StoredRun(connection, run_id, state, is_trial, __version__, settings, profile, origin, recipe)
 
 
 def start_refilter(source: StoredRun, settings: Settings, profile: Profile) -> StoredRun:
-    """A run that has all that `source` made before the filter."""
+    """A run that has all that `source` made before the checks and the filter."""
     origin = source.refiltered_from or source.run_id
-    run = start_run(source.connection, "comparative", False, False, settings, profile, origin)
+    run = start_run(source.connection, source.recipe, False, False, settings, profile, origin)
     for sql in (
         "INSERT INTO run_artifacts SELECT * REPLACE ($run AS run_id, key IS NOT NULL AS is_cached) "
-        "FROM run_artifacts WHERE run_id = $origin AND stage != 'filter'",
+        "FROM run_artifacts WHERE run_id = $origin AND stage NOT IN ('caption_check', 'check', 'filter')",
         "INSERT INTO run_notes SELECT * REPLACE ($run AS run_id) FROM run_notes WHERE run_id = $origin",
     ):
         run.query(sql, origin=origin)
     return run
+
+
+def take_over(run: StoredRun, stages: tuple[str, ...], key: str) -> bool:
+    """List what a finished run made under this key as this run's too. False if there is none."""
+    [(count,)] = run.query(
+        "INSERT INTO run_artifacts SELECT * REPLACE ($run AS run_id, true AS is_cached) FROM run_artifacts "
+        "WHERE stage IN $stages AND run_id = (SELECT max(run_id) FROM run_artifacts JOIN runs USING (run_id) "
+        "WHERE stage IN $stages AND key = $key AND state = 'finished')",
+        stages=stages,
+        key=key,
+    )
+    return bool(count)
 
 
 def end_run(run: StoredRun, state: str) -> None:
@@ -148,51 +172,53 @@ def end_run(run: StoredRun, state: str) -> None:
     run.query(sql, state=state, now=now())
 
 
-def current_run(connection: Connection) -> StoredRun | None:
-    """The run that made the dataset."""
-    return _last(connection, "current_run")
+def current_run(connection: Connection, recipe: str = MAIN_RECIPE) -> StoredRun | None:
+    """The run that made the recipe's dataset."""
+    return _last(connection, recipe, "state = 'finished' AND NOT is_trial")
 
 
-def latest_run(connection: Connection) -> StoredRun | None:
-    """The last build or trial."""
-    return _last(connection, "runs WHERE refiltered_from IS NULL")
+def latest_run(connection: Connection, recipe: str | None = MAIN_RECIPE) -> StoredRun | None:
+    """The last build or trial; without a recipe, the last run of any kind."""
+    return _last(connection, recipe, "refiltered_from IS NULL")
 
 
 def last_paired_run(connection: Connection) -> StoredRun | None:
     """The last that paired a whole library, finished or not."""
-    return _last(
-        connection, "runs WHERE NOT is_trial AND run_id IN (SELECT run_id FROM run_artifacts WHERE stage = 'pair')"
-    )
+    paired = "NOT is_trial AND run_id IN (SELECT run_id FROM run_artifacts WHERE stage = 'pair')"
+    return _last(connection, MAIN_RECIPE, paired)
 
 
-def remembered_run(connection: Connection) -> StoredRun | None:
+def remembered_run(connection: Connection, recipe: str = MAIN_RECIPE) -> StoredRun | None:
     """The last build, finished or not, that was not refused for bad input. Its settings are the next's.
 
     A later refilter changes only the filter in them, so an unfinished build is still resumed, within its budget.
     """
-    build = _last(connection, "runs WHERE NOT is_trial AND state != 'refused' AND refiltered_from IS NULL")
-    current = current_run(connection)
+    build = _last(connection, recipe, "NOT is_trial AND state != 'refused' AND refiltered_from IS NULL")
+    current = current_run(connection, recipe)
     if build and current and current.run_id > build.run_id and current.settings.profile == build.settings.profile:
         rule = {"policy": current.settings.policy, "thresholds": current.settings.thresholds}
         return replace(build, settings=build.settings.model_copy(update=rule))
     return build
 
 
-def all_runs(connection: Connection) -> list[StoredRun]:
-    """Oldest first, dry runs included."""
-    return _runs(connection, "runs", "ORDER BY run_id")
+def all_runs(connection: Connection, recipe: str | None = MAIN_RECIPE) -> list[StoredRun]:
+    """Oldest first, dry runs included; without a recipe, of any kind."""
+    return _runs(connection, recipe, "ORDER BY run_id")
 
 
-def _last(connection: Connection, source: str) -> StoredRun | None:
-    return next(iter(_runs(connection, source, "WHERE state != 'planned' ORDER BY run_id DESC LIMIT 1")), None)
+def _last(connection: Connection, recipe: str | None, condition: str) -> StoredRun | None:
+    found = _runs(connection, recipe, f"AND {condition} AND state != 'planned' ORDER BY run_id DESC LIMIT 1")
+    return found[0] if found else None
 
 
-def _runs(connection: Connection, source: str, clauses: str) -> list[StoredRun]:
+def _runs(connection: Connection, recipe: str | None, clauses: str) -> list[StoredRun]:
     rows = connection.execute(
-        f"SELECT run_id, state, is_trial, version, settings, profile, refiltered_from FROM (FROM {source}) {clauses}"
+        "SELECT run_id, state, is_trial, version, settings, profile, refiltered_from, recipe FROM runs "
+        f"WHERE coalesce(recipe = ?, true) {clauses}",
+        [recipe],
     ).fetchall()
     found = []
-    for run_id, state, is_trial, version, settings, profile, origin in rows:
+    for run_id, state, is_trial, version, settings, profile, *rest in rows:
         settings, profile = Settings.model_validate_json(settings), Profile.model_validate_json(profile)
-        found.append(StoredRun(connection, run_id, state, is_trial, version, settings, profile, origin))
+        found.append(StoredRun(connection, run_id, state, is_trial, version, settings, profile, *rest))
     return found

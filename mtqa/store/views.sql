@@ -94,6 +94,48 @@ SELECT
     call_id
 FROM (SELECT *, unnest(json_extract(body, '$.verdicts[*]')) AS item FROM current_artifacts WHERE stage = 'judge');
 
+CREATE OR REPLACE VIEW other_verdicts AS
+SELECT
+    item ->> 'item_id' AS item_id,
+    (item ->> 'correctness')::INTEGER AS correctness,
+    (item ->> 'comparative_validity')::INTEGER AS comparative_validity,
+    (item ->> 'reasoning_quality')::INTEGER AS reasoning_quality,
+    (item ->> 'difficulty')::INTEGER AS difficulty,
+    item ->> 'rationale' AS rationale,
+    maker AS judge,
+    call_id
+FROM (
+    SELECT *, unnest(json_extract(body, '$.verdicts[*]')) AS item FROM current_artifacts WHERE starts_with(stage, 'judge_')
+);
+
+CREATE OR REPLACE VIEW caption_checks AS
+SELECT
+    subject AS track_id,
+    found ->> 'measure' AS measure,
+    found ->> 'stated' AS stated,
+    found ->> 'measured' AS measured,
+    found ->> 'status' AS status,
+    found ->> 'why' AS why
+FROM (SELECT *, unnest(json_extract(body, '$.findings[*]')) AS found FROM current_artifacts WHERE stage = 'caption_check');
+
+CREATE OR REPLACE MACRO checks_of(list) AS TABLE
+SELECT subject AS pair_id, item ->> 'type' AS type, unnest(json_extract(item, '$.' || list || '[*]')) AS found
+FROM (SELECT subject, unnest(json_extract(body, '$.questions[*]')) AS item FROM current_artifacts WHERE stage = 'check');
+
+CREATE OR REPLACE VIEW claim_checks AS
+SELECT
+    pair_id,
+    type,
+    found ->> 'measure' AS measure,
+    found ->> 'stated' AS stated,
+    found ->> 'measured' AS measured,
+    found ->> 'status' AS status,
+    found ->> 'why' AS why
+FROM checks_of('findings');
+
+CREATE OR REPLACE VIEW flags AS
+SELECT pair_id, type, found ->> 'rule' AS rule, found ->> 'reason' AS reason FROM checks_of('flags');
+
 CREATE OR REPLACE VIEW ratings AS
 FROM rating_log
 QUALIFY row_number() OVER (PARTITION BY item_id, lower(rater) ORDER BY made_at DESC, entry_id DESC) = 1;

@@ -17,6 +17,7 @@ from mtqa.audit.lookup import Found
 from mtqa.audit.overrides import override
 from mtqa.audit.summary import is_export_behind, summarise
 from mtqa.flows.publish import publish_current
+from mtqa.flows.quality import quality
 from mtqa.schemas.base import Record
 from mtqa.schemas.reviews import Person
 from mtqa.store import counts
@@ -49,6 +50,7 @@ class Auditing:
             Route("/pairs/{pair_id}", self.pair),
             Route("/pairs/{pair_id}/override", with_body(self.override), methods=["POST"]),
             Route("/align", self.alignment),
+            Route("/checks", self.checks),
             Route("/ratings.csv", self.download),
             Route("/ratings.csv", with_body(self.upload, sheets.MOST_BYTES), methods=["POST"]),
             Route("/dataset", with_body(self.publish), methods=["POST"]),
@@ -107,6 +109,12 @@ class Auditing:
     def alignment(self, _: Request) -> Response:
         with self._mirror.snapshot() as snapshot:
             return self._page("align", snapshot, found=align(snapshot.rated))
+
+    def checks(self, _: Request) -> Response:
+        with self._mirror.snapshot() as snapshot:
+            if snapshot.shown.state != "finished":
+                raise HTTPException(404, f"Run {snapshot.shown.run_id} did not finish, so it has no dataset to check.")
+            return self._page("checks", snapshot, found=quality(snapshot.shown, is_kept_for_later=True))
 
     def download(self, request: Request) -> Response:
         with self._mirror.snapshot() as snapshot:

@@ -27,3 +27,5 @@ SELECT
     difficulty,
     strip_accents(lower(concat_ws(' ', item_id, question, answer, reasoning, rationale))) AS words
 FROM questions LEFT JOIN verdicts USING (item_id);
+
+CREATE TABLE page.flags AS SELECT DISTINCT pair_id, rule FROM flags;

@@ -20,6 +20,7 @@ class Filters(BaseModel):
     q: str = Field(default="", max_length=500)
     outcome: str = ""
     rule: str = ""
+    flag: str = ""
     genre: str = ""
     type: QuestionType | Literal[""] = ""
     attribute: str = ""
@@ -69,6 +70,7 @@ def choices(run: StoredRun) -> dict[str, list[str]]:
     sources = {
         "outcome": "SELECT outcome FROM page.decisions",
         "rule": "SELECT rule FROM page.decisions WHERE rule IS NOT NULL",
+        "flag": "SELECT rule FROM page.flags",
         "genre": "SELECT genre FROM page.tracks",
         "attribute": "SELECT unnest(attributes) FROM page.items",
     }
@@ -84,6 +86,7 @@ def _source(run: StoredRun, filters: Filters) -> tuple[str, dict[str, Any]]:
         "true" if on_questions == "true" else f"pair_id IN (SELECT pair_id FROM page.items WHERE {on_questions})"
     ]
     own = {"outcome": "outcome = $outcome", "rule": "rule = $rule", "genre": "$genre IN (genre_a, genre_b)"}
+    own["flag"] = "pair_id IN (SELECT pair_id FROM page.flags WHERE rule = $flag)"
     for name, condition in own.items():
         if value := getattr(filters, name):
             conditions.append(condition)

@@ -16,7 +16,9 @@ from mtqa.engine.keys import short_id
 from mtqa.errors import InputError
 from mtqa.schemas.alignment import coefficient, percent
 from mtqa.schemas.base import describe
+from mtqa.schemas.checks import REJECTING, RULE_TITLES
 from mtqa.schemas.prices import dollars
+from mtqa.schemas.quality import TYPE_TITLES
 from mtqa.schemas.questions import CRITERIA
 from mtqa.schemas.reviews import LONGEST_NAME, LONGEST_NOTE, SCALES
 from mtqa.schemas.summary import TITLES
@@ -24,7 +26,6 @@ from mtqa.web.mirror import Mirror
 
 M = TypeVar("M", bound=BaseModel)
 MOST_BYTES = 100_000
-TYPE_TITLES = {"yes_no": "Yes/no", "short_answer": "Short answer", "sentence": "Sentence"}
 
 _templates = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
@@ -45,6 +46,8 @@ _templates.globals |= {
     "CRITERIA": CRITERIA,
     "SCALES": SCALES,
     "TITLES": TITLES,
+    "RULE_TITLES": RULE_TITLES,
+    "REJECTING": REJECTING,
     "TYPES": list(TYPE_TITLES),
     "LONGEST_NAME": LONGEST_NAME,
     "LONGEST_NOTE": LONGEST_NOTE,

@@ -2,23 +2,28 @@
 
 Each score is 1 plus the number of four checks that pass. A half on which a value is unsure fails its checks.
 
-- Correctness: in each of the four pairings of a half of A with a half of B, the claimed relation holds.
+- Correctness: in each of the four pairings of a half of A with a half of B, the claimed relation holds, and so does
+  the one that the question and its answer spell out.
 - Comparative validity: in each pairing it also holds by at least half of a clear difference.
 - Reasoning quality: on each of the four halves, the stated values hold within their tolerance.
 """
 
 import re
+from collections.abc import Iterator
 from itertools import product
 
 from mtqa.engine.compute import Function
 from mtqa.schemas.base import Record
 from mtqa.schemas.measurements import Measurement, Measures
 from mtqa.schemas.questions import SIDES, Claim, Judgement, Question, Side, Verdict, other
+from mtqa.tasks.checks.asked import read_question
 from mtqa.tasks.offline.scales import SCALES, Scale, mode
 
 AUDIBLE = 0.5  # of a clear difference
 UNCHECKED = 3  # the score of a question that the measurements cannot speak to, such as a model's on mood
 EASY_GAPS = (3, 2, 1.4)  # in clear differences: at least these give difficulty 1, 2 and 3
+OPPOSITES = {"higher_than_other": "lower_than_other", "same_as_other": "differs_from_other"}
+OPPOSITES |= {another: one for one, another in OPPOSITES.items()}
 HALVES = ("first", "second")
 _SCALES: dict[str, Scale] = {name: scale for name, scale in SCALES.items()}  # noqa: C416 (widens the key's type)
 
@@ -35,7 +40,7 @@ def _judge(case: Case) -> Judgement:
 
 
 def _verdict(question: Question, tracks: dict[Side, Measurement]) -> Verdict:
-    relations = [claim for claim in question.claims if claim.relation != "is"]
+    relations = [claim for claim in question.claims if claim.relation != "is"] + list(_answered(question))
     values = [claim for claim in question.claims if claim.relation == "is"]
     covered = {"key" if claim.measure == "mode" else claim.measure for claim in relations}
     if unchecked := [a for a in question.attributes if a not in covered or a not in (*SCALES, "key")]:
@@ -55,6 +60,13 @@ def _verdict(question: Question, tracks: dict[Side, Measurement]) -> Verdict:
         )
     names = ("correctness", "comparative_validity", "reasoning_quality", "difficulty")
     return Verdict.model_validate(dict(zip(names, scores, strict=True), item_id=question.item_id, rationale=rationale))
+
+
+def _answered(question: Question) -> Iterator[Claim]:
+    """What the answer itself says, which need not be what its writer claimed."""
+    asked = read_question(question.type, question.question)
+    for claim, is_affirmed in asked.claims(question.answer) if asked and asked.relation != "is" else ():
+        yield claim if is_affirmed else claim.model_copy(update={"relation": OPPOSITES[claim.relation]})
 
 
 def _across(claims: list[Claim], tracks: dict[Side, Measurement], margin: float) -> dict[str, str]:
@@ -124,4 +136,4 @@ def _name(claim: Claim) -> str:
     return claim.measure.replace("_", " ")
 
 
-JUDGE = Function(_judge, "rules: stability on halves v1")
+JUDGE = Function(_judge, "rules: stability on halves v2")

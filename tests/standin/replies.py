@@ -12,6 +12,8 @@ def stage_of(body):
     fields = body.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("properties", {})
     if not fields:
         return "caption"
+    if "answer" in fields:
+        return "blind"
     return "compare" if "questions" in fields else "judge" if "yes_no" in fields else "track_qa"
 
 
@@ -36,6 +38,8 @@ def reply_to(body):
     if stage == "compare":
         return _questions(json.loads(first_messages(body)[-1]["content"])["brief"], mark[:8])
     chance = random.Random(mark)
+    if stage == "blind":
+        return {"answer": chance.choice(json.loads(first_messages(body)[-1]["content"])["choices"])}
     return {kind: _scores(chance) for kind in ("yes_no", "short_answer", "sentence")}
 
 

@@ -1,0 +1,147 @@
+"""`mtqa check`, on a workspace's dataset or on a benchmark from elsewhere. Only what is asked for is paid for."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import get_args
+
+from mtqa.audit.choice import shown_run
+from mtqa.audit.quality import Tallies, concluded
+from mtqa.errors import InputError
+from mtqa.flows.publish import publish
+from mtqa.flows.quality import blind_key, quality
+from mtqa.flows.seat import seated
+from mtqa.libraries.benchmark_file import read_benchmark
+from mtqa.metrics.answers import read_answer
+from mtqa.metrics.blind import Binary
+from mtqa.providers.chat import ChatModel
+from mtqa.schemas.benchmark import CHOICES, Item
+from mtqa.schemas.measurements import Measurement
+from mtqa.schemas.models import text_model
+from mtqa.schemas.options import CheckOptions
+from mtqa.schemas.paths import absolute
+from mtqa.schemas.quality import BlindTest
+from mtqa.schemas.questions import Attribute, Draft
+from mtqa.schemas.summary import Checked, Spending
+from mtqa.store import access, reviews, runs
+from mtqa.store.database import require_store
+from mtqa.store.runs import StoredRun
+from mtqa.store.workspace import Workspace
+from mtqa.tasks import foreign
+from mtqa.tasks.checks import names
+from mtqa.tasks.checks.asked import read_question
+from mtqa.tasks.checks.claims import Evidence
+from mtqa.tasks.checks.deaf import ask_blind
+from mtqa.tasks.checks.judges import JudgeTrial, judges_key
+from mtqa.tasks.checks.pairs import check_pair
+
+
+def check(options: CheckOptions) -> Checked:
+    workspace = Workspace.at(options.workspace)
+    blind = list({model.maker: model for model in map(ChatModel, map(text_model, options.blind))}.values())
+    if options.file:
+        if options.judge or options.run is not None:
+            raise InputError(
+                f"{options.file} has no judge and no runs. --judge and --run are for a workspace's dataset."
+            )
+        return _of_a_file(absolute(options.file), options, workspace, blind)
+    if options.audio_dir:
+        raise InputError("--audio-dir is for a benchmark's file. A workspace knows where its audio is.")
+    if options.judge or blind:
+        return _with_calls(options, workspace, blind)
+    with access.reading(workspace) as connection:
+        run = _decided(shown_run(connection, options.run))
+        return Checked(**dict(quality(run)), source=f"run {run.run_id} of {workspace.root}")
+
+
+def _decided(run: StoredRun) -> StoredRun:
+    if run.state != "finished":
+        raise InputError(f"Run {run.run_id} did not finish, so it has no dataset to check. mtqa status lists the runs.")
+    return run
+
+
+def _with_calls(options: CheckOptions, workspace: Workspace, blind: list[ChatModel]) -> Checked:
+    require_store(workspace)
+    with seated(workspace, "check") as seat:
+        source = _decided(shown_run(seat.connection, options.run))
+        trial = JudgeTrial(source, options.sample, options.seed) if options.judge else None
+        models = [model for model, _ in trial.models().values()] if trial else []
+        caller = seat.caller(options)
+        caller.require_prices([*models, *blind])
+        tests = trial.test(caller) if trial else []
+        for number, test in enumerate(() if options.dry_run else tests):
+            caller.run.silent_stage("judge_test", 0).succeed(str(number), test, key=judges_key(source))
+        for model in blind:
+            guessed = ask_blind(caller, model, reviews.kept_items(source), options.sample, options.seed)
+            if not options.dry_run:
+                caller.run.silent_stage("blind_test", 0).succeed(model.maker, guessed, key=blind_key(source))
+        spent, current = caller.finish(), runs.current_run(seat.connection)
+        if not options.dry_run and current and current.run_id == source.run_id:
+            try:
+                publish(source, workspace.export_folder(is_trial=False))
+            except InputError as error:  # the figures are stored, and are still to be shown
+                caller.run.progress.say(f"Warning: the dataset's card does not have these figures yet. {error}")
+        return Checked(**dict(quality(source)), **dict(spent), source=f"run {source.run_id} of {workspace.root}")
+
+
+def _of_a_file(file: Path, options: CheckOptions, workspace: Workspace, blind: list[ChatModel]) -> Checked:
+    items = read_benchmark(file)
+    files, skipped = foreign.find_audio(file, items, options.audio_dir) if options.audio_dir else ({}, [])
+    measured: dict[str, Measurement] = {}
+    known: dict[str, names.Names] = {}
+    guessed: list[BlindTest] = []
+    spent = Spending()
+    if files or blind:
+        with seated(workspace, "check") as seat:
+            caller = seat.caller(options)
+            caller.require_prices(blind)
+            if files:
+                tracks = foreign.identified(caller.run, files, skipped)
+                measured = foreign.measured(caller.run, tracks)
+                known = {name: names.names([track.title, track.artist]) for name, track in tracks.items()}
+            guessed = [ask_blind(caller, model, items, options.sample, options.seed) for model in blind]
+            spent = caller.finish()
+    tallies, unreadable = _tallied(items, measured, known)
+    limits = ["A file has no captions and no judge, so neither is checked."]
+    if files:
+        limits.append("Only the tempi, keys and lengths that a question or an answer plainly states are checked.")
+    else:
+        limits.append("Nothing was checked against the audio: --audio-dir names its folder.")
+    if unreadable:
+        limits.append(f"Gold answers that are not one of their two choices, and are left out: {unreadable:,}.")
+    if not blind:
+        limits.append("No LLM has tried the questions without audio: --blind MODEL pays for that.")
+    found = concluded(tallies.quality(None, ()), [], [] if options.dry_run else guessed, limits)
+    return Checked(**dict(found), **dict(spent), source=str(file))
+
+
+def _tallied(items: list[Item], measured: dict[str, Measurement], known: dict[str, names.Names]) -> tuple[Tallies, int]:
+    pairs: dict[tuple[str, str, str], list[Item]] = defaultdict(list)
+    for item in items:
+        pairs[item.pair_id, item.track_a, item.track_b].append(item)
+    tallies, unreadable = Tallies(), 0
+    for (pair_id, one, another), some in pairs.items():
+        drafts = list(map(_draft, some))
+        own = names.names([one, another]) | known.get(one, {}) | known.get(another, {})
+        mentions = [names.mentioned(item.question, own) for item in some]
+        shown = (one, another) if any(mentions) else None
+        checked = check_pair(drafts, [Evidence(measured.get(name)) for name in (one, another)], mentions, shown)
+        for item, draft, mention, found in zip(some, drafts, mentions, checked.questions, strict=True):
+            tallies.add(pair_id, item.question, found if measured else found.model_copy(update={"findings": []}), True)
+            if draft.answer in CHOICES.get(item.type, ()):
+                asked, is_first = read_question(item.type, draft.question), draft.answer == CHOICES[item.type][0]
+                attribute = item.attribute or (asked.measure if asked else None)
+                shown = (one, another) if mention else None
+                tallies.binaries.append(
+                    Binary(pair_id, item.type, draft.question, is_first, (one, another), attribute, None, shown)
+                )
+            else:
+                unreadable += item.type in CHOICES
+    return tallies, unreadable
+
+
+def _draft(item: Item) -> Draft:
+    """As our own questions are stored: with Track A and Track B."""
+    answer = (read_answer(item, item.answer) or "") if item.type in CHOICES else item.sided(item.answer)
+    texts = {"question": item.sided(item.question), "answer": answer, "reasoning": item.sided(item.reasoning)}
+    attributes = [item.attribute] if item.attribute in get_args(Attribute) and item.type in CHOICES else []
+    return Draft.model_validate({"type": item.type, "attributes": attributes, "claims": [], **texts})

@@ -1,0 +1,75 @@
+"""The report on a run's dataset, as it stands with its overrides. It makes no call."""
+
+from collections.abc import Iterator
+
+from mtqa.audit.quality import Tallies, concluded
+from mtqa.engine import keys
+from mtqa.schemas.profile import Chat, Measured
+from mtqa.schemas.quality import BlindTest, JudgeTest, Quality
+from mtqa.schemas.questions import Pair
+from mtqa.schemas.tracks import Split
+from mtqa.store import cache, reviews
+from mtqa.store.runs import StoredRun
+from mtqa.tasks.checks.judges import JudgeTrial, judges_key
+from mtqa.tasks.checks.pairs import CHECKER, INPUTS, Checks
+from mtqa.tasks.offline.describe import CAPTIONER
+from mtqa.tasks.policy import binaries
+
+REPORTER = "quality report v1"  # raise it whenever a figure can change
+RULE_JUDGES_SAMPLE = 100  # pairs
+
+
+def quality(run: StoredRun, is_kept_for_later: bool = False) -> Quality:
+    """Keeping it takes a connection that may write."""
+    rulings = reviews.rulings(run)
+    kept = {pair_id for pair_id, ruling in rulings.items() if ruling.outcome == "kept"}
+    made = run.fingerprint(*INPUTS, "split", "filter", *run.profile.judges)
+    key = keys.digest([REPORTER, CHECKER, made, run.profile.thresholds.describe(), sorted(kept)])
+    if body := cache.result_body(run.connection, key):
+        found = Quality.model_validate_json(body)
+    else:
+        rebalanced = sum(ruling.rule == "rebalanced" for ruling in rulings.values())
+        del rulings
+        found = _measured(run, kept).model_copy(update={"rebalanced": rebalanced})
+        if is_kept_for_later:
+            cache.keep_result(run.connection, REPORTER, key, keys.artifact_id(body := found.model_dump_json()), body)
+    paid = cache.latest_bodies(run.connection, "judge_test", judges_key(run))
+    judges = [JudgeTest.model_validate_json(body) for body in paid] or found.judges
+    blind = [
+        BlindTest.model_validate_json(b) for b in cache.latest_bodies(run.connection, "blind_test", blind_key(run))
+    ]
+    return concluded(found, judges, blind, list(_limits(run, bool(judges), bool(blind))))
+
+
+def blind_key(run: StoredRun) -> str:
+    """Of all that an LLM's guesses speak of. A few overrides do not outdate them."""
+    return keys.digest(run.fingerprint("compare", "filter"))
+
+
+def _measured(run: StoredRun, kept: set[str]) -> Quality:
+    checks, tallies = Checks(run), Tallies()
+    pairs, splits = dict(run.artifacts("pair", Pair)), dict(run.artifacts("split", Split))
+    for pair_id, comparison, checked in checks.pairs():
+        for question, check in zip(comparison.questions, checked.questions, strict=True):
+            tallies.add(pair_id, question.question, check, pair_id in kept)
+        if pair_id in kept:
+            tallies.binaries += binaries(pairs[pair_id], comparison, splits)
+    found = tallies.quality(run.profile.policy, (check for _, check in checks.captions()))
+    if any(isinstance(maker, Chat) for maker in run.profile.judges.values()):
+        return found
+    return found.model_copy(update={"judges": JudgeTrial(run, RULE_JUDGES_SAMPLE, 0).test(None)})
+
+
+def _limits(run: StoredRun, has_judge_test: bool, has_blind_test: bool) -> Iterator[str]:
+    if isinstance(run.profile.caption, Measured) and CAPTIONER.maker in run.makers("caption").values():
+        yield "Measured captions were written from the measurements that check them, so that check is not independent."
+    if isinstance(run.profile.compare, Chat):
+        yield "Instruments, vocals, style, mood and structure are not measured, so no claim on them is checked."
+    else:
+        yield "Rules wrote the questions from the measurements that check them, so that check is not independent."
+    if not isinstance(run.profile.judge, Chat):
+        yield "The rule judge reads closed questions and claims, and no prose. Errors were planted in its claims too."
+    if not has_judge_test:
+        yield "The judge has not been tested with planted errors: `mtqa check --judge` pays for that."
+    if not has_blind_test:
+        yield "No LLM has tried the questions without audio: `mtqa check --blind MODEL` pays for that."

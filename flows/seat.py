@@ -1,0 +1,80 @@
+"""Holding a workspace for one run of any kind: its lock, its store, its budget and its live status."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+
+from mtqa.audit.summary import stored_status
+from mtqa.engine.cluster import Cluster
+from mtqa.engine.meter import Meter
+from mtqa.engine.progress import Progress
+from mtqa.engine.run import Run
+from mtqa.flows.ending import ending
+from mtqa.flows.tuning import tuned
+from mtqa.schemas.options import RunOptions, Settings
+from mtqa.schemas.prices import total
+from mtqa.schemas.profile import Profile, load_profile
+from mtqa.schemas.summary import Building, StageProgress, merged
+from mtqa.store import inbox, runs
+from mtqa.store.database import Connection, fit_memory, open_for_writing, reporting_a_full_disk
+from mtqa.store.reserve import Reserve
+from mtqa.store.workspace import Workspace
+from mtqa.store.writer import Writer
+from mtqa.tasks.caller import Caller
+
+
+class Seat:
+    def __init__(self, workspace: Workspace, recipe: str, connection: Connection, exits: ExitStack) -> None:
+        self.workspace, self.recipe, self.connection, self.exits = workspace, recipe, connection, exits
+        fit_memory(connection)
+        self._reserve = Reserve(workspace.reserve)
+        if self._reserve.rows():  # first, so that the budget and the checks know of them
+            Writer(connection, self._reserve, 0).close()
+        inbox.deliver(workspace, connection)
+        self.before = self._shown = stored_status(connection, workspace)
+        self._meter = Meter(None, [])
+        self._publish([], None)
+
+    def prepare(self, settings: Settings, is_quiet: bool, is_build: bool) -> Progress:
+        """Only a build fetches open batches, so only its budget must hold room for them."""
+        self._settings, self._meter = settings, Meter(settings.budget, self.before.batches if is_build else [])
+        if is_build:
+            self._shown = self.before.model_copy(update={"settings": settings})
+        self._progress = Progress(is_quiet, self._publish)
+        return self._progress
+
+    def start(
+        self, profile: Profile, is_trial: bool, is_dry: bool, retry_failed: bool, cluster: Cluster | None = None
+    ) -> Run:
+        stored = runs.start_run(self.connection, self.recipe, is_trial, is_dry, self._settings, profile)
+        self.exits.enter_context(ending(stored))
+        writer = self.exits.enter_context(closing(Writer(self.connection, self._reserve, self._settings.concurrency)))
+        return Run(stored, writer, self._progress, self._meter, cluster, retry_failed)
+
+    def caller(self, options: RunOptions) -> Caller:
+        """Start a run that is no build. It knows the prices that the dataset's profile gives."""
+        settings = Settings(seed=options.seed, concurrency=options.concurrency, budget=options.budget)
+        self.prepare(settings, options.quiet, is_build=False)
+        built = runs.latest_run(self.connection)
+        profile = built.profile if built else load_profile("offline")
+        return Caller(self.start(profile, False, options.dry_run, options.retry_failed), self.workspace)
+
+    def _publish(self, stages: list[StageProgress], wait: str | None) -> None:
+        own = self._meter.usage()
+        cost = total(part.cost_usd for part in own)
+        building = Building(pid=os.getpid(), recipe=self.recipe, stages=stages, waiting=wait, cost_usd=cost)
+        usage = merged([*self.before.usage, *own])
+        now = {"building": building, "usage": usage, "cost_usd": total(part.cost_usd for part in usage)}
+        self.workspace.report(self._shown.model_copy(update=now).model_dump_json())
+
+
+@contextmanager
+def seated(workspace: Workspace, recipe: str) -> Iterator[Seat]:
+    with (
+        tuned(),
+        reporting_a_full_disk(),
+        workspace.locked(),
+        open_for_writing(workspace) as connection,
+        ExitStack() as exits,
+    ):
+        yield Seat(workspace, recipe, connection, exits)

@@ -1,0 +1,164 @@
+"""From each question's checks to the figures of `mtqa check`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+
+from mtqa.metrics.agreement import share_of
+from mtqa.metrics.balance import groups
+from mtqa.metrics.blind import CROSS_VALIDATED_WORTH, LEAST_QUESTIONS, Binary, classifier_hits, solver
+from mtqa.schemas.benchmark import CHOICES
+from mtqa.schemas.checks import REJECTING, RULES, CaptionCheck, Finding, QuestionCheck, Rule
+from mtqa.schemas.quality import (
+    PLANTED_TITLES,
+    TYPE_TITLES,
+    BlindTest,
+    Case,
+    Flagged,
+    JudgeTest,
+    Lean,
+    Quality,
+    Solver,
+    Tally,
+    group_title,
+)
+
+EXAMPLES, WORDS_SHOWN = 3, 6
+LEAKING_SHARE = 0.01  # of the questions: the rules on wording raise a few false alarms
+FEW_QUESTIONS = 100  # of a type: under this, a solver could be right 60% of the time unnoticed
+FAULTS: dict[Rule, str] = {
+    "contradicted": "that the audio contradicts",
+    "caption_contradicted": "that rest on a caption's wrong value",
+    "ambiguous": "that turn on half or double the tempo, or on the relative key",
+    "name_in_question": "that name a title, an artist or a file",
+    "gives_away": "whose wording gives the answer away",
+    "repeats": "that repeat another of their pair",
+}
+
+
+class Tallies:
+    """Takes the questions one at a time, so that few of them are in memory."""
+
+    def __init__(self) -> None:
+        self.binaries: list[Binary] = []  # of the kept questions
+        self._pairs: set[str] = set()
+        self._questions: Counter[bool] = Counter()  # by whether they are kept
+        self._flagged: Counter[tuple[Rule, bool]] = Counter()
+        self._examples: dict[tuple[Rule, bool], list[Case]] = defaultdict(list)
+        self._claims: Counter[tuple[str, str]] = Counter()
+
+    def add(self, pair_id: str, question: str, check: QuestionCheck, is_kept: bool) -> None:
+        self._questions[is_kept] += 1
+        if is_kept:
+            self._pairs.add(pair_id)
+            self._claims.update(_standings(check.findings))
+        for rule, reason in {flag.rule: flag.reason for flag in reversed(check.flags)}.items():
+            self._flagged[rule, is_kept] += 1
+            if len(self._examples[rule, is_kept]) < EXAMPLES:
+                self._examples[rule, is_kept].append(
+                    Case(pair_id=pair_id, question=question, reason=reason, is_kept=is_kept)
+                )
+
+    def quality(self, policy: str | None, captions: Iterable[CaptionCheck]) -> Quality:
+        return Quality(
+            policy=policy,
+            pairs=len(self._pairs),
+            questions=self._questions[True],
+            captions=_tallied(Counter(found for check in captions for found in _standings(check.findings))),
+            claims=_tallied(self._claims),
+            flags=[
+                Flagged(
+                    rule=rule,
+                    written=share_of(self._flagged[rule, True] + self._flagged[rule, False], self._questions.total()),
+                    kept=share_of(self._flagged[rule, True], self._questions[True]),
+                    examples=(self._examples[rule, True] + self._examples[rule, False])[:EXAMPLES],
+                )
+                for rule in RULES
+            ],
+            balance=_balance(self.binaries),
+            solvers=list(_solvers(self.binaries)),
+        )
+
+
+def _standings(findings: list[Finding]) -> Iterator[tuple[str, str]]:
+    return ((found.measure, found.status) for found in findings)
+
+
+def _tallied(counts: Counter[tuple[str, str]]) -> list[Tally]:
+    return [
+        Tally(
+            measure=measure,
+            confirmed=(confirmed := counts[measure, "confirmed"]),
+            contradicted=(contradicted := counts[measure, "contradicted"]),
+            not_checkable=counts[measure, "not_checkable"],
+            contradicted_share=share_of(contradicted, confirmed + contradicted),
+        )
+        for measure in sorted({measure for measure, _ in counts})
+    ]
+
+
+def _balance(binaries: list[Binary]) -> list[Lean]:
+    found = groups(binaries)
+    words = [group for group in found if group.key[1] == "words" and group.leans][:WORDS_SHOWN]
+    kinds = ("all", "split", "attribute")
+    others = sorted((g for g in found if g.key[1] in kinds), key=lambda g: (kinds.index(g.key[1]), g.key[2]))
+    return [
+        Lean(type=kind, kind=group.key[1], label=group.key[2], firsts=firsts, leans=group.leans)
+        for kind in CHOICES
+        for group in others + words
+        if group.key[0] == kind and (firsts := share_of(group.firsts, group.size))
+    ]
+
+
+def _solvers(binaries: list[Binary]) -> Iterator[Solver]:
+    for kind in CHOICES:
+        some = [question for question in binaries if question.type == kind]
+        is_first = 2 * sum(question.is_first for question in some) >= len(some)
+        name, hits = f"always {CHOICES[kind][not is_first]}", classifier_hits(some)
+        yield from filter(None, [solver(name, kind, [question.is_first == is_first for question in some], sides=2)])
+        if hits is not None:
+            yield from filter(None, [solver("text classifier", kind, hits.tolist(), worth=CROSS_VALIDATED_WORTH)])
+
+
+def concluded(found: Quality, judges: list[JudgeTest], blind: list[BlindTest], limits: list[str]) -> Quality:
+    """With what was paid for, and with the faults in words."""
+    solvers = [*found.solvers, *(one for test in blind for one in test.solvers)]
+    kept = {flag.rule: flag.kept for flag in found.flags if flag.kept and flag.kept.count}
+    leaks = [
+        f"Without audio, {s.name} gets {s.right.share:.0%} of the {TYPE_TITLES[s.type].lower()} questions right."
+        for s in solvers
+        if s.is_above_chance
+    ]
+    leaning = [lean for lean in found.balance if lean.leans and lean.kind != "all"]
+    leaks += [
+        f"{TYPE_TITLES[lean.type]} questions {group_title(lean.kind, lean.label)} have the answer "
+        f"{CHOICES[lean.type][share < 0.5]} {max(share, 1 - share):.0%} of the time."
+        for lean in leaning[:2]
+        for share in [lean.firsts.share]
+    ]
+    is_worded = any(kept[rule].share >= LEAKING_SHARE for rule in ("name_in_question", "gives_away") if rule in kept)
+    faults = ["The benchmark is leaky."] * bool(leaks or is_worded) + leaks
+    faults += [f"Questions {FAULTS[rule]}: {kept[rule].count:,}." for rule in REJECTING if rule in kept]
+    faults += filter(None, map(_judge_fault, judges))
+    limits = limits + [f"The LLM gave no answer to {test.unanswered:,} questions." for test in blind if test.unanswered]
+    if (fewest := min((lean.firsts.of for lean in found.balance if lean.kind == "all"), default=0)) < FEW_QUESTIONS:
+        limits.append(
+            f"Only a gross leak can show in {fewest} questions of a type."
+            + f" The text classifier takes at least {LEAST_QUESTIONS}." * (fewest < LEAST_QUESTIONS)
+        )
+    news = {
+        "solvers": solvers,
+        "judges": judges,
+        "is_leaky": bool(leaks or is_worded),
+        "faults": faults,
+        "limits": limits,
+    }
+    return found.model_copy(update=news)
+
+
+def _judge_fault(test: JudgeTest) -> str | None:
+    tried = {kind: share for kind, share in test.caught.items() if share}
+    if tried and not any(share.count for share in tried.values()):
+        planted = sum(share.of for share in tried.values())
+        return f"The judge ({test.judge}) catches nothing: it passed all {planted:,} planted errors."
+    missed = [PLANTED_TITLES[kind] for kind, share in tried.items() if share.high < 0.5]
+    return f"The judge ({test.judge}) mostly misses {', '.join(missed)}." if missed else None

@@ -1,0 +1,75 @@
+"""The command that checks a benchmark."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import mtqa
+from mtqa.cli import conventions as given
+from mtqa.cli.tables import print_spending
+from mtqa.cli.terminal import line, print_report, say
+from mtqa.schemas.checks import REJECTING, RULE_TITLES
+from mtqa.schemas.summary import Checked
+
+
+def check(
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="A benchmark from elsewhere, such as multi_qa.json.")
+    ] = None,
+    audio_dir: Annotated[list[Path] | None, typer.Option(metavar="DIR", help="The file's audio.")] = None,
+    judge: Annotated[bool, typer.Option("--judge", help="Test an LLM judge with planted errors. Paid.")] = False,
+    blind: Annotated[
+        list[str] | None, typer.Option(metavar="MODEL", help="Let this LLM answer without audio. Paid.")
+    ] = None,
+    sample: Annotated[int, typer.Option(metavar="N", help="Pairs for the paid checks.")] = 100,
+    seed: given.SeedOption = 0,
+    dry_run: given.DryRunOption = False,
+    budget: given.BudgetOption = None,
+    concurrency: given.ConcurrencyOption = 16,
+    retry_failed: given.RetryOption = False,
+    run: given.RunOption = None,
+    workspace: given.WorkspaceOption = Path("data"),
+    as_json: given.JsonOption = False,
+) -> None:
+    """Report whether the answers are true, and whether they need listening."""
+    with given.reporting_errors(as_json, given.WAY_ON):
+        found = mtqa.check(
+            file,
+            workspace=workspace,
+            audio_dir=audio_dir or (),
+            judge=judge,
+            blind=blind or (),
+            sample=sample,
+            seed=seed,
+            dry_run=dry_run,
+            budget=budget,
+            concurrency=concurrency,
+            retry_failed=retry_failed,
+            run=run,
+        )
+    if as_json:
+        print(found.model_dump_json())
+    else:
+        _print(found)
+
+
+def _print(found: Checked) -> None:
+    policy = f", kept by the policy {found.policy}" if found.policy else ""
+    say(f"Checked {line(found.source)}: {found.questions:,} questions on {found.pairs:,} pairs{policy}.", "bold")
+    say("In brackets are 95% intervals.")
+    for table in found.tables():
+        print_report(table)
+    for flag in found.flags:
+        if flag.examples and flag.rule in REJECTING:
+            say(f"\n{RULE_TITLES[flag.rule]}, as in", "bold")
+            for case in flag.examples:
+                fate = "" if not found.policy else ", kept" if case.is_kept else ", not kept"
+                say(f"  {line(case.pair_id)}{fate}: {line(case.question)}\n    {line(case.reason)}")
+    say("\nLimits", "bold")
+    for limit in found.limits:
+        say(f"  {limit}")
+    print_spending(found)
+    say()
+    for fault in found.faults or [found.headline()]:
+        say(line(fault), "bold")

@@ -1,0 +1,92 @@
+"""A benchmark from elsewhere: the published `multi_qa.json`, nested or flat, or any table like it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from mtqa.errors import InputError
+from mtqa.libraries import tables
+from mtqa.libraries.folder import SUFFIXES
+from mtqa.libraries.pair_list import SIDES
+from mtqa.schemas.benchmark import Item
+from mtqa.schemas.questions import QUESTION_TYPES
+from mtqa.spreadsheets import Columns, letters
+
+FIELDS = ("pair_id", "item_id", "qa_pairs", "qa_type", "type", "question", "answer", "reasoning", "attribute")
+COLUMNS = Columns(names=(*SIDES[0], *SIDES[1], *FIELDS, "gold_answer", "prediction"), keys=SIDES[0])
+TYPES = {letters(name): name for name in QUESTION_TYPES}
+
+
+def read_benchmark(file: Path) -> list[Item]:
+    return [item for _, item, _ in rows(file)]
+
+
+def rows(file: Path) -> Iterator[tuple[str, Item, dict[str, Any]]]:
+    """Each question with its place and its row. A bad one refuses the file, since figures on the rest would mislead."""
+    seen: Counter[str] = Counter()
+    for place, row in _flat(file):
+        try:
+            item = _item(row)
+        except ValueError as error:
+            raise InputError(f"{file}, {place}: {error}.") from error
+        seen[item.item_id] += 1
+        is_first = seen[item.item_id] == 1
+        yield (
+            place,
+            item if is_first else item.model_copy(update={"item_id": f"{item.item_id}:{seen[item.item_id]}"}),
+            row,
+        )
+    if not seen:
+        raise InputError(f"{file}: it holds no question.")
+
+
+def _flat(file: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    for place, row in tables.rows(file, COLUMNS):
+        if isinstance(row, str):
+            raise InputError(f"{file}, {place}: {row}.")
+        if not isinstance(nested := row.get("qa_pairs"), list):
+            yield place, row
+            continue
+        for number, value in enumerate(nested, start=1):
+            if isinstance(inner := tables.record(value, COLUMNS), str):
+                raise InputError(f"{file}, {place}, question {number}: {inner}.")
+            yield f"{place}, question {number}", row | inner
+
+
+def _item(row: dict[str, Any]) -> Item:
+    one, another = (_stem(text(row, *names)) for names in SIDES)
+    kind = text(row, "qa_type", "type")
+    question, answer = text(row, "question"), text(row, "gold_answer", "answer")
+    if not one or not another:
+        raise ValueError("a question needs audio1 and audio2, or track_a and track_b")
+    if letters(kind) not in TYPES:
+        raise ValueError(f"the type is {kind[:40]!r}, and must be one of {', '.join(QUESTION_TYPES)}")
+    if not question or not answer:
+        raise ValueError(f"it has no {'answer' if question else 'question'}")
+    pair_id = text(row, "pair_id") or f"{one}__{another}"
+    return Item(
+        item_id=text(row, "item_id") or f"{pair_id}:{TYPES[letters(kind)]}",
+        pair_id=pair_id,
+        track_a=one,
+        track_b=another,
+        type=TYPES[letters(kind)],
+        question=question,
+        answer=answer,
+        reasoning=text(row, "reasoning") if isinstance(row.get("reasoning"), str) else "",
+        attribute=text(row, "attribute") or None,
+    )
+
+
+def text(row: dict[str, Any], *names: str) -> str:
+    """Of the first of these fields that has a value."""
+    for name in names:
+        if isinstance(value := row.get(name), dict | list):
+            raise ValueError(f"{name} must be text")
+        if value not in (None, ""):
+            return str(value).strip().encode(errors="replace").decode()
+    return ""
+
+
+def _stem(name: str) -> str:
+    return name.rpartition(".")[0] if name.lower().endswith(SUFFIXES) else name

@@ -1,0 +1,117 @@
+"""Solvers that hear nothing: the commonest answer, and a classifier on the words of the question."""
+
+import hashlib
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations_with_replacement, pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mtqa.metrics.agreement import wilson_interval
+from mtqa.schemas.alignment import Share
+from mtqa.schemas.quality import Solver
+
+ALARM = 0.01  # the chance that one test takes a fair benchmark for a leaky one
+FOLDS = 6  # of tracks: 21 classifiers, each trained on 44% of the questions or more
+# Two questions each help to answer the other, which can double the variance. Counted whole, 3.5% of 200 simulated fair
+# benchmarks raised an alarm that should come in 1%.
+CROSS_VALIDATED_WORTH = 0.5
+LEAST_QUESTIONS = 20
+_WORD = re.compile(r"[^\W_]+")
+
+
+@dataclass(frozen=True, slots=True)
+class Binary:
+    """A question with two answers."""
+
+    pair_id: str
+    type: str
+    text: str  # with Track A and Track B
+    is_first: bool  # its answer is yes, or Track A
+    tracks: tuple[str, str]
+    attribute: str | None = None
+    split: str | None = None
+    names: tuple[str, str] | None = None  # of A and B, where the question shows them
+
+
+def wordings(text: str) -> set[str]:
+    """Each word, each two in a row, and the order in which the tracks are named."""
+    words = _WORD.findall(text.lower())
+    sides = [side for word, side in pairwise(words) if word == "track" and side in ("a", "b")]
+    order = [f"track {sides[0]} … track {sides[1]}"] if len(sides) > 1 else []
+    return {*words, *map(" ".join, pairwise(words)), *order}
+
+
+def _features(question: Binary) -> set[str]:
+    """A name tells only together with what is asked: a "jazz" for Track A, say, with "saxophone"."""
+    features = wordings(question.text)
+    if question.names:
+        words, text = set(_WORD.findall(question.text.lower())), question.text
+        is_turned = question.type == "yes_no" and 0 <= text.find("Track B") < text.find("Track A")
+        for place, name in enumerate(question.names[:: -1 if is_turned else 1]):
+            features |= {f"{place} {part} {word}" for part in _WORD.findall(name.lower())[:3] for word in words}
+    return features
+
+
+def classifier_hits(questions: Sequence[Binary]) -> NDArray[np.bool_] | None:
+    """Whether each is answered rightly by a classifier that was trained on neither of its tracks. None for too few.
+
+    Pairs link all tracks, so no folds of questions can keep them apart. The tracks are in folds instead, and the
+    questions between two folds are answered by a classifier of all that touch neither.
+    """
+    if len(questions) < LEAST_QUESTIONS:
+        return None
+    from sklearn.feature_extraction.text import CountVectorizer
+    from sklearn.linear_model import LogisticRegression
+
+    words = CountVectorizer(analyzer=lambda q: _features(q) | {""}, min_df=2, dtype=np.float64).fit_transform(questions)
+    answers, hits = np.array([q.is_first for q in questions]), np.zeros(len(questions), dtype=bool)
+    for train, test in splits([question.tracks for question in questions]):
+        if len(set(answers[train])) == 2:
+            model = LogisticRegression(C=0.2, solver="liblinear", tol=1e-2, random_state=0)
+            model.fit(words[train], answers[train])
+            hits[test] = model.predict(words[test]) == answers[test]
+        else:
+            hits[test] = answers[test] == answers[train].all()
+    return hits
+
+
+def splits(pairs: Sequence[tuple[str, str]]) -> list[tuple[NDArray[np.intp], NDArray[np.intp]]]:
+    """The places of the training and the test questions. Each is tested once."""
+    tracks = sorted({track for pair in pairs for track in pair}, key=lambda t: hashlib.sha256(t.encode()).digest())
+    fold = {track: place % FOLDS for place, track in enumerate(tracks)}
+    folds = np.sort([[fold[one], fold[another]] for one, another in pairs])
+    found = (
+        (np.flatnonzero(~np.isin(folds, held).any(axis=1)), np.flatnonzero((folds == held).all(axis=1)))
+        for held in combinations_with_replacement(range(FOLDS), 2)
+    )
+    return [(train, test) for train, test in found if len(test)]
+
+
+def solver(name: str, kind: str, hits: Sequence[bool], sides: int = 1, worth: float = 1) -> Solver | None:
+    """By a binomial test. One that picked its answer after the fact had two `sides` to win on.
+
+    `worth` is what each question counts for, where they are not independent.
+    """
+    if not hits:
+        return None
+    from scipy.special import betainc
+
+    count = sum(hits)
+    low, high = wilson_interval(worth * count, worth * len(hits))
+    p_value = min(sides * float(betainc(worth * count, worth * (len(hits) - count) + 1, 0.5)), 1) if count else 1
+    return Solver(
+        name=name,
+        type=kind,
+        right=Share(count=count, of=len(hits), share=count / len(hits), low=low, high=high),
+        p_value=float(f"{p_value:.3g}"),
+        is_above_chance=p_value < ALARM,
+    )
+
+
+def spreads(count: float, of: float, usual: float = 0.5) -> float:
+    """How many standard deviations a count lies from the usual share."""
+    return abs(count - usual * of) / math.sqrt(of * usual * (1 - usual)) if 0 < usual < 1 and of else 0

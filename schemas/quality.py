@@ -1,0 +1,169 @@
+"""The report of `mtqa check`. docs/checks.md gives the methods. A share of nothing is None."""
+
+from collections.abc import Iterator
+from typing import Literal, get_args
+
+from pydantic import Field
+
+from mtqa.schemas.alignment import Share
+from mtqa.schemas.base import Record
+from mtqa.schemas.checks import RULE_TITLES, Rule
+from mtqa.schemas.tables import Table
+
+Planted = Literal["flipped_answer", "swapped_tracks", "invented_attribute", "one_track", "contrary_reasoning"]
+PLANTED: tuple[Planted, ...] = get_args(Planted)
+PLANTED_TITLES = {
+    "flipped_answer": "a flipped answer",
+    "swapped_tracks": "swapped tracks",
+    "invented_attribute": "an invented attribute",
+    "one_track": "a question on one track only",
+    "contrary_reasoning": "reasoning against the answer",
+}
+TYPE_TITLES = {"yes_no": "Yes/no", "short_answer": "Short answer", "sentence": "Sentence"}
+
+
+class Tally(Record):
+    measure: str
+    confirmed: int
+    contradicted: int
+    not_checkable: int
+    contradicted_share: Share | None  # of the checkable
+
+
+class Case(Record):
+    pair_id: str
+    question: str
+    reason: str
+    is_kept: bool
+
+
+class Flagged(Record):
+    rule: Rule
+    written: Share | None  # of all questions
+    kept: Share | None
+    examples: list[Case]
+
+
+class Lean(Record):
+    type: str
+    kind: str  # all, split, attribute or words
+    label: str
+    firsts: Share  # yes, or Track A
+    leans: bool  # beyond chance
+
+
+class Solver(Record):
+    name: str
+    type: str
+    right: Share
+    p_value: float
+    is_above_chance: bool
+
+
+class BlindTest(Record):
+    solvers: list[Solver]
+    unanswered: int
+
+
+class JudgeTest(Record):
+    judge: str
+    pairs: int
+    untouched_passed: Share | None  # questions
+    caught: dict[Planted, Share | None]
+    questions_changed: Share | None  # between pass and fail, when A and B trade places
+    pairs_changed: Share | None
+    unanswered: int
+
+
+class Quality(Record):
+    """All but `captions`, `Flagged.written` and `judges` is about the kept questions: for a file, all of them."""
+
+    policy: str | None  # None for a file
+    pairs: int
+    questions: int
+    captions: list[Tally]
+    claims: list[Tally]
+    flags: list[Flagged]
+    balance: list[Lean]
+    rebalanced: int = 0  # pairs
+    solvers: list[Solver]
+    judges: list[JudgeTest] = Field(default_factory=list)
+    is_leaky: bool = False
+    faults: list[str] = Field(default_factory=list)
+    limits: list[str] = Field(default_factory=list)  # what was not checked, or says little
+
+    def headline(self) -> str:
+        return " ".join(self.faults) or "No check found a fault in the kept questions."
+
+    def tables(self) -> Iterator[Table]:
+        """Those that have rows."""
+        tables = [
+            _tallies("What the captions state, against the audio", self.captions),
+            _tallies("What the answers rest on, against the audio", self.claims),
+            Table(
+                "Flagged questions",
+                ("Flag", *(["Of all written", "Of the kept"] if self.policy else ["Of all"])),
+                [
+                    (RULE_TITLES[f.rule], *map(interval, [f.written, f.kept] if self.policy else [f.kept]))
+                    for f in self.flags
+                ],
+            ),
+            Table(
+                "Balance",
+                ("Questions", "Group", "Yes, or Track A", "Leans"),
+                [
+                    (TYPE_TITLES[b.type], group_title(b.kind, b.label), interval(b.firsts), _mark(b.leans))
+                    for b in self.balance
+                ],
+                f"Pairs that were dropped for balance: {self.rebalanced:,}." if self.rebalanced else "",
+                labels=2,
+            ),
+            Table(
+                "Solvers that hear nothing",
+                ("Solver", "Questions", "Right", "Above chance"),
+                [(s.name, TYPE_TITLES[s.type], interval(s.right), _mark(s.is_above_chance)) for s in self.solvers],
+                "Chance is 50%.",
+                labels=2,
+            ),
+            *map(_judge_table, self.judges),
+        ]
+        return (table for table in tables if table.rows)
+
+
+def group_title(kind: str, label: str) -> str:
+    titles = {"all": "all", "split": f"in {label}", "attribute": f"on {label.replace('_', ' ')}"}
+    return titles.get(kind, f'with "{label}"')
+
+
+def interval(share: Share | None) -> str:
+    if not share:
+        return "n/a"
+    return f"{share.count:,}/{share.of:,}: {100 * share.share:.1f}% ({100 * share.low:.1f}–{100 * share.high:.1f})"
+
+
+def _mark(is_so: bool) -> str:
+    return "YES" if is_so else "no"
+
+
+def _tallies(title: str, tallies: list[Tally]) -> Table:
+    rows: list[tuple[str, ...]] = [
+        (t.measure.replace("_", " "), f"{t.confirmed:,}", f"{t.not_checkable:,}", interval(t.contradicted_share))
+        for t in tallies
+    ]
+    return Table(title, ("Value", "Confirmed", "Not checkable", "Contradicted, of the checkable"), rows)
+
+
+def _judge_table(test: JudgeTest) -> Table:
+    rows: list[tuple[str, ...]] = [
+        ("Untouched questions passed", interval(test.untouched_passed)),
+        *((f"Caught: {PLANTED_TITLES[kind]}", interval(share)) for kind, share in test.caught.items()),
+        ("Questions whose verdict changes as A and B trade places", interval(test.questions_changed)),
+        ("Pairs whose verdict changes", interval(test.pairs_changed)),
+    ]
+    unanswered = f" Left out for want of a verdict: {test.unanswered:,}." * bool(test.unanswered)
+    return Table(
+        "The judge against planted errors",
+        ("Test", "Share"),
+        rows,
+        f"{test.judge}, on {test.pairs:,} pairs.{unanswered}",
+    )

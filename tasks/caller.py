@@ -1,0 +1,90 @@
+"""The calls of a run that is no build, such as a check: its models come from the command and not from a profile."""
+
+from collections.abc import Iterable
+
+from mtqa.engine.asking import consult
+from mtqa.engine.inquiry import BYTES_PER_TOKEN, Asks, Inquiry
+from mtqa.engine.ledger import Ledger
+from mtqa.engine.run import Run
+from mtqa.errors import InputError
+from mtqa.prompts import load_prompts
+from mtqa.providers.chat import ChatModel
+from mtqa.schemas.calls import Template
+from mtqa.schemas.prices import LIST_DATED, Price, total
+from mtqa.schemas.summary import Estimate, Spending, StageEstimate, title
+from mtqa.store import counts, runs
+from mtqa.store.counts import Experience
+from mtqa.store.workspace import Workspace
+from mtqa.tasks.estimate import expected_usage
+
+
+class Caller:
+    def __init__(self, run: Run, workspace: Workspace) -> None:
+        self.run, self._workspace = run, workspace
+        self._estimates: list[StageEstimate] = []
+
+    def prompt(self, name: str) -> str:
+        return load_prompts(self._workspace.prompts, [name])[name]
+
+    def price(self, model: ChatModel) -> Price | None:
+        settings, profile = model.settings, self.run.stored.profile
+        own: Price | None = getattr(settings, "price", None)
+        return own or (
+            profile.price(settings.model) if settings.is_standard_tier else profile.prices.get(settings.model)
+        )
+
+    def require_prices(self, models: Iterable[ChatModel]) -> None:
+        """Before the first call to any of them."""
+        for model in models if self.run.meter.budget is not None else ():
+            if not self.price(model):
+                raise InputError(
+                    f"--budget cannot be kept, because the price of {model.settings.model} is unknown. Give it in the "
+                    "model's TOML file or the build's profile, in dollars per million tokens: "
+                    "price = { input = 1.25, output = 10 }"
+                )
+
+    def ask(self, name: str, model: ChatModel, template: Template, asks: Asks, items: int, reply_tokens: int) -> None:
+        """`reply_tokens` is what a dry run assumes of a model that has not been asked yet."""
+        with self.run.stage(name, title(name), items) as stage:
+            ledger = Ledger(stage, template, model.maker, self.price(model))
+            consult(Inquiry(ledger, model, self.prompt("repair"), model.check), asks)
+        if self.run.is_dry:
+            self.expect(name, model, template, reply_tokens)
+
+    def expect(self, name: str, model: ChatModel, template: Template, reply_tokens: int) -> None:
+        backlog, [count] = self.run.backlogs[name], counts.stages(self.run.stored, (name,))
+        assumed = Experience(0, 1, 0, 1 / BYTES_PER_TOKEN, 0, reply_tokens)
+        past = counts.experience(self.run.connection, name, template) or assumed
+        calls, price = round(backlog.requests * past.calls_per_item), self.price(model)
+        usage = expected_usage(len(template.model_dump_json()), backlog, past, calls, model.most_output_tokens)
+        self._estimates.append(
+            StageEstimate(
+                stage=name.split()[0],
+                maker=model.maker,
+                cached=count.cached,
+                new=len(backlog.subjects),
+                failed=count.failed,
+                calls=calls,
+                input_tokens=usage.input_tokens,
+                output_tokens=usage.output_tokens,
+                cost_usd=0 if not calls else price.of(usage) if price else None,
+                based_on=past.calls,
+            )
+        )
+
+    def finish(self) -> Spending:
+        self.run.writer.flush()
+        stored, stages = self.run.stored, self._estimates
+        runs.end_run(stored, "finished")
+        estimate = Estimate(
+            stages=stages,
+            calls=sum(stage.calls for stage in stages),
+            cost_usd=total(stage.cost_usd for stage in stages),
+            prices=f"OpenAI's list of {LIST_DATED}, or your own",
+        )
+        return Spending(
+            calls=sum(used.calls for used in counts.usage(stored.connection, stored.profile, stored.run_id)),
+            cost_usd=counts.cost(stored),
+            problems=stored.notes("problem"),
+            estimate=estimate if self.run.is_dry else None,
+        )

@@ -1,0 +1,10 @@
+"""Check captions and questions against the audio, and look for shortcuts. No call is made here."""
+
+from mtqa.tasks.build import Build
+from mtqa.tasks.checks.record import record_checks
+from mtqa.tasks.stage import stage_task
+
+
+@stage_task
+def check(build: Build) -> None:
+    record_checks(build.run)

@@ -1,0 +1,141 @@
+"""What a question asks of the measurements, read from its words.
+
+A question is read only if every word in it is accounted for. So "Which track has the faster tempo?" is read, and
+"Which track has faster vocals?" is not.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from mtqa.schemas.questions import SIDES, Claim, Measure, Relation, Side, other
+from mtqa.tasks.checks.statements import keys, plain, tempi
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+@dataclass(frozen=True)
+class _Vocabulary:
+    topic: frozenset[str]  # one of these must be there
+    more: frozenset[str]
+    less: frozenset[str]
+    rest: frozenset[str]
+
+
+def _vocabulary(topic: str, more: str, less: str, rest: str = "") -> _Vocabulary:
+    return _Vocabulary(_words(topic), _words(f"{more} more higher greater"), _words(f"{less} less lower"), _words(rest))
+
+
+VOCABULARIES: dict[Measure, _Vocabulary] = {
+    "tempo": _vocabulary(
+        "tempo tempos tempi bpm pace paced speed faster slower quicker",
+        "faster quicker",
+        "slower",
+        "beat beats per minute tap your foot move moves",
+    ),
+    "duration": _vocabulary("duration length longer shorter", "longer", "shorter", "last lasts run runs"),
+    "loudness": _vocabulary(
+        "loudness louder quieter level", "louder down", "quieter up", "same volume setting match turn"
+    ),
+    "dynamics": _vocabulary(
+        "dynamic contrast passage rise",
+        "wider larger",
+        "narrower smaller",
+        "range between soft and loud passages volume fall over course change from",
+    ),
+    "brightness": _vocabulary("tone timbre treble frequencies", "brighter", "darker", "high prominent"),
+    "bass_weight": _vocabulary("bass end", "heavier", "lighter", "low prominent mix register carry puts weight"),
+    "rhythmic_density": _vocabulary(
+        "rhythmically rhythmic attacks hits",
+        "busier denser",
+        "sparser fewer",
+        "note notes per second pack into each and texture",
+    ),
+}
+FILLER = _words(
+    "a an the is are do does has have at in of to than that its s with which would you track tracks song songs piece "
+    "pieces one two these other overall sound sounds play plays played feature features there compared noticeably "
+    "significantly set written composed performed as far go"
+)
+ALIKE, UNLIKE = _words("same similar share alike identical"), _words("different differ")
+# "Track A or Track B?" after a question, or "Between Track A and Track B," before it.
+_OPTIONS = re.compile(r"\A(between|of|among) Track [AB] and Track [AB]|\bTrack [AB],? or Track [AB]\W*\Z", re.I)
+_BOTH = re.compile(r"\b(both )?(Track A and Track B|Track B and Track A|Tracks A and B)( both)?\b|\bboth\b", re.I)
+_SIDE = re.compile(r"\bTrack [AB]\b")
+_TURNED = re.compile(r"\A(To match the level of|Compared (to|with)) ")  # then the subject is named second
+_VALUE = re.compile(
+    r"(about |around |approximately )?\d+(\.\d+)? ?bpm|\b[A-G]([ -]?(flat|sharp)|[b#])?[ -](major|minor)\b", re.I
+)
+
+
+@dataclass(frozen=True)
+class Asked:
+    measure: Measure
+    relation: Relation
+    subjects: tuple[Side, ...]  # of which "yes" says it; none where the answer names the track
+    value: str | None = None
+
+    def claims(self, answer: str) -> list[tuple[Claim, bool]]:
+        """What an answer says, each with whether it affirms that. "Not both" says nothing of either track."""
+        subjects = self.subjects or tuple(side for side in SIDES if side == answer)
+        if answer == "no" and len(subjects) > 1:
+            return []
+        own = {"measure": self.measure, "relation": self.relation, "value": self.value}
+        return [(Claim.model_validate(own | {"track": side}), answer != "no") for side in subjects]
+
+
+@lru_cache(maxsize=4096)
+def read_question(kind: str, question: str) -> Asked | None:
+    if kind == "sentence":
+        return None
+    text = plain(question)
+    text, of_both = _BOTH.subn(" ", _OPTIONS.sub(" ", text) if kind == "short_answer" else text)
+    sides: list[Side] = _SIDE.findall(text)
+    if kind == "short_answer" and (sides or of_both):
+        return None
+    words = _words(re.sub(r"[\W_]+", " ", _SIDE.sub(" ", text).lower())) - FILLER
+    if kind == "short_answer":
+        return _order(words, ()) or _value(text, ())
+    if len(set(sides)) == 2:
+        return _order(words, (other(sides[0]) if _TURNED.match(text) else sides[0],)) or _likeness(words)
+    return None if sides else _likeness(words) or (_value(text, SIDES) if of_both else None)
+
+
+def _order(words: frozenset[str], subjects: tuple[Side, ...]) -> Asked | None:
+    for measure, known in VOCABULARIES.items():
+        is_more, is_less = bool(words & known.more), bool(words & known.less)
+        if words & known.topic and is_more != is_less and words <= known.topic | known.more | known.less | known.rest:
+            return Asked(measure, "higher_than_other" if is_more else "lower_than_other", subjects)
+    return None
+
+
+def _likeness(words: frozenset[str]) -> Asked | None:
+    if words == {"major", "minor", "key", "and"}:  # "Is one in a major key and the other in a minor key?"
+        return Asked("mode", "differs_from_other", SIDES[:1])
+    topic, is_alike = words - ALIKE - UNLIKE - {"musical"}, bool(words & ALIKE)
+    measure: Measure
+    if is_alike == bool(words & UNLIKE) or not topic:
+        return None
+    if topic <= {"tempo", "tempos", "tempi", "bpm"}:
+        measure = "tempo"
+    elif topic <= {"key", "keys"}:
+        measure = "key"
+    elif topic <= {"mode", "modes", "major", "minor", "and", "or"} and topic & {"mode", "modes", "and", "or"}:
+        measure = "mode"
+    else:
+        return None
+    # "Similar" has no margin that all would accept.
+    return (
+        None if "similar" in words else Asked(measure, "same_as_other" if is_alike else "differs_from_other", SIDES[:1])
+    )
+
+
+def _value(text: str, subjects: tuple[Side, ...]) -> Asked | None:
+    stated: list[tuple[Measure, str]] = [("tempo", span.text) for span in tempi(text)]
+    stated += [("key" if " " in key else "mode", key) for key in keys(text)]
+    words = _words(re.sub(r"[\W_]+", " ", _VALUE.sub(" ", text).lower())) - FILLER
+    if len(stated) != 1 or not words <= {"tempo", "key", "keys", "mode", stated[0][1]}:
+        return None
+    return Asked(stated[0][0], "is", subjects, stated[0][1])

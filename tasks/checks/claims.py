@@ -1,0 +1,227 @@
+"""What an answer rests on, against the audio: the claims that its writer gave, and those that its words make."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any
+
+from mtqa.schemas.checks import CaptionCheck, Finding, Flag
+from mtqa.schemas.measurements import Measurement
+from mtqa.schemas.questions import Claim, Draft, Measure, Side, other
+from mtqa.tasks.checks import values
+from mtqa.tasks.checks.asked import read_question
+from mtqa.tasks.checks.statements import Span, Statements, keys, length, plain, read_statements, relative, tempi
+from mtqa.tasks.checks.values import UNSURE, finding
+from mtqa.tasks.offline.scales import SCALES, Scale
+
+TOO_CLOSE, NO_VALUE = "as too close to call", "as it gives no value that is measured"
+EITHER_READING = "as it turns on half or double the tempo, or on the relative key"
+_SCALES: dict[str, Scale] = {name: scale for name, scale in SCALES.items()}  # noqa: C416 (widens the key's type)
+_UNITS = {"loudness": "LUFS", "dynamics": "LU", "brightness": "Hz", "bass_weight": "%", "rhythmic_density": "attacks"}
+_RELATIONS = {
+    "higher_than_other": "higher than the other's",
+    "lower_than_other": "lower than the other's",
+    "same_as_other": "the same as the other's",
+    "differs_from_other": "other than the other's",
+}
+# Their names mean the same to a writer as to a meter. A "darker tone" may well be a mood.
+UNMISTAKABLE = ("tempo", "key", "mode", "duration")
+_CLAUSES = re.compile(r"[.!?;](?:\s|$)|\n|\b(?:while|whereas|but|and(?= Track))\b", re.IGNORECASE)
+_OF_EITHER = re.compile(r"\b(than|vs|versus|respectively|both|unlike|like|compared|other|against|not|if|would)\b", re.I)
+_SIDE = re.compile(r"\bTrack [AB]\b")
+
+
+@dataclass(frozen=True)
+class Margins:
+    """Gaps from one track to the other: in octaves for a tempo or a length, and otherwise in clear differences."""
+
+    higher: float  # over this, it is higher
+    not_higher: float  # and under this it is not
+    same: float
+    different: float
+
+
+EXACT = Margins(math.log2(1.02), math.log2(1.01), math.log2(1.03), math.log2(1.1))
+# A meter and a listener may order two tracks differently where the gap is small.
+BY_EAR = Margins(0.25, -0.5, 0.5, 1)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """On one track."""
+
+    measured: Measurement | None
+    said: Statements = field(default_factory=Statements)  # by its caption
+    caption: CaptionCheck = field(default_factory=lambda: CaptionCheck(findings=[]))
+
+
+def check_question(question: Draft, tracks: dict[Side, Evidence]) -> tuple[list[Finding], list[Flag]]:
+    spoken = list(_spoken(question.answer)) if question.type == "sentence" else []
+    asked = read_question(question.type, question.question)
+    is_meant = asked and (asked.measure in UNMISTAKABLE or asked.measure in question.attributes)
+    implied = asked.claims(question.answer) if asked and is_meant else []
+    resting = [*((claim, True) for claim in (*spoken, *question.claims)), *implied]
+    claims = _distinct([*resting, *((claim, True) for claim in _spoken(question.reasoning))])
+    stated = [claim for claim, is_affirmed in claims if is_affirmed and claim.relation == "is"]
+    findings = [check_claim(claim, is_affirmed, tracks, stated) for claim, is_affirmed in claims]
+
+    flags = [
+        Flag(rule="contradicted", reason=f"it claims that {found.stated}; measured: {found.measured}")
+        for found in findings
+        if found.status == "contradicted"
+    ]
+    topics = {_topic(name) for name in (*question.attributes, *(claim.measure for claim, _ in resting))}
+    checked = [(claim, found) for (claim, _), found in zip(claims, findings, strict=True)]
+    compared = {_topic(claim.measure) for claim, _ in checked if claim.relation != "is"}
+    settled = {_topic(claim.measure) for claim, found in checked if claim.relation != "is" and not found.why}
+    for claim, found in checked:
+        # A value that only serves a comparison may be read either way, if the comparison holds either way.
+        is_the_answer = claim in spoken or _topic(claim.measure) in topics - compared
+        if found.why == EITHER_READING or (found.why in values.AMBIGUOUS and is_the_answer):
+            reason = f"it claims that {found.stated}, which depends on the reading; measured: {found.measured}"
+            flags.append(Flag(rule="ambiguous", reason=reason))
+    flags += _from_captions(topics - settled, {_topic(claim.measure) for claim, _ in checked}, tracks)
+    return findings, flags
+
+
+def _from_captions(topics: set[str], claimed: set[str], tracks: dict[Side, Evidence]) -> Iterator[Flag]:
+    """For what a question is about and the audio does not confirm, its captions are all that it rests on."""
+    for side, track in tracks.items():
+        for found in track.caption.findings:
+            reason = f"it is about the {_topic(found.measure)}, which {side}'s caption gives as {found.stated}"
+            reason += f"; measured: {found.measured}"
+            if _topic(found.measure) in topics and found.status == "contradicted":
+                yield Flag(rule="caption_contradicted", reason=reason)
+            elif _topic(found.measure) in topics - claimed and found.why in values.AMBIGUOUS:
+                yield Flag(rule="ambiguous", reason=reason)
+
+
+def _topic(name: str) -> str:
+    return "key" if name == "mode" else name
+
+
+def _spoken(text: str) -> Iterator[Claim]:
+    """The values in the clauses that speak of one track alone."""
+    for clause in _CLAUSES.split(text) if read_statements(text) != Statements() else ():
+        sides = set(_SIDE.findall(clause))
+        if len(sides) == 1 and not _OF_EITHER.search(clause):
+            said, side = read_statements(clause), sides.pop()
+            found = [
+                *(("tempo", span.text) for span in said.tempi if len(said.tempi) == 1),
+                *(("key" if " " in key else "mode", key) for key in said.keys if len(said.keys) == 1),
+                *(("duration", span.text) for span in said.lengths[:1]),
+            ]
+            for measure, value in found:
+                yield Claim.model_validate({"measure": measure, "track": side, "relation": "is", "value": value})
+
+
+def _distinct(claims: list[tuple[Claim, bool]]) -> list[tuple[Claim, bool]]:
+    """Without what an earlier one says in other words. That one is higher also says that it is not lower."""
+    found: dict[tuple[object, ...], tuple[Claim, bool]] = {}
+    for claim, is_affirmed in claims:
+        if claim.relation == "is":
+            value = _stated(claim)
+            gist: tuple[object, ...] = (claim.track, getattr(value, "value", value) or claim.value, is_affirmed)
+        elif claim.relation in ("same_as_other", "differs_from_other"):
+            gist = ((claim.relation == "same_as_other") == is_affirmed,)
+        else:
+            gist = (claim.track if (claim.relation == "higher_than_other") == is_affirmed else other(claim.track),)
+        found.setdefault((claim.measure, *gist), (claim, is_affirmed))
+    return list(found.values())
+
+
+def _stated(claim: Claim) -> Span | str | float | None:
+    text = plain(claim.value or "")
+    if claim.measure == "tempo":
+        return next(tempi(f"{text} BPM" if text[-1:].isdigit() else text), None)
+    if claim.measure in ("key", "mode"):
+        mode = re.fullmatch(r"(major|minor)( key| mode)?", text.strip().lower())
+        return mode[1] if mode else next(iter(keys(f"key of {text}")), None)
+    if claim.measure == "duration":
+        return length(f"{text} s" if re.fullmatch(r"[\d.]+", text) else text)
+    number = re.search(rf"(-?\d[\d,]*(?:\.\d+)?) ?{_UNITS[claim.measure]}(?![A-Za-z])", text)
+    return float(number[1].replace(",", "")) if number else None
+
+
+def check_claim(claim: Claim, is_affirmed: bool, tracks: dict[Side, Evidence], stated: list[Claim]) -> Finding:
+    """`stated` are the values that the same question gives."""
+    what = claim.value if claim.relation == "is" else _RELATIONS[claim.relation]
+    spelt = f"{claim.track}'s {claim.measure.replace('_', ' ')} is {'' if is_affirmed else 'not '}{what}"
+    if claim.relation == "is":
+        found = _check_value(claim, tracks[claim.track], stated)
+        holds = None if found.why else (found.status == "confirmed") == is_affirmed
+        return finding(claim.measure, spelt, found.measured, holds, found.why)
+    sides = claim.track, other(claim.track)
+    readings = [_readings(claim.measure, tracks[side], [c for c in stated if c.track == side]) for side in sides]
+    results = {_holds(claim, *both) for both in product(*readings)}
+    measured = [_measured(claim.measure, tracks[side].measured) for side in sides]
+    shown = " against ".join(_shown(claim.measure, value) for value in measured)
+    if len(results) > 1:
+        return finding(claim.measure, spelt, shown, None, EITHER_READING)
+    if None in measured or None in results:
+        return finding(claim.measure, spelt, shown, None, UNSURE if None in measured else TOO_CLOSE)
+    return finding(claim.measure, spelt, shown, results == {is_affirmed}, None)
+
+
+def _check_value(claim: Claim, track: Evidence, stated: list[Claim]) -> Finding:
+    value, measured = _stated(claim), _measured(claim.measure, track.measured)
+    if value is None or measured is None or not track.measured:
+        return finding(claim.measure, "", _shown(claim.measure, measured), None, NO_VALUE if measured else UNSURE)
+    if isinstance(value, str):
+        own = [str(_stated(c)) for c in stated if c.track == claim.track and c.measure == "key"]
+        return values.check_key(value, track.measured, () if " " in value else [*own, *track.said.keys])
+    if isinstance(value, Span):
+        return (values.check_tempo if claim.measure == "tempo" else values.check_length)(value, track.measured)
+    holds = _SCALES[claim.measure].is_near(value, measured)
+    return finding(claim.measure, "", _shown(claim.measure, measured), holds, None)
+
+
+def _measured(measure: Measure, measured: Measurement | None) -> Any:
+    if not measured or measure in _SCALES:
+        return measured and _SCALES[measure].value(measured)
+    return measured.duration if measure == "duration" else measured.key
+
+
+def _shown(measure: Measure, value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return value or "unsure"
+    return f"{value:.0f} s" if measure == "duration" else _SCALES[measure].spell(value)
+
+
+def _readings(measure: Measure, track: Evidence, stated: list[Claim]) -> list[Any]:
+    """The measured value, and the other reading if a text has it. Where the measurement is unsure, the text's."""
+    measured = _measured(measure, track.measured)
+    given = [_stated(claim) for claim in stated if _topic(claim.measure) == _topic(measure)]
+    if measure == "tempo":
+        spans = [span for span in (*given, *track.said.tempi[:1]) if isinstance(span, Span)]
+        if measured is None:
+            return [span.value for span in spans[:1]] or [None]
+        return [measured, *filter(None, (values.octave_of(span, measured) for span in spans))]
+    if measure in ("key", "mode"):
+        names = [name for name in (*given, *track.said.keys[:1]) if isinstance(name, str)]
+        if measured is None:
+            return [name for name in names if measure == "mode" or " " in name][:1] or [None]
+        telling = [name for name in names if " " in name] or names
+        return [measured, *(relative(measured) for name in telling if relative(measured).endswith(name))]
+    return [measured]
+
+
+def _holds(claim: Claim, own: Any, another: Any) -> bool | None:
+    if own is None or another is None:
+        return None
+    is_likeness = claim.relation in ("same_as_other", "differs_from_other")
+    if isinstance(own, str):
+        is_same = own.split()[-1] == another.split()[-1] if claim.measure == "mode" else own == another
+        return is_same == (claim.relation == "same_as_other") if is_likeness else None
+    if claim.measure in ("tempo", "duration"):
+        gap, margins = math.log2(own / another), EXACT
+    else:
+        scale = _SCALES[claim.measure]
+        gap, margins = (scale.axis(own) - scale.axis(another)) / scale.clear, BY_EAR
+    if is_likeness:
+        is_near = abs(gap) <= margins.same
+        return is_near == (claim.relation == "same_as_other") if is_near or abs(gap) >= margins.different else None
+    gap = gap if claim.relation == "higher_than_other" else -gap
+    return True if gap > margins.higher else False if gap < margins.not_higher else None

@@ -1,0 +1,63 @@
+"""An LLM that is given each closed question alone, and no audio."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator
+
+from mtqa.engine.keys import text_digest
+from mtqa.engine.ledger import Ask
+from mtqa.engine.structured import parse, strict_schema
+from mtqa.metrics.answers import read_answer
+from mtqa.metrics.blind import solver
+from mtqa.providers.chat import ChatModel
+from mtqa.schemas.benchmark import CHOICES, Item
+from mtqa.schemas.calls import BadReplyError
+from mtqa.schemas.quality import BlindTest
+from mtqa.schemas.replies import respelt
+from mtqa.tasks.build import ask_about
+from mtqa.tasks.caller import Caller
+
+REPLY_TOKENS = 10
+
+
+class Guess(BaseModel):
+    answer: Annotated[Literal["yes", "no", "Track A", "Track B"], BeforeValidator(respelt)]
+
+
+def ask_blind(caller: Caller, model: ChatModel, items: Sequence[Item], size: int, seed: int) -> BlindTest:
+    pairs = set(sorted({item.pair_id for item in items}, key=lambda i: text_digest(f"{seed} blind {i}"))[:size])
+    golds = {
+        item: gold
+        for item in items
+        if item.pair_id in pairs and item.type in CHOICES and (gold := read_answer(item, item.answer))
+    }
+
+    def asks() -> Iterator[Ask]:
+        for item in golds:
+            data: dict[str, object] = {"question": item.question, "choices": CHOICES[item.type]}
+            if item.sided(item.question) != item.question:
+                data["names"] = {"Track A": item.track_a, "Track B": item.track_b}
+            # Or all questions with the same words would share one guess, and count as many.
+            yield ask_about(item.item_id, data | {"id": text_digest(item.item_id)[:8]}, partial(_read, item))
+
+    name, template = f"blind {model.maker}", model.template(caller.prompt("blind"), strict_schema(Guess))
+    caller.ask(name, model, template, asks, len(golds), REPLY_TOKENS)
+    guesses = dict(caller.run.stored.artifacts(name, Guess))
+    solvers = (
+        solver(
+            model.maker,
+            kind,
+            [guesses[i.item_id].answer == gold for i, gold in golds.items() if i.type == kind and i.item_id in guesses],
+        )
+        for kind in CHOICES
+    )
+    return BlindTest(solvers=list(filter(None, solvers)), unanswered=len(golds) - len(guesses))
+
+
+def _read(item: Item, text: str) -> Guess:
+    guess = parse(text, Guess)
+    if guess.answer not in CHOICES[item.type]:
+        raise BadReplyError(f"the answer must be {' or '.join(CHOICES[item.type])}")
+    return guess

@@ -1,0 +1,139 @@
+"""Testing a run's judges without people. What is planted here belongs to the check's own run, and to no dataset."""
+
+from collections.abc import Iterator
+
+from mtqa.engine.keys import digest, text_digest
+from mtqa.engine.ledger import Ask
+from mtqa.errors import InputError
+from mtqa.metrics.agreement import share_among, share_of
+from mtqa.providers.chat import ChatModel
+from mtqa.schemas.calls import Template
+from mtqa.schemas.checks import PairCheck
+from mtqa.schemas.measurements import Measurement
+from mtqa.schemas.profile import Chat
+from mtqa.schemas.quality import PLANTED, JudgeTest
+from mtqa.schemas.questions import CRITERIA, Comparison, Judgement, Pair, QuestionType, TrackQA
+from mtqa.schemas.tracks import Caption
+from mtqa.store import cache, counts
+from mtqa.store.runs import StoredRun
+from mtqa.tasks.build import encoded
+from mtqa.tasks.caller import Caller
+from mtqa.tasks.checks.planting import Probe, probes
+from mtqa.tasks.estimate import OUTPUT_TOKENS
+from mtqa.tasks.judge import ask_judge
+from mtqa.tasks.offline.stability import JUDGE, Case
+
+Scores = dict[QuestionType, tuple[int, ...]]  # on the three criteria
+Verdicts = dict[str, Scores]  # by pair, or by a probe's subject
+
+
+def judges_key(run: StoredRun) -> str:
+    """Of all that a test of the judges speaks of."""
+    return digest([run.fingerprint("caption", "compare", *run.profile.judges), run.profile.thresholds.describe()])
+
+
+class JudgeTrial:
+    def __init__(self, run: StoredRun, size: int, seed: int) -> None:
+        """On a sample of all judged pairs. Of the kept ones alone, each would pass untouched."""
+        self._run, self._least = run, tuple(least for _, least in run.profile.thresholds)
+        judged = set.intersection(*(set(run.makers(stage)) for stage in run.profile.judges))
+        sample = sorted(judged, key=lambda pair_id: text_digest(f"{seed} planted {pair_id}"))[:size]
+        self._pairs, comparisons = run.some("pair", Pair, sample), run.some("compare", Comparison, sample)
+        tracks = [track_id for pair in self._pairs.values() for track_id in (pair.track_a, pair.track_b)]
+        self._captions, self._measured = run.some("caption", Caption, tracks), run.some("measure", Measurement, tracks)
+        self._originals = {
+            stage: {i: _scores(comparisons[i], j) for i, j in run.some(stage, Judgement, sample).items()}
+            for stage in run.profile.judges
+        }
+        notes, checks = run.some("track_qa", TrackQA, tracks), run.some("check", PairCheck, sample)
+        self.probes: list[Probe] = []
+        for pair_id, scores in _lowest(list(self._originals.values())).items():
+            pair, checked = self._pairs[pair_id], checks[pair_id].questions if pair_id in checks else []
+            wrong = {q.type for q in checked if any(flag.rule == "contradicted" for flag in q.flags)}
+            captions = " ".join(self._captions[i].caption for i in (pair.track_a, pair.track_b))
+            sound = self._passed(scores) - wrong
+            self.probes += probes(pair_id, comparisons[pair_id].questions, sound, captions, notes[pair.track_a])
+
+    def models(self) -> dict[str, tuple[ChatModel, Template]]:
+        """With the very prompt and parameters that judged the run, whatever the workspace has now."""
+        found = {}
+        for stage, maker in self._run.profile.judges.items():
+            if isinstance(maker, Chat) and (judge := counts.judge(self._run, stage)) and judge.template_id:
+                model, template = ChatModel(maker), cache.template(self._run.connection, judge.template_id)
+                if model.provider != template.provider:
+                    raise InputError(
+                        f"The judge to test is at {template.provider}, and OPENAI_BASE_URL leads to {model.provider}."
+                    )
+                found[stage] = model, template
+        return found
+
+    def test(self, caller: Caller | None) -> list[JudgeTest]:
+        """Each judge, and then several together. Rules need no `caller`."""
+        models, verdicts = self.models() if caller else {}, {}
+        for stage in self._run.profile.judges:
+            if caller and stage in models:
+                caller.ask(
+                    name := f"planted {stage}", *models[stage], self._asks, len(self.probes), OUTPUT_TOKENS["judge"]
+                )
+                made = dict(caller.run.stored.artifacts(name, Judgement))
+            else:
+                made = {probe.subject: Judgement.model_validate(JUDGE.call(self._case(probe))) for probe in self.probes}
+            verdicts[stage] = {
+                p.subject: _scores(Comparison(questions=p.questions), made[p.subject])
+                for p in self.probes
+                if p.subject in made
+            }
+        names = {s: judge.describe() for s in models if (judge := counts.judge(self._run, s))}
+        tests = [self._result(names.get(s, JUDGE.maker), own, verdicts[s]) for s, own in self._originals.items() if own]
+        if len(tests) > 1:
+            both = map(_lowest, (list(self._originals.values()), list(verdicts.values())))
+            tests.append(self._result("all judges together", *both))
+        return tests
+
+    def _sides(self, probe: Probe) -> tuple[str, str]:
+        pair = self._pairs[probe.pair_id]
+        return (pair.track_a, pair.track_b) if probe.kind else (pair.track_b, pair.track_a)
+
+    def _asks(self) -> Iterator[Ask]:
+        for probe in self.probes:
+            one, another = (encoded(self._captions[track_id].as_data()) for track_id in self._sides(probe))
+            yield ask_judge(probe.subject, one, another, probe.questions)
+
+    def _case(self, probe: Probe) -> Case:
+        one, another = map(self._measured.__getitem__, self._sides(probe))
+        return Case(questions=probe.questions, track_a=one, track_b=another)
+
+    def _passed(self, scores: Scores) -> set[QuestionType]:
+        return {kind for kind, own in scores.items() if all(map(int.__ge__, own, self._least))}
+
+    def _result(self, judge: str, originals: Verdicts, verdicts: Verdicts) -> JudgeTest:
+        """A probe without a verdict is neither caught nor missed."""
+        answered = [
+            (probe, self._passed(verdicts[probe.subject])) for probe in self.probes if probe.subject in verdicts
+        ]
+        turned = [(self._passed(originals[probe.pair_id]), passed) for probe, passed in answered if not probe.kind]
+        return JudgeTest(
+            judge=judge,
+            pairs=len(originals),
+            untouched_passed=share_among([kind in self._passed(own) for own in originals.values() for kind in own]),
+            caught={
+                kind: share_among([p.target not in passed for p, passed in answered if p.kind == kind])
+                for kind in PLANTED
+            },
+            questions_changed=share_of(sum(len(before ^ after) for before, after in turned), 3 * len(turned)),
+            pairs_changed=share_among([(len(before) == 3) != (len(after) == 3) for before, after in turned]),
+            unanswered=len(self.probes) - len(answered),
+        )
+
+
+def _scores(comparison: Comparison, judgement: Judgement) -> Scores:
+    both = zip(comparison.questions, judgement.verdicts, strict=True)
+    return {question.type: tuple(getattr(verdict, name) for name in CRITERIA) for question, verdict in both}
+
+
+def _lowest(judges: list[Verdicts]) -> Verdicts:
+    return {
+        subject: {kind: tuple(map(min, zip(*(j[subject][kind] for j in judges), strict=True))) for kind in scores}
+        for subject, scores in judges[0].items()
+        if all(subject in verdicts for verdicts in judges)
+    }

@@ -1,0 +1,67 @@
+"""Titles, artists and file names in a question. One of ordinary words counts only where it is used as a name."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from pathlib import Path
+
+from mtqa.schemas.tracks import Track
+
+ORDINARY = frozenset(Path(__file__).with_name("ordinary.txt").read_text(encoding="utf-8").split())
+SHORTEST = 3  # characters, in a script that has spaces between its words
+_WORD = re.compile(r"[^\W_]+")
+_OPAQUE = re.compile(r"[0-9a-f]{16}|\d{1,3}")  # an id of ours, or a number that could be a tempo
+_SIDE = re.compile(r"\btracks? [ab12]\b", re.IGNORECASE)
+_PARTS = re.compile(r"[ _]+-[ _]+| ?[(\[]| (?:feat|ft)\b\.? |, ", re.IGNORECASE)
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u9fff]")  # Thai, Japanese and Chinese
+
+Names = dict[str, str]  # by their folded words, with a space between each two
+
+
+def names_of(track: Track) -> Names:
+    ids = [track.source_id] if track.source_id and not track.source_id.isdecimal() else []
+    return names([track.title, track.artist, track.name, track.path.name, *ids])
+
+
+def names(spellings: Iterable[str | None]) -> Names:
+    """Each whole, and the parts of such as "Artist - Title (Remix)"."""
+    found: Names = {}
+    for spelling in filter(None, spellings):
+        for name in (spelling, *_PARTS.split(re.sub(r"\A\d+[ _.-]+", "", spelling))):
+            words = " ".join(_WORD.findall(_unaccented(name).lower()))
+            is_long = len(words) >= SHORTEST or (len(words) > 1 and _UNSPACED.search(words))
+            if is_long and not _OPAQUE.fullmatch(words):
+                found.setdefault(words, name.strip(")] "))
+    return found
+
+
+def mentioned(text: str, known: Names) -> str | None:
+    """The first name that the text has."""
+    text = _SIDE.sub("§", _unaccented(text))
+    lowered = text.lower()
+    for words, name in known.items():
+        if words.partition(" ")[0] not in lowered:
+            continue
+        pattern = r"[^\w§]{0,3}_?".join(map(re.escape, words.split()))
+        pattern = pattern if _UNSPACED.search(words) else rf"(?<![^\W_]){pattern}(?![^\W_])"
+        if any(_is_a_name(found, words, name) for found in re.finditer(pattern, text, re.IGNORECASE)):
+            return name
+    return None
+
+
+def _is_a_name(found: re.Match[str], words: str, name: str) -> bool:
+    before, after = found.string[: found.start()], found.string[found.end() :]
+    is_quoted = re.search(r"[\"'“‘«*]\Z", before) and re.match(r"[,.?]?[\"'”’»*]", after)  # noqa: RUF001
+    is_first = not re.search(r"[^\s.!?:]\s*\Z", before)
+    if is_quoted or "_" in found[0] or any(letter.isupper() for letter in found[0][is_first:]):
+        return True
+    if set(words.split()) <= ORDINARY:
+        return False
+    # One word in lower case is just a word, unless that is how the name is spelt.
+    return " " in words or found[0] == _unaccented(name) or not words.isalpha()
+
+
+def _unaccented(text: str) -> str:
+    if text.isascii():
+        return text
+    return "".join(letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))

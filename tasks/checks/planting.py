@@ -1,0 +1,86 @@
+"""Known errors in sound questions, and pairs with their tracks in each other's place."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from mtqa.schemas.quality import Planted
+from mtqa.schemas.questions import SIDES, Question, QuestionType, Side, TrackQA, other
+from mtqa.tasks.brief import Brief
+
+# Rare enough that no caption implies one, and sounding like something that a writer could make up.
+INSTRUMENTS = ("bagpipe", "harpsichord", "sitar", "steel drum", "accordion", "banjo", "tuba", "didgeridoo")
+_SIDE = re.compile(r"\b((?i:track) )([AB])\b")
+_BARE = re.compile(r"(?<![Tt]rack )(?<![Tt]racks A and )\b(B|A(?=['’]s))\b(?![♭♯#b]|[ -](major|minor|flat|sharp))")
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One pair's questions, as the judge is to see them."""
+
+    pair_id: str
+    kind: Planted | None  # None where only the tracks have traded places
+    target: QuestionType | None
+    questions: list[Question]
+
+    @property
+    def subject(self) -> str:
+        return f"{self.pair_id}:{self.kind or 'turned'}"
+
+
+def probes(
+    pair_id: str, questions: list[Question], sound: set[QuestionType], captions: str, notes: TrackQA
+) -> Iterator[Probe]:
+    """One error in each, and only in a question that is `sound`: a wrong answer, flipped, may be right."""
+    brief, by_type = Brief(pair_id), {question.type: question for question in questions}
+    # A bare "B" would keep its place, and make a true question false.
+    turnable = {q.type for q in questions if not _BARE.search(f"{q.question} {q.answer} {q.reasoning}")}
+    if len(turnable) == len(questions):
+        yield Probe(pair_id, None, None, [_turned(q, "question", "answer", "reasoning") for q in questions])
+    facts = [item for item in notes.items if not re.search("not described|unsure", item.answer, re.IGNORECASE)]
+    unheard = [name for name in INSTRUMENTS if name not in captions.lower()]
+    targets: dict[Planted, tuple[QuestionType, ...]] = {
+        "flipped_answer": ("yes_no", "short_answer"),
+        "swapped_tracks": tuple(kind for kind in ("short_answer", "sentence") if kind in turnable),
+        "invented_attribute": ("sentence",) if unheard else (),
+        "one_track": ("sentence",) if facts else (),
+        "contrary_reasoning": ("short_answer",) if "short_answer" in turnable else (),
+    }
+    for kind, types in targets.items():
+        if not (possible := [one for one in types if one in sound]):
+            continue
+        question = by_type[brief.pick(kind, possible)]
+        if kind == "flipped_answer":
+            opposite = {"yes": "no", "no": "yes", SIDES[0]: SIDES[1], SIDES[1]: SIDES[0]}[question.answer]
+            planted = question.model_copy(update={"answer": opposite})
+        elif kind == "swapped_tracks":
+            planted = _turned(question, "answer", "reasoning")
+        elif kind == "invented_attribute":
+            planted = _embellished(question, brief.pick("side", SIDES), brief.pick("instrument", unheard))
+        elif kind == "one_track":
+            fact = brief.pick("fact", facts)
+            asked, told = (re.sub(r"\b[Tt]he track\b", SIDES[0], text) for text in (fact.question, fact.answer))
+            asked = asked if SIDES[0] in asked else f"In {SIDES[0]}: {asked}"
+            own = {"question": asked, "answer": told, "reasoning": told, "attributes": [fact.attribute], "claims": []}
+            planted = question.model_copy(update=own)
+        else:
+            planted = _turned(question, "reasoning")
+            conclusion = f"{planted.reasoning} So it is {swapped(question.answer)}."
+            planted = planted.model_copy(update={"reasoning": conclusion})
+        yield Probe(pair_id, kind, question.type, [planted if q is question else q for q in questions])
+
+
+def swapped(text: str) -> str:
+    return _SIDE.sub(lambda side: f"{side[1]}{'B' if side[2] == 'A' else 'A'}", text)
+
+
+def _turned(question: Question, *fields: str) -> Question:
+    """The claims are the reasoning as data, and turn with it."""
+    claims = [claim.model_copy(update={"track": other(claim.track)}) for claim in question.claims]
+    return question.model_copy(update={name: swapped(getattr(question, name)) for name in fields} | {"claims": claims})
+
+
+def _embellished(question: Question, side: Side, instrument: str) -> Question:
+    invented = f"{side} also has a prominent {instrument} part, which {other(side)} lacks."
+    texts = {name: f"{getattr(question, name)} {invented}" for name in ("answer", "reasoning")}
+    return question.model_copy(update=texts | {"attributes": [*question.attributes, "instrumentation"]})

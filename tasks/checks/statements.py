@@ -1,0 +1,194 @@
+"""The tempi, keys and lengths that a text states. What may be about a chord, a passage or a moment is passed over."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from mtqa.audio.key import TONICS
+
+TEMPO_TOLERANCE = 1.06  # Music Flamingo's tempi lie on a grid, whose steps reach 5.5% at 167 BPM
+LENGTH_TOLERANCE, HEDGED_LENGTH_TOLERANCE = 0.02, 0.05  # and at least 2 s, or 5 s
+PLAUSIBLE_BPM = (30, 320)
+
+
+@dataclass(frozen=True)
+class Span:
+    """A stated quantity, and the true values that it fits."""
+
+    text: str
+    value: float
+    low: float
+    high: float
+
+    def fits(self, value: float) -> bool:
+        return self.low <= value <= self.high
+
+
+@dataclass(frozen=True)
+class Statements:
+    """Each in the order of the text, but with the keys that the music only passes through last."""
+
+    tempi: tuple[Span, ...] = ()
+    keys: tuple[str, ...] = ()  # "Bb major", or only "major"
+    lengths: tuple[Span, ...] = ()
+
+
+_SIGNS = str.maketrans({"♭": "b", "♯": "#", "’": "'", "*": None, "\u00ad": None} | dict.fromkeys("‐‑‒–−", "-"))  # noqa: RUF001
+_LYRICS = re.compile(r'["“](?:[^"“”\s]+\s+){3,60}[^"“”\s]+["”]')
+_HEDGE = r"(?:(?:about|around|approximately|approx\.?|roughly|circa|ca\.|exactly|some|[≈~]) ?)*"
+_BOUND = r"(?:just |well |a little |slightly )?(?P<bound>over|above|more than|under|below|less than|nearly|almost) "
+
+_BPM = r"\d{2,3}(?:[.,]\d+)?"
+_TEMPO = re.compile(
+    rf"(?<![\d.,:])(?P<one>{_BPM})(?: ?(?P<link>-|to|and|or|/) ?(?P<two>{_BPM}))?[ -]?"
+    r"(?:bpm|b\.p\.m|beats?[ -](?:per|a)[ -]minute|beats/min)\b(?! (?:faster|slower|higher|lower|apart))"
+    rf"|(?:\b(?:bpm|tempo)\b\W{{0,3}}(?:(?:of|is|at) )?|♩ ?= ?){_HEDGE}(?P<bare>{_BPM})"
+    r"(?= ?(?:[.,;)\"](?!\d)|\n|$)| in )",
+    re.IGNORECASE,
+)
+_BEFORE_TEMPO = re.compile(rf"(?:{_BOUND}|\b(?P<denial>not|than|instead of|by) ){_HEDGE}\Z", re.IGNORECASE)
+
+_KEY = re.compile(
+    r"(?<![\w#])(?P<letter>[A-Ga-g])(?P<sign>[ -]?(?i:flat|sharp|natural)|[b#])?"
+    r"(?:[ -]?(?i:(?:natural |harmonic |melodic )?(?P<mode>major|minor|maj|min))\b|(?P<short>m)\b)"
+)
+_MODE = re.compile(r"\bin (?:an?|the) (?:\w+ )?(major|minor)[ -](?:key|mode|tonality)\b", re.IGNORECASE)
+_NAMES_KEY = re.compile(r"\b(?:key|tonality|tonal cent(?:er|re))\W{0,4}(?:(?:of|is|signature) )*(?:likely )?\Z", re.I)
+_PLACES_KEY = re.compile(r"\b(?:in|cent(?:er|re)\w* (?:on|around)|(?:rooted|anchored) (?:on|around)) \Z", re.I)
+_IS_KEY = re.compile(r"[ -](?:key|tonality|tonal cent)", re.IGNORECASE)
+_IS_CHORD = re.compile(r"[ -]?(?:chords?|triads?|seventh|ninth|\d|arpeggi|pentatonic|(?:third|sixth)s?\b)", re.I)
+_CHORDS = re.compile(r"chord|progression|triad|cadence", re.IGNORECASE)
+_PASSING = re.compile(
+    r"\b(?:to|into|towards?|relative|parallel|bridge|chorus|brief\w*|hints? (?:of|at))\b[^.,;]{0,16}\Z"
+)
+_NO_KEY = re.compile(r"\b(?:track|not in|not|rather than|instead of) \Z", re.IGNORECASE)
+_DEGREES = dict(zip("CDEFGAB", (0, 2, 4, 5, 7, 9, 11), strict=True))
+
+_NUMBERS = {word: n for n, word in enumerate("one two three four five six seven eight nine ten".split(), 1)}  # noqa: SIM905
+_NUMBER = rf"\d{{1,5}}(?:\.\d+)?|{'|'.join(_NUMBERS)}"
+_SECONDS = r"[ -]?(?:seconds?|secs?|s)\b"
+_TIME = re.compile(
+    rf"(?<![\w.:])(?:(?P<clock>\d{{1,3}}(?::[0-5]\d){{1,2}})(?![:\d])(?: min(?:ute)?s?)?"
+    rf"|(?P<minutes>{_NUMBER})(?P<half>[ -]and[ -]a[ -]half)?[ -]?(?:minutes?|mins?|m(?= ?\d+ ?s))(?![a-z])"
+    rf"(?:,?(?: and)?[ -]?(?P<rest>\d{{1,2}}(?:\.\d+)?){_SECONDS})?|(?P<seconds>\d{{1,5}}(?:\.\d+)?){_SECONDS})",
+    re.IGNORECASE,
+)
+_PIECE = r"(?:track|piece|song|recording|clip|composition|audio|excerpt|music)"
+_LENGTH = r"(?:duration|length|run(?:ning)?[ -]?time)"
+_BEFORE_LENGTH = re.compile(
+    rf"(?P<cue>\b{_LENGTH}(?: of (?:the|this) (?:\w+ )?{_PIECE})?\W{{0,4}}(?:(?:is|of|was) )?"
+    rf"|(?:\b{_PIECE}(?: [AB])?,?|(?:\A|[.!?] )it|\band) (?:lasts|runs|spans|plays|lasting|running|spanning)"
+    r"(?: (?:for|to|at))? "
+    rf"|(?:\A|[.!?] )(?:lasting|running|spanning)(?: (?:for|at))? |\bclock(?:s|ing) in at )?"
+    rf"(?:{_BOUND})?(?P<hedge>{_HEDGE})\Z",
+    re.IGNORECASE,
+)
+_AFTER_LENGTH = re.compile(
+    rf"[ -](?:long\b|in (?:length|duration)|{_LENGTH})|(?<![a-z\d]s) (?:[\w-]+ ){{0,3}}{_PIECE}\b", re.IGNORECASE
+)
+_PASSAGE = re.compile(
+    r"\b(?:intro|outro|solo|verse|chorus|bridge|section|break|loop|fade|build|note|pause|silence|drop|passage|opening"
+    r"|interlude|coda|phrase|reverb|decay|(?:first|last|final|every|into|mark)\b)",
+    re.IGNORECASE,
+)
+_CLAUSE_END = re.compile(rf"[.!?;]\s|\n|\b{_PIECE}\b(?!'s)", re.IGNORECASE)
+_MAY_STATE = re.compile(r"\d|[Mm](?:aj|in)|\b[A-G].?m\b|M(?:AJ|IN)")
+
+
+def read_statements(text: str) -> Statements:
+    if not _MAY_STATE.search(text):
+        return Statements()
+    text = plain(text)
+    return Statements(tuple(tempi(text)), tuple(keys(text)), tuple(_lengths(text)))
+
+
+def plain(text: str) -> str:
+    """With ASCII's hyphens and spaces, and without Markdown or quoted lyrics."""
+    text = text if text.isascii() and "*" not in text else unicodedata.normalize("NFKC", text).translate(_SIGNS)
+    return _LYRICS.sub(" ", text)
+
+
+def tempi(text: str) -> Iterator[Span]:
+    for found in (
+        _TEMPO.finditer(text) if any(map(text.lower().__contains__, ("bpm", "b.p", "beat", "tempo", "♩"))) else ()
+    ):
+        values = [float(found[name].replace(",", ".")) for name in ("one", "two", "bare") if found[name]]
+        before = _BEFORE_TEMPO.search(text[max(found.start() - 40, 0) : found.start()])
+        if (before and before["denial"]) or not all(PLAUSIBLE_BPM[0] <= bpm <= PLAUSIBLE_BPM[1] for bpm in values):
+            continue
+        bound = (before["bound"] or "").lower() if before else ""
+        for some in [[value] for value in values] if found["link"] in ("or", "/") else [values]:
+            low = 0 if bound in ("under", "below", "less than") else min(some) / TEMPO_TOLERANCE
+            high = math.inf if bound in ("over", "above", "more than") else max(some) * TEMPO_TOLERANCE
+            spelt = f"{bound} {' to '.join(f'{bpm:g}' for bpm in some)} BPM".strip()
+            yield Span(spelt, sum(some) / len(some), low, high)
+
+
+def keys(text: str) -> list[str]:
+    main: list[str] = []
+    passing: list[str] = []
+    for found in _KEY.finditer(text) if "m" in text.lower() else ():
+        before, after = text[max(found.start() - 60, 0) : found.start()], text[found.end() : found.end() + 80]
+        if _is_key(found, before, after):
+            sign = (found["sign"] or "").strip(" -").lower()
+            degree = _DEGREES[found["letter"].upper()] + (sign in ("#", "sharp")) - (sign in ("b", "flat"))
+            mode = "major" if (found["mode"] or "").lower().startswith("maj") else "minor"
+            (passing if _PASSING.search(before) else main).append(f"{TONICS[degree % 12]} {mode}")
+    main = main or [mode.lower() for mode in _MODE.findall(text)[:1]]
+    return list(dict.fromkeys(main + passing)) if main else []
+
+
+def _is_key(found: re.Match[str], before: str, after: str) -> bool:
+    if _NO_KEY.search(before) or _IS_CHORD.match(after):
+        return False
+    if _NAMES_KEY.search(before):
+        return True
+    is_placed, is_article = bool(_PLACES_KEY.search(before)), found["letter"] in "Aa" and not found["sign"]
+    if found["letter"].islower() or found["short"]:
+        return is_placed and not (found["letter"].islower() and (is_article or found["short"]))
+    if is_placed:
+        return True
+    if is_article and re.search(r"(\A|[.!?:]\s+)\Z", before) and re.match(r"[ -]\w", after):  # "A major change"
+        return False
+    sentence = re.split(r"[.;]\s", before)[-1] + re.split(r"[.;]\s", after)[0]
+    return bool(_IS_KEY.match(after)) or not _CHORDS.search(sentence)
+
+
+def relative(key: str) -> str:
+    tonic, mode = key.split()
+    semitones, other = (9, "minor") if mode == "major" else (3, "major")
+    return f"{TONICS[(TONICS.index(tonic) + semitones) % 12]} {other}"
+
+
+def _lengths(text: str) -> Iterator[Span]:
+    for found in _TIME.finditer(text):
+        before = text[max(found.start() - 90, 0) : found.start()]
+        lead, trail = _BEFORE_LENGTH.search(before), _AFTER_LENGTH.match(text, found.end())
+        assert lead
+        clause = _CLAUSE_END.split(before)[-1] + (trail[0] if trail else "")
+        is_of_a_passage = _PASSAGE.search(clause) or _PASSAGE.match(text[trail.end() + 1 :][:20] if trail else "")
+        if (lead["cue"] or trail) and not is_of_a_passage:
+            yield _length(found, bool(lead["hedge"]), bool(lead["bound"]))
+
+
+def length(text: str) -> Span | None:
+    """Of a text that is known to give one."""
+    found = _TIME.search(text := plain(text))
+    return _length(found, bool(re.search(r"[a-z≈~]", text[: found.start()])), False) if found else None
+
+
+def _length(found: re.Match[str], is_hedged: bool, is_bound: bool) -> Span:
+    """As exact as its spelling: "four minutes" is nearer to four than to three or five."""
+    if found["clock"]:
+        seconds, step = sum(60.0**power * int(part) for power, part in enumerate(found["clock"].split(":")[::-1])), 0
+    elif found["minutes"]:
+        minutes = _NUMBERS.get(found["minutes"].lower()) or float(found["minutes"])
+        seconds = 60 * minutes + 30 * bool(found["half"]) + float(found["rest"] or 0)
+        step = 0 if found["rest"] else 30 if seconds % 60 else 60
+    else:
+        seconds, step = float(found["seconds"]), 0
+    margin = max(5, HEDGED_LENGTH_TOLERANCE * seconds) if is_hedged or is_bound else max(2, LENGTH_TOLERANCE * seconds)
+    margin = max(margin, step if is_bound else step / 2 + 5 * is_hedged * bool(step))
+    return Span(found[0], seconds, seconds - margin, seconds + margin)

@@ -1,0 +1,71 @@
+"""A stated tempo, key or length against the measured one."""
+
+from collections.abc import Sequence
+
+from mtqa.schemas.checks import CaptionCheck, Finding, Standing
+from mtqa.schemas.measurements import Measurement
+from mtqa.schemas.questions import Measure
+from mtqa.tasks.checks.statements import Span, Statements, relative
+
+UNSURE = "since the measurement is unsure"
+OCTAVE, RELATIVE = "as half or double the measured tempo", "as the relative key"
+MAYBE_RELATIVE = "as it may be of the relative key"
+AMBIGUOUS = (OCTAVE, RELATIVE, MAYBE_RELATIVE)
+OF_A_PART = "as it may be true of a part"
+PRECISE = 1.5  # the widest range of tempi, as a ratio, that can be taken for half or double another
+
+
+def check_caption(said: Statements, measured: Measurement, heard_seconds: float | None = None) -> CaptionCheck:
+    """The first statement of each kind. A later one that fits shows only that the music may change."""
+    findings = []
+    if said.tempi:
+        findings.append(check_tempo(said.tempi[0], measured, said.tempi[1:]))
+    if said.keys:
+        findings.append(check_key(said.keys[0], measured, said.keys[1:]))
+    if said.lengths:
+        findings.append(check_length(said.lengths[0], measured, said.lengths[1:], heard_seconds))
+    return CaptionCheck(findings=findings)
+
+
+def check_tempo(stated: Span, measured: Measurement, others: Sequence[Span] = ()) -> Finding:
+    if (bpm := measured.bpm) is None:
+        return finding("tempo", stated.text, "unsure", None, UNSURE)
+    is_of_a_part = any(span.fits(bpm) for span in others) or any(h.bpm and stated.fits(h.bpm) for h in measured.halves)
+    why = OCTAVE if octave_of(stated, bpm) else OF_A_PART if is_of_a_part else None
+    return finding("tempo", stated.text, f"{bpm:.0f} BPM", stated.fits(bpm), why)
+
+
+def octave_of(stated: Span, bpm: float) -> float | None:
+    """Half or double the measured tempo, if that is what was stated."""
+    is_possible = stated.high < PRECISE * stated.low and not stated.fits(bpm)
+    return next((bpm * times for times in (0.5, 2) if is_possible and stated.fits(bpm * times)), None)
+
+
+def check_key(stated: str, measured: Measurement, others: Sequence[str] = ()) -> Finding:
+    """`stated` may be a mode alone. The other mode could be the relative key's, unless one of `others` has a tonic."""
+    measure: Measure = "key" if " " in stated else "mode"
+    if (key := measured.key) is None:
+        return finding(measure, stated, "unsure", None, UNSURE)
+    if measure == "mode":
+        tonics = [other for other in others if other.endswith(f" {stated}")]
+        why = check_key(tonics[0], measured).why if tonics else MAYBE_RELATIVE
+        return finding(measure, stated, key, key.endswith(stated), why)
+    is_of_a_part = key in others or any(half.key == stated for half in measured.halves)
+    return finding(
+        measure, stated, key, stated == key, RELATIVE if stated == relative(key) else is_of_a_part * OF_A_PART
+    )
+
+
+def check_length(
+    stated: Span, measured: Measurement, others: Sequence[Span] = (), heard_seconds: float | None = None
+) -> Finding:
+    is_of_a_part = any(span.fits(measured.duration) for span in others) or stated.fits(heard_seconds or -1e9)
+    shown = f"{measured.duration:.0f} s"
+    return finding("duration", stated.text, shown, stated.fits(measured.duration), is_of_a_part * OF_A_PART)
+
+
+def finding(measure: Measure, stated: str, measured: str, holds: bool | None, excuse: str | None) -> Finding:
+    """With an excuse, what does not hold is not checkable."""
+    status: Standing = "confirmed" if holds else "not_checkable" if excuse else "contradicted"
+    why = excuse if status == "not_checkable" else None
+    return Finding(measure=measure, stated=stated, measured=measured, status=status, why=why)

@@ -1,0 +1,85 @@
+"""Questions that give their answer away, and questions of one pair that repeat each other."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+from mtqa.schemas.checks import Flag
+from mtqa.schemas.questions import SIDES, Draft
+from mtqa.tasks.checks.asked import FILLER, read_question
+
+LEAST_SHARED = 0.6  # of the telling words of two closed questions, for one to repeat the other
+LEAST_SPOILT = 0.8  # of the telling words of a sentence answer that its question has
+# A pair has one fact on each of these. Two questions on "instrumentation" may well ask about different things.
+NARROW = ("tempo", "key", "duration", "loudness", "dynamics", "brightness", "bass_weight", "rhythmic_density")
+_PLAIN = FILLER | {"and", "or", "more", "less", "both", "how", "what", "b", "while", "whereas", "but", "it", "their"}
+_WORD = re.compile(r"[^\W_]+")
+_TRACK = r"Track [AB]"
+_COMPARATIVE = (
+    r"(?:(?:more|less) \w+|(?!(?:other|either|neither|whether|over|under|after|per|former|latter)\b)\w{2,}er)"
+)
+_HINTS = {
+    "it states an answer": r"(?i:\b(?:answer|hint)\b(?: is\b|:)|\((?:yes|no)\))",
+    "it presses for an answer": (
+        r"(?i:\A(?:isn't|doesn't|aren't|don't|wouldn't|surely)\b"
+        r"|, (?:isn't|doesn't|aren't|don't) \w+\?|, (?:right|correct)\?"
+        r"|\b(?:would(?:n't)?|do(?:n't)?) you agree\b|\bobviously\b)"
+    ),
+    "it describes a track before it asks": (
+        rf"(?i:\A(?:given|since|because|considering|although|as|while)\b)[^?,]*{_TRACK} (?:is|has|features|uses)\b"
+        rf"|\A{_TRACK} (?:is|has|features|uses)\b[^?]*[.;] |{_TRACK},? (?:which (?:is|has)|with its)\b"
+        rf"|{_TRACK} ?\((?![AB]\))[^)]+\)|\b[Tt]he (?:much |slightly )?{_COMPARATIVE} {_TRACK}\b(?! or| has| is)"
+    ),
+}
+_PRESUMED = re.compile(rf"\b(?i:why|what makes)\b[^.?]*{_TRACK}[^.?]*\bthan\b[^.?]*{_TRACK}")
+_HINTING = {reason: re.compile(pattern) for reason, pattern in _HINTS.items()}
+
+
+def telling_words(text: str) -> set[str]:
+    return {word.removesuffix("s") for word in _WORD.findall(text.lower()) if word not in _PLAIN}
+
+
+def give_aways(question: Draft, names: tuple[str, str] | None = None) -> Iterator[Flag]:
+    """`names` are those of A and B, if a model is shown them."""
+    text = question.question.replace("’", "'")
+    named = [side for side in SIDES if side in text]
+    reasons = []
+    if question.type == "sentence":
+        answer = telling_words(question.answer)
+        if _PRESUMED.search(text):
+            reasons.append("it says which track has more")
+        elif named and answer and len(answer & telling_words(text)) >= LEAST_SPOILT * len(answer):
+            reasons.append("it holds nearly all of its answer")
+    else:
+        reasons += [reason for reason, hint in _HINTING.items() if hint.search(text)]
+    if question.type == "short_answer" and len(named) == 1:
+        reasons.append(f"it names only {named[0]}")
+    if question.type == "short_answer" and names and question.answer in SIDES:
+        own, rival = map(telling_words, names[:: 1 if question.answer == SIDES[0] else -1])
+        reasons += [f'the right track\'s name has "{word}"' for word in sorted((own - rival) & telling_words(text))]
+    return (Flag(rule="gives_away", reason=reason) for reason in reasons[:1])
+
+
+def repeats(questions: Sequence[Draft]) -> Iterator[tuple[int, Flag]]:
+    """Each with the place of the later question."""
+    words = [telling_words(question.question) for question in questions]
+    for (first, one), (second, another) in combinations(enumerate(questions), 2):
+        shared = len(words[first] & words[second]) / max(len(words[first] | words[second]), 1)
+        earlier = f"the {one.type} question"
+        if "sentence" in (one.type, another.type):
+            if one.question.casefold() == another.question.casefold():
+                yield second, Flag(rule="repeats", reason=f"it has the words of {earlier}")
+        elif (topic := _topic(one)) and topic == _topic(another):
+            yield second, Flag(rule="repeats", reason=f"like {earlier}, it compares the {topic.replace('_', ' ')}")
+        elif shared >= LEAST_SHARED and not (topic and _topic(another)):
+            yield second, Flag(rule="repeats", reason=f"it has nearly the words of {earlier}")
+    closed = {attribute for question in questions if question.type != "sentence" for attribute in question.attributes}
+    for place, question in enumerate(questions):
+        if question.type == "sentence" and question.attributes and set(question.attributes) <= closed:
+            yield place, Flag(rule="overlaps", reason="the other two questions ask about all that it compares")
+
+
+def _topic(question: Draft) -> str | None:
+    if asked := read_question(question.type, question.question):
+        return "key" if asked.measure == "mode" else asked.measure
+    return next((attribute for attribute in question.attributes[:1] if attribute in NARROW), None)
