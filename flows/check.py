@@ -66,7 +66,7 @@ def _with_calls(options: CheckOptions, workspace: Workspace, blind: list[ChatMod
         trial = JudgeTrial(source, options.sample, options.seed) if options.judge else None
         models = [model for model, _ in trial.models().values()] if trial else []
         caller = seat.caller(options)
-        caller.require_prices([*models, *blind])
+        caller.admit([*models, *blind])
         tests = trial.test(caller) if trial else []
         for number, test in enumerate(() if options.dry_run else tests):
             caller.run.silent_stage("judge_test", 0).succeed(str(number), test, key=judges_key(source))
@@ -93,7 +93,7 @@ def _of_a_file(file: Path, options: CheckOptions, workspace: Workspace, blind: l
     if files or blind:
         with seated(workspace, "check") as seat:
             caller = seat.caller(options)
-            caller.require_prices(blind)
+            caller.admit(blind)
             if files:
                 tracks = foreign.identified(caller.run, files, skipped)
                 measured = foreign.measured(caller.run, tracks)

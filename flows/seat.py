@@ -1,8 +1,10 @@
 """Holding a workspace for one run of any kind: its lock, its store, its budget and its live status."""
 
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
 
 from mtqa.audit.summary import stored_status
 from mtqa.engine.cluster import Cluster
@@ -21,6 +23,9 @@ from mtqa.store.reserve import Reserve
 from mtqa.store.workspace import Workspace
 from mtqa.store.writer import Writer
 from mtqa.tasks.caller import Caller
+
+O = TypeVar("O")  # noqa: E741
+T = TypeVar("T")
 
 
 class Seat:
@@ -66,6 +71,28 @@ class Seat:
         usage = merged([*self.before.usage, *own])
         now = {"building": building, "usage": usage, "cost_usd": total(part.cost_usd for part in usage)}
         self.workspace.report(self._shown.model_copy(update=now).model_dump_json())
+
+
+def reentrant(opener: Callable[[O], AbstractContextManager[T]]) -> Callable[[O], AbstractContextManager[T]]:
+    """Entered again with the same options, it gives what it gave.
+
+    So a command can find a mistake before it spends seconds on starting Prefect, and its flow can still run alone.
+    """
+    opened: ContextVar[tuple[O, T] | None] = ContextVar(opener.__name__, default=None)
+
+    @contextmanager
+    def enter(options: O) -> Iterator[T]:
+        if (outer := opened.get()) and outer[0] == options:
+            yield outer[1]
+            return
+        with opener(options) as value:
+            token = opened.set((options, value))
+            try:
+                yield value
+            finally:
+                opened.reset(token)
+
+    return enter
 
 
 @contextmanager

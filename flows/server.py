@@ -18,6 +18,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Protocol, TypeVar
 
 import httpx
 import uvicorn
@@ -25,14 +26,21 @@ from prefect.context import SettingsContext, get_settings_context
 from prefect.logging.handlers import PrefectConsoleHandler
 from prefect.settings import Settings, get_current_settings, temporary_settings
 
+from mtqa.engine.run import Run
 from mtqa.errors import InputError, MtqaError, StoppedError
-from mtqa.schemas.summary import Summary
-from mtqa.tasks.build import Build
 
+S = TypeVar("S")
 STOP_SECONDS = 5
 
 
-def run_flow(flow: Callable[[], Summary], build: Build) -> Summary:
+class Work(Protocol[S]):
+    """A build, or an evaluation."""
+
+    run: Run
+    summary: S | None  # once it has finished
+
+
+def run_flow(flow: Callable[[], S], build: Work[S]) -> S:
     """A Prefect server that goes away meanwhile costs a build only its report."""
     try:
         with prefect_api():

@@ -1,8 +1,7 @@
 """Opening a build: the lock, the settings, the libraries and the checks, in that order, before any work."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from mtqa.engine.cluster import connected
 from mtqa.engine.progress import Progress
 from mtqa.errors import InputError
 from mtqa.export.folders import require_replaceable
-from mtqa.flows.seat import Seat, seated
+from mtqa.flows.seat import Seat, reentrant, seated
 from mtqa.flows.settings import NO_LIBRARY, resolve
 from mtqa.flows.trial import sample
 from mtqa.libraries import read_libraries
@@ -29,28 +28,20 @@ from mtqa.tasks.estimate import estimate
 from mtqa.tasks.listed import PairList
 from mtqa.tasks.models import Models
 
-_open: ContextVar[tuple[BuildOptions, Build] | None] = ContextVar("open build", default=None)
+
+def open_build(options: BuildOptions, recipe: str) -> AbstractContextManager[Build]:
+    return _opened((options, recipe))
 
 
+@reentrant
 @contextmanager
-def open_build(options: BuildOptions, recipe: str) -> Iterator[Build]:
-    """Entered again with the same options, it gives the same build.
-
-    So `mtqa.build` can find a mistake before it spends seconds on starting Prefect, and a flow can still run alone.
-    """
-    if (opened := _open.get()) and opened[0] == options:
-        yield opened[1]
-        return
+def _opened(asked: tuple[BuildOptions, str]) -> Iterator[Build]:
+    options, recipe = asked
     workspace = Workspace.at(options.workspace)
     if not options.libraries and not workspace.database.exists():
         raise InputError(NO_LIBRARY)
     with seated(workspace, recipe) as seat:
-        build = _start(options, seat)
-        token = _open.set((options, build))
-        try:
-            yield build
-        finally:
-            _open.reset(token)
+        yield _start(options, seat)
 
 
 def finish(build: Build) -> Summary:

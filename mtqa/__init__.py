@@ -11,13 +11,16 @@ if TYPE_CHECKING:
         count_rater,
         demo,
         diff,
+        evaluate,
         explain,
         export_dataset,
         export_ratings,
         import_ratings,
+        leaderboard,
         override,
         preview,
         refilter,
+        score,
         status,
     )
 
@@ -30,13 +33,16 @@ __all__ = [
     "count_rater",
     "demo",
     "diff",
+    "evaluate",
     "explain",
     "export_dataset",
     "export_ratings",
     "import_ratings",
+    "leaderboard",
     "override",
     "preview",
     "refilter",
+    "score",
     "status",
 ]
 

@@ -11,10 +11,11 @@ from mtqa.errors import InputError
 from mtqa.schemas.alignment import Alignment
 from mtqa.schemas.base import Record, describe
 from mtqa.schemas.explanation import Diff, Explanation, Refiltered
-from mtqa.schemas.options import BuildOptions, CheckOptions
+from mtqa.schemas.options import BuildOptions, CheckOptions, EvaluateOptions, ScoreOptions
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.questions import CRITERIA
 from mtqa.schemas.reviews import Exported, Imported, Override, RaterChoice, person_name
+from mtqa.schemas.scores import Scored, Standings
 from mtqa.schemas.summary import Checked, Status, Summary
 from mtqa.schemas.tracks import Preview
 from mtqa.store.workspace import Workspace
@@ -35,6 +36,15 @@ class Spend(TypedDict, total=False):
     retry_failed: bool
     dry_run: bool
     quiet: bool
+
+
+class Scoring(Spend, total=False):
+    workspace: Location
+    matching: str
+    judge: Location | Iterable[Location]
+    bertscore: bool
+    bertscore_model: str | None
+    bertscore_layer: int | None
 
 
 def build(
@@ -233,6 +243,48 @@ def check(
     return check(_checked(CheckOptions, given | {"run": run, "workspace": workspace, **options}))
 
 
+def evaluate(
+    file: Location | None = None,
+    *,
+    model: Location | Iterable[Location] = (),
+    comparator: Location | None = None,
+    name: str | None = None,
+    controls: bool = False,
+    sample: int | None = None,
+    split: str | None = None,
+    audio_dir: Location | Iterable[Location] = (),
+    max_seconds: float | None = None,
+    **options: Unpack[Scoring],
+) -> Standings:
+    """Run models, by default the baselines, on the dataset or on a benchmark's file. The result has its leaderboard."""
+    from mtqa.flows.sitting import open_sitting
+
+    models = {"model": _names(model), "comparator": comparator and str(comparator), "name": name, "controls": controls}
+    paper = {"file": file, "sample": sample, "split": split, "audio_dir": _paths(audio_dir), "max_seconds": max_seconds}
+    checked = _checked(EvaluateOptions, {**models, **paper, **_scoring(options)})
+    with open_sitting(checked) as opened:
+        from mtqa.flows.evaluation import evaluation
+        from mtqa.flows.server import run_flow
+
+        return run_flow(lambda: evaluation(checked), opened)
+
+
+def score(predictions: Location, **options: Unpack[Scoring]) -> Scored:
+    """Score a file in the form of the paper's runner. It needs no build, and only a `judge` is paid for."""
+    from mtqa.flows.score import score_file
+
+    return score_file(Path(predictions), _checked(ScoreOptions, _scoring(options)))
+
+
+def leaderboard(
+    predictions: Location | Iterable[Location] = (), *, compare: Iterable[str] = (), **options: Unpack[Scoring]
+) -> Standings:
+    """Of these files, or else of the workspace's evaluations. `compare` names two models to test on every metric."""
+    from mtqa.flows.score import rank
+
+    return rank(_paths(predictions), list(compare), _checked(ScoreOptions, _scoring(options)))
+
+
 def export_ratings(
     file: Location,
     *,
@@ -291,6 +343,10 @@ def _paths(places: Location | Iterable[Location]) -> list[Path]:
 
 def _names(names: str | Path | Iterable[str | Path]) -> list[str]:
     return list(map(str, [names] if isinstance(names, str | Path) else names))
+
+
+def _scoring(options: Scoring) -> dict[str, object]:
+    return {**options, "judge": _names(options.get("judge", ()))}
 
 
 def _checked(kind: type[R], given: Mapping[str, object]) -> R:

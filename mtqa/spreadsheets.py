@@ -6,7 +6,7 @@ import io
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -206,12 +206,14 @@ def _bounded(file: Path | str, text: str) -> Iterator[str]:
         yield line
 
 
-def csv_bytes(columns: Sequence[str], rows: Iterable[dict[str, str | int]]) -> bytes:
+def csv_bytes(columns: Sequence[str], rows: Iterable[Mapping[str, str | float]]) -> bytes:
     """With a BOM, without which Excel misreads UTF-8. All is quoted, since some programs also split at semicolons."""
     out = io.StringIO()
     table = csv.DictWriter(out, columns, quoting=csv.QUOTE_ALL)
     table.writeheader()
-    table.writerows({name: guarded(str(cell)) for name, cell in row.items()} for row in rows)
+    table.writerows(
+        {name: guarded(cell) if isinstance(cell, str) else cell for name, cell in row.items()} for row in rows
+    )
     return out.getvalue().encode("utf-8-sig", errors="replace")
 
 

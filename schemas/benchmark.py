@@ -4,14 +4,20 @@ import re
 from functools import lru_cache
 
 from mtqa.schemas.base import Record
-from mtqa.schemas.questions import SIDES, QuestionType
+from mtqa.schemas.questions import SIDES, Pair, Question, QuestionType
 
 CHOICES: dict[str, tuple[str, str]] = {"yes_no": ("yes", "no"), "short_answer": SIDES}
-# What `mtqa export --format official` puts around a question.
+RUNNERS_SUFFIXES = (".wav", ".mp3", ".flac", ".ogg")  # what the paper's runner looks for
+# What `Item.as_official` puts around a question.
+_OPENING = re.compile(r"\A(The first track(?: \(A\))? is )(.+?)(, and the second(?: \(B\))? is )(.+?)(\. )")
 _FRAME = re.compile(
     r"\AThe first track(?: \(A\))? is Track A, and the second(?: \(B\))? is Track B\. "
     r"| Answer with the track's name\.\Z"
 )
+_BOTH = re.compile(r"\b(?i:tracks) ([AB]) (and|or) ([AB])\b")
+_SIDE = re.compile(r"\b((?i:track)\s+)([AB])\b")  # not the article in "is this track a waltz"
+_LETTER = re.compile(r"\b[AB]\b(?![♭♯#]|[ -](?:major|minor|flat|sharp))")
+_BARE = re.compile(r"(?<![Tt]rack )(?<![Tt]racks A and )\b(B|A(?=['’]s))\b(?![♭♯#b]|[ -](major|minor|flat|sharp))")
 SHORTEST_NAME = 4  # characters; a shorter one could be a word, and counts only in its own case
 
 
@@ -33,6 +39,55 @@ class Item(Record):
             return text
         pattern, sides = _names(self.track_a, self.track_b)
         return _FRAME.sub("", pattern.sub(lambda name: sides[(name.lastindex or 1) - 1], text))
+
+    @property
+    def is_by_name(self) -> bool:
+        """Whether its texts call the tracks by name, and not Track A and Track B."""
+        return self.sided(self.question) != self.question or self.sided(self.answer) != self.answer
+
+    def as_its_gold(self, text: str) -> str:
+        """A text with Track A and Track B, in the words that the gold answer has for them."""
+        return named(text, self.track_a, self.track_b) if self.sided(self.answer) != self.answer else text
+
+    def as_official(self) -> "Item":
+        """For the paper's runner. It gives a model only the clips and the question, which must so tell them apart."""
+        question, answer, reasoning = (
+            named(text, self.track_a, self.track_b) for text in (self.question, self.answer, self.reasoning)
+        )
+        first, second = (" (A)", " (B)") if _LETTER.search(question) else ("", "")
+        ending = " Answer with the track's name." * (self.type == "short_answer")
+        question = (
+            f"The first track{first} is {self.track_a}, and the second{second} is {self.track_b}. {question}{ending}"
+        )
+        return self.model_copy(update={"question": question, "answer": answer, "reasoning": reasoning})
+
+    def turned(self) -> "Item | None":
+        """The same question about the same tracks, which have traded places. None if its words cannot follow."""
+        plain = self.sided(f"{self.question} {self.answer}")
+        if not can_swap(plain) or re.search(r"\b((first|second) (track|piece|song|clip)|track ?[12])\b", plain, re.I):
+            return None
+        question = _OPENING.sub(r"\1\4\3\2\5", swapped(self.question))
+        sides = {"track_a": self.track_b, "track_b": self.track_a}
+        return self.model_copy(update=sides | {"question": question, "answer": swapped(self.answer), "reasoning": ""})
+
+
+def item_of(pair: Pair, question: Question) -> Item:
+    texts = question.model_dump(include={"item_id", "type", "question", "answer", "reasoning"})
+    return Item(**dict(pair), **texts, attribute=question.attributes[0])
+
+
+def named(text: str, track_a: str, track_b: str) -> str:
+    ids = {"A": track_a, "B": track_b}
+    return _SIDE.sub(lambda side: ids[side[2]], _BOTH.sub(r"Track \1 \2 Track \3", text))
+
+
+def swapped(text: str) -> str:
+    return _SIDE.sub(lambda side: f"{side[1]}{'B' if side[2] == 'A' else 'A'}", text)
+
+
+def can_swap(text: str) -> bool:
+    """A bare "B" would keep its place, and make a true text false."""
+    return not _BARE.search(text)
 
 
 @lru_cache(maxsize=64)

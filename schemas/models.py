@@ -1,20 +1,71 @@
 """Models that a command names, where a build would take them from its profile."""
 
+import re
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from mtqa.errors import InputError
-from mtqa.schemas.base import describe
+from mtqa.schemas.base import Record, describe
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.prices import Price
-from mtqa.schemas.profile import Chat, read_toml
+from mtqa.schemas.profile import Chat, Flamingo, Local, Name, anchor_checkpoint, read_toml
+
+BASELINES = ("random", "majority", "measured")
 
 
 class TextModel(Chat):
     maker: Literal["openai"] = "openai"
     price: Price | None = None
+
+
+class AudioModel(TextModel):
+    max_seconds: float | None = Field(None, ge=1)  # of each clip; by default they share what fits in a request
+
+
+class Qwen2Audio(Local):
+    maker: Literal["qwen2-audio"]
+    model: Name = "Qwen/Qwen2-Audio-7B-Instruct"
+    max_new_tokens: int = Field(256, ge=1)
+
+
+class OwnClass(Record):
+    maker: Literal["class"]
+    model: str = Field(pattern=r"^(.*[\\/])?[^\W\d][\w.-]*:[^\W\d]\w*$")
+    revision: Name | None = None  # in the key, in place of its source files
+
+
+class Rule(Record):
+    maker: Literal["random", "majority", "measured", "library"]
+
+
+Tested = AudioModel | Qwen2Audio | Flamingo | OwnClass | Rule
+_TESTED: TypeAdapter[Tested] = TypeAdapter(Annotated[Tested, Field(discriminator="maker")])
+
+
+def tested_model(spec: str) -> Tested:
+    """As `--model` names one."""
+    maker, _, model = spec.partition(":")
+    folder = absolute(spec).parent if (own := settings_in(spec)) else Path()
+    if own:
+        settings = {"maker": "openai"} | own
+    elif maker in ("openai", "qwen2-audio", "flamingo", *BASELINES, "library"):
+        settings = {"maker": maker} | ({"model": model} if model else {})
+    else:
+        settings = {"maker": "class" if model else "openai", "model": spec}
+    if "model" in settings:
+        anchor_checkpoint(settings, folder)
+    if own and settings["maker"] == "class" and "/" in str(settings.get("model")):
+        settings["model"] = str(folder / settings["model"])
+    try:
+        return _TESTED.validate_python(settings)
+    except ValidationError as error:
+        raise InputError(f"{spec}: {describe(error)}") from error
+
+
+def short_name(settings: Tested) -> str:
+    return settings.maker if isinstance(settings, Rule) else re.split(r"[\\/]", settings.model)[-1]
 
 
 def text_model(spec: str) -> TextModel:

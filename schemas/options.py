@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field
 
@@ -11,6 +12,7 @@ from mtqa.schemas.prices import dollars
 from mtqa.schemas.profile import Policy, Thresholds
 
 MAIN_RECIPE = "comparative"
+COMMANDS = ("check", "evaluate", "score")  # whose runs are stored under their names, as a recipe's builds are
 SPLITS = ("train", "validation", "test")  # the folders that `datasets` knows
 NONE = "none"  # takes back a remembered --pairs or --splits
 
@@ -103,3 +105,25 @@ class CheckOptions(RunOptions):
     judge: bool = False
     blind: list[str] = Field(default_factory=list)
     sample: int = Field(100, ge=1)
+
+
+class ScoreOptions(RunOptions):
+    matching: Literal["fair", "exact", "official"] = "fair"
+    judge: list[str] = Field(default_factory=list)
+    bertscore: bool = False
+    bertscore_model: str | None = Field(None, min_length=1)
+    bertscore_layer: int | None = Field(None, ge=1)
+
+
+class EvaluateOptions(ScoreOptions):
+    """One evaluation. Holds no secret."""
+
+    file: Path | None = None
+    audio_dir: list[Path] = Field(default_factory=list)
+    model: list[str] = Field(default_factory=list)
+    comparator: str | None = Field(None, min_length=1)
+    name: str | None = Field(None, min_length=1, max_length=100)
+    controls: bool = False
+    sample: int | None = Field(None, ge=1)
+    split: str | None = None
+    max_seconds: float | None = Field(None, ge=1, allow_inf_nan=False)

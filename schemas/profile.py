@@ -37,14 +37,21 @@ class LibraryCaptions(Record):
     maker: Literal["library"]
 
 
-class Flamingo(Record):
-    maker: Literal["flamingo"]
-    model: Name = "nvidia/music-flamingo-2601-hf"
+class Local(Record):
+    """A model that transformers runs here."""
+
+    maker: str
+    model: Name
     revision: Name = "main"
     max_new_tokens: int = Field(1024, ge=1)
     batch_size: int = Field(8, ge=1)
     device: Name = "auto"
     dtype: Literal["auto", "bfloat16", "float16", "float32"] = "auto"
+
+
+class Flamingo(Local):
+    maker: Literal["flamingo"]
+    model: Name = "nvidia/music-flamingo-2601-hf"
 
 
 class Chat(Record):
@@ -218,14 +225,14 @@ def _read(file: Path, children: tuple[Path, ...]) -> dict[str, Any]:
             value = inherited | value if same_maker else value
         merged[name] = value
     if isinstance(own.get("caption"), dict) and "model" in own["caption"]:
-        _anchor_checkpoint(merged["caption"], file.parent)
+        anchor_checkpoint(merged["caption"], file.parent)
     return merged
 
 
-def _anchor_checkpoint(caption: dict[str, Any], folder: Path) -> None:
+def anchor_checkpoint(caption: dict[str, Any], folder: Path) -> None:
     """A checkpoint folder is relative to the profile that names it, so that a build resumes from anywhere."""
     model = caption["model"]
-    if caption.get("maker") == "flamingo" and isinstance(model, str) and model:
+    if caption.get("maker") in ("flamingo", "qwen2-audio") and isinstance(model, str) and model:
         path = absolute(model if model.startswith("~") else folder / model)
         if model.startswith((".", "~")) or path.is_dir():
             caption["model"] = str(path)

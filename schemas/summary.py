@@ -7,7 +7,7 @@ from pydantic import Field
 
 from mtqa.schemas.alignment import Alignment
 from mtqa.schemas.base import Record
-from mtqa.schemas.options import MAIN_RECIPE, Settings
+from mtqa.schemas.options import COMMANDS, MAIN_RECIPE, Settings
 from mtqa.schemas.prices import total
 from mtqa.schemas.profile import JUDGES, Thresholds
 from mtqa.schemas.quality import Quality
@@ -27,6 +27,12 @@ TITLES = {
     "filter": "Filter",
     "planted": "Test the judge",
     "blind": "Ask without audio",
+    "length": "Read lengths",
+    "describe": "Caption",
+    "answer": "Answer",
+    "no_audio": "Answer, no audio",
+    "swapped": "Answer, swapped",
+    "grade": "Judge sentences",
 }
 
 
@@ -172,6 +178,15 @@ class RunRow(Record):
     pairs: int
     kept: int | None  # by the filter, overrides aside; None where it did not run
     cost_usd: float | None
+    recipe: str = MAIN_RECIPE
+
+    @property
+    def filter(self) -> str:
+        return f"{self.policy} {self.thresholds.describe()}" if self.recipe == MAIN_RECIPE else ""
+
+    @property
+    def is_build(self) -> bool:
+        return self.recipe not in COMMANDS
 
     def describe(self) -> str:
         return self.kind if self.state in ("finished", "planned") else f"{self.kind}, {self.state}"

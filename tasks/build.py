@@ -76,6 +76,10 @@ def encoded(value: Any) -> bytes:
 
 
 def ask_about(subject: str, data: dict[str, Any], read: Callable[[str], BaseModel]) -> Ask:
-    """The data goes as JSON in a message of its own, so that no caption can close a quote or pass for instructions."""
+    return Ask(subject, as_data(data), lambda response: read(reply_text(response)))
+
+
+def as_data(data: dict[str, Any]) -> str:
+    """It goes as JSON in a message of its own, so that no caption can close a quote or pass for instructions."""
     fields = (f'"{name}": {v.decode() if isinstance(v, bytes) else _as_json(v)}' for name, v in data.items())
-    return Ask(subject, f"{{{', '.join(fields)}}}", lambda response: read(reply_text(response)))
+    return f"{{{', '.join(fields)}}}"

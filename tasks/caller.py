@@ -12,7 +12,7 @@ from mtqa.providers.chat import ChatModel
 from mtqa.schemas.calls import Template
 from mtqa.schemas.prices import LIST_DATED, Price, total
 from mtqa.schemas.summary import Estimate, Spending, StageEstimate, title
-from mtqa.store import counts, runs
+from mtqa.store import cache, counts, runs
 from mtqa.store.counts import Experience
 from mtqa.store.workspace import Workspace
 from mtqa.tasks.estimate import expected_usage
@@ -21,10 +21,13 @@ from mtqa.tasks.estimate import expected_usage
 class Caller:
     def __init__(self, run: Run, workspace: Workspace) -> None:
         self.run, self._workspace = run, workspace
+        self._prompts: dict[str, str] = {}
         self._estimates: list[StageEstimate] = []
 
     def prompt(self, name: str) -> str:
-        return load_prompts(self._workspace.prompts, [name])[name]
+        if name not in self._prompts:
+            self._prompts |= load_prompts(self._workspace.prompts, [name])
+        return self._prompts[name]
 
     def price(self, model: ChatModel) -> Price | None:
         settings, profile = model.settings, self.run.stored.profile
@@ -33,15 +36,19 @@ class Caller:
             profile.price(settings.model) if settings.is_standard_tier else profile.prices.get(settings.model)
         )
 
-    def require_prices(self, models: Iterable[ChatModel]) -> None:
-        """Before the first call to any of them."""
-        for model in models if self.run.meter.budget is not None else ():
-            if not self.price(model):
+    def admit(self, models: Iterable[ChatModel]) -> None:
+        """Before any long or paid work. One that has replied before may be all cached, and is checked if it is not."""
+        for model in models:
+            if self.run.meter.budget is not None and not self.price(model):
                 raise InputError(
                     f"--budget cannot be kept, because the price of {model.settings.model} is unknown. Give it in the "
                     "model's TOML file or the build's profile, in dollars per million tokens: "
                     "price = { input = 1.25, output = 10 }"
                 )
+            if not self.run.is_dry and not cache.has_replies_from(
+                self.run.connection, model.provider, model.settings.model
+            ):
+                model.check()
 
     def ask(self, name: str, model: ChatModel, template: Template, asks: Asks, items: int, reply_tokens: int) -> None:
         """`reply_tokens` is what a dry run assumes of a model that has not been asked yet."""

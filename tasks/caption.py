@@ -1,7 +1,7 @@
 """Stage 1: describe each track. One that comes with a caption keeps it, and no captioner is loaded for it."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
@@ -12,16 +12,17 @@ from mtqa.engine.compute import Function, Job, compute, examine
 from mtqa.engine.keys import FileHash, digest, hash_file
 from mtqa.engine.ledger import Ask, Ledger
 from mtqa.engine.local import Results, ask_locally
-from mtqa.engine.run import Stage
+from mtqa.engine.run import Run, Stage
 from mtqa.errors import InputError, ItemError
 from mtqa.providers.chat_bodies import audio_part, reply_text
+from mtqa.providers.checkpoint import Checkpoint
 from mtqa.providers.flamingo import MusicFlamingo, read_caption
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.prices import FREE
 from mtqa.schemas.profile import AudioChat
 from mtqa.schemas.tracks import Caption, Track
 from mtqa.tasks.build import Build
-from mtqa.tasks.captioner import captioning
+from mtqa.tasks.captioner import Clip, captioning
 from mtqa.tasks.offline.describe import CAPTIONER
 from mtqa.tasks.stage import stage_task
 
@@ -39,7 +40,9 @@ def caption(build: Build) -> None:
                 todo.append(track)
         measurements = build.made("measure", Measurement) if todo else {}
         if todo and build.models.flamingo:
-            _with_flamingo(build, stage, build.models.flamingo, todo, measurements)
+            clips = {track.track_id: (track.path, measurements[track.track_id].duration) for track in todo}
+            check = partial(build.models.check_from, "caption")
+            with_flamingo(stage, build.models.flamingo, build.models.prompts["caption"], clips, check)
         elif todo and isinstance(settings := build.profile.caption, AudioChat):
             build.consult(
                 stage, lambda: (_ask_server(t, measurements[t.track_id].duration, settings.max_seconds) for t in todo)
@@ -50,23 +53,23 @@ def caption(build: Build) -> None:
     _warn(stage, (caption for _, caption in build.run.stored.artifacts("caption", Caption)))
 
 
-def _with_flamingo(
-    build: Build, stage: Stage, model: MusicFlamingo, tracks: list[Track], measurements: dict[str, Measurement]
+def with_flamingo(
+    stage: Stage, model: MusicFlamingo, prompt: str, clips: dict[str, Clip], check: Callable[[], None]
 ) -> None:
-    template = model.template(build.models.prompts["caption"], _folder_hash(build, model))
-    files = {track.track_id: track.path for track in tracks}
+    """For tracks by their ids. `check` runs before the model is loaded, if it has to be."""
+    template = model.template(prompt, folder_hash(stage.run, model))
 
     def produce(asks: list[Ask]) -> AbstractContextManager[Results]:
-        build.models.check_from("caption")
-        return captioning(build.run, model, template, [(files[ask.subject], ask.audio_seconds) for ask in asks])
+        check()
+        return captioning(stage.run, model, template, [clips[ask.subject] for ask in asks])
 
-    asks = (Ask(i, {"audio": i}, read_caption, audio_seconds=measurements[i].duration) for i in files)
+    asks = (Ask(i, {"audio": i}, read_caption, audio_seconds=seconds) for i, (_, seconds) in clips.items())
     ask_locally(Ledger(stage, template, f"Music Flamingo ({template.model})", FREE), asks, produce)
 
 
-def _folder_hash(build: Build, model: MusicFlamingo) -> str:
+def folder_hash(run: Run, model: Checkpoint) -> str:
     hashes = {}
-    for file, found in examine(build.run, HASH_FILE, FileHash, model.files()).items():
+    for file, found in examine(run, HASH_FILE, FileHash, model.files()).items():
         if isinstance(found, ItemError):
             raise InputError(f"{file}: {found}")
         hashes[file.name] = found.sha256

@@ -12,7 +12,8 @@ import mtqa
 from mtqa.audio.synthesis import render
 from mtqa.errors import BudgetError, InputError
 from mtqa.libraries.demo import PIECES
-from mtqa.tasks.checks.planting import INSTRUMENTS, swapped
+from mtqa.schemas.benchmark import swapped
+from mtqa.tasks.checks.planting import INSTRUMENTS
 from tests.conftest import LAB, Place, bill
 from tests.music import captioned_library, folder_hashes, write_manifest, write_wav
 from tests.standin.replies import first_messages
@@ -61,10 +62,11 @@ def test_verified_rejects_what_paper_only_records_and_says_why(demo, workspace, 
     server.script = write
     paper = workspace.build(write_manifest(tmp_path / "m.csv", rows), profile="paper", pairs_per_track=4)
     flags = {row["pair_id"]: row["flags"] for row in workspace.exported("pairs.jsonl")}
+    rules = {"contradicted": 2, "ambiguous": 4, "name_in_question": 1}
     assert (paper.kept, flagged(paper.quality)) == (
         10,
-        rules := {"contradicted": 2, "ambiguous": 4, "name_in_question": 1},
-    )
+        rules | {"caption_contradicted": 1},
+    )  # the two wrong captions' pair
     assert sorted(workspace.column("SELECT status FROM caption_checks")) == ["confirmed"] * 3 + [
         "contradicted",
         "not_checkable",

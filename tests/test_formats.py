@@ -7,8 +7,7 @@ import pytest
 
 import mtqa
 from mtqa.errors import InputError
-from mtqa.export.official import named
-from mtqa.schemas.questions import Pair
+from mtqa.schemas.benchmark import named
 from tests.music import folder_hashes, pitch
 
 
@@ -44,9 +43,7 @@ def test_official_is_read_as_the_authors_runner_reads_it(mixed, exported):
 
 def test_only_a_tracks_label_is_replaced_by_its_name():
     text = "Is track A, in A minor, a track a DJ plays? Compare Tracks A and B, and Track B's bass."
-    assert named(text, Pair(pair_id="", track_a="x", track_b="y")) == (
-        "Is x, in A minor, a track a DJ plays? Compare x and y, and y's bass."
-    )
+    assert named(text, "x", "y") == ("Is x, in A minor, a track a DJ plays? Compare x and y, and y's bass.")
 
 
 def test_inspect_has_each_side_in_a_format_that_it_takes(mixed, exported):

@@ -16,12 +16,14 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 
 from mtqa.errors import AudioError
+from mtqa.schemas.base import Record
 from mtqa.schemas.tracks import Identity, Tags
 
 Samples = NDArray[np.float32]
 
 RATE = 16_000  # what the audio models under test hear
 IDENTIFIER = "identify v1"  # under which the results of `identify` are cached
+LENGTH = "length v1"  # and those of `length_of`
 BLOCK = 1 << 16  # samples handed from FFmpeg to Python at a time
 FRAMES_PER_PULL = 64  # asking the filters for output costs half as much as decoding a frame
 # A file is opened as one of these or not at all: a playlist named .mp3 must not make FFmpeg open other files or URLs.
@@ -144,6 +146,15 @@ def load(path: Path, rate: int = RATE) -> Samples:
     if not np.isfinite(samples.sum(dtype=np.float64)):
         raise AudioError("unreadable: some samples are not numbers")
     return samples
+
+
+class Length(Record):
+    seconds: float
+
+
+def length_of(path: Path) -> Length:
+    """By decoding it, since a header may only estimate it."""
+    return Length(seconds=round(len(load(path)) / RATE, 3))
 
 
 def native_rate(path: Path) -> int:

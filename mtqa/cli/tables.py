@@ -137,9 +137,9 @@ def _print_runs(status: Status) -> None:
                 str(run.run_id),
                 f"{run.started_at:%Y-%m-%d %H:%M}",
                 run.describe(),
-                line(run.profile),
-                f"{run.policy} {run.thresholds.describe()}",
-                *(run.pairs, "" if run.kept is None else run.kept, dollars(run.cost_usd)),
+                line(run.profile) * run.is_build,
+                run.filter,
+                *(run.pairs if run.filter else "", "" if run.kept is None else run.kept, dollars(run.cost_usd)),
             )
             for run in status.runs[-RUNS_SHOWN:]
         ),

@@ -26,7 +26,7 @@ def print_table(
     table = Table(box=None, pad_edge=False)
     for heading in headings:
         justify = "left" if heading in (*left, *wrapped) else "right"
-        table.add_column(heading, justify=justify, overflow="fold", no_wrap=heading not in wrapped)  # type: ignore[arg-type]
+        table.add_column(Text(printable(heading)), justify=justify, overflow="fold", no_wrap=heading not in wrapped)  # type: ignore[arg-type]
     for row in rows:
         table.add_row(*(Text(f"{cell:,}" if isinstance(cell, int) else printable(cell)) for cell in row))
     Console().print(table)
@@ -34,6 +34,10 @@ def print_table(
 
 def print_report(table: Report) -> None:
     say(f"\n{table.title}", "bold")
-    print_table(table.headings, [tuple(map(line, row)) for row in table.rows], wrapped=table.headings[: table.labels])
+    print_table(
+        table.headings,
+        [(*map(line, row[: table.labels]), *row[table.labels :]) for row in table.rows],
+        wrapped=table.headings[: table.labels],
+    )
     if table.note:
         say(line(table.note))

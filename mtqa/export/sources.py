@@ -10,13 +10,13 @@ from mtqa.store import cache
 from mtqa.store.database import Connection
 
 
-def require_unchanged(connection: Connection, tracks: Iterable[Track]) -> None:
+def require_unchanged(connection: Connection, tracks: Iterable[Track], result: str = "nothing was exported") -> None:
     """Only a file that was touched since it was last read is read again."""
     known = cache.result_bodies(connection, IDENTIFIER)
     for track in tracks:
         if fault := fault_of(track, known):
             raise InputError(
-                f"{track.path}: {fault} since the build read it, so nothing was exported. Run mtqa build again, "
+                f"{track.path}: {fault} since the build read it, so {result}. Run mtqa build again, "
                 "naming the library's new place if it has moved; unchanged tracks cost no call."
             )
 

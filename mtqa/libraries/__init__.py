@@ -7,6 +7,7 @@ from pathlib import Path
 from mtqa.errors import InputError
 from mtqa.libraries import fma, folder, hub, jamendo_qa, manifest, mtg_jamendo, own_loader, song_describer, tables
 from mtqa.libraries.source import Context, Kind
+from mtqa.own_code import OwnCode
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.tracks import Entry, Skipped
 
@@ -20,7 +21,7 @@ def lasting_name(library: Path | str) -> str:
     name = str(library)
     if name.startswith("hf:/"):  # a Path has swallowed the second slash
         return hub.PREFIX + name.removeprefix("hf:").strip("/")
-    return own_loader.anchored(name) if own_loader.recognises(name) else str(absolute(name))
+    return OwnCode(name).anchored() if own_loader.recognises(name) else str(absolute(name))
 
 
 def kind_of(library: str) -> Kind:

@@ -14,7 +14,8 @@ from mtqa.schemas.questions import QUESTION_TYPES
 from mtqa.spreadsheets import Columns, letters
 
 FIELDS = ("pair_id", "item_id", "qa_pairs", "qa_type", "type", "question", "answer", "reasoning", "attribute")
-COLUMNS = Columns(names=(*SIDES[0], *SIDES[1], *FIELDS, "gold_answer", "prediction"), keys=SIDES[0])
+PREDICTED = ("gold_answer", "prediction", "heard_seconds", "track_seconds")
+COLUMNS = Columns(names=(*SIDES[0], *SIDES[1], *FIELDS, *PREDICTED), keys=SIDES[0])
 TYPES = {letters(name): name for name in QUESTION_TYPES}
 
 

@@ -7,8 +7,8 @@ import re
 import unicodedata
 
 from mtqa.schemas.benchmark import Item
+from mtqa.schemas.predictions import FAILED
 
-FAILED = "<ERROR:"  # how the prediction of a failed call begins
 _THOUGHT = re.compile(r"<think>.*?(</think>|\Z)", re.DOTALL)
 _MARKUP = re.compile(r"</?\w+>|\\(boxed|text\w*)|[*`#\"“”{}\[\]()$_\\]")
 _DOUBT = re.compile(
@@ -19,7 +19,7 @@ _DOUBT = re.compile(
 _LEAD = r"\b(?:answer|choice|verdict|statement|claim)(?: is| would be)?\W*"
 # "No" before a noun, as in "no vocals", is no answer.
 _VERDICT = re.compile(
-    r"\b(yes)\b|\b(no)\b(?! *[-/]?\w)|\b(no) (?=because|since|track [ab]|they|the\b|it\b|both|neither|and\b|or\b|i\b)"
+    r"\b(yes)\b|\b(no)\b(?! *[-/]?\w)|\b(no) (?=because|since|track [ab]|they|the\b|it\b|both|neither|(?:and|or|i|yes)\b)"
     rf"|\b(no)(?=/)|(?:\A|{_LEAD})(true|false)\b(?! *\w)"
 )
 _THING = r"(?:track|audio|clip|song|piece|recording|option|sample)"

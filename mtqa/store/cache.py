@@ -80,9 +80,12 @@ def has_replies(connection: Connection, template_id: str) -> bool:
     return bool(connection.execute(sql, [template_id]).fetchall())
 
 
-def has_replies_from(connection: Connection, provider: str) -> bool:
-    sql = "SELECT 1 FROM calls JOIN templates USING (template_id) WHERE provider = ? AND status != 'error' LIMIT 1"
-    return bool(connection.execute(sql, [provider]).fetchall())
+def has_replies_from(connection: Connection, provider: str, model: str | None = None) -> bool:
+    sql = (
+        "SELECT 1 FROM calls JOIN templates USING (template_id) "
+        "WHERE provider = ? AND coalesce(model = ?, true) AND status != 'error' LIMIT 1"
+    )
+    return bool(connection.execute(sql, [provider, model]).fetchall())
 
 
 def last_provider(connection: Connection, stage: str, model: str) -> str | None:

@@ -68,6 +68,7 @@ def run_rows(connection: Connection) -> list[RunRow]:
             pairs=pairs,
             kept=kept if run.state == "finished" else None,
             cost_usd=cost(run) if has_calls else 0,
+            recipe=run.recipe,
         )
         for run, (run_id, started_at, pairs, kept, has_calls) in zip(all_runs(connection, None), rows, strict=True)
     ]

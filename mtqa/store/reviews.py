@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from mtqa.schemas.base import Record
-from mtqa.schemas.benchmark import Item
+from mtqa.schemas.benchmark import Item, item_of
 from mtqa.schemas.questions import Comparison, Pair
 from mtqa.schemas.reviews import Override, RaterChoice, Rating, Ruling
 from mtqa.store.database import Connection
@@ -53,9 +53,8 @@ def rulings(run: StoredRun, pair_ids: Iterable[str] | None = None) -> dict[str, 
 def kept_items(run: StoredRun) -> list[Item]:
     """The run's benchmark, with the overrides that are in force."""
     kept = {pair_id for pair_id, ruling in rulings(run).items() if ruling.outcome == "kept"}
-    texts = {"item_id", "type", "question", "answer", "reasoning"}
     return [
-        Item(**dict(pair), **question.model_dump(include=texts), attribute=question.attributes[0])
+        item_of(pair, question)
         for pair_id, pair, comparison in run.beside(("pair", Pair), ("compare", Comparison))
         if comparison and pair_id in kept
         for question in comparison.questions

@@ -183,3 +183,26 @@ SELECT subject, stage, message FROM run_notes WHERE kind = 'problem' AND run_id 
 
 CREATE OR REPLACE VIEW warnings AS
 SELECT stage, message FROM run_notes WHERE kind = 'warning' AND run_id = (SELECT run_id FROM current_run);
+
+CREATE OR REPLACE VIEW latest_entrants AS
+SELECT key, subject AS name, max(run_id) AS run_id
+FROM run_artifacts JOIN runs USING (run_id) WHERE stage = 'entrant' AND state = 'finished' GROUP BY ALL;
+
+CREATE OR REPLACE VIEW predictions AS
+SELECT
+    latest.key AS benchmark,
+    name AS model,
+    subject AS item_id,
+    body ->> '$.item.pair_id' AS pair_id,
+    body ->> '$.item.type' AS type,
+    body ->> '$.item.question' AS question,
+    body ->> '$.item.answer' AS answer,
+    body ->> 'text' AS prediction,
+    body ->> 'chosen' AS chosen,
+    (body ->> '$.is_right.fair')::BOOLEAN AS is_right,
+    (body ->> '$.hearings[0].heard')::DOUBLE AS heard_a,
+    (body ->> '$.hearings[1].heard')::DOUBLE AS heard_b,
+    body -> 'grades' AS grades
+FROM latest_entrants latest
+JOIN run_artifacts ON run_artifacts.run_id = latest.run_id AND stage = 'marks ' || name
+JOIN artifacts USING (artifact_id);

@@ -51,6 +51,10 @@ class Workspace:
         return self.root / "fetched"
 
     @property
+    def predictions(self) -> Path:
+        return self.root / "predictions"
+
+    @property
     def outputs(self) -> list[Path]:
         """The folders that a build replaces."""
         return [self.export_folder(is_trial).resolve() for is_trial in (False, True)]

@@ -15,10 +15,12 @@ from mtqa.audit.choice import numbered
 from mtqa.audit.explain import explain
 from mtqa.audit.lookup import Found
 from mtqa.audit.overrides import override
+from mtqa.audit.standings import standings
 from mtqa.audit.summary import is_export_behind, summarise
 from mtqa.flows.publish import publish_current
 from mtqa.flows.quality import quality
 from mtqa.schemas.base import Record
+from mtqa.schemas.predictions import MATCHINGS, Matching
 from mtqa.schemas.reviews import Person
 from mtqa.store import counts
 from mtqa.store.inbox import Letter
@@ -31,6 +33,7 @@ class _Query(BaseModel):
     page: int = Field(1, ge=1, le=10**9)
     run: int | None = None
     rater: Person | None = None
+    matching: Matching = "fair"
     name: str = Field("the uploaded file", max_length=300)
 
 
@@ -51,6 +54,7 @@ class Auditing:
             Route("/pairs/{pair_id}/override", with_body(self.override), methods=["POST"]),
             Route("/align", self.alignment),
             Route("/checks", self.checks),
+            Route("/leaderboard", self.leaderboard),
             Route("/ratings.csv", self.download),
             Route("/ratings.csv", with_body(self.upload, sheets.MOST_BYTES), methods=["POST"]),
             Route("/dataset", with_body(self.publish), methods=["POST"]),
@@ -115,6 +119,14 @@ class Auditing:
             if snapshot.shown.state != "finished":
                 raise HTTPException(404, f"Run {snapshot.shown.run_id} did not finish, so it has no dataset to check.")
             return self._page("checks", snapshot, found=quality(snapshot.shown, is_kept_for_later=True))
+
+    def leaderboard(self, request: Request) -> Response:
+        matching = parameters(request, _Query).matching
+        with self._mirror.snapshot() as snapshot:
+            if matching not in snapshot.leaderboards:
+                snapshot.leaderboards[matching] = standings(snapshot.connection, matching)
+            boards = snapshot.leaderboards[matching]
+            return self._page("leaderboard", snapshot, boards=boards, chart=charts.standings, MATCHINGS=MATCHINGS)
 
     def download(self, request: Request) -> Response:
         with self._mirror.snapshot() as snapshot:

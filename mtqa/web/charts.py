@@ -1,8 +1,9 @@
-"""The figures of the overview. Each bar leads to its pairs."""
+"""The figures of the overview, whose bars lead to their pairs, and of the leaderboard."""
 
 from dataclasses import dataclass
 
 from mtqa.schemas.reviews import SCALES
+from mtqa.schemas.scores import Leaderboard, form_of
 from mtqa.store.runs import StoredRun
 from mtqa.web.search import Filters
 
@@ -73,3 +74,37 @@ def retention(run: StoredRun, by: str) -> list[Bar]:
     return [
         Bar(label.replace("_", " "), kept, pairs, Filters.model_validate({by: label})) for label, kept, pairs in found
     ]
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One model on one metric. The lengths are in percent of the metric's range."""
+
+    label: str
+    is_baseline: bool
+    spelt: str
+    interval: str
+    value: float
+    low: float
+    high: float
+    chance: float | None
+
+
+def standings(board: Leaderboard) -> dict[str, list[Standing]]:
+    charts: dict[str, list[Standing]] = {}
+    for metric in (name for name in board.metrics if name not in ("closed", "rouge1", "rouge2")):
+        form = form_of(metric)
+        charts[form.heading] = [
+            Standing(
+                score.name,
+                score.path == "baseline",
+                *figure.spelt(metric),
+                form.percent(figure.value),
+                form.percent(figure.low),
+                form.percent(figure.high),
+                form.chance and form.percent(form.chance),
+            )
+            for score in board.scores
+            if (figure := score.figures.get(metric))
+        ]
+    return charts

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from mtqa.audit.choice import NoRunError, rated_run, shown_run
 from mtqa.audit.sample import sample
 from mtqa.errors import BusyError, MtqaError
+from mtqa.schemas.scores import Leaderboard
 from mtqa.store import access, inbox, reviews, runs
 from mtqa.store.database import Connection, open_for_writing, reporting_a_full_disk
 from mtqa.store.inbox import Letter
@@ -35,12 +36,14 @@ class Snapshot:
         self.tracks = self.shown.tracks() | (self.rated.tracks() if self.rated != self.shown else {})
         self.sample = sample(self.rated, scope.sample, scope.seed)
         self.questions = reviews.known_questions(connection)
+        self.leaderboards: dict[str, list[Leaderboard]] = {}  # by matching, once they are asked for
         index.build(self.shown)
 
     def take(self, letters: list[Letter]) -> None:
         inbox.insert(self.connection, letters)
         if any(letter.override_log for letter in letters):
             index.update_decisions(self.shown)
+            self.leaderboards.clear()
 
 
 class Mirror:

@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from mtqa.schemas.benchmark import can_swap, swapped
 from mtqa.schemas.quality import Planted
 from mtqa.schemas.questions import SIDES, Question, QuestionType, Side, TrackQA, other
 from mtqa.tasks.brief import Brief
 
 # Rare enough that no caption implies one, and sounding like something that a writer could make up.
 INSTRUMENTS = ("bagpipe", "harpsichord", "sitar", "steel drum", "accordion", "banjo", "tuba", "didgeridoo")
-_SIDE = re.compile(r"\b((?i:track) )([AB])\b")
-_BARE = re.compile(r"(?<![Tt]rack )(?<![Tt]racks A and )\b(B|A(?=['’]s))\b(?![♭♯#b]|[ -](major|minor|flat|sharp))")
 
 
 @dataclass(frozen=True)
@@ -33,8 +32,7 @@ def probes(
 ) -> Iterator[Probe]:
     """One error in each, and only in a question that is `sound`: a wrong answer, flipped, may be right."""
     brief, by_type = Brief(pair_id), {question.type: question for question in questions}
-    # A bare "B" would keep its place, and make a true question false.
-    turnable = {q.type for q in questions if not _BARE.search(f"{q.question} {q.answer} {q.reasoning}")}
+    turnable = {q.type for q in questions if can_swap(f"{q.question} {q.answer} {q.reasoning}")}
     if len(turnable) == len(questions):
         yield Probe(pair_id, None, None, [_turned(q, "question", "answer", "reasoning") for q in questions])
     facts = [item for item in notes.items if not re.search("not described|unsure", item.answer, re.IGNORECASE)]
@@ -68,10 +66,6 @@ def probes(
             conclusion = f"{planted.reasoning} So it is {swapped(question.answer)}."
             planted = planted.model_copy(update={"reasoning": conclusion})
         yield Probe(pair_id, kind, question.type, [planted if q is question else q for q in questions])
-
-
-def swapped(text: str) -> str:
-    return _SIDE.sub(lambda side: f"{side[1]}{'B' if side[2] == 'A' else 'A'}", text)
 
 
 def _turned(question: Question, *fields: str) -> Question:

@@ -286,7 +286,7 @@ def test_two_dask_workers_load_one_model_each_and_caption_as_one_machine_does(
     local = Place(tmp_path / "local")
     local.build(music, profile=own)
     for name in ("check", "load"):
-        monkeypatch.delattr(MusicFlamingo, name)  # the driver needs no model
+        monkeypatch.setattr(MusicFlamingo, name, None)  # the driver needs no model
     with dask_cluster(tmp_path, threads=2) as cluster:
         cluster.client.run(count_loads)
         workspace.build(music, profile=own, dask=cluster.address)

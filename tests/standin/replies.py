@@ -11,7 +11,10 @@ BASE64_PER_SECOND = 16_000 * 2 * 4 / 3
 def stage_of(body):
     fields = body.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("properties", {})
     if not fields:
-        return "caption"
+        content = first_messages(body)[-1]["content"]
+        return "comparator" if isinstance(content, str) else "caption" if len(content) <= 2 else "answer"
+    if "error_kind" in fields:
+        return "grade"
     if "answer" in fields:
         return "blind"
     return "compare" if "questions" in fields else "judge" if "yes_no" in fields else "track_qa"
@@ -38,6 +41,12 @@ def reply_to(body):
     if stage == "compare":
         return _questions(json.loads(first_messages(body)[-1]["content"])["brief"], mark[:8])
     chance = random.Random(mark)
+    if stage in ("answer", "comparator"):
+        return _answer(json.dumps(body["messages"][-1]["content"])[-200:], chance)
+    if stage == "grade":
+        kinds = body["response_format"]["json_schema"]["schema"]["properties"]["error_kind"]["enum"]
+        scores = dict.fromkeys(("correctness", "comparative_validity", "reasoning_quality"), chance.randint(1, 5))
+        return {"rationale": "A stand-in's rationale.", **scores, "error_kind": chance.choice(kinds)}
     if stage == "blind":
         return {"answer": chance.choice(json.loads(first_messages(body)[-1]["content"])["choices"])}
     return {kind: _scores(chance) for kind in ("yes_no", "short_answer", "sentence")}
@@ -62,6 +71,12 @@ def _questions(brief, mark):
         ),
     }
     return {"questions": questions, "decline_reason": None}
+
+
+def _answer(ending, chance):
+    if "yes or no" in ending:
+        return chance.choice(["Yes.", "No."])
+    return f"**Track {chance.choice('AB')}**" if "one track" in ending else "Track A is brighter than Track B."
 
 
 def _scores(chance):

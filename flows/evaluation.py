@@ -1,0 +1,19 @@
+"""Evaluating models on a benchmark."""
+
+from prefect import flow
+
+from mtqa.flows.sitting import finish, open_sitting
+from mtqa.schemas.options import EvaluateOptions
+from mtqa.schemas.scores import Standings
+from mtqa.tasks.evaluate import answer, mark, take_audio
+
+
+@flow(name="mtqa-evaluate", persist_result=False)
+def evaluation(options: EvaluateOptions) -> Standings:
+    """From a benchmark and some models to a leaderboard."""
+    with open_sitting(options) as sitting:
+        take_audio(sitting)
+        for candidate in sitting.candidates:
+            answer(sitting, candidate)  # Multi: from both tracks. Cap: from a caption of each. Then any controls.
+            mark(sitting, candidate)
+        return finish(sitting)

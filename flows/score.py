@@ -1,0 +1,64 @@
+"""Scoring files of predictions. It needs no build, and a workspace only to cache a judge's replies."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from mtqa.audit.leaderboard import Sheet, leaderboard, require_compared, score
+from mtqa.audit.standings import standings
+from mtqa.errors import InputError
+from mtqa.flows.seat import seated
+from mtqa.libraries.predictions_file import read_predictions
+from mtqa.schemas.options import ScoreOptions
+from mtqa.schemas.paths import absolute
+from mtqa.schemas.predictions import Entrant
+from mtqa.schemas.scores import Scored, Standings
+from mtqa.schemas.summary import Spending
+from mtqa.store import access
+from mtqa.store.workspace import Workspace
+from mtqa.tasks.evaluation.exam import with_attribute
+from mtqa.tasks.evaluation.marker import Marker
+
+
+def score_file(file: Path, options: ScoreOptions) -> Scored:
+    [sheet], spent = _sheets([file], options)
+    return Scored(**dict(score(sheet, options.matching)), **dict(spent))
+
+
+def rank(files: Sequence[Path], compared: Sequence[str], options: ScoreOptions) -> Standings:
+    """The files' models, or else those that the workspace has evaluated."""
+    if compared and len(set(compared)) != 2:
+        raise InputError("--compare takes the names of two models.")
+    if files:
+        sheets, spent = _sheets(files, options)
+        boards = [leaderboard("these predictions", sheets, options.matching, compared)]
+    elif options.judge or options.bertscore or options.bertscore_model:
+        raise InputError("Give --judge and --bertscore to mtqa evaluate, whose answers are cached, or name files here.")
+    else:
+        with access.reading(Workspace.at(options.workspace)) as connection:
+            boards, spent = standings(connection, options.matching, compared), Spending()
+    if not boards:
+        raise InputError("No model has been evaluated on this workspace's questions yet. Run mtqa evaluate.")
+    require_compared(boards, compared)
+    return Standings(**dict(spent), leaderboards=boards)
+
+
+def _sheets(files: Sequence[Path], options: ScoreOptions) -> tuple[list[Sheet], Spending]:
+    is_distinct = len({file.stem for file in files}) == len(set(files))
+    read = {
+        file.stem if is_distinct else str(file): [
+            p.model_copy(update={"item": with_attribute(p.item)}) for p in read_predictions(absolute(file))
+        ]
+        for file in files
+    }
+    marker = Marker(options)
+    if marker.judges:
+        with seated(Workspace.at(options.workspace), "score") as seat:
+            caller = seat.caller(options)
+            caller.admit(marker.judges.values())
+            marked = {name: marker.mark(predictions, caller, name) for name, predictions in read.items()}
+            spent = caller.finish()
+    else:
+        marked, spent = {name: marker.mark(predictions) for name, predictions in read.items()}, Spending()
+    if options.dry_run:  # the judges' figures would be of whatever happens to be cached
+        marked = {name: [answer.model_copy(update={"grades": {}}) for answer in own] for name, own in marked.items()}
+    return [Sheet(Entrant(name=name, notes=marker.notes), answers) for name, answers in marked.items()], spent

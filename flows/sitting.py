@@ -1,0 +1,89 @@
+"""Opening an evaluation, with all that can be found wrong before any work; and ending one."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from mtqa.audit.choice import dataset_run
+from mtqa.audit.standings import standings
+from mtqa.engine.keys import short_id
+from mtqa.errors import InputError
+from mtqa.export.sources import require_unchanged
+from mtqa.flows.seat import reentrant, seated
+from mtqa.libraries.predictions_file import write_predictions
+from mtqa.providers.chat import ChatModel
+from mtqa.schemas.models import BASELINES, text_model
+from mtqa.schemas.options import EvaluateOptions
+from mtqa.schemas.paths import absolute
+from mtqa.schemas.scores import Standings
+from mtqa.schemas.tracks import Track
+from mtqa.store.database import require_store
+from mtqa.store.workspace import Workspace
+from mtqa.tasks.evaluation import exam
+from mtqa.tasks.evaluation.candidates import Baseline, Candidate, candidate
+from mtqa.tasks.evaluation.marker import Marker
+from mtqa.tasks.evaluation.sitting import Sitting
+
+
+@reentrant
+@contextmanager
+def open_sitting(options: EvaluateOptions) -> Iterator[Sitting]:
+    workspace, file = Workspace.at(options.workspace), options.file and absolute(options.file)
+    if file and options.split:
+        raise InputError("--split is for the workspace's dataset. Each split of an export has a file of its own.")
+    if options.audio_dir and not file:
+        raise InputError("--audio-dir is for a benchmark's file. A workspace knows where its audio is.")
+    paper, folders = (exam.of_a_file(file, options), exam.audio_folders(file, options)) if file else (None, [])
+    candidates = _candidates(options, has_audio=bool(folders or not file))
+    if file and paper and any(one.needs_audio for one in candidates):
+        paper = exam.with_audio(paper, file, folders)
+    if not paper:
+        require_store(workspace)
+    marker = Marker(options)
+    with seated(workspace, "evaluate") as seat:
+        paper = paper or exam.of_the_dataset(dataset_run(seat.connection), options)
+        if paper.source and not all(isinstance(one, Baseline) for one in candidates):
+            heard = {name for item in paper.items for name in (item.track_a, item.track_b)}
+            require_unchanged(seat.connection, paper.source.some("scan", Track, heard).values(), "no model was asked")
+        caller = seat.caller(options)
+        pairs = len({item.pair_id for item in paper.items})
+        caller.run.progress.say(f"Evaluating on {paper.title}: {len(paper.items):,} questions on {pairs:,} pairs")
+        for one in candidates:
+            caller.run.progress.say(f"{one.name} ({one.path}): {one.maker}")
+        caller.admit([*(server for one in candidates for server in one.servers), *marker.judges.values()])
+        yield Sitting(options, caller, exam.Exam(paper, caller.run, options.max_seconds), candidates, marker)
+
+
+def _candidates(options: EvaluateOptions, has_audio: bool) -> list[Candidate]:
+    if options.comparator and not options.model:
+        raise InputError("--comparator answers from captions. Name their maker with --model.")
+    comparator = ChatModel(text_model(options.comparator)) if options.comparator else None
+    specs = options.model or [name for name in BASELINES if has_audio or name != "measured"]
+    found = [candidate(spec, comparator, options.seed, options.max_seconds) for spec in dict.fromkeys(specs)]
+    if options.name:
+        if len(found) > 1:
+            raise InputError("--name is for one model. A model's TOML file also gives it a name: the file's.")
+        found[0].name = options.name
+    if len({one.name for one in found}) < len(found):
+        raise InputError(f"Two models would share a name: {', '.join(one.name for one in found)}. Use --name, in turn.")
+    return found
+
+
+def finish(sitting: Sitting) -> Standings:
+    spent, paper, options = sitting.caller.finish(), sitting.exam.paper, sitting.options
+    files: list[Path] = []
+    for name, versions in () if options.dry_run else sitting.predictions.items():
+        for control, predictions in versions.items():
+            stem = _file_name(name) + (f".{control}" if control else "")
+            files.append(Workspace.at(options.workspace).predictions / _file_name(paper.title) / f"{stem}.json")
+            write_predictions(files[-1], predictions)
+    boards = [] if options.dry_run else standings(sitting.run.connection, options.matching, key=paper.key)
+    sitting.summary = Standings(**dict(spent), leaderboards=boards, files=files)
+    return sitting.summary
+
+
+def _file_name(name: str) -> str:
+    """With a hash where it had to lose something, so that two names never share a file."""
+    plain = re.sub(r"[^\w.+-]+", "-", name).strip("-.")[:80]
+    return plain if plain.replace("-", " ") == name.replace("-", " ") else f"{plain}-{short_id(name)[:4]}"

@@ -1,0 +1,170 @@
+"""From marked answers to each model's score, and from those to a leaderboard."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import fmean
+
+from mtqa.errors import InputError
+from mtqa.metrics import grouped, overlap
+from mtqa.schemas.benchmark import CHOICES, swapped
+from mtqa.schemas.predictions import MATCHINGS, Entrant, Marked, Matching
+from mtqa.schemas.questions import CRITERIA
+from mtqa.schemas.scores import METRICS, Difference, Figure, Leaderboard, Official, Score, form_of
+
+MUCH = 0.05  # of an accuracy, between two matchings
+WEAK = 3  # the paper sorts the sentences that are judged under this by their fault
+ACCURACIES = (*CHOICES, "closed")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    entrant: Entrant
+    answers: list[Marked]
+
+
+def leaderboard(
+    benchmark: str, sheets: Sequence[Sheet], matching: Matching, compared: Sequence[str] = ()
+) -> Leaderboard:
+    """Each model is tested against the next on closed questions; or the two that are `compared`, on everything."""
+    by_name = {sheet.entrant.name: sheet for sheet in sheets}
+    scores = sorted((score(sheet, matching) for sheet in sheets), key=_rank)
+    rivals = [tuple(compared)] if compared else list(pairwise(found.name for found in scores))
+    differences = [
+        found
+        for one, another in rivals
+        if one in by_name and another in by_name
+        for found in _differences(by_name[one], by_name[another], matching)
+        if compared or found.metric == "closed"
+    ]
+    return Leaderboard(benchmark=benchmark, matching=matching, scores=scores, differences=differences)
+
+
+def require_compared(boards: Sequence[Leaderboard], compared: Sequence[str]) -> None:
+    if compared and not any(board.differences for board in boards):
+        names = ", ".join(dict.fromkeys(found.name for board in boards for found in board.scores))
+        raise InputError(f"{' and '.join(compared)} have answered no question in common. The models are: {names}.")
+
+
+def _rank(found: Score) -> tuple[float, str]:
+    return -(found.figures["closed"].value if "closed" in found.figures else -1), found.name
+
+
+def score(sheet: Sheet, matching: Matching) -> Score:
+    answers, figures = sheet.answers, _figures(sheet.answers, matching)
+    if bleu := grouped.pooled(((a.item.pair_id, a.bleu) for a in answers if a.bleu), overlap.bleu):
+        figures["bleu"] = bleu
+    attributes: dict[str, list[Marked]] = defaultdict(list)
+    for answer in answers:
+        if answer.item.attribute:
+            attributes[answer.item.attribute].append(answer)
+    by_type = {kind: some for kind in CHOICES if (some := [a for a in answers if a.item.type == kind])}
+    by_matching = {m: {kind: fmean(a.is_right[m] for a in some) for kind, some in by_type.items()} for m in MATCHINGS}
+    tracks = {t: h for a in answers for t, h in zip((a.item.track_a, a.item.track_b), a.hearings, strict=False)}
+    found = Score(
+        **dict(_official(answers, figures)),
+        **dict(sheet.entrant),
+        matching=matching,
+        pairs=len({answer.item.pair_id for answer in answers}),
+        figures=figures,
+        unreadable={kind: sum(not (a.chosen or a.is_right["fair"]) for a in some) for kind, some in by_type.items()},
+        failed=sum(answer.has_failed for answer in answers),
+        by_matching=by_matching,
+        by_attribute={name: _figures(some, matching) for name, some in sorted(attributes.items())},
+        error_kinds=_error_kinds(answers),
+        controls=_controls(answers, matching),
+        heard=sum(h.heard for h in tracks.values()) / sum(h.length for h in tracks.values()) if tracks else None,
+        cropped=sum(hearing.heard < hearing.length for hearing in tracks.values()),
+    )
+    return found.model_copy(update={"warnings": list(_warnings(found, answers, len(tracks)))})
+
+
+def _values(answer: Marked, matching: Matching) -> dict[str, float]:
+    """By metric. A judge's failed call gives none."""
+    if answer.is_right:
+        return dict.fromkeys((answer.item.type, "closed"), float(answer.is_right[matching]))
+    return answer.overlap | {f"judge {judge}": grade.mean for judge, grade in answer.grades.items() if grade}
+
+
+def _figures(answers: list[Marked], matching: Matching) -> dict[str, Figure]:
+    scores: dict[str, list[tuple[str, float]]] = defaultdict(list)
+    for answer in answers:
+        for metric, value in _values(answer, matching).items():
+            scores[metric].append((answer.item.pair_id, value))
+    figures = {
+        metric: grouped.accuracy(own) if metric in ACCURACIES else grouped.mean(own, *_range(metric))
+        for metric, own in scores.items()
+    }
+    return {metric: figure for metric, figure in figures.items() if figure}
+
+
+def _range(metric: str) -> tuple[float, float]:
+    return form_of(metric).least, form_of(metric).most
+
+
+def _official(answers: list[Marked], figures: dict[str, Figure]) -> Official:
+    values = {metric: figure.value for metric, figure in figures.items()}
+    judged: dict[str, float | int | str | None] | None = None
+    if judge := next((name for answer in answers for name in answer.grades), None):
+        grades = [grade for answer in answers if (grade := answer.grades.get(judge))]
+        judged = {f"{name}_mean": fmean(getattr(g, name) for g in grades) if grades else None for name in CRITERIA}
+        judged |= {"n_scored": len(grades), "model": judge}
+    return Official(
+        counts=Counter(str(answer.item.type) for answer in answers),
+        yes_no_accuracy=values.get("yes_no"),
+        short_answer_accuracy=values.get("short_answer"),
+        sentence={name: values[name] for name in METRICS if name in values and name not in ACCURACIES} or None,
+        judge=judged,
+    )
+
+
+def _error_kinds(answers: list[Marked]) -> dict[str, dict[str, int]]:
+    kinds: dict[str, Counter[str]] = defaultdict(Counter)
+    for answer in answers:
+        for judge, grade in answer.grades.items():
+            kinds[judge].update([grade.error_kind] if grade and grade.mean < WEAK else [])
+    return {judge: dict(counts) for judge, counts in kinds.items()}
+
+
+def _controls(answers: list[Marked], matching: Matching) -> dict[str, Figure]:
+    deaf = [(a.item.pair_id, a, a.controls["no_audio"]) for a in answers if "no_audio" in a.controls]
+    turned = [(a.item.pair_id, a, a.controls["swapped"]) for a in answers if "swapped" in a.controls]
+    figures = {
+        "no_audio": grouped.accuracy((i, control.is_right[matching]) for i, _, control in deaf),
+        "listening": grouped.mean(((i, a.is_right[matching] - c.is_right[matching]) for i, a, c in deaf), -1, 1),
+        "swapped": grouped.accuracy((i, control.is_right[matching]) for i, _, control in turned),
+        "consistent": grouped.accuracy((i, bool(a.chosen and swapped(a.chosen) == c.chosen)) for i, a, c in turned),
+    }
+    return {name: figure for name, figure in figures.items() if figure}
+
+
+def _differences(one: Sheet, another: Sheet, matching: Matching) -> Iterator[Difference]:
+    theirs = {answer.item.item_id: _values(answer, matching) for answer in another.answers}
+    gaps: dict[str, list[tuple[str, float]]] = defaultdict(list)
+    for answer in one.answers:
+        for metric, value in _values(answer, matching).items():
+            if metric in (rival := theirs.get(answer.item.item_id, {})):
+                gaps[metric].append((answer.item.pair_id, value - rival[metric]))
+    for metric in sorted(gaps, key=[*METRICS, *gaps].index):
+        least, most = _range(metric)
+        if figure := grouped.mean(gaps[metric], least - most, most - least):
+            names = {"one": one.entrant.name, "another": another.entrant.name}
+            yield Difference(**names, metric=metric, figure=figure, p_value=grouped.p_value(gaps[metric]))
+
+
+def _warnings(found: Score, answers: list[Marked], tracks: int) -> Iterator[str]:
+    own = found.by_matching[found.matching]
+    for matching in ("exact", "official") if found.matching == "fair" else ("fair",):
+        others = found.by_matching[matching]
+        if far := [kind for kind in own if abs(others[kind] - own[kind]) >= MUCH]:
+            listed = ", ".join(
+                f"{METRICS[kind].heading.lower()} {others[kind]:.1%} against {own[kind]:.1%}" for kind in far
+            )
+            yield f"--matching {matching} gives quite other figures: {listed}."
+    if failed := found.failed + sum(control.has_failed for a in answers for control in a.controls.values()):
+        yield f"Failed calls, which count as wrong: {failed:,}."
+    ungraded = Counter(judge for answer in answers for judge, grade in answer.grades.items() if not grade)
+    yield from (f"Sentences without a score, since {judge}'s call failed: {n:,}." for judge, n in ungraded.items())
+    if found.cropped:
+        yield f"It heard only the start of {found.cropped:,} of {tracks:,} tracks: {found.heard:.0%} of the audio."

@@ -1,0 +1,163 @@
+"""The commands that score models."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import mtqa
+from mtqa import spreadsheets
+from mtqa.cli import conventions as given
+from mtqa.cli.tables import print_spending
+from mtqa.cli.terminal import line, print_report, say
+from mtqa.errors import InputError
+from mtqa.schemas.base import markdown_text, printable
+from mtqa.schemas.scores import Leaderboard, Standings
+
+MatchingOption = Annotated[
+    str,
+    typer.Option(metavar="fair|exact|official", help="exact is the paper's stated rule, and official its runner's."),
+]
+JudgeOption = Annotated[
+    list[str] | None, typer.Option(metavar="MODEL", help="An LLM that scores sentences. Paid; may be repeated.")
+]
+BertOption = Annotated[bool, typer.Option("--bertscore", help="Add BERTScore, which downloads roberta-large.")]
+BertModelOption = Annotated[str | None, typer.Option(metavar="NAME|DIR", help="Another model for BERTScore.")]
+BertLayerOption = Annotated[int | None, typer.Option(metavar="N", help="Its layer, if bert-score does not know it.")]
+NOT_OPTIONS = ("file", "files", "as_json", "form")
+
+
+def evaluate(
+    context: typer.Context,
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="Such as multi_qa.json. By default, the dataset.")
+    ] = None,
+    model: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SPEC",
+            help="openai:NAME, qwen2-audio, flamingo, module:Class, FILE.toml, random, majority, measured or library. "
+            "May be repeated. By default, the baselines.",
+        ),
+    ] = None,
+    comparator: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Take the Cap path: this LLM answers from the model's captions.")
+    ] = None,
+    name: Annotated[str | None, typer.Option(metavar="TEXT", help="The model's name on the leaderboard.")] = None,
+    controls: Annotated[
+        bool, typer.Option("--controls", help="Ask the closed questions again without audio, and with A and B swapped.")
+    ] = False,
+    sample: Annotated[int | None, typer.Option(metavar="N", help="Only so many pairs.")] = None,
+    seed: given.SeedOption = 0,
+    split: Annotated[str | None, typer.Option(metavar="NAME", help="Of the dataset; by default test.")] = None,
+    audio_dir: Annotated[list[Path] | None, typer.Option(metavar="DIR", help="The file's audio.")] = None,
+    max_seconds: Annotated[float | None, typer.Option(metavar="S", help="Give only the start of each track.")] = None,
+    matching: MatchingOption = "fair",
+    judge: JudgeOption = None,
+    bertscore: BertOption = False,
+    bertscore_model: BertModelOption = None,
+    bertscore_layer: BertLayerOption = None,
+    dry_run: given.DryRunOption = False,
+    budget: given.BudgetOption = None,
+    concurrency: given.ConcurrencyOption = 16,
+    retry_failed: given.RetryOption = False,
+    workspace: given.WorkspaceOption = Path("data"),
+    as_json: given.JsonOption = False,
+) -> None:
+    """Run models on the benchmark, and show the leaderboard."""
+    with given.reporting_errors(as_json, given.WAY_ON):
+        found = mtqa.evaluate(file, **_options(context))
+    _report(found, as_json)
+
+
+def score(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(metavar="PREDICTIONS", help="As the paper's runner writes them.")],
+    matching: MatchingOption = "fair",
+    judge: JudgeOption = None,
+    bertscore: BertOption = False,
+    bertscore_model: BertModelOption = None,
+    bertscore_layer: BertLayerOption = None,
+    dry_run: given.DryRunOption = False,
+    budget: given.BudgetOption = None,
+    concurrency: given.ConcurrencyOption = 16,
+    retry_failed: given.RetryOption = False,
+    workspace: given.WorkspaceOption = Path("data"),
+    as_json: given.JsonOption = False,
+) -> None:
+    """Score a file of predictions. It needs no build."""
+    with given.reporting_errors(as_json, given.WAY_ON):
+        found = mtqa.score(file, **_options(context))
+    if as_json:
+        print(found.model_dump_json())
+    else:
+        _print(Leaderboard(benchmark=str(file), matching=found.matching, scores=[found], differences=[]))
+        print_spending(found)
+
+
+def leaderboard(
+    context: typer.Context,
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="[PREDICTIONS]...", help="By default, what mtqa evaluate has stored.")
+    ] = None,
+    form: Annotated[str, typer.Option("--format", metavar="table|markdown|csv")] = "table",
+    compare: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="ONE ANOTHER", help="Test these two models on every metric.")
+    ] = None,
+    matching: MatchingOption = "fair",
+    judge: JudgeOption = None,
+    bertscore: BertOption = False,
+    bertscore_model: BertModelOption = None,
+    bertscore_layer: BertLayerOption = None,
+    dry_run: given.DryRunOption = False,
+    budget: given.BudgetOption = None,
+    workspace: given.WorkspaceOption = Path("data"),
+    as_json: given.JsonOption = False,
+) -> None:
+    """Rank models, with intervals and paired tests."""
+    with given.reporting_errors(as_json, given.WAY_ON):
+        if form not in ("table", "markdown", "csv"):
+            raise InputError(f"--format is table, markdown or csv, and not {form}.")
+        found = mtqa.leaderboard(files or (), **_options(context))
+    if as_json or form == "table":
+        _report(found, as_json)
+    elif form == "markdown":
+        print(printable("\n\n".join(map(_markdown, found.leaderboards))))
+    else:
+        rows = [row for board in found.leaderboards for row in board.rows()]
+        sys.stdout.buffer.write(spreadsheets.csv_bytes(list({name: None for row in rows for name in row}), rows))
+
+
+def _options(context: typer.Context) -> dict[str, Any]:
+    """The flags have the names of the functions' keywords."""
+    return {name: value for name, value in context.params.items() if name not in NOT_OPTIONS and value is not None}
+
+
+def _report(found: Standings, as_json: bool) -> None:
+    if as_json:
+        print(found.model_dump_json())
+        return
+    for board in found.leaderboards:
+        _print(board)
+    print_spending(found)
+    if found.files:
+        say(f"\nPredictions: {found.files[0].parent}")
+
+
+def _print(board: Leaderboard) -> None:
+    say(f"\nOn {line(board.benchmark)}, with {board.matching} matching. Under each score is its 95% interval.", "bold")
+    for table in board.tables(is_narrow=True):
+        print_report(table)
+    for number, warning in enumerate(board.warnings):
+        say("\n" * (not number) + line(warning))
+
+
+def _markdown(board: Leaderboard) -> str:
+    parts = [
+        f"## On {markdown_text(board.benchmark)}",
+        f"With {board.matching} matching. In brackets are 95% intervals.",
+    ]
+    for table in board.tables():
+        parts += [f"### {markdown_text(table.title)}", table.markdown(), markdown_text(table.note)]
+    return "\n\n".join(filter(None, [*parts, "\n".join(f"- {markdown_text(text)}" for text in board.warnings)]))

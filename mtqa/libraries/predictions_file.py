@@ -1,0 +1,56 @@
+"""Predictions in the form of the paper's runner."""
+
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from mtqa.errors import InputError
+from mtqa.libraries import benchmark_file
+from mtqa.schemas.predictions import Hearing, Prediction
+
+
+def read_predictions(file: Path) -> list[Prediction]:
+    found = []
+    for place, item, row in benchmark_file.rows(file):
+        try:
+            if "prediction" not in row:
+                raise ValueError("it has no prediction; for a benchmark's own file, use mtqa evaluate or mtqa check")
+            found.append(Prediction(item=item, text=benchmark_file.text(row, "prediction"), hearings=_hearings(row)))
+        except ValueError as error:
+            raise InputError(f"{file}, {place}: {error}.") from error
+    return found
+
+
+def _hearings(row: dict[str, Any]) -> list[Hearing]:
+    """Only our own files have them."""
+    with suppress(KeyError, TypeError, ValueError):
+        both = zip(row["heard_seconds"], row["track_seconds"], strict=True)
+        return [Hearing(heard=heard, length=length) for heard, length in both]
+    return []
+
+
+def write_predictions(file: Path, predictions: Iterable[Prediction]) -> None:
+    """As ASCII, since the paper's scorer opens it in the system's own encoding."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    records = ",\n".join(json.dumps(_record(prediction)) for prediction in predictions)
+    (partial := file.with_suffix(".partial")).write_bytes(f"[\n{records}\n]\n".encode())
+    partial.replace(file)
+
+
+def _record(prediction: Prediction) -> dict[str, Any]:
+    item = prediction.item
+    return {
+        "pair_id": item.pair_id,
+        "audio1": item.track_a,
+        "audio2": item.track_b,
+        "qa_type": item.type,
+        "question": item.question,
+        "gold_answer": item.answer,
+        "prediction": prediction.text,
+        "item_id": item.item_id,
+        "attribute": item.attribute,
+        "heard_seconds": [hearing.heard for hearing in prediction.hearings],
+        "track_seconds": [hearing.length for hearing in prediction.hearings],
+    }

@@ -1,0 +1,75 @@
+"""Intervals and a paired test for scores that come in groups, such as a pair's questions, which share their tracks."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mtqa.metrics.agreement import wilson_interval
+from mtqa.schemas.scores import Figure
+
+RESAMPLES, FLIPS = 1_000, 9_999
+FEW_GROUPS = 500  # with more that differ, flipping their signs gives a normal distribution
+Scores = Iterable[tuple[str, float]]  # each with its group
+
+
+def mean(scores: Scores, least: float = -math.inf, most: float = math.inf) -> Figure | None:
+    """With the cluster-robust standard error. One group alone tells nothing of the spread."""
+    sums, sizes = _sums(scores)
+    if not len(sums):
+        return None
+    from scipy.special import stdtrit
+
+    value = float(sums.sum() / sizes.sum())
+    half = stdtrit(len(sums) - 1, 0.975) * math.sqrt(_variance(sums, sizes)) if len(sums) > 1 else math.inf
+    low, high = max(value - half, least), min(value + half, most)
+    return Figure(value=value, low=low, high=high, questions=int(sizes.sum()))
+
+
+def accuracy(scores: Scores) -> Figure | None:
+    """Wilson's interval, on the number of independent questions that would vary as much as these groups do."""
+    sums, sizes = _sums(scores)
+    if not len(sums):
+        return None
+    value, variance = float(sums.sum() / sizes.sum()), _variance(sums, sizes)
+    worth = float(np.clip(value * (1 - value) / variance if variance else 0, len(sums), sizes.sum()))
+    low, high = wilson_interval(value * worth, worth)
+    return Figure(value=value, low=low, high=high, questions=int(sizes.sum()))
+
+
+def pooled(counts: Iterable[tuple[str, list[int]]], score: Callable[[list[int]], float]) -> Figure | None:
+    """For a score of summed counts, such as BLEU: a seeded bootstrap of the groups."""
+    groups: dict[str, list[list[int]]] = defaultdict(list)
+    for group, own in counts:
+        groups[group].append(own)
+    if not groups:
+        return None
+    sums, chance = np.array([np.sum(groups[name], axis=0) for name in sorted(groups)]), np.random.default_rng(0)
+    draws = (np.bincount(chance.integers(len(sums), size=len(sums)), minlength=len(sums)) for _ in range(RESAMPLES))
+    low, high = np.percentile([score((draw @ sums).tolist()) for draw in draws], [2.5, 97.5])
+    return Figure(value=score(sums.sum(axis=0).tolist()), low=low, high=high, questions=sum(map(len, groups.values())))
+
+
+def p_value(differences: Scores) -> float:
+    """Two-sided: how often the sum is as far from 0 if each group's difference could as well have the other sign."""
+    sums = _sums(differences)[0]
+    sums = sums[np.abs(sums) > 1e-12]
+    if len(sums) > FEW_GROUPS:
+        return math.erfc(abs(sums.sum()) / math.sqrt(2 * np.sum(sums**2)))
+    flipped = np.random.default_rng(0).choice([-1.0, 1.0], (FLIPS, len(sums))) @ sums
+    return float(1 + np.sum(np.abs(flipped) >= abs(sums.sum()) - 1e-9)) / (1 + FLIPS)
+
+
+def _sums(scores: Scores) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    groups: dict[str, list[float]] = defaultdict(list)
+    for group, score in scores:
+        groups[group].append(score)
+    ordered = [groups[name] for name in sorted(groups)]
+    return np.array([sum(own) for own in ordered], dtype=float), np.array([len(own) for own in ordered], dtype=float)
+
+
+def _variance(sums: NDArray[np.float64], sizes: NDArray[np.float64]) -> float:
+    residuals = sums - sizes * sums.sum() / sizes.sum()
+    return float(np.sum(residuals**2) / sizes.sum() ** 2 * len(sums) / max(len(sums) - 1, 1))

@@ -1,0 +1,32 @@
+"""Three rules for whether a reply to a closed question is right."""
+
+from mtqa.metrics.answers import read_answer
+from mtqa.schemas.benchmark import Item
+from mtqa.schemas.predictions import Matching
+
+
+def marks(item: Item, reply: str) -> tuple[str | None, dict[Matching, bool]]:
+    """What the reply says, read fairly, and whether it is right by each rule.
+
+    Where the gold answer is none of the question's choices, only its very words are right.
+    """
+    said, wanted = _folded(reply), _folded(item.answer)
+    chosen, gold = read_answer(item, reply), read_answer(item, item.answer)
+    is_exact = said == wanted
+    return chosen, {
+        "fair": chosen == gold if gold else is_exact,
+        "exact": is_exact,
+        "official": _official(item, said, wanted),
+    }
+
+
+def _folded(text: str) -> str:
+    return " ".join(text.lower().split())
+
+
+def _official(item: Item, said: str, wanted: str) -> bool:
+    """As the paper's published scorer behaves, flaws and all."""
+    if item.type != "yes_no":
+        return bool(said) and (said in wanted or wanted in said)
+    said = {"true": "yes", "false": "no"}.get(said, said)
+    return any(said.startswith(word) and wanted.startswith(word) for word in ("yes", "no"))

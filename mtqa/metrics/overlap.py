@@ -1,0 +1,79 @@
+"""BLEU, ROUGE and BERTScore, from their standard libraries and with the settings of the paper's scorer."""
+
+import functools
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from typing import Any
+
+from mtqa.errors import InputError
+
+ROUGES = ("rouge1", "rouge2", "rougeL")
+BERT_MODEL = "roberta-large"  # the package's choice for English
+ORDERS = 4
+
+
+def bleu_counts(reference: str, text: str) -> list[int]:
+    found = _bleu().corpus_score([text], [[reference]])
+    return [*found.counts, *found.totals, found.sys_len, found.ref_len]
+
+
+def bleu(counts: list[int]) -> float:
+    """The corpus's score, of the sum of its sentences' `bleu_counts`."""
+    parts = counts[:ORDERS], counts[ORDERS : 2 * ORDERS], *counts[2 * ORDERS :]
+    return float(_bleu().compute_bleu(*parts, smooth_method=_bleu().smooth_method).score)
+
+
+def rouge(reference: str, text: str) -> dict[str, float]:
+    """F-measures with stemming, from 0 to 100."""
+    return {name: 100 * found.fmeasure for name, found in _rouge().score(reference, text).items()}
+
+
+class BertScore:
+    """F1, not rescaled."""
+
+    def __init__(self, model: str, layers: int | None) -> None:
+        try:
+            from bert_score.utils import model2layers
+        except ImportError as error:
+            raise InputError(f"BERTScore needs the `models` extra ({error}): pip install '.[models]'") from error
+        known = layers or model2layers.get(model) or model2layers.get(model.rpartition("/")[2])
+        if not known:
+            raise InputError(f"bert-score does not know which layer of {model} to use. Give --bertscore-layer.")
+        self._model, self._layers = model, known
+
+    @functools.cached_property
+    def _scorer(self) -> Any:
+        from bert_score import BERTScorer
+
+        try:
+            return BERTScorer(model_type=self._model, num_layers=self._layers)
+        except Exception as error:  # the hub and transformers each raise their own
+            cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
+            raise InputError(f"Cannot load {self._model} for BERTScore: {cause}") from error
+
+    def load(self) -> None:
+        self._scorer  # noqa: B018
+
+    def __call__(self, references: Sequence[str], texts: Sequence[str]) -> list[float]:
+        """The package gives an empty text 0, and under transformers 5 fails on it."""
+        places = [place for place, text in enumerate(texts) if text.strip()]
+        with redirect_stdout(sys.stderr):
+            found = self._scorer.score([texts[i] for i in places], [references[i] for i in places])[2] if places else []
+        scores = dict(zip(places, map(float, found), strict=True))
+        return [scores.get(place, 0) for place in range(len(texts))]
+
+
+@functools.cache
+def _bleu() -> Any:
+    from sacrebleu import BLEU
+
+    return BLEU()
+
+
+@functools.cache
+def _rouge() -> Any:
+    from rouge_score import rouge_scorer, tokenizers
+
+    # Given no tokenizer, it logs that through absl, which then takes over the program's logging.
+    return rouge_scorer.RougeScorer(ROUGES, tokenizer=tokenizers.DefaultTokenizer(use_stemmer=True))

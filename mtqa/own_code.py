@@ -1,0 +1,58 @@
+"""A user's own function or class, named as `module:name` or `path/to/module.py:name`."""
+
+import importlib
+import os
+import re
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from mtqa.schemas.paths import absolute
+
+_SPELLING = re.compile(r"(?P<folder>.*[\\/])?(?P<module>[^\W\d][\w.-]*?)(?:\.py)?:(?P<name>[^\W\d]\w*)")
+
+
+def is_code(spelling: str) -> bool:
+    return bool(_SPELLING.fullmatch(spelling)) and not os.path.lexists(spelling)
+
+
+class OwnCode:
+    def __init__(self, spelling: str) -> None:
+        found = _SPELLING.fullmatch(spelling)
+        assert found
+        self.module, self.name, self._is_placed = found["module"], found["name"], bool(found["folder"])
+        self.folder = absolute(found["folder"] or ".")
+
+    def anchored(self) -> str:
+        """With its folder, unless the module is an installed one, so that it is found from anywhere."""
+        top = self.module.partition(".")[0]
+        is_here = self._is_placed or (self.folder / f"{top}.py").is_file() or (self.folder / top).is_dir()
+        return f"{self.folder / self.module if is_here else self.module}:{self.name}"
+
+    @contextmanager
+    def loaded(self) -> Iterator[Any]:
+        """For the length of the block, it can import its neighbours."""
+        sys.path.insert(0, str(self.folder))
+        try:
+            importlib.invalidate_caches()
+            module = importlib.import_module(self.module)
+            if self._is_placed and not absolute(module.__file__ or "").is_relative_to(self.folder):
+                raise ImportError(f"the name {self.module} is taken by {module.__file__}; give your file another")
+            yield getattr(module, self.name)
+        finally:
+            sys.path.remove(str(self.folder))
+
+    def fault(self, error: BaseException) -> str:
+        """What ends the words "it failed": the user's own last line, and the error."""
+        frames = [Path(frame.filename) for frame in traceback.extract_tb(error.__traceback__)]
+        lines = zip(frames, (frame.lineno for frame in traceback.extract_tb(error.__traceback__)), strict=True)
+        ours = Path(__file__).parent
+        own = [
+            f", at {file}, line {line}"
+            for file, line in lines
+            if file.is_relative_to(self.folder) and not file.is_relative_to(ours) and "site-packages" not in file.parts
+        ]
+        return f"{own[-1] if own else ''}. {type(error).__name__}: {error}"

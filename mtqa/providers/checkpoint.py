@@ -1,0 +1,177 @@
+"""An audio model's checkpoint, from the hub or a folder, run through transformers."""
+
+import gc
+import json
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+from mtqa.errors import InputError
+from mtqa.providers import devices
+from mtqa.schemas.calls import Template, Usage
+from mtqa.schemas.profile import Local
+
+CHECKPOINT_FILES = (".safetensors", ".bin", ".json", ".jinja", ".txt")
+
+
+class Checkpoint:
+    PROVIDER = "transformers"
+    NAME: ClassVar[str]
+    CLASS: ClassVar[str]  # which an older transformers lacks
+    MODEL_TYPES: ClassVar[tuple[str, ...]]
+    OTHER_WAYS: ClassVar[str]  # for a user who cannot run it
+    PREPARATION: ClassVar[dict[str, Any]]  # of the audio; part of the key
+
+    def __init__(self, settings: Local) -> None:
+        self.settings = settings
+        self.folder = Path(settings.model) if Path(settings.model).is_absolute() else None
+        self._model: Any = None
+
+    def files(self) -> list[Path]:
+        """Those of a checkpoint folder that decide what the model says."""
+        if not self.folder:
+            return []
+        if not (self.folder / "config.json").is_file():
+            raise InputError(f"{self.folder}: no checkpoint here (config.json is missing). Mend the profile's model.")
+        return sorted(file for file in self.folder.iterdir() if file.suffix in CHECKPOINT_FILES)
+
+    def template(self, instructions: str, folder_hash: str) -> Template:
+        """A folder is known by its content, so that it can move and cannot change unnoticed."""
+        parameters: dict[str, Any] = {"max_new_tokens": self.settings.max_new_tokens, "do_sample": False}
+        if self.settings.dtype != "auto":
+            parameters["dtype"] = self.settings.dtype
+        return Template(
+            provider=self.PROVIDER,
+            model=f"checkpoint {folder_hash[:16]}" if self.folder else self.settings.model,
+            revision=None if self.folder else self.settings.revision,
+            parameters=parameters,
+            instructions=instructions,
+            audio=self.PREPARATION,
+        )
+
+    def check(self) -> None:
+        """Find out whether the model can run here, without loading its weights."""
+        self._require_the_extra()
+        import torch
+        import transformers
+
+        if self.folder and not any(file.suffix in (".safetensors", ".bin") for file in self.files()):
+            raise InputError(f"{self.folder}: the checkpoint has no weights (*.safetensors). Download it again.")
+        config = self._from_checkpoint(transformers.AutoConfig)
+        if config.model_type not in self.MODEL_TYPES:
+            raise InputError(f"{self.settings.model} is a {config.model_type} model, not {self.NAME}.")
+        with torch.device("meta"):
+            weights = transformers.AutoModelForSeq2SeqLM.from_config(config).num_parameters()
+        self.device.require_room(self.settings.model, weights, self.OTHER_WAYS)
+
+    @cached_property
+    def device(self) -> devices.Device:
+        return devices.choose(self.settings.device, self.settings.dtype)
+
+    def load(self) -> None:
+        import transformers
+
+        self._processor = self._from_checkpoint(transformers.AutoProcessor)
+        with _quietly():
+            model, found = self._from_checkpoint(
+                transformers.AutoModelForSeq2SeqLM,
+                dtype=self.device.dtype,
+                device_map=self.device.name,
+                output_loading_info=True,
+            )
+        if missing := sorted(found["missing_keys"]):  # transformers would fill them with noise and go on
+            raise InputError(
+                f"{self.settings.model}: the checkpoint lacks {len(missing)} weights, such as {missing[0]}."
+            )
+        self._model = model.eval()
+
+    def unload(self) -> None:
+        if self._model is not None:
+            self._model = None
+            gc.collect()
+            self.device.free_cache()
+
+    def _decoded(self, prepared: Callable[[], Any], notes: Sequence[dict[str, Any]]) -> list[tuple[str, Usage]]:
+        """One raw response for each prompt, with its `notes`. Raises MemoryError if the batch does not fit."""
+        try:
+            return self._generate(prepared(), notes)
+        except (RuntimeError, MemoryError) as error:
+            if not devices.is_out_of_memory(error):
+                raise
+        gc.collect()  # outside the handler, whose traceback holds the tensors
+        self.device.free_cache()
+        raise MemoryError(f"out of memory on {self.device.name}, even alone; a larger device may take it")
+
+    def _generate(self, inputs: Any, notes: Sequence[dict[str, Any]]) -> list[tuple[str, Usage]]:
+        import torch
+
+        inputs = inputs.to(self._model.device, dtype=self._model.dtype)
+        with torch.inference_mode(), _quietly():
+            # Without the cache, the audio encoder may run again for every token.
+            output = self._model.generate(
+                **inputs, max_new_tokens=self.settings.max_new_tokens, do_sample=False, use_cache=True
+            )
+        ends = self._model.generation_config.eos_token_id
+        ends = set(ends) if isinstance(ends, list) else {ends}
+        rows = output[:, inputs["input_ids"].shape[1] :].tolist()
+        replies = []
+        for tokens, mask, own in zip(rows, inputs["attention_mask"], notes, strict=True):
+            length = next((place for place, token in enumerate(tokens) if token in ends), len(tokens))
+            response = {
+                "text": self._processor.tokenizer.decode(tokens[:length], skip_special_tokens=True),
+                "is_cut_off": length == len(tokens),
+                **own,
+                "commit": getattr(self._model.config, "_commit_hash", None),
+                "dtype": str(self._model.dtype),
+            }
+            replies.append((json.dumps(response), Usage(input_tokens=int(mask.sum()), output_tokens=length)))
+        return replies
+
+    def _from_checkpoint(self, loader: Any, **options: Any) -> Any:
+        try:
+            return loader.from_pretrained(self.settings.model, revision=self.settings.revision, **options)
+        except Exception as error:  # the hub, safetensors and torch each raise their own
+            cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
+            raise InputError(
+                f"Cannot load the checkpoint {self.settings.model}: {cause}\nCheck the name and the network (a gated "
+                f"model needs HF_TOKEN), set the profile's model to a folder that holds it, or {self.OTHER_WAYS}."
+            ) from error
+
+    def _require_the_extra(self) -> None:
+        try:
+            import accelerate  # noqa: F401
+            import torch  # noqa: F401
+            import torchaudio  # noqa: F401
+            import transformers
+
+            getattr(transformers, self.CLASS)
+        except (ImportError, AttributeError) as error:
+            raise InputError(
+                f"{self.NAME} needs the `models` extra ({error}). In mtqa's folder, run: pip install '.[models]'\n"
+                f"Or {self.OTHER_WAYS}."
+            ) from error
+        except OSError as error:
+            raise InputError(
+                f"torchaudio does not load beside this build of torch ({error}). "
+                "Install the two as a matching pair: pip install --force-reinstall torch torchaudio"
+            ) from error
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Without transformers' own bars, nor its false alarm that takes the audio's 1,200 s for a limit on tokens."""
+    from transformers.utils import logging as bars
+
+    alarm = logging.getLogger("transformers.generation.stopping_criteria")
+    had_bars, level = bars.is_progress_bar_enabled(), alarm.level
+    bars.disable_progress_bar()
+    alarm.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        alarm.setLevel(level)
+        if had_bars:
+            bars.enable_progress_bar()

@@ -1,0 +1,84 @@
+"""A user's model, as a class that was written for the paper's runner."""
+
+import hashlib
+import inspect
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from pathlib import Path
+
+from mtqa.errors import InputError, ItemError, StoppedError
+from mtqa.own_code import OwnCode
+from mtqa.schemas.calls import Reply, Template, Usage
+from mtqa.schemas.models import OwnClass
+
+MOST_FAILURES = 8  # in a row
+WAYS_OUT = {"predict_multi": " For a class that only captions, add --comparator MODEL.", "caption": ""}
+
+
+class OwnModel:
+    PROVIDER = "your own class"
+
+    def __init__(self, settings: OwnClass, method: str) -> None:
+        """It is imported now, and built only if some answer is not cached."""
+        self.settings, self._method, self._code = settings, method, OwnCode(settings.model)
+        self.name, self._instance = f"{self._code.module}:{self._code.name}", None
+        with self._running("could not be imported"), self._code.loaded() as kind:
+            self._kind = kind
+        if not callable(getattr(kind, method, None)):
+            raise self._lacking()
+        limit = getattr(kind, "max_seconds", None)
+        self.own_limit = float(limit) if isinstance(limit, int | float) else None
+
+    def template(self) -> Template:
+        """Known by its revision, or else by its source files, so that a changed class never gets the old answers."""
+        sources = hashlib.sha256()
+        for kind in inspect.getmro(self._kind) if inspect.isclass(self._kind) else [self._kind]:
+            with suppress(TypeError, OSError):  # a built-in one
+                sources.update(Path(inspect.getfile(kind)).read_bytes())
+        revision = self.settings.revision or sources.hexdigest()
+        return Template(
+            provider=self.PROVIDER, model=self.name, revision=revision, parameters={}, instructions=self._method
+        )
+
+    @contextmanager
+    def calling(self) -> Iterator[Callable[..., Reply | ItemError]]:
+        """What it prints goes to standard error, which leaves the output to `--json`."""
+        failures = 0
+
+        def call(*arguments: object) -> Reply | ItemError:
+            nonlocal failures
+            try:
+                with redirect_stdout(sys.stderr):
+                    said = getattr(self._instance, self._method)(*arguments)
+            except NotImplementedError as error:
+                raise self._lacking() from error
+            except Exception as error:
+                if (failures := failures + 1) >= MOST_FAILURES:
+                    raise StoppedError(
+                        f"{self.name} failed {failures} times in a row{self._code.fault(error)}"
+                    ) from error
+                return ItemError(f"{self.name} failed{self._code.fault(error)}")
+            failures = 0
+            return Reply(json.dumps({"text": "" if said is None else str(said)}), Usage())
+
+        with self._code.loaded():
+            if self._instance is None:
+                with self._running("could not be built"):
+                    self._instance = self._kind()
+            yield call
+
+    def unload(self) -> None:
+        self._instance = None
+
+    @contextmanager
+    def _running(self, failure: str) -> Iterator[None]:
+        try:
+            with redirect_stdout(sys.stderr):
+                yield
+        except (Exception, SystemExit) as error:
+            raise InputError(f"{self.name} {failure}{self._code.fault(error)}") from error
+
+    def _lacking(self) -> InputError:
+        return InputError(f"{self.name} has no working {self._method}().{WAYS_OUT.get(self._method, '')}")

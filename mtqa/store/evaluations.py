@@ -1,0 +1,22 @@
+"""Reading back the evaluations. For each benchmark and model, the last that finished stands."""
+
+from collections import defaultdict
+
+from mtqa.schemas.predictions import Entrant, Marked
+from mtqa.store import runs
+from mtqa.store.database import Connection
+
+DATASET = "the dataset"  # begins the key of a benchmark that this workspace built
+
+Entries = list[tuple[Entrant, list[Marked]]]
+
+
+def entries(connection: Connection, key: str | None = None) -> dict[str, Entries]:
+    """By the benchmark's key: all, or one."""
+    sql = "SELECT key, name, run_id FROM latest_entrants WHERE coalesce(key = ?, true) ORDER BY 1, 2"
+    stored = {run.run_id: run for run in runs.all_runs(connection, "evaluate")}
+    found: dict[str, Entries] = defaultdict(list)
+    for own_key, name, run_id in connection.execute(sql, [key]).fetchall():
+        answers = [answer for _, answer in stored[run_id].artifacts(f"marks {name}", Marked)]
+        found[own_key].append((stored[run_id].artifact("entrant", name, Entrant), answers))
+    return found

@@ -1,0 +1,84 @@
+"""The answers that need no model: at random, the commonest, and from the measurements."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+
+from mtqa.metrics.answers import read_answer
+from mtqa.schemas.benchmark import CHOICES, Item
+from mtqa.schemas.measurements import Measurement
+from mtqa.schemas.questions import SIDES
+from mtqa.tasks.brief import Brief
+from mtqa.tasks.checks.asked import read_question
+from mtqa.tasks.checks.claims import Evidence, check_claim
+from mtqa.tasks.offline.scales import SCALES, mode
+from mtqa.tasks.offline.wording import WORDING
+
+Both = tuple[Measurement | None, Measurement | None]
+
+
+class Baselines:
+    """Each answers with Track A and Track B."""
+
+    def __init__(self, items: Sequence[Item], seed: int) -> None:
+        self._items, self._seed = items, seed
+
+    def random(self, item: Item) -> str:
+        """For a sentence, the gold answer of another pair: what BLEU and ROUGE give for the right style alone."""
+        brief = Brief(f"{self._seed} {item.item_id} {item.track_a}")
+        if item.type in CHOICES:
+            return brief.pick("guess", CHOICES[item.type])
+        drawn = (brief.pick(f"guess {turn}", self._sentences) for turn in range(10))
+        return next((another.sided(another.answer) for another in drawn if another.pair_id != item.pair_id), "")
+
+    def majority(self, item: Item) -> str:
+        return self._commonest.get(item.type, "")
+
+    def measured(self, item: Item, both: Both) -> str | None:
+        """From the question's words alone. None where it asks of something else, or a measurement is unsure."""
+        question = item.sided(item.question)
+        if item.type not in CHOICES:
+            return _compared(question.lower(), *both)
+        if not (asked := read_question(item.type, question)):
+            return None
+        tracks = dict(zip(SIDES, map(Evidence, both), strict=True))
+        first, second = (
+            {check_claim(claim, is_affirmed, tracks, []).status for claim, is_affirmed in asked.claims(choice)}
+            for choice in CHOICES[item.type]
+        )
+        for choice, own, others in zip(CHOICES[item.type], (first, second), (second, first), strict=True):
+            if own == {"confirmed"} != others or ("contradicted" in others and "contradicted" not in own):
+                return choice
+        return None
+
+    @cached_property
+    def _sentences(self) -> list[Item]:
+        return [item for item in self._items if item.type == "sentence"]
+
+    @cached_property
+    def _commonest(self) -> dict[str, str]:
+        golds = Counter(
+            (item.type, (read_answer(item, item.answer) or "") if item.type in CHOICES else item.sided(item.answer))
+            for item in self._items
+        )
+        return {kind: gold for (kind, gold), _ in sorted(golds.items(), key=lambda found: (found[1], found[0]))}
+
+
+def _compared(question: str, a: Measurement | None, b: Measurement | None) -> str | None:
+    """On the measurable attributes that the question names, in its order; or else the two that differ most."""
+    if not a or not b:
+        return None
+    gaps = {name: gap for name, scale in SCALES.items() if (gap := scale.gap(a, b))}
+    clauses = {
+        name: [pole.clauses[0] for pole in (WORDING[name].more, WORDING[name].less)][:: 1 if gap > 0 else -1]
+        for name, gap in gaps.items()
+    }
+    topics = {name: WORDING[name].topics for name in gaps}
+    if mode(a) and mode(b):
+        clauses["key"], topics["key"] = [f"is in a {mode(track)} key" for track in (a, b)], ("mode", "key")
+    places = {
+        name: min(found) for name, own in topics.items() if (found := [question.find(t) for t in own if t in question])
+    }
+    chosen = sorted(places, key=places.__getitem__) or sorted(gaps, key=lambda name: -abs(gaps[name]))[:2]
+    one, another = (" and ".join(clauses[name][side] for name in chosen) for side in range(2))
+    return f"Track A {one}, while Track B {another}." if chosen else None

@@ -1,0 +1,189 @@
+"""A model under test, on one of the paths: Multi hears both tracks, and Cap answers from a caption of each."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from mtqa.engine.ledger import Ask
+from mtqa.errors import InputError
+from mtqa.providers.chat import ChatModel
+from mtqa.schemas import models
+from mtqa.schemas.benchmark import Item
+from mtqa.schemas.predictions import FAILED, Hearing, Prediction, Said
+from mtqa.schemas.profile import Flamingo
+from mtqa.schemas.questions import SIDES
+from mtqa.tasks.build import as_data
+from mtqa.tasks.caller import Caller
+from mtqa.tasks.estimate import CAPTION_CHARACTERS
+from mtqa.tasks.evaluation import captioners, listeners
+from mtqa.tasks.evaluation.baselines import Baselines
+from mtqa.tasks.evaluation.captioners import Captioner, Captions
+from mtqa.tasks.evaluation.clips import Query
+from mtqa.tasks.evaluation.exam import Exam
+from mtqa.tasks.evaluation.listeners import Listener
+
+COMPARATORS_TOKENS = 25  # of a reply, on average
+
+
+class Candidate(ABC):
+    path: str
+    needs_audio = True
+    servers: tuple[ChatModel, ...] = ()
+
+    def __init__(self, name: str, maker: str) -> None:
+        self.name, self.maker, self.notes = name, maker, list[str]()
+
+    @abstractmethod
+    def answer(self, caller: Caller, exam: Exam, stage: str, items: Sequence[Item], is_deaf: bool) -> list[Prediction]:
+        """One for each item. In a dry run, one that is yet to be asked for has a stand-in of the usual length."""
+
+    def unload(self) -> None:  # noqa: B027
+        pass
+
+
+def _texts(caller: Caller, stage: str, items: Sequence[Item]) -> Iterator[str]:
+    said, deferred = dict(caller.run.stored.artifacts(stage, Said)), caller.run.backlogs[stage].subjects
+    causes = {
+        problem.subject: problem.message for problem in caller.run.stored.notes("problem") if problem.stage == stage
+    }
+    for item in items:
+        if item.item_id in deferred:
+            yield f"{stage} {item.answer}"
+        else:
+            yield (
+                said[item.item_id].text
+                if item.item_id in said
+                else f"{FAILED} {causes.get(item.item_id, 'no caption')}>"
+            )
+
+
+class Multi(Candidate):
+    path = "Multi"
+
+    def __init__(self, name: str, listener: Listener) -> None:
+        super().__init__(name, listener.maker)
+        self._listener, self.servers = listener, listener.servers
+
+    def answer(self, caller: Caller, exam: Exam, stage: str, items: Sequence[Item], is_deaf: bool) -> list[Prediction]:
+        if isinstance(self._listener, listeners.Own) and exam.paper.source:
+            items = [item.as_official() for item in items]  # it has nothing else that says which clip is which
+        queries = []
+        for item in items:
+            names = (item.track_a, item.track_b)
+            labels = [f"{side} ({name})" for side, name in zip(SIDES, names, strict=True)] if item.is_by_name else SIDES
+            clips = (clip.silenced() if is_deaf else self._listener.fitted(clip, 2) for clip in exam.clips_of(item))
+            queries.append(Query(item.item_id, dict(zip(labels, clips, strict=True)), item.question, item.type))
+        self._listener.ask(caller, stage, queries)
+        return [
+            Prediction(
+                item=item,
+                text=text,
+                hearings=[] if is_deaf else list(map(self._listener.hearing, query.clips.values())),
+            )
+            for item, query, text in zip(items, queries, _texts(caller, stage, items), strict=True)
+        ]
+
+    def unload(self) -> None:
+        self._listener.unload()
+
+
+class Cap(Candidate):
+    path = "Cap"
+
+    def __init__(self, name: str, captioner: Captioner, comparator: ChatModel) -> None:
+        super().__init__(name, f"{captioner.maker}, and then {comparator.maker}")
+        self._captioner, self._comparator = captioner, comparator
+        self._captions: Captions | None = None
+        self.servers = (*(captioner.listener.servers if captioner.listener else ()), comparator)
+
+    def answer(self, caller: Caller, exam: Exam, stage: str, items: Sequence[Item], is_deaf: bool) -> list[Prediction]:
+        captions: Captions = dict.fromkeys(exam.clips, ("", None)) if is_deaf else self._captioned(caller, exam)
+        ready = [item for item in items if item.track_a in captions and item.track_b in captions]
+
+        def asks() -> Iterator[Ask]:
+            for item in ready:
+                a, b = (
+                    {"caption": captions[n][0]} | ({"name": n} if item.is_by_name else {})
+                    for n in (item.track_a, item.track_b)
+                )
+                data = {
+                    "track_a": a,
+                    "track_b": b,
+                    "question": item.question,
+                    "form": caller.prompt(f"form_{item.type}"),
+                }
+                yield Ask(item.item_id, as_data(data), listeners.read_said)
+
+        template = self._comparator.template(caller.prompt("comparator"))
+        caller.ask(stage, self._comparator, template, asks, len(ready), COMPARATORS_TOKENS)
+        return [
+            Prediction(item=item, text=text, hearings=_hearings(captions, item))
+            for item, text in zip(items, _texts(caller, stage, items), strict=True)
+        ]
+
+    def _captioned(self, caller: Caller, exam: Exam) -> Captions:
+        if self._captions is None:
+            made = self._captioner.caption(caller, exam, stage := f"describe {self.name}")
+            deferred = caller.run.backlogs[stage].subjects
+            coming = {
+                n: (f"{stage} {n}".ljust(CAPTION_CHARACTERS), None)
+                for n, c in exam.clips.items()
+                if {n, c.audio_id} & deferred
+            }
+            self._captions = {**made, **coming}
+        return self._captions
+
+
+def _hearings(captions: Captions, item: Item) -> list[Hearing]:
+    found = [hearing for name in (item.track_a, item.track_b) if name in captions and (hearing := captions[name][1])]
+    return found if len(found) == 2 else []
+
+
+class Baseline(Candidate):
+    path = "baseline"
+
+    def __init__(self, name: str, rule: str, seed: int) -> None:
+        super().__init__(name, f"rules: {rule}")
+        self._rule, self._seed, self.needs_audio = rule, seed, rule == "measured"
+
+    def answer(self, caller: Caller, exam: Exam, stage: str, items: Sequence[Item], is_deaf: bool) -> list[Prediction]:
+        rules, found, guesses = Baselines(exam.items, self._seed), [], 0
+        measured = exam.measurements if self.needs_audio and not is_deaf else {}
+        for item in items:
+            text = rules.majority(item) if self._rule == "majority" else None
+            if measured:
+                text = rules.measured(item, (measured.get(item.track_a), measured.get(item.track_b)))
+                guesses += text is None
+            clips = exam.clips_of(item) if measured else ()
+            hearings = [Hearing(heard=clip.seconds, length=clip.seconds) for clip in clips]
+            found.append(Prediction(item=item, text=item.as_its_gold(text or rules.random(item)), hearings=hearings))
+        if measured and not self.notes and guesses:
+            self.notes.append(f"It guessed at {guesses:,} of {len(items):,} questions, which no measurement settles.")
+        elif measured and not self.notes and exam.paper.source and exam.paper.source.profile.compare.maker == "rules":
+            self.notes.append("These questions were written from the same measurements, so it is their ceiling.")
+        return found
+
+
+def candidate(spec: str, comparator: ChatModel | None, seed: int, most_seconds: float | None) -> Candidate:
+    """With a `comparator`, what can caption takes the Cap path."""
+    settings = models.tested_model(spec)
+    name = Path(spec).stem if spec.lower().endswith(".toml") else models.short_name(settings)
+    if most_seconds and (isinstance(settings, Flamingo) or settings.maker in captioners.WITHOUT_A_MODEL):
+        raise InputError(f"{spec} takes whole tracks, so --max-seconds cannot be kept.")
+    name += f", {most_seconds:g} s" if most_seconds and not isinstance(settings, models.Rule) else ""
+    on_cap = partial(Cap, f"{name} + {comparator.settings.model if comparator else ''}")
+    if isinstance(settings, models.Rule | Flamingo):
+        if comparator and isinstance(settings, Flamingo):
+            return on_cap(captioners.by_flamingo(settings), comparator)
+        if comparator and settings.maker in captioners.WITHOUT_A_MODEL:
+            return on_cap(captioners.WITHOUT_A_MODEL[settings.maker], comparator)
+        if settings.maker not in models.BASELINES:
+            raise InputError(f"{spec} only gives captions. Add --comparator MODEL, a text LLM that answers from them.")
+        return Baseline(name, settings.maker, seed)
+    listener: Listener
+    if isinstance(settings, models.OwnClass):
+        listener = listeners.Own(settings, "caption" if comparator else "predict_multi")
+    else:
+        listener = listeners.Qwen(settings) if isinstance(settings, models.Qwen2Audio) else listeners.Served(settings)
+    return on_cap(captioners.by_listener(listener), comparator) if comparator else Multi(name, listener)

@@ -1,0 +1,124 @@
+"""The benchmark that is put to the models, and its audio."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from mtqa.audio.decode import LENGTH, Length, length_of
+from mtqa.engine.compute import Function, examine
+from mtqa.engine.keys import short_id, text_digest
+from mtqa.engine.run import Run
+from mtqa.errors import InputError, ItemError
+from mtqa.libraries.benchmark_file import read_benchmark
+from mtqa.schemas.benchmark import Item
+from mtqa.schemas.measurements import Measurement
+from mtqa.schemas.options import EvaluateOptions
+from mtqa.schemas.paths import absolute
+from mtqa.schemas.summary import TITLES
+from mtqa.schemas.tracks import Skipped, Split, Track
+from mtqa.store import evaluations, reviews
+from mtqa.store.runs import StoredRun
+from mtqa.tasks import foreign
+from mtqa.tasks.checks.asked import read_question
+from mtqa.tasks.evaluation.clips import Clip
+
+
+@dataclass(frozen=True)
+class Paper:
+    """The questions."""
+
+    title: str
+    key: str  # its answers are on one leaderboard
+    items: list[Item]
+    source: StoredRun | None = None  # if this workspace built it
+    files: dict[str, Path] = field(default_factory=dict)  # otherwise, by name
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+def of_the_dataset(run: StoredRun, options: EvaluateOptions) -> Paper:
+    splits = {track_id: split.name for track_id, split in run.artifacts("split", Split)}
+    wanted = options.split or "test"
+    items = [item for item in reviews.kept_items(run) if splits.get(item.track_a, "test") == wanted]
+    if not items:
+        raise InputError(f"The dataset has no question in the split {wanted}. mtqa status says what was kept.")
+    title = evaluations.DATASET + f"'s {wanted} split" * (wanted != "test")
+    return Paper(title, title, _sampled(items, options), run)
+
+
+def of_a_file(file: Path, options: EvaluateOptions) -> Paper:
+    items = list(map(with_attribute, read_benchmark(file)))
+    key = short_id(sorted([item.item_id, item.track_a, item.track_b, item.question, item.answer] for item in items))
+    return Paper(f"{file.name} ({key[:6]})", key, _sampled(items, options))
+
+
+def with_attribute(item: Item) -> Item:
+    asked = None if item.attribute else read_question(item.type, item.sided(item.question))
+    return item.model_copy(update={"attribute": asked.measure}) if asked else item
+
+
+def audio_folders(file: Path, options: EvaluateOptions) -> list[Path]:
+    """By default, where the paper's layout has it."""
+    usual = (place / "audio" for place in absolute(file).parents[:2])
+    return options.audio_dir or [folder for folder in usual if folder.is_dir()][:1]
+
+
+def with_audio(paper: Paper, file: Path, folders: list[Path]) -> Paper:
+    if not folders:
+        raise InputError(f"{file}: there is no folder named audio beside it. Name its audio with --audio-dir.")
+    files, skipped = foreign.find_audio(file, paper.items, folders)
+    return replace(paper, files=files, skipped=skipped)
+
+
+def _sampled(items: list[Item], options: EvaluateOptions) -> list[Item]:
+    """Whole pairs. A larger sample holds the smaller one, so its answers are not paid for again."""
+    ranked = sorted({item.pair_id for item in items}, key=lambda i: text_digest(f"{options.seed} evaluate {i}"))
+    chosen = set(ranked[: options.sample])
+    return [item for item in items if item.pair_id in chosen]
+
+
+class Exam:
+    def __init__(self, paper: Paper, run: Run, most_seconds: float | None) -> None:
+        self.paper, self.items, self._run, self._most_seconds = paper, paper.items, run, most_seconds
+        self.tracks: dict[str, Track] = {}  # by the names that the items use
+        self.clips: dict[str, Clip] = {}
+
+    def take_audio(self) -> None:
+        """A pair that lacks its audio is left out for every model, since that is no model's fault."""
+        names = {name for item in self.items for name in (item.track_a, item.track_b)}
+        if source := self.paper.source:
+            self.tracks = source.some("scan", Track, names)
+            seconds = {name: found.duration for name, found in self.measurements.items()}
+        else:
+            self.tracks = foreign.identified(self._run, self.paper.files, self.paper.skipped)
+            seconds = self._lengths()
+        self.clips = {
+            name: Clip(track.track_id, name, track.path, seconds[name]).within(self._most_seconds)
+            for name, track in self.tracks.items()
+            if name in seconds
+        }
+        self.items = [item for item in self.items if item.track_a in self.clips and item.track_b in self.clips]
+        if not self.items:
+            raise InputError(
+                f"{self.paper.title}: no pair has both its tracks here. Name their folder with --audio-dir."
+            )
+        if lost := len(self.paper.items) - len(self.items):
+            self._run.progress.say(f"Warning: questions that are left out for want of their audio: {lost:,}.")
+
+    @cached_property
+    def measurements(self) -> dict[str, Measurement]:
+        """By name."""
+        source = self.paper.source
+        return source.some("measure", Measurement, self.tracks) if source else foreign.measured(self._run, self.tracks)
+
+    def clips_of(self, item: Item) -> Sequence[Clip]:
+        return self.clips[item.track_a], self.clips[item.track_b]
+
+    def _lengths(self) -> dict[str, float]:
+        files = list({track.path for track in self.tracks.values()})
+        with self._run.progress.stage("length", TITLES["length"], len(files)) as advance:
+            found = examine(self._run, Function(length_of, LENGTH), Length, files, advance)
+        for file, error in found.items():
+            if isinstance(error, ItemError):
+                self._run.note("problem", "scan", str(file), str(error))
+        return {name: own.seconds for name, t in self.tracks.items() if isinstance(own := found[t.path], Length)}

@@ -1,0 +1,192 @@
+"""The models that hear: behind a server, through transformers, or a user's own class. Each answers, or captions."""
+
+import json
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+from mtqa.audio.decode import RATE, as_wav
+from mtqa.engine.ledger import Ask, Ledger
+from mtqa.engine.local import Results, ask_locally, in_batches
+from mtqa.errors import ItemError
+from mtqa.providers import qwen
+from mtqa.providers.chat import ChatModel
+from mtqa.providers.chat_bodies import audio_part, reply_text
+from mtqa.providers.own_class import OwnModel
+from mtqa.schemas.calls import BadReplyError
+from mtqa.schemas.models import AudioModel, OwnClass, Qwen2Audio
+from mtqa.schemas.predictions import Hearing, Said
+from mtqa.schemas.prices import FREE
+from mtqa.schemas.summary import title
+from mtqa.tasks.caller import Caller
+from mtqa.tasks.caption import folder_hash
+from mtqa.tasks.evaluation.clips import Clip, Query
+
+REPLY_TOKENS = {"": 450, "sentence": 60}  # by kind of query; a closed answer has about 5
+SERVERS_SECONDS = 420  # of all of a request's clips: as WAV in base64 that is 18 MB, and Azure's limit is 20
+
+
+class Listener(ABC):
+    maker: str
+    servers: tuple[ChatModel, ...] = ()
+
+    @abstractmethod
+    def fitted(self, clip: Clip, clips: int) -> Clip:
+        """As much of it as the model takes, among so many."""
+
+    @abstractmethod
+    def ask(self, caller: Caller, stage: str, queries: Sequence[Query]) -> None:
+        """With clips that are fitted. Each query ends as the stage's `Said`, or as a problem."""
+
+    def hearing(self, clip: Clip) -> Hearing:
+        return clip.hearing
+
+    def check(self) -> None:  # noqa: B027
+        """Before any paid work."""
+
+    def unload(self) -> None:  # noqa: B027
+        pass
+
+
+def read_said(response: str) -> Said:
+    """A refusal or silence is the model's answer. Asking again would cost money, and flatter it."""
+    try:
+        return Said(text=reply_text(response).strip())
+    except BadReplyError as fault:
+        if fault.status == "cut_off":
+            raise
+        return Said(text="")
+
+
+def _read_local(response: str) -> Said:
+    return Said(text=json.loads(response)["text"].strip().encode(errors="replace").decode())
+
+
+def _parts(caller: Caller, query: Query) -> list[str | Clip]:
+    if not query.kind:
+        return list(query.clips.values())
+    labelled: list[str | Clip] = [part for label, clip in query.clips.items() for part in (f"{label}:", clip)]
+    return [*labelled, f"{query.question}\n{caller.prompt(f'form_{query.kind}')}"]
+
+
+def _content(parts: list[str | Clip]) -> Any:
+    """A caption's is as a build's, so that the two share their calls."""
+    keyed = [part if isinstance(part, str) else part.key for part in parts]
+    return keyed if len(keyed) > 1 else keyed[0]
+
+
+def _instructions(caller: Caller, queries: Sequence[Query]) -> str:
+    return caller.prompt("answer" if queries[0].kind else "caption")
+
+
+def _seconds(query: Query) -> float:
+    return sum(clip.heard for clip in query.clips.values())
+
+
+class Served(Listener):
+    def __init__(self, settings: AudioModel) -> None:
+        self._settings, self._model = settings, ChatModel(settings)
+        self.maker, self.servers = self._model.maker, (self._model,)
+
+    def fitted(self, clip: Clip, clips: int) -> Clip:
+        return clip.within(self._settings.max_seconds or SERVERS_SECONDS / clips)
+
+    def ask(self, caller: Caller, stage: str, queries: Sequence[Query]) -> None:
+        @lru_cache(maxsize=8)  # a pair's questions come together
+        def encoded(clip: Clip) -> dict[str, Any]:
+            return audio_part(as_wav(clip.samples()))[0]
+
+        def attachment(parts: list[str | Clip]) -> list[dict[str, Any]]:
+            return [{"type": "text", "text": part} if isinstance(part, str) else encoded(part) for part in parts]
+
+        def asks() -> Iterator[Ask]:
+            for query in queries:
+                parts = _parts(caller, query)
+                yield Ask(query.subject, _content(parts), read_said, partial(attachment, parts), _seconds(query))
+
+        audio = {"rate": RATE, "channels": "mean", "format": "wav"}
+        template = self._model.template(_instructions(caller, queries), audio=audio)
+        caller.ask(stage, self._model, template, asks, len(queries), reply_tokens(queries))
+
+
+def reply_tokens(queries: Sequence[Query]) -> int:
+    return sum(REPLY_TOKENS.get(query.kind, 5) for query in queries) // len(queries)
+
+
+class Qwen(Listener):
+    def __init__(self, settings: Qwen2Audio) -> None:
+        self._model, self._is_loaded = qwen.Qwen2Audio(settings), False
+        self.maker = f"Qwen2-Audio ({settings.model})"
+        self._model.files()  # a wrong folder shows at once
+
+    def fitted(self, clip: Clip, clips: int) -> Clip:
+        return clip.within(qwen.MOST_SECONDS)
+
+    def ask(self, caller: Caller, stage: str, queries: Sequence[Query]) -> None:
+        model, say = self._model, caller.run.progress.say
+        template = model.template(_instructions(caller, queries), folder_hash(caller.run, model))
+        parts = {query.subject: _parts(caller, query) for query in queries}
+
+        def prepare(subject: str) -> qwen.Parts:
+            return [part if isinstance(part, str) else part.samples() for part in parts[subject]]
+
+        @contextmanager
+        def produce(asks: list[Ask]) -> Iterator[Results]:
+            if not self._is_loaded:
+                model.check()
+                say(f"Loading {model.settings.model} on {model.device.name}.")
+                model.load()
+                self._is_loaded = True
+            inputs, generate = [(ask.subject, 1.0) for ask in asks], partial(model.generate, template.instructions)
+            yield in_batches(inputs, model.settings.batch_size, prepare, generate, say)
+
+        asks = (Ask(subject, _content(own), _read_local) for subject, own in parts.items())
+        with caller.run.stage(stage, title(stage), len(queries)) as running:
+            ask_locally(Ledger(running, template, self.maker, FREE), asks, produce)
+
+    def unload(self) -> None:
+        self._model.unload()
+        self._is_loaded = False
+
+
+class Own(Listener):
+    def __init__(self, settings: OwnClass, method: str) -> None:
+        self._model = OwnModel(settings, method)
+        self.maker = self._model.name
+
+    def fitted(self, clip: Clip, clips: int) -> Clip:
+        return clip
+
+    def hearing(self, clip: Clip) -> Hearing:
+        """It is handed whole files, and only it knows whether it cuts them."""
+        return clip.within(self._model.own_limit).hearing
+
+    def ask(self, caller: Caller, stage: str, queries: Sequence[Query]) -> None:
+        by_subject = {query.subject: query for query in queries}
+
+        def answer(call: Callable[..., Any], query: Query) -> Any:
+            with tempfile.TemporaryDirectory(prefix="mtqa-clips-") as folder:
+                try:
+                    files = [str(clip.file_in(Path(folder))) for clip in query.clips.values()]
+                except ItemError as error:
+                    return error
+                return call(*files, query.question, query.kind) if query.kind else call(*files)
+
+        @contextmanager
+        def produce(asks: list[Ask]) -> Iterator[Results]:
+            with self._model.calling() as call:
+                yield enumerate(answer(call, by_subject[ask.subject]) for ask in asks)
+
+        def content(query: Query) -> Any:
+            return [*(clip.key | {"name": clip.name} for clip in query.clips.values()), query.question, query.kind]
+
+        asks = (Ask(query.subject, content(query), _read_local) for query in queries)
+        with caller.run.stage(stage, title(stage), len(queries)) as running:
+            ask_locally(Ledger(running, self._model.template(), self.maker, FREE), asks, produce)
+
+    def unload(self) -> None:
+        self._model.unload()

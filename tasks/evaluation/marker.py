@@ -1,0 +1,83 @@
+"""Marking predictions. Only BERTScore loads a model, and only the judges are paid."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from mtqa.engine.ledger import Ask
+from mtqa.engine.structured import parse, strict_schema
+from mtqa.metrics import overlap
+from mtqa.metrics.matching import marks
+from mtqa.providers.chat import ChatModel
+from mtqa.schemas.benchmark import CHOICES
+from mtqa.schemas.models import text_model
+from mtqa.schemas.options import ScoreOptions
+from mtqa.schemas.predictions import Grade, Marked, Prediction
+from mtqa.tasks.build import ask_about
+from mtqa.tasks.caller import Caller
+
+GRADE_TOKENS = 80
+# Or a model could raise its mean by saying nothing where it is weak.
+NO_ANSWER = Grade(
+    rationale="There is no answer.", correctness=1, comparative_validity=1, reasoning_quality=1, error_kind="none"
+)
+
+
+class Marker:
+    def __init__(self, options: ScoreOptions) -> None:
+        judges = {model.maker: model for model in map(ChatModel, map(text_model, options.judge))}
+        names = [model.settings.model for model in judges.values()]
+        self.judges = {m.settings.model if names.count(m.settings.model) == 1 else m.maker: m for m in judges.values()}
+        is_asked = (options.bertscore or options.bertscore_model) and not options.dry_run
+        model = options.bertscore_model or overlap.BERT_MODEL
+        self._bertscore = overlap.BertScore(model, options.bertscore_layer) if is_asked else None
+        self.notes = [f"BERTScore is by {model}, and not the paper's {overlap.BERT_MODEL}."] * bool(
+            is_asked and model != overlap.BERT_MODEL
+        )
+        if self._bertscore:
+            self._bertscore.load()
+
+    def mark(self, predictions: Sequence[Prediction], caller: Caller | None = None, whose: str = "") -> list[Marked]:
+        """Judges need a `caller`."""
+        sentences = [p for p in predictions if p.item.type not in CHOICES]
+        own: dict[str, dict[str, Any]] = {
+            p.item.item_id: {
+                "bleu": overlap.bleu_counts(p.item.answer, p.text),
+                "overlap": overlap.rouge(p.item.answer, p.text),
+                "grades": {},
+            }
+            for p in sentences
+        }
+        if self._bertscore:
+            found = self._bertscore([p.item.answer for p in sentences], [p.text for p in sentences])
+            for prediction, score in zip(sentences, found, strict=True):
+                own[prediction.item.item_id]["overlap"]["bertscore_f1"] = score
+        for name, model in self.judges.items() if caller and sentences else ():
+            assert caller
+            for item_id, grade in _graded(caller, f"grade {whose} by {name}", model, sentences):
+                own[item_id]["grades"][name] = grade
+        for prediction in predictions:
+            if prediction.item.type in CHOICES:
+                chosen, is_right = marks(prediction.item, prediction.text)
+                own[prediction.item.item_id] = {"chosen": chosen, "is_right": is_right}
+        return [Marked(**dict(prediction), **own[prediction.item.item_id]) for prediction in predictions]
+
+
+def _graded(
+    caller: Caller, stage: str, model: ChatModel, sentences: list[Prediction]
+) -> Iterator[tuple[str, Grade | None]]:
+    """The judge sees no name, of a track or of the model."""
+    said = {p.item.item_id: p for p in sentences if p.text.strip() and not p.has_failed}
+
+    def asks() -> Iterator[Ask]:
+        for item_id, prediction in said.items():
+            item = prediction.item
+            texts = {"question": item.question, "reference": item.answer, "answer": prediction.text}
+            yield ask_about(
+                item_id, {name: item.sided(text) for name, text in texts.items()}, lambda reply: parse(reply, Grade)
+            )
+
+    caller.ask(
+        stage, model, model.template(caller.prompt("grade"), strict_schema(Grade)), asks, len(said), GRADE_TOKENS
+    )
+    grades = dict(caller.run.stored.artifacts(stage, Grade))
+    return ((p.item.item_id, grades.get(p.item.item_id) if p.item.item_id in said else NO_ANSWER) for p in sentences)
