@@ -17,7 +17,11 @@ _FRAME = re.compile(
 _BOTH = re.compile(r"\b(?i:tracks) ([AB]) (and|or) ([AB])\b")
 _SIDE = re.compile(r"\b((?i:track)\s+)([AB])\b")  # not the article in "is this track a waltz"
 _LETTER = re.compile(r"\b[AB]\b(?![♭♯#]|[ -](?:major|minor|flat|sharp))")
-_BARE = re.compile(r"(?<![Tt]rack )(?<![Tt]racks A and )\b(B|A(?=['’]s))\b(?![♭♯#b]|[ -](major|minor|flat|sharp))")
+_BARE = re.compile(
+    r"(?<![Tt]rack )(?<![Tt]racks )(?<![Tt]racks A and )\b(B|(?<=[a-z,] )A|A(?=['’]s))\b"
+    r"(?![♭♯#b]|[ -](major|minor|flat|sharp))"
+)
+_BY_PLACE = re.compile(r"\b(the (first|second|former|latter)|(track|audio|clip|song|piece) ?(1|2|one|two))\b", re.I)
 SHORTEST_NAME = 4  # characters; a shorter one could be a word, and counts only in its own case
 
 
@@ -64,7 +68,7 @@ class Item(Record):
     def turned(self) -> "Item | None":
         """The same question about the same tracks, which have traded places. None if its words cannot follow."""
         plain = self.sided(f"{self.question} {self.answer}")
-        if not can_swap(plain) or re.search(r"\b((first|second) (track|piece|song|clip)|track ?[12])\b", plain, re.I):
+        if not can_swap(plain) or re.search(_BY_PLACE, plain):
             return None
         question = _OPENING.sub(r"\1\4\3\2\5", swapped(self.question))
         sides = {"track_a": self.track_b, "track_b": self.track_a}

@@ -37,8 +37,8 @@ class Grade(BaseModel):
 class Hearing(Record):
     """Of one track, in seconds."""
 
-    heard: float
-    length: float
+    heard: float = Field(ge=0, allow_inf_nan=False)
+    length: float = Field(gt=0, allow_inf_nan=False)
 
 
 class Prediction(Record):

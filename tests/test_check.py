@@ -63,10 +63,8 @@ def test_verified_rejects_what_paper_only_records_and_says_why(demo, workspace, 
     paper = workspace.build(write_manifest(tmp_path / "m.csv", rows), profile="paper", pairs_per_track=4)
     flags = {row["pair_id"]: row["flags"] for row in workspace.exported("pairs.jsonl")}
     rules = {"contradicted": 2, "ambiguous": 4, "name_in_question": 1}
-    assert (paper.kept, flagged(paper.quality)) == (
-        10,
-        rules | {"caption_contradicted": 1},
-    )  # the two wrong captions' pair
+    rules["caption_contradicted"] = 1  # the pair of the two wrong captions, which is also ambiguous
+    assert (paper.kept, flagged(paper.quality)) == (10, rules)
     assert sorted(workspace.column("SELECT status FROM caption_checks")) == ["confirmed"] * 3 + [
         "contradicted",
         "not_checkable",
@@ -74,7 +72,7 @@ def test_verified_rejects_what_paper_only_records_and_says_why(demo, workspace, 
     server.take_counts()
 
     verified = workspace.build(profile="verified")
-    assert (verified.rules, server.take_counts()) == (rules, {})
+    assert (verified.rules, server.take_counts()) == (rules | {"ambiguous": 3}, {})
     for pair_id, rule in workspace.sql("SELECT pair_id, rule FROM decisions WHERE outcome = 'rejected'"):
         assert rule in flags[pair_id]
     tempi = dict(workspace.sql("SELECT track_id, bpm FROM measurements"))

@@ -15,6 +15,7 @@ import pytest
 import mtqa
 from mtqa.audio.decode import RATE
 from mtqa.errors import BudgetError, InputError, StoppedError
+from mtqa.schemas.benchmark import Item
 from tests.conftest import Place, bill
 from tests.music import tone, write_wav
 from tests.test_check import sent
@@ -165,6 +166,18 @@ def test_a_model_that_always_says_the_first_track_is_not_consistent(built, evalu
     assert (score.controls["consistent"].value, score.unreadable) == (0, {"yes_no": 6, "short_answer": 0})
     assert score.controls["swapped"].value + score.figures["closed"].value == pytest.approx(0.5)
     assert not [call for call in server.calls if "song" in json.dumps(heard(call))]
+
+
+@pytest.mark.parametrize("question", ["Is Audio 1 faster?", "Is the former faster?", "Is A faster than Track B?"])
+def test_a_question_that_goes_by_place_is_not_swapped(question):
+    item = Item(item_id="", pair_id="", track_a="x", track_b="y", type="yes_no", question=question, answer="no")
+    assert item.turned() is None
+
+
+def test_the_start_of_a_reply_that_was_cut_off_is_its_answer(published, evaluate, server):
+    server.script = lambda call: call.says("Yes. It is higher because", finish_reason="length")
+    found, scores = evaluate(published, model=AUDIO, sample=1)
+    assert (found.calls, scores["gpt-audio-1.5"].unreadable["yes_no"]) == (3, 0)
 
 
 def test_nothing_is_cropped_silently_and_only_cropped_tracks_are_paid_again(published, evaluate, server, workspace):

@@ -131,6 +131,34 @@ def test_keys_values_and_scales_are_checked(question, a, statuses, rules):
     assert checked(question, a, track(bpm=60, key="D minor", brightness_hz=1000)) == (statuses, rules)
 
 
+HIGHER, DIFFERS = [("tempo", "A", "higher_than_other", None)], [("mode", "A", "differs_from_other", None)]
+
+
+@pytest.mark.parametrize(
+    ("question", "rule"),
+    [
+        (draft("?", "Track A (150 BPM) is much faster than Track B (80 BPM).", claims=HIGHER), "caption_contradicted"),
+        (draft("Is Track A more than 40 BPM faster than Track B?", claims=HIGHER), "caption_contradicted"),
+        (draft("Which is in a major key, and so happier?", "Track A", "key", DIFFERS), "caption_contradicted"),
+        (draft("Is Track A in a major key and Track B in a minor key?", attribute="key"), "contradicted"),
+        (draft("Is Track A at 150 BPM while Track B is at 80 BPM?"), "contradicted"),
+        (draft("?", "Track A is slower, while Track B is sadder."), "contradicted"),
+        (draft("?", "Track A is a disco-like track at 150 BPM, while Track B is not."), "contradicted"),
+        (draft("Which has the faster tempo and a more driving beat?", "Track B", claims=HIGHER), "contradicted"),
+        (draft("Are both tracks at about 110 BPM?"), "contradicted"),
+    ],
+)
+def test_a_captions_mistake_never_becomes_a_gold_answer(question, rule):
+    a, b = track("150 BPM, in E major", bpm=120, key="A minor"), track("80 BPM", bpm=100, key="D major")
+    assert rule in checked(question, a, b)[1]
+
+
+def test_not_both_is_wrong_only_where_each_holds():
+    question = draft("Are both tracks in a minor key?", "no", "key")
+    assert checked(question, track(key="A minor"), track(key="D minor"))[1] == ["contradicted"]
+    assert checked(question, track(key="A minor"), track(key="D major"))[1] == []
+
+
 def test_every_offline_wording_is_read_as_it_is_meant():
     for measure, words in WORDING.items():
         for pole, relation in ((words.more, "higher_than_other"), (words.less, "lower_than_other")):
@@ -164,6 +192,8 @@ def test_a_question_that_asks_more_than_a_measurement_is_not_read(question):
         ({"title": "Veränderung"}, "Is Veranderung faster than Track B?", "Veränderung"),
         ({"name": "03 - Los Rombos - Fantasma (Live Mix)"}, "Is the los rombos track faster?", "Los Rombos"),
         ({"artist": "doromusis"}, "Is the track by doromusis faster?", "doromusis"),
+        ({"name": "rnb_10Days"}, "Is 10Days faster?", "10Days"),
+        ({"title": "Latin", "artist": "A Minor"}, "Which has a Latin groove, in A minor?", None),
         ({"title": "夜空"}, "Is 夜空 faster?", "夜空"),
         ({"title": "Slow Dance"}, "Is Slow Dance quieter than Track B?", "Slow Dance"),
         ({"title": "Energy"}, 'Is "energy" the faster one?', "Energy"),
@@ -188,6 +218,7 @@ def test_a_name_is_found_and_an_ordinary_word_is_not(known, question, found):
         ("Track A is faster than Track B, isn’t it?", "yes", True),
         ("Explain why Track A is faster than Track B.", "Track A is faster, whereas Track B is not faster.", True),
         ("Which is faster, Track A or Track B?", "Track A", False),
+        ("Which is faster, Track A (the first clip) or B?", "Track A", False),
         ("Which track has the faster tempo: Track A or Track B?", "Track A", False),
         ("Is the guitar more prominent in Track A than in Track B?", "no", False),
         (SAME_MODE[1], "yes", False),

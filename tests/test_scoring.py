@@ -36,6 +36,8 @@ def item(kind, answer="yes", one="rock_Go", another="rock_Go_On"):
         (["", " ", "_", "not sure", "Not sure, maybe yes", "No idea.", "nope", "None", "yesterday", "n/a"], None),
         (["yes no", "Yes or no", "yes/no", "no/yes", "No yes", "Yes and no.", "I can't say yes.", "no vocals"], None),
         (["<ERROR: no>", "<think>Yes", "It has a true bass line."], None),
+        (["No, I'm not sure.", "No, I can't listen to audio.", "I don't think the answer is yes"], None),
+        (["No there isn't", "While the key is unclear, the answer is no."], "no"),
     ],
 )
 def test_a_yes_or_no_is_read_fairly(replies, answer):
@@ -48,6 +50,10 @@ def test_a_yes_or_no_is_read_fairly(replies, answer):
         (["Track A", "track1", "A", "(a)", "1.", "The first one.", "Audio 1", "rock_Go", "`ROCK_GO.wav`"], "Track A"),
         (["Track A is a faster song.", "Answer: A", r"rock\_Go", "Track rock_Go", r"\boxed{A}"], "Track A"),
         (["**Track B**", "The answer is track 2", "B.", "the second track", "rock_Go_On", "_Track B_"], "Track B"),
+        (["Track B, which gives the track a driving feel.", "After listening to both tracks, Track B."], "Track B"),
+        (["I choose B", "B is faster", "Answer: Track B\nExplanation: Track A is the slow one."], "Track B"),
+        (["Track A (the 30-second clip)", "Track A, in B minor", "Track A, an R&B song"], "Track A"),
+        (["Track A or maybe B", "Track A, B", "Track A is not the faster one.", "Answer: Track A\nTrack B"], None),
         (["Track A and Track B", "Tracks A and B", "Track A or B", "A B", "1, 2", "rock_Go rock_Go_On"], None),
         (["Track A is faster than Track B", "Both", "Neither track 1 nor the other", "Not Track A"], None),
         (["rock", "Go", "rock_", "Track", "_", "", "not sure", "<ERROR: rock_Go>", "A slow song", "track 12"], None),

@@ -38,6 +38,8 @@ def test_tempi_are_read_as_captions_spell_them(text, tempi):
         ("It is rooted in B♭\u00a0major.", ["Bb major"]),
         ("The harmony is centered in E flat minor, with C and Eb major chords.", ["Eb minor"]),
         ("It lifts to D major, but is rooted in B minor.", ["B minor", "D major"]),
+        ("It sits close to 120 BPM in E minor.", ["E minor"]),
+        ('"A slow song in G major 4/4 time"', ["G major"]),
         ("In the key of G♯ Minor; key: Gbm", ["Ab minor", "F# minor"]),
         ("A C\u2011sharp\u2011minor tonality, 120 BPM", ["C# minor"]),
         ("Pop, 120 BPM, A minor, female vocals", ["A minor"]),
@@ -56,6 +58,9 @@ def test_keys_are_read_and_chords_are_not(text, keys):
     [
         ("The duration of the piece is 266.17 seconds.", [266.17]),
         ("Duration: 3:45", [225]),
+        ("The track is 3 minutes 20 seconds. The piece is slow and lasts 200 s.", [200, 200]),
+        ("A sax enters and plays for 30 seconds. The track opens with a 15-second piano piece.", []),
+        ("Track B lasts 100 seconds longer.", []),
         ("The track lasts 0:24. The song runs for about 3 minutes and 20 seconds.", [24, 200]),
         ("This four\u2011minute synth\u2011pop track", [240]),
         ("It clocks in at 2m 5s, and is two and a half minutes long.", [125, 150]),
@@ -72,6 +77,9 @@ def test_lengths_are_read_and_moments_are_not(text, lengths):
     [
         ("125 BPM", "confirmed"),
         ("over 100 BPM", "confirmed"),
+        ("at least 90 BPM", "confirmed"),
+        ("over 126 BPM", "not_checkable"),
+        ("The track lasts more than two minutes.", "confirmed"),
         ("100 BPM", "contradicted"),
         ("180 BPM", "contradicted"),
         ("60 BPM", "not_checkable"),

@@ -140,17 +140,22 @@ def _controls(answers: list[Marked], matching: Matching) -> dict[str, Figure]:
 
 
 def _differences(one: Sheet, another: Sheet, matching: Matching) -> Iterator[Difference]:
-    theirs = {answer.item.item_id: _values(answer, matching) for answer in another.answers}
+    theirs = {_identity(answer): _values(answer, matching) for answer in another.answers}
     gaps: dict[str, list[tuple[str, float]]] = defaultdict(list)
     for answer in one.answers:
         for metric, value in _values(answer, matching).items():
-            if metric in (rival := theirs.get(answer.item.item_id, {})):
+            if metric in (rival := theirs.get(_identity(answer), {})):
                 gaps[metric].append((answer.item.pair_id, value - rival[metric]))
     for metric in sorted(gaps, key=[*METRICS, *gaps].index):
         least, most = _range(metric)
         if figure := grouped.mean(gaps[metric], least - most, most - least):
             names = {"one": one.entrant.name, "another": another.entrant.name}
             yield Difference(**names, metric=metric, figure=figure, p_value=grouped.p_value(gaps[metric]))
+
+
+def _identity(answer: Marked) -> tuple[str, str, str]:
+    """Two benchmarks may number their pairs alike."""
+    return answer.item.item_id, answer.item.track_a, answer.item.track_b
 
 
 def _warnings(found: Score, answers: list[Marked], tracks: int) -> Iterator[str]:

@@ -31,13 +31,12 @@ def rows(file: Path) -> Iterator[tuple[str, Item, dict[str, Any]]]:
             item = _item(row)
         except ValueError as error:
             raise InputError(f"{file}, {place}: {error}.") from error
-        seen[item.item_id] += 1
-        is_first = seen[item.item_id] == 1
-        yield (
-            place,
-            item if is_first else item.model_copy(update={"item_id": f"{item.item_id}:{seen[item.item_id]}"}),
-            row,
-        )
+        own_id = item.item_id
+        while own_id in seen:
+            seen[item.item_id] += 1
+            own_id = f"{item.item_id}:{seen[item.item_id]}"
+        seen[own_id] = 1
+        yield place, item.model_copy(update={"item_id": own_id}), row
     if not seen:
         raise InputError(f"{file}: it holds no question.")
 

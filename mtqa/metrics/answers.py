@@ -12,20 +12,28 @@ from mtqa.schemas.predictions import FAILED
 _THOUGHT = re.compile(r"<think>.*?(</think>|\Z)", re.DOTALL)
 _MARKUP = re.compile(r"</?\w+>|\\(boxed|text\w*)|[*`#\"“”{}\[\]()$_\\]")
 _DOUBT = re.compile(
-    r"\b(not (sure|certain|clear|possible)|unsure|uncertain|unclear|unknown|unable|impossible|no (idea|way)|n/a"
-    r"|(do not|don't|cannot|can't|can not|could not|couldn't) (\w+ )?"
-    r"(know|tell|say|determine|decide|hear|listen|answer))\b"
+    r"\b(not (sure|certain)|unsure|no idea|unable to|n/a"
+    r"|(do not|don't|cannot|can't|can not|could not|couldn't) (\w+ )?(know|tell|say|determine|decide|listen|answer))\b"
 )
+_DOUBT_BEFORE = re.compile(r"\b(not (clear|possible)|uncertain|unclear|unknown|impossible|no way|can(no|')t hear)\b")
 _LEAD = r"\b(?:answer|choice|verdict|statement|claim)(?: is| would be)?\W*"
 # "No" before a noun, as in "no vocals", is no answer.
 _VERDICT = re.compile(
-    r"\b(yes)\b|\b(no)\b(?! *[-/]?\w)|\b(no) (?=because|since|track [ab]|they|the\b|it\b|both|neither|(?:and|or|i|yes)\b)"
-    rf"|\b(no)(?=/)|(?:\A|{_LEAD})(true|false)\b(?! *\w)"
+    r"\b(yes)\b|\b(no)\b(?! *[-/]?\w)|\b(no)(?=/)"
+    r"|\b(no) (?=(?:because|since|track [ab]|they|the|there|this|that|it|both|neither|and|or|i|yes)\b)"
+    rf"|(?:\A|{_LEAD})(true|false)\b(?! *\w)"
 )
+_ARTICLE = re.compile(r"\b((?i:the|this) (?:track|piece|song|clip|recording)) a(?= [a-z])")
+_LETTER = re.compile(
+    r"(?<!in )(?<!of )(?<!(?i:track) )(?<![\w&'-])"
+    r"(B(?![\w♭♯#-]| m(aj|in)or| flat)|A(?=[.,!]|\s*\Z|\W+B\b| is | has | or | and ))"
+)
+_LABELLED = re.compile(r"\banswer(?: is|\s*:)\s*(track [ab])\s*(?=\n|\.\s|because)")
 _THING = r"(?:track|audio|clip|song|piece|recording|option|sample)"
 _SIDES = {
     side: re.compile(
-        rf"\b{_THING}s? ?#?(?:{letter}|{number}|{word})\b(?!\.\d)|\b{ordinal} (?:{_THING}|one)\b|\bthe {position}\b"
+        rf"\b{_THING}s? ?#?(?:{letter}|{number}|{word})\b(?!\.\d)"
+        rf"|(?<!\d[ -])\b{ordinal} (?:{_THING}|one)\b|\bthe {position}\b"
         rf"|\b{_THING}s? ?\w+ ?(?:and|or|&|/) ?(?:{letter}|{number})(?! *\w)"
         rf"|(?:\A|{_LEAD})(?:the )?(?:{letter}|{number}|{ordinal})(?=\s*(?:[.,:;!\n]\s|[.!]?\Z|because))"
     )
@@ -34,8 +42,10 @@ _SIDES = {
         ("Track B", "b", 2, "two", "(?:second|2nd)", "latter"),
     )
 }
-_DENIAL = re.compile(r"(\b(not|neither|nor|than|except)|n't)( be| say| the)?\W*\Z")
-_ALL = re.compile(r"\b(both|neither|either)\b")
+_DENIAL = re.compile(r"(\b(not|neither|nor|than|except)|n't)( be| say| the| think the answer is)?\W*\Z")
+_DENIED = re.compile(r" (is|does|has)( not|n't)\b")
+_ALL = re.compile(r"(?<!to )(?<!of )(?<!ing )\b(both|neither|either)\b")
+LEAST_EXPLAINED = 7  # words: an answer on a line of its own may have an explanation that names the other track
 _BARE_BOTH = re.compile(r"\W*([ab12]|first|second)\W+((and|or)\W+)?([ab12]|first|second)\W*")
 
 
@@ -43,7 +53,7 @@ def read_answer(item: Item, reply: str) -> str | None:
     """To a yes/no or a short-answer question."""
     if reply.lstrip().startswith(FAILED):
         return None
-    text = item.sided(_THOUGHT.sub("", reply))
+    text = _LETTER.sub(r"Track \1", _ARTICLE.sub(r"\1", item.sided(_THOUGHT.sub("", reply))))
     text = re.sub(r" +", " ", _MARKUP.sub(" ", unicodedata.normalize("NFKC", text).replace("’", "'"))).strip().lower()
     return _yes_or_no(text) if item.type == "yes_no" else _side(text)
 
@@ -55,15 +65,19 @@ def _yes_or_no(text: str) -> str | None:
 
 
 def _side(text: str) -> str | None:
+    labelled = list(_LABELLED.finditer(text))
+    if len({own[1] for own in labelled}) == 1 and "\n" in text and len(text.split()) > LEAST_EXPLAINED:
+        text = text[: labelled[0].end()].rpartition("\n")[2]
     found = {side: mention for side, pattern in _SIDES.items() if (mention := pattern.search(text))}
     if len(found) != 1 or _BARE_BOTH.fullmatch(text):
         return None
     [(side, mention)] = found.items()
     is_of_both = _ALL.search(re.split(r"[.;\n]", text[: mention.start()])[-1])
-    return side if _is_meant(text, mention) and not is_of_both else None
+    return side if _is_meant(text, mention) and not is_of_both and not _DENIED.match(text, mention.end()) else None
 
 
 def _is_meant(text: str, answer: re.Match[str]) -> bool:
-    """What follows a plain answer explains it, and may well say what cannot be heard."""
+    """What follows an answer explains it, and may say what is unclear. One that is called the answer stands."""
     before = text[: answer.start()]
-    return not (_DENIAL.search(before[-30:]) or _DOUBT.search(before))
+    is_doubted = _DOUBT.search(text) or _DOUBT_BEFORE.search(before)
+    return not _DENIAL.search(before[-30:]) and (not is_doubted or bool(re.search(rf"{_LEAD}\Z", before[-30:])))

@@ -14,14 +14,16 @@ def audio_part(wav: bytes) -> list[dict[str, Any]]:
     return [{"type": "input_audio", "input_audio": {"data": base64.b64encode(wav).decode(), "format": "wav"}}]
 
 
-def reply_text(response: str) -> str:
+def reply_text(response: str, may_be_cut_off: bool = False) -> str:
     """What the model said. Raises BadReplyError where it refused, was cut off or said nothing."""
     choice = _choice(parsed(response)) or {"message": {}}
     text, refusal = choice["message"].get("content"), choice["message"].get("refusal")
     if refusal or choice.get("finish_reason") == "content_filter":
         raise BadReplyError(f"the model refused: {str(refusal or 'content filter')[:200]}", "refused")
-    if choice.get("finish_reason") == "length":
-        raise BadReplyError("the reply was cut off; raise max_completion_tokens in the profile", "cut_off")
+    if choice.get("finish_reason") == "length" and not (may_be_cut_off and text):
+        raise BadReplyError(
+            "the reply was cut off; raise max_completion_tokens in the profile, or the model's file", "cut_off"
+        )
     if isinstance(text, list):  # some servers reply in parts
         text = "".join(str(part.get("text", "")) for part in text if isinstance(part, dict))
     if not isinstance(text, str) or not text.strip():

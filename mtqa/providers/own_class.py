@@ -54,7 +54,7 @@ class OwnModel:
                     said = getattr(self._instance, self._method)(*arguments)
             except NotImplementedError as error:
                 raise self._lacking() from error
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 if (failures := failures + 1) >= MOST_FAILURES:
                     raise StoppedError(
                         f"{self.name} failed {failures} times in a row{self._code.fault(error)}"

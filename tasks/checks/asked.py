@@ -55,9 +55,9 @@ VOCABULARIES: dict[Measure, _Vocabulary] = {
     ),
 }
 FILLER = _words(
-    "a an the is are do does has have at in of to than that its s with which would you track tracks song songs piece "
-    "pieces one two these other overall sound sounds play plays played feature features there compared noticeably "
-    "significantly set written composed performed as far go"
+    "value a an the is are do does has have at in of to than that its s with which would you track tracks "
+    "song songs piece pieces one two these other overall sound sounds play plays played feature features there compared "
+    "set written composed performed as far go"
 )
 ALIKE, UNLIKE = _words("same similar share alike identical"), _words("different differ")
 # "Track A or Track B?" after a question, or "Between Track A and Track B," before it.
@@ -100,7 +100,22 @@ def read_question(kind: str, question: str) -> Asked | None:
         return _order(words, ()) or _value(text, ())
     if len(set(sides)) == 2:
         return _order(words, (other(sides[0]) if _TURNED.match(text) else sides[0],)) or _likeness(words)
+    if not sides and words == {"major", "minor", "key", "and"}:  # "Is one in a major key and the other in a minor key?"
+        return Asked("mode", "differs_from_other", SIDES[:1])
     return None if sides else _likeness(words) or (_value(text, SIDES) if of_both else None)
+
+
+@lru_cache(maxsize=4096)
+def read_clause(clause: str) -> tuple[Claim, ...]:
+    """Such as "Track A is slower and has a darker tone"."""
+    if not (found := re.fullmatch(r"\W*(Track [AB]) ((?:is|has|moves|plays|sounds|lasts|runs) .*)", clause)):
+        return ()
+    subject, parts = (
+        SIDES[found[1] == SIDES[1]],
+        re.split(r",| and ", found[2].replace(other(SIDES[found[1] == SIDES[1]]), "")),
+    )
+    read = (_order(_words(re.sub(r"[\W_]+", " ", part.lower())) - FILLER, (subject,)) for part in parts)
+    return tuple(claim for asked in read if asked for claim, _ in asked.claims("yes"))
 
 
 def _order(words: frozenset[str], subjects: tuple[Side, ...]) -> Asked | None:
@@ -112,8 +127,6 @@ def _order(words: frozenset[str], subjects: tuple[Side, ...]) -> Asked | None:
 
 
 def _likeness(words: frozenset[str]) -> Asked | None:
-    if words == {"major", "minor", "key", "and"}:  # "Is one in a major key and the other in a minor key?"
-        return Asked("mode", "differs_from_other", SIDES[:1])
     topic, is_alike = words - ALIKE - UNLIKE - {"musical"}, bool(words & ALIKE)
     measure: Measure
     if is_alike == bool(words & UNLIKE) or not topic:

@@ -11,7 +11,7 @@ from mtqa.schemas.checks import CaptionCheck, Finding, Flag
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.questions import Claim, Draft, Measure, Side, other
 from mtqa.tasks.checks import values
-from mtqa.tasks.checks.asked import read_question
+from mtqa.tasks.checks.asked import read_clause, read_question
 from mtqa.tasks.checks.statements import Span, Statements, keys, length, plain, read_statements, relative, tempi
 from mtqa.tasks.checks.values import UNSURE, finding
 from mtqa.tasks.offline.scales import SCALES, Scale
@@ -29,7 +29,14 @@ _RELATIONS = {
 # Their names mean the same to a writer as to a meter. A "darker tone" may well be a mood.
 UNMISTAKABLE = ("tempo", "key", "mode", "duration")
 _CLAUSES = re.compile(r"[.!?;](?:\s|$)|\n|\b(?:while|whereas|but|and(?= Track))\b", re.IGNORECASE)
-_OF_EITHER = re.compile(r"\b(than|vs|versus|respectively|both|unlike|like|compared|other|against|not|if|would)\b", re.I)
+_OF_EITHER = re.compile(
+    r"\b(than|vs|versus|respectively|both|unlike|(?<!-)like|compared|other|against|not|if|would)\b", re.I
+)
+_VALUES = {
+    "tempo": re.compile(r"\d\W?(bpm|beats)", re.IGNORECASE),
+    "key": re.compile(r"\b[A-G]\S{0,6}(?: flat| sharp)?\W(?i:major|minor)\b|(?i:major|minor)\W(?i:key|mode|tonal)"),
+    "duration": re.compile(r"\d:\d\d|\d\W?(s|seconds?|minutes?)\b (long|in length)", re.IGNORECASE),
+}
 _SIDE = re.compile(r"\bTrack [AB]\b")
 
 
@@ -58,10 +65,13 @@ class Evidence:
 
 
 def check_question(question: Draft, tracks: dict[Side, Evidence]) -> tuple[list[Finding], list[Flag]]:
-    spoken = list(_spoken(question.answer)) if question.type == "sentence" else []
-    asked = read_question(question.type, question.question)
-    is_meant = asked and (asked.measure in UNMISTAKABLE or asked.measure in question.attributes)
-    implied = asked.claims(question.answer) if asked and is_meant else []
+    is_affirmed = question.answer == "yes" and not re.search(r"\b(or|either)\b", question.question)
+    spoken = list(_spoken(question.answer if question.type == "sentence" else question.question * is_affirmed))
+    implied = [
+        (claim, is_so)
+        for claim, is_so in _implied(question, tracks)
+        if claim.measure in UNMISTAKABLE or claim.measure in question.attributes
+    ]
     resting = [*((claim, True) for claim in (*spoken, *question.claims)), *implied]
     claims = _distinct([*resting, *((claim, True) for claim in _spoken(question.reasoning))])
     stated = [claim for claim, is_affirmed in claims if is_affirmed and claim.relation == "is"]
@@ -82,19 +92,41 @@ def check_question(question: Draft, tracks: dict[Side, Evidence]) -> tuple[list[
         if found.why == EITHER_READING or (found.why in values.AMBIGUOUS and is_the_answer):
             reason = f"it claims that {found.stated}, which depends on the reading; measured: {found.measured}"
             flags.append(Flag(rule="ambiguous", reason=reason))
-    flags += _from_captions(topics - settled, {_topic(claim.measure) for claim, _ in checked}, tracks)
-    return findings, flags
+    # A comparison that holds does not vouch for the values that come with it.
+    asked, reasoned = _valued(f"{question.question} {question.answer}"), _valued(question.reasoning)
+    unvouched = (topics - settled) | asked | (topics & reasoned)
+    is_open = (topics - {_topic(claim.measure) for claim, _ in checked}) | (asked - compared) | _valued(question.answer)
+    return findings, flags + list(_from_captions(unvouched, is_open, tracks))
 
 
-def _from_captions(topics: set[str], claimed: set[str], tracks: dict[Side, Evidence]) -> Iterator[Flag]:
-    """For what a question is about and the audio does not confirm, its captions are all that it rests on."""
+def _implied(question: Draft, tracks: dict[Side, Evidence]) -> list[tuple[Claim, bool]]:
+    """What the words compare, each with whether they affirm it."""
+    if question.type == "sentence":
+        return [(claim, True) for clause in _CLAUSES.split(question.answer) for claim in read_clause(clause)]
+    asked = read_question(question.type, question.question)
+    if not asked and question.type == "short_answer":  # the track that has two things has the first
+        asked = read_question(question.type, question.question.partition(" and ")[0])
+    if asked and question.answer == "no" and len(asked.subjects) > 1:  # "not both" fails only if each holds
+        each = [claim for claim, _ in asked.claims("yes")]
+        return [(each[0], False)] * all(check_claim(claim, True, tracks, []).status == "confirmed" for claim in each)
+    return asked.claims(question.answer) if asked else []
+
+
+def _valued(text: str) -> set[str]:
+    return {topic for topic, value in _VALUES.items() if value.search(text)}
+
+
+def _from_captions(unvouched: set[str], is_open: set[str], tracks: dict[Side, Evidence]) -> Iterator[Flag]:
+    """For the topics on which a question has only its captions to rest on, and those on which the reading decides."""
     for side, track in tracks.items():
         for found in track.caption.findings:
-            reason = f"it is about the {_topic(found.measure)}, which {side}'s caption gives as {found.stated}"
-            reason += f"; measured: {found.measured}"
-            if _topic(found.measure) in topics and found.status == "contradicted":
+            topic = _topic(found.measure)
+            reason = (
+                f"it is about the {topic}, which {side}'s caption gives as {found.stated}; measured: {found.measured}"
+            )
+            if topic in unvouched and found.status == "contradicted":
                 yield Flag(rule="caption_contradicted", reason=reason)
-            elif _topic(found.measure) in topics - claimed and found.why in values.AMBIGUOUS:
+            elif topic in is_open and found.why in values.AMBIGUOUS:
                 yield Flag(rule="ambiguous", reason=reason)
 
 

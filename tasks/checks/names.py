@@ -13,6 +13,7 @@ _WORD = re.compile(r"[^\W_]+")
 _OPAQUE = re.compile(r"[0-9a-f]{16}|\d{1,3}")  # an id of ours, or a number that could be a tempo
 _SIDE = re.compile(r"\btracks? [ab12]\b", re.IGNORECASE)
 _PARTS = re.compile(r"[ _]+-[ _]+| ?[(\[]| (?:feat|ft)\b\.? |, ", re.IGNORECASE)
+_CAPITALISED = re.compile(r"[a-g](b| flat| sharp)? m(aj|in)or|latin|celtic|english|french|spanish|african|edm|bpm")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u9fff]")  # Thai, Japanese and Chinese
 
 Names = dict[str, str]  # by their folded words, with a space between each two
@@ -27,7 +28,7 @@ def names(spellings: Iterable[str | None]) -> Names:
     """Each whole, and the parts of such as "Artist - Title (Remix)"."""
     found: Names = {}
     for spelling in filter(None, spellings):
-        for name in (spelling, *_PARTS.split(re.sub(r"\A\d+[ _.-]+", "", spelling))):
+        for name in (spelling, *_PARTS.split(re.sub(r"\A(\d+[ _.-]+|[a-z]+_(?=[A-Z\d]))", "", spelling))):
             words = " ".join(_WORD.findall(_unaccented(name).lower()))
             is_long = len(words) >= SHORTEST or (len(words) > 1 and _UNSPACED.search(words))
             if is_long and not _OPAQUE.fullmatch(words):
@@ -53,6 +54,8 @@ def _is_a_name(found: re.Match[str], words: str, name: str) -> bool:
     before, after = found.string[: found.start()], found.string[found.end() :]
     is_quoted = re.search(r"[\"'“‘«*]\Z", before) and re.match(r"[,.?]?[\"'”’»*]", after)  # noqa: RUF001
     is_first = not re.search(r"[^\s.!?:]\s*\Z", before)
+    if not is_quoted and _CAPITALISED.fullmatch(words):
+        return False
     if is_quoted or "_" in found[0] or any(letter.isupper() for letter in found[0][is_first:]):
         return True
     if set(words.split()) <= ORDINARY:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from mtqa.audio.key import TONICS
 
 TEMPO_TOLERANCE = 1.06  # Music Flamingo's tempi lie on a grid, whose steps reach 5.5% at 167 BPM
+BOUND_TOLERANCE = 1.02
 LENGTH_TOLERANCE, HEDGED_LENGTH_TOLERANCE = 0.02, 0.05  # and at least 2 s, or 5 s
 PLAUSIBLE_BPM = (30, 320)
 
@@ -38,14 +39,15 @@ class Statements:
 _SIGNS = str.maketrans({"♭": "b", "♯": "#", "’": "'", "*": None, "\u00ad": None} | dict.fromkeys("‐‑‒–−", "-"))  # noqa: RUF001
 _LYRICS = re.compile(r'["“](?:[^"“”\s]+\s+){3,60}[^"“”\s]+["”]')
 _HEDGE = r"(?:(?:about|around|approximately|approx\.?|roughly|circa|ca\.|exactly|some|[≈~]) ?)*"
-_BOUND = r"(?:just |well |a little |slightly )?(?P<bound>over|above|more than|under|below|less than|nearly|almost) "
+ABOVE, BELOW = ("over", "above", "more than", "at least"), ("under", "below", "less than", "at most", "up to")
+_BOUND = rf"(?:just |well |a little |slightly )?(?P<bound>{'|'.join((*ABOVE, *BELOW))}|nearly|almost) "
 
 _BPM = r"\d{2,3}(?:[.,]\d+)?"
 _TEMPO = re.compile(
     rf"(?<![\d.,:])(?P<one>{_BPM})(?: ?(?P<link>-|to|and|or|/) ?(?P<two>{_BPM}))?[ -]?"
     r"(?:bpm|b\.p\.m|beats?[ -](?:per|a)[ -]minute|beats/min)\b(?! (?:faster|slower|higher|lower|apart))"
     rf"|(?:\b(?:bpm|tempo)\b\W{{0,3}}(?:(?:of|is|at) )?|♩ ?= ?){_HEDGE}(?P<bare>{_BPM})"
-    r"(?= ?(?:[.,;)\"](?!\d)|\n|$)| in )",
+    r"(?= ?(?:[.,;)\"](?!\d)|\n|$)| (?:in|and|with) )",
     re.IGNORECASE,
 )
 _BEFORE_TEMPO = re.compile(rf"(?:{_BOUND}|\b(?P<denial>not|than|instead of|by) ){_HEDGE}\Z", re.IGNORECASE)
@@ -58,10 +60,13 @@ _MODE = re.compile(r"\bin (?:an?|the) (?:\w+ )?(major|minor)[ -](?:key|mode|tona
 _NAMES_KEY = re.compile(r"\b(?:key|tonality|tonal cent(?:er|re))\W{0,4}(?:(?:of|is|signature) )*(?:likely )?\Z", re.I)
 _PLACES_KEY = re.compile(r"\b(?:in|cent(?:er|re)\w* (?:on|around)|(?:rooted|anchored) (?:on|around)) \Z", re.I)
 _IS_KEY = re.compile(r"[ -](?:key|tonality|tonal cent)", re.IGNORECASE)
-_IS_CHORD = re.compile(r"[ -]?(?:chords?|triads?|seventh|ninth|\d|arpeggi|pentatonic|(?:third|sixth)s?\b)", re.I)
+_IS_CHORD = re.compile(
+    r"[ -]?(?:chords?|triads?|seventh|ninth|(?:[679]|1[13])(?:th)?\b(?!/)|arpeggi|pentatonic|(?:third|sixth)s?\b)", re.I
+)
 _CHORDS = re.compile(r"chord|progression|triad|cadence", re.IGNORECASE)
 _PASSING = re.compile(
-    r"\b(?:to|into|towards?|relative|parallel|bridge|chorus|brief\w*|hints? (?:of|at))\b[^.,;]{0,16}\Z"
+    r"\b(?:to|into|towards?|relative|parallel|hints? (?:of|at))\W*(?:the key of )?\Z"
+    r"|\b(?:bridge|chorus|brief\w*)\b[^.,;]{0,16}\Z"
 )
 _NO_KEY = re.compile(r"\b(?:track|not in|not|rather than|instead of) \Z", re.IGNORECASE)
 _DEGREES = dict(zip("CDEFGAB", (0, 2, 4, 5, 7, 9, 11), strict=True))
@@ -79,9 +84,10 @@ _PIECE = r"(?:track|piece|song|recording|clip|composition|audio|excerpt|music)"
 _LENGTH = r"(?:duration|length|run(?:ning)?[ -]?time)"
 _BEFORE_LENGTH = re.compile(
     rf"(?P<cue>\b{_LENGTH}(?: of (?:the|this) (?:\w+ )?{_PIECE})?\W{{0,4}}(?:(?:is|of|was) )?"
-    rf"|(?:\b{_PIECE}(?: [AB])?,?|(?:\A|[.!?] )it|\band) (?:lasts|runs|spans|plays|lasting|running|spanning)"
+    rf"|(?:\b{_PIECE}(?: [AB])?,?|(?:\A|[.!?] )(?:it|th\w+ {_PIECE} (?:is|has) [^.]* and))"
+    r" (?:lasts|runs|spans|plays|lasting|running|spanning)"
     r"(?: (?:for|to|at))? "
-    rf"|(?:\A|[.!?] )(?:lasting|running|spanning)(?: (?:for|at))? |\bclock(?:s|ing) in at )?"
+    rf"|(?:\A|[.!?] )(?:lasting|running|spanning)(?: (?:for|at))? |\bclock(?:s|ing) in at |\b{_PIECE} is )?"
     rf"(?:{_BOUND})?(?P<hedge>{_HEDGE})\Z",
     re.IGNORECASE,
 )
@@ -90,7 +96,7 @@ _AFTER_LENGTH = re.compile(
 )
 _PASSAGE = re.compile(
     r"\b(?:intro|outro|solo|verse|chorus|bridge|section|break|loop|fade|build|note|pause|silence|drop|passage|opening"
-    r"|interlude|coda|phrase|reverb|decay|(?:first|last|final|every|into|mark)\b)",
+    r"|interlude|coda|phrase|reverb|decay|(?:first|last|final|every|into|mark|with an?|longer|shorter|late|early)\b)",
     re.IGNORECASE,
 )
 _CLAUSE_END = re.compile(rf"[.!?;]\s|\n|\b{_PIECE}\b(?!'s)", re.IGNORECASE)
@@ -107,7 +113,8 @@ def read_statements(text: str) -> Statements:
 def plain(text: str) -> str:
     """With ASCII's hyphens and spaces, and without Markdown or quoted lyrics."""
     text = text if text.isascii() and "*" not in text else unicodedata.normalize("NFKC", text).translate(_SIGNS)
-    return _LYRICS.sub(" ", text)
+    is_all_quoted = re.fullmatch(r'["“][^"“”]*["”]', text)
+    return text[1:-1] if is_all_quoted else _LYRICS.sub(" ", text)
 
 
 def tempi(text: str) -> Iterator[Span]:
@@ -120,8 +127,9 @@ def tempi(text: str) -> Iterator[Span]:
             continue
         bound = (before["bound"] or "").lower() if before else ""
         for some in [[value] for value in values] if found["link"] in ("or", "/") else [values]:
-            low = 0 if bound in ("under", "below", "less than") else min(some) / TEMPO_TOLERANCE
-            high = math.inf if bound in ("over", "above", "more than") else max(some) * TEMPO_TOLERANCE
+            tolerance = BOUND_TOLERANCE if bound in (*ABOVE, *BELOW) else TEMPO_TOLERANCE
+            low = 0 if bound in BELOW else min(some) / tolerance
+            high = math.inf if bound in ABOVE else max(some) * tolerance
             spelt = f"{bound} {' to '.join(f'{bpm:g}' for bpm in some)} BPM".strip()
             yield Span(spelt, sum(some) / len(some), low, high)
 
@@ -168,18 +176,21 @@ def _lengths(text: str) -> Iterator[Span]:
         lead, trail = _BEFORE_LENGTH.search(before), _AFTER_LENGTH.match(text, found.end())
         assert lead
         clause = _CLAUSE_END.split(before)[-1] + (trail[0] if trail else "")
-        is_of_a_passage = _PASSAGE.search(clause) or _PASSAGE.match(text[trail.end() + 1 :][:20] if trail else "")
+        is_of_a_passage = _PASSAGE.search(clause) or _PASSAGE.match(text[(trail or found).end() + 1 :][:20])
         if (lead["cue"] or trail) and not is_of_a_passage:
-            yield _length(found, bool(lead["hedge"]), bool(lead["bound"]))
+            yield _length(found, bool(lead["hedge"]), (lead["bound"] or "").lower())
 
 
 def length(text: str) -> Span | None:
     """Of a text that is known to give one."""
-    found = _TIME.search(text := plain(text))
-    return _length(found, bool(re.search(r"[a-z≈~]", text[: found.start()])), False) if found else None
+    if not (found := _TIME.search(text := plain(text))):
+        return None
+    before = text[: found.start()].lower()
+    bound = re.search(_BOUND, before)
+    return _length(found, bool(re.search(r"[a-z≈~]", before)), bound["bound"] if bound else "")
 
 
-def _length(found: re.Match[str], is_hedged: bool, is_bound: bool) -> Span:
+def _length(found: re.Match[str], is_hedged: bool, bound: str) -> Span:
     """As exact as its spelling: "four minutes" is nearer to four than to three or five."""
     if found["clock"]:
         seconds, step = sum(60.0**power * int(part) for power, part in enumerate(found["clock"].split(":")[::-1])), 0
@@ -189,6 +200,8 @@ def _length(found: re.Match[str], is_hedged: bool, is_bound: bool) -> Span:
         step = 0 if found["rest"] else 30 if seconds % 60 else 60
     else:
         seconds, step = float(found["seconds"]), 0
-    margin = max(5, HEDGED_LENGTH_TOLERANCE * seconds) if is_hedged or is_bound else max(2, LENGTH_TOLERANCE * seconds)
-    margin = max(margin, step if is_bound else step / 2 + 5 * is_hedged * bool(step))
+    margin = max(5, HEDGED_LENGTH_TOLERANCE * seconds) if is_hedged or bound else max(2, LENGTH_TOLERANCE * seconds)
+    margin = max(margin, step if bound in ("nearly", "almost") else step / 2 + 5 * is_hedged * bool(step))
+    if bound in (*ABOVE, *BELOW):
+        return Span(f"{bound} {found[0]}", seconds, *((seconds - 2, math.inf) if bound in ABOVE else (0, seconds + 2)))
     return Span(found[0], seconds, seconds - margin, seconds + margin)

@@ -28,7 +28,8 @@ _HINTS = {
     "it describes a track before it asks": (
         rf"(?i:\A(?:given|since|because|considering|although|as|while)\b)[^?,]*{_TRACK} (?:is|has|features|uses)\b"
         rf"|\A{_TRACK} (?:is|has|features|uses)\b[^?]*[.;] |{_TRACK},? (?:which (?:is|has)|with its)\b"
-        rf"|{_TRACK} ?\((?![AB]\))[^)]+\)|\b[Tt]he (?:much |slightly )?{_COMPARATIVE} {_TRACK}\b(?! or| has| is)"
+        rf"|{_TRACK} ?\((?![AB]\)|the (?:first|second)\b)[^)]+\)"
+        rf"|\b[Tt]he (?:much |slightly )?{_COMPARATIVE} {_TRACK}\b(?! or| has| is)"
     ),
 }
 _PRESUMED = re.compile(rf"\b(?i:why|what makes)\b[^.?]*{_TRACK}[^.?]*\bthan\b[^.?]*{_TRACK}")
@@ -42,7 +43,7 @@ def telling_words(text: str) -> set[str]:
 def give_aways(question: Draft, names: tuple[str, str] | None = None) -> Iterator[Flag]:
     """`names` are those of A and B, if a model is shown them."""
     text = question.question.replace("’", "'")
-    named = [side for side in SIDES if side in text]
+    named = [side for side in SIDES if re.search(rf"(Tracks?|or|and) {side[-1]}\b", text)]
     reasons = []
     if question.type == "sentence":
         answer = telling_words(question.answer)

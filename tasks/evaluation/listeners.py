@@ -53,9 +53,9 @@ class Listener(ABC):
 
 
 def read_said(response: str) -> Said:
-    """A refusal or silence is the model's answer. Asking again would cost money, and flatter it."""
+    """A refusal, silence or a long reply's start is the model's answer. Asking again would cost, and flatter it."""
     try:
-        return Said(text=reply_text(response).strip())
+        return Said(text=reply_text(response, may_be_cut_off=True).strip())
     except BadReplyError as fault:
         if fault.status == "cut_off":
             raise
