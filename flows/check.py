@@ -85,6 +85,8 @@ def _with_calls(options: CheckOptions, workspace: Workspace, blind: list[ChatMod
 
 def _of_a_file(file: Path, options: CheckOptions, workspace: Workspace, blind: list[ChatModel]) -> Checked:
     items = read_benchmark(file)
+    if items[0].clips:
+        raise InputError(f"{file} has questions on relations, and mtqa check is for comparative ones.")
     files, skipped = foreign.find_audio(file, items, options.audio_dir) if options.audio_dir else ({}, [])
     measured: dict[str, Measurement] = {}
     known: dict[str, names.Names] = {}

@@ -1,6 +1,7 @@
 """The task that ends a flow: write the dataset, or a trial's beside it."""
 
-from mtqa.flows.publish import publish
+from mtqa.flows.publish import publish, publish_items
+from mtqa.schemas.options import MAIN_RECIPE
 from mtqa.store import inbox
 from mtqa.tasks.build import Build
 from mtqa.tasks.stage import stage_task
@@ -10,4 +11,9 @@ from mtqa.tasks.stage import stage_task
 def export(build: Build) -> None:
     build.run.writer.flush()
     inbox.deliver(build.workspace, build.run.connection)  # what people said during the build
-    build.quality = publish(build.run.stored, build.workspace.export_folder(build.run.stored.is_trial), build.tracks)
+    run = build.run.stored
+    folder = build.workspace.export_folder(run.is_trial, run.recipe)
+    if run.recipe == MAIN_RECIPE:
+        build.quality = publish(run, folder, build.tracks)
+    else:
+        publish_items(run, build.workspace, folder)

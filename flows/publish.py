@@ -4,9 +4,11 @@ from pathlib import Path
 
 from mtqa.audit.alignment import align
 from mtqa.audit.choice import dataset_run
+from mtqa.audit.grades import align_grades
 from mtqa.errors import InputError
-from mtqa.export import huggingface, inspect_ai, official
+from mtqa.export import huggingface, inspect_ai, official, relations, retrieval
 from mtqa.flows.quality import quality
+from mtqa.schemas.options import MAIN_RECIPE
 from mtqa.schemas.quality import Quality
 from mtqa.schemas.tracks import Track
 from mtqa.store import access
@@ -23,17 +25,35 @@ def publish(run: StoredRun, folder: Path, tracks: dict[str, Track] | None = None
     return checked
 
 
-def publish_current(workspace: Workspace, folder: Path, format: str = "hf", has_audio: bool = True) -> None:
+def publish_items(run: StoredRun, workspace: Workspace, folder: Path, has_audio: bool = True) -> None:
+    """Of another recipe."""
+    if run.recipe == "relations":
+        relations.write_dataset(run, workspace, folder, has_audio)
+    else:
+        retrieval.write_dataset(run, workspace, folder, align_grades(run), has_audio)
+
+
+def publish_current(
+    workspace: Workspace, folder: Path, format: str = "hf", has_audio: bool = True, recipe: str = MAIN_RECIPE
+) -> None:
+    if recipe != MAIN_RECIPE and format != "hf":
+        raise InputError(f"--recipe {recipe} has one format, that of its benchmark. Leave out --format.")
     if format not in FORMATS:
         raise InputError(f"No export format is called {format}. Use {', '.join(FORMATS)}.")
     is_builds_own = folder in workspace.outputs
-    if is_builds_own and (format, has_audio) != ("hf", True):
-        raise InputError(f"{folder} is for the build's own export, hf with audio. Name another folder with --out.")
+    is_its_own = folder in (workspace.export_folder(is_trial, recipe).resolve() for is_trial in (False, True))
+    if is_builds_own and (format, has_audio, is_its_own) != ("hf", True, True):
+        raise InputError(f"{folder} is for a build's own export, hf with audio. Name another folder with --out.")
+    if folder == workspace.clips.resolve():
+        raise InputError(f"{folder} holds the workspace's clips. Name another folder with --out.")
     if format == "inspect" and not has_audio:
         raise InputError("Inspect cannot run without the audio. Leave out --no-audio, or use another format.")
     with access.reading(workspace, is_sole=is_builds_own) as connection:
-        run = dataset_run(connection)
+        run = dataset_run(connection, recipe)
         tracks = run.tracks()
         if inside := next((track.path for track in tracks.values() if track.path.is_relative_to(folder)), None):
             raise InputError(f"{folder} holds tracks of the library, such as {inside}. Choose another --out.")
-        FORMATS[format](run, tracks, folder, align(run), has_audio, quality(run))
+        if recipe == MAIN_RECIPE:
+            FORMATS[format](run, tracks, folder, align(run), has_audio, quality(run))
+        else:
+            publish_items(run, workspace, folder, has_audio)

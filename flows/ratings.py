@@ -1,17 +1,18 @@
 """Ratings out to a file, with the audio that its rater needs, and back in."""
 
+import shutil
 from pathlib import Path
 
 from mtqa import spreadsheets
 from mtqa.audio.untag import copy_without_tags
-from mtqa.audit import sheets
-from mtqa.audit.choice import rated_run
+from mtqa.audit import grades, sheets
+from mtqa.audit.choice import dataset_run, rated_run
 from mtqa.audit.sample import sample
 from mtqa.errors import InputError
 from mtqa.export.folders import replacing
 from mtqa.export.sources import require_unchanged
 from mtqa.schemas.reviews import Exported, Imported, RaterChoice
-from mtqa.store import access, reviews
+from mtqa.store import access, items, reviews
 from mtqa.store.inbox import Letter
 from mtqa.store.workspace import Workspace
 
@@ -25,13 +26,7 @@ def export_ratings(
     size: int | None,
     seed: int | None,
 ) -> Exported:
-    if file.exists():
-        raise InputError(f"{file} exists, and may hold ratings that were never imported. Choose another name.")
-    for place in filter(None, (file, audio)):
-        if any(place.is_relative_to(output) for output in workspace.outputs):
-            raise InputError(f"{place} is in a folder that the next build replaces. Choose another place.")
-    if audio and (file.is_relative_to(audio) or (audio.exists() and any(audio.iterdir()))):
-        raise InputError(f"{audio}: --audio needs a new or empty folder of its own.")
+    _require_room(workspace, file, audio)
     with access.reading(workspace) as connection:
         run = rated_run(connection, run_id)
         sheet = sheets.write_sheet(run, sample(run, size, seed), rater)
@@ -41,10 +36,7 @@ def export_ratings(
         with replacing(audio) as staging:
             for track in sheet.tracks:
                 copy_without_tags(track.path, staging / track.opaque_name)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with file.open("xb") as out:
-        out.write(sheet.data)
-    return Exported(file=file, audio=audio, rated=sheet.rated, blank=sheet.blank)
+    return _written(sheet, file, audio)
 
 
 def import_ratings(workspace: Workspace, file: Path, rater: str | None, overwrites: bool) -> Imported:
@@ -58,7 +50,8 @@ def import_ratings(workspace: Workspace, file: Path, rater: str | None, overwrit
 
 def choose_rater(workspace: Workspace, rater: str, is_counted: bool) -> RaterChoice:
     with access.reading(workspace) as connection:
-        names = {rating.rater.lower(): rating.rater for rating in reviews.ratings(connection)}
+        raters = [*(r.rater for r in reviews.ratings(connection)), *(g.rater for g in reviews.gradings(connection))]
+    names = {name.lower(): name for name in raters}
     if rater.lower() not in names:
         raise InputError(
             f"No rater is called {rater}. The workspace has: {', '.join(sorted(names.values())) or 'none'}."
@@ -66,3 +59,42 @@ def choose_rater(workspace: Workspace, rater: str, is_counted: bool) -> RaterCho
     choice = RaterChoice(rater=names[rater.lower()], is_counted=is_counted)
     access.send(workspace, Letter(rater_log=[choice]))
     return choice
+
+
+def export_grades(
+    workspace: Workspace, file: Path, rater: str | None, audio: Path | None, size: int | None, seed: int | None
+) -> Exported:
+    _require_room(workspace, file, audio)
+    with access.reading(workspace) as connection:
+        sheet, clip_ids = grades.write_sheet(dataset_run(connection, "retrieval"), size, seed, rater)
+    if audio:
+        with replacing(audio) as staging:
+            for clip in items.clip_files(workspace, clip_ids).values():
+                shutil.copyfile(clip, staging / clip.name)
+    return _written(sheet, file, audio)
+
+
+def import_grades(workspace: Workspace, file: Path, rater: str | None) -> Imported:
+    data = spreadsheets.read_bytes(file, sheets.MOST_BYTES)
+    with access.reading(workspace) as connection:
+        gradings, counted = grades.read_sheet(dataset_run(connection, "retrieval"), str(file), data, rater)
+    if gradings:
+        access.send(workspace, Letter(grade_log=gradings))
+    return counted
+
+
+def _require_room(workspace: Workspace, file: Path, audio: Path | None) -> None:
+    if file.exists():
+        raise InputError(f"{file} exists, and may hold ratings that were never imported. Choose another name.")
+    for place in filter(None, (file, audio)):
+        if any(place.is_relative_to(output) for output in workspace.outputs):
+            raise InputError(f"{place} is in a folder that the next build replaces. Choose another place.")
+    if audio and (file.is_relative_to(audio) or (audio.exists() and any(audio.iterdir()))):
+        raise InputError(f"{audio}: --audio needs a new or empty folder of its own.")
+
+
+def _written(sheet: sheets.Sheet, file: Path, audio: Path | None) -> Exported:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with file.open("xb") as out:
+        out.write(sheet.data)
+    return Exported(file=file, audio=audio, rated=sheet.rated, blank=sheet.blank)

@@ -18,7 +18,7 @@ def report(summary: Summary) -> None:
         ]
     else:
         lead = (
-            f"Kept {summary.kept:,} of {summary.pairs:,} pairs from {summary.tracks:,} tracks. Rejected "
+            f"Kept {summary.kept:,} of {summary.made:,} {summary.unit} from {summary.tracks:,} tracks. Rejected "
             f"{summary.rejected:,}, failed {summary.failed:,}. Cost: {dollars(summary.cost_usd)}. In {summary.dataset}"
         )
         table = [("Stage", "Done", "Cached", "Failed", "Calls", "Maker")] + [

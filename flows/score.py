@@ -3,25 +3,44 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from mtqa.audit.choice import dataset_run
 from mtqa.audit.leaderboard import Sheet, leaderboard, require_compared, score
 from mtqa.audit.standings import standings
 from mtqa.errors import InputError
 from mtqa.flows.seat import seated
-from mtqa.libraries.predictions_file import read_predictions
+from mtqa.libraries import trec
+from mtqa.libraries.predictions_file import read_by_id, read_predictions
+from mtqa.metrics import ranking
 from mtqa.schemas.options import ScoreOptions
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.predictions import Entrant
+from mtqa.schemas.ranking import RunScore
 from mtqa.schemas.scores import Scored, Standings
 from mtqa.schemas.summary import Spending
-from mtqa.store import access
+from mtqa.store import access, items
 from mtqa.store.workspace import Workspace
 from mtqa.tasks.evaluation.exam import with_attribute
 from mtqa.tasks.evaluation.marker import Marker
 
 
-def score_file(file: Path, options: ScoreOptions) -> Scored:
-    [sheet], spent = _sheets([file], options)
+def score_file(file: Path, options: ScoreOptions, gold: Path | None = None) -> Scored:
+    [sheet], spent = _sheets([file], options, gold)
     return Scored(**dict(score(sheet, options.matching)), **dict(spent))
+
+
+def score_run(file: Path, gold: Path | None, workspace: Workspace) -> RunScore:
+    run = trec.read_run(file)
+    if gold:
+        qrels = trec.read_qrels(gold)
+    elif not workspace.database.exists():
+        raise InputError(f"{file} is a TREC run. Name its qrels with --gold FILE, or their --workspace.")
+    else:
+        with access.reading(workspace) as connection:
+            built = dataset_run(connection, "retrieval")
+            qrels = items.qrels(built, items.kept_ids(built))
+    if run.keys().isdisjoint(qrels):
+        raise InputError(f"{file}: none of its queries is in {gold or 'the retrieval dataset'}. Use their query-ids.")
+    return ranking.score_run(run, qrels)
 
 
 def rank(files: Sequence[Path], compared: Sequence[str], options: ScoreOptions) -> Standings:
@@ -42,11 +61,12 @@ def rank(files: Sequence[Path], compared: Sequence[str], options: ScoreOptions) 
     return Standings(**dict(spent), leaderboards=boards)
 
 
-def _sheets(files: Sequence[Path], options: ScoreOptions) -> tuple[list[Sheet], Spending]:
+def _sheets(files: Sequence[Path], options: ScoreOptions, gold: Path | None = None) -> tuple[list[Sheet], Spending]:
     is_distinct = len({file.stem for file in files}) == len(set(files))
     read = {
         file.stem if is_distinct else str(file): [
-            p.model_copy(update={"item": with_attribute(p.item)}) for p in read_predictions(absolute(file))
+            p.model_copy(update={"item": with_attribute(p.item)})
+            for p in (read_by_id(absolute(file), absolute(gold)) if gold else read_predictions(absolute(file)))
         ]
         for file in files
     }

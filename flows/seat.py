@@ -13,7 +13,7 @@ from mtqa.engine.progress import Progress
 from mtqa.engine.run import Run
 from mtqa.flows.ending import ending
 from mtqa.flows.tuning import tuned
-from mtqa.schemas.options import RunOptions, Settings
+from mtqa.schemas.options import MAIN_RECIPE, RunOptions, Settings
 from mtqa.schemas.prices import total
 from mtqa.schemas.profile import Profile, load_profile
 from mtqa.schemas.summary import Building, StageProgress, merged
@@ -43,7 +43,7 @@ class Seat:
     def prepare(self, settings: Settings, is_quiet: bool, is_build: bool) -> Progress:
         """Only a build fetches open batches, so only its budget must hold room for them."""
         self._settings, self._meter = settings, Meter(settings.budget, self.before.batches if is_build else [])
-        if is_build:
+        if is_build and self.recipe == MAIN_RECIPE:
             self._shown = self.before.model_copy(update={"settings": settings})
         self._progress = Progress(is_quiet, self._publish)
         return self._progress

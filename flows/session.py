@@ -11,12 +11,12 @@ from mtqa.engine.progress import Progress
 from mtqa.errors import InputError
 from mtqa.export.folders import require_replaceable
 from mtqa.flows.seat import Seat, reentrant, seated
-from mtqa.flows.settings import NO_LIBRARY, resolve
+from mtqa.flows.settings import NO_LIBRARY, resolve_recipe
 from mtqa.flows.trial import sample
 from mtqa.libraries import read_libraries
 from mtqa.libraries.pair_list import read_pairs
 from mtqa.libraries.source import Context
-from mtqa.prompts import load_prompts
+from mtqa.prompts import OF_RECIPES, load_prompts
 from mtqa.schemas.options import BuildOptions, Settings
 from mtqa.schemas.summary import Summary
 from mtqa.schemas.tracks import Entry
@@ -51,7 +51,7 @@ def finish(build: Build) -> Summary:
     if build.run.is_dry:
         summary = summarise(stored, build.workspace).model_copy(update={"estimate": estimate(build)})
     else:
-        earlier = None if stored.is_trial else runs.current_run(stored.connection)
+        earlier = None if stored.is_trial else runs.current_run(stored.connection, stored.recipe)
         left = earlier.makers("measure").keys() - stored.makers("measure").keys() if earlier else ()
         parted = earlier.makers("pair").keys() - build.pairs.keys() if earlier else ()
         unsure = sum(track.licence_status != "known" for track in build.tracks.values())
@@ -69,9 +69,9 @@ def finish(build: Build) -> Summary:
 
 def _start(options: BuildOptions, seat: Seat) -> Build:
     workspace, connection, before = seat.workspace, seat.connection, seat.before
-    settings, profile = resolve(options, runs.remembered_run(connection))
+    settings, profile = resolve_recipe(options, connection, seat.recipe)
     is_trial = options.limit is not None
-    require_replaceable(workspace.export_folder(is_trial))
+    require_replaceable(workspace.export_folder(is_trial, seat.recipe))
 
     progress = seat.prepare(settings, options.quiet, is_build=True)
     progress.say(f"{'Dry run' if options.dry_run else 'Building'} in {workspace.root}\n{settings.describe()}")
@@ -88,7 +88,8 @@ def _start(options: BuildOptions, seat: Seat) -> Build:
     if limit:
         entries = sample(entries, limit, settings.seed, runs.last_paired_run(connection))
     cluster = seat.exits.enter_context(connected(options.dask, progress, _has_own_prefect())) if options.dask else None
-    models = Models(profile, load_prompts(workspace.prompts), cluster, settings.batch, options.dry_run)
+    prompts = load_prompts(workspace.prompts, OF_RECIPES[seat.recipe])
+    models = Models(profile, prompts, cluster, settings.batch, options.dry_run, seat.recipe)
     _check(models, settings, entries, connection, progress)
 
     run = seat.start(profile, is_trial, options.dry_run, options.retry_failed, cluster)
@@ -102,7 +103,7 @@ def _check(
         progress.say(line)
     captioned = {entry.path for entry in entries if entry.caption}
     bare = [entry.path for entry in entries if entry.path not in captioned]
-    if captioned and bare:
+    if captioned and bare and models.makers:
         progress.say(f"Files that come without a caption: {len(bare)}, such as {bare[0]}")
     if settings.budget is not None:
         models.require_prices(needs_captions=bool(bare))

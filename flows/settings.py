@@ -5,18 +5,43 @@ from typing import Any
 
 from mtqa.errors import InputError
 from mtqa.libraries import lasting_name
-from mtqa.schemas.options import NONE, BuildOptions, Settings, split_shares
+from mtqa.schemas.options import MAIN_RECIPE, NONE, RECIPES, BuildOptions, Settings, split_shares
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.profile import BUILT_IN, Chat, Profile, load_profile
-from mtqa.store import counts
+from mtqa.store import counts, runs
+from mtqa.store.database import Connection
 from mtqa.store.runs import StoredRun
 
 NO_LIBRARY = "Name a folder of music or a manifest: mtqa build LIBRARY. To try it without one: mtqa demo."
 FLAGS = {"model", "pairs_per_track", "seed", "concurrency", "batch", "budget"}
+NOT_FOR = {  # by recipe, the options that have nothing to act on
+    "retrieval": ("pairs_per_track", "pairs", "splits", "batch"),
+    "relations": ("pairs_per_track", "pairs", "splits", "batch", "model", "limit"),
+}
 
 
-def resolve(options: BuildOptions, last: StoredRun | None) -> tuple[Settings, Profile]:
-    remembered = _carried_over(last, is_bare=not options.libraries) if last else Settings()
+def resolve_recipe(options: BuildOptions, connection: Connection, recipe: str) -> tuple[Settings, Profile]:
+    """A further recipe starts on the dataset's libraries, and not on its profile, which may cost money."""
+    if wrong := [name for name in NOT_FOR.get(recipe, ()) if getattr(options, name)]:
+        raise InputError(f"--{wrong[0].replace('_', '-')} is not for --recipe {recipe}. Leave it out.")
+    built = {name: run for name in RECIPES if (run := runs.remembered_run(connection, name))}
+    first = Settings(recipe=recipe)
+    if built and recipe not in built and not options.libraries:
+        other = next(iter(built.values()))
+        if recipe == MAIN_RECIPE:
+            raise InputError(
+                f"This workspace has no comparative questions. Resume with mtqa build --recipe {other.recipe}, "
+                "or name a library."
+            )
+        first = first.model_copy(update=other.settings.model_dump(include={"libraries", "audio_dirs"}))
+    settings, profile = resolve(options, built.get(recipe), first)
+    if recipe == "retrieval" and isinstance(profile.query, Chat) and not isinstance(profile.relevance, Chat):
+        raise InputError(f"{settings.profile}: a rule cannot grade an LLM's queries. Give [relevance] an audio model.")
+    return settings, profile
+
+
+def resolve(options: BuildOptions, last: StoredRun | None, first: Settings | None = None) -> tuple[Settings, Profile]:
+    remembered = _carried_over(last, is_bare=not options.libraries) if last else first or Settings()
     given = options.model_dump(include=FLAGS, exclude_none=True)
     if options.libraries:
         given["libraries"] = list(dict.fromkeys(map(lasting_name, options.libraries)))
@@ -43,7 +68,7 @@ def resolve(options: BuildOptions, last: StoredRun | None) -> tuple[Settings, Pr
                 f"--batch is for a profile's LLM stages, and the profile {profile.name} has none. Add --profile paper."
             )
         settings = settings.model_copy(update={"batch": False})
-    return settings, profile.with_model(settings.model) if settings.model else profile
+    return settings, profile.with_model(settings.model, settings.recipe) if settings.model else profile
 
 
 def _sources(options: BuildOptions) -> dict[str, Any]:

@@ -35,32 +35,38 @@ def open_sitting(options: EvaluateOptions) -> Iterator[Sitting]:
     if options.audio_dir and not file:
         raise InputError("--audio-dir is for a benchmark's file. A workspace knows where its audio is.")
     paper, folders = (exam.of_a_file(file, options), exam.audio_folders(file, options)) if file else (None, [])
-    candidates = _candidates(options, has_audio=bool(folders or not file))
+    is_on_relations = paper.is_on_relations if paper else options.recipe == "relations"
+    candidates = _candidates(options, bool(folders or not file), is_on_relations)
     if file and paper and any(one.needs_audio for one in candidates):
         paper = exam.with_audio(paper, file, folders)
     if not paper:
         require_store(workspace)
     marker = Marker(options)
     with seated(workspace, "evaluate") as seat:
+        if not paper and is_on_relations:
+            paper = exam.of_the_relations(dataset_run(seat.connection, "relations"), workspace, options)
         paper = paper or exam.of_the_dataset(dataset_run(seat.connection), options)
         if paper.source and not all(isinstance(one, Baseline) for one in candidates):
             heard = {name for item in paper.items for name in (item.track_a, item.track_b)}
             require_unchanged(seat.connection, paper.source.some("scan", Track, heard).values(), "no model was asked")
         caller = seat.caller(options)
-        pairs = len({item.pair_id for item in paper.items})
-        caller.run.progress.say(f"Evaluating on {paper.title}: {len(paper.items):,} questions on {pairs:,} pairs")
+        pairs = f"{len({item.pair_id for item in paper.items}):,} {'anchors' if is_on_relations else 'pairs'}"
+        caller.run.progress.say(f"Evaluating on {paper.title}: {len(paper.items):,} questions on {pairs}")
         for one in candidates:
             caller.run.progress.say(f"{one.name} ({one.path}): {one.maker}")
         caller.admit([*(server for one in candidates for server in one.servers), *marker.judges.values()])
         yield Sitting(options, caller, exam.Exam(paper, caller.run, options.max_seconds), candidates, marker)
 
 
-def _candidates(options: EvaluateOptions, has_audio: bool) -> list[Candidate]:
+def _candidates(options: EvaluateOptions, has_audio: bool, is_on_relations: bool) -> list[Candidate]:
+    if is_on_relations and (options.comparator or options.split or "measured" in options.model):
+        raise InputError("--comparator, --split and --model measured are for comparative questions, and not relations.")
     if options.comparator and not options.model:
         raise InputError("--comparator answers from captions. Name their maker with --model.")
     comparator = ChatModel(text_model(options.comparator)) if options.comparator else None
-    specs = options.model or [name for name in BASELINES if has_audio or name != "measured"]
-    found = [candidate(spec, comparator, options.seed, options.max_seconds) for spec in dict.fromkeys(specs)]
+    specs = options.model or [name for name in BASELINES if name != "measured" or (has_audio and not is_on_relations)]
+    method = "predict_clips" if is_on_relations else "predict_multi"
+    found = [candidate(spec, comparator, options.seed, options.max_seconds, method) for spec in dict.fromkeys(specs)]
     if options.name:
         if len(found) > 1:
             raise InputError("--name is for one model. A model's TOML file also gives it a name: the file's.")

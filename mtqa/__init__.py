@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from mtqa.api import (
         align,
+        align_grades,
         audit_page,
         build,
         check,
@@ -21,12 +22,14 @@ if TYPE_CHECKING:
         preview,
         refilter,
         score,
+        score_run,
         status,
     )
 
 __version__ = "0.1.0"
 __all__ = [
     "align",
+    "align_grades",
     "audit_page",
     "build",
     "check",
@@ -43,6 +46,7 @@ __all__ = [
     "preview",
     "refilter",
     "score",
+    "score_run",
     "status",
 ]
 

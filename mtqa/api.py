@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict, TypeVar, Unpack
 
@@ -10,10 +11,21 @@ from pydantic import ValidationError
 from mtqa.errors import InputError
 from mtqa.schemas.alignment import Alignment
 from mtqa.schemas.base import Record, describe
+from mtqa.schemas.excerpts import ItemAccount
 from mtqa.schemas.explanation import Diff, Explanation, Refiltered
-from mtqa.schemas.options import BuildOptions, CheckOptions, EvaluateOptions, ScoreOptions
+from mtqa.schemas.options import (
+    MAIN_RECIPE,
+    RECIPES,
+    BuildOptions,
+    CheckOptions,
+    EvaluateOptions,
+    ScoreOptions,
+    checked_recipe,
+)
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.questions import CRITERIA
+from mtqa.schemas.ranking import RunScore
+from mtqa.schemas.retrieval import GradeAlignment
 from mtqa.schemas.reviews import Exported, Imported, Override, RaterChoice, person_name
 from mtqa.schemas.scores import Scored, Standings
 from mtqa.schemas.summary import Checked, Status, Summary
@@ -25,6 +37,7 @@ if TYPE_CHECKING:
 
 Location = str | Path
 R = TypeVar("R", bound=Record)
+GRADED = (MAIN_RECIPE, "retrieval")  # the recipes that have a judge to compare with people
 
 
 class Spend(TypedDict, total=False):
@@ -67,6 +80,7 @@ def build(
     pairs: Location | None = None,
     splits: str | None = None,
     take_new_tags: bool = False,
+    recipe: str = MAIN_RECIPE,
 ) -> Summary:
     """Build, resume or extend a benchmark. What is left out is as the workspace last had it.
 
@@ -98,27 +112,34 @@ def build(
         raise InputError(describe(error)) from error
     from mtqa.flows.session import open_build
 
-    with open_build(options, "comparative") as opened:
-        from mtqa.flows.comparative import comparative
+    with open_build(options, checked_recipe(recipe)) as opened:
+        flow = getattr(import_module(f"mtqa.flows.{recipe}"), recipe)
         from mtqa.flows.server import run_flow
 
-        return run_flow(lambda: comparative(options), opened)
+        return run_flow(lambda: flow(options), opened)
 
 
-def demo(workspace: Location = "data/demo", *, quiet: bool = False) -> Summary:
+def demo(workspace: Location = "data/demo", *, quiet: bool = False, recipe: str = MAIN_RECIPE) -> Summary:
     """Synthesise the sample library in the workspace, and build from it with the offline profile."""
     from mtqa.libraries.demo import write_demo_library
+    from mtqa.libraries.demo_songs import write_long_pieces, write_songs
 
+    checked_recipe(recipe)
     place = Workspace.at(workspace)
     library = place.root / "library"
-    settings = status(workspace).settings if place.database.exists() else None
-    if settings and any(Path(name).parent.name != library.name for name in settings.libraries):
+    found = status(workspace) if place.database.exists() else Status(workspace="")
+    built = filter(None, [found.settings, *(summary.settings for summary in found.others)])
+    if any(Path(name).parent.name != library.name for settings in built for name in settings.libraries):
         raise InputError(
             f"{place.root} holds a dataset of other music, which the demo would replace. Choose another --workspace."
         )
     with place.locked():
-        manifest = write_demo_library(library)
-    return build(manifest, workspace=workspace, profile="offline", quiet=quiet)
+        manifests = [write_demo_library(library)]
+        if recipe == "relations":
+            manifests.append(write_songs(library))
+        elif recipe == "retrieval":
+            manifests = [write_long_pieces(library)]
+    return build(manifests, workspace=workspace, profile="offline", quiet=quiet, recipe=recipe)
 
 
 def status(workspace: Location = "data") -> Status:
@@ -129,14 +150,19 @@ def status(workspace: Location = "data") -> Status:
 
 
 def export_dataset(
-    out: Location | None = None, *, workspace: Location = "data", format: str = "hf", audio: bool = True
+    out: Location | None = None,
+    *,
+    workspace: Location = "data",
+    format: str = "hf",
+    audio: bool = True,
+    recipe: str = MAIN_RECIPE,
 ) -> Path:
     """Write the current dataset to `out`, which must be new, empty, or an earlier export; by default to `dataset/`."""
     from mtqa.flows.publish import publish_current
 
     place = Workspace.at(workspace)
-    folder = absolute(place.export_folder(is_trial=False) if out is None else out)
-    publish_current(place, folder, format, audio)
+    folder = absolute(place.export_folder(False, checked_recipe(recipe)) if out is None else out)
+    publish_current(place, folder, format, audio, checked_recipe(recipe))
     return folder
 
 
@@ -158,14 +184,15 @@ def preview(
     return Preview(entries=entries, skipped=skipped)
 
 
-def explain(name: str, *, workspace: Location = "data", run: int | None = None) -> Explanation:
-    """All that led to a pair, question or track, given by its id, the start of that, or a track's name."""
-    from mtqa.audit import explain, lookup
+def explain(name: str, *, workspace: Location = "data", run: int | None = None) -> Explanation | ItemAccount:
+    """All that led to a pair, question, track or other recipe's item: by id, its start, or a track's name."""
+    from mtqa.audit import explain, items, lookup
     from mtqa.store.access import reading
 
     place = Workspace.at(workspace)
     with reading(place) as connection:
-        return explain.explain(*lookup.find(connection, name, run, place.is_locked()))
+        stored, found = lookup.find(connection, name, run, place.is_locked())
+        return items.account(stored, found.id) if found.kind == "item" else explain.explain(stored, found)
 
 
 def diff(before: int | None = None, after: int | None = None, *, workspace: Location = "data") -> Diff:
@@ -225,6 +252,15 @@ def align(workspace: Location = "data", *, run: int | None = None) -> Alignment:
         return alignment.align(choice.rated_run(connection, run))
 
 
+def align_grades(workspace: Location = "data") -> GradeAlignment:
+    """The grades of the retrieval dataset against people's."""
+    from mtqa.audit import choice, grades
+    from mtqa.store.access import reading
+
+    with reading(Workspace.at(workspace)) as connection:
+        return grades.align_grades(choice.dataset_run(connection, "retrieval"))
+
+
 def check(
     file: Location | None = None,
     *,
@@ -254,6 +290,7 @@ def evaluate(
     split: str | None = None,
     audio_dir: Location | Iterable[Location] = (),
     max_seconds: float | None = None,
+    recipe: str = MAIN_RECIPE,
     **options: Unpack[Scoring],
 ) -> Standings:
     """Run models, by default the baselines, on the dataset or on a benchmark's file. The result has its leaderboard."""
@@ -261,7 +298,9 @@ def evaluate(
 
     models = {"model": _names(model), "comparator": comparator and str(comparator), "name": name, "controls": controls}
     paper = {"file": file, "sample": sample, "split": split, "audio_dir": _paths(audio_dir), "max_seconds": max_seconds}
-    checked = _checked(EvaluateOptions, {**models, **paper, **_scoring(options)})
+    checked = _checked(
+        EvaluateOptions, {"recipe": checked_recipe(recipe, RECIPES[:2]), **models, **paper, **_scoring(options)}
+    )
     with open_sitting(checked) as opened:
         from mtqa.flows.evaluation import evaluation
         from mtqa.flows.server import run_flow
@@ -269,11 +308,18 @@ def evaluate(
         return run_flow(lambda: evaluation(checked), opened)
 
 
-def score(predictions: Location, **options: Unpack[Scoring]) -> Scored:
-    """Score a file in the form of the paper's runner. It needs no build, and only a `judge` is paid for."""
+def score(predictions: Location, *, gold: Location | None = None, **options: Unpack[Scoring]) -> Scored:
+    """Score a file of predictions, which may take its questions by id from `gold`. Only a `judge` is paid for."""
     from mtqa.flows.score import score_file
 
-    return score_file(Path(predictions), _checked(ScoreOptions, _scoring(options)))
+    return score_file(Path(predictions), _checked(ScoreOptions, _scoring(options)), Path(gold) if gold else None)
+
+
+def score_run(run: Location, *, gold: Location | None = None, workspace: Location = "data") -> RunScore:
+    """Score a TREC run against the qrels in `gold`, or else against the workspace's retrieval dataset."""
+    from mtqa.flows.score import score_run
+
+    return score_run(absolute(run), absolute(gold) if gold else None, Workspace.at(workspace))
 
 
 def leaderboard(
@@ -294,20 +340,32 @@ def export_ratings(
     sample: int | None = None,
     seed: int | None = None,
     run: int | None = None,
+    recipe: str = MAIN_RECIPE,
 ) -> Exported:
     """Write the ratings, or one rater's, to a new CSV file, with blank rows for the rest of the sample."""
     from mtqa.flows import ratings
 
     folder = None if audio is None else absolute(audio)
+    if checked_recipe(recipe, GRADED) != MAIN_RECIPE:
+        if run is not None:
+            raise InputError("--run is for comparative questions. People grade the retrieval dataset as it stands.")
+        return ratings.export_grades(Workspace.at(workspace), absolute(file), _rater(rater), folder, sample, seed)
     return ratings.export_ratings(Workspace.at(workspace), absolute(file), _rater(rater), folder, run, sample, seed)
 
 
 def import_ratings(
-    file: Location, *, workspace: Location = "data", rater: str | None = None, overwrite: bool = False
+    file: Location,
+    *,
+    workspace: Location = "data",
+    rater: str | None = None,
+    overwrite: bool = False,
+    recipe: str = MAIN_RECIPE,
 ) -> Imported:
     """Store the ratings of a CSV file, all or none. `rater` is for the rows that name nobody."""
     from mtqa.flows import ratings
 
+    if checked_recipe(recipe, GRADED) != MAIN_RECIPE:
+        return ratings.import_grades(Workspace.at(workspace), Path(file).expanduser(), _rater(rater))
     return ratings.import_ratings(Workspace.at(workspace), Path(file).expanduser(), _rater(rater), overwrite)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from mtqa.errors import InputError
 
 NAMES = ("caption", "track_qa", "compare", "judge", "repair")
+OF_RECIPES = {"comparative": NAMES, "relations": (), "retrieval": ("caption", "query", "relevance", "repair")}
 
 
 def load_prompts(folder: Path, names: Iterable[str] = NAMES) -> dict[str, str]:

@@ -2,11 +2,14 @@
 
 import re
 from functools import lru_cache
+from typing import Literal
 
 from mtqa.schemas.base import Record
 from mtqa.schemas.questions import SIDES, Pair, Question, QuestionType
+from mtqa.schemas.relations import SLOTS
 
 CHOICES: dict[str, tuple[str, str]] = {"yes_no": ("yes", "no"), "short_answer": SIDES}
+CLOSED: dict[str, tuple[str, ...]] = {**CHOICES, "choice": SLOTS}  # with the relation questions that have candidates
 RUNNERS_SUFFIXES = (".wav", ".mp3", ".flac", ".ogg")  # what the paper's runner looks for
 # What `Item.as_official` puts around a question.
 _OPENING = re.compile(r"\A(The first track(?: \(A\))? is )(.+?)(, and the second(?: \(B\))? is )(.+?)(\. )")
@@ -30,16 +33,21 @@ class Item(Record):
     pair_id: str
     track_a: str  # an id, or the name that the texts use
     track_b: str
-    type: QuestionType
+    type: QuestionType | Literal["choice"]
     question: str
     answer: str
     reasoning: str = ""
-    attribute: str | None = None
+    attribute: str | None = None  # or a relation's task
+    clips: tuple[str, ...] = ()  # of a question on a relation, one for each of its marks; the first two are A and B
+
+    @property
+    def heard(self) -> tuple[str, ...]:
+        return self.clips or (self.track_a, self.track_b)
 
     def sided(self, text: str) -> str:
         """With Track A and Track B in place of the names."""
         starts = (name.partition("_")[0].lower() for name in (self.track_a, self.track_b))
-        if self.track_a == self.track_b or not any(start in text.lower() for start in starts):
+        if self.clips or self.track_a == self.track_b or not any(start in text.lower() for start in starts):
             return text
         pattern, sides = _names(self.track_a, self.track_b)
         return _FRAME.sub("", pattern.sub(lambda name: sides[(name.lastindex or 1) - 1], text))
@@ -68,7 +76,7 @@ class Item(Record):
     def turned(self) -> "Item | None":
         """The same question about the same tracks, which have traded places. None if its words cannot follow."""
         plain = self.sided(f"{self.question} {self.answer}")
-        if not can_swap(plain) or re.search(_BY_PLACE, plain):
+        if self.clips or not can_swap(plain) or re.search(_BY_PLACE, plain):
             return None
         question = _OPENING.sub(r"\1\4\3\2\5", swapped(self.question))
         sides = {"track_a": self.track_b, "track_b": self.track_a}

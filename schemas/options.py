@@ -9,12 +9,25 @@ from pydantic import Field
 from mtqa.errors import InputError
 from mtqa.schemas.base import Record
 from mtqa.schemas.prices import dollars
+from mtqa.schemas.profile import MAIN_RECIPE as MAIN_RECIPE
 from mtqa.schemas.profile import Policy, Thresholds
 
-MAIN_RECIPE = "comparative"
+OTHER_RECIPES = ("relations", "retrieval")
+RECIPES = (MAIN_RECIPE, *OTHER_RECIPES)
 COMMANDS = ("check", "evaluate", "score")  # whose runs are stored under their names, as a recipe's builds are
 SPLITS = ("train", "validation", "test")  # the folders that `datasets` knows
 NONE = "none"  # takes back a remembered --pairs or --splits
+
+
+def checked_recipe(name: str, among: tuple[str, ...] = RECIPES) -> str:
+    if name not in among:
+        raise InputError(f"--recipe is {' or '.join(among)} here, and not {name!r}.")
+    return name
+
+
+def recipe_flag(recipe: str) -> str:
+    """To follow a command in a message."""
+    return "" if recipe == MAIN_RECIPE else f" --recipe {recipe}"
 
 
 def split_shares(text: str) -> dict[str, float]:
@@ -29,8 +42,9 @@ def split_shares(text: str) -> dict[str, float]:
 
 
 class Settings(Record):
-    """What a workspace remembers, so that a bare `mtqa build` resumes."""
+    """What a workspace remembers for each recipe, so that a bare `mtqa build` resumes."""
 
+    recipe: str = MAIN_RECIPE
     libraries: list[str] = Field(default_factory=list)
     profile: str = "offline"
     model: str | None = None
@@ -57,9 +71,10 @@ class Settings(Record):
         audio = f", with audio in {', '.join(self.audio_dirs)}" if self.audio_dirs else ""
         pairs = f"the pairs of {self.pairs}" if self.pairs else f"{self.pairs_per_track} pairs per track"
         splits = "".join(f"{name} {share:.0%}, " for name, share in self.splits.items())
+        made = pairs if self.recipe == MAIN_RECIPE else f"recipe {self.recipe}"
         return (
             f"Libraries: {', '.join(self.libraries)}{audio}\nProfile: {self.profile}{model}; "
-            f"{pairs}, seed {self.seed}, {splits}{calls}{budget}{refiltered}"
+            f"{made}, seed {self.seed}, {splits}{calls}{budget}{refiltered}"
         )
 
 
@@ -119,6 +134,7 @@ class EvaluateOptions(ScoreOptions):
     """One evaluation. Holds no secret."""
 
     file: Path | None = None
+    recipe: Literal["comparative", "relations"] = "comparative"
     audio_dir: list[Path] = Field(default_factory=list)
     model: list[str] = Field(default_factory=list)
     comparator: str | None = Field(None, min_length=1)

@@ -16,6 +16,7 @@ from mtqa.schemas.paths import absolute
 from mtqa.schemas.prices import LIST_PRICES, Price
 
 BUILT_IN = {file.stem: file for file in sorted(Path(__file__).with_name("profiles").glob("*.toml"))}
+MAIN_RECIPE = "comparative"
 TEXT_STAGES = ("track_qa", "compare", "judge")
 STAGES = ("caption", *TEXT_STAGES)
 JUDGES = ("judge", "judge_2", "judge_3", "judge_4", "judge_5")  # each has a stage of its own
@@ -129,6 +130,17 @@ class Calibration(Record):
         return any(level is not None for name, level in self if name.startswith("min_"))
 
 
+class Relations(Record):
+    seconds: float = Field(default=10, ge=3, le=120)  # of each clip
+    items: int = Field(default=100, ge=1, le=100_000, strict=True)  # at most, of each relation and form
+
+
+class Retrieval(Record):
+    seconds: float = Field(default=30, ge=3, le=120)
+    queries: int = Field(default=100, ge=1, le=100_000, strict=True)  # at most
+    candidates: int = Field(default=50, ge=2, le=10_000, strict=True)  # of each query
+
+
 class Profile(Record):
     name: str
     policy: Policy
@@ -137,6 +149,10 @@ class Profile(Record):
     compare: TextMaker
     judge: TextMaker
     other_judges: list[TextMaker] = Field(default_factory=list, max_length=len(JUDGES) - 1)  # all must pass a pair
+    query: TextMaker = Rules(maker="rules")
+    relevance: Annotated[Rules | AudioChat, Field(discriminator="maker")] = Rules(maker="rules")
+    relations: Relations = Relations()
+    retrieval: Retrieval = Retrieval()
     prices: dict[str, Price] = Field(default_factory=dict)  # by model
     thresholds: Thresholds = Thresholds()
     alignment: Calibration = Calibration()
@@ -168,14 +184,21 @@ class Profile(Record):
         """By stage, in their order."""
         return {stage: getattr(self, stage) for stage in STAGES} | self.judges
 
+    def makers_of(self, recipe: str) -> dict[str, Record]:
+        """Relations have none."""
+        retrieval: dict[str, Record] = {"caption": self.caption, "query": self.query, "relevance": self.relevance}
+        return {MAIN_RECIPE: self.makers, "retrieval": retrieval}.get(recipe, {})
+
     def price(self, model: str) -> Price | None:
         """The profile's own, else OpenAI's, which holds only for the standard tier of service."""
-        is_standard = all(m.is_standard_tier for m in self.makers.values() if isinstance(m, Chat) and m.model == model)
+        makers = (*self.makers.values(), self.query, self.relevance)
+        is_standard = all(m.is_standard_tier for m in makers if isinstance(m, Chat) and m.model == model)
         return self.prices.get(model) or (LIST_PRICES.get(model) if is_standard else None)
 
-    def with_model(self, model: str) -> "Profile":
-        """The same profile with `model` in each LLM stage. Other judges stay, or they would all be one."""
-        makers = {stage: maker for stage in TEXT_STAGES if isinstance(maker := getattr(self, stage), Chat)}
+    def with_model(self, model: str, recipe: str = MAIN_RECIPE) -> "Profile":
+        """The same profile with `model` in each text LLM stage. Other judges stay, or they would all be one."""
+        stages = self.makers_of(recipe).keys() & {*TEXT_STAGES, "query"}
+        makers = {stage: maker for stage in stages if isinstance(maker := getattr(self, stage), Chat)}
         if not makers:
             raise InputError(
                 f"--model replaces the model of a profile's LLM stages, and the profile {self.name} has none. "

@@ -18,12 +18,12 @@ def respelt(answer: Any) -> Any:
     return _SPELLINGS.get(answer.strip(" .*").lower(), answer) if isinstance(answer, str) else answer
 
 
-def _not_a_boolean(score: Any) -> Any:
+def not_a_boolean(score: Any) -> Any:
     return str(score) if isinstance(score, bool) else score
 
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Rating = Annotated[Score, BeforeValidator(_not_a_boolean)]
+Rating = Annotated[Score, BeforeValidator(not_a_boolean)]
 
 
 class QuestionAndAnswer(BaseModel):

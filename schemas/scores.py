@@ -8,6 +8,7 @@ from pydantic import Field
 
 from mtqa.schemas.base import Record
 from mtqa.schemas.predictions import Entrant, Matching
+from mtqa.schemas.relations import relation_of
 from mtqa.schemas.summary import Spending
 from mtqa.schemas.tables import Table
 
@@ -30,6 +31,9 @@ class Form:
 METRICS = {  # in the paper's order
     "yes_no": Form("Yes/no", factor=100, chance=0.5),
     "short_answer": Form("Short", factor=100, chance=0.5),
+    "choice": Form("Choice", factor=100, chance=0.25),
+    "structural": Form("Structural", factor=100, chance=0.25),  # the groups of the choices
+    "attribute": Form("Attribute", factor=100, chance=0.25),
     "closed": Form("Both", factor=100, chance=0.5),
     "bleu": Form("BLEU", most=100, decimals=2),
     "rouge1": Form("ROUGE-1", most=100),
@@ -117,7 +121,7 @@ class Leaderboard(Record):
 
     def tables(self, is_narrow: bool = False) -> Iterator[Table]:
         """Those that have rows. For a narrow page, an interval stands under its value, and sentences apart."""
-        closed = [metric for metric in self.metrics if metric in ("yes_no", "short_answer", "closed")]
+        closed = [metric for metric in self.metrics if form_of(metric).chance]
         parts = {"Closed questions, % right": closed, "Sentences": self.metrics[len(closed) :]}
         tables = [
             *(
@@ -127,7 +131,7 @@ class Leaderboard(Record):
             ),
             self._controls(is_narrow),
             self._paired(),
-            *map(self._by_attribute, ("yes_no", "short_answer", self._of_sentences())),
+            *map(self._by_attribute, ("yes_no", "short_answer", "choice", self._of_sentences())),
             self._error_kinds(),
         ]
         return (table for table in tables if table.rows)
@@ -144,6 +148,10 @@ class Leaderboard(Record):
                 row |= {name: round(value, 6) for name, value in ends.items()}
             yield row
 
+    @property
+    def _is_on_relations(self) -> bool:
+        return any(relation_of(name) != name for score in self.scores for name in score.by_attribute)
+
     def _main(self, title: str, metrics: list[str], is_narrow: bool) -> Table:
         has_closed = "closed" in metrics
         rows = [
@@ -157,7 +165,7 @@ class Leaderboard(Record):
         headings = (
             "Model",
             "Path",
-            "Pairs",
+            "Anchors" if self._is_on_relations else "Pairs",
             *(form_of(metric).heading for metric in metrics),
             *["Unreadable"] * has_closed,
         )
@@ -199,10 +207,12 @@ class Leaderboard(Record):
         for name in names:
             figures = [score.by_attribute.get(name, {}).get(metric) for score in self.scores]
             most = max(figure.questions for figure in figures if figure)
-            rows.append((name.replace("_", " "), f"{most:,}", *(f.spelt(metric)[0] if f else "" for f in figures)))
-        return Table(
-            f"{form_of(metric).heading}, by attribute", ("Attribute", "Questions", *(s.name for s in self.scores)), rows
-        )
+            rows.append(
+                (relation_of(name).replace("_", " "), f"{most:,}", *(f.spelt(metric)[0] if f else "" for f in figures))
+            )
+        by = "Task" if self._is_on_relations else "Attribute"
+        headings = (by, "Questions", *(score.name for score in self.scores))
+        return Table(f"{form_of(metric).heading}, by {by.lower()}", headings, rows)
 
     def _error_kinds(self) -> Table:
         rows = [

@@ -12,6 +12,7 @@ from mtqa.schemas.prices import total
 from mtqa.schemas.profile import JUDGES, Thresholds
 from mtqa.schemas.quality import Quality
 from mtqa.schemas.questions import Question
+from mtqa.schemas.retrieval import GradeAlignment
 
 TITLES = {
     "scan": "Read files",
@@ -25,6 +26,14 @@ TITLES = {
     **{stage: f"4 Judge {number}" for number, stage in enumerate(JUDGES[1:], start=2)},
     "check": "Check",
     "filter": "Filter",
+    "sections": "Find sections",
+    "catalogue": "Catalogue",
+    "item": "Draw questions",
+    "clip": "Cut clips",
+    "measure_clip": "Measure clips",
+    "query": "Write queries",
+    "pool": "Pool candidates",
+    "relevance": "Grade",
     "planted": "Test the judge",
     "blind": "Ask without audio",
     "length": "Read lengths",
@@ -131,8 +140,17 @@ class Example(Record):
     questions: list[Question]
 
 
+class Items(Record):
+    """What a build of another recipe made."""
+
+    kinds: dict[str, int]  # of the kept items: by task, or by a query's style
+    clips: int
+    example: tuple[str, str] | None  # a kept item's id and words
+    alignment: GradeAlignment | None = None
+
+
 class Summary(Record):
-    """One run."""
+    """One run. Under another recipe, `kept`, `rejected`, `failed` and `questions` count its items."""
 
     run_id: int
     state: str  # as docs/store.md lists them under `runs`
@@ -163,6 +181,16 @@ class Summary(Record):
     alignment: Alignment | None = None
     quality: Quality | None = None  # only the build itself reports it
     unknown_licences: int | None = None  # tracks, and those whose sources differ; only the build itself reports it
+    items: Items | None = None
+
+    @property
+    def unit(self) -> str:
+        """What is kept or rejected."""
+        return {"relations": "questions", "retrieval": "queries"}.get(self.settings.recipe, "pairs")
+
+    @property
+    def made(self) -> int:
+        return self.kept + self.rejected + self.failed if self.items else self.pairs
 
 
 class RunRow(Record):
@@ -229,6 +257,7 @@ class Status(Record):
     settings: Settings | None = None
     current: Summary | None = None  # the run that made the dataset
     latest: Summary | None = None  # a later trial or unfinished run
+    others: list[Summary] = Field(default_factory=list)  # of each other recipe: its dataset, and any later run
     usage: list[ModelUsage] = Field(default_factory=list)  # over all runs
     building: Building | None = None
     cost_usd: float | None = 0  # over all runs; None means unknown

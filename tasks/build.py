@@ -1,8 +1,10 @@
 """What the stages of one build share."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Container
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -43,6 +45,8 @@ class Build:
         self.summary: Summary | None = None  # once it has finished
         self.quality: Quality | None = None  # once it is exported
         self.judged: set[str] = set()  # the pairs that were put to the judge so far
+        self.track_ids: dict[Path, str] = {}  # of each file that was read, copies included
+        self.waiting: Counter[str] = Counter()  # by stage of a dry run: items whose input does not exist yet
 
     def made(self, stage: str, kind: type[R]) -> dict[str, R]:
         """What an earlier stage of this build made, by subject."""

@@ -31,14 +31,19 @@ HASH_FILE = Function(hash_file, "file hash v1")
 
 @stage_task
 def caption(build: Build) -> None:
+    scanned = build.run.stored.artifacts("scan", Track)
+    caption_tracks(build, (track for i, track in scanned if i in build.tracks), len(build.tracks), "measure")
+
+
+def caption_tracks(build: Build, tracks: Iterable[Track], total: int, measured_in: str) -> None:
     todo = []
-    with build.run.stage("caption", "1 Caption", len(build.tracks)) as stage:
-        for track_id, track in build.run.stored.artifacts("scan", Track):
-            if track_id in build.tracks and track.caption:
-                stage.succeed(track_id, Caption(caption=track.caption), "library")
-            elif track_id in build.tracks:
+    with build.run.stage("caption", "1 Caption", total) as stage:
+        for track in tracks:
+            if track.caption:
+                stage.succeed(track.track_id, Caption(caption=track.caption), "library")
+            else:
                 todo.append(track)
-        measurements = build.made("measure", Measurement) if todo else {}
+        measurements = build.made(measured_in, Measurement) if todo else {}
         if todo and build.models.flamingo:
             clips = {track.track_id: (track.path, measurements[track.track_id].duration) for track in todo}
             check = partial(build.models.check_from, "caption")

@@ -21,14 +21,17 @@ from mtqa.tasks.build import Build
 AUDIO_TOKENS_PER_SECOND = 10  # OpenAI's
 # Assumed until a workspace has calls of its own. They follow from what the default prompts ask for, without reasoning.
 CAPTION_CHARACTERS = 1_800  # several paragraphs, as Music Flamingo writes
-CAPTIONS_AND_CHARACTERS = {"caption": (0, 0), "track_qa": (1, 100), "compare": (2, 2_600), "judge": (2, 1_600)}
-OUTPUT_TOKENS = {"caption": 450, "track_qa": 400, "compare": 650, "judge": 300}
+CAPTIONS_AND_CHARACTERS = {
+    "caption": (0, 0), "track_qa": (1, 100), "compare": (2, 2_600), "judge": (2, 1_600),
+    "query": (1, 100), "relevance": (0, 300),
+}  # fmt: skip
+OUTPUT_TOKENS = {"caption": 450, "track_qa": 400, "compare": 650, "judge": 300, "query": 60, "relevance": 60}
 
 
 def estimate(build: Build) -> Estimate:
     build.run.writer.flush()
-    waiting = _waiting(build)
-    counted = counts.stages(build.run.stored, tuple(build.profile.makers))
+    waiting = _waiting(build) if build.pairs else build.waiting
+    counted = counts.stages(build.run.stored, tuple(build.models.makers))
     stages = [_stage(build, count, waiting[role(count.stage)]) for count in counted]
     models = {build.models.chat[stage.stage].settings.model for stage in stages if stage.calls}
     own = models & build.profile.prices.keys()
@@ -83,14 +86,14 @@ def _maker(build: Build, count: StageCount, is_used: bool) -> str:
         return build.models.chat[count.stage].maker
     if is_used and count.stage == "caption":
         return "Music Flamingo"
-    return ", ".join(count.makers) or str(vars(build.profile.makers[count.stage])["maker"])
+    return ", ".join(count.makers) or str(vars(build.models.makers[count.stage])["maker"])
 
 
 def _assumed(build: Build, stage: str) -> Experience:
     known = [len(json.dumps(caption.caption)) for _, caption in build.run.stored.artifacts("caption", Caption)]
     captions, rest = CAPTIONS_AND_CHARACTERS[stage]
     lengths = known + [CAPTION_CHARACTERS] * len(build.run.backlogs["caption"].subjects)
-    return Experience(0, 1, captions * fmean(lengths) + rest, 1 / BYTES_PER_TOKEN, 0, OUTPUT_TOKENS[stage])
+    return Experience(0, 1, captions * fmean(lengths or [0]) + rest, 1 / BYTES_PER_TOKEN, 0, OUTPUT_TOKENS[stage])
 
 
 def expected_usage(fixed_characters: int, backlog: Backlog, past: Experience, calls: int, output_cap: int) -> Usage:

@@ -17,23 +17,31 @@ from mtqa.providers.batch_api import BatchApi
 from mtqa.providers.chat import ChatModel
 from mtqa.providers.flamingo import MusicFlamingo
 from mtqa.schemas.calls import Template
-from mtqa.schemas.profile import AudioChat, Chat, Flamingo, Profile, role
+from mtqa.schemas.profile import MAIN_RECIPE, AudioChat, Chat, Flamingo, Profile, role
 from mtqa.schemas.replies import CompareReply, JudgeReply, TrackReply
+from mtqa.schemas.retrieval import QueryReply
 from mtqa.store import cache
 from mtqa.store.database import Connection
 from mtqa.tasks.captioner import check_on_worker
 
-REPLIES = {"track_qa": TrackReply, "compare": CompareReply, "judge": JudgeReply}
+REPLIES = {"track_qa": TrackReply, "compare": CompareReply, "judge": JudgeReply, "query": QueryReply}
 
 
 class Models:
     def __init__(
-        self, profile: Profile, prompts: dict[str, str], cluster: Cluster | None, is_batch: bool, is_dry: bool
+        self,
+        profile: Profile,
+        prompts: dict[str, str],
+        cluster: Cluster | None,
+        is_batch: bool,
+        is_dry: bool,
+        recipe: str = MAIN_RECIPE,
     ) -> None:
         self.prompts, self._profile, self._cluster, self._is_batch = prompts, profile, cluster, is_batch
-        self.chat = {stage: ChatModel(maker) for stage, maker in profile.makers.items() if isinstance(maker, Chat)}
-        self.flamingo = MusicFlamingo(profile.caption) if isinstance(profile.caption, Flamingo) else None
-        self._checked = set(profile.makers if is_dry else ())  # a dry run needs no model
+        self.makers = profile.makers_of(recipe)
+        self.chat = {stage: ChatModel(maker) for stage, maker in self.makers.items() if isinstance(maker, Chat)}
+        self.flamingo = MusicFlamingo(own) if isinstance(own := self.makers.get("caption"), Flamingo) else None
+        self._checked = set(self.makers if is_dry else ())  # a dry run needs no model
 
     def template(self, stage: str) -> Template:
         """Of a stage that `chat` holds."""
@@ -75,9 +83,12 @@ class Models:
             unused.append("caption")
         self._check(stage for stage in unused if needs_captions or stage != "caption")
 
+    def check_all(self, needs_captions: bool) -> None:
+        self._check(stage for stage in self.makers if needs_captions or stage != "caption")
+
     def check_from(self, stage: str) -> None:
         """Check a stage that is about to do new work, and the later ones, which that work will reach."""
-        stages = list(self._profile.makers)
+        stages = list(self.makers)
         self._check(stages[stages.index(stage) :])
 
     def _has_replies(self, connection: Connection, stage: str) -> bool:

@@ -40,7 +40,8 @@ def scan(build: Build) -> None:
         if isinstance(identity, ItemError):
             skipped.add((str(entry.path), str(identity)))
         else:
-            copies[identity.audio_hash[:ID_LENGTH]].append(entry)
+            build.track_ids[entry.path] = track_id = identity.audio_hash[:ID_LENGTH]
+            copies[track_id].append(entry)
             embedded[entry.path] = identity.tags
 
     stage = run.silent_stage("scan", len(copies))
@@ -119,7 +120,7 @@ def _admit(build: Build, tracks: dict[str, Track]) -> Iterator[tuple[str, str]]:
     for track in list(tracks.values()):
         if build.profile.licences and not licences.is_among(track.licence, build.profile.licences):
             refused[licences.normalised(track.licence) or licences.UNKNOWN].append(tracks.pop(track.track_id))
-        elif isinstance(build.profile.caption, LibraryCaptions) and not track.caption:
+        elif isinstance(build.models.makers.get("caption"), LibraryCaptions) and not track.caption:
             yield str(tracks.pop(track.track_id).path), NO_CAPTION
     for licence, some in refused.items():
         example = min(track.path for track in some)

@@ -11,7 +11,7 @@ def assign(
     ids: Iterable[str], shares: dict[str, float], stored: dict[str, str], paid: Iterable[tuple[str, str]], seed: int
 ) -> dict[str, str]:
     """A track keeps its stored split, and a paid pair stays whole. The rest go where most are lacking."""
-    groups = _joined(ids, paid)
+    groups = joined(ids, paid)
     wanted = {name: share * sum(map(len, groups)) for name, share in shares.items()}
     fixed = [{stored[track_id] for track_id in group if track_id in stored} for group in groups]
     if any(len(names) > 1 or not names <= shares.keys() for names in fixed):
@@ -28,7 +28,8 @@ def assign(
     return splits
 
 
-def _joined(ids: Iterable[str], pairs: Iterable[tuple[str, str]]) -> list[list[str]]:
+def joined(ids: Iterable[str], pairs: Iterable[tuple[str, str]]) -> list[list[str]]:
+    """The groups that the pairs link."""
     groups = {track_id: [track_id] for track_id in ids}
     for one, another in pairs:
         small, large = sorted((groups[one], groups[another]), key=len)

@@ -1,5 +1,6 @@
 """A small band: drums, bass, chords and a melody, playing four chords in a given key and tempo."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,6 +11,7 @@ from mtqa.audio.decode import RATE, Samples
 from mtqa.audio.key import TONICS
 
 Wave = NDArray[np.float64]
+Sound = tuple[float, Wave]  # with the beat on which it starts
 Timbre = Literal["mellow", "hollow", "reedy", "buzzy"]
 
 SECONDS = 24  # at least; a piece ends with its phrase
@@ -32,39 +34,53 @@ class Piece:
 
 def render(piece: Piece) -> Samples:
     """The same piece always gives the same samples."""
-    random = np.random.default_rng(piece.bpm)
-    tonic, mode = piece.key.split()
-    scale, root = SCALES[mode], 48 + TONICS.index(tonic)
-    beat = 60 / piece.bpm
-    beats = 16 * int(np.ceil(SECONDS / beat / 16))
-    mix = np.zeros(int((beats + 2) * beat * RATE))
-    low = 10 ** (piece.bass_db / 20)
-
-    def play(at_beat: float, sound: Wave) -> None:
-        start = round(at_beat * beat * RATE)
-        mix[start : start + len(sound)] += sound
-
-    def note(degree: int, octave: int, length: float, timbre: Timbre) -> Wave:
-        return _tone(root + 12 * (octave + degree // 7) + scale[degree % 7], length * beat, timbre)
-
-    for number in range(beats):
-        chord = PROGRESSION[number // 2 % len(PROGRESSION)]
-        play(number, 0.9 * _snare(random, piece.timbre) if number % 2 else 1.2 * low * _kick())
-        play(number, 0.45 * low * note(chord, -1 if root + scale[chord] < 60 else -2, 0.9, "mellow"))
-        if number % 2 == 0:
-            for step in (0, 2, 4):
-                play(number, 0.2 * note(chord + step, 1, 1.9, piece.timbre))
-        for part in range(piece.notes_per_beat):
-            at = number + part / piece.notes_per_beat
-            step = int(random.choice((0, 2, 4) if part % 2 == 0 else (0, 1, 2, 3, 4)))
-            play(at, 0.25 * note(chord + step, 2, 0.85 / piece.notes_per_beat, piece.timbre))
-            play(at, TIMBRES[piece.timbre][2] * _hat(random))
-    mix = mix[: round(beats * beat * RATE)]
+    beats = 16 * int(np.ceil(SECONDS / (60 / piece.bpm) / 16))
+    mix = _played(piece, beats, (sound for _, sound in _sounds(piece, beats, PROGRESSION, piece.bpm)))
     # Two swells, so that each half has the dynamics of the whole.
     wave = np.clip(2 * np.cos(np.linspace(0, 4 * np.pi, len(mix))), -1, 1)
     mix *= 10 ** (-piece.swell_db * wave / 40)
     mix *= 10 ** (piece.level_db / 20) / np.sqrt(np.mean(mix**2))
     return np.tanh(mix).astype(np.float32)
+
+
+def render_parts(piece: Piece, beats: int, chords: Sequence[int], seed: int) -> dict[str, Wave]:
+    """By player."""
+    sounds = list(_sounds(piece, beats, chords, seed))
+    players = {player for player, _ in sounds}
+    return {name: _played(piece, beats, (sound for player, sound in sounds if player == name)) for name in players}
+
+
+def _played(piece: Piece, beats: int, sounds: Iterable[Sound]) -> Wave:
+    beat = 60 / piece.bpm
+    mix = np.zeros(int((beats + 2) * beat * RATE))
+    for at_beat, sound in sounds:
+        start = round(at_beat * beat * RATE)
+        mix[start : start + len(sound)] += sound
+    return mix[: round(beats * beat * RATE)]
+
+
+def _sounds(piece: Piece, beats: int, chords: Sequence[int], seed: int) -> Iterator[tuple[str, Sound]]:
+    """Each with its player."""
+    random = np.random.default_rng(seed)
+    tonic, mode = piece.key.split()
+    scale, root = SCALES[mode], 48 + TONICS.index(tonic)
+    beat, low = 60 / piece.bpm, 10 ** (piece.bass_db / 20)
+
+    def note(degree: int, octave: int, length: float, timbre: Timbre) -> Wave:
+        return _tone(root + 12 * (octave + degree // 7) + scale[degree % 7], length * beat, timbre)
+
+    for number in range(beats):
+        chord = chords[number // 2 % len(chords)]
+        yield "drums", (number, 0.9 * _snare(random, piece.timbre) if number % 2 else 1.2 * low * _kick())
+        yield "bass", (number, 0.45 * low * note(chord, -1 if root + scale[chord] < 60 else -2, 0.9, "mellow"))
+        if number % 2 == 0:
+            for step in (0, 2, 4):
+                yield "chords", (number, 0.2 * note(chord + step, 1, 1.9, piece.timbre))
+        for part in range(piece.notes_per_beat):
+            at = number + part / piece.notes_per_beat
+            step = int(random.choice((0, 2, 4) if part % 2 == 0 else (0, 1, 2, 3, 4)))
+            yield "melody", (at, 0.25 * note(chord + step, 2, 0.85 / piece.notes_per_beat, piece.timbre))
+            yield "hats", (at, TIMBRES[piece.timbre][2] * _hat(random))
 
 
 def _time(seconds: float) -> Wave:

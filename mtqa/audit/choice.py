@@ -1,7 +1,7 @@
 """Which run a command is about."""
 
 from mtqa.errors import InputError
-from mtqa.schemas.options import MAIN_RECIPE
+from mtqa.schemas.options import MAIN_RECIPE, OTHER_RECIPES, recipe_flag
 from mtqa.store import runs
 from mtqa.store.database import Connection
 from mtqa.store.runs import StoredRun
@@ -21,14 +21,25 @@ def numbered(connection: Connection, run_id: int) -> StoredRun:
     raise InputError(f"There is no run {run_id}: the workspace has {len(stored)}. mtqa status lists them.")
 
 
-def dataset_run(connection: Connection) -> StoredRun:
-    if run := runs.current_run(connection):
+def dataset_run(connection: Connection, recipe: str = MAIN_RECIPE) -> StoredRun:
+    if run := runs.current_run(connection, recipe):
         return run
+    if recipe != MAIN_RECIPE:
+        raise NoRunError(f"This workspace has no {recipe} dataset yet. Run mtqa build{recipe_flag(recipe)}.")
     if (latest := runs.latest_run(connection)) and latest.state == "waiting":
         raise NoRunError(
             "There is no dataset yet: the build waits for ratings. Rate with mtqa audit, then build again."
         )
+    if others := other_datasets(connection):
+        raise NoRunError(
+            f"This workspace has no comparative questions, but only those of --recipe {', '.join(others)}."
+        )
     raise NoRunError("No build has finished in this workspace yet. Run mtqa build.")
+
+
+def other_datasets(connection: Connection) -> dict[str, StoredRun]:
+    """By recipe."""
+    return {recipe: run for recipe in OTHER_RECIPES if (run := runs.current_run(connection, recipe))}
 
 
 def shown_run(connection: Connection, run_id: int | None = None) -> StoredRun:

@@ -14,6 +14,7 @@ from mtqa.store.runs import StoredRun
 
 
 def explain(run: StoredRun, found: Found) -> Explanation:
+    assert found.kind != "item"
     if found.pair_id:
         sides = run.artifact("pair", found.pair_id, Pair)
         tracks = _tracks(run, [sides.track_a, sides.track_b])
@@ -31,7 +32,7 @@ def explain(run: StoredRun, found: Found) -> Explanation:
         tracks=tracks,
         pair=pair,
         pairs=[] if pair else _partnerships(run, found.id),
-        cost_usd=_cost(step for account in (*tracks, pair) if account for step in account.steps),
+        cost_usd=cost_of(step for account in (*tracks, pair) if account for step in account.steps),
     )
 
 
@@ -46,7 +47,7 @@ def _tracks(run: StoredRun, ids: list[str]) -> list[TrackAccount]:
             caption=captions.get(i),
             track_qa=answers[i].items if i in answers else [],
             steps=steps,
-            cost_usd=_cost(steps),
+            cost_usd=cost_of(steps),
             findings=checks[i].findings if i in checks else [],
         )
         for i in ids
@@ -66,7 +67,6 @@ def _pair(run: StoredRun, pair_id: str) -> PairAccount:
         for found in run.some(stage, Judgement, [pair_id]).values()
     }
     checks = {q.type: q for found in run.some("check", PairCheck, [pair_id]).values() for q in found.questions}
-    overridden = [Event(at=o.made_at, run_id=None, by=o.person, outcome=o.outcome, reason=o.note) for o in overrides]
     return PairAccount(
         pair_id=pair_id,
         decision=decision,
@@ -84,9 +84,15 @@ def _pair(run: StoredRun, pair_id: str) -> PairAccount:
             for question in (comparison.questions if comparison else ())
         ],
         steps=steps,
-        history=sorted([*trail.decisions(run, pair_id), *overridden], key=lambda event: event.at),
-        cost_usd=_cost(steps),
+        history=history_of(run, pair_id),
+        cost_usd=cost_of(steps),
     )
+
+
+def history_of(run: StoredRun, subject: str) -> list[Event]:
+    log = reviews.override_log(run.connection, subject)
+    overridden = [Event(at=o.made_at, run_id=None, by=o.person, outcome=o.outcome, reason=o.note) for o in log]
+    return sorted([*trail.decisions(run, subject), *overridden], key=lambda event: event.at)
 
 
 def _partnerships(run: StoredRun, track_id: str) -> list[Partnership]:
@@ -105,7 +111,7 @@ def _steps(run: StoredRun, subject: str, *stages: str) -> list[Step]:
     return [step for stage in stages if (step := trail.step(run, stage, subject))]
 
 
-def _cost(steps: Iterable[Step]) -> float | None:
+def cost_of(steps: Iterable[Step]) -> float | None:
     """As `mtqa status` counts: without the calls that brought no reply. Two tracks may share a call."""
     calls = {call.call_id: call for step in steps for call in step.calls if call.status != "error"}
     return total(call.cost_usd for call in calls.values())

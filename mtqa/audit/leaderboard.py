@@ -8,14 +8,15 @@ from statistics import fmean
 
 from mtqa.errors import InputError
 from mtqa.metrics import grouped, overlap
-from mtqa.schemas.benchmark import CHOICES, swapped
+from mtqa.schemas.benchmark import CLOSED, swapped
 from mtqa.schemas.predictions import MATCHINGS, Entrant, Marked, Matching
 from mtqa.schemas.questions import CRITERIA
+from mtqa.schemas.relations import group_of
 from mtqa.schemas.scores import METRICS, Difference, Figure, Leaderboard, Official, Score, form_of
 
 MUCH = 0.05  # of an accuracy, between two matchings
 WEAK = 3  # the paper sorts the sentences that are judged under this by their fault
-ACCURACIES = (*CHOICES, "closed")
+ACCURACIES = [name for name, form in METRICS.items() if form.chance]
 
 
 @dataclass(frozen=True)
@@ -59,9 +60,9 @@ def score(sheet: Sheet, matching: Matching) -> Score:
     for answer in answers:
         if answer.item.attribute:
             attributes[answer.item.attribute].append(answer)
-    by_type = {kind: some for kind in CHOICES if (some := [a for a in answers if a.item.type == kind])}
+    by_type = {kind: some for kind in CLOSED if (some := [a for a in answers if a.item.type == kind])}
     by_matching = {m: {kind: fmean(a.is_right[m] for a in some) for kind, some in by_type.items()} for m in MATCHINGS}
-    tracks = {t: h for a in answers for t, h in zip((a.item.track_a, a.item.track_b), a.hearings, strict=False)}
+    tracks = {t: h for a in answers for t, h in zip(a.item.heard, a.hearings, strict=False)}
     found = Score(
         **dict(_official(answers, figures)),
         **dict(sheet.entrant),
@@ -83,7 +84,8 @@ def score(sheet: Sheet, matching: Matching) -> Score:
 def _values(answer: Marked, matching: Matching) -> dict[str, float]:
     """By metric. A judge's failed call gives none."""
     if answer.is_right:
-        return dict.fromkeys((answer.item.type, "closed"), float(answer.is_right[matching]))
+        group = [group_of(answer.item.attribute)] if answer.item.type == "choice" and answer.item.attribute else []
+        return dict.fromkeys((answer.item.type, *group, "closed"), float(answer.is_right[matching]))
     return answer.overlap | {f"judge {judge}": grade.mean for judge, grade in answer.grades.items() if grade}
 
 

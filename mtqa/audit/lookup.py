@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Literal
 
-from mtqa.audit.choice import shown_run
+from mtqa.audit.choice import other_datasets, shown_run
 from mtqa.errors import InputError
+from mtqa.schemas.options import OTHER_RECIPES
 from mtqa.schemas.reviews import ID_MARK
 from mtqa.store import runs
 from mtqa.store.database import Connection
@@ -16,9 +17,13 @@ from mtqa.store.runs import StoredRun
 CANDIDATES_SHOWN = 8
 
 
+class _AmbiguousError(InputError):
+    pass
+
+
 @dataclass(frozen=True)
 class Found:
-    kind: Literal["pair", "question", "track"]
+    kind: Literal["pair", "question", "track", "item"]
     id: str
     pair_id: str | None = None
     name: str = ""
@@ -27,9 +32,28 @@ class Found:
 def find(
     connection: Connection, text: str, run_id: int | None = None, is_building: bool = False
 ) -> tuple[StoredRun, Found]:
-    """In the given run; or else in the dataset, and then in a later trial or unfinished build."""
+    """In the given run; or else in the dataset, a later trial or unfinished build, and the other recipes' datasets."""
     if not text.strip():
         raise InputError("Give an id, the start of one, or a track's name.")
+    given = [run for run in runs.all_runs(connection, None) if run.run_id == run_id and run.recipe in OTHER_RECIPES]
+    others = given if run_id is not None else list(other_datasets(connection).values())
+    start = _folded(text).removeprefix(ID_MARK) or text
+    try:
+        return _of_the_pairs(connection, text, run_id, is_building)
+    except _AmbiguousError:
+        raise
+    except InputError as error:
+        items = {Found("item", i, i): run for run in others for i in run.makers("filter") if i.startswith(start)}
+        if items:
+            found = _only(list(items), text)
+            return items[found], found
+        if given or (others and not runs.latest_run(connection)):
+            recipes = " or ".join(run.recipe for run in others)
+            raise InputError(f"No item of --recipe {recipes} has an id that begins {text!r}.") from error
+        raise
+
+
+def _of_the_pairs(connection: Connection, text: str, run_id: int | None, is_building: bool) -> tuple[StoredRun, Found]:
     ended = [run for run in runs.all_runs(connection) if not (is_building and run.state == "running")]
     latest = next((run for run in reversed(ended) if run.kind in ("build", "trial")), None)
     if is_building and not latest:
@@ -71,7 +95,7 @@ def _only(matches: list[Found], text: str) -> Found:
         return matches[0]
     listed = "".join(f"\n  {found.kind} {found.id} {found.name}".rstrip() for found in matches[:CANDIDATES_SHOWN])
     more = f"\n  and {len(matches) - CANDIDATES_SHOWN:,} more" if len(matches) > CANDIDATES_SHOWN else ""
-    raise InputError(f"{text!r} could be any of these. Give one's id:{listed}{more}")
+    raise _AmbiguousError(f"{text!r} could be any of these. Give one's id:{listed}{more}")
 
 
 def _folded(text: str) -> str:

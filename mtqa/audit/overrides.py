@@ -4,6 +4,7 @@ from pydantic import ValidationError
 
 from mtqa.errors import InputError
 from mtqa.schemas.base import describe
+from mtqa.schemas.options import MAIN_RECIPE
 from mtqa.schemas.questions import Comparison
 from mtqa.schemas.reviews import Override
 from mtqa.store import reviews
@@ -16,6 +17,8 @@ def override(run: StoredRun, pair_id: str, action: str, person: str, note: str) 
     """The entry to store, if the action makes sense."""
     if action not in OUTCOMES:
         raise InputError(f"An override is one of {', '.join(OUTCOMES)}, and not {action!r}.")
+    if action == "keep" and run.recipe != MAIN_RECIPE:
+        raise InputError(f"An item of --recipe {run.recipe} can be dropped, and a drop undone, but it cannot be kept.")
     if not reviews.rulings(run, [pair_id]):
         raise InputError(f"Run {run.run_id} made no decision on the pair {pair_id}, so there is none to override.")
     comparison = run.some("compare", Comparison, [pair_id]).get(pair_id)

@@ -3,7 +3,10 @@
 from contextlib import suppress
 
 from mtqa.audit.alignment import align
+from mtqa.audit.items import overview
+from mtqa.schemas.options import MAIN_RECIPE, OTHER_RECIPES
 from mtqa.schemas.prices import total
+from mtqa.schemas.profile import Thresholds
 from mtqa.schemas.questions import QUESTION_TYPES, Comparison, Pair
 from mtqa.schemas.reviews import REVISION_FILE
 from mtqa.schemas.summary import Example, Status, Summary
@@ -14,9 +17,15 @@ from mtqa.store.reserve import Reserve
 from mtqa.store.runs import StoredRun
 from mtqa.store.workspace import Workspace
 
+FUNNELS = {
+    "relations": ("sections", "item", "clip"),
+    "retrieval": ("clip", "measure_clip", "caption", "query", "pool", "relevance"),
+}
+
 
 def summarise(run: StoredRun, workspace: Workspace) -> Summary:
-    funnel = ("scan", "measure", "pair", *run.profile.makers, "filter")
+    is_main = run.recipe == MAIN_RECIPE
+    funnel = ("scan", "measure", *FUNNELS.get(run.recipe, ("pair", *run.profile.makers)), "filter")
     stages = {count.stage: count for count in counts.stages(run, funnel)}
     decided = counts.decided(run)
     outcomes, overrides = decided.outcomes, sum(decided.overridden.values())
@@ -26,25 +35,26 @@ def summarise(run: StoredRun, workspace: Workspace) -> Summary:
         is_trial=run.is_trial,
         settings=run.settings,
         policy=run.profile.policy,
-        dataset=str(workspace.export_folder(run.is_trial)) if run.state == "finished" else None,
+        dataset=str(workspace.export_folder(run.is_trial, run.recipe)) if run.state == "finished" else None,
         stages=list(stages.values()),
         tracks=stages["measure"].done,
-        pairs=stages["pair"].done,
+        pairs=stages["pair"].done if is_main else 0,
         kept=outcomes["kept"],
         rejected=outcomes["rejected"],
         failed=outcomes["failed"],
-        questions=len(QUESTION_TYPES) * outcomes["kept"],
+        questions=(len(QUESTION_TYPES) if is_main else 1) * outcomes["kept"],
         calls=sum(count.calls for count in stages.values()),
         rules=decided.rules,
         problems=run.notes("problem"),
         warnings=[note.message for note in run.notes("warning")],
-        example=_example(run, decided.first_kept) if decided.first_kept else None,
+        example=_example(run, decided.first_kept) if is_main and decided.first_kept else None,
         cost_usd=counts.cost(run),
-        thresholds=run.profile.thresholds,
+        thresholds=run.profile.thresholds if is_main else Thresholds(),
         refiltered_from=run.refiltered_from,
         overrides=overrides,
         lapsed_overrides=reviews.count_overrides(run) - overrides,
-        alignment=align(run) if stages["judge"].done and run.state != "planned" else None,
+        alignment=align(run) if is_main and stages["judge"].done and run.state != "planned" else None,
+        items=None if is_main else overview(run),
     )
 
 
@@ -73,7 +83,8 @@ def stored_status(connection: Connection, workspace: Workspace) -> Status:
         workspace=str(workspace.root),
         settings=settings,
         current=summarise(current, workspace) if current else None,
-        latest=later.model_copy(update={"state": "stopped"}) if later and later.state == "running" else later,
+        latest=later and _ended(later),
+        others=[_ended(summarise(run, workspace)) for run in _other_runs(connection)],
         usage=usage,
         cost_usd=total(part.cost_usd for part in usage),
         unstored_calls=sum(table == "calls" for table, _ in Reserve(workspace.reserve).rows()),
@@ -83,12 +94,21 @@ def stored_status(connection: Connection, workspace: Workspace) -> Status:
     )
 
 
-def is_export_behind(connection: Connection, workspace: Workspace) -> bool:
+def _ended(summary: Summary) -> Summary:
+    return summary.model_copy(update={"state": "stopped"}) if summary.state == "running" else summary
+
+
+def _other_runs(connection: Connection) -> list[StoredRun]:
+    found = (find(connection, recipe) for recipe in OTHER_RECIPES for find in (runs.current_run, runs.latest_run))
+    return list({run.run_id: run for run in found if run}.values())
+
+
+def is_export_behind(connection: Connection, workspace: Workspace, recipe: str = MAIN_RECIPE) -> bool:
     try:
-        written = (workspace.export_folder(is_trial=False) / REVISION_FILE).read_bytes()
+        written = (workspace.export_folder(False, recipe) / REVISION_FILE).read_bytes()
     except OSError:
         written = b"0"
-    return written != b"%d" % reviews.revision(connection)
+    return written != b"%d" % reviews.revision(connection, recipe)
 
 
 def read_status(workspace: Workspace) -> Status:

@@ -6,7 +6,8 @@ from textwrap import indent
 
 from mtqa.cli.terminal import line, say
 from mtqa.schemas.checks import REJECTING, Finding
-from mtqa.schemas.explanation import Diff, Explanation, PairAccount, QuestionAccount, Step, TrackAccount
+from mtqa.schemas.excerpts import ItemAccount
+from mtqa.schemas.explanation import Diff, Event, Explanation, PairAccount, QuestionAccount, Step, TrackAccount
 from mtqa.schemas.prices import dollars
 from mtqa.schemas.questions import SIDES
 from mtqa.schemas.reviews import SCALES, Ruling
@@ -42,6 +43,22 @@ def print_explanation(found: Explanation, is_brief: bool) -> None:
         for pair in found.pairs:
             say(f"  {pair.pair_id} with {line(pair.partner)}\n    {_spelt(pair.decision)}")
         say(f"\nCost: {dollars(found.cost_usd)}, without its pairs.")
+
+
+def print_item(found: ItemAccount, is_brief: bool) -> None:
+    say(f"Item {found.id} of --recipe {found.recipe}, in run {found.run_id}: {found.kind}", "bold")
+    say(f"  {line(found.text)}\n  Its labels follow from: {line(found.rule)}")
+    prompts: set[str] = set()
+    for step in () if is_brief else found.steps:
+        _print_step(step, prompts)
+    for clip in found.clips:
+        say(f"\n{clip.label}  clip {clip.excerpt.clip_id}: {line(clip.verdict)}", "bold" * clip.is_right)
+        say(f"   {line(clip.source)}")
+        for step in () if is_brief else clip.steps:
+            _print_step(step, prompts)
+    _print_history(found.history)
+    say(f"\nDecision: {_spelt(found.decision)}", "bold")
+    say(f"Cost: {dollars(found.cost_usd)}.")
 
 
 def _print_track(title: str, account: TrackAccount, is_brief: bool) -> None:
@@ -116,13 +133,17 @@ def _tone(finding: Finding) -> str:
     return "red" if finding.status == "contradicted" else ""
 
 
-def _print_decision(found: Explanation, pair: PairAccount) -> None:
-    if len(pair.history) > 1:
+def _print_history(history: list[Event]) -> None:
+    if len(history) > 1:
         say("\nHistory", "bold")
-        for event in pair.history:
+        for event in history:
             who = f"run {event.run_id}, a {event.by}" if event.run_id else f"override by {event.by}"
             what = ": ".join(filter(None, (event.outcome or "taken back", line(event.reason))))
             say(f"  {event.at:%Y-%m-%d %H:%M} UTC, {who}. {what.capitalize()[0]}{what[1:]}")
+
+
+def _print_decision(found: Explanation, pair: PairAccount) -> None:
+    _print_history(pair.history)
     say(f"\nDecision: {_spelt(pair.decision)}", "bold")
     if decision := pair.decision:
         if decision.overridden_by:

@@ -12,18 +12,22 @@ from mtqa.cli.conventions import (
     BudgetOption,
     DryRunOption,
     JsonOption,
+    RecipeOption,
     RetryOption,
     WorkspaceOption,
     reporting_errors,
 )
 from mtqa.cli.tables import print_estimate, print_summary
+from mtqa.schemas.options import MAIN_RECIPE
 from mtqa.schemas.summary import Summary
 
 
-def demo(workspace: WorkspaceOption = Path("data/demo"), as_json: JsonOption = False) -> None:
-    """Synthesise 16 short pieces and build a benchmark from them, offline."""
+def demo(
+    recipe: RecipeOption = MAIN_RECIPE, workspace: WorkspaceOption = Path("data/demo"), as_json: JsonOption = False
+) -> None:
+    """Synthesise a small library and build a benchmark from them, offline."""
     with reporting_errors(as_json, WAY_ON):
-        summary = mtqa.demo(workspace)
+        summary = mtqa.demo(workspace, recipe=recipe)
     _report(summary, as_json)
 
 
@@ -35,6 +39,7 @@ def build(
         ),
     ] = None,
     workspace: WorkspaceOption = Path("data"),
+    recipe: RecipeOption = MAIN_RECIPE,
     profile: Annotated[
         str | None, typer.Option(metavar="NAME|FILE", help="offline (at first), paper, verified, or a TOML file.")
     ] = None,
@@ -94,6 +99,7 @@ def build(
             pairs=pairs,
             splits=splits,
             take_new_tags=take_new_tags,
+            recipe=recipe,
         )
     _report(summary, as_json)
 

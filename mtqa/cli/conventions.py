@@ -17,6 +17,7 @@ RunOption = Annotated[int | None, typer.Option("--run", metavar="N", help="Anoth
 AudioDirOption = Annotated[
     list[Path] | None, typer.Option(metavar="DIR", help="Where a table's audio is, if not beside it. May be repeated.")
 ]
+RecipeOption = Annotated[str, typer.Option(metavar="comparative|relations|retrieval", help="Which kind of benchmark.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object on standard output.")]
 SeedOption = Annotated[int, typer.Option(metavar="N", help="Another seed gives another sample.")]
 DryRunOption = Annotated[

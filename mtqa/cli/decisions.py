@@ -6,10 +6,11 @@ from typing import Annotated
 import typer
 
 import mtqa
-from mtqa.cli.accounts import print_diff, print_explanation
+from mtqa.cli.accounts import print_diff, print_explanation, print_item
 from mtqa.cli.conventions import JsonOption, RunOption, WorkspaceOption, reporting_errors
 from mtqa.cli.tables import print_outcome
 from mtqa.cli.terminal import say
+from mtqa.schemas.excerpts import ItemAccount
 
 AllOption = Annotated[bool, typer.Option("--all", help="List every decision that flipped.")]
 Least = Annotated[int | None, typer.Option(metavar="1-5", help="For this criterion alone.")]
@@ -17,7 +18,7 @@ Least = Annotated[int | None, typer.Option(metavar="1-5", help="For this criteri
 
 def explain(
     name: Annotated[
-        str, typer.Argument(metavar="ID", help="Of a pair, question or track; or its start; or a track's name.")
+        str, typer.Argument(metavar="ID", help="Of a pair, question, track or item; or its start; or a track's name.")
     ],
     brief: Annotated[bool, typer.Option("--brief", help="Leave out the captions, prompts and raw replies.")] = False,
     run: RunOption = None,
@@ -29,6 +30,8 @@ def explain(
         found = mtqa.explain(name, workspace=workspace, run=run)
     if as_json:
         print(found.model_dump_json())
+    elif isinstance(found, ItemAccount):
+        print_item(found, brief)
     else:
         print_explanation(found, brief)
 
@@ -101,5 +104,5 @@ def override(
     if as_json:
         print(made.model_dump_json())
     else:
-        say(f"The pair {made.pair_id} is {made.outcome or 'left to the filter again'}.")
-        say("`mtqa export`, or the next build, writes that into the dataset's folder.")
+        say(f"{made.pair_id} is {made.outcome or 'left to the filter again'}.")
+        say("`mtqa export` with its --recipe, or the next build, writes that into the dataset's folder.")

@@ -13,6 +13,8 @@ from mtqa.cli.tables import print_spending
 from mtqa.cli.terminal import line, print_report, say
 from mtqa.errors import InputError
 from mtqa.schemas.base import markdown_text, printable
+from mtqa.schemas.options import MAIN_RECIPE
+from mtqa.schemas.ranking import RunScore
 from mtqa.schemas.scores import Leaderboard, Standings
 
 MatchingOption = Annotated[
@@ -50,6 +52,7 @@ def evaluate(
     ] = False,
     sample: Annotated[int | None, typer.Option(metavar="N", help="Only so many pairs.")] = None,
     seed: given.SeedOption = 0,
+    recipe: Annotated[str, typer.Option(metavar="comparative|relations", help="Which dataset.")] = MAIN_RECIPE,
     split: Annotated[str | None, typer.Option(metavar="NAME", help="Of the dataset; by default test.")] = None,
     audio_dir: Annotated[list[Path] | None, typer.Option(metavar="DIR", help="The file's audio.")] = None,
     max_seconds: Annotated[float | None, typer.Option(metavar="S", help="Give only the start of each track.")] = None,
@@ -73,7 +76,12 @@ def evaluate(
 
 def score(
     context: typer.Context,
-    file: Annotated[Path, typer.Argument(metavar="PREDICTIONS", help="As the paper's runner writes them.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="PREDICTIONS", help="As the paper's runner writes them, or a TREC run.")
+    ],
+    gold: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A run's qrels, or the test.jsonl of predictions that have ids.")
+    ] = None,
     matching: MatchingOption = "fair",
     judge: JudgeOption = None,
     bertscore: BertOption = False,
@@ -86,11 +94,21 @@ def score(
     workspace: given.WorkspaceOption = Path("data"),
     as_json: given.JsonOption = False,
 ) -> None:
-    """Score a file of predictions. It needs no build."""
+    """Score a file of predictions, or a retriever's run. It needs no build."""
+    from mtqa.libraries.trec import is_run
+
     with given.reporting_errors(as_json, given.WAY_ON):
-        found = mtqa.score(file, **_options(context))
+        if (is_trec := is_run(file)) and (judge or bertscore or bertscore_model or matching != "fair"):
+            raise InputError(f"{file} is a TREC run, and --judge, --bertscore and --matching are for answers.")
+        found = (
+            mtqa.score_run(file, gold=gold, workspace=workspace) if is_trec else mtqa.score(file, **_options(context))
+        )
     if as_json:
         print(found.model_dump_json())
+    elif isinstance(found, RunScore):
+        print_report(found.table())
+        for warning in found.warnings:
+            say(warning)
     else:
         _print(Leaderboard(benchmark=str(file), matching=found.matching, scores=[found], differences=[]))
         print_spending(found)

@@ -11,11 +11,15 @@ import typer
 import mtqa
 from mtqa.cli.agreement import print_alignment
 from mtqa.cli.conventions import JsonOption, RunOption, WorkspaceOption, reporting_errors
-from mtqa.cli.terminal import say
+from mtqa.cli.terminal import print_report, say
+from mtqa.errors import InputError
+from mtqa.schemas.alignment import Alignment
+from mtqa.schemas.options import MAIN_RECIPE, checked_recipe, recipe_flag
 
 SampleOption = Annotated[int | None, typer.Option(metavar="N", help="Pairs to rate (the profile's: at first 100).")]
 NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="The rater.")]
 SeedOption = Annotated[int | None, typer.Option(metavar="N", help="Another seed gives another sample.")]
+RecipeOption = Annotated[str, typer.Option(metavar="comparative|retrieval", help="Ratings of questions, or grades.")]
 
 ratings = typer.Typer(
     no_args_is_help=True, help="Ratings to and from CSV, and which raters count.", rich_markup_mode=None
@@ -67,14 +71,29 @@ def audit(
             page.wait()
 
 
-def align(run: RunOption = None, workspace: WorkspaceOption = Path("data"), as_json: JsonOption = False) -> None:
+def align(
+    run: RunOption = None,
+    recipe: RecipeOption = MAIN_RECIPE,
+    workspace: WorkspaceOption = Path("data"),
+    as_json: JsonOption = False,
+) -> None:
     """Compare the judge's scores with people's ratings."""
     with reporting_errors(as_json):
-        found = mtqa.align(workspace, run=run)
+        is_main = checked_recipe(recipe, (MAIN_RECIPE, "retrieval")) == MAIN_RECIPE
+        if run is not None and not is_main:
+            raise InputError("--run is for comparative questions. People grade the retrieval dataset as it stands.")
+        found = mtqa.align(workspace, run=run) if is_main else mtqa.align_grades(workspace)
     if as_json:
         print(found.model_dump_json())
-    else:
+    elif isinstance(found, Alignment):
         print_alignment(found)
+    else:
+        say(f"Run {found.run_id}. Grader: {found.grader}", "bold")
+        say(found.headline())
+        if found.comparisons:
+            print_report(found.table())
+        else:
+            say("`mtqa ratings export FILE --recipe retrieval --audio DIR` writes a sheet to fill in.")
 
 
 @ratings.command("export")
@@ -87,13 +106,14 @@ def export_ratings(
     sample: SampleOption = None,
     seed: SeedOption = None,
     run: RunOption = None,
+    recipe: RecipeOption = MAIN_RECIPE,
     workspace: WorkspaceOption = Path("data"),
     as_json: JsonOption = False,
 ) -> None:
     """Write the ratings, and blank rows for the rest of the sample."""
     with reporting_errors(as_json):
         found = mtqa.export_ratings(
-            file, workspace=workspace, rater=rater, audio=audio, sample=sample, seed=seed, run=run
+            file, workspace=workspace, rater=rater, audio=audio, sample=sample, seed=seed, run=run, recipe=recipe
         )
     if as_json:
         print(found.model_dump_json())
@@ -108,16 +128,17 @@ def import_ratings(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A CSV file with item_id, rater and the four scores.")],
     rater: Annotated[str | None, typer.Option(metavar="NAME", help="For the rows that name none.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Also where that takes back a later rating.")] = False,
+    recipe: RecipeOption = MAIN_RECIPE,
     workspace: WorkspaceOption = Path("data"),
     as_json: JsonOption = False,
 ) -> None:
     """Store a sheet's ratings. One bad row refuses the whole file."""
     with reporting_errors(as_json):
-        found = mtqa.import_ratings(file, workspace=workspace, rater=rater, overwrite=overwrite)
+        found = mtqa.import_ratings(file, workspace=workspace, rater=rater, overwrite=overwrite, recipe=recipe)
     if as_json:
         print(found.model_dump_json())
     else:
-        say(f"{found.describe()} `mtqa align` gives the figures.")
+        say(f"{found.describe()} `mtqa align{recipe_flag(recipe)}` gives the figures.")
 
 
 @ratings.command()

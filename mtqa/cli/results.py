@@ -7,9 +7,10 @@ from typing import Annotated
 import typer
 
 import mtqa
-from mtqa.cli.conventions import JsonOption, WorkspaceOption, reporting_errors
+from mtqa.cli.conventions import JsonOption, RecipeOption, WorkspaceOption, reporting_errors
 from mtqa.cli.tables import print_status
 from mtqa.cli.terminal import say
+from mtqa.schemas.options import MAIN_RECIPE
 
 
 def status(workspace: WorkspaceOption = Path("data"), as_json: JsonOption = False) -> None:
@@ -31,12 +32,13 @@ def export(
         typer.Option("--format", metavar="hf|official|inspect", help="For `datasets`, the paper's runner or Inspect."),
     ] = "hf",
     audio: Annotated[bool, typer.Option("--audio/--no-audio", help="Leave it out where you may not share it.")] = True,
+    recipe: RecipeOption = MAIN_RECIPE,
     workspace: WorkspaceOption = Path("data"),
     as_json: JsonOption = False,
 ) -> None:
     """Write the current dataset, with the latest overrides and ratings."""
     with reporting_errors(as_json):
-        folder = mtqa.export_dataset(out, workspace=workspace, format=export_format, audio=audio)
+        folder = mtqa.export_dataset(out, workspace=workspace, format=export_format, audio=audio, recipe=recipe)
     if as_json:
         print(json.dumps({"dataset": str(folder)}))
     else:

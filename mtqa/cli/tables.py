@@ -1,26 +1,36 @@
 """Summaries and the status, for a terminal."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from mtqa.cli.agreement import print_headline
 from mtqa.cli.terminal import line, print_table, say
-from mtqa.schemas.options import MAIN_RECIPE
+from mtqa.schemas.options import MAIN_RECIPE, recipe_flag
 from mtqa.schemas.prices import dollars
 from mtqa.schemas.profile import STAGES, Thresholds, role
+from mtqa.schemas.relations import relation_of
 from mtqa.schemas.summary import TITLES, Estimate, Spending, Status, Summary, title
 
 PROBLEMS_SHOWN = 10
 RUNS_SHOWN = 20
+ENDINGS = {
+    "finished": "finished",
+    "refused": "was refused for bad input",
+    "capped": "reached its budget",
+    "waiting": "judged a sample, and waits for the judge to agree with people: see mtqa audit and mtqa align",
+}
 
 
 def print_summary(summary: Summary) -> None:
     say()
     print_outcome(summary)
-    cached = sum(stage.cached for stage in summary.stages if role(stage.stage) in STAGES)
+    cached = sum(stage.cached for stage in summary.stages if summary.items or role(stage.stage) in STAGES)
     cost = f" Cost: {dollars(summary.cost_usd)}." if summary.calls else ""
     say(f"Model calls: {summary.calls}. Results taken from the cache: {cached}.{cost}")
     if summary.alignment:
         print_headline(summary.alignment)
+    if summary.items and summary.items.alignment:
+        say(summary.items.alignment.headline())
     if summary.quality and summary.kept:
         say(f"{line(summary.quality.headline())} `mtqa check` has the figures.")
     if summary.unknown_licences:
@@ -30,6 +40,9 @@ def print_summary(summary: Summary) -> None:
     elif summary.pairs_left:
         say(f"Pairs that left the dataset: {summary.pairs_left}. What was made for them stays in the cache.")
     _print_problems(summary)
+    if summary.items and summary.items.example:
+        say(f"\nExample: item {summary.items.example[0]}", "bold")
+        say(f"  {line(summary.items.example[1])}")
     if example := summary.example:
         say(f"\nExample: pair {example.pair_id}", "bold")
         say(f"  Track A: {line(example.track_a)}\n  Track B: {line(example.track_b)}")
@@ -55,18 +68,13 @@ def print_status(status: Status) -> None:
         _print_run(status.current)
         if status.is_export_behind and not status.building:
             say("The dataset's folder is older than the latest ratings or overrides. `mtqa export` writes it anew.")
-    else:
+    elif not status.others:
         say("\nNo build has finished here yet.")
-    if (latest := status.latest) and not status.building:
-        endings = {
-            "finished": "finished",
-            "refused": "was refused for bad input",
-            "capped": "reached its budget",
-            "waiting": "judged a sample, and waits for the judge to agree with people: see mtqa audit and mtqa align",
-        }
-        ending = endings.get(latest.state, "stopped early; run the same command to resume")
-        say(f"\n{'Trial' if latest.is_trial else 'Build'} (run {latest.run_id}) {ending}.", "bold")
-        _print_run(latest)
+    for run in filter(None, [None if status.building else status.latest, *status.others]):
+        ending = ENDINGS.get(run.state, "stopped early; run the same command to resume")
+        what = ("Trial" if run.is_trial else "Build") + recipe_flag(run.settings.recipe).replace(" --", " of the ")
+        say(f"\n{what} (run {run.run_id}) {ending}{f': {run.dataset}' if run.items and run.dataset else '.'}", "bold")
+        _print_run(run)
     if status.batches and not status.building:
         say("\nBatches at the server, which the next build picks up", "bold")
         for batch in status.batches:
@@ -83,7 +91,8 @@ def print_status(status: Status) -> None:
 
 
 def print_estimate(summary: Summary, estimate: Estimate) -> None:
-    say(f"\nA build of {summary.pairs:,} pairs from {summary.tracks:,} tracks would have this left to do", "bold")
+    size = "" if summary.items else f" of {summary.pairs:,} pairs"
+    say(f"\nA build{size} from {summary.tracks:,} tracks would have this left to do", "bold")
     _print_expected(estimate)
     if estimate.cost_usd and summary.settings.budget is not None and summary.settings.budget < estimate.cost_usd:
         say(f"The budget of {dollars(summary.settings.budget)} would stop the build early.")
@@ -185,21 +194,24 @@ def _print_run(summary: Summary) -> None:
 
 
 def print_outcome(summary: Summary) -> None:
-    say(
-        f"Kept {summary.kept} of {summary.pairs} pairs from {summary.tracks} tracks: {summary.questions} questions. "
-        f"Rejected {summary.rejected}, failed {summary.failed}.",
-        "bold",
-    )
+    kept, held = f"Kept {summary.kept} of {summary.made} {summary.unit}", summary.items
+    made = f"files, on {held.clips} clips" if held else f"tracks: {summary.questions} questions"
+    say(f"{kept} from {summary.tracks} {made}. Rejected {summary.rejected}, failed {summary.failed}.", "bold")
+    if held and held.kinds:
+        kinds = Counter[str]()
+        for kind, count in held.kinds.items():
+            kinds[relation_of(kind)] += count
+        say(f"Of each kind: {', '.join(f'{kind} {count}' for kind, count in kinds.items())}.")
     if summary.rules:
         reasons = ", ".join(f"{rule.replace('_', ' ')} {count}" for rule, count in summary.rules.items())
         say(f"Not kept: {reasons}.")
     if summary.thresholds != Thresholds():
         say(f"The thresholds are {summary.thresholds.describe()}, and not the paper's 5/5/5.")
     if summary.overrides:
-        say(f"Pairs that an override decided: {summary.overrides}.")
+        say(f"{summary.unit.capitalize()} that an override decided: {summary.overrides}.")
     if summary.lapsed_overrides:
         say(f"Overrides that kept a pair and have lapsed, since its questions changed: {summary.lapsed_overrides}.")
-    if not summary.kept and not summary.failed:
+    if not summary.kept and not summary.failed and not held:
         say("Each pair's reason is in pairs.jsonl. More tracks, or a larger --pairs-per-track, give more pairs.")
 
 

@@ -30,7 +30,7 @@ class Job(Generic[A]):
 class Function(Generic[A]):
     call: Callable[[A], BaseModel]
     maker: str  # in the key, so it holds a version that is raised whenever the results can change
-    is_heavy: bool = False  # worth worker processes, or a cluster; its argument is a file
+    is_heavy: bool = False  # worth worker processes, or a cluster if its argument is a file
 
 
 def compute(stage: Stage, function: Function[A], jobs: Iterable[Job[A]]) -> None:
@@ -57,7 +57,8 @@ def compute(stage: Stage, function: Function[A], jobs: Iterable[Job[A]]) -> None
             finish(job, key, attempt(function.call, job.argument))
     files: list[Any] = [job.argument for job, _ in heavy]
     call: Callable[[Any], BaseModel] = function.call
-    with stage.run.cluster.each(call, files) if stage.run.cluster else in_workers(call, files) as results:
+    cluster = stage.run.cluster if all(isinstance(file, Path) for file in files) else None
+    with cluster.each(call, files) if cluster else in_workers(call, files) as results:
         for index, result in results:
             finish(*heavy[index], result)
 

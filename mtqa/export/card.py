@@ -2,8 +2,9 @@
 
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from mtqa.export.contents import Contents
 from mtqa.libraries import CREDITS
@@ -16,18 +17,26 @@ from mtqa.schemas.summary import TITLES
 from mtqa.schemas.tracks import SYNTHETIC_ARTIST
 from mtqa.store import counts
 
-TEMPLATE = Path(__file__).with_name("card.md.jinja")
 LICENCES_SHOWN = 20
 
 
-def render_card(contents: Contents, alignment: Alignment | None, format: str, quality: Quality | None = None) -> bytes:
+def render(template: str, **values: Any) -> bytes:
     environment = Environment(
-        undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
+        loader=FileSystemLoader(Path(__file__).parent),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
     )
     environment.filters |= {"text": markdown_text, "percent": percent, "coefficient": coefficient}
+    return environment.get_template(template).render(**values).encode(errors="replace")
+
+
+def render_card(contents: Contents, alignment: Alignment | None, format: str, quality: Quality | None = None) -> bytes:
     run, tracks, decided = contents.run, contents.heard.values(), counts.decided(contents.run)
     licences = Counter(normalised(track.licence) or track.licence or "unknown" for track in tracks)
-    card = environment.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
+    return render(
+        "card.md.jinja",
         run=run,
         format=format,
         has_audio=contents.has_audio,
@@ -52,4 +61,3 @@ def render_card(contents: Contents, alignment: Alignment | None, format: str, qu
         credits=[credit for name, credit in CREDITS.items() if any(track.library == name for track in tracks)],
         warnings=[note.message for note in run.notes("warning")],
     )
-    return card.encode(errors="replace")

@@ -1,4 +1,4 @@
-"""A benchmark from elsewhere: the published `multi_qa.json`, nested or flat, or any table like it."""
+"""A benchmark from elsewhere: the published `multi_qa.json`, nested or flat, any table like it, or STEMMA-Bench."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mtqa.errors import InputError
-from mtqa.libraries import tables
+from mtqa.libraries import stemma, tables
 from mtqa.libraries.folder import SUFFIXES
 from mtqa.libraries.pair_list import SIDES
 from mtqa.schemas.benchmark import Item
@@ -15,7 +15,7 @@ from mtqa.spreadsheets import Columns, letters
 
 FIELDS = ("pair_id", "item_id", "qa_pairs", "qa_type", "type", "question", "answer", "reasoning", "attribute")
 PREDICTED = ("gold_answer", "prediction", "heard_seconds", "track_seconds")
-COLUMNS = Columns(names=(*SIDES[0], *SIDES[1], *FIELDS, *PREDICTED), keys=SIDES[0])
+COLUMNS = Columns(names=(*SIDES[0], *SIDES[1], *FIELDS, *PREDICTED, *stemma.FIELDS), keys=(*SIDES[0], "audios"))
 TYPES = {letters(name): name for name in QUESTION_TYPES}
 
 
@@ -26,9 +26,13 @@ def read_benchmark(file: Path) -> list[Item]:
 def rows(file: Path) -> Iterator[tuple[str, Item, dict[str, Any]]]:
     """Each question with its place and its row. A bad one refuses the file, since figures on the rest would mislead."""
     seen: Counter[str] = Counter()
+    forms = set()
     for place, row in _flat(file):
         try:
             item = _item(row)
+            forms.add(bool(item.clips))
+            if len(forms) > 1:
+                raise ValueError("it mixes comparative questions with questions on relations")
         except ValueError as error:
             raise InputError(f"{file}, {place}: {error}.") from error
         own_id = item.item_id
@@ -55,6 +59,9 @@ def _flat(file: Path) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def _item(row: dict[str, Any]) -> Item:
+    if row.get("audios") is not None and not text(row, *SIDES[0]):
+        own_id, pair_id, task, question = (text(row, name) for name in ("id", "pair_id", "task", "question"))
+        return stemma.item(own_id, pair_id, task, question, text(row, "gold_answer", "answer"), row["audios"])
     one, another = (_stem(text(row, *names)) for names in SIDES)
     kind = text(row, "qa_type", "type")
     question, answer = text(row, "question"), text(row, "gold_answer", "answer")

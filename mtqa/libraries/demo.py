@@ -1,9 +1,11 @@
 """The demo's library: synthetic pieces whose true values are known."""
 
 import csv
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
-from mtqa.audio.decode import as_wav
+from mtqa.audio.decode import Samples, as_wav
 from mtqa.audio.synthesis import Piece, render
 from mtqa.errors import InputError
 from mtqa.schemas.tracks import GENERATED_MARK, SYNTHETIC_ARTIST
@@ -37,14 +39,23 @@ def write_demo_library(folder: Path) -> Path:
     (folder / GENERATED_MARK).touch()
     rows = []
     for number, piece in enumerate(PIECES, start=1):
-        file = folder / f"synthetic_{number:02}.wav"
-        if not file.exists():
-            partial = file.with_suffix(".partial")
-            partial.write_bytes(as_wav(render(piece)))
-            partial.replace(file)
-        tags = {"genre": f"synthetic, {piece.timbre}", "artist": SYNTHETIC_ARTIST, "licence": "CC0-1.0"}
-        rows.append({"path": file.name, "title": f"Synthetic piece {number}", **tags, **vars(piece)})
-    manifest = folder / "library.csv"
+        write_once(file := folder / f"synthetic_{number:02}.wav", partial(render, piece))
+        rows.append({"path": file.name, "title": f"Synthetic piece {number}", **tags_of(piece), **vars(piece)})
+    return write_manifest(folder / "library.csv", rows)
+
+
+def tags_of(piece: Piece) -> dict[str, str]:
+    return {"genre": f"synthetic, {piece.timbre}", "artist": SYNTHETIC_ARTIST, "licence": "CC0-1.0"}
+
+
+def write_once(file: Path, samples: Callable[[], Samples]) -> None:
+    if not file.exists():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        (unfinished := file.with_suffix(".partial")).write_bytes(as_wav(samples()))
+        unfinished.replace(file)
+
+
+def write_manifest(manifest: Path, rows: Sequence[Mapping[str, object]]) -> Path:
     with manifest.open("w", newline="", encoding="utf-8") as out:
         table = csv.DictWriter(out, list(rows[0]))
         table.writeheader()

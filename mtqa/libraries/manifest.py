@@ -1,6 +1,7 @@
 """A table with one track a row: a path or an id, and maybe a genre, artist, title, licence, URL and caption."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,7 @@ HEADINGS = {
     "licence": "licence license licence_type license_type licence_name license_name licence_url license_url",
     "url": "url track_url source_url link",
     "caption": "caption captions audio_caption music_caption",
+    "instruments": "instruments",
 }
 _FIELDS = {heading: field for field, headings in HEADINGS.items() for heading in headings.split()}
 _RANKS = {heading: rank for rank, heading in enumerate(_FIELDS)}
@@ -81,7 +83,7 @@ def _fields(row: dict[str, Any], used: dict[str, None]) -> dict[str, Any]:
                 raise ValueError(f"{heading} names another file than the row's other path; keep one of the two columns")
             continue
         seen.add(field)
-        is_own_name = heading in (field, "license")
+        is_own_name = heading in (field, "license") and field != "instruments"
         try:
             text = _text(field, row[heading])
         except ValueError:
@@ -94,6 +96,8 @@ def _fields(row: dict[str, Any], used: dict[str, None]) -> dict[str, Any]:
             fields[field], used[heading] = text, None
             if field in ("genre", "caption") and not is_own_name:
                 fields["inferred"] = (*fields.get("inferred", ()), field)
+    if names := fields.pop("instruments", None):
+        fields["tags"] = [f"instrument---{own}" for name in re.split("[,;]", names) if (own := name.strip().casefold())]
     if fields and "path" not in fields:
         if "path" in seen or "source_id" not in fields:
             raise ValueError("the row has no path")
@@ -118,7 +122,7 @@ def _agree(path: str | None, other: Any, is_settled: bool) -> bool:
 
 def _text(field: str, value: Any) -> str:
     if (
-        field in ("genre", "artist")
+        field in ("genre", "artist", "instruments")
         and isinstance(value, list | tuple)
         and all(isinstance(item, str) for item in value)
     ):

@@ -7,8 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from mtqa.errors import InputError
-from mtqa.libraries import benchmark_file
-from mtqa.schemas.predictions import Hearing, Prediction
+from mtqa.libraries import benchmark_file, stemma, tables
+from mtqa.schemas.predictions import FAILED, Hearing, Prediction
+from mtqa.spreadsheets import Columns
+
+BY_ID = Columns(("id", "item_id", "prediction"), keys=("id", "item_id"), required=("prediction",))
 
 
 def read_predictions(file: Path) -> list[Prediction]:
@@ -21,6 +24,24 @@ def read_predictions(file: Path) -> list[Prediction]:
         except ValueError as error:
             raise InputError(f"{file}, {place}: {error}.") from error
     return found
+
+
+def read_by_id(file: Path, gold: Path) -> list[Prediction]:
+    """Each of the gold file's questions. One that has no prediction is wrong."""
+    items, texts = {item.item_id: item for item in benchmark_file.read_benchmark(gold)}, {}
+    for place, row in tables.rows(file, BY_ID):
+        try:
+            if isinstance(row, str):
+                raise ValueError(row)
+            own_id = benchmark_file.text(row, "item_id", "id")
+            if own_id not in items or own_id in texts:
+                raise ValueError(f"the id {own_id[:40]!r} is {'repeated' if own_id in texts else f'not in {gold}'}")
+            if "prediction" not in row:
+                raise ValueError("it has no prediction")
+            texts[own_id] = benchmark_file.text(row, "prediction")
+        except ValueError as error:
+            raise InputError(f"{file}, {place}: {error}.") from error
+    return [Prediction(item=item, text=texts.get(i, f"{FAILED} no prediction>")) for i, item in items.items()]
 
 
 def _hearings(row: dict[str, Any]) -> list[Hearing]:
@@ -41,6 +62,12 @@ def write_predictions(file: Path, predictions: Iterable[Prediction]) -> None:
 
 def _record(prediction: Prediction) -> dict[str, Any]:
     item = prediction.item
+    heard = {
+        "heard_seconds": [hearing.heard for hearing in prediction.hearings],
+        "track_seconds": [hearing.length for hearing in prediction.hearings],
+    }
+    if item.clips:
+        return stemma.record(item) | {"prediction": prediction.text} | heard
     return {
         "pair_id": item.pair_id,
         "audio1": item.track_a,
@@ -51,6 +78,5 @@ def _record(prediction: Prediction) -> dict[str, Any]:
         "prediction": prediction.text,
         "item_id": item.item_id,
         "attribute": item.attribute,
-        "heard_seconds": [hearing.heard for hearing in prediction.hearings],
-        "track_seconds": [hearing.length for hearing in prediction.hearings],
+        **heard,
     }

@@ -47,15 +47,40 @@ _DENIED = re.compile(r" (is|does|has)( not|n't)\b")
 _ALL = re.compile(r"(?<!to )(?<!of )(?<!ing )\b(both|neither|either)\b")
 LEAST_EXPLAINED = 7  # words: an answer on a line of its own may have an explanation that names the other track
 _BARE_BOTH = re.compile(r"\W*([ab12]|first|second)\W+((and|or)\W+)?([ab12]|first|second)\W*")
+_NO_NOTE = r"\b(?![♭♯#'-]|\.\w| (?:m(?:aj|in)or|flat|sharp))"
+_SLOT = re.compile(
+    rf"(?i:\b(?:candidate|audio|option|clip)s? ?([a-e])\b)|(?<!in )(?<!key of )\b([A-E]){_NO_NOTE}"
+    r"|(?:\A|[,/]|\bor|\band)\s*([a-e])(?=\s*(?:[,/.]|or\b|and\b|\Z))"
+)
+_CALLED = re.compile(
+    rf"(?i:\banswer(?: is|\s*:)\s*(?:candidate |option )?)([A-E]){_NO_NOTE}"
+    r"(?=\s*(?:\.\s|\.?\Z|\n|because))(?![\s.]*[A-E]\b)"
+)
 
 
 def read_answer(item: Item, reply: str) -> str | None:
-    """To a yes/no or a short-answer question."""
+    """To a closed question."""
     if reply.lstrip().startswith(FAILED):
         return None
+    if item.type == "choice":
+        return _slot(_MARKUP.sub(" ", unicodedata.normalize("NFKC", _THOUGHT.sub("", reply)).replace("’", "'")).strip())
     text = _LETTER.sub(r"Track \1", _ARTICLE.sub(r"\1", item.sided(_THOUGHT.sub("", reply))))
     text = re.sub(r" +", " ", _MARKUP.sub(" ", unicodedata.normalize("NFKC", text).replace("’", "'"))).strip().lower()
     return _yes_or_no(text) if item.type == "yes_no" else _side(text)
+
+
+def _slot(text: str) -> str | None:
+    """One candidate, or one that is called the answer. Naming the anchor beside it does no harm; alone it is wrong."""
+    called = {found[1] for found in _CALLED.finditer(text) if not _DENIAL.search(text[: found.start()][-30:].lower())}
+    found = list(_SLOT.finditer(text))
+    slots = {own[own.lastindex or 0].upper() for own in found}
+    if len(called) == 1:
+        return called.pop()
+    if slots == {"A"} or len(slots - {"A"}) != 1 or re.search(r"\bA\W+((or|and)\W+)?(\w+ )?[B-E]\W*\Z", text):
+        return None
+    answer = next(own for own in found if own[own.lastindex or 0].upper() != "A")
+    is_meant = _is_meant(text.lower(), answer) and not _DENIED.match(text, answer.end())
+    return (slots - {"A"}).pop() if is_meant else None
 
 
 def _yes_or_no(text: str) -> str | None:

@@ -26,6 +26,8 @@ def _folded(text: str) -> str:
 
 def _official(item: Item, said: str, wanted: str) -> bool:
     """As the paper's published scorer behaves, flaws and all."""
+    if item.type == "choice":  # which it does not know
+        return said == wanted
     if item.type != "yes_no":
         return bool(said) and (said in wanted or wanted in said)
     said = {"true": "yes", "false": "no"}.get(said, said)

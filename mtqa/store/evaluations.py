@@ -7,6 +7,7 @@ from mtqa.store import runs
 from mtqa.store.database import Connection
 
 DATASET = "the dataset"  # begins the key of a benchmark that this workspace built
+RELATIONS = "the relations dataset"
 
 Entries = list[tuple[Entrant, list[Marked]]]
 

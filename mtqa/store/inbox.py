@@ -13,6 +13,7 @@ from pydantic import Field, ValidationError
 
 from mtqa.errors import InputError, StoppedError
 from mtqa.schemas.base import Record, compact_json, describe
+from mtqa.schemas.retrieval import Grading
 from mtqa.schemas.reviews import Override, RaterChoice, Rating, Review
 from mtqa.store.database import Connection
 from mtqa.store.workspace import Workspace
@@ -26,6 +27,7 @@ class Letter(Record):
     rating_log: list[Rating] = Field(default_factory=list)
     rater_log: list[RaterChoice] = Field(default_factory=list)
     override_log: list[Override] = Field(default_factory=list)
+    grade_log: list[Grading] = Field(default_factory=list)
 
 
 def post(workspace: Workspace, letter: Letter) -> None:
@@ -72,7 +74,7 @@ def insert(connection: Connection, letters: Sequence[Letter]) -> None:
     if not letters:
         return
     statements = insert_statements(connection)
-    for table in ("rating_log", "rater_log", "override_log"):
+    for table in ("rating_log", "rater_log", "override_log", "grade_log"):
         entries: dict[str, Review] = {entry.entry_id: entry for letter in letters for entry in getattr(letter, table)}
         sql = f"SELECT entry_id FROM {table} WHERE entry_id IN (SELECT unnest(string_split(?, ' ')))"
         for (entry_id,) in connection.execute(sql, [" ".join(entries)]).fetchall():

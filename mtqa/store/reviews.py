@@ -5,7 +5,9 @@ from typing import Any, TypeVar
 
 from mtqa.schemas.base import Record
 from mtqa.schemas.benchmark import Item, item_of
+from mtqa.schemas.options import MAIN_RECIPE
 from mtqa.schemas.questions import Comparison, Pair
+from mtqa.schemas.retrieval import Grading
 from mtqa.schemas.reviews import Override, RaterChoice, Rating, Ruling
 from mtqa.store.database import Connection
 from mtqa.store.runs import StoredRun
@@ -20,6 +22,11 @@ def ratings(connection: Connection, pair_id: str | None = None) -> list[Rating]:
 
 def rating_log(connection: Connection) -> list[Rating]:
     return _records(connection, Rating, "rating_log ORDER BY made_at, entry_id")
+
+
+def gradings(connection: Connection) -> list[Grading]:
+    """Each rater's latest on each query and clip."""
+    return _records(connection, Grading, "grades ORDER BY made_at, entry_id")
 
 
 def excluded_raters(connection: Connection) -> set[str]:
@@ -67,10 +74,13 @@ def count_overrides(run: StoredRun) -> int:
     return int(run.query(f"SELECT count(*) FROM overrides WHERE pair_id IN ({decided})")[0][0])
 
 
-def revision(connection: Connection) -> int:
-    """Rises with each rating and override."""
-    sql = "SELECT count(*) FROM (FROM rating_log UNION ALL BY NAME FROM rater_log UNION ALL BY NAME FROM override_log)"
-    return int(connection.execute(sql).fetchall()[0][0])
+def revision(connection: Connection, recipe: str = MAIN_RECIPE) -> int:
+    """Rises with each rating, grade and override that bears on the recipe's dataset."""
+    decided = "SELECT subject FROM run_artifacts JOIN runs USING (run_id) WHERE stage = 'filter' AND recipe = ?"
+    own = {MAIN_RECIPE: ("rating_log", "rater_log"), "retrieval": ("grade_log", "rater_log")}.get(recipe, ())
+    sources = [*own, f"override_log WHERE pair_id IN ({decided})"]
+    sql = f"SELECT {' + '.join(f'(SELECT count(*) FROM {source})' for source in sources)}"
+    return int(connection.execute(sql, [recipe]).fetchall()[0][0])
 
 
 def _records(connection: Connection, kind: type[R], source: str, *parameters: Any) -> list[R]:

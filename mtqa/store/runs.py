@@ -155,15 +155,18 @@ def start_refilter(source: StoredRun, settings: Settings, profile: Profile) -> S
 
 
 def take_over(run: StoredRun, stages: tuple[str, ...], key: str) -> bool:
-    """List what a finished run made under this key as this run's too. False if there is none."""
-    [(count,)] = run.query(
-        "INSERT INTO run_artifacts SELECT * REPLACE ($run AS run_id, true AS is_cached) FROM run_artifacts "
-        "WHERE stage IN $stages AND run_id = (SELECT max(run_id) FROM run_artifacts JOIN runs USING (run_id) "
-        "WHERE stage IN $stages AND key = $key AND state = 'finished')",
-        stages=stages,
-        key=key,
-    )
-    return bool(count)
+    """List what a finished run made under this key, and its warnings, as this run's too. False if there is none."""
+    [(source,)] = run.connection.execute(
+        "SELECT max(run_id) FROM run_artifacts JOIN runs USING (run_id) "
+        "WHERE stage IN ? AND key = ? AND state = 'finished'",
+        [stages, key],
+    ).fetchall()
+    for sql in (
+        "INSERT INTO run_artifacts SELECT * REPLACE ($run AS run_id, true AS is_cached) FROM run_artifacts WHERE",
+        "INSERT INTO run_notes SELECT * REPLACE ($run AS run_id) FROM run_notes WHERE kind = 'warning' AND",
+    ) * (source is not None):
+        run.query(f"{sql} stage IN $stages AND run_id = $source", stages=stages, source=source)
+    return source is not None
 
 
 def end_run(run: StoredRun, state: str) -> None:

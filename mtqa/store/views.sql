@@ -206,3 +206,54 @@ SELECT
 FROM latest_entrants latest
 JOIN run_artifacts ON run_artifacts.run_id = latest.run_id AND stage = 'marks ' || name
 JOIN artifacts USING (artifact_id);
+
+-- The other recipes.
+
+CREATE OR REPLACE MACRO dataset_of(wanted) AS
+(SELECT max(run_id) FROM runs WHERE recipe = wanted AND state = 'finished' AND NOT is_trial);
+
+CREATE OR REPLACE MACRO made_in(run, wanted) AS TABLE
+SELECT subject, maker, body FROM run_artifacts JOIN artifacts USING (artifact_id) WHERE run_id = run AND stage = wanted;
+
+CREATE OR REPLACE MACRO catalogue_of(run) AS TABLE
+SELECT unnest(found) FROM (
+    SELECT unnest(from_json(body -> 'rows', '[{
+        "clip_id": "VARCHAR", "corpus": "VARCHAR", "song": "VARCHAR", "name": "VARCHAR", "family": "VARCHAR",
+        "section": "INTEGER", "edge": "VARCHAR", "label": "VARCHAR", "is_annotated": "BOOLEAN", "stem": "VARCHAR",
+        "sources": ["VARCHAR"], "start": "DOUBLE", "end": "DOUBLE", "gain_db": "DOUBLE", "share_db": "DOUBLE",
+        "bpm": "DOUBLE", "key": "VARCHAR", "artist": "VARCHAR", "genres": ["VARCHAR"], "instruments": ["VARCHAR"]
+    }]')) AS found
+    FROM made_in(run, 'catalogue')
+);
+
+CREATE OR REPLACE VIEW catalogue AS FROM catalogue_of(dataset_of('relations'));
+
+CREATE OR REPLACE VIEW relation_items AS
+SELECT
+    subject AS item_id,
+    body ->> 'relation' AS relation,
+    body ->> 'form' AS form,
+    body ->> 'question' AS question,
+    body ->> 'answer' AS answer,
+    body ->> '$.clips[*].clip_id' AS clip_ids,
+    outcome
+FROM made_in(dataset_of('relations'), 'item') JOIN decisions_of(dataset_of('relations')) ON pair_id = subject;
+
+CREATE OR REPLACE VIEW queries AS
+SELECT DISTINCT ON (pair_id)
+    pair_id AS query_id, body ->> 'text' AS query, body ->> 'style' AS style, body -> 'conditions' AS conditions, outcome
+FROM made_in(dataset_of('retrieval'), 'query')
+JOIN decisions_of(dataset_of('retrieval')) ON pair_id = (body ->> 'query_id');
+
+CREATE OR REPLACE VIEW qrels AS
+SELECT
+    split_part(subject, ':', 1) AS query_id,
+    split_part(subject, ':', 2) AS clip_id,
+    (body ->> 'grade')::INTEGER AS grade,
+    body ->> 'reason' AS reason,
+    maker
+FROM made_in(dataset_of('retrieval'), 'relevance');
+
+CREATE OR REPLACE VIEW grades AS
+FROM grade_log
+QUALIFY row_number() OVER (PARTITION BY query_id, clip_id, lower(rater) ORDER BY made_at DESC, entry_id DESC) = 1;

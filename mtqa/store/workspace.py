@@ -10,6 +10,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from mtqa.errors import BusyError, InputError
+from mtqa.schemas.options import MAIN_RECIPE, RECIPES
 from mtqa.schemas.paths import absolute
 
 LOCK_WAIT_SECONDS = 1.0  # `is_locked` holds the lock for an instant, which must not turn a build away
@@ -55,12 +56,19 @@ class Workspace:
         return self.root / "predictions"
 
     @property
+    def clips(self) -> Path:
+        return self.root / "clips"
+
+    def clip(self, clip_id: str) -> Path:
+        return self.clips / f"{clip_id}.wav"
+
+    @property
     def outputs(self) -> list[Path]:
         """The folders that a build replaces."""
-        return [self.export_folder(is_trial).resolve() for is_trial in (False, True)]
+        return [self.export_folder(is_trial, recipe).resolve() for recipe in RECIPES for is_trial in (False, True)]
 
-    def export_folder(self, is_trial: bool) -> Path:
-        return self.root / ("trial" if is_trial else "dataset")
+    def export_folder(self, is_trial: bool, recipe: str = MAIN_RECIPE) -> Path:
+        return self.root / (("trial" if is_trial else "dataset") + f"-{recipe}" * (recipe != MAIN_RECIPE))
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from mtqa.audit import sheets
@@ -20,6 +20,7 @@ from mtqa.audit.summary import is_export_behind, summarise
 from mtqa.flows.publish import publish_current
 from mtqa.flows.quality import quality
 from mtqa.schemas.base import Record
+from mtqa.schemas.options import MAIN_RECIPE
 from mtqa.schemas.predictions import MATCHINGS, Matching
 from mtqa.schemas.reviews import Person
 from mtqa.store import counts
@@ -61,6 +62,8 @@ class Auditing:
         ]
 
     def overview(self, _: Request) -> Response:
+        if (first := self._mirror.recipes[0]) != MAIN_RECIPE:
+            return RedirectResponse(f"/items/{first}")
         with self._mirror.snapshot() as snapshot:
             run = snapshot.shown
             return self._page(
@@ -122,7 +125,7 @@ class Auditing:
 
     def leaderboard(self, request: Request) -> Response:
         matching = parameters(request, _Query).matching
-        with self._mirror.snapshot() as snapshot:
+        with self._mirror.snapshot(needs_pairs=False) as snapshot:
             if matching not in snapshot.leaderboards:
                 snapshot.leaderboards[matching] = standings(snapshot.connection, matching)
             boards = snapshot.leaderboards[matching]

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
-from mtqa.audit.choice import NoRunError, rated_run, shown_run
+from mtqa.audit.choice import NoRunError, other_datasets, rated_run, shown_run
 from mtqa.audit.sample import sample
-from mtqa.errors import BusyError, MtqaError
+from mtqa.errors import BusyError, InputError, MtqaError
+from mtqa.schemas.options import MAIN_RECIPE
 from mtqa.schemas.scores import Leaderboard
 from mtqa.store import access, inbox, reviews, runs
 from mtqa.store.database import Connection, open_for_writing, reporting_a_full_disk
@@ -30,20 +31,30 @@ class Scope:
 class Snapshot:
     def __init__(self, connection: Connection, scope: Scope) -> None:
         self.connection = connection
-        self.shown, self.rated = shown_run(connection, scope.run_id), rated_run(connection, scope.run_id)
+        self.others = other_datasets(connection)
+        self.clips = {clip_id for run in self.others.values() for clip_id in run.makers("clip")}
+        self.leaderboards: dict[str, list[Leaderboard]] = {}  # by matching, once they are asked for
+        try:
+            self.shown, self.rated = shown_run(connection, scope.run_id), rated_run(connection, scope.run_id)
+        except NoRunError:
+            if not self.others:
+                raise
+            self.has_pairs = self.is_dataset = False
+            return
+        self.has_pairs = True
         current = runs.current_run(connection)
         self.is_dataset = bool(current and current.run_id == self.shown.run_id)
         self.tracks = self.shown.tracks() | (self.rated.tracks() if self.rated != self.shown else {})
         self.sample = sample(self.rated, scope.sample, scope.seed)
         self.questions = reviews.known_questions(connection)
-        self.leaderboards: dict[str, list[Leaderboard]] = {}  # by matching, once they are asked for
         index.build(self.shown)
 
     def take(self, letters: list[Letter]) -> None:
         inbox.insert(self.connection, letters)
         if any(letter.override_log for letter in letters):
-            index.update_decisions(self.shown)
             self.leaderboards.clear()
+            if self.has_pairs:
+                index.update_decisions(self.shown)
 
 
 class Mirror:
@@ -63,12 +74,20 @@ class Mirror:
         self._keeper = threading.Thread(target=self._keep_up, name="mtqa-mirror", daemon=True)
         self._keeper.start()
 
+    @property
+    def recipes(self) -> list[str]:
+        """Those that have pages."""
+        own = self._snapshot
+        return [*[MAIN_RECIPE] * own.has_pairs, *own.others] if own else [MAIN_RECIPE]
+
     @contextmanager
-    def snapshot(self) -> Iterator[Snapshot]:
+    def snapshot(self, needs_pairs: bool = True) -> Iterator[Snapshot]:
         """For one thread at a time."""
         with self._lock:
             if not self._snapshot:
                 raise NoRunError("The first build has not ended yet. This page fills when it does.")
+            if needs_pairs and not self._snapshot.has_pairs:
+                raise InputError("This page is about comparative questions, and the workspace has none.")
             yield self._snapshot
 
     def send(self, letter: Letter) -> None:

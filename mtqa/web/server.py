@@ -25,6 +25,7 @@ from mtqa.store.database import require_store
 from mtqa.store.workspace import Workspace
 from mtqa.web.auditing import Auditing
 from mtqa.web.guard import Guard
+from mtqa.web.items import Items
 from mtqa.web.mirror import Mirror, Scope
 from mtqa.web.rating import Raters
 from mtqa.web.site import Site
@@ -82,6 +83,7 @@ def serving(
 def _app(site: Site, folder: Path) -> Starlette:
     routes: list[BaseRoute] = [
         *([Route("/", lambda _: RedirectResponse("/rate"))] if site.is_rate_only else Auditing(site).routes),
+        *([] if site.is_rate_only else Items(site).routes),
         *Raters(site).routes,
         *Sound(site, folder).routes,
         Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),

@@ -65,6 +65,7 @@ class Site:
             workspace=workspace.root,
             workspace_id=short_id(str(workspace.root)),
             is_building=workspace.is_locked(),
+            recipes=self.mirror.recipes,
             trouble=self.mirror.trouble,
             **values,
         )

@@ -56,8 +56,8 @@ VOCABULARIES: dict[Measure, _Vocabulary] = {
 }
 FILLER = _words(
     "value a an the is are do does has have at in of to than that its s with which would you track tracks "
-    "song songs piece pieces one two these other overall sound sounds play plays played feature features there compared "
-    "set written composed performed as far go"
+    "song songs piece pieces one two these other overall sound sounds play plays played feature features there "
+    "compared set written composed performed as far go"
 )
 ALIKE, UNLIKE = _words("same similar share alike identical"), _words("different differ")
 # "Track A or Track B?" after a question, or "Between Track A and Track B," before it.

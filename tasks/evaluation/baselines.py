@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from mtqa.metrics.answers import read_answer
-from mtqa.schemas.benchmark import CHOICES, Item
+from mtqa.schemas.benchmark import CHOICES, CLOSED, Item
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.questions import SIDES
 from mtqa.tasks.brief import Brief
@@ -26,8 +26,8 @@ class Baselines:
     def random(self, item: Item) -> str:
         """For a sentence, the gold answer of another pair: what BLEU and ROUGE give for the right style alone."""
         brief = Brief(f"{self._seed} {item.item_id} {item.track_a}")
-        if item.type in CHOICES:
-            return brief.pick("guess", CHOICES[item.type])
+        if item.type in CLOSED:
+            return brief.pick("guess", CLOSED[item.type])
         drawn = (brief.pick(f"guess {turn}", self._sentences) for turn in range(10))
         return next((another.sided(another.answer) for another in drawn if another.pair_id != item.pair_id), "")
 
@@ -58,7 +58,7 @@ class Baselines:
     @cached_property
     def _commonest(self) -> dict[str, str]:
         golds = Counter(
-            (item.type, (read_answer(item, item.answer) or "") if item.type in CHOICES else item.sided(item.answer))
+            (item.type, (read_answer(item, item.answer) or "") if item.type in CLOSED else item.sided(item.answer))
             for item in self._items
         )
         return {kind: gold for (kind, gold), _ in sorted(golds.items(), key=lambda found: (found[1], found[0]))}

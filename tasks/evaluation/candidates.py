@@ -58,6 +58,12 @@ def _texts(caller: Caller, stage: str, items: Sequence[Item]) -> Iterator[str]:
             )
 
 
+def _labels(item: Item) -> Sequence[str]:
+    if item.clips:
+        return list(map(str, range(len(item.clips))))
+    return [f"{side} ({name})" for side, name in zip(SIDES, item.heard, strict=True)] if item.is_by_name else SIDES
+
+
 class Multi(Candidate):
     path = "Multi"
 
@@ -70,10 +76,10 @@ class Multi(Candidate):
             items = [item.as_official() for item in items]  # it has nothing else that says which clip is which
         queries = []
         for item in items:
-            names = (item.track_a, item.track_b)
-            labels = [f"{side} ({name})" for side, name in zip(SIDES, names, strict=True)] if item.is_by_name else SIDES
-            clips = (clip.silenced() if is_deaf else self._listener.fitted(clip, 2) for clip in exam.clips_of(item))
-            queries.append(Query(item.item_id, dict(zip(labels, clips, strict=True)), item.question, item.type))
+            labels = _labels(item)
+            clips = (c.silenced() if is_deaf else self._listener.fitted(c, len(labels)) for c in exam.clips_of(item))
+            labelled = dict(zip(labels, clips, strict=True))
+            queries.append(Query(item.item_id, labelled, item.question, item.type, is_marked=bool(item.clips)))
         self._listener.ask(caller, stage, queries)
         return [
             Prediction(
@@ -165,8 +171,8 @@ class Baseline(Candidate):
         return found
 
 
-def candidate(spec: str, comparator: ChatModel | None, seed: int, most_seconds: float | None) -> Candidate:
-    """With a `comparator`, what can caption takes the Cap path."""
+def candidate(spec: str, comparator: ChatModel | None, seed: int, most_seconds: float | None, method: str) -> Candidate:
+    """With a `comparator`, what can caption takes the Cap path. Otherwise a class answers by its `method`."""
     settings = models.tested_model(spec)
     name = Path(spec).stem if spec.lower().endswith(".toml") else models.short_name(settings)
     if most_seconds and (isinstance(settings, Flamingo) or settings.maker in captioners.WITHOUT_A_MODEL):
@@ -183,7 +189,7 @@ def candidate(spec: str, comparator: ChatModel | None, seed: int, most_seconds: 
         return Baseline(name, settings.maker, seed)
     listener: Listener
     if isinstance(settings, models.OwnClass):
-        listener = listeners.Own(settings, "caption" if comparator else "predict_multi")
+        listener = listeners.Own(settings, "caption" if comparator else method)
     else:
         listener = listeners.Qwen(settings) if isinstance(settings, models.Qwen2Audio) else listeners.Served(settings)
     return on_cap(captioners.by_listener(listener), comparator) if comparator else Multi(name, listener)

@@ -66,3 +66,4 @@ class Query:
     clips: dict[str, Clip]  # by their labels, in order
     question: str = ""
     kind: str = ""  # of the question; none asks for a caption
+    is_marked: bool = False  # the question has a mark in the place of each clip

@@ -11,6 +11,7 @@ from mtqa.engine.keys import short_id, text_digest
 from mtqa.engine.run import Run
 from mtqa.errors import InputError, ItemError
 from mtqa.libraries.benchmark_file import read_benchmark
+from mtqa.libraries.stemma import find_clips
 from mtqa.schemas.benchmark import Item
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.options import EvaluateOptions
@@ -18,7 +19,9 @@ from mtqa.schemas.paths import absolute
 from mtqa.schemas.summary import TITLES
 from mtqa.schemas.tracks import Skipped, Split, Track
 from mtqa.store import evaluations, reviews
+from mtqa.store.items import as_question, clip_files, kept_relations
 from mtqa.store.runs import StoredRun
+from mtqa.store.workspace import Workspace
 from mtqa.tasks import foreign
 from mtqa.tasks.checks.asked import read_question
 from mtqa.tasks.evaluation.clips import Clip
@@ -35,6 +38,10 @@ class Paper:
     files: dict[str, Path] = field(default_factory=dict)  # otherwise, by name
     skipped: list[Skipped] = field(default_factory=list)
 
+    @property
+    def is_on_relations(self) -> bool:
+        return bool(self.items[0].clips)
+
 
 def of_the_dataset(run: StoredRun, options: EvaluateOptions) -> Paper:
     splits = {track_id: split.name for track_id, split in run.artifacts("split", Split)}
@@ -46,14 +53,21 @@ def of_the_dataset(run: StoredRun, options: EvaluateOptions) -> Paper:
     return Paper(title, title, _sampled(items, options), run)
 
 
+def of_the_relations(run: StoredRun, workspace: Workspace, options: EvaluateOptions) -> Paper:
+    if not (chosen := _sampled(list(map(as_question, kept_relations(run))), options)):
+        raise InputError("The relations dataset has no question. mtqa status says why.")
+    files = clip_files(workspace, (name for item in chosen for name in item.clips))
+    return Paper(evaluations.RELATIONS, evaluations.RELATIONS, chosen, files=files)
+
+
 def of_a_file(file: Path, options: EvaluateOptions) -> Paper:
     items = list(map(with_attribute, read_benchmark(file)))
-    key = short_id(sorted([item.item_id, item.track_a, item.track_b, item.question, item.answer] for item in items))
+    key = short_id(sorted([item.item_id, *item.heard, item.question, item.answer] for item in items))
     return Paper(f"{file.name} ({key[:6]})", key, _sampled(items, options))
 
 
 def with_attribute(item: Item) -> Item:
-    asked = None if item.attribute else read_question(item.type, item.sided(item.question))
+    asked = None if item.attribute or item.clips else read_question(item.type, item.sided(item.question))
     return item.model_copy(update={"attribute": asked.measure}) if asked else item
 
 
@@ -64,6 +78,9 @@ def audio_folders(file: Path, options: EvaluateOptions) -> list[Path]:
 
 
 def with_audio(paper: Paper, file: Path, folders: list[Path]) -> Paper:
+    if paper.is_on_relations:
+        files, skipped = find_clips(file, paper.items, folders)
+        return replace(paper, files=files, skipped=skipped)
     if not folders:
         raise InputError(f"{file}: there is no folder named audio beside it. Name its audio with --audio-dir.")
     files, skipped = foreign.find_audio(file, paper.items, folders)
@@ -85,19 +102,22 @@ class Exam:
 
     def take_audio(self) -> None:
         """A pair that lacks its audio is left out for every model, since that is no model's fault."""
-        names = {name for item in self.items for name in (item.track_a, item.track_b)}
+        names = {name for item in self.items for name in item.heard}
         if source := self.paper.source:
             self.tracks = source.some("scan", Track, names)
             seconds = {name: found.duration for name, found in self.measurements.items()}
         else:
             self.tracks = foreign.identified(self._run, self.paper.files, self.paper.skipped)
             seconds = self._lengths()
+        is_telling = self.paper.is_on_relations  # a clip's name says which song and section it is
         self.clips = {
-            name: Clip(track.track_id, name, track.path, seconds[name]).within(self._most_seconds)
+            name: Clip(track.track_id, track.track_id if is_telling else name, track.path, seconds[name]).within(
+                self._most_seconds
+            )
             for name, track in self.tracks.items()
             if name in seconds
         }
-        self.items = [item for item in self.items if item.track_a in self.clips and item.track_b in self.clips]
+        self.items = [item for item in self.items if all(name in self.clips for name in item.heard)]
         if not self.items:
             raise InputError(
                 f"{self.paper.title}: no pair has both its tracks here. Name their folder with --audio-dir."
@@ -112,7 +132,7 @@ class Exam:
         return source.some("measure", Measurement, self.tracks) if source else foreign.measured(self._run, self.tracks)
 
     def clips_of(self, item: Item) -> Sequence[Clip]:
-        return self.clips[item.track_a], self.clips[item.track_b]
+        return [self.clips[name] for name in item.heard]
 
     def _lengths(self) -> dict[str, float]:
         files = list({track.path for track in self.tracks.values()})

@@ -21,6 +21,7 @@ from mtqa.schemas.calls import BadReplyError
 from mtqa.schemas.models import AudioModel, OwnClass, Qwen2Audio
 from mtqa.schemas.predictions import Hearing, Said
 from mtqa.schemas.prices import FREE
+from mtqa.schemas.relations import AUDIO_MARK
 from mtqa.schemas.summary import title
 from mtqa.tasks.caller import Caller
 from mtqa.tasks.caption import folder_hash
@@ -69,8 +70,12 @@ def _read_local(response: str) -> Said:
 def _parts(caller: Caller, query: Query) -> list[str | Clip]:
     if not query.kind:
         return list(query.clips.values())
-    labelled: list[str | Clip] = [part for label, clip in query.clips.items() for part in (f"{label}:", clip)]
-    return [*labelled, f"{query.question}\n{caller.prompt(f'form_{query.kind}')}"]
+    *labels, question = (
+        query.question.split(AUDIO_MARK) if query.is_marked else [*(f"{n}:" for n in query.clips), query.question]
+    )
+    labelled = zip(labels, query.clips.values(), strict=True)
+    parts: list[str | Clip] = [part for label, clip in labelled for part in (label.strip(), clip) if part]
+    return [*parts, f"{question.strip()}\n{caller.prompt(f'form_{query.kind}')}"]
 
 
 def _content(parts: list[str | Clip]) -> Any:
@@ -174,6 +179,8 @@ class Own(Listener):
                     files = [str(clip.file_in(Path(folder))) for clip in query.clips.values()]
                 except ItemError as error:
                     return error
+                if query.is_marked:
+                    return call(files, query.question, query.kind)
                 return call(*files, query.question, query.kind) if query.kind else call(*files)
 
         @contextmanager

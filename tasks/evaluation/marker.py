@@ -8,7 +8,7 @@ from mtqa.engine.structured import parse, strict_schema
 from mtqa.metrics import overlap
 from mtqa.metrics.matching import marks
 from mtqa.providers.chat import ChatModel
-from mtqa.schemas.benchmark import CHOICES
+from mtqa.schemas.benchmark import CLOSED
 from mtqa.schemas.models import text_model
 from mtqa.schemas.options import ScoreOptions
 from mtqa.schemas.predictions import Grade, Marked, Prediction
@@ -38,7 +38,7 @@ class Marker:
 
     def mark(self, predictions: Sequence[Prediction], caller: Caller | None = None, whose: str = "") -> list[Marked]:
         """Judges need a `caller`."""
-        sentences = [p for p in predictions if p.item.type not in CHOICES]
+        sentences = [p for p in predictions if p.item.type not in CLOSED]
         own: dict[str, dict[str, Any]] = {
             p.item.item_id: {
                 "bleu": overlap.bleu_counts(p.item.answer, p.text),
@@ -56,7 +56,7 @@ class Marker:
             for item_id, grade in _graded(caller, f"grade {whose} by {name}", model, sentences):
                 own[item_id]["grades"][name] = grade
         for prediction in predictions:
-            if prediction.item.type in CHOICES:
+            if prediction.item.type in CLOSED:
                 chosen, is_right = marks(prediction.item, prediction.text)
                 own[prediction.item.item_id] = {"chosen": chosen, "is_right": is_right}
         return [Marked(**dict(prediction), **own[prediction.item.item_id]) for prediction in predictions]

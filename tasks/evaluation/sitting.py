@@ -1,6 +1,6 @@
 """The tasks of one evaluation, and what they share."""
 
-from mtqa.schemas.benchmark import CHOICES
+from mtqa.schemas.benchmark import CLOSED
 from mtqa.schemas.options import EvaluateOptions
 from mtqa.schemas.predictions import CONTROLS, Control, Entrant, Marked, Prediction
 from mtqa.schemas.scores import Standings
@@ -23,7 +23,7 @@ class Sitting:
 
     def answer(self, candidate: Candidate) -> None:
         items = self.exam.items
-        closed = [item for item in items if item.type in CHOICES]
+        closed = [item for item in items if item.type in CLOSED]
         versions = {
             None: items,
             "no_audio": closed,

@@ -31,6 +31,16 @@ CREATE TABLE rater_log (
     is_counted BOOLEAN NOT NULL
 );
 
+CREATE TABLE grade_log (
+    entry_id VARCHAR NOT NULL,
+    made_at TIMESTAMP NOT NULL,
+    query_id VARCHAR NOT NULL,
+    clip_id VARCHAR NOT NULL,
+    rater VARCHAR NOT NULL,
+    grade INTEGER NOT NULL,
+    source VARCHAR NOT NULL
+);
+
 -- Like a track's partners, its split is chosen once for each seed.
 
 CREATE TABLE track_splits (

@@ -1,0 +1,29 @@
+"""The recipe of STEMMA-Bench."""
+
+from prefect import flow
+
+from mtqa.flows.export import export
+from mtqa.flows.session import finish, open_build
+from mtqa.schemas.options import BuildOptions
+from mtqa.schemas.summary import Summary
+from mtqa.tasks.measure import measure
+from mtqa.tasks.relations.catalogue import catalogue
+from mtqa.tasks.relations.draw import cut_clips, draw, keep
+from mtqa.tasks.scan import scan
+
+
+@flow(name="mtqa-relations", persist_result=False)
+def relations(options: BuildOptions) -> Summary:
+    """From songs and their stems to questions on how clips relate. No model is called."""
+    with open_build(options, "relations") as build:
+        scan(build)
+        measure(build)
+
+        catalogue(build)  # each section, and each stem of it
+        draw(build)  # for each relation: an anchor, a clip that fits and three that nearly do
+
+        if not options.dry_run:
+            cut_clips(build)
+            keep(build)
+            export(build)
+        return finish(build)

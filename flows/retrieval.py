@@ -1,0 +1,33 @@
+"""The recipe of IncompeBench."""
+
+from prefect import flow
+
+from mtqa.flows.export import export
+from mtqa.flows.session import finish, open_build
+from mtqa.schemas.options import BuildOptions
+from mtqa.schemas.summary import Summary
+from mtqa.tasks.measure import measure
+from mtqa.tasks.retrieval.corpus import caption_clips, cut_corpus
+from mtqa.tasks.retrieval.grade import grade, keep_answered
+from mtqa.tasks.retrieval.pool import pool
+from mtqa.tasks.retrieval.queries import write_queries
+from mtqa.tasks.scan import scan
+
+
+@flow(name="mtqa-retrieval", persist_result=False)
+def retrieval(options: BuildOptions) -> Summary:
+    """From a library of music to queries with graded clips."""
+    with open_build(options, "retrieval") as build:
+        scan(build)
+        measure(build)
+        cut_corpus(build)  # one clip of each track
+
+        caption_clips(build)
+        write_queries(build)
+        pool(build)  # each query's candidates
+        grade(build)  # each candidate, from 0 to 3
+
+        if not options.dry_run:
+            keep_answered(build)
+            export(build)
+        return finish(build)

@@ -1,0 +1,27 @@
+"""Cutting clips from the sum of some files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from mtqa.audio.decode import RATE, Samples, as_wav, load
+from mtqa.schemas.excerpts import Excerpt
+
+
+def summed(files: Sequence[Path]) -> Samples:
+    """As long as the longest."""
+    total = load(files[0])
+    for file in files[1:]:
+        shorter, total = sorted((total, load(file)), key=len)
+        total[: len(shorter)] += shorter
+    return total
+
+
+def write_clips(job: tuple[list[Path], dict[Path, Excerpt]]) -> None:
+    """Of the same sources, which are decoded once."""
+    sources, clips = job
+    samples = summed(sources)
+    for file, excerpt in clips.items():
+        start = round(excerpt.start * RATE)
+        clip = samples[start : start + round((excerpt.end - excerpt.start) * RATE)]
+        (partial := file.with_suffix(".partial")).write_bytes(as_wav(clip * 10 ** (excerpt.gain_db / 20)))
+        partial.replace(file)

@@ -1,0 +1,108 @@
+"""Where a song's sections begin, and which stretches of them are fit to be clips."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from mtqa.audio import spectra
+from mtqa.audio.decode import RATE, Samples
+from mtqa.audio.excerpts import summed
+from mtqa.audio.measure import measure
+from mtqa.errors import AudioError
+from mtqa.schemas.measurements import Measures
+from mtqa.schemas.relations import Analysis, Section, Window
+
+ANALYSER = "sections v1"  # raise it whenever a result can change
+STEP_SECONDS, CONTEXT_SECONDS = 0.25, 4
+QUIETEST_DB, FAINTEST_STEM_DB = -55, -30  # RMS against full scale; and against the mix, under which lies bleed
+LEAST_SOUNDING, PAUSE_DB = 0.7, -25  # of a clip's half seconds, which are not so far under its level
+MOST_CREST_DB = 26.5  # from the level to the peak: more would not fit at the loudest level that a clip is given
+SAME_TEMPO_BPM = 1
+MOST_DRIFT_SECONDS = 1  # between the lengths of one song's stems
+
+
+@dataclass(frozen=True)
+class Parts:
+    """One song's files. Each stem, and the mix, is the sum of some."""
+
+    mix: list[Path]
+    stems: dict[str, list[Path]]
+    sections: list[Section] | None  # the user's
+    seconds: float  # of a clip
+
+
+def analyse(parts: Parts) -> Analysis:
+    mix = summed(parts.mix)
+    whole = measure(mix)
+    sections = parts.sections or [Section(start=a, end=b) for a, b in pairwise(changes(mix, parts.seconds))]
+    places = list(_places(sections, parts.seconds, whole.duration))
+    windows = []
+    for stem in (None, *parts.stems):
+        samples = summed(parts.stems[stem]) if stem else mix
+        if abs(len(samples) - len(mix)) > MOST_DRIFT_SECONDS * RATE:
+            raise AudioError(f"its {stem} lasts {len(samples) / RATE:.1f} s and its mix {whole.duration:.1f} s")
+        for section, edge, start in places:
+            span = slice(round(start * RATE), round(start * RATE) + round(parts.seconds * RATE))
+            level, share = _db(clip := samples[span]), _db(clip) - _db(mix[span])
+            if len(clip) == span.stop - span.start and _is_sounding(clip) and share >= FAINTEST_STEM_DB:
+                own = _agreed(clip, whole) if not stem and edge == "start" else (None, None)
+                levels = {"level_db": round(level, 2), "share_db": round(share, 1)}
+                windows.append(
+                    Window(section=section, edge=edge, start=start, stem=stem, **levels, bpm=own[0], key=own[1])
+                )
+    likeness = whole.duration, whole.bass_share or 0, whole.brightness_hz or 0
+    return Analysis(sections=sections, windows=windows, likeness=likeness)
+
+
+def changes(samples: Samples, least_seconds: float) -> list[float]:
+    """The start, the end, and between them the moments at which the spectrum before differs most from that after."""
+    bands, duration = spectra.band_levels(samples), len(samples) / RATE
+    size, context = round(STEP_SECONDS * spectra.FAST_RATE), round(CONTEXT_SECONDS / STEP_SECONDS)
+    steps = bands[: len(bands) // size * size].reshape(-1, size, bands.shape[1]).mean(axis=1)
+    sums = np.cumsum(np.log(steps + 0.05 * steps.mean() + 1e-9), axis=0, dtype=np.float64)
+    times = np.arange(context, len(sums) - context)
+    novelty = np.linalg.norm(sums[times + context] - 2 * sums[times] + sums[times - context], axis=1)
+    found = [0.0, duration]
+    for place in np.argsort(-novelty, kind="stable")[: len(novelty) // 2]:
+        at = float((times[place] + 1) * STEP_SECONDS)
+        is_peak = novelty[place] >= novelty[max(place - 4, 0) : place + 5].max()
+        if is_peak and all(abs(at - other) >= least_seconds for other in found):
+            found.append(at)
+    return sorted(found)
+
+
+def _places(
+    sections: Sequence[Section], seconds: float, duration: float
+) -> Iterator[tuple[int, Literal["start", "end"], float]]:
+    """A section's end is wanted only where another follows at once."""
+    for number, section in enumerate(sections):
+        if min(section.end, duration) - section.start >= seconds - 1e-6:
+            yield number, "start", section.start
+            if sections[number + 1 :] and sections[number + 1].start - section.end < STEP_SECONDS:
+                yield number, "end", round(section.end - seconds, 3)
+
+
+def _db(samples: Samples) -> float:
+    return float(10 * np.log10(np.mean(np.square(samples), dtype=np.float64) + 1e-20)) if len(samples) else -200
+
+
+def _is_sounding(clip: Samples) -> bool:
+    level, peak = _db(clip), 20 * np.log10(np.abs(clip).max() + 1e-20)
+    sounding = np.mean([_db(part) > level + PAUSE_DB for part in np.array_split(clip, 2 * len(clip) // RATE)])
+    return bool(level > QUIETEST_DB and sounding >= LEAST_SOUNDING and peak - level <= MOST_CREST_DB)
+
+
+def _agreed(clip: Samples, whole: Measures) -> tuple[float | None, str | None]:
+    """A few seconds can mislead, and a song can change. So a value counts only if both give it."""
+    if not (whole.bpm or whole.key):
+        return None, None
+    try:
+        own = measure(clip)
+    except AudioError:  # nothing but rumble
+        return None, None
+    is_steady = own.bpm and whole.bpm and abs(own.bpm - whole.bpm) <= SAME_TEMPO_BPM
+    return whole.bpm if is_steady else None, whole.key if own.key == whole.key else None

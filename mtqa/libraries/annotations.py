@@ -1,0 +1,61 @@
+"""A user's sections of a song: a start, an end and perhaps a label on each line."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+
+from mtqa import spreadsheets
+from mtqa.errors import InputError
+from mtqa.schemas.relations import Section
+
+COLUMNS = spreadsheets.Columns(("start", "end", "label"), keys=("start",), required=("end",))
+SLACK_SECONDS = 0.05  # by which rounded times may overlap
+_TIME = re.compile(r"(?:(\d{1,3}):)?(\d{1,6}(?:[.,]\d*)?(?:[eE][+-]?\d)?)")
+
+
+def sections_of(song: Path) -> list[Section] | None:
+    """For a track, from a file beside it; for a folder of stems, from one in it. A bare .txt is often a credit."""
+    start = song / "sections" if song.is_dir() else song.with_name(f"{song.stem}.sections")
+    names = [f"{start}{suffix}" for suffix in (".lab", ".txt", ".csv")] + [
+        f"{song.with_suffix('')}.lab"
+    ] * song.is_file()
+    return next((_read(file) for file in map(Path, names) if file.is_file()), None)
+
+
+def _read(file: Path) -> list[Section]:
+    found = []
+    for place, start, end, label in _rows(file):
+        times = [_seconds(text) for text in (start, end)]
+        if times[0] is None or times[1] is None or times[0] >= times[1]:
+            raise InputError(
+                f"{file}, {place}: give a start and a later end, in seconds or as 1:23.5, and then a label."
+            )
+        found.append((Section(start=times[0], end=times[1], label=label.strip().casefold() or None), place))
+    found.sort(key=lambda own: own[0].start)
+    for (one, _), (another, place) in pairwise(found):
+        if another.start < one.end - SLACK_SECONDS:
+            raise InputError(f"{file}, {place}: this section begins before the one from {one.start:g} s has ended.")
+    if not found:
+        raise InputError(f"{file}: it lists no section.")
+    ends = [min(one.end, another.start) for (one, _), (another, _) in pairwise(found)] + [found[-1][0].end]
+    return [section.model_copy(update={"end": end}) for (section, _), end in zip(found, ends, strict=True)]
+
+
+def _rows(file: Path) -> Iterator[tuple[str, str, str, str]]:
+    text = spreadsheets.read_text(file)
+    if file.suffix == ".csv":
+        for place, row in spreadsheets.csv_rows(file, text, COLUMNS):
+            if isinstance(row, str):
+                raise InputError(f"{file}, {place}: {row}.")
+            yield place, row["start"], row["end"], row.get("label", "")
+        return
+    for number, line in enumerate(text.splitlines(), start=1):
+        if line.strip() and not line.startswith(("#", "\\")):  # Audacity puts a label's frequencies after a backslash
+            start, end, label, *_ = *line.split(maxsplit=2), "", ""
+            yield f"line {number}", start, end, label
+
+
+def _seconds(text: str) -> float | None:
+    found = _TIME.fullmatch(text.strip())
+    return round(60 * int(found[1] or 0) + float(found[2].replace(",", ".")), 3) if found else None

@@ -1,0 +1,66 @@
+"""Questions on relations in STEMMA-Bench's form, and their audio."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from mtqa.errors import InputError
+from mtqa.libraries import tables
+from mtqa.libraries.folder import SUFFIXES
+from mtqa.schemas.benchmark import CLOSED, Item
+from mtqa.schemas.paths import absolute
+from mtqa.schemas.relations import AUDIO_MARK, SLOTS
+from mtqa.schemas.tracks import Skipped
+from mtqa.spreadsheets import Columns
+
+FIELDS = ("id", "task", "audios")
+LISTED = Columns(("id", "file"), keys=("id",))
+
+
+def item(own_id: str, pair_id: str, task: str, question: str, answer: str, audios: Any) -> Item:
+    if not isinstance(audios, list) or not all(isinstance(name, str) and name for name in audios):
+        raise ValueError("audios must be a list of ids")
+    if len(audios) not in (2, 1 + len(SLOTS)) or question.count(AUDIO_MARK) != len(audios):
+        raise ValueError(f"a question has two or five audios, and an {AUDIO_MARK} mark for each")
+    kind = "yes_no" if len(audios) == 2 else "choice"
+    if (answer := answer.lower() if kind == "yes_no" else answer.upper()) not in CLOSED[kind]:
+        raise ValueError(f"the answer must be one of {', '.join(CLOSED[kind])}")
+    if not own_id:
+        raise ValueError("it has no id")
+    sides = {"track_a": audios[0], "track_b": audios[1], "clips": audios}
+    asked = {"type": kind, "question": question, "answer": answer, "attribute": task or None}
+    return Item.model_validate({"item_id": own_id, "pair_id": pair_id or own_id} | sides | asked)
+
+
+def record(asked: Item) -> dict[str, Any]:
+    texts = {"id": asked.item_id, "task": asked.attribute, "question": asked.question, "answer": asked.answer}
+    return texts | {"audios": asked.clips, "pair_id": asked.pair_id}
+
+
+def find_clips(file: Path, items: Iterable[Item], folders: list[Path]) -> tuple[dict[str, Path], list[Skipped]]:
+    """By id: as our export lists them, or at the id's path in a folder. Never by its last part, which many share."""
+    root, folders = file.parent.parent, list(map(absolute, folders))
+    listed: dict[str, str] = {}
+    if (metadata := root / "metadata" / "audio.jsonl").is_file():
+        rows = (row for _, row in tables.rows(metadata, LISTED) if isinstance(row, dict))
+        listed = {str(row.get("id")): row["file"] for row in rows if isinstance(row.get("file"), str)}
+    files, missing = {}, []
+    for name in dict.fromkeys(name for asked in items for name in asked.clips):
+        places = [(root, listed[name])] if name in listed else []
+        places += [(folder, name + suffix) for folder in folders for suffix in SUFFIXES]
+        if found := next((home / own for home, own in places if _is_in(home, own)), None):
+            files[name] = found
+        else:
+            missing.append(name)
+    if not files:
+        raise InputError(
+            f"{file}: its clips are not here. Give --audio-dir a folder that has {missing[0]}.wav and so on."
+        )
+    return files, [
+        Skipped(subject=str(file), message=f"clips not found: {len(missing):,}, such as {m}") for m in missing[:1]
+    ]
+
+
+def _is_in(folder: Path, name: str) -> bool:
+    return not Path(name).is_absolute() and ".." not in Path(name).parts and os.path.isfile(folder / name)  # noqa: PTH113

@@ -1,0 +1,55 @@
+"""TREC's runs and qrels."""
+
+import math
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+
+from mtqa import spreadsheets
+from mtqa.errors import InputError
+from mtqa.libraries import tables
+
+QRELS = spreadsheets.Columns(("query_id", "corpus_id", "score"), keys=("query_id",), required=("corpus_id", "score"))
+
+
+def is_run(file: Path) -> bool:
+    with suppress(OSError), file.open("rb") as opened:
+        cells = opened.read(4096).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \r\n").partition(b"\n")[0].split()
+        is_spelt_so = len(cells) > 1 and cells[1] in (b"Q0", b"0") and cells[0][:1] not in (b"[", b"{")
+        return is_spelt_so or file.suffix.lower() in (".trec", ".run")
+    return False
+
+
+def read_run(file: Path) -> dict[str, dict[str, float]]:
+    """By query and clip, the score. As in trec_eval, that and not the rank decides the order."""
+    run: dict[str, dict[str, float]] = defaultdict(dict)
+    for number, line in enumerate(spreadsheets.read_text(file).splitlines(), start=1):
+        if not (cells := line.split()):
+            continue
+        score = math.nan
+        with suppress(ValueError):
+            score = float(cells[4]) if len(cells) == 6 else score
+        if not math.isfinite(score):
+            raise InputError(f"{file}, line {number}: a run's line is a query, Q0, a clip, a rank, a score and a tag.")
+        if cells[2] in run[cells[0]]:
+            raise InputError(f"{file}, line {number}: the query {cells[0]} lists the clip {cells[2]} twice.")
+        run[cells[0]][cells[2]] = score
+    return dict(run)
+
+
+def read_qrels(file: Path) -> dict[str, dict[str, int]]:
+    """In TREC's form, or a table with `query-id`, `corpus-id` and `score`."""
+    if file.suffix.lower() in set(tables.SUFFIXES) - {".txt"}:
+        rows = [
+            (place, [] if isinstance(r, str) else [r.get(n) for n in QRELS.names])
+            for place, r in tables.rows(file, QRELS)
+        ]
+    else:
+        lines = enumerate(map(str.split, spreadsheets.read_text(file).splitlines()), start=1)
+        rows = [(f"line {number}", [*cells[:1], *cells[2:]]) for number, cells in lines if cells]
+    qrels: dict[str, dict[str, int]] = defaultdict(dict)
+    for place, cells in rows:
+        if len(cells) != 3 or None in cells or str(cells[2]).removesuffix(".0") not in ("0", "1", "2", "3"):
+            raise InputError(f"{file}, {place}: a judgement is a query, a clip and a grade from 0 to 3.")
+        qrels[str(cells[0])][str(cells[1])] = int(float(str(cells[2])))
+    return dict(qrels)

@@ -1,0 +1,54 @@
+"""A retriever's run against graded judgements, through ir-measures and so by trec_eval's own code."""
+
+from statistics import fmean
+from typing import Any
+
+from mtqa.metrics import grouped
+from mtqa.schemas.ranking import CUTOFFS, RunScore
+from mtqa.schemas.retrieval import BEST, STRICT
+from mtqa.schemas.scores import Figure
+
+Qrels = dict[str, dict[str, int]]
+MOSTLY_UNJUDGED = 0.2  # of the first ten
+
+
+def strict(qrels: Qrels) -> Qrels:
+    """What is only partly relevant counts for nothing."""
+    return {query: {clip: grade * (grade >= STRICT) for clip, grade in own.items()} for query, own in qrels.items()}
+
+
+def score_run(run: dict[str, dict[str, float]], qrels: Qrels) -> RunScore:
+    import ir_measures
+
+    def figures(measures: dict[str, Any], judged: Qrels) -> dict[str, Figure]:
+        values = {
+            (m.measure, m.query_id): m.value
+            for m in ir_measures.pytrec_eval.iter_calc(measures.values(), judged, known)
+        }
+        means = {n: grouped.mean(((q, values.get((m, q), 0)) for q in judged), 0, 1) for n, m in measures.items()}
+        return {name: mean for name, mean in means.items() if mean}
+
+    known = {query: clips for query, clips in run.items() if query in qrels}
+    kinds = {"nDCG": ir_measures.nDCG, "MAP": ir_measures.AP, "Recall": ir_measures.R, "P": ir_measures.P}
+    measures = {f"{name}@{cutoff}": kind @ cutoff for name, kind in kinds.items() for cutoff in CUTOFFS}
+    ranked = {
+        query: sorted(clips, key=lambda clip: (clips[clip], clip), reverse=True) for query, clips in known.items()
+    }
+    unjudged = {
+        k: fmean(fmean(clip not in qrels[q] for clip in clips[:k]) for q, clips in ranked.items()) for k in CUTOFFS
+    }
+    warnings = {
+        f"Queries that the run lacks, which score 0: {len(qrels) - len(known):,}.": len(known) < len(qrels),
+        f"The run's queries that are not judged, and left out: {len(run) - len(known):,}.": len(known) < len(run),
+        "Many of the run's first clips are unjudged and count as irrelevant, so it may be better than it scores.": (
+            unjudged[CUTOFFS[0]] > MOSTLY_UNJUDGED
+        ),
+    }
+    return RunScore(
+        queries=len(qrels),
+        strict=figures(measures, strict(qrels)),
+        lenient=figures(measures, qrels),
+        mrr=figures({"": ir_measures.RR(rel=BEST)}, qrels)[""],
+        unjudged=unjudged,
+        warnings=[warning for warning, is_due in warnings.items() if is_due],
+    )

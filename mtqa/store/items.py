@@ -1,0 +1,62 @@
+"""Reading what the relations and retrieval recipes made."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from mtqa.errors import InputError
+from mtqa.schemas.benchmark import Item
+from mtqa.schemas.relations import RelationItem
+from mtqa.schemas.retrieval import Query, Relevance
+from mtqa.store import reviews
+from mtqa.store.runs import StoredRun
+from mtqa.store.workspace import Workspace
+
+
+def kept_ids(run: StoredRun) -> set[str]:
+    """With the overrides that are in force."""
+    return {item_id for item_id, ruling in reviews.rulings(run).items() if ruling.outcome == "kept"}
+
+
+def kept_relations(run: StoredRun) -> list[RelationItem]:
+    kept = kept_ids(run)
+    return [item for item_id, item in run.artifacts("item", RelationItem) if item_id in kept]
+
+
+def as_question(item: RelationItem) -> Item:
+    clips = tuple(row.clip_id for row in item.clips)
+    asked = {
+        "type": item.form,
+        "question": item.question,
+        "answer": item.answer,
+        "attribute": item.task,
+        "clips": clips,
+    }
+    return Item.model_validate(
+        asked | {"item_id": item.item_id, "pair_id": item.draw, "track_a": clips[0], "track_b": clips[1]}
+    )
+
+
+def queries(run: StoredRun) -> dict[str, Query]:
+    """By id. Of those with the same words, the first."""
+    found: dict[str, Query] = {}
+    for _, query in run.artifacts("query", Query):
+        found.setdefault(query.text.casefold(), query)
+    return {query.query_id: query for query in sorted(found.values(), key=lambda query: query.query_id)}
+
+
+def qrels(run: StoredRun, only: set[str] | None = None) -> dict[str, dict[str, int]]:
+    """By query and clip."""
+    found: dict[str, dict[str, int]] = defaultdict(dict)
+    for subject, relevance in run.artifacts("relevance", Relevance):
+        query_id, _, clip_id = subject.partition(":")
+        if relevance.grade is not None and (only is None or query_id in only):
+            found[query_id][clip_id] = relevance.grade
+    return dict(found)
+
+
+def clip_files(workspace: Workspace, clip_ids: Iterable[str]) -> dict[str, Path]:
+    files = {clip_id: workspace.clip(clip_id) for clip_id in clip_ids}
+    if missing := next((file for file in files.values() if not file.exists()), None):
+        raise InputError(f"{missing} has gone. Run that recipe's build again, which cuts it anew and costs no call.")
+    return files

@@ -1,0 +1,103 @@
+"""The pages on which the items of the relations and retrieval recipes are heard and dropped."""
+
+import math
+
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.routing import Route
+
+from mtqa.audit import items
+from mtqa.audit.overrides import override
+from mtqa.audit.summary import is_export_behind
+from mtqa.flows.publish import publish_current
+from mtqa.schemas.base import Record
+from mtqa.store import reviews
+from mtqa.store.inbox import Letter
+from mtqa.store.items import clip_files
+from mtqa.store.runs import StoredRun
+from mtqa.web.mirror import Snapshot
+from mtqa.web.search import PAGE
+from mtqa.web.site import Site, parameters, with_body
+
+
+class _Query(BaseModel):
+    page: int = Field(1, ge=1, le=10**9)
+    kind: str = ""
+
+
+class _Dropping(Record):
+    action: str
+    person: str
+    note: str = ""
+
+
+class Items:
+    def __init__(self, site: Site) -> None:
+        self._site, self._mirror = site, site.mirror
+        self.routes = [
+            Route("/items/{recipe}", self.browse),
+            Route("/items/{recipe}/{item_id}", self.item),
+            Route("/items/{recipe}/{item_id}/override", with_body(self.override), methods=["POST"]),
+            Route("/items/{recipe}/dataset", with_body(self.publish), methods=["POST"]),
+            Route("/clips/{clip_id}", self.clip),
+        ]
+
+    def browse(self, request: Request) -> Response:
+        query = parameters(request, _Query)
+        with self._mirror.snapshot(needs_pairs=False) as snapshot:
+            run = _run(snapshot, request)
+            listed, rulings, warnings = items.listed(run), reviews.rulings(run), run.notes("warning")
+            is_behind = is_export_behind(snapshot.connection, self._mirror.workspace, run.recipe)
+        shown = [item for item in listed if query.kind in ("", item[1])]
+        return self._site.page(
+            "items",
+            recipe=run.recipe,
+            query=query,
+            total=len(shown),
+            pages=math.ceil(len(shown) / PAGE),
+            shown=shown[(query.page - 1) * PAGE :][:PAGE],
+            kinds=sorted({kind for _, kind, _ in listed}),
+            rulings=rulings,
+            warnings=warnings,
+            is_export_behind=is_behind,
+        )
+
+    def item(self, request: Request) -> Response:
+        item_id, kind = request.path_params["item_id"], parameters(request, _Query).kind
+        with self._mirror.snapshot(needs_pairs=False) as snapshot:
+            run = _run(snapshot, request)
+            ids = [own for own, own_kind, _ in items.listed(run) if kind in ("", own_kind) or own == item_id]
+            if item_id not in ids:
+                raise HTTPException(404, f"The {run.recipe} dataset has no item {item_id}.")
+            place, found = ids.index(item_id), items.account(run, item_id)
+        return self._site.page("item", found=found, kind=kind, before=ids[:place][-1:], after=ids[place + 1 :][:1])
+
+    def override(self, request: Request, body: bytes) -> Response:
+        asked = _Dropping.model_validate_json(body)
+        with self._mirror.snapshot(needs_pairs=False) as snapshot:
+            made = override(
+                _run(snapshot, request), request.path_params["item_id"], asked.action, asked.person, asked.note
+            )
+            self._mirror.send(Letter(override_log=[made]))
+        return JSONResponse({"message": "Saved."})
+
+    def publish(self, request: Request, _body: bytes) -> Response:
+        with self._mirror.snapshot(needs_pairs=False) as snapshot:
+            recipe, workspace = _run(snapshot, request).recipe, self._mirror.workspace
+        publish_current(workspace, workspace.export_folder(False, recipe).resolve(), recipe=recipe)
+        return JSONResponse({"message": "The dataset's folder is up to date."})
+
+    def clip(self, request: Request) -> Response:
+        """Only one of a dataset's, so that a request names no path."""
+        with self._mirror.snapshot(needs_pairs=False) as snapshot:
+            if (clip_id := request.path_params["clip_id"]) not in snapshot.clips:
+                raise HTTPException(404, "No dataset has such a clip.")
+        return FileResponse(clip_files(self._mirror.workspace, [clip_id])[clip_id], media_type="audio/wav")
+
+
+def _run(snapshot: Snapshot, request: Request) -> StoredRun:
+    if not (run := snapshot.others.get(request.path_params["recipe"])):
+        raise HTTPException(404, "This workspace has no dataset of that recipe.")
+    return run

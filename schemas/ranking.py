@@ -1,0 +1,28 @@
+"""How a retriever scores."""
+
+from mtqa.schemas.base import Record
+from mtqa.schemas.scores import Figure
+from mtqa.schemas.tables import Table
+
+CUTOFFS = (10, 50, 100)
+
+
+class RunScore(Record):
+    """Of a TREC run. A query that it lacks scores 0."""
+
+    queries: int
+    strict: dict[str, Figure]  # by measure, such as nDCG@10
+    lenient: dict[str, Figure]
+    mrr: Figure  # of the first clip of grade 3
+    unjudged: dict[int, float]  # by cutoff: the share of the run's clips
+    warnings: list[str]
+
+    def table(self) -> Table:
+        def spelt(figure: Figure) -> str:
+            return f"{figure.value:.4f} ({figure.low:.3f}–{figure.high:.3f})"
+
+        rows: list[tuple[str, ...]] = [(name, spelt(f), spelt(self.lenient[name])) for name, f in self.strict.items()]
+        rows.append(("MRR, grade 3", spelt(self.mrr), ""))
+        rows += [(f"Unjudged@{cutoff}", f"{share:.1%}", "") for cutoff, share in self.unjudged.items()]
+        note = "In brackets are 95% intervals over the queries."
+        return Table(f"On {self.queries:,} queries", ("Measure", "Strict", "Lenient"), rows, note)

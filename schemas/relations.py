@@ -1,0 +1,93 @@
+"""The catalogue of sections and stems, and the questions on how they relate."""
+
+from typing import Literal
+
+from mtqa.schemas.base import Record
+from mtqa.schemas.excerpts import Excerpt
+
+AUDIO_MARK = "<audio>"
+SLOTS = ("B", "C", "D", "E")  # A is the anchor
+STRUCTURAL = (
+    "same_track", "same_track_block", "adjacent_master", "adjacent_block", "same_section_cross_role", "parent_child",
+)  # fmt: skip
+FORMS = {"choice": "anchor_candidates_mcq", "yes_no": "pair_yes_no"}  # what ends a task's name
+
+
+def relation_of(task: str) -> str:
+    return task.removesuffix(f"_{FORMS['choice']}").removesuffix(f"_{FORMS['yes_no']}")
+
+
+def group_of(task: str) -> str:
+    return "structural" if task.startswith(STRUCTURAL) else "attribute"
+
+
+class Section(Record):
+    start: float
+    end: float
+    label: str | None = None
+
+
+class Window(Record):
+    """A clip's worth of one section, of the mix or of a stem, that is fit to be heard."""
+
+    section: int
+    edge: Literal["start", "end"]
+    start: float
+    stem: str | None
+    level_db: float  # RMS
+    share_db: float  # against the mix
+    bpm: float | None = None  # of the mix, where the clip's is the whole song's
+    key: str | None = None
+
+
+class Analysis(Record):
+    sections: list[Section]
+    windows: list[Window]
+    likeness: tuple[float, float, float]  # length, bass share and brightness: alike for two encodings
+
+
+class Row(Excerpt):
+    """Of the catalogue."""
+
+    corpus: str
+    song: str
+    name: str
+    family: str  # the same for what may be versions of one song
+    section: int
+    edge: str
+    label: str | None
+    is_annotated: bool
+    stem: str | None  # None is the mix
+    share_db: float
+    bpm: float | None
+    key: str | None
+    artist: str | None
+    genres: list[str]
+    instruments: list[str]
+
+    @property
+    def audio_id(self) -> str:
+        """In STEMMA-Bench's form. It tells how two clips relate, so no model may see it."""
+        section = f"{self.section:02}{'-end' * (self.edge == 'end')}"
+        return "/".join(filter(None, (self.corpus, self.song, section, self.stem)))
+
+
+class Song(Record):
+    rows: list[Row]
+    sections: list[Section]
+    is_annotated: bool
+
+
+class RelationItem(Record):
+    item_id: str
+    draw: str  # the same for a question with candidates and its yes/no twin
+    relation: str
+    form: Literal["choice", "yes_no"]
+    question: str  # with a mark for each clip
+    answer: str
+    clips: list[Row]  # the anchor first
+    condition: str
+
+    @property
+    def task(self) -> str:
+        return f"{self.relation}_{FORMS[self.form]}"

@@ -1,0 +1,42 @@
+"""Write a build's clips into the workspace, where each stays under its id."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from mtqa.audio.excerpts import write_clips
+from mtqa.engine.keys import short_id
+from mtqa.engine.workers import in_workers
+from mtqa.errors import ItemError, StoppedError
+from mtqa.schemas.excerpts import Excerpt
+from mtqa.schemas.summary import TITLES
+from mtqa.schemas.tracks import GENERATED_MARK
+from mtqa.tasks.build import Build
+
+
+def excerpt(sources: Iterable[str], start: float, seconds: float, gain_db: float = 0) -> Excerpt:
+    own = {"sources": tuple(sorted(sources)), "start": start, "end": round(start + seconds, 3), "gain_db": gain_db}
+    return Excerpt.model_validate(own | {"clip_id": short_id(own)})
+
+
+def cut(build: Build, excerpts: Iterable[Excerpt]) -> None:
+    clips, workspace = (
+        {own.clip_id: Excerpt(**own.model_dump(include=set(Excerpt.model_fields))) for own in excerpts},
+        build.workspace,
+    )
+    workspace.clips.mkdir(exist_ok=True)
+    (workspace.clips / GENERATED_MARK).touch()  # so that a library around the workspace does not take them in
+    missing: dict[tuple[str, ...], dict[Path, Excerpt]] = defaultdict(dict)
+    with build.run.stage("clip", TITLES["clip"], len(clips)) as stage:
+        for clip in clips.values():
+            if workspace.clip(clip.clip_id).exists():
+                stage.succeed(clip.clip_id, clip, is_cached=True)
+            else:
+                missing[clip.sources][workspace.clip(clip.clip_id)] = clip
+        jobs = [([build.tracks[track_id].path for track_id in sources], own) for sources, own in missing.items()]
+        with in_workers(write_clips, jobs) as results:
+            for index, error in results:
+                if isinstance(error, ItemError):
+                    raise StoppedError(f"No clip could be cut from {jobs[index][0][0]}: {error}")
+                for clip in jobs[index][1].values():
+                    stage.succeed(clip.clip_id, clip)

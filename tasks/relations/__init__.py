@@ -1,0 +1,1 @@
+"""The stages of the relations recipe. docs/relations.md describes it."""

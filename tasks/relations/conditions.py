@@ -1,0 +1,87 @@
+"""The relations, as conditions on rows of the catalogue: `a` is the anchor, `p` the right answer and `c` a candidate.
+
+Between what holds and what breaks lies a margin for the measurements' error. Every candidate is the start of a
+section, and every wrong one is of the same stem as the right one, so that neither tells which is which.
+"""
+
+from dataclasses import dataclass
+
+from mtqa.tasks.relations.catalogue import AUDIBLE_DB
+
+MIX, STEM = "a.stem IS NULL", "a.stem IS NOT NULL"
+SAME_SONG, OTHER_SONG, SAME_STEM = "c.song = a.song", "c.family != a.family", "c.stem IS NOT DISTINCT FROM a.stem"
+# A second chorus is as good an answer as the first, to anyone who listens.
+ELSEWHERE = f"{SAME_SONG} AND c.section NOT IN (a.section, p.section) AND coalesce(c.label != p.label, true)"
+SAME_CONTEXT = "c.artist = a.artist DESC NULLS LAST, list_has_any(c.genres, a.genres) DESC"
+NOT_THE_OPENING = "c.section = 0"  # which follows nothing, and often sounds so
+_TONICS = "['C', 'C#', 'D', 'Eb', 'E', 'F', 'F#', 'G', 'Ab', 'A', 'Bb', 'B']"
+# The same for a key and its relative.
+_SIGNATURE = f"(list_position({_TONICS}, split_part(_.key, ' ', 1)) + 3 * ends_with(_.key, 'minor')::INT) % 12"
+NO_OCTAVE = "abs(abs(log2(c.bpm / a.bpm)) - 1) > 0.1"
+
+
+@dataclass(frozen=True)
+class Relation:
+    anchor: str
+    holds: str
+    breaks: str
+    hardest: str  # the order in which wrong candidates are taken
+    needs: str  # for an anchor
+    edge: str = "start"  # of the anchor's section
+
+
+def _same_track(anchor: str, needs: str) -> Relation:
+    return Relation(anchor, f"{SAME_SONG} AND c.section != a.section AND {SAME_STEM}", OTHER_SONG, SAME_CONTEXT, needs)
+
+
+def _adjacent(anchor: str, needs: str) -> Relation:
+    holds = f"{SAME_SONG} AND c.section = a.section + 1 AND {SAME_STEM}"
+    return Relation(anchor, holds, ELSEWHERE, NOT_THE_OPENING, needs, "end")
+
+
+def _attribute(has: str, holds: str, breaks: str, needs: str, hardest: str = SAME_CONTEXT) -> Relation:
+    return Relation(
+        f"{MIX} AND {has}", f"{OTHER_SONG} AND {SAME_STEM} AND {holds}", f"{OTHER_SONG} AND {breaks}", hardest, needs
+    )
+
+
+def _overlap(tags: str, needs: str) -> Relation:
+    """Tags are seldom complete, so a wrong candidate has two of its own, and shares none where that can be had."""
+    shared = f"len(list_intersect(a.{tags}, c.{tags}))"
+    breaks = f"len(c.{tags}) >= 2 AND {shared} < 2"
+    return _attribute(f"len(a.{tags}) >= 2", f"{shared} >= 2", breaks, needs, f"{shared}, {SAME_CONTEXT}")
+
+
+_STEMS, _TEMPO = "a song with stems", "a clip whose tempo is measured with confidence"
+RELATIONS = {
+    "same_track": _same_track(MIX, "a section as long as a clip"),
+    "same_track_block": _same_track(STEM, _STEMS),
+    "adjacent_master": _adjacent(MIX, "two sections in a row"),
+    "adjacent_block": _adjacent(STEM, f"{_STEMS} and two sections in a row"),
+    "same_section_cross_role": Relation(
+        STEM, f"{SAME_SONG} AND c.section = a.section AND c.stem != a.stem", ELSEWHERE, NOT_THE_OPENING, _STEMS
+    ),
+    "parent_child": Relation(
+        f"{MIX} AND a.song IN (SELECT song FROM rows WHERE stem IS NOT NULL)",
+        f"{SAME_SONG} AND c.section = a.section AND c.stem IS NOT NULL AND c.share_db >= {AUDIBLE_DB}",
+        ELSEWHERE,
+        NOT_THE_OPENING,
+        _STEMS,
+    ),
+    "same_key": _attribute(
+        "a.key IS NOT NULL",
+        "c.key = a.key",
+        f"{_SIGNATURE.replace('_.', 'c.')} != {_SIGNATURE.replace('_.', 'a.')}",
+        "a clip whose key is measured with confidence",
+        f"right(c.key, 5) = right(a.key, 5) DESC, {SAME_CONTEXT}",
+    ),
+    "same_tempo": _attribute(
+        "a.bpm IS NOT NULL", "abs(c.bpm - a.bpm) <= 2", f"abs(c.bpm - a.bpm) >= 6 AND {NO_OCTAVE}", _TEMPO,
+        f"abs(c.bpm - a.bpm) > 25, {SAME_CONTEXT}",
+    ),
+    "tempo_order": _attribute(
+        "a.bpm IS NOT NULL", "c.bpm >= a.bpm + 6", "c.bpm <= a.bpm - 3", _TEMPO, f"a.bpm - c.bpm > 25, {SAME_CONTEXT}"
+    ),
+    "instrument_overlap": _overlap("instruments", "a song with two instruments, by its tags or its stems"),
+    "genre_overlap": _overlap("genres", "a song with two genre tags"),
+}  # fmt: skip

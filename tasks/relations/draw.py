@@ -1,0 +1,134 @@
+"""Drawing questions from the catalogue. The conditions set every label, and a hash every choice among equals."""
+
+import tomllib
+from collections.abc import Iterator
+from contextlib import closing
+from importlib.resources import files
+from itertools import islice
+
+from mtqa.engine.keys import digest, short_id
+from mtqa.schemas.questions import Decision
+from mtqa.schemas.relations import SLOTS, RelationItem, Row, Song
+from mtqa.schemas.summary import TITLES
+from mtqa.store import runs
+from mtqa.store.database import Connection
+from mtqa.tasks.build import Build
+from mtqa.tasks.cut import cut
+from mtqa.tasks.relations.conditions import RELATIONS, Relation
+from mtqa.tasks.stage import stage_task
+
+DRAWER = "rules: relations v1"  # raise it whenever a draw can change
+TRIES_PER_ITEM, LEAST_TRIES = 10, 500  # anchors, so that a relation that few songs support does not try a whole library
+WORDS = tomllib.loads(files("mtqa.prompts").joinpath("relations.toml").read_text(encoding="utf-8"))
+KEPT = Decision(
+    outcome="kept", rule="by_construction", reason="its relation holds for exactly the clips that it should"
+)
+
+Place = tuple[str, str]  # a row's clip and edge; a section of just a clip's length has one clip for both
+Draw = tuple[Row, Row, list[Row]]  # the anchor, the right candidate and the wrong ones
+
+
+@stage_task
+def draw(build: Build) -> None:
+    run, seed, wanted = build.run, build.settings.seed, build.profile.relations.items
+    key = digest([DRAWER, WORDS, seed, wanted, run.stored.fingerprint("catalogue")])
+    if runs.take_over(run.stored, ("item",), key):
+        return
+    rows = {(row.clip_id, row.edge): row for song in build.made("catalogue", Song).values() for row in song.rows}
+    with (
+        closing(run.connection.cursor()) as store,
+        run.progress.stage("item", TITLES["item"], len(RELATIONS)) as advance,
+    ):
+        store.execute("CREATE TEMP TABLE rows AS FROM catalogue_of(?)", [run.stored.run_id])
+        stage = run.silent_stage("item", 0)
+        for name, relation in RELATIONS.items():
+            drawer = _Drawer(store, rows, relation, f"{seed} {name}")
+            draws = list(islice(drawer.draws(max(TRIES_PER_ITEM * wanted, LEAST_TRIES)), wanted))
+            for item in _items(name, draws, seed):
+                stage.succeed(item.item_id, item, DRAWER, key)
+            if not draws:
+                stage.warn(f"No question on {name}: {drawer.lack}.")
+            advance()
+    run.writer.flush()
+
+
+@stage_task
+def cut_clips(build: Build) -> None:
+    cut(build, (row for item in build.made("item", RelationItem).values() for row in item.clips))
+
+
+@stage_task
+def keep(build: Build) -> None:
+    """So that a person can drop one, as a pair."""
+    stage = build.run.silent_stage("filter", 0)
+    for item_id in build.run.stored.makers("item"):
+        stage.succeed(item_id, KEPT, DRAWER)
+
+
+class _Drawer:
+    def __init__(self, store: Connection, rows: dict[Place, Row], relation: Relation, seed: str) -> None:
+        self._store, self._rows, self._relation, self._seed = store, rows, relation, seed
+        self.lack = f"the library lacks {relation.needs}"  # how far the draws got
+
+    def draws(self, tries: int) -> Iterator[Draw]:
+        """Each song's first anchor comes before any song's second."""
+        relation, has_answer = self._relation, False
+        anchors = self._store.execute(
+            f"SELECT clip_id, edge FROM rows a WHERE edge = $edge AND {relation.anchor} "
+            "ORDER BY row_number() OVER (PARTITION BY song ORDER BY md5($seed || clip_id)), "
+            "md5($seed || clip_id) LIMIT $n",
+            {"edge": relation.edge, "seed": self._seed, "n": tries},
+        ).fetchall()
+        for anchor in map(self._rows.__getitem__, anchors):
+            if not has_answer:
+                self.lack = "no two clips are in that relation"
+            for right in self._candidates(anchor, anchor, relation.holds, "1 = 1", 1):
+                has_answer = True
+                self.lack = "there are never three wrong candidates as like the anchor as the right one"
+                is_own = "c.song = a.song"
+                apart = f"c.stem IS NOT DISTINCT FROM p.stem AND ({is_own} OR c.family != p.family)"
+                wrong = self._candidates(
+                    anchor, right, f"{relation.breaks} AND {apart}", relation.hardest, len(SLOTS) - 1
+                )
+                if len(wrong) == len(SLOTS) - 1:
+                    yield anchor, right, wrong
+
+    def _candidates(self, anchor: Row, right: Row, condition: str, order: str, count: int) -> list[Row]:
+        """At most one of each other song, or two that sound alike would rule each other out."""
+        order = f"{order}, md5($seed || a.clip_id || c.clip_id)"
+        found = self._store.execute(
+            "SELECT c.clip_id, c.edge FROM rows a, rows p, rows c "
+            "WHERE (a.clip_id, a.edge) = ($anchor, $edge) AND (p.clip_id, p.edge) = ($right, $right_edge) "
+            f"AND c.edge = 'start' AND {condition} QUALIFY row_number() OVER "
+            f"(PARTITION BY if(c.song = a.song, c.clip_id, c.family) ORDER BY {order}) = 1 "
+            f"ORDER BY {order} LIMIT {count}",
+            {
+                "anchor": anchor.clip_id,
+                "edge": anchor.edge,
+                "right": right.clip_id,
+                "right_edge": right.edge,
+                "seed": self._seed,
+            },
+        ).fetchall()
+        return [self._rows[place] for place in found]
+
+
+def _items(name: str, draws: list[Draw], seed: int) -> Iterator[RelationItem]:
+    """Each four in a row have the four slots, and each two a yes and a no, in an order that a hash gives."""
+    words, condition = WORDS["relations"][name], RELATIONS[name].holds
+    for number, (anchor, right, wrong) in enumerate(draws):
+        slot = sorted(SLOTS, key=lambda slot: digest([seed, name, number // 4, slot]))[number % 4]
+        answer = sorted(("yes", "no"), key=lambda word: digest([seed, name, number // 2, word]))[number % 2]
+        own = short_id([name, anchor.clip_id, right.clip_id, sorted(row.clip_id for row in wrong)])
+        candidates = sorted(wrong, key=lambda row: digest([own, row.clip_id]))
+        second = right if answer == "yes" else candidates[0]
+        candidates.insert(SLOTS.index(slot), right)
+        forms = {
+            "choice": (own, slot, [anchor, *candidates]),
+            "yes_no": (short_id([name, anchor.clip_id, second.clip_id]), answer, [anchor, second]),
+        }
+        for form, (item_id, gold, clips) in forms.items():
+            asked = {"form": form, "question": WORDS[form].format(words), "answer": gold, "clips": clips}
+            yield RelationItem.model_validate(
+                {"item_id": item_id, "draw": own, "relation": name, "condition": condition} | asked
+            )

@@ -1,0 +1,1 @@
+"""The stages of the retrieval recipe. docs/retrieval.md describes it."""

@@ -1,0 +1,75 @@
+"""Grade each candidate from 0 to 3, and keep the queries that some clip answers."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from mtqa.engine.compute import Job, compute
+from mtqa.engine.ledger import Ask
+from mtqa.engine.structured import parse
+from mtqa.providers.chat_bodies import audio_part, reply_text
+from mtqa.schemas.questions import Decision
+from mtqa.schemas.retrieval import BEST, STRICT, Pool, Query, Relevance, RelevanceReply
+from mtqa.schemas.summary import TITLES
+from mtqa.store import items
+from mtqa.tasks.build import Build, as_data
+from mtqa.tasks.retrieval.queries import clip_facts
+from mtqa.tasks.retrieval.rules import GRADER
+from mtqa.tasks.stage import stage_task
+
+
+@stage_task
+def grade(build: Build) -> None:
+    queries = items.queries(build.run.stored)
+    pooled = [(queries[i], clip_id) for i, pool in build.made("pool", Pool).items() for clip_id in pool.ranks]
+    with build.run.stage("relevance", TITLES["relevance"], len(pooled)) as stage:
+        if stage.name in build.models.chat:
+            build.consult(stage, partial(_asks, build, pooled))
+        else:
+            facts = clip_facts(build)
+            compute(stage, GRADER, (Job(f"{q.query_id}:{i}", (q.conditions, facts[i]), facts[i]) for q, i in pooled))
+
+
+def _asks(build: Build, pooled: list[tuple[Query, str]]) -> Iterator[Ask]:
+    for query, clip_id in pooled:
+        wanted, excluded = ([c.text for c in query.conditions if c.is_negated == is_so] for is_so in (False, True))
+        text = as_data({"query": query.text, "wanted": wanted, "excluded": excluded})
+        attachment = partial(_parts, build.workspace.clip(clip_id), text)
+        seconds = build.profile.retrieval.seconds
+        yield Ask(
+            f"{query.query_id}:{clip_id}",
+            [{"audio": clip_id}, text],
+            partial(read, bool(excluded)),
+            attachment,
+            seconds,
+        )
+
+
+def _parts(clip: Path, text: str) -> list[dict[str, Any]]:
+    return [*audio_part(clip.read_bytes()), {"type": "text", "text": text}]
+
+
+def read(has_negation: bool, response: str) -> Relevance:
+    """A broken negation is never a 3, whatever grade the model adds."""
+    reply = parse(reply_text(response), RelevanceReply)
+    is_broken = has_negation and reply.hears_excluded
+    grade = min(reply.grade, BEST - is_broken)
+    return Relevance.model_validate({"grade": grade, "reason": reply.reason, "breaks_negation": is_broken})
+
+
+@stage_task
+def keep_answered(build: Build) -> None:
+    """A query with a failed grade is not published half judged."""
+    stored, stage = build.run.stored, build.run.silent_stage("filter", 0)
+    qrels = items.qrels(stored)
+    failed = {problem.subject.partition(":")[0] for problem in stored.notes("problem") if problem.stage == "relevance"}
+    for query_id in items.queries(stored):
+        relevant = sum(grade >= STRICT for grade in qrels.get(query_id, {}).values())
+        if query_id in failed:
+            decision = Decision(outcome="failed", rule="grading_failed", reason="a candidate got no grade")
+        elif relevant:
+            decision = Decision(outcome="kept", rule="answered", reason=f"clips of grade 2 or 3: {relevant}")
+        else:
+            decision = Decision(outcome="rejected", rule="unanswered", reason="no clip has grade 2 or 3")
+        stage.succeed(query_id, decision)

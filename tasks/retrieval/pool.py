@@ -1,0 +1,95 @@
+"""Each query's candidates: three retrievers rank all clips, and reciprocal rank fusion joins their rankings."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mtqa.engine.keys import digest
+from mtqa.schemas.measurements import Measurement
+from mtqa.schemas.retrieval import Pool, Query
+from mtqa.schemas.summary import TITLES
+from mtqa.schemas.tracks import Caption
+from mtqa.store import items, runs
+from mtqa.tasks.build import Build
+from mtqa.tasks.offline.scales import SCALES
+from mtqa.tasks.stage import stage_task
+
+POOLER = "rules: BM25, character n-grams and sound, fused v1"  # raise it whenever a pool can change
+FUSION_OFFSET = 60  # Cormack, Clarke and Büttcher (2009)
+BM25_SATURATION, BM25_LENGTH = 1.2, 0.75
+
+Retriever = Callable[[Query], NDArray[np.float64]]  # a score for each clip
+
+
+@stage_task
+def pool(build: Build) -> None:
+    run, size = build.run, build.profile.retrieval.candidates
+    queries, clips = items.queries(run.stored), list(run.stored.makers("measure_clip"))
+    unwritten = build.waiting["query"] + len(run.backlogs["query"].subjects)
+    is_early = bool(run.backlogs["caption"].subjects)  # a dry run cannot rank captions that it does not have
+    build.waiting["relevance"] = (unwritten + is_early * len(queries)) * min(size, len(clips))
+    run.backlogs["relevance"].audio_seconds += build.waiting["relevance"] * build.profile.retrieval.seconds
+    key = digest([POOLER, size, run.stored.fingerprint("measure_clip", "caption", "query")])
+    if is_early or not queries or runs.take_over(run.stored, ("pool",), key):
+        return
+    captions, measured = build.made("caption", Caption), build.made("measure_clip", Measurement)
+    texts = [captions[i].caption if i in captions else "" for i in measured]
+    retrievers = {"bm25": _bm25(texts), "characters": _characters(texts), "sound": _sound(measured)}
+    with run.stage("pool", TITLES["pool"], len(queries)) as stage:
+        for query in queries.values():
+            stage.succeed(query.query_id, fused(query, list(measured), retrievers, size), POOLER, key)
+
+
+def fused(query: Query, clips: list[str], retrievers: dict[str, Retriever], size: int) -> Pool:
+    """With the clip that the query was written from, whatever its rank."""
+    ranks = {name: _ranks(retriever(query)) for name, retriever in retrievers.items()}
+    order = np.argsort(_ranks(np.sum([1 / (FUSION_OFFSET + own) for own in ranks.values()], axis=0))).tolist()
+    source = clips.index(query.source)
+    chosen = order[:size] if source in order[:size] else [*order[: size - 1], source]
+    return Pool(ranks={clips[place]: {name: int(own[place]) for name, own in ranks.items()} for place in chosen})
+
+
+def _ranks(scores: NDArray[np.float64]) -> NDArray[np.intp]:
+    """From 1. Rounded first, so that another processor's last digits buy no other grades."""
+    return np.argsort(np.argsort(-np.round(scores, 9), kind="stable"), kind="stable") + 1
+
+
+def _bm25(texts: list[str]) -> Retriever:
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    words = CountVectorizer(token_pattern=r"\w+|\A", dtype=np.float64)
+    weights = words.fit_transform(texts).tocoo()
+    lengths, having = np.asarray(weights.sum(axis=1)).ravel(), np.bincount(weights.col)
+    damping = BM25_SATURATION * (1 - BM25_LENGTH + BM25_LENGTH * lengths / lengths.mean())
+    rarity = np.log(1 + (len(texts) - having + 0.5) / (having + 0.5))
+    weights.data = rarity[weights.col] * weights.data * (BM25_SATURATION + 1) / (weights.data + damping[weights.row])
+    rows = weights.tocsr()
+    return lambda query: np.asarray((rows @ words.transform([query.text]).T).toarray()).ravel()
+
+
+def _characters(texts: list[str]) -> Retriever:
+    """Finds "drummer" for "drums", and takes in what is wanted only, where BM25 also takes what is excluded."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(4, 4), sublinear_tf=True)
+    rows = grams.fit_transform([text or "none" for text in texts])
+
+    def score(query: Query) -> NDArray[np.float64]:
+        wanted = " ".join(condition.text for condition in query.conditions if not condition.is_negated)
+        return np.asarray((rows @ grams.transform([wanted]).T).toarray()).ravel()
+
+    return score
+
+
+def _sound(measured: dict[str, Measurement]) -> Retriever:
+    """Reads no text: the clips whose measurements are nearest to those of the query's own."""
+    places = {clip_id: place for place, clip_id in enumerate(measured)}
+    points = np.array(
+        [
+            [np.nan if (v := s.value(own)) is None else s.axis(v) / s.clear for s in SCALES.values()]
+            for own in measured.values()
+        ]
+    )
+    # What is unsure counts as one clear difference.
+    return lambda query: -np.nan_to_num(np.abs(points - points[places[query.source]]), nan=1).sum(axis=1)

@@ -1,0 +1,69 @@
+"""Queries of varied style and length from the clips' captions, a third of them with a negation."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from mtqa.engine.compute import Job, compute
+from mtqa.engine.keys import digest
+from mtqa.engine.ledger import Ask
+from mtqa.engine.structured import parse
+from mtqa.schemas.calls import BadReplyError
+from mtqa.schemas.excerpts import Excerpt
+from mtqa.schemas.measurements import Measurement
+from mtqa.schemas.retrieval import Condition, Query, QueryReply
+from mtqa.schemas.summary import TITLES
+from mtqa.schemas.tracks import Caption
+from mtqa.tasks.build import Build, ask_about
+from mtqa.tasks.retrieval.rules import WRITER, Facts, Order, facts_of
+from mtqa.tasks.stage import stage_task
+
+MOST_PER_CLIP = 3
+NEGATION = re.compile(
+    r"\b(no|not|non|never|nothing|without|except|avoid\w*|exclud\w+|minus|free)\b|n['’]t\b|less\b", re.I
+)
+
+
+@stage_task
+def write_queries(build: Build) -> None:
+    clips, seed = build.run.stored.makers("measure_clip"), build.settings.seed
+    ranked = sorted(clips, key=lambda clip_id: digest([seed, "query", clip_id]))
+    orders = [Order(i, turn, seed) for turn in range(MOST_PER_CLIP) for i in ranked][: build.profile.retrieval.queries]
+    captioned, is_by_model = build.run.stored.makers("caption"), "query" in build.models.chat
+    ready = [order for order in orders if order.clip_id in captioned or not is_by_model]
+    build.waiting["query"] = (
+        sum(order.clip_id in build.run.backlogs["caption"].subjects for order in orders) * is_by_model
+    )
+    with build.run.stage("query", TITLES["query"], len(ready)) as stage:
+        if is_by_model:
+            build.consult(stage, partial(_asks, build, ready))
+        else:
+            known = clip_facts(build)
+            compute(stage, WRITER, (Job(o.subject, (o, known[o.clip_id]), [seed, known[o.clip_id]]) for o in ready))
+
+
+def clip_facts(build: Build) -> dict[str, Facts]:
+    clips = build.made("clip", Excerpt)
+    measured = build.run.stored.artifacts("measure_clip", Measurement)
+    return {i: facts_of(measurement, build.tracks[clips[i].sources[0]].genre) for i, measurement in measured}
+
+
+def _asks(build: Build, orders: list[Order]) -> Iterator[Ask]:
+    captions = build.run.stored.some("caption", Caption, (order.clip_id for order in orders))
+    for order in orders:
+        data = {"caption": captions[order.clip_id].caption} | dict(
+            zip(("style", "wanted", "excluded"), order.shape, strict=True)
+        )
+        yield ask_about(order.subject, data, partial(read, order))
+
+
+def read(order: Order, text: str) -> Query:
+    reply = parse(text, QueryReply)
+    if not reply.wanted:
+        raise BadReplyError("list at least one wanted property")
+    if reply.excluded and not NEGATION.search(reply.query):
+        raise BadReplyError('the query must rule out what is excluded, with such a word as "no" or "without"')
+    conditions = [Condition(text=own, is_negated=False) for own in reply.wanted]
+    return order.query(
+        " ".join(reply.query.split()), conditions + [Condition(text=own, is_negated=True) for own in reply.excluded]
+    )

@@ -1,0 +1,126 @@
+"""Queries and grades by rule: conditions on a clip's measurements and genre tags."""
+
+import re
+from bisect import bisect
+from dataclasses import dataclass
+
+from mtqa.engine.compute import Function
+from mtqa.engine.keys import short_id
+from mtqa.errors import ItemError
+from mtqa.schemas.measurements import Measures
+from mtqa.schemas.retrieval import BEST, Condition, Query, Relevance
+from mtqa.tasks.brief import Brief
+from mtqa.tasks.offline.describe import GRADES
+from mtqa.tasks.offline.scales import SCALES, mode
+
+STYLES = ("keywords", "description", "request", "question")
+# For each of the measured captions' grades, from low to high. Not loudness, which many retrievers normalise.
+PHRASES = {
+    "tempo": ("a slow tempo", "a moderate tempo", "a brisk tempo", "a fast tempo"),
+    "dynamics": ("an even level", "a level that varies a little", "a level that varies widely"),
+    "brightness": ("a dark tone", "a balanced tone", "a bright tone"),
+    "bass_weight": ("light bass", "solid bass", "heavy bass"),
+    "rhythmic_density": ("a sparse rhythm", "a moderately busy rhythm", "a busy rhythm"),
+    "mode": ("a major key", "a minor key"),
+}
+FRAMES = {
+    "description": ("music with {}", "a piece that has {}"),
+    "request": ("Find me something with {}.", "I need a track with {}."),
+    "question": ("Is there a song with {}?", "What do you have with {}?"),
+}
+
+Facts = dict[str, list[str]]  # by attribute, the phrases that are true; none where it is unsure
+
+
+@dataclass(frozen=True)
+class Order:
+    """What one query is to be like, by a hash, so that the queries vary."""
+
+    clip_id: str
+    turn: int
+    seed: int
+
+    @property
+    def subject(self) -> str:
+        return f"{self.clip_id}:{self.turn}"
+
+    @property
+    def brief(self) -> Brief:
+        return Brief(f"{self.seed} {self.subject}")
+
+    @property
+    def shape(self) -> tuple[str, int, int]:
+        """Its style, and how many properties it wants and excludes."""
+        pick = self.brief.pick
+        return pick("style", STYLES), pick("wanted", (1, 2, 2, 3, 3, 4)), pick("excluded", (0, 0, 1))
+
+    def query(self, text: str, conditions: list[Condition]) -> Query:
+        own = short_id([text, [dict(condition) for condition in conditions]])
+        return Query(query_id=own, text=text, style=self.shape[0], conditions=conditions, source=self.clip_id)
+
+
+def facts_of(measured: Measures, genre: str | None) -> Facts:
+    facts: Facts = {
+        name: [PHRASES[name][bisect(limits, value)]]
+        for name, (_, limits, _) in GRADES.items()
+        if name in PHRASES and (value := SCALES[name].value(measured)) is not None
+    }
+    genres = [
+        f"a {words} sound" for tag in re.split("[,;]", genre or "") if (words := " ".join(tag.casefold().split()))
+    ]
+    return {**facts, "mode": [f"a {mode(measured)} key"] * bool(mode(measured)), "genre": genres}
+
+
+def _write(case: tuple[Order, Facts]) -> Query:
+    order, facts = case
+    (style, wanted, excluded), brief = order.shape, order.brief
+    if not (known := brief.preferring(name for name, phrases in facts.items() if phrases)):
+        raise ItemError("nothing is known of it")
+    conditions = [
+        Condition(text=brief.pick(name, facts[name]), is_negated=False, attribute=name) for name in known[:wanted]
+    ]
+    for name in [name for name in known[wanted:] if name in PHRASES][:excluded]:
+        farthest = PHRASES[name][0 if 2 * PHRASES[name].index(facts[name][0]) >= len(PHRASES[name]) else -1]
+        conditions.append(Condition(text=farthest, is_negated=True, attribute=name))
+    has, lacks = ([c.text for c in conditions if c.is_negated == is_negated] for is_negated in (False, True))
+    if style == "keywords":
+        return order.query(", ".join([*map(_bare, has), *(f"no {_bare(text)}" for text in lacks)]), conditions)
+    listed = " and ".join(filter(None, (", ".join(has[:-1]), has[-1]))) + "".join(
+        f", but without {text}" for text in lacks
+    )
+    return order.query(brief.pick("frame", FRAMES[style]).format(listed), conditions)
+
+
+def _bare(phrase: str) -> str:
+    return re.sub(r"\Aan? | sound\Z", "", phrase)
+
+
+def _grade(case: tuple[list[Condition], Facts]) -> Relevance:
+    """No grade is given that depends on what is unsure."""
+    conditions, facts = case
+    holds = {
+        condition: (condition.text in known) != condition.is_negated
+        if (known := facts.get(condition.attribute or ""))
+        else None
+        for condition in conditions
+    }
+    grades = {_share({c: guess if held is None else held for c, held in holds.items()}) for guess in (False, True)}
+    words = {True: "holds", False: "fails", None: "unsure"}
+    return Relevance.model_validate(
+        {
+            "grade": grades.pop() if len(grades) == 1 else None,
+            "reason": "; ".join(f"{'without ' * c.is_negated}{c.text}: {words[held]}" for c, held in holds.items()),
+            "breaks_negation": any(condition.is_negated and held is False for condition, held in holds.items()),
+        }
+    )
+
+
+def _share(holds: dict[Condition, bool]) -> int:
+    """Lacking what is excluded is no merit alone."""
+    if not any(held for condition, held in holds.items() if not condition.is_negated):
+        return 0
+    return BEST if all(holds.values()) else 2 if 2 * sum(holds.values()) > len(holds) else 1
+
+
+WRITER = Function(_write, "rules: measured queries v1")
+GRADER = Function(_grade, "rules: share of conditions v1")
