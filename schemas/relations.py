@@ -10,6 +10,7 @@ SLOTS = ("B", "C", "D", "E")  # A is the anchor
 STRUCTURAL = (
     "same_track", "same_track_block", "adjacent_master", "adjacent_block", "same_section_cross_role", "parent_child",
 )  # fmt: skip
+GROUPS = ("structural", "attribute")
 FORMS = {"choice": "anchor_candidates_mcq", "yes_no": "pair_yes_no"}  # what ends a task's name
 
 
@@ -34,7 +35,8 @@ class Window(Record):
     edge: Literal["start", "end"]
     start: float
     stem: str | None
-    level_db: float  # RMS
+    level_db: float  # halfway from its RMS to its peak
+    crest_db: float  # all the way
     share_db: float  # against the mix
     bpm: float | None = None  # of the mix, where the clip's is the whole song's
     key: str | None = None
@@ -44,6 +46,7 @@ class Analysis(Record):
     sections: list[Section]
     windows: list[Window]
     likeness: tuple[float, float, float]  # length, bass share and brightness: alike for two encodings
+    contour: list[int]  # the level over the song, in hundredths of its highest
 
 
 class Row(Excerpt):
@@ -58,6 +61,8 @@ class Row(Excerpt):
     label: str | None
     is_annotated: bool
     stem: str | None  # None is the mix
+    rms_db: float  # with its gain
+    peak_db: float
     share_db: float
     bpm: float | None
     key: str | None

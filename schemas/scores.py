@@ -8,7 +8,7 @@ from pydantic import Field
 
 from mtqa.schemas.base import Record
 from mtqa.schemas.predictions import Entrant, Matching
-from mtqa.schemas.relations import relation_of
+from mtqa.schemas.relations import GROUPS, relation_of
 from mtqa.schemas.summary import Spending
 from mtqa.schemas.tables import Table
 
@@ -122,7 +122,11 @@ class Leaderboard(Record):
     def tables(self, is_narrow: bool = False) -> Iterator[Table]:
         """Those that have rows. For a narrow page, an interval stands under its value, and sentences apart."""
         closed = [metric for metric in self.metrics if form_of(metric).chance]
-        parts = {"Closed questions, % right": closed, "Sentences": self.metrics[len(closed) :]}
+        parts = {
+            "Closed questions, % right": [metric for metric in closed if metric not in GROUPS],
+            "Choices by group, % right": [metric for metric in closed if metric in GROUPS],
+            "Sentences": self.metrics[len(closed) :],
+        }
         tables = [
             *(
                 self._main(title, some, is_narrow)

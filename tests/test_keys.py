@@ -2,6 +2,7 @@
 
 import pytest
 
+import mtqa
 from mtqa.audio.decode import identify
 from mtqa.engine.keys import call_key, digest, template_id
 from mtqa.providers.flamingo import MusicFlamingo
@@ -44,6 +45,20 @@ def test_the_keys_of_a_whole_build_are_as_released(workspace, server, profile, t
         "3382444db5d52437",
         "99ec46908a51e21b",
     ]
+
+
+def test_the_keys_of_retrieval_and_of_an_evaluation_are_as_released(workspace, server, profile, tmp_path):
+    rows = [{"path": sawtooth_wav(tmp_path / f"{n}.wav", n), "caption": f"A saw of {n}."} for n in (40, 50)]
+    (workspace.root / "prompts").mkdir(parents=True)
+    for name in ("query", "relevance", "answer", "form_yes_no"):
+        (workspace.root / "prompts" / f"{name}.md").write_text(f"Do the {name}.")
+    sections = '[query]\nprovider = "pinned"\n[relevance]\nprovider = "pinned"\n[retrieval]\nseconds = 3\nqueries = 1'
+    workspace.build(write_manifest(tmp_path / "m.csv", rows), profile=profile(sections), recipe="retrieval")
+
+    (model := tmp_path / "model.toml").write_text('model = "gpt-audio-1.5"\nprovider = "pinned"')
+    (file := tmp_path / "qa.csv").write_text("audio1,audio2,type,question,answer\n40,50,yes_no,Is Track A higher?,yes")
+    mtqa.evaluate(file, model=model, audio_dir=tmp_path, workspace=workspace.root, quiet=True)
+    assert workspace.column("SELECT key[:16] FROM calls ORDER BY stage, subject") == []
 
 
 def test_music_flamingos_template_is_as_released_on_any_device_and_batch_size():

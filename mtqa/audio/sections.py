@@ -22,6 +22,7 @@ QUIETEST_DB, FAINTEST_STEM_DB = -55, -30  # RMS against full scale; and against 
 LEAST_SOUNDING, PAUSE_DB = 0.7, -25  # of a clip's half seconds, which are not so far under its level
 MOST_CREST_DB = 26.5  # from the level to the peak: more would not fit at the loudest level that a clip is given
 SAME_TEMPO_BPM = 1
+CONTOUR_PARTS = 128
 MOST_DRIFT_SECONDS = 1  # between the lengths of one song's stems
 
 
@@ -47,15 +48,22 @@ def analyse(parts: Parts) -> Analysis:
             raise AudioError(f"its {stem} lasts {len(samples) / RATE:.1f} s and its mix {whole.duration:.1f} s")
         for section, edge, start in places:
             span = slice(round(start * RATE), round(start * RATE) + round(parts.seconds * RATE))
-            level, share = _db(clip := samples[span]), _db(clip) - _db(mix[span])
+            share = _db(clip := samples[span]) - _db(mix[span])
             if len(clip) == span.stop - span.start and _is_sounding(clip) and share >= FAINTEST_STEM_DB:
                 own = _agreed(clip, whole) if not stem and edge == "start" else (None, None)
-                levels = {"level_db": round(level, 2), "share_db": round(share, 1)}
+                rms, peak = _db(clip), _peak_db(clip)
+                loud = {
+                    "level_db": round((rms + peak) / 2, 2),
+                    "crest_db": round(peak - rms, 2),
+                    "share_db": round(share, 1),
+                }
                 windows.append(
-                    Window(section=section, edge=edge, start=start, stem=stem, **levels, bpm=own[0], key=own[1])
+                    Window(section=section, edge=edge, start=start, stem=stem, **loud, bpm=own[0], key=own[1])
                 )
     likeness = whole.duration, whole.bass_share or 0, whole.brightness_hz or 0
-    return Analysis(sections=sections, windows=windows, likeness=likeness)
+    levels = np.array([part.std() for part in np.array_split(mix, CONTOUR_PARTS)])
+    contour = np.round(100 * levels / levels.max()).astype(int).tolist()
+    return Analysis(sections=sections, windows=windows, likeness=likeness, contour=contour)
 
 
 def changes(samples: Samples, least_seconds: float) -> list[float]:
@@ -90,8 +98,12 @@ def _db(samples: Samples) -> float:
     return float(10 * np.log10(np.mean(np.square(samples), dtype=np.float64) + 1e-20)) if len(samples) else -200
 
 
+def _peak_db(samples: Samples) -> float:
+    return float(20 * np.log10(np.abs(samples).max() + 1e-20))
+
+
 def _is_sounding(clip: Samples) -> bool:
-    level, peak = _db(clip), 20 * np.log10(np.abs(clip).max() + 1e-20)
+    level, peak = _db(clip), _peak_db(clip)
     sounding = np.mean([_db(part) > level + PAUSE_DB for part in np.array_split(clip, 2 * len(clip) // RATE)])
     return bool(level > QUIETEST_DB and sounding >= LEAST_SOUNDING and peak - level <= MOST_CREST_DB)
 

@@ -86,12 +86,14 @@ def _graded(run: StoredRun, query: Query) -> Iterator[ClipAccount]:
     for clip_id in sorted(ranks, key=lambda clip_id: -numbers[clip_id]):
         excerpt, own = excerpts[clip_id], found[clip_id]
         placed = ", ".join(f"{name} {rank}" for name, rank in ranks[clip_id].items())
+        track = tracks[excerpt.sources[0]]
+        name = track.path.parent.name if excerpt.sources[1:] else track.name
         span = f"{excerpt.start:g} to {excerpt.end:g} s"
         source = "; the query was written from it" * (clip_id == query.source)
         yield ClipAccount(
             label=str(numbers[clip_id]) if numbers[clip_id] >= 0 else "?",
             excerpt=excerpt,
-            source=f"{tracks[excerpt.sources[0]].name}, {span}; ranks: {placed}{source}",
+            source=f"{name}, {span}; ranks: {placed}{source}",
             verdict=f"{own.reason}{' (it has what is excluded)' * own.breaks_negation}" if own else "the grader failed",
             is_right=numbers[clip_id] >= STRICT,
             steps=list(filter(None, [trail.step(run, "relevance", subjects[clip_id])] if is_by_model else [])),

@@ -3,52 +3,36 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from statistics import StatisticsError, correlation
 
 from mtqa.audio.sections import ANALYSER, Parts, analyse
 from mtqa.engine.compute import Function, Job, compute
 from mtqa.engine.keys import short_id
 from mtqa.libraries.annotations import sections_of
-from mtqa.libraries.stems import NO_INSTRUMENT, Session, sessions
+from mtqa.libraries.stems import NO_INSTRUMENT
 from mtqa.schemas.relations import Analysis, Row, Song
 from mtqa.schemas.summary import TITLES
 from mtqa.tasks.build import Build
 from mtqa.tasks.cut import excerpt
+from mtqa.tasks.songs import Source, songs
 from mtqa.tasks.splits import joined
 from mtqa.tasks.stage import stage_task
 
-# Every clip gets a level of its own, by a hash. One level for all would leave their loudness and peaks to tell songs
-# apart.
-LEVEL_DB, LEVEL_SPREAD_DB = -32, 5
+# Every clip gets a level of its own, by a hash. With one RMS for all, their peaks would tell songs apart, and with one
+# peak their RMS would. So the level lies between the two.
+LEVEL_DB, LEVEL_SPREAD_DB = -22, 8
 AUDIBLE_DB = -20  # of a stem against its mix
 TWIN_SECONDS, TWIN_BASS, TWIN_BRIGHTNESS = 0.15, 0.03, 0.1  # how far two encodings of one recording may differ
+TWIN_CONTOUR = 0.9  # and how well their levels correlate over time, at least
 _VERSION = re.compile(r"[(\[].*|(?<=\d)[a-z]$|\b(copy|edit|remaster(ed)?|radio|live|instrumental|version|low)\b")
-
-
-@dataclass(frozen=True)
-class _Source:
-    song: str
-    corpus: str
-    place: Path
-    mix: list[str]  # track ids
-    stems: dict[str, list[str]]
-    title: str | None
-    artist: str | None
-    genre: str | None
-    instruments: list[str]
-
-    @property
-    def name(self) -> str:
-        return self.title or (self.place.name if self.stems else self.place.stem)
 
 
 @stage_task
 def catalogue(build: Build) -> None:
-    sources, seconds = _sources(build), build.profile.relations.seconds
+    sources, seconds = songs(build), build.profile.relations.seconds
     annotations = {song: sections_of(source.place) for song, source in sources.items()}
 
-    def job(source: _Source) -> Job[Parts]:
+    def job(source: Source) -> Job[Parts]:
         mix, *stems = ([build.tracks[i].path for i in ids] for ids in (source.mix, *source.stems.values()))
         sections = annotations[source.song]
         parts = Parts(mix, dict(zip(source.stems, stems, strict=True)), sections, seconds)
@@ -70,42 +54,7 @@ def catalogue(build: Build) -> None:
             )
 
 
-def _sources(build: Build) -> dict[str, _Source]:
-    ids = {path: track_id for path, track_id in build.track_ids.items() if track_id in build.tracks}
-    with_stems, plain = sessions(build.track_ids)
-    found = [source for session in with_stems if (source := _of_session(build, session, ids))]
-    taken = {track_id for source in found for some in (source.mix, *source.stems.values()) for track_id in some}
-    for path in plain:
-        if (track_id := ids.get(path)) and track_id not in taken:
-            track = build.tracks[track_id]
-            instruments = sorted(tag.partition("---")[2] for tag in track.tags if tag.startswith("instrument---"))
-            found.append(
-                _Source(
-                    track_id, "tracks", track.path, [track_id], {}, track.title, track.artist, track.genre, instruments
-                )
-            )
-    return {source.song: source for source in found}
-
-
-def _of_session(build: Build, session: Session, ids: dict[Path, str]) -> _Source | None:
-    """Without the stems that are silent or damaged, which were named as they were measured."""
-    stems = {
-        name: own
-        for name, files in sorted(session.stems.items())
-        if (own := sorted({ids[f] for f in files if f in ids}))
-    }
-    mix = [ids[session.mix]] if session.mix in ids else sorted({i for own in stems.values() for i in own})
-    if not mix:
-        return None
-    first = build.tracks[mix[0]]
-    artist, genre = session.tags.get("artist") or first.artist, session.tags.get("genre") or first.genre
-    stems = stems if len(stems) > 1 else {}  # one alone is the mix
-    return _Source(
-        short_id([mix, stems]), session.corpus, session.folder, mix, stems, session.tags.get("title"), artist, genre, []
-    )
-
-
-def _families(sources: dict[str, _Source], analyses: dict[str, Analysis]) -> dict[str, str]:
+def _families(sources: dict[str, Source], analyses: dict[str, Analysis]) -> dict[str, str]:
     """Songs that may be one, by their names or their sound, never meet in a question as two."""
     links: list[tuple[str, str]] = []
     by_name: dict[str, str] = {}
@@ -119,11 +68,19 @@ def _families(sources: dict[str, _Source], analyses: dict[str, Analysis]) -> dic
             is_alike = abs(bass - other_bass) <= TWIN_BASS and math.isclose(
                 brightness, other_brightness, rel_tol=TWIN_BRIGHTNESS
             )
-            links += [(song, other)] * (is_alike and other_seconds - seconds <= TWIN_SECONDS)
+            if is_alike and other_seconds - seconds <= TWIN_SECONDS:
+                links += [(song, other)] * _swell_alike(analyses[song], analyses[other])
     return {song: min(group) for group in joined(sources, links) for song in group}
 
 
-def _rows(source: _Source, analysis: Analysis, family: str, is_annotated: bool, seconds: float) -> Iterator[Row]:
+def _swell_alike(one: Analysis, another: Analysis) -> bool:
+    try:
+        return correlation(one.contour, another.contour) >= TWIN_CONTOUR
+    except StatisticsError:  # a level that never moves
+        return one.contour == another.contour
+
+
+def _rows(source: Source, analysis: Analysis, family: str, is_annotated: bool, seconds: float) -> Iterator[Row]:
     genres = sorted({" ".join(genre.casefold().split()) for genre in re.split("[,;]", source.genre or "")} - {""})
     for window in analysis.windows:
         ids = source.stems[window.stem] if window.stem else source.mix
@@ -136,6 +93,8 @@ def _rows(source: _Source, analysis: Analysis, family: str, is_annotated: bool, 
         yield Row(
             **dict(excerpt(ids, window.start, seconds, round(level - window.level_db, 2))),
             **window.model_dump(include={"section", "edge", "stem", "share_db", "bpm", "key"}),
+            rms_db=round(level - window.crest_db / 2, 2),
+            peak_db=round(level + window.crest_db / 2, 2),
             corpus=source.corpus,
             song=source.song,
             name=source.name,

@@ -12,6 +12,7 @@ MIX, STEM = "a.stem IS NULL", "a.stem IS NOT NULL"
 SAME_SONG, OTHER_SONG, SAME_STEM = "c.song = a.song", "c.family != a.family", "c.stem IS NOT DISTINCT FROM a.stem"
 # A second chorus is as good an answer as the first, to anyone who listens.
 ELSEWHERE = f"{SAME_SONG} AND c.section NOT IN (a.section, p.section) AND coalesce(c.label != p.label, true)"
+APART = "c.stem IS NOT DISTINCT FROM p.stem AND (c.song = a.song OR c.family != p.family)"  # every wrong candidate
 SAME_CONTEXT = "c.artist = a.artist DESC NULLS LAST, list_has_any(c.genres, a.genres) DESC"
 NOT_THE_OPENING = "c.section = 0"  # which follows nothing, and often sounds so
 _TONICS = "['C', 'C#', 'D', 'Eb', 'E', 'F', 'F#', 'G', 'Ab', 'A', 'Bb', 'B']"
@@ -28,6 +29,11 @@ class Relation:
     hardest: str  # the order in which wrong candidates are taken
     needs: str  # for an anchor
     edge: str = "start"  # of the anchor's section
+
+    @property
+    def rivals(self) -> str:
+        """Where the wrong candidates come from."""
+        return "other sections of the song" if self.breaks == ELSEWHERE else "different songs"
 
 
 def _same_track(anchor: str, needs: str) -> Relation:

@@ -1,10 +1,11 @@
 """Drawing questions from the catalogue. The conditions set every label, and a hash every choice among equals."""
 
 import tomllib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from importlib.resources import files
-from itertools import islice
+from itertools import combinations, islice
 
 from mtqa.engine.keys import digest, short_id
 from mtqa.schemas.questions import Decision
@@ -14,11 +15,12 @@ from mtqa.store import runs
 from mtqa.store.database import Connection
 from mtqa.tasks.build import Build
 from mtqa.tasks.cut import cut
-from mtqa.tasks.relations.conditions import RELATIONS, Relation
+from mtqa.tasks.relations.conditions import APART, RELATIONS, Relation
 from mtqa.tasks.stage import stage_task
 
 DRAWER = "rules: relations v1"  # raise it whenever a draw can change
 TRIES_PER_ITEM, LEAST_TRIES = 10, 500  # anchors, so that a relation that few songs support does not try a whole library
+WRONG, RIVALS = len(SLOTS) - 1, 8  # candidates of a question, and how many they are chosen from
 WORDS = tomllib.loads(files("mtqa.prompts").joinpath("relations.toml").read_text(encoding="utf-8"))
 KEPT = Decision(
     outcome="kept", rule="by_construction", reason="its relation holds for exactly the clips that it should"
@@ -33,6 +35,8 @@ def draw(build: Build) -> None:
     run, seed, wanted = build.run, build.settings.seed, build.profile.relations.items
     key = digest([DRAWER, WORDS, seed, wanted, run.stored.fingerprint("catalogue")])
     if runs.take_over(run.stored, ("item",), key):
+        for message in (note.message for note in run.stored.notes("warning") if note.stage == "item"):
+            run.progress.say(f"Warning: {message}")
         return
     rows = {(row.clip_id, row.edge): row for song in build.made("catalogue", Song).values() for row in song.rows}
     with (
@@ -69,6 +73,7 @@ class _Drawer:
     def __init__(self, store: Connection, rows: dict[Place, Row], relation: Relation, seed: str) -> None:
         self._store, self._rows, self._relation, self._seed = store, rows, relation, seed
         self.lack = f"the library lacks {relation.needs}"  # how far the draws got
+        self._ranks: Counter[tuple[int, int]] = Counter()
 
     def draws(self, tries: int) -> Iterator[Draw]:
         """Each song's first anchor comes before any song's second."""
@@ -82,35 +87,41 @@ class _Drawer:
         for anchor in map(self._rows.__getitem__, anchors):
             if not has_answer:
                 self.lack = "no two clips are in that relation"
-            for right in self._candidates(anchor, anchor, relation.holds, "1 = 1", 1):
+            for right, _ in self._candidates(anchor, anchor, relation.holds, "1 = 1", 1):
                 has_answer = True
-                self.lack = "there are never three wrong candidates as like the anchor as the right one"
-                is_own = "c.song = a.song"
-                apart = f"c.stem IS NOT DISTINCT FROM p.stem AND ({is_own} OR c.family != p.family)"
-                wrong = self._candidates(
-                    anchor, right, f"{relation.breaks} AND {apart}", relation.hardest, len(SLOTS) - 1
-                )
-                if len(wrong) == len(SLOTS) - 1:
-                    yield anchor, right, wrong
+                self.lack = f"too few clips can be wrong candidates, of which it takes three from {relation.rivals}"
+                breaks = f"{relation.breaks} AND {APART}"
+                if len(found := self._candidates(anchor, right, breaks, relation.hardest, RIVALS)) >= WRONG:
+                    yield anchor, right, self._level_with(anchor, right, found)
 
-    def _candidates(self, anchor: Row, right: Row, condition: str, order: str, count: int) -> list[Row]:
-        """At most one of each other song, or two that sound alike would rule each other out."""
-        order = f"{order}, md5($seed || a.clip_id || c.clip_id)"
+    def _level_with(self, anchor: Row, right: Row, found: list[tuple[Row, int]]) -> list[Row]:
+        """Of equally hard threes, the one that puts the right clip's level where it has been least often."""
+        hardest = [tier for _, tier in found[:WRONG]]
+        threes = [[row for row, _ in some] for some in combinations(found, WRONG) if [t for _, t in some] == hardest]
+
+        def levels(row: Row) -> tuple[float, ...]:
+            return row.rms_db, row.peak_db, abs(row.rms_db - anchor.rms_db), abs(row.peak_db - anchor.peak_db)
+
+        def ranks(wrong: list[Row]) -> list[tuple[int, int]]:
+            return [(n, sum(levels(row)[n] < own for row in wrong)) for n, own in enumerate(levels(right))]
+
+        chosen = min(threes, key=lambda wrong: sum(self._ranks[rank] for rank in ranks(wrong)))
+        self._ranks.update(ranks(chosen))
+        return chosen
+
+    def _candidates(self, anchor: Row, right: Row, condition: str, hardest: str, count: int) -> list[tuple[Row, int]]:
+        """Each with its rank in hardness. One of each other song at most, or two would rule each other out."""
+        order = f"{hardest}, md5($seed || a.clip_id || c.clip_id)"
         found = self._store.execute(
-            "SELECT c.clip_id, c.edge FROM rows a, rows p, rows c "
+            f"SELECT c.clip_id, dense_rank() OVER (ORDER BY {hardest}) FROM rows a, rows p, rows c "
             "WHERE (a.clip_id, a.edge) = ($anchor, $edge) AND (p.clip_id, p.edge) = ($right, $right_edge) "
             f"AND c.edge = 'start' AND {condition} QUALIFY row_number() OVER "
             f"(PARTITION BY if(c.song = a.song, c.clip_id, c.family) ORDER BY {order}) = 1 "
             f"ORDER BY {order} LIMIT {count}",
-            {
-                "anchor": anchor.clip_id,
-                "edge": anchor.edge,
-                "right": right.clip_id,
-                "right_edge": right.edge,
-                "seed": self._seed,
-            },
+            {"anchor": anchor.clip_id, "edge": anchor.edge, "right": right.clip_id, "right_edge": right.edge}
+            | {"seed": self._seed},
         ).fetchall()
-        return [self._rows[place] for place in found]
+        return [(self._rows[clip_id, "start"], tier) for clip_id, tier in found]
 
 
 def _items(name: str, draws: list[Draw], seed: int) -> Iterator[RelationItem]:

@@ -1,30 +1,32 @@
-"""The corpus: one seeded clip of each track, measured and captioned as it is, since a retriever gets no more."""
+"""The corpus: one seeded clip of each song, measured and captioned as it is, since a retriever gets no more."""
 
 from mtqa.engine.compute import Job, compute
 from mtqa.engine.keys import digest
 from mtqa.errors import InputError
 from mtqa.schemas.excerpts import Excerpt
 from mtqa.schemas.measurements import Measurement
+from mtqa.schemas.profile import LibraryCaptions
 from mtqa.schemas.summary import TITLES
 from mtqa.schemas.tracks import Track
 from mtqa.tasks.build import Build
 from mtqa.tasks.caption import caption_tracks
 from mtqa.tasks.cut import cut, excerpt
 from mtqa.tasks.measure import MEASURE
+from mtqa.tasks.songs import songs
 from mtqa.tasks.stage import stage_task
 
 
 @stage_task
 def cut_corpus(build: Build) -> None:
     seconds, clips = build.profile.retrieval.seconds, []
-    for track_id, measured in build.run.stored.artifacts("measure", Measurement):
-        if (tenths := int(10 * (measured.duration - seconds))) < 0 or measured.duration < seconds:
-            cause = f"too short: {measured.duration:.1f} s, and a clip takes {seconds:g} s"
-            build.run.note("problem", "clip", str(build.tracks[track_id].path), cause)
+    lengths = {i: measured.duration for i, measured in build.run.stored.artifacts("measure", Measurement)}
+    for song in songs(build).values():
+        if (length := min(lengths[i] for i in song.mix)) < seconds:
+            cause = f"too short: {length:.1f} s, and a clip takes {seconds:g} s"
+            build.run.note("problem", "clip", str(song.place), cause)
         else:
-            clips.append(
-                excerpt([track_id], int(digest([build.settings.seed, track_id]), 16) % (tenths + 1) / 10, seconds)
-            )
+            tenths = int(digest([build.settings.seed, song.mix]), 16) % (int(10 * (length - seconds)) + 1)
+            clips.append(excerpt(song.mix, tenths / 10, seconds))
     if len(clips) < 2:
         raise InputError(f"Retrieval takes two tracks of {seconds:g} s. A profile's [retrieval] can set fewer seconds.")
     cut(build, clips)
@@ -35,12 +37,15 @@ def cut_corpus(build: Build) -> None:
 
 @stage_task
 def caption_clips(build: Build) -> None:
-    """A track that comes with a caption lends it to its clip."""
-    measured = build.run.stored.makers("measure_clip")
-    clips = {clip.sources[0]: i for i, clip in build.made("clip", Excerpt).items() if i in measured}
-    as_tracks = (
-        track.model_copy(update={"track_id": clips[i], "path": build.workspace.clip(clips[i])})
-        for i, track in build.run.stored.artifacts("scan", Track)
-        if i in clips
-    )
-    caption_tracks(build, as_tracks, len(clips), "measure_clip")
+    """A track that comes with a caption lends it to its clip. A stem's does not describe the mix."""
+    clips = build.run.stored.some("clip", Excerpt, build.run.stored.makers("measure_clip"))
+    tracks = build.run.stored.some("scan", Track, (i for clip in clips.values() for i in clip.sources))
+    as_tracks = []
+    for clip_id, clip in clips.items():
+        captions = {tracks[i].caption for i in clip.sources}
+        own = {"track_id": clip_id, "path": build.workspace.clip(clip_id), "caption": captions.pop()}
+        if captions and isinstance(build.profile.caption, LibraryCaptions):
+            build.run.note("problem", "caption", clip_id, "its stems have different captions, and its song no mix file")
+        else:
+            as_tracks.append(tracks[clip.sources[0]].model_copy(update=own | ({"caption": None} if captions else {})))
+    caption_tracks(build, as_tracks, len(as_tracks), "measure_clip")

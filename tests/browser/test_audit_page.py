@@ -14,6 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.conftest import COMMAND
 from tests.music import SHARED_MUSIC, captioned_rows, needs_real_music, tone, write_manifest
 from tests.ratings import RATER, read_sheet, rewrite_sheet
+from tests.test_relations import write_song
 
 HOSTILE = '<img src=x onerror="document.title=1"><script>document.title=1</script></textarea> {{ 7*7 }}'
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--mute-audio"]
@@ -201,3 +202,27 @@ def test_a_format_that_the_browser_lacks_is_played_all_the_same(workspace, serve
         page.keyboard.press("a")
         until(page, "A", "currentTime > 0.3")
         assert audio(page, "A", "currentSrc").endswith("/decoded")
+
+
+def test_a_relation_item_is_heard_and_dropped_and_the_reports_show(demo, workspace, page, port, tmp_path):
+    shutil.copytree(demo.root, workspace.root)
+    for number in range(4):
+        write_song(tmp_path / "songs" / f"song{number}", number)
+    (tmp_path / "short.toml").write_text("[relations]\nseconds = 3\nitems = 2\n")
+    workspace.build(tmp_path / "songs", recipe="relations", profile=tmp_path / "short.toml")
+    workspace.cli("evaluate")
+    with served(workspace, port) as url:
+        page.goto(url)
+        page.get_by_role("link", name="Leaderboard").click()
+        expect(page.locator(".bar", has_text="measured").first).to_contain_text("100.0")
+        page.get_by_role("link", name="Checks").click()
+        expect(page.locator("main")).to_contain_text("classifier", ignore_case=True)
+
+        page.get_by_role("link", name="Relations").click()
+        page.locator(".entry").first.click()
+        assert page.locator("audio").last.evaluate("async audio => (await audio.play(), audio.duration)") == 3
+        page.get_by_label("Why?").fill("Unclear.")
+        page.get_by_label("Your name").fill(RATER)
+        page.get_by_role("button", name="Drop this item").click()
+        expect(page.get_by_role("button", name="Undo the override")).to_be_visible()
+    assert len(workspace.sql("FROM relation_items WHERE outcome = 'rejected'")) == 1

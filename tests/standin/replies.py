@@ -12,7 +12,11 @@ def stage_of(body):
     fields = body.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("properties", {})
     if not fields:
         content = first_messages(body)[-1]["content"]
+        if isinstance(content, list) and content[-1].get("text", "").startswith('{"query"'):
+            return "relevance"
         return "comparator" if isinstance(content, str) else "caption" if len(content) <= 2 else "answer"
+    if "query" in fields:
+        return "query"
     if "error_kind" in fields:
         return "grade"
     if "answer" in fields:
@@ -43,6 +47,16 @@ def reply_to(body):
     chance = random.Random(mark)
     if stage in ("answer", "comparator"):
         return _answer(json.dumps(body["messages"][-1]["content"])[-200:], chance)
+    if stage == "query":
+        excluded = ["drums"] * json.loads(first_messages(body)[-1]["content"])["excluded"]
+        words = f"stand-in {mark[:8]}"
+        return {"wanted": [words], "excluded": excluded, "query": " without ".join([words, *excluded])}
+    if stage == "relevance":
+        return {
+            "reason": "A stand-in's reason.",
+            "hears_excluded": chance.random() < 0.5,
+            "grade": chance.randint(0, 3),
+        }
     if stage == "grade":
         kinds = body["response_format"]["json_schema"]["schema"]["properties"]["error_kind"]["enum"]
         scores = dict.fromkeys(("correctness", "comparative_validity", "reasoning_quality"), chance.randint(1, 5))
@@ -74,6 +88,8 @@ def _questions(brief, mark):
 
 
 def _answer(ending, chance):
+    if "B, C, D or E" in ending:
+        return f"Candidate {chance.choice('BCDE')}."
     if "yes or no" in ending:
         return chance.choice(["Yes.", "No."])
     return f"**Track {chance.choice('AB')}**" if "one track" in ending else "Track A is brighter than Track B."

@@ -1,0 +1,61 @@
+"""A library as songs: each a track, or a folder of stems."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from mtqa.engine.keys import short_id
+from mtqa.libraries.stems import Session, sessions
+from mtqa.tasks.build import Build
+
+
+@dataclass(frozen=True)
+class Source:
+    song: str
+    corpus: str
+    place: Path
+    mix: list[str]  # track ids
+    stems: dict[str, list[str]]
+    title: str | None
+    artist: str | None
+    genre: str | None
+    instruments: list[str]
+
+    @property
+    def name(self) -> str:
+        return self.title or (self.place.name if self.stems else self.place.stem)
+
+
+def songs(build: Build) -> dict[str, Source]:
+    """By id."""
+    ids = {path: track_id for path, track_id in build.track_ids.items() if track_id in build.tracks}
+    with_stems, plain = sessions(build.track_ids)
+    found = [source for session in with_stems if (source := _of_session(build, session, ids))]
+    taken = {track_id for source in found for some in (source.mix, *source.stems.values()) for track_id in some}
+    for path in plain:
+        if (track_id := ids.get(path)) and track_id not in taken:
+            track = build.tracks[track_id]
+            instruments = sorted(tag.partition("---")[2] for tag in track.tags if tag.startswith("instrument---"))
+            found.append(
+                Source(
+                    track_id, "tracks", track.path, [track_id], {}, track.title, track.artist, track.genre, instruments
+                )
+            )
+    return {source.song: source for source in found}
+
+
+def _of_session(build: Build, session: Session, ids: dict[Path, str]) -> Source | None:
+    """Without the stems that are silent or damaged, which were named as they were measured."""
+    stems = {
+        name: own
+        for name, files in sorted(session.stems.items())
+        if (own := sorted({ids[f] for f in files if f in ids}))
+    }
+    mix = [ids[session.mix]] if session.mix in ids else sorted({i for own in stems.values() for i in own})
+    if not mix:
+        return None
+    first = build.tracks[mix[0]]
+    artist, genre = session.tags.get("artist") or first.artist, session.tags.get("genre") or first.genre
+    stems = stems if len(stems) > 1 else {}  # one alone is the mix
+    return Source(
+        short_id([mix, stems]), session.corpus, session.folder, mix, stems, session.tags.get("title"), artist, genre, []
+    )
