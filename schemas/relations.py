@@ -18,6 +18,10 @@ def relation_of(task: str) -> str:
     return task.removesuffix(f"_{FORMS['choice']}").removesuffix(f"_{FORMS['yes_no']}")
 
 
+def task_title(task: str) -> str:
+    return task.replace(f"_{FORMS['choice']}", ", choice").replace(f"_{FORMS['yes_no']}", ", yes/no")
+
+
 def group_of(task: str) -> str:
     return "structural" if task.startswith(STRUCTURAL) else "attribute"
 

@@ -58,7 +58,12 @@ def test_the_keys_of_retrieval_and_of_an_evaluation_are_as_released(workspace, s
     (model := tmp_path / "model.toml").write_text('model = "gpt-audio-1.5"\nprovider = "pinned"')
     (file := tmp_path / "qa.csv").write_text("audio1,audio2,type,question,answer\n40,50,yes_no,Is Track A higher?,yes")
     mtqa.evaluate(file, model=model, audio_dir=tmp_path, workspace=workspace.root, quiet=True)
-    assert workspace.column("SELECT key[:16] FROM calls ORDER BY stage, subject") == []
+    assert workspace.column("SELECT key[:16] FROM calls ORDER BY stage, subject") == [
+        "fa81cb808ef1eaed",
+        "7389ec14882cc842",
+        "37d0d2f4913fae38",
+        "ccd36807d231ff42",
+    ]
 
 
 def test_music_flamingos_template_is_as_released_on_any_device_and_batch_size():

@@ -20,6 +20,7 @@ from mtqa.schemas.checks import REJECTING, RULE_TITLES
 from mtqa.schemas.prices import dollars
 from mtqa.schemas.quality import TYPE_TITLES
 from mtqa.schemas.questions import CRITERIA
+from mtqa.schemas.relations import task_title
 from mtqa.schemas.reviews import LONGEST_NAME, LONGEST_NOTE, SCALES
 from mtqa.schemas.summary import TITLES
 from mtqa.web.mirror import Mirror
@@ -40,7 +41,7 @@ _templates.filters |= {
     "dollars": dollars,
     "number": "{:,}".format,
     "moment": "{:%Y-%m-%d %H:%M} UTC".format,
-    "label": lambda name: TYPE_TITLES.get(name) or name.replace("_", " ").capitalize(),
+    "label": lambda name: TYPE_TITLES.get(name) or task_title(name).replace("_", " ").capitalize(),
 }
 _templates.globals |= {
     "CRITERIA": CRITERIA,
