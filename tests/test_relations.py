@@ -97,7 +97,8 @@ def write_song(folder, number, stems=STEMS):
         write_wav(
             folder / f"{stem}.wav", np.concatenate([n * (0.3 + (number + 1) * k % 7 / 9) for k, n in enumerate(notes)])
         )
-    (folder / "sections.lab").write_text("".join(f"{3 * n} {3 * n + 3} part{n}\n" for n in range(6)))
+    labels = ("part 1", "Chorus 1", "part 2", "bridge", "chorus 2", "outro")
+    (folder / "sections.lab").write_text("".join(f"{3 * n} {3 * n + 3} {label}\n" for n, label in enumerate(labels)))
 
 
 @pytest.fixture(scope="module")
@@ -124,6 +125,9 @@ def test_labels_follow_from_the_spans_and_what_the_library_cannot_support_is_rep
     assert "from the user's annotations: 4. From changes in the music, found by a rule: 0" in (
         (finished.root / "dataset-relations" / "README.md").read_text()
     )
+    for relation, answer, (_, *others) in questions(finished.root / "dataset-relations"):
+        if relation.startswith("adjacent") and len(others) == 4 and "chorus" in others["BCDE".index(answer)]["label"]:
+            assert sum("chorus" in other["label"] for other in others) == 1
     assert finished.sql("SELECT count(*) FROM catalogue WHERE edge = 'start'") == [(4 * 6 * 3,)]
 
 

@@ -11,7 +11,7 @@ from mtqa.schemas.relations import Section
 
 COLUMNS = spreadsheets.Columns(("start", "end", "label"), keys=("start",), required=("end",))
 SLACK_SECONDS = 0.05  # by which rounded times may overlap
-_TIME = re.compile(r"(?:(\d{1,3}):)?(\d{1,6}(?:[.,]\d*)?(?:[eE][+-]?\d)?)")
+_TIME = re.compile(r"(?:(\d{1,3}):)?(\d{1,6}(?:[.,]\d*)?(?:[eE][+-]?0?\d)?)")
 
 
 def sections_of(song: Path) -> list[Section] | None:
@@ -31,7 +31,7 @@ def _read(file: Path) -> list[Section]:
             raise InputError(
                 f"{file}, {place}: give a start and a later end, in seconds or as 1:23.5, and then a label."
             )
-        found.append((Section(start=times[0], end=times[1], label=label.strip().casefold() or None), place))
+        found.append((Section(start=times[0], end=times[1], label=" ".join(label.casefold().split()) or None), place))
     found.sort(key=lambda own: own[0].start)
     for (one, _), (another, place) in pairwise(found):
         if another.start < one.end - SLACK_SECONDS:
@@ -44,14 +44,14 @@ def _read(file: Path) -> list[Section]:
 
 def _rows(file: Path) -> Iterator[tuple[str, str, str, str]]:
     text = spreadsheets.read_text(file)
-    if file.suffix == ".csv":
+    if file.suffix.lower() == ".csv":
         for place, row in spreadsheets.csv_rows(file, text, COLUMNS):
             if isinstance(row, str):
                 raise InputError(f"{file}, {place}: {row}.")
             yield place, row["start"], row["end"], row.get("label", "")
         return
     for number, line in enumerate(text.splitlines(), start=1):
-        if line.strip() and not line.startswith(("#", "\\")):  # Audacity puts a label's frequencies after a backslash
+        if line.strip() and not line.startswith(("# ", "\\")):  # Audacity puts a label's frequencies after a backslash
             start, end, label, *_ = *line.split(maxsplit=2), "", ""
             yield f"line {number}", start, end, label
 

@@ -11,7 +11,9 @@ from mtqa.tasks.relations.catalogue import AUDIBLE_DB
 MIX, STEM = "a.stem IS NULL", "a.stem IS NOT NULL"
 SAME_SONG, OTHER_SONG, SAME_STEM = "c.song = a.song", "c.family != a.family", "c.stem IS NOT DISTINCT FROM a.stem"
 # A second chorus is as good an answer as the first, to anyone who listens.
-ELSEWHERE = f"{SAME_SONG} AND c.section NOT IN (a.section, p.section) AND coalesce(c.label != p.label, true)"
+_KIND = "regexp_replace(_.label, '^(verse|chorus|refrain|bridge|hook|drop).*', '\\1')"
+_UNLIKE = f"coalesce({_KIND.replace('_.', 'c.')} != {_KIND.replace('_.', 'p.')}, true)"
+ELSEWHERE = f"{SAME_SONG} AND c.section NOT IN (a.section, p.section) AND {_UNLIKE}"
 APART = "c.stem IS NOT DISTINCT FROM p.stem AND (c.song = a.song OR c.family != p.family)"  # every wrong candidate
 SAME_CONTEXT = "c.artist = a.artist DESC NULLS LAST, list_has_any(c.genres, a.genres) DESC"
 NOT_THE_OPENING = "c.section = 0"  # which follows nothing, and often sounds so

@@ -1,0 +1,39 @@
+"""What the functions take alike."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TypedDict, TypeVar
+
+from pydantic import ValidationError
+
+from mtqa.errors import InputError
+from mtqa.schemas.base import Record, describe
+
+Location = str | Path
+R = TypeVar("R", bound=Record)
+
+
+class Spend(TypedDict, total=False):
+    """What each command takes that may call a model and is no build."""
+
+    seed: int
+    concurrency: int
+    budget: float | None
+    retry_failed: bool
+    dry_run: bool
+    quiet: bool
+
+
+def paths(places: Location | Iterable[Location]) -> list[Path]:
+    return [Path(place) for place in ([places] if isinstance(places, str | Path) else places)]
+
+
+def names_of(names: str | Path | Iterable[str | Path]) -> list[str]:
+    return list(map(str, [names] if isinstance(names, str | Path) else names))
+
+
+def validated(kind: type[R], given: Mapping[str, object]) -> R:
+    try:
+        return kind.model_validate(given)
+    except ValidationError as error:
+        raise InputError(describe(error)) from error

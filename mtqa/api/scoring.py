@@ -1,0 +1,88 @@
+"""Scoring models and retrievers."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Unpack
+
+from mtqa.api.arguments import Location, Spend, names_of, paths, validated
+from mtqa.schemas.options import (
+    MAIN_RECIPE,
+    RECIPES,
+    EvaluateOptions,
+    ScoreOptions,
+    checked_recipe,
+)
+from mtqa.schemas.paths import absolute
+from mtqa.schemas.ranking import RunScore
+from mtqa.schemas.scores import Scored, Standings
+from mtqa.store.workspace import Workspace
+
+
+class Scoring(Spend, total=False):
+    workspace: Location
+    matching: str
+    judge: Location | Iterable[Location]
+    bertscore: bool
+    bertscore_model: str | None
+    bertscore_layer: int | None
+
+
+def evaluate(
+    file: Location | None = None,
+    *,
+    model: Location | Iterable[Location] = (),
+    comparator: Location | None = None,
+    name: str | None = None,
+    controls: bool = False,
+    sample: int | None = None,
+    split: str | None = None,
+    audio_dir: Location | Iterable[Location] = (),
+    max_seconds: float | None = None,
+    recipe: str = MAIN_RECIPE,
+    **options: Unpack[Scoring],
+) -> Standings:
+    """Run models, by default the baselines, on the dataset or on a benchmark's file. The result has its leaderboard."""
+    from mtqa.flows.sitting import open_sitting
+
+    models = {
+        "model": names_of(model),
+        "comparator": comparator and str(comparator),
+        "name": name,
+        "controls": controls,
+    }
+    paper = {"file": file, "sample": sample, "split": split, "audio_dir": paths(audio_dir), "max_seconds": max_seconds}
+    checked = validated(
+        EvaluateOptions, {"recipe": checked_recipe(recipe, RECIPES[:2]), **models, **paper, **_scoring(options)}
+    )
+    with open_sitting(checked) as opened:
+        from mtqa.flows.evaluation import evaluation
+        from mtqa.flows.server import run_flow
+
+        return run_flow(lambda: evaluation(checked), opened)
+
+
+def score(predictions: Location, *, gold: Location | None = None, **options: Unpack[Scoring]) -> Scored:
+    """Score a file of predictions, which may take its questions by id from `gold`. Only a `judge` is paid for."""
+    from mtqa.flows.score import score_file
+
+    return score_file(Path(predictions), validated(ScoreOptions, _scoring(options)), Path(gold) if gold else None)
+
+
+def score_run(run: Location, *, gold: Location | None = None, workspace: Location = "data") -> RunScore:
+    """Score a TREC run against the qrels in `gold`, or else against the workspace's retrieval dataset."""
+    from mtqa.flows.score import score_run
+
+    return score_run(absolute(run), absolute(gold) if gold else None, Workspace.at(workspace))
+
+
+def leaderboard(
+    predictions: Location | Iterable[Location] = (), *, compare: Iterable[str] = (), **options: Unpack[Scoring]
+) -> Standings:
+    """Of these files, or else of the workspace's evaluations. `compare` names two models to test on every metric."""
+    from mtqa.flows.score import rank
+
+    return rank(paths(predictions), list(compare), validated(ScoreOptions, _scoring(options)))
+
+
+def _scoring(options: Scoring) -> dict[str, object]:
+    return {**options, "judge": names_of(options.get("judge", ()))}
