@@ -44,8 +44,9 @@ def publish_current(
     is_its_own = folder in (workspace.export_folder(is_trial, recipe).resolve() for is_trial in (False, True))
     if is_builds_own and (format, has_audio, is_its_own) != ("hf", True, True):
         raise InputError(f"{folder} is for a build's own export, hf with audio. Name another folder with --out.")
-    if folder == workspace.clips.resolve():
-        raise InputError(f"{folder} holds the workspace's clips. Name another folder with --out.")
+    is_inside = recipe != MAIN_RECIPE and any(output in folder.parents for output in workspace.outputs)
+    if is_inside or folder.is_relative_to(workspace.clips.resolve()):
+        raise InputError(f"{folder} is in a folder that builds write. Name another folder with --out.")
     if format == "inspect" and not has_audio:
         raise InputError("Inspect cannot run without the audio. Leave out --no-audio, or use another format.")
     with access.reading(workspace, is_sole=is_builds_own) as connection:

@@ -40,6 +40,8 @@ def score_run(file: Path, gold: Path | None, workspace: Workspace) -> RunScore:
             qrels = items.qrels(built, items.kept_ids(built))
     if run.keys().isdisjoint(qrels):
         raise InputError(f"{file}: none of its queries is in {gold or 'the retrieval dataset'}. Use their query-ids.")
+    if {clip for own in run.values() for clip in own}.isdisjoint(clip for own in qrels.values() for clip in own):
+        raise InputError(f"{file}: none of its clips is judged. Use the corpus-ids, without a folder or .wav.")
     return ranking.score_run(run, qrels)
 
 

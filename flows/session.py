@@ -12,12 +12,12 @@ from mtqa.errors import InputError
 from mtqa.export.folders import require_replaceable
 from mtqa.flows.seat import Seat, reentrant, seated
 from mtqa.flows.settings import NO_LIBRARY, resolve_recipe
-from mtqa.flows.trial import sample
+from mtqa.flows.trial import sample, with_whole_songs
 from mtqa.libraries import read_libraries
 from mtqa.libraries.pair_list import read_pairs
 from mtqa.libraries.source import Context
 from mtqa.prompts import OF_RECIPES, load_prompts
-from mtqa.schemas.options import BuildOptions, Settings
+from mtqa.schemas.options import MAIN_RECIPE, BuildOptions, Settings
 from mtqa.schemas.summary import Summary
 from mtqa.schemas.tracks import Entry
 from mtqa.store import runs
@@ -86,7 +86,8 @@ def _start(options: BuildOptions, seat: Seat) -> Build:
     context = Context(tuple(map(Path, settings.audio_dirs)), workspace.fetched, limit, progress.say)
     entries, skipped = read_libraries(settings.libraries, workspace.outputs, context)
     if limit:
-        entries = sample(entries, limit, settings.seed, runs.last_paired_run(connection))
+        chosen = sample(entries, limit, settings.seed, runs.last_paired_run(connection))
+        entries = chosen if seat.recipe == MAIN_RECIPE else with_whole_songs(chosen, entries)
     cluster = seat.exits.enter_context(connected(options.dask, progress, _has_own_prefect())) if options.dask else None
     prompts = load_prompts(workspace.prompts, OF_RECIPES[seat.recipe])
     models = Models(profile, prompts, cluster, settings.batch, options.dry_run, seat.recipe)

@@ -73,6 +73,7 @@ class Row(Excerpt):
     artist: str | None
     genres: list[str]
     instruments: list[str]
+    kinds: list[str]  # of those, and "other" where a stem or tag could be anything
 
     @property
     def audio_id(self) -> str:

@@ -147,6 +147,7 @@ class Items(Record):
     clips: int
     example: tuple[str, str] | None  # a kept item's id and words
     alignment: GradeAlignment | None = None
+    is_export_behind: bool = False
 
 
 class Summary(Record):

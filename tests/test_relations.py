@@ -307,12 +307,21 @@ def test_score_gives_each_task_and_group_and_the_anchor_is_wrong(tmp_path):
             (reply, None)
             for reply in ("A", "Audio A", "B or C", "B, C, D, E", "b/c", "A or C", "Not C", "", "not sure")
         ),
+        *((reply, "C") for reply in ("The match for Audio A is C.", "Faster than Audio A: Candidate C", "Answer: c")),
         ("Answer: B\nAnswer: C", None),
         ("The answer is B or C.", None),
     ],
 )
 def test_a_choice_is_read_fairly(reply, read):
     item = Item(item_id="", pair_id="", track_a="a", track_b="b", type="choice", question="", answer="C", clips=("a",))
+    assert read_answer(item, reply) == read
+
+
+@pytest.mark.parametrize(
+    ("reply", "read"), [("It is true.", "yes"), ("It is not true that B is.", "no"), ("It's false", "no")]
+)
+def test_true_and_false_answer_whether_it_is_true(reply, read):
+    item = Item(item_id="", pair_id="", track_a="x", track_b="y", type="yes_no", question="", answer="no", clips=("x",))
     assert read_answer(item, reply) == read
 
 
@@ -346,10 +355,43 @@ def test_each_layout_of_stems_is_recognised_and_an_album_is_not(tmp_path):
     assert [file.parent.name for file in plain] == ["album"] * 3
 
 
+@pytest.mark.parametrize(
+    ("names", "mix", "stems"),
+    [
+        ("Band - Birch/Birch - lead, Band - Birch/Birch - bass, Band - Birch/Birch", "Birch", "bass lead"),
+        ("My Song/My_Song_bass, My Song/My_Song_drums, My Song/Final Mix", "Final Mix", "bass drums"),
+        ("Song/Stems/Song - bass, Song/Stems/Song - vox, Song/mix", "mix", "bass vox"),
+        ("Track1/stems/S00, Track1/stems/S01, Track1/mix", "mix", "S00 S01"),
+        ("One/trombone, One/saxophone, One/instrumental, One/vocals", None, "saxophone trombone vocals"),
+        ("a/vocals, a/no_vocals", None, "no_vocals vocals"),
+        ("x/04_BassDI, x/07_LeadVox, x/mixdown", "mixdown", "bass_di lead_vox"),
+    ],
+)
+def test_stems_are_recognised_as_people_name_them(tmp_path, names, mix, stems):
+    [song], plain = sessions(tmp_path / f"{name}.wav" for name in names.split(", "))
+    assert (song.mix and song.mix.stem, sorted(song.stems), plain) == (mix, stems.split(), [])
+    assert song.folder == tmp_path / names.partition("/")[0]
+
+
+@pytest.mark.slow
+def test_stems_under_other_names_are_not_taken_for_other_songs_or_other_instruments(workspace, tmp_path):
+    line_ups = [("bass", "drums")] * 2 + [("bass guitar", "drum"), ("electric bass", "kick")] * 2
+    for number, stems in enumerate(line_ups):
+        write_song(tmp_path / "music" / f"song{number}", number, stems)
+    for number, name in enumerate(("alpha", "beta")):
+        write_wav(tmp_path / "music" / "odd" / f"{name}.wav", tone(number, 7.3) * np.linspace(number, 0.5, 116_800))
+    (tmp_path / "short.toml").write_text("[relations]\nseconds = 3\nitems = 2\n")
+    summary = workspace.build(tmp_path / "music", recipe="relations", profile=tmp_path / "short.toml")
+    assert len(workspace.sql("SELECT DISTINCT family FROM catalogue WHERE name IN ('alpha', 'beta')")) == 1
+    assert re.search("as long as another in their folder.*instrument_overlap: too few", " ".join(summary.warnings))
+
+
 def test_sections_are_read_from_labels_or_a_table_and_a_bad_line_is_named(tmp_path):
     (track := tmp_path / "a.mp3").touch()
     (tmp_path / "a.sections.csv").write_text("Start;End;Label\n0;12,5;Verse\n12,5;1:01.5;\n")
     assert [tuple(vars(own).values()) for own in sections_of(track)] == [(0, 12.5, "verse"), (12.5, 61.5, None)]
+    (tmp_path / "a.sections.txt").write_text("0\tverse one\n12.5\t12.5\tchorus\n")
+    assert [(own.start, own.label) for own in sections_of(track)] == [(0, "verse one"), (12.5, "chorus")]
     (tmp_path / "a.sections.lab").write_text("0 20 verse\n10 30 chorus\n")
     with pytest.raises(InputError, match=r"a\.sections\.lab, line 2: this section begins before"):
         sections_of(track)

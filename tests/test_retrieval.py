@@ -226,6 +226,20 @@ def test_grades_go_out_blind_come_back_and_give_the_quadratic_kappa(place, tmp_p
     assert f"κ {kappa:.2f}" in (place.folder / "README.md").read_text(encoding="utf-8")
 
 
+def test_new_tracks_keep_the_queries_and_a_sheet_from_before_them_is_still_imported(place, tmp_path):
+    before = place.sql("SELECT query_id FROM queries ORDER BY 1")
+    rows = place.sql("SELECT query_id, clip_id AS corpus_id, 2 AS grade FROM qrels")
+    (sheet := tmp_path / "g.csv").write_text(
+        "query_id,corpus_id,grade\n" + "".join(f"{q},{c},{g}\n" for q, c, g in rows)
+    )
+    stems = mtqa.status(place.root).others[0].settings.libraries[1]
+    place.build(captioned_library(tmp_path / "more", 14), stems, recipe="retrieval")
+    assert place.sql("SELECT query_id FROM queries ORDER BY 1") == before
+    place.build(captioned_library(tmp_path / "fewer", 2), recipe="retrieval")
+    assert mtqa.import_ratings(sheet, workspace=place.root, rater="synthetic", recipe="retrieval").new == len(rows)
+    assert "`mtqa export --recipe retrieval` writes it anew" in place.cli("status").stdout
+
+
 def test_a_dropped_query_leaves_the_export_and_the_score(place):
     query = lines(place.folder / "queries.jsonl")[0]
     mtqa.override(query["query-id"], "drop", by="synthetic", note="<b>Vague.</b>", workspace=place.root)

@@ -99,6 +99,8 @@ def test_a_store_of_an_earlier_format_opens_whole_and_its_calls_hit_the_cache(wo
     assert (status.current.kept, [model.calls for model in status.usage]) == (2, [3, 6])
     assert status.cost_usd > 0
     assert workspace.column("SELECT response FROM calls") == [row["response"] for t, row in rows if t == "calls"]
+    for log in ("rating_log", "override_log"):
+        assert workspace.column(f"SELECT entry_id FROM {log}") == [row["entry_id"] for t, row in rows if t == log]
     questions = workspace.sql("FROM benchmark ORDER BY item_id")
     assert mtqa.explain(questions[0][0], workspace=workspace.root).cost_usd > 0
 

@@ -40,6 +40,7 @@ def analyse(parts: Parts) -> Analysis:
     mix = summed(parts.mix)
     whole = measure(mix)
     sections = parts.sections or [Section(start=a, end=b) for a, b in pairwise(changes(mix, parts.seconds))]
+    sections = [section.model_copy(update={"end": min(section.end, whole.duration)}) for section in sections]
     places = list(_places(sections, parts.seconds, whole.duration))
     windows = []
     for stem in (None, *parts.stems):

@@ -46,8 +46,8 @@ def write_sheet(run: StoredRun, size: int | None, seed: int | None, rater: str |
 
 
 def read_sheet(run: StoredRun, file: str, data: bytes, rater: str | None) -> tuple[list[Grading], Imported]:
-    """The grades that say something new. One bad row refuses the file."""
-    queries, clips = items.queries(run), run.makers("clip")
+    """The grades that say something new. One bad row refuses the file, but not one of an earlier dataset."""
+    queries, clips = (items.earlier_subjects(run.connection, stage) for stage in ("pool", "measure_clip"))
     found: dict[tuple[str, str, str], Grading] = {}
     faults, blank = [], 0
     for line, row in spreadsheets.csv_rows(file, spreadsheets.decoded(file, data), READ):
@@ -63,7 +63,7 @@ def read_sheet(run: StoredRun, file: str, data: bytes, rater: str | None) -> tup
                 blank += 1
                 continue
             if query_id not in queries or clip_id not in clips:
-                raise ValueError(f"the dataset has no {'clip' if query_id in queries else 'query'} with that id")
+                raise ValueError(f"no build has had a {'clip' if query_id in queries else 'query'} with that id")
             if not _GRADE.fullmatch(grade):
                 raise ValueError(f"the grade is {grade[:40]!r}; give a whole number from 0 to 3")
             if not (name := cells["rater"] or rater):

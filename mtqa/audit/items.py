@@ -23,7 +23,7 @@ def listed(run: StoredRun) -> list[tuple[str, str, str]]:
     return [(i, item.task, f"{item.clips[0].name}: {item.question.splitlines()[-1]}") for i, item in found]
 
 
-def overview(run: StoredRun) -> Items:
+def overview(run: StoredRun, is_export_behind: bool) -> Items:
     kept = items.kept_ids(run)
     own = [item for item in listed(run) if item[0] in kept]
     return Items(
@@ -31,6 +31,7 @@ def overview(run: StoredRun) -> Items:
         clips=len(run.makers("clip")),
         example=(own[0][0], own[0][2]) if own else None,
         alignment=align_grades(run) if run.recipe == "retrieval" and own else None,
+        is_export_behind=is_export_behind,
     )
 
 

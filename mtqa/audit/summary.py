@@ -25,6 +25,7 @@ FUNNELS = {
 
 def summarise(run: StoredRun, workspace: Workspace) -> Summary:
     is_main = run.recipe == MAIN_RECIPE
+    is_dataset = run.state == "finished" and not run.is_trial
     funnel = ("scan", "measure", *FUNNELS.get(run.recipe, ("pair", *run.profile.makers)), "filter")
     stages = {count.stage: count for count in counts.stages(run, funnel)}
     decided = counts.decided(run)
@@ -54,7 +55,9 @@ def summarise(run: StoredRun, workspace: Workspace) -> Summary:
         overrides=overrides,
         lapsed_overrides=reviews.count_overrides(run) - overrides,
         alignment=align(run) if is_main and stages["judge"].done and run.state != "planned" else None,
-        items=None if is_main else overview(run),
+        items=None
+        if is_main
+        else overview(run, is_dataset and is_export_behind(run.connection, workspace, run.recipe)),
     )
 
 

@@ -112,6 +112,9 @@ def print_spending(spent: Spending) -> None:
 
 
 def _print_expected(estimate: Estimate) -> None:
+    if not estimate.stages:
+        say("It would make no paid call.", "bold")
+        return
     _print_table(
         ("Stage", "Cached", "New", "Calls", "Tokens in", "Tokens out", "Cost"),
         (
@@ -188,6 +191,11 @@ def _print_run(summary: Summary) -> None:
         print_outcome(summary)
     if summary.alignment:
         print_headline(summary.alignment)
+    if summary.items and summary.items.alignment:
+        say(summary.items.alignment.headline())
+    if summary.items and summary.items.is_export_behind:
+        export = f"mtqa export{recipe_flag(summary.settings.recipe)}"
+        say(f"Its folder is older than the latest drops or grades. `{export}` writes it anew.")
     for warning in summary.warnings:
         say(f"Warning: {warning}")
     _print_problems(summary)

@@ -11,6 +11,7 @@ from mtqa.schemas.relations import Section
 
 COLUMNS = spreadsheets.Columns(("start", "end", "label"), keys=("start",), required=("end",))
 SLACK_SECONDS = 0.05  # by which rounded times may overlap
+LATEST = 999_999  # seconds: the end of a section that lasts as long as its song
 _TIME = re.compile(r"(?:(\d{1,3}):)?(\d{1,6}(?:[.,]\d*)?(?:[eE][+-]?0?\d)?)")
 
 
@@ -24,8 +25,16 @@ def sections_of(song: Path) -> list[Section] | None:
 
 
 def _read(file: Path) -> list[Section]:
+    rows = list(_rows(file))
+    if rows and all(_seconds(end) in (None, _seconds(start)) for _, start, end, _ in rows) and file.suffix != ".csv":
+        ends = [*(start for _, start, *_ in rows[1:]), str(LATEST)]  # each marks where a section begins
+        rows = [
+            (place, start, end, label if _seconds(own) is not None else f"{own} {label}")
+            for (place, start, own, label), end in zip(rows, ends, strict=True)
+            if start != end
+        ]
     found = []
-    for place, start, end, label in _rows(file):
+    for place, start, end, label in rows:
         times = [_seconds(text) for text in (start, end)]
         if times[0] is None or times[1] is None or times[0] >= times[1]:
             raise InputError(
@@ -38,8 +47,8 @@ def _read(file: Path) -> list[Section]:
             raise InputError(f"{file}, {place}: this section begins before the one from {one.start:g} s has ended.")
     if not found:
         raise InputError(f"{file}: it lists no section.")
-    ends = [min(one.end, another.start) for (one, _), (another, _) in pairwise(found)] + [found[-1][0].end]
-    return [section.model_copy(update={"end": end}) for (section, _), end in zip(found, ends, strict=True)]
+    stops = [min(one.end, another.start) for (one, _), (another, _) in pairwise(found)] + [found[-1][0].end]
+    return [section.model_copy(update={"end": end}) for (section, _), end in zip(found, stops, strict=True)]
 
 
 def _rows(file: Path) -> Iterator[tuple[str, str, str, str]]:
@@ -51,7 +60,9 @@ def _rows(file: Path) -> Iterator[tuple[str, str, str, str]]:
             yield place, row["start"], row["end"], row.get("label", "")
         return
     for number, line in enumerate(text.splitlines(), start=1):
-        if line.strip() and not line.startswith(("# ", "\\")):  # Audacity puts a label's frequencies after a backslash
+        if line.strip() and not line.lower().startswith(
+            ("# ", "\\", "start")
+        ):  # Audacity puts a label's frequencies after a backslash
             start, end, label, *_ = *line.split(maxsplit=2), "", ""
             yield f"line {number}", start, end, label
 

@@ -22,7 +22,7 @@ SECTIONS = (
 )
 LINE_UPS = (
     {"drums": "drums", "bass": "bass", "chords": "keys"},
-    {"hats": "percussion", "chords": "organ", "melody": "lead"},
+    {"hats": "percussion", "chords": "strings", "melody": "flute"},
 )
 SONGS = (
     Piece(100, "C major", "reedy", 1, 0, -22, 0),

@@ -13,17 +13,18 @@ import yaml
 from mtqa.errors import InputError
 from mtqa.spreadsheets import read_text
 
-MIXES = frozenset({"mix", "mixture", "master", "full mix"})
+MIXES = frozenset({"mix", "mixture", "mixdown", "master", "mastered"})
+SUBMIXES = frozenset({"instrumental", "accompaniment", "no_vocals"})  # which hold other stems, if there are any
+HOLDERS = frozenset({"stems", "multitrack", "multitracks"})  # folders in a song's own
 # Only by its files' names can a folder of stems be told from an album.
 ROLES = frozenset(
     """
-    accompaniment acoustic backing bass bgv brass cello chords choir clarinet cymbals drum drums electric flute fx gtr
-    guitar guitars hats hihat horn horns instrumental keyboard keys kick lead melody organ other others pad pads perc
-    percussion piano rhythm sax saxophone snare strings synth synths toms trombone trumpet viola violin vocal vocals
-    voice vox wind
+    accompaniment bass bgv brass cello chords choir clarinet cymbals drum drums flute fx gtr guitar guitars hats hihat
+    horn horns instrumental keyboard keys kick lead melody organ other others overheads pad pads perc percussion piano
+    rhythm sax saxophone snare strings synth synths tom toms trombone trumpet viola violin vocal vocals voice vox wind
     """.split()  # noqa: SIM905
 )
-NO_INSTRUMENT = frozenset({"other", "others", "accompaniment", "instrumental", "fx"})
+ADDITIONS = frozenset("ac acoustic amp backing di dt elec electric final full l main mic no r stem".split())  # noqa: SIM905
 
 
 @dataclass(frozen=True)
@@ -45,14 +46,13 @@ def sessions(files: Iterable[Path]) -> tuple[list[Session], list[Path]]:
     roots = sorted({root for folder in by_folder for root in (folder, folder.parent)})
     found = [session for root in roots if (session := _moises(root) or _medley(root))]
     taken = {session.folder for session in found}
-    plain = []
-    for folder, own in by_folder.items():
-        if folder not in taken and folder.parent not in taken:
-            if session := _named(folder, own):
-                found.append(session)
-            else:
-                plain += own
-    return found, plain
+    rest = {folder: own for folder, own in by_folder.items() if not taken & {folder, folder.parent}}
+    used: set[Path | None] = set()
+    for folder, own in rest.items():
+        if session := _named(folder, own, rest.get(folder.parent, [])):
+            found.append(session)
+            used |= {*own, session.mix}
+    return found, [file for own in rest.values() for file in own if file not in used]
 
 
 def _moises(root: Path) -> Session | None:
@@ -88,29 +88,41 @@ def _medley(root: Path) -> Session | None:
     return Session("medleydb", root, mix if mix.is_file() else None, stems, _tags(data, "title"))
 
 
-def _named(folder: Path, files: list[Path]) -> Session | None:
-    """Over half must be named after nothing but a role, as "vocals", "02 Lead Guitar" or "Song - bass" are."""
-    roles = {file: _words(file.stem.lower().replace(folder.name.lower(), " ")) or _words(file.stem) for file in files}
-    mix = next((file for file, role in roles.items() if role in MIXES), None)
-    stems = _grouped((role or file.stem, file) for file, role in roles.items() if role not in MIXES)
-    known = sum(bool(role) and set(role.split()) <= ROLES for role in roles.values())
-    if len(stems) < 2 or 2 * known <= len(files) - bool(mix):
+def _named(folder: Path, files: list[Path], above: list[Path]) -> Session | None:
+    """Over half must be named after nothing but a role, as "vocals", "02 LeadVox" or "Song - bass" are."""
+    home = folder.parent if folder.name.lower() in HOLDERS else folder
+    words = {file: _words(file.stem) for file in files}
+    of_the_song = (set.intersection(*map(set, words.values())) | set(_words(home.name))) - ROLES - MIXES
+    roles = {file: [word for word in own if word not in of_the_song] for file, own in words.items()}
+
+    def is_mix(file: Path) -> bool:
+        own = set(_words(file.stem)) - of_the_song - ADDITIONS
+        return own <= MIXES and (bool(own) or _words(file.stem)[-1:] == _words(home.name)[-1:])
+
+    mixes = [file for file in (*files, *(above if home != folder else ())) if is_mix(file)]
+    parts = {file: role for file, role in roles.items() if file not in mixes}
+    known = [file for file, role in parts.items() if ROLES & set(role) and set(role) <= ROLES | ADDITIONS]
+    stems = _grouped((" ".join(role), file) for file, role in parts.items())
+    if len(stems) > 2:
+        stems = {name: own for name, own in stems.items() if name not in SUBMIXES}
+    if len(stems) < 2 or (2 * len(known) <= len(parts) and not (mixes and home != folder)):
         return None
-    is_musdb = mix and stems.keys() == {"vocals", "drums", "bass", "other"}
-    artist, _, title = folder.name.rpartition(" - ")
-    return Session("musdb18hq" if is_musdb else "stems", folder, mix, stems, {"artist": artist or None, "title": title})
+    is_musdb = mixes and stems.keys() == {"vocals", "drums", "bass", "other"}
+    artist, _, title = home.name.rpartition(" - ")
+    tags = {"artist": artist or None, "title": title}
+    return Session("musdb18hq" if is_musdb else "stems", home, mixes[0] if mixes else None, stems, tags)
 
 
 def _grouped(named: Iterator[tuple[str, Path]]) -> dict[str, list[Path]]:
     """Two guitars are one role, or "another stem" could be the same instrument."""
     stems: dict[str, list[Path]] = defaultdict(list)
     for name, file in named:
-        stems[_words(name).replace(" ", "_") or name].append(file)
+        stems["_".join(_words(name)) or file.stem].append(file)
     return dict(stems)
 
 
-def _words(name: str) -> str:
-    return " ".join(re.findall(r"[^\W\d_]+", name.lower()))
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 def _tags(data: dict[str, Any], title: str) -> dict[str, str | None]:

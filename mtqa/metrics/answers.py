@@ -23,6 +23,7 @@ _VERDICT = re.compile(
     r"|\b(no) (?=(?:because|since|track [ab]|they|the|there|this|that|it|both|neither|and|or|i|yes)\b)"
     rf"|(?:\A|{_LEAD})(true|false)\b(?! *\w)"
 )
+_IT_IS = re.compile(r"\A(?:it|that|this)(?: is|'s) (not )?(true|false)(?=[.,!]|\Z| that\b)")
 _ARTICLE = re.compile(r"\b((?i:the|this) (?:track|piece|song|clip|recording)) a(?= [a-z])")
 _LETTER = re.compile(
     r"(?<!in )(?<!of )(?<!(?i:track) )(?<![\w&'-])"
@@ -50,7 +51,7 @@ _BARE_BOTH = re.compile(r"\W*([ab12]|first|second)\W+((and|or)\W+)?([ab12]|first
 _NO_NOTE = r"\b(?![♭♯#'-]|\.\w| (?:m(?:aj|in)or|flat|sharp))"
 _SLOT = re.compile(
     rf"(?i:\b(?:candidate|audio|option|clip)s? ?([a-e])\b)|(?<!in )(?<!key of )\b([A-E]){_NO_NOTE}"
-    r"|(?:\A|[,/]|\bor|\band)\s*([a-e])(?=\s*(?:[,/.]|or\b|and\b|\Z))"
+    r"|(?:\A|[,/:]|\bis|\bor|\band)\s*([a-e])(?=\s*(?:[,/.]|or\b|and\b|\Z))"
 )
 _CALLED = re.compile(
     rf"(?i:\banswer(?: is|\s*:)\s*(?:candidate |option )?)([A-E]){_NO_NOTE}"
@@ -76,7 +77,11 @@ def _slot(text: str) -> str | None:
     slots = {own[own.lastindex or 0].upper() for own in found}
     if len(called) == 1:
         return called.pop()
-    if slots == {"A"} or len(slots - {"A"}) != 1 or re.search(r"\bA\W+((or|and)\W+)?(\w+ )?[B-E]\W*\Z", text):
+    if (
+        slots == {"A"}
+        or len(slots - {"A"}) != 1
+        or re.search(r"\bA(\s*[,/&]|\s+or|\s+and)?\s*(Candidate )?[B-E]\W*\Z", text)
+    ):
         return None
     answer = next(own for own in found if own[own.lastindex or 0].upper() != "A")
     is_meant = _is_meant(text.lower(), answer) and not _DENIED.match(text, answer.end())
@@ -84,6 +89,7 @@ def _slot(text: str) -> str | None:
 
 
 def _yes_or_no(text: str) -> str | None:
+    text = _IT_IS.sub(lambda said: "false." if bool(said[1]) == (said[2] == "true") else "true.", text)
     found = list(_VERDICT.finditer(text))
     verdicts = {"yes" if verdict[verdict.lastindex or 0] in ("yes", "true") else "no" for verdict in found}
     return verdicts.pop() if len(verdicts) == 1 and _is_meant(text, found[0]) else None

@@ -38,6 +38,9 @@ def score_run(run: dict[str, dict[str, float]], qrels: Qrels) -> RunScore:
         k: fmean(fmean(clip not in qrels[q] for clip in clips[:k]) for q, clips in ranked.items()) for k in CUTOFFS
     }
     warnings = {
+        "No grade is 1. If these are the strict qrels, the lenient figures need the lenient ones.": not any(
+            1 in own.values() for own in qrels.values()
+        ),
         f"Queries that the run lacks, which score 0: {len(qrels) - len(known):,}.": len(known) < len(qrels),
         f"The run's queries that are not judged, and left out: {len(run) - len(known):,}.": len(known) < len(run),
         "Many of the run's first clips are unjudged and count as irrelevant, so it may be better than it scores.": (

@@ -9,6 +9,7 @@ from mtqa.schemas.benchmark import Item
 from mtqa.schemas.relations import RelationItem
 from mtqa.schemas.retrieval import Query, Relevance
 from mtqa.store import reviews
+from mtqa.store.database import Connection
 from mtqa.store.runs import StoredRun
 from mtqa.store.workspace import Workspace
 
@@ -53,6 +54,15 @@ def qrels(run: StoredRun, only: set[str] | None = None) -> dict[str, dict[str, i
         if relevance.grade is not None and (only is None or query_id in only):
             found[query_id][clip_id] = relevance.grade
     return dict(found)
+
+
+def earlier_subjects(connection: Connection, stage: str) -> dict[str, int]:
+    """What any build or trial has put through the stage, with the first run that did."""
+    sql = (
+        "SELECT subject, min(run_id) FROM run_artifacts JOIN runs USING (run_id) "
+        "WHERE stage = ? AND state != 'planned' GROUP BY 1"
+    )
+    return dict(connection.execute(sql, [stage]).fetchall())
 
 
 def clip_files(workspace: Workspace, clip_ids: Iterable[str]) -> dict[str, Path]:

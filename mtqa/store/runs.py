@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from mtqa import __version__
-from mtqa.schemas.options import MAIN_RECIPE, Settings
+from mtqa.schemas.options import MAIN_RECIPE, OTHER_RECIPES, Settings
 from mtqa.schemas.profile import Profile
 from mtqa.schemas.summary import Problem
 from mtqa.schemas.tracks import Track
@@ -41,7 +41,7 @@ class StoredRun:
     @property
     def kind(self) -> str:
         if self.state == "planned":
-            return "dry run"
+            return f"{self.recipe} dry run" if self.recipe in OTHER_RECIPES else "dry run"
         if self.recipe != MAIN_RECIPE:
             return f"{self.recipe} trial" if self.is_trial else self.recipe
         return "refilter" if self.refiltered_from else "trial" if self.is_trial else "build"

@@ -221,7 +221,7 @@ SELECT unnest(found) FROM (
         "clip_id": "VARCHAR", "corpus": "VARCHAR", "song": "VARCHAR", "name": "VARCHAR", "family": "VARCHAR",
         "section": "INTEGER", "edge": "VARCHAR", "label": "VARCHAR", "is_annotated": "BOOLEAN", "stem": "VARCHAR",
         "sources": ["VARCHAR"], "start": "DOUBLE", "end": "DOUBLE", "gain_db": "DOUBLE", "share_db": "DOUBLE",
-        "rms_db": "DOUBLE", "peak_db": "DOUBLE",
+        "rms_db": "DOUBLE", "peak_db": "DOUBLE", "kinds": ["VARCHAR"],
         "bpm": "DOUBLE", "key": "VARCHAR", "artist": "VARCHAR", "genres": ["VARCHAR"], "instruments": ["VARCHAR"]
     }]')) AS found
     FROM made_in(run, 'catalogue')

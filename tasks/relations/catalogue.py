@@ -2,14 +2,16 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 from statistics import StatisticsError, correlation
 
 from mtqa.audio.sections import ANALYSER, Parts, analyse
 from mtqa.engine.compute import Function, Job, compute
 from mtqa.engine.keys import short_id
 from mtqa.libraries.annotations import sections_of
-from mtqa.libraries.stems import NO_INSTRUMENT
+from mtqa.schemas.instruments import UNKNOWN, kind_of, squashed
 from mtqa.schemas.relations import Analysis, Row, Song
 from mtqa.schemas.summary import TITLES
 from mtqa.tasks.build import Build
@@ -23,6 +25,7 @@ from mtqa.tasks.stage import stage_task
 LEVEL_DB, LEVEL_SPREAD_DB = -22, 8
 AUDIBLE_DB = -20  # of a stem against its mix
 TWIN_SECONDS, TWIN_BASS, TWIN_BRIGHTNESS = 0.15, 0.03, 0.1  # how far two encodings of one recording may differ
+ROUND_SECONDS = 0.1
 TWIN_CONTOUR = 0.9  # and how well their levels correlate over time, at least
 _VERSION = re.compile(r"[(\[].*|(?<=\d)[a-z]$|\b(copy|edit|remaster(ed)?|radio|live|instrumental|version|low)\b")
 
@@ -41,8 +44,17 @@ def catalogue(build: Build) -> None:
     with build.run.stage("sections", TITLES["sections"], len(sources)) as stage:
         compute(stage, Function(analyse, ANALYSER, is_heavy=True), map(job, sources.values()))
     analyses = build.made("sections", Analysis)
-    families = _families({song: sources[song] for song in analyses}, analyses)
+    sources = {song: sources[song] for song in analyses}
+    suspects = _unnamed_stems(sources, analyses)
+    families = _families(sources, analyses, suspects)
+    with_stems = sum(bool(source.stems) for source in sources.values())
+    build.run.progress.say(f"Songs: {len(sources):,}, of which {with_stems:,} have stems.")
     with build.run.stage("catalogue", TITLES["catalogue"], len(analyses)) as stage:
+        if suspects:
+            stage.warn(
+                f"Files that are as long as another in their folder, such as {sources[suspects[0][0]].place.name}: "
+                f"{sum(map(len, suspects)):,}. They count as one song. If they are stems, name them by role."
+            )
         for song, analysis in analyses.items():
             is_annotated = bool(annotations[song])
             rows = list(_rows(sources[song], analysis, families[song], is_annotated, seconds))
@@ -54,9 +66,18 @@ def catalogue(build: Build) -> None:
             )
 
 
-def _families(sources: dict[str, Source], analyses: dict[str, Analysis]) -> dict[str, str]:
+def _unnamed_stems(sources: dict[str, Source], analyses: dict[str, Analysis]) -> list[list[str]]:
+    """Tracks of one folder and one length, unless it is a round one, as a dataset's excerpts have."""
+    groups: dict[tuple[Path, float], list[str]] = defaultdict(list)
+    for song, source in sources.items():
+        if not source.stems and abs(math.remainder(seconds := analyses[song].likeness[0], 5)) > ROUND_SECONDS:
+            groups[source.place.parent, round(seconds, 2)].append(song)
+    return [songs for songs in groups.values() if songs[1:]]
+
+
+def _families(sources: dict[str, Source], analyses: dict[str, Analysis], known: list[list[str]]) -> dict[str, str]:
     """Songs that may be one, by their names or their sound, never meet in a question as two."""
-    links: list[tuple[str, str]] = []
+    links = [(songs[0], song) for songs in known for song in songs]
     by_name: dict[str, str] = {}
     for song, source in sources.items():
         for name in {source.name, source.place.stem}:
@@ -81,15 +102,16 @@ def _swell_alike(one: Analysis, another: Analysis) -> bool:
 
 
 def _rows(source: Source, analysis: Analysis, family: str, is_annotated: bool, seconds: float) -> Iterator[Row]:
-    genres = sorted({" ".join(genre.casefold().split()) for genre in re.split("[,;]", source.genre or "")} - {""})
+    genres = sorted({squashed(genre) for genre in re.split("[,;]", source.genre or "")} - {""})
     for window in analysis.windows:
         ids = source.stems[window.stem] if window.stem else source.mix
         level = LEVEL_DB + LEVEL_SPREAD_DB * (int(short_id([ids, window.start]), 16) / 2**63 - 1)
         heard = [
             own.stem
             for own in analysis.windows
-            if own.stem and own.start == window.start and own.share_db >= AUDIBLE_DB and own.stem not in NO_INSTRUMENT
+            if own.stem and own.start == window.start and own.share_db >= AUDIBLE_DB
         ]
+        names = [*heard, *source.instruments]
         yield Row(
             **dict(excerpt(ids, window.start, seconds, round(level - window.level_db, 2))),
             **window.model_dump(include={"section", "edge", "stem", "share_db", "bpm", "key"}),
@@ -103,5 +125,6 @@ def _rows(source: Source, analysis: Analysis, family: str, is_annotated: bool, s
             is_annotated=is_annotated,
             artist=source.artist,
             genres=genres,
-            instruments=sorted({*heard, *source.instruments}),
+            instruments=sorted({squashed(name) for name in names if kind_of(name) != UNKNOWN}),
+            kinds=sorted(set(map(kind_of, names))),
         )

@@ -6,6 +6,7 @@ section, and every wrong one is of the same stem as the right one, so that neith
 
 from dataclasses import dataclass
 
+from mtqa.schemas.instruments import UNKNOWN
 from mtqa.tasks.relations.catalogue import AUDIBLE_DB
 
 MIX, STEM = "a.stem IS NULL", "a.stem IS NOT NULL"
@@ -53,13 +54,20 @@ def _attribute(has: str, holds: str, breaks: str, needs: str, hardest: str = SAM
     )
 
 
-def _overlap(tags: str, needs: str) -> Relation:
-    """Tags are seldom complete, so a wrong candidate has two of its own, and shares none where that can be had."""
-    shared = f"len(list_intersect(a.{tags}, c.{tags}))"
-    breaks = f"len(c.{tags}) >= 2 AND {shared} < 2"
-    return _attribute(f"len(a.{tags}) >= 2", f"{shared} >= 2", breaks, needs, f"{shared}, {SAME_CONTEXT}")
+def _overlap(tags: str, perhaps_shared: str, needs: str) -> Relation:
+    """Tags are seldom complete and their names vary, so a wrong candidate has two of its own, and hardly one alike."""
+    holds = f"len(list_intersect(a.{tags}, c.{tags})) >= 2"
+    breaks = f"len(c.{tags}) >= 2 AND NOT {holds} AND {perhaps_shared} < 2"
+    return _attribute(f"len(a.{tags}) >= 2", holds, breaks, needs, f"{perhaps_shared}, {SAME_CONTEXT}")
 
 
+_AKIN_INSTRUMENTS = (
+    f"len(list_filter(a.kinds, lambda x: list_contains(c.kinds, x) AND x != '{UNKNOWN}')) "
+    f"+ list_contains(a.kinds || c.kinds, '{UNKNOWN}')::INT"
+)
+_AKIN_GENRES = (
+    "len(list_filter(a.genres, lambda x: list_bool_or([contains(x, y) OR contains(y, x) FOR y IN c.genres])))"
+)
 _STEMS, _TEMPO = "a song with stems", "a clip whose tempo is measured with confidence"
 RELATIONS = {
     "same_track": _same_track(MIX, "a section as long as a clip"),
@@ -90,6 +98,6 @@ RELATIONS = {
     "tempo_order": _attribute(
         "a.bpm IS NOT NULL", "c.bpm >= a.bpm + 6", "c.bpm <= a.bpm - 3", _TEMPO, f"a.bpm - c.bpm > 25, {SAME_CONTEXT}"
     ),
-    "instrument_overlap": _overlap("instruments", "a song with two instruments, by its tags or its stems"),
-    "genre_overlap": _overlap("genres", "a song with two genre tags"),
+    "instrument_overlap": _overlap("instruments", _AKIN_INSTRUMENTS, "a song with two instrument tags or stems"),
+    "genre_overlap": _overlap("genres", _AKIN_GENRES, "a song with two genre tags"),
 }  # fmt: skip

@@ -15,6 +15,8 @@ from mtqa.tasks.measure import MEASURE
 from mtqa.tasks.songs import songs
 from mtqa.tasks.stage import stage_task
 
+HEADROOM_DB = -6  # for a sum of stems, which no limiter has seen
+
 
 @stage_task
 def cut_corpus(build: Build) -> None:
@@ -26,7 +28,7 @@ def cut_corpus(build: Build) -> None:
             build.run.note("problem", "clip", str(song.place), cause)
         else:
             tenths = int(digest([build.settings.seed, song.mix]), 16) % (int(10 * (length - seconds)) + 1)
-            clips.append(excerpt(song.mix, tenths / 10, seconds))
+            clips.append(excerpt(song.mix, tenths / 10, seconds, HEADROOM_DB * (len(song.mix) > 1)))
     if len(clips) < 2:
         raise InputError(f"Retrieval takes two tracks of {seconds:g} s. A profile's [retrieval] can set fewer seconds.")
     cut(build, clips)

@@ -1,5 +1,6 @@
 """Queries of varied style and length from the clips' captions, a third of them with a negation."""
 
+import math
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -14,13 +15,17 @@ from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.retrieval import Condition, Query, QueryReply
 from mtqa.schemas.summary import TITLES
 from mtqa.schemas.tracks import Caption
+from mtqa.store import items
 from mtqa.tasks.build import Build, ask_about
 from mtqa.tasks.retrieval.rules import WRITER, Facts, Order, facts_of
+from mtqa.tasks.songs import songs
 from mtqa.tasks.stage import stage_task
 
 MOST_PER_CLIP = 3
 NEGATION = re.compile(
-    r"\b(no|not|non|never|nothing|without|except|avoid\w*|exclud\w+|minus|free)\b|n['’]t\b|less\b", re.I
+    r"\b(no|not|non|never|nothing|without|except|avoid\w*|exclud\w+|minus|free|lack\w*|only|rather|instead|sans)\b"
+    r"|n['’]t\b|less\b|instrumental|cappella|\bsolo\b",
+    re.I,
 )
 
 
@@ -28,7 +33,9 @@ NEGATION = re.compile(
 def write_queries(build: Build) -> None:
     clips, seed = build.run.stored.makers("measure_clip"), build.settings.seed
     ranked = sorted(clips, key=lambda clip_id: digest([seed, "query", clip_id]))
-    orders = [Order(i, turn, seed) for turn in range(MOST_PER_CLIP) for i in ranked][: build.profile.retrieval.queries]
+    earlier = items.earlier_subjects(build.run.connection, "query")  # come first, since their grades may be paid for
+    orders = [Order(i, turn, seed) for turn in range(MOST_PER_CLIP) for i in ranked]
+    orders = sorted(orders, key=lambda order: earlier.get(order.subject, math.inf))[: build.profile.retrieval.queries]
     captioned, is_by_model = build.run.stored.makers("caption"), "query" in build.models.chat
     ready = [order for order in orders if order.clip_id in captioned or not is_by_model]
     build.waiting["query"] = (
@@ -45,7 +52,8 @@ def write_queries(build: Build) -> None:
 def clip_facts(build: Build) -> dict[str, Facts]:
     clips = build.made("clip", Excerpt)
     measured = build.run.stored.artifacts("measure_clip", Measurement)
-    return {i: facts_of(measurement, build.tracks[clips[i].sources[0]].genre) for i, measurement in measured}
+    genres = {tuple(song.mix): song.genre for song in songs(build).values()}
+    return {i: facts_of(measurement, genres[clips[i].sources]) for i, measurement in measured}
 
 
 def _asks(build: Build, orders: list[Order]) -> Iterator[Ask]:

@@ -31,22 +31,4 @@ CREATE TABLE rater_log (
     is_counted BOOLEAN NOT NULL
 );
 
-CREATE TABLE grade_log (
-    entry_id VARCHAR NOT NULL,
-    made_at TIMESTAMP NOT NULL,
-    query_id VARCHAR NOT NULL,
-    clip_id VARCHAR NOT NULL,
-    rater VARCHAR NOT NULL,
-    grade INTEGER NOT NULL,
-    source VARCHAR NOT NULL
-);
-
--- Like a track's partners, its split is chosen once for each seed.
-
-CREATE TABLE track_splits (
-    seed BIGINT NOT NULL,
-    track_id VARCHAR NOT NULL,
-    split VARCHAR NOT NULL
-);
-
 ALTER TABLE runs ADD COLUMN refiltered_from INTEGER;
