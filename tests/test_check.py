@@ -170,6 +170,7 @@ def test_paid_checks_keep_to_the_budget_and_resume(built, server):
         mtqa.check(workspace=built.root, blind="mine", budget=1)
 
 
+@pytest.mark.slow
 def test_several_judges_must_all_agree_and_only_the_new_one_is_paid(built, server, tmp_path, monkeypatch):
     second = StandIn()
     monkeypatch.setenv("OTHER_KEY", "another-key")
@@ -229,6 +230,7 @@ def test_a_benchmark_whose_names_give_the_genre_away_is_reported_as_leaky(worksp
     assert (solvers(found)["text", "short_answer"].right.share > 0.9) == has_names
 
 
+@pytest.mark.slow
 def test_our_own_export_is_checked_against_its_audio_and_a_flipped_answer_is_found(demo, workspace, tmp_path):
     folder = mtqa.export_dataset(tmp_path / "official", workspace=demo.root, format="official")
     file = folder / "questions" / "multi_qa.json"

@@ -42,6 +42,7 @@ def test_a_dry_run_needs_no_key_or_model_and_counts_every_stage(workspace, serve
     assert not workspace.dataset.exists()
 
 
+@pytest.mark.slow
 def test_after_a_trial_a_dry_run_foretells_the_calls_and_the_bill(workspace, server, lab):
     lab.build(workspace, limit=5)
     server.take_counts(), server.billed.clear()
@@ -55,6 +56,7 @@ def test_after_a_trial_a_dry_run_foretells_the_calls_and_the_bill(workspace, ser
     assert estimate.cost_usd == pytest.approx(bill(server.billed), rel=0.05)
 
 
+@pytest.mark.slow
 def test_a_dry_run_sees_what_an_edit_reaches_and_changes_nothing(workspace, server, library):
     workspace.build(library, profile="paper")
 
@@ -71,6 +73,7 @@ def test_a_dry_run_sees_what_an_edit_reaches_and_changes_nothing(workspace, serv
     assert state() == before
 
 
+@pytest.mark.slow
 def test_an_unknown_price_is_never_0_and_refuses_a_budget(workspace, server, lab, monkeypatch, tmp_path):
     monkeypatch.delitem(LIST_PRICES, "gpt-6.1-terra")
     assert "cost is unknown" in workspace.cli("build", *lab.arguments, "--dry-run").stdout

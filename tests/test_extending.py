@@ -35,6 +35,7 @@ def test_a_second_library_is_paired_with_the_first_and_only_it_is_paid_for(built
 
 
 @needs_real_music
+@pytest.mark.slow
 def test_two_encodings_of_one_recording_are_never_paired(workspace, tmp_path):
     originals = [SHARED_MUSIC / "stems" / "armygeddon" / f"{name}.ogg" for name in ("guitar", "other")]  # equally long
     for file in originals:
@@ -50,6 +51,7 @@ def test_two_encodings_of_one_recording_are_never_paired(workspace, tmp_path):
         assert "one recording: 4" in " ".join(summary.warnings)
 
 
+@pytest.mark.slow
 def test_an_exported_list_rebuilds_the_same_pairs_whatever_the_seed(built, clean_build, server, tmp_path):
     with pytest.raises(InputError, match="a copy of it"):
         built.build(pairs=built.dataset / "pairs.jsonl")
@@ -63,6 +65,7 @@ def test_an_exported_list_rebuilds_the_same_pairs_whatever_the_seed(built, clean
         built.build(pairs_per_track=3)
 
 
+@pytest.mark.slow
 def test_the_published_list_is_matched_by_name_and_only_its_tracks_are_paid_for(lab, workspace, server, tmp_path):
     records = [
         {"audio1": "song1", "audio2": "song2", "qa_pairs": [{"type": "yes_no", "question": "?", "answer": "yes"}]},
@@ -90,6 +93,7 @@ def test_the_published_list_is_matched_by_name_and_only_its_tracks_are_paid_for(
         workspace.build(pairs=listed)
 
 
+@pytest.mark.slow
 def test_splits_share_no_track_lose_no_paid_pair_and_outlast_growth(lab, workspace, server, tmp_path):
     lab.build(workspace, limit=4)  # before anyone thought of splits
     summary = lab.build(workspace, splits=SHARES)
@@ -163,6 +167,7 @@ def test_licences_are_admitted_by_the_profile_and_attributed_with_their_source(w
         workspace.build(library, profile=profile('licences = ["CC BI"]'))
 
 
+@pytest.mark.slow
 def test_genres_that_an_older_release_did_not_read_repay_nothing_unless_asked(workspace, server, tmp_path):
     rows = [{"path": row["path"], "caption": row["caption"]} for row in captioned_rows(tmp_path, range(3))]
     (own := tmp_path / "lab.toml").write_text(LAB)

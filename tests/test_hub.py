@@ -8,6 +8,7 @@ from tests.standin.hub import NAME, SHARDS, TOKEN
 ADDRESS = f"hf://datasets/{NAME}"
 
 
+@pytest.mark.slow
 def test_it_is_fetched_a_shard_at_a_time_resumed_and_then_needs_no_hub(workspace, hub):
     assert (workspace.build(ADDRESS, limit=2).tracks, hub.sent) == (2, SHARDS[:1])
 

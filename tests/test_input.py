@@ -151,6 +151,7 @@ def test_damaged_audio_is_read_or_refused_and_never_crashes(tmp_path_factory, su
     assert outcome.startswith(("read", "unreadable"))
 
 
+@pytest.mark.slow
 def test_the_workspaces_own_output_is_never_read(tmp_path, demo):
     music = shutil.copytree(demo.root / "library", tmp_path / "music", ignore=shutil.ignore_patterns(".*"))
     inside = type(demo)(music / "workspace")

@@ -51,6 +51,7 @@ def test_a_library_is_recognised_read_whole_credited_and_left_as_it_was(
 
 
 @needs_real_music
+@pytest.mark.slow
 def test_every_row_and_tag_of_mtg_jamendos_split_is_read(preview, tmp_path):
     table = SHARED_MUSIC.parent / "formats" / "mtg-jamendo-split0-test.tsv"
     data = table.read_bytes()

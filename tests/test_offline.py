@@ -154,6 +154,7 @@ def test_the_demos_tempo_answers_agree_with_how_its_pieces_were_made(demo):
 
 
 @needs_real_music
+@pytest.mark.slow
 def test_real_music_keeps_at_least_twenty_pairs(workspace):
     summary = workspace.build(SHARED_MUSIC / "jamendo" / "mp3", SHARED_MUSIC / "assorted")
     assert (summary.tracks, summary.problems, summary.failed) == (17, [], 0)

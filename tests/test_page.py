@@ -183,6 +183,7 @@ def test_a_file_whose_audio_has_changed_is_not_played(workspace, library, server
     assert (refusal.status_code, "has changed" in refusal.text, "song" in refusal.text) == (410, True, False)
 
 
+@pytest.mark.slow
 def test_an_open_page_blocks_no_build_and_loses_no_rating_beside_one(built, server):
     items, pair_id = built.column("SELECT item_id FROM questions"), built.column("SELECT pair_id FROM benchmark")[0]
     is_calling, may_go_on, sent = threading.Event(), threading.Event(), []

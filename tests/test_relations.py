@@ -237,6 +237,7 @@ def test_items_are_heard_and_dropped_on_the_page(place):
     assert link.rpartition("/")[2] not in "".join(file.read_text() for file in place.folder.glob("data/*"))
 
 
+@pytest.mark.slow
 def test_a_server_gets_the_five_clips_in_their_places_and_no_id(place, server):
     heard = {}
 

@@ -226,6 +226,7 @@ def test_grades_go_out_blind_come_back_and_give_the_quadratic_kappa(place, tmp_p
     assert f"κ {kappa:.2f}" in (place.folder / "README.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_new_tracks_keep_the_queries_and_a_sheet_from_before_them_is_still_imported(place, tmp_path):
     before = place.sql("SELECT query_id FROM queries ORDER BY 1")
     rows = place.sql("SELECT query_id, clip_id AS corpus_id, 2 AS grade FROM qrels")

@@ -66,6 +66,7 @@ def test_a_missing_extra(workspace, server, tmp_path, monkeypatch):
     assert nothing_was_done(workspace, server)
 
 
+@pytest.mark.slow
 def test_new_tracks_need_the_key_before_they_are_measured(workspace, server, library, monkeypatch):
     workspace.build(library, profile="paper")
     monkeypatch.delenv("OPENAI_API_KEY")
@@ -125,6 +126,7 @@ def test_a_notebook_that_holds_the_store_costs_no_call(workspace, server, librar
     assert not server.counts
 
 
+@pytest.mark.slow
 def test_a_refused_build_is_not_remembered(workspace, library, tmp_path):
     workspace.build(library, seed=7)
     write_wav(tmp_path / "lonely" / "song.wav", tone(1))
