@@ -36,7 +36,7 @@ class Statements:
     lengths: tuple[Span, ...] = ()
 
 
-_SIGNS = str.maketrans({"♭": "b", "♯": "#", "’": "'", "*": None, "\u00ad": None} | dict.fromkeys("‐‑‒–−", "-"))  # noqa: RUF001
+_SIGNS = {"♭": "b", "♯": "#", "’": "'", "*": "", "\u00ad": ""} | dict.fromkeys("‐‑‒–−", "-")  # noqa: RUF001
 _LYRICS = re.compile(r'["“](?:[^"“”\s]+\s+){3,60}[^"“”\s]+["”]')
 _HEDGE = r"(?:(?:about|around|approximately|approx\.?|roughly|circa|ca\.|exactly|some|[≈~]) ?)*"
 ABOVE, BELOW = ("over", "above", "more than", "at least"), ("under", "below", "less than", "at most", "up to")
@@ -112,15 +112,16 @@ def read_statements(text: str) -> Statements:
 
 def plain(text: str) -> str:
     """With ASCII's hyphens and spaces, and without Markdown or quoted lyrics."""
-    text = text if text.isascii() and "*" not in text else unicodedata.normalize("NFKC", text).translate(_SIGNS)
+    text = unicodedata.normalize("NFKC", text)
+    for sign, spelling in _SIGNS.items():  # many times faster than `translate`
+        text = text.replace(sign, spelling)
     is_all_quoted = re.fullmatch(r'["“][^"“”]*["”]', text)
     return text[1:-1] if is_all_quoted else _LYRICS.sub(" ", text)
 
 
 def tempi(text: str) -> Iterator[Span]:
-    for found in (
-        _TEMPO.finditer(text) if any(map(text.lower().__contains__, ("bpm", "b.p", "beat", "tempo", "♩"))) else ()
-    ):
+    has_cue = any(map(text.lower().__contains__, ("bpm", "b.p", "beat", "tempo", "♩")))
+    for found in _TEMPO.finditer(text) if has_cue and re.search(r"\d\d", text) else ():
         values = [float(found[name].replace(",", ".")) for name in ("one", "two", "bare") if found[name]]
         before = _BEFORE_TEMPO.search(text[max(found.start() - 40, 0) : found.start()])
         if (before and before["denial"]) or not all(PLAUSIBLE_BPM[0] <= bpm <= PLAUSIBLE_BPM[1] for bpm in values):
