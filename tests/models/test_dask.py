@@ -20,7 +20,7 @@ from tests.test_interruptions import wait_for
 def test_two_workers_give_the_local_dataset_also_when_one_is_killed(demo, tmp_path, monkeypatch):
     manifest = demo.root / "library" / "library.csv"
     with dask_cluster(tmp_path) as cluster:
-        monkeypatch.setattr("mtqa.engine.compute.in_workers", only_for_hashing())
+        monkeypatch.setattr("mtqa.engine.compute.in_workers", only_the_drivers_work())
         whole = Place(tmp_path / "whole")
         with monkeypatch.context() as patch:
             patch.setattr(engine, "__version__", "0.0.1")
@@ -49,11 +49,11 @@ def test_two_workers_give_the_local_dataset_also_when_one_is_killed(demo, tmp_pa
         assert folder_hashes(wounded.dataset) == folder_hashes(demo.dataset)
 
 
-def only_for_hashing():
+def only_the_drivers_work():
     from mtqa.engine.workers import in_workers
 
     def guarded(function, arguments):
-        assert function.__name__ == "identify" or not arguments
+        assert function.__name__ in ("identify", "likeness") or not arguments
         return in_workers(function, arguments)
 
     return guarded
