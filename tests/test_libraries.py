@@ -110,6 +110,18 @@ def test_a_known_table_reads_the_same_after_a_spreadsheet_saved_it(preview, tmp_
     assert preview(table).entries == before
 
 
+@pytest.mark.parametrize("named_in", range(3))
+def test_a_column_added_to_fmas_table_changes_nothing(preview, tmp_path, named_in):
+    table = catalogues.fma(tmp_path)
+    before = preview(table).entries
+    with table.open(newline="") as text:
+        rows = list(csv.reader(text))
+    added = ["notes" * (number == named_in) if number < 3 else "heard" for number in range(len(rows))]
+    with table.open("w", newline="") as out:
+        csv.writer(out).writerows([*row, cell] for row, cell in zip(rows, added, strict=True))
+    assert preview(table).entries == before
+
+
 def test_a_known_table_with_captions_added_is_a_manifest(preview, tmp_path):
     write_wav(tmp_path / "a.wav", tone(1))
     (table := tmp_path / "m.tsv").write_text(f"{catalogues.MTG_HEADER.strip()}\tcaption\n1\ta\tb\ta.wav\t3\tx\tSlow.")

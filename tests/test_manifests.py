@@ -163,6 +163,7 @@ def test_an_id_finds_its_file_whatever_a_spreadsheet_did_to_its_zeros(tmp_path):
         (["old/01.mp3", "ok.mp3"], ["01.mp3"], False, "no such file"),
         (["b/01.mp3"], ["/x/a/01.mp3", "/x/mp3/ok.mp3"], True, "is not here, though"),
         (["7.mp3", "7.wav"], ["7"], False, "7 could be"),
+        (["07.mp3"], ["7", "007"], False, "differs only in zeros"),
     ],
 )
 def test_a_row_never_gets_audio_that_may_be_anothers(tmp_path, files, rows, is_told, cause):
@@ -173,6 +174,24 @@ def test_a_row_never_gets_audio_that_may_be_anothers(tmp_path, files, rows, is_t
     [entry], [first, *_] = read(tmp_path / "m.csv", *[tmp_path] * is_told)
     assert (entry.path.name, first.subject) == ("ok.mp3", f"{tmp_path / 'm.csv'}, line 2")
     assert re.search(cause, first.message)
+
+
+def test_of_two_ids_that_differ_in_zeros_only_the_exact_one_gets_the_file(tmp_path):
+    (tmp_path / "7.mp3").touch()
+    (tmp_path / "m.csv").write_text("id,caption\n007,Of another track.\n7,Slow.")
+    [entry], [skipped] = read(tmp_path / "m.csv")
+    assert (entry.caption, skipped.subject[-6:]) == ("Slow.", "line 2")
+
+
+def test_a_repeated_json_key_loses_nothing_silently(music):
+    (by_id := music / "by id.json").write_text('{\n"1": {"path": "007.wav"},\n"1": {"path": "other/007.ogg"}}')
+    with pytest.raises(InputError, match=r"by id\.json: .* the key '1' twice"):
+        read(by_id)
+    (by_line := music / "twice.jsonl").write_text(
+        '{"path": "007.wav", "caption": "Slow.", "caption": "Fast."}\n{"path": "other/007.ogg", "id": 1, "id": 1}'
+    )
+    [entry], [skipped] = read(by_line)
+    assert (entry.path.name, skipped.subject[-6:], "'caption' twice" in skipped.message) == ("007.ogg", "line 1", True)
 
 
 def test_one_librarys_audio_dir_never_gives_its_namesakes_to_another(tmp_path):

@@ -139,6 +139,9 @@ class Finder:
         files = [file for file in given if os.path.realpath(file) in real] or given + own
         if len(distinct := list({os.path.realpath(file): file for file in files}.values())) > 1:
             raise _AmbiguousError(f"could be {distinct[0]} or {distinct[1]}")
+        is_respelt = files and parts[-1].isdecimal() and files[0].stem != parts[-1]
+        if is_respelt and self._numbers[(*parts[:-1], _number(parts[-1]))] > 1:
+            raise _AmbiguousError(f"could be {files[0]}, and so could another row's id, which differs only in zeros")
         if files and ending != parts:
             if self._endings[ending] > 1:
                 raise _AmbiguousError(f"could be {files[0]}, and so could another row's path")
@@ -172,6 +175,14 @@ class Finder:
         """Then another folder is another album."""
         paths = filter(None, map(_parts, self._names or ()))
         return any(len(tree.longest_match(parts)[0]) > 1 for parts in paths for tree in self._given)
+
+    @cached_property
+    def _numbers(self) -> Counter[Parts]:
+        """How many of the table's names are each one, but for leading zeros and the suffix."""
+        paths = filter(None, set(map(_parts, self._names or ())))
+        return Counter(
+            (*folders, _number(_stem(name) if name.endswith(folder.SUFFIXES) else name)) for *folders, name in paths
+        )
 
     @cached_property
     def _endings(self) -> Counter[Parts]:

@@ -75,9 +75,13 @@ def _table(root: Path) -> Path | None:
 
 
 def _header_end(top: list[list[str]]) -> int:
-    """After a row of groups, one of fields, and one with just the index's name; 0 if there are none."""
-    ends = (n + 1 for n in range(2, len(top)) if set(top[n]) == {"trackid", ""} and "track" in top[n - 2])
-    return next(ends, 0)
+    """After a row of groups, one of fields, and one with the index's name; 0 if there are none."""
+    for n in range(2, len(top)):
+        # The last row may also name columns that a user has added.
+        named = {name for name, group in zip(top[n], top[n - 2], strict=False) if group == "track"}
+        if "trackid" in top[n] and named == {""}:
+            return n + 1
+    return 0
 
 
 def _side(file: Path, key: str, value: str) -> dict[str, str]:

@@ -20,8 +20,26 @@ from mtqa.spreadsheets import CSV_SUFFIXES, MOST_BYTES, MOST_CHARACTERS, Columns
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (*CSV_SUFFIXES, *JSON_SUFFIXES, ".parquet", ".xlsx")
 MOST_ROWS = 2_000_000  # a compressed file can hold far more than its size suggests
+
+
+class _RepeatedKeyError(ValueError):
+    pass
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """`json` keeps the last value of a repeated key, which would lose a row or a caption without a word."""
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        for key, value in pairs:
+            if value != found[key]:
+                raise _RepeatedKeyError(f"one object has the key {key[:100]!r} twice, with different values; keep one")
+    return found
+
+
 # Numbers stay as they are spelt, and pandas writes NaN for an empty cell.
-_decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False).decode
+_decode = json.JSONDecoder(
+    object_pairs_hook=_object, parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
+).decode
 
 
 def rows(file: Path, columns: Columns) -> Iterator[Row]:
@@ -56,6 +74,8 @@ def _json(file: Path, text: str, columns: Columns) -> Iterator[Row]:
         first = next(line for line in spreadsheets.lines(text) if line.strip()).strip()
         if file.suffix.lower() != ".json" or (first.startswith("{") and first.endswith("}")):
             return _json_lines(text, columns)
+        if isinstance(error, _RepeatedKeyError):
+            raise InputError(f"{file}: {error}.") from error
         where = f", line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
         raise InputError(f"{file}{where}: not valid JSON ({getattr(error, 'msg', 'nested too deeply')}).") from error
     records = _records(file, document, columns)
@@ -95,6 +115,8 @@ def _json_lines(text: str, columns: Columns) -> Iterator[Row]:
         elif line.strip():
             try:
                 yield f"line {number}", record(_decode(line), columns)
+            except _RepeatedKeyError as error:
+                yield f"line {number}", str(error)
             except (ValueError, RecursionError) as error:
                 cause = getattr(error, "msg", "nested too deeply")
                 yield f"line {number}", f"not valid JSON ({cause}); JSON Lines has one whole object on each line"
