@@ -74,9 +74,12 @@ def until(page, side, condition):
 
 
 def rate_pair(page, place, digits):
+    """Types the scores, and gives the ids of the questions on the page, from top to bottom."""
     expect(page.get_by_role("heading", name=f"Pair {place} of 3")).to_be_visible()
     expect(page.locator(".scale.active")).to_be_visible()
+    asked = [form.get_attribute("data-item") for form in page.locator("form[data-item]").all()]
     page.keyboard.type(digits)
+    return asked
 
 
 @needs_real_music
@@ -117,10 +120,10 @@ def test_a_person_browses_listens_rates_and_overrides_and_finds_it_all_after_a_k
         page.get_by_role("link", name="Rate", exact=True).click()
         expect(page.get_by_label("Your name")).to_have_value(RATER)
         page.keyboard.press("Enter")
-        rate_pair(page, 1, "5551" + "n" + "Sure.\n" + "4")
+        first = rate_pair(page, 1, "5551" + "n" + "Sure.\n" + "4")
         page.keyboard.press("Backspace")
         page.keyboard.type("3552" + "5553\n")
-        rate_pair(page, 2, "1234" + "55")
+        second = rate_pair(page, 2, "1234" + "55")
         expect(page.locator("#saving")).to_have_text("All saved")
 
     page.keyboard.type("54")  # the server is dead
@@ -130,8 +133,8 @@ def test_a_person_browses_listens_rates_and_overrides_and_finds_it_all_after_a_k
         page.goto(f"{url}rate")
         expect(page.locator("#saving")).to_have_text("All saved")
         page.get_by_role("button", name="Start").click()
-        rate_pair(page, 2, "2222\n")
-        rate_pair(page, 3, "5555" * 3 + "\n")
+        assert rate_pair(page, 2, "2222\n") == second
+        third = rate_pair(page, 3, "5555" * 3 + "\n")
         expect(page.get_by_role("heading", level=1)).to_have_text(f"Thank you, {RATER}")
         page.get_by_role("link", name="Compare with the judge").click()
         expect(page.locator(".tiles")).to_contain_text("9questions")
@@ -147,11 +150,10 @@ def test_a_person_browses_listens_rates_and_overrides_and_finds_it_all_after_a_k
         expect(page.get_by_role("heading", level=1)).to_have_text(f"Pair {wanted[0]} kept")
 
     scores = "concat(correctness, comparative_validity, reasoning_quality, difficulty, note)"
-    assert workspace.column(f"SELECT {scores} FROM ratings ORDER BY made_at") == [
-        *("5551Sure.", "3552", "5553"),
-        *("1234", "5554", "2222"),
-        *("5555", "5555", "5555"),
-    ]
+    typed = ["5551Sure.", "3552", "5553", "1234", "5554", "2222", "5555", "5555", "5555"]
+    # By question, since ratings that wait together reach the server in no set order.
+    stored = workspace.column(f"SELECT [item_id, {scores}] FROM ratings")
+    assert sorted(map(tuple, stored)) == sorted(zip(first + second + third, typed, strict=True))
     assert workspace.column("SELECT outcome FROM override_log ORDER BY made_at") == ["rejected", None]
 
 
