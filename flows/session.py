@@ -16,8 +16,10 @@ from mtqa.flows.trial import sample, with_whole_songs
 from mtqa.libraries import read_libraries
 from mtqa.libraries.pair_list import read_pairs
 from mtqa.libraries.source import Context
+from mtqa.libraries.track_questions import TrackQuestions, find_tables
 from mtqa.prompts import OF_RECIPES, load_prompts
 from mtqa.schemas.options import MAIN_RECIPE, BuildOptions, Settings
+from mtqa.schemas.profile import LibraryQuestions
 from mtqa.schemas.summary import Summary
 from mtqa.schemas.tracks import Entry
 from mtqa.store import runs
@@ -85,6 +87,12 @@ def _start(options: BuildOptions, seat: Seat) -> Build:
     limit = None if listed else options.limit  # of a list, a trial takes pairs, once it knows their tracks
     context = Context(tuple(map(Path, settings.audio_dirs)), workspace.fetched, limit, progress.say)
     entries, skipped = read_libraries(settings.libraries, workspace.outputs, context)
+    questions = None
+    if isinstance(maker := profile.makers_of(seat.recipe).get("track_qa"), LibraryQuestions):
+        files = find_tables(maker.table, settings.libraries)
+        progress.say(f"Single-track questions: {', '.join(map(str, files))}")
+        questions = TrackQuestions(files, settings.libraries, context)
+        skipped += questions.skipped
     if limit:
         chosen = sample(entries, limit, settings.seed, runs.last_paired_run(connection))
         entries = chosen if seat.recipe == MAIN_RECIPE else with_whole_songs(chosen, entries)
@@ -94,7 +102,10 @@ def _start(options: BuildOptions, seat: Seat) -> Build:
     _check(models, settings, entries, connection, progress)
 
     run = seat.start(profile, is_trial, options.dry_run, options.retry_failed, cluster)
-    return Build(workspace, run, models, entries, skipped, PairList(listed, options.limit) if listed else None)
+    pairs = PairList(listed, options.limit) if listed else None
+    # Whoever names a library and has all the files that it lists has chosen its tracks.
+    allows_missing = options.allow_missing or (bool(options.libraries) and not any(s.is_missing for s in skipped))
+    return Build(workspace, run, models, entries, skipped, pairs, questions, allows_missing)
 
 
 def _check(

@@ -5,7 +5,7 @@ from typing import Any
 
 from mtqa.errors import InputError
 from mtqa.libraries import lasting_name
-from mtqa.schemas.options import MAIN_RECIPE, NONE, RECIPES, BuildOptions, Settings, split_shares
+from mtqa.schemas.options import MAIN_RECIPE, NONE, READER, RECIPES, BuildOptions, Settings, split_shares
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.profile import BUILT_IN, Chat, Profile, load_profile
 from mtqa.store import counts, runs
@@ -72,7 +72,7 @@ def resolve(options: BuildOptions, last: StoredRun | None, first: Settings | Non
 
 
 def _sources(options: BuildOptions) -> dict[str, Any]:
-    given: dict[str, Any] = {"takes_new_tags": True} if options.take_new_tags else {}
+    given: dict[str, Any] = {"takes_new_tags": True, "tags_taken_by": READER} if options.take_new_tags else {}
     if options.audio_dir is not None:
         folders = [options.audio_dir] if isinstance(options.audio_dir, Path) else options.audio_dir
         given["audio_dirs"] = [str(absolute(folder)) for folder in folders if str(folder) != NONE]

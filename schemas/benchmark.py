@@ -104,10 +104,11 @@ def can_swap(text: str) -> bool:
 
 @lru_cache(maxsize=64)
 def _names(one: str, another: str) -> tuple[re.Pattern[str], list[str]]:
-    """The longer first, since one name may begin the other."""
+    """The longer first, since one name may begin the other. Case counts only where it tells the two apart."""
     names = sorted(zip((one, another), SIDES, strict=True), key=lambda named: -len(named[0]))
     blank = r"(?:\\?_| )"  # as Markdown, or a listener, writes an underscore
-    spelt = (f"((?{'i' * (len(name) >= SHORTEST_NAME)}:{re.escape(name).replace('_', blank)}))" for name, _ in names)
+    flags = ["i" * (len(name) >= SHORTEST_NAME and one.casefold() != another.casefold()) for name, _ in names]
+    spelt = (f"((?{flag}:{re.escape(n).replace('_', blank)}))" for flag, (n, _) in zip(flags, names, strict=True))
     suffix = r"(?:\.(?:wav|mp3|flac|ogg))?"
     pattern = rf"(?<![^\W_])(?:[Tt]rack )?(?:{'|'.join(spelt)}){suffix}(?![^\W_]|_[^\W_])"
     return re.compile(pattern), [side for _, side in names]

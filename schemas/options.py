@@ -16,6 +16,8 @@ OTHER_RECIPES = ("relations", "retrieval")
 RECIPES = (MAIN_RECIPE, *OTHER_RECIPES)
 COMMANDS = ("check", "evaluate", "score")  # whose runs are stored under their names, as a recipe's builds are
 SPLITS = ("train", "validation", "test")  # the folders that `datasets` knows
+# Each run records this number. Raise it when the same library can give another genre or caption than before.
+READER = 2
 NONE = "none"  # takes back a remembered --pairs or --splits
 
 
@@ -55,6 +57,7 @@ class Settings(Record):
     pairs: str | None = None  # a file that lists them
     splits: dict[str, float] = Field(default_factory=dict)
     takes_new_tags: bool = False
+    tags_taken_by: int = 1  # the READER to which --take-new-tags was given
     # From `mtqa refilter`, in place of the profile's.
     policy: Policy | None = None
     thresholds: Thresholds | None = None
@@ -99,6 +102,7 @@ class BuildOptions(Record):
     pairs: str | Path | None = None
     splits: str | None = None
     take_new_tags: bool = False
+    allow_missing: bool = False
 
 
 class RunOptions(Record):

@@ -38,6 +38,11 @@ class LibraryCaptions(Record):
     maker: Literal["library"]
 
 
+class LibraryQuestions(Record):
+    maker: Literal["library"]
+    table: Name | None = None  # by default, the one called track_qa beside each library
+
+
 class Local(Record):
     """A model that transformers runs here."""
 
@@ -145,7 +150,7 @@ class Profile(Record):
     name: str
     policy: Policy
     caption: Annotated[Measured | LibraryCaptions | Flamingo | AudioChat, Field(discriminator="maker")]
-    track_qa: TextMaker
+    track_qa: Annotated[Rules | LibraryQuestions | Chat, Field(discriminator="maker")]
     compare: TextMaker
     judge: TextMaker
     other_judges: list[TextMaker] = Field(default_factory=list, max_length=len(JUDGES) - 1)  # all must pass a pair
@@ -249,6 +254,8 @@ def _read(file: Path, children: tuple[Path, ...]) -> dict[str, Any]:
         merged[name] = value
     if isinstance(own.get("caption"), dict) and "model" in own["caption"]:
         anchor_checkpoint(merged["caption"], file.parent)
+    if isinstance(own.get("track_qa"), dict) and isinstance(table := own["track_qa"].get("table"), str) and table:
+        merged["track_qa"]["table"] = str(absolute(table if table.startswith("~") else file.parent / table))
     return merged
 
 

@@ -27,7 +27,7 @@ def other(side: Side) -> Side:
 
 
 class TrackQuestion(Record):
-    attribute: Attribute
+    attribute: Attribute | None  # a library's own question may have none
     question: str
     answer: str
 

@@ -6,8 +6,9 @@ from typing import Literal
 from mtqa.schemas.base import Record
 from mtqa.schemas.licences import family, normalised
 
-GENERATED_MARK = ".mtqa"  # a file in each folder that mtqa wrote: such a folder may be replaced, and is not scanned
+GENERATED_MARK = ".mtqa"  # a file in each folder that mtqa wrote; such a folder is not scanned for music
 ID_LENGTH = 16  # of the hash of a track's audio
+NO_SUCH_FILE = "no such file"
 SYNTHETIC_ARTIST = "mtqa demo (synthetic)"
 
 
@@ -40,6 +41,7 @@ class Entry(Described):
 
     licence_source: str | None = None
     inferred: tuple[str, ...] = ()  # of genre and caption: what did not stand in a manifest under that very name
+    inferred_since: tuple[tuple[str, int], ...] = ()  # the READER that first inferred a field in this way, if not 1
 
 
 class Skipped(Record):
@@ -47,6 +49,11 @@ class Skipped(Record):
 
     subject: str
     message: str
+
+    @property
+    def is_missing(self) -> bool:
+        """Whether the library lists audio that is not on the disk."""
+        return NO_SUCH_FILE in self.message
 
 
 class Preview(Record):

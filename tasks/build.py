@@ -13,6 +13,7 @@ from mtqa.engine.asking import consult
 from mtqa.engine.inquiry import Asks, Inquiry
 from mtqa.engine.ledger import Ask, Ledger
 from mtqa.engine.run import Run, Stage
+from mtqa.libraries.track_questions import TrackQuestions
 from mtqa.providers.chat_bodies import reply_text
 from mtqa.schemas.profile import TEXT_STAGES, role
 from mtqa.schemas.quality import Quality
@@ -38,9 +39,12 @@ class Build:
         entries: list[Entry],
         skipped: list[Skipped],
         listed: PairList | None = None,
+        questions: TrackQuestions | None = None,
+        allows_missing: bool = True,
     ) -> None:
         self.workspace, self.run, self.models, self.entries, self.skipped = workspace, run, models, entries, skipped
-        self.listed = listed
+        self.listed, self.questions = listed, questions
+        self.allows_missing = allows_missing  # whether it may go on without many tracks of the last build
         self.settings, self.profile = run.stored.settings, run.stored.profile
         self.summary: Summary | None = None  # once it has finished
         self.quality: Quality | None = None  # once it is exported

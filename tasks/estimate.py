@@ -61,7 +61,7 @@ def _waiting(build: Build) -> dict[str, int]:
 
 def _stage(build: Build, count: StageCount, waiting: int) -> StageEstimate:
     name, backlog = count.stage, build.run.backlogs[count.stage]
-    given = sum(maker == "library" for maker in build.run.stored.makers(name).values())  # captions that need no making
+    given = sum(maker == "library" for maker in build.run.stored.makers(name).values())  # which need no making
     unpaid = StageEstimate(
         stage=name,
         maker=_maker(build, count, is_used=bool(backlog.subjects or waiting)),

@@ -3,6 +3,7 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,12 @@ from mtqa.schemas.profile import LibraryCaptions
 from mtqa.schemas.tracks import ID_LENGTH, Described, Entry, Identity, Statement, Tags, Track
 from mtqa.store import cache
 from mtqa.tasks.build import Build
+from mtqa.tasks.missing_tracks import require_earlier_tracks
 from mtqa.tasks.stage import stage_task
 
 IDENTIFY = Function(identify, IDENTIFIER)
 NO_CAPTION = "no caption, and the profile takes captions only from the library"
+NO_QUESTIONS = "no single-track questions, and the profile takes them only from the library"
 OWN_TAGS = "the file's tags"
 RANKED = {*Tags.model_fields, "caption"}  # no more, or another copy's genre could win, and its track be paid again
 
@@ -51,7 +54,10 @@ def scan(build: Build) -> None:
         tracks[track_id] = _merged(track_id, entries, [embedded[entry.path] for entry in entries])
         skipped.update(_other_copies(tracks[track_id], entries))
     _keep_paid_tags(build, stage, tracks, copies)
+    require_earlier_tracks(build, stage, tracks.keys())
     skipped.update(_admit(build, tracks))
+    if build.questions:
+        skipped.update(_keep_questioned(build, tracks, copies))
     if build.listed:
         skipped.update(_keep_listed(build, stage, tracks, copies))
     for track_id, track in tracks.items():
@@ -97,14 +103,19 @@ def _other_copies(track: Track, entries: list[Entry]) -> Iterator[tuple[str, str
 
 def _keep_paid_tags(build: Build, stage: Stage, tracks: dict[str, Track], copies: Copies) -> None:
     """A genre or caption is part of a request, so an upgrade that finds more of them must not change those paid for."""
-    inferred = {i: {name for entry in entries for name in entry.inferred} for i, entries in copies.items()}
-    if build.settings.takes_new_tags or not any(inferred.values()):
-        return
+    taken_by = build.settings.tags_taken_by if build.settings.takes_new_tags else 0
+    read_before = lru_cache(partial(cache.read_before, build.run.connection))
     kept = 0
-    for track_id, old in cache.plainly_read(build.run.connection).items():
-        if changed := {
-            name: old[name] for name in inferred.get(track_id, ()) if getattr(tracks[track_id], name) != old[name]
-        }:
+    for track_id, entries in copies.items():
+        readers = {name: dict(entry.inferred_since).get(name, 1) for entry in entries for name in entry.inferred}
+        changed = {
+            name: old[name]
+            for name, reader in readers.items()
+            if reader > taken_by
+            and (old := read_before(reader).get(track_id))
+            and getattr(tracks[track_id], name) != old[name]
+        }
+        if changed:
             tracks[track_id] = tracks[track_id].model_copy(update=changed)
             kept += 1
     if kept:
@@ -125,6 +136,14 @@ def _admit(build: Build, tracks: dict[str, Track]) -> Iterator[tuple[str, str]]:
     for licence, some in refused.items():
         example = min(track.path for track in some)
         yield f"Licence {licence}", f"the profile does not admit it. Tracks left out: {len(some):,}, such as {example}"
+
+
+def _keep_questioned(build: Build, tracks: dict[str, Track], copies: Copies) -> Iterator[tuple[str, str]]:
+    """Take out the tracks that the library's table has no questions on, before they are paired or captioned."""
+    assert build.questions
+    build.questions.match({i: copies[i] for i in tracks})
+    for track_id in tracks.keys() - build.questions.by_track.keys():
+        yield str(tracks.pop(track_id).path), NO_QUESTIONS
 
 
 def _keep_listed(build: Build, stage: Stage, tracks: dict[str, Track], copies: Copies) -> list[tuple[str, str]]:

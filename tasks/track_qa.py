@@ -21,6 +21,9 @@ def track_qa(build: Build) -> None:
     with build.run.stage("track_qa", "2 Single-track QA", len(ready)) as stage:
         if stage.name in build.models.chat:
             build.consult(stage, partial(_asks, build))
+        elif build.questions:
+            for track_id in ready:
+                stage.succeed(track_id, build.questions.by_track[track_id], "library")
         else:
             measured = (item for item in build.run.stored.artifacts("measure", Measurement) if item[0] in ready)
             compute(stage, TRACK_WRITER, (Job(i, measurement, measurement.model_dump()) for i, measurement in measured))

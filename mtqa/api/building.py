@@ -41,6 +41,7 @@ def build(
     splits: str | None = None,
     take_new_tags: bool = False,
     recipe: str = MAIN_RECIPE,
+    allow_missing: bool = False,
 ) -> Summary:
     """Build, resume or extend a benchmark. What is left out is as the workspace last had it.
 
@@ -67,6 +68,7 @@ def build(
             pairs=pairs,
             splits=splits,
             take_new_tags=take_new_tags,
+            allow_missing=allow_missing,
         )
     except ValidationError as error:
         raise InputError(describe(error)) from error

@@ -62,7 +62,7 @@ def _of_the_pairs(connection: Connection, text: str, run_id: int | None, is_buil
     first = (current or latest) if run_id is None and latest else shown_run(connection, run_id)
     is_later = run_id is None and latest and latest.run_id > (first.refiltered_from or first.run_id)
     for run in [first, latest] if latest and is_later else [first]:
-        if matches := next(filter(None, _matches(run, _folded(text))), None):
+        if matches := next(filter(None, _matches(run, text)), None):
             return run, _only(matches, text)
     for problem in first.notes("problem"):
         if problem.stage in ("scan", "measure") and _folded(text) in _folded(PurePath(problem.subject).name):
@@ -72,11 +72,13 @@ def _of_the_pairs(connection: Connection, text: str, run_id: int | None, is_buil
     raise InputError(f"Run {first.run_id} has no pair, question or track called {text!r}.{other}")
 
 
-def _matches(run: StoredRun, text: str) -> Iterator[list[Found]]:
-    """The best kind of match first: a whole name, the start of an id, a part of a name."""
+def _matches(run: StoredRun, typed: str) -> Iterator[list[Found]]:
+    """The best kind of match first: a whole name in its case or in any, the start of an id, a part of a name."""
+    text, known = _folded(typed), run.tracks()
+    yield [Found("track", i, name=t.name) for i, t in known.items() if typed.strip() in (t.name, t.path.name)]
     tracks = [
         (Found("track", i, name=t.name), [_folded(name) for name in (t.name, t.path.name, t.title or "", str(t.path))])
-        for i, t in run.tracks().items()
+        for i, t in known.items()
     ]
     yield [found for found, names in tracks if text in names[:2]]
     yield [found for found, names in tracks if text in names]

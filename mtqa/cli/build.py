@@ -59,6 +59,9 @@ def build(
     take_new_tags: Annotated[
         bool, typer.Option("--take-new-tags", help="Use the genres and captions that an older mtqa did not read.")
     ] = False,
+    allow_missing: Annotated[
+        bool, typer.Option("--allow-missing", help="Go on although many of the last build's tracks are gone.")
+    ] = False,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Another seed gives other pairs (at first 0).")] = None,
     concurrency: Annotated[int | None, typer.Option(metavar="N", help="Calls in flight (at first 16).")] = None,
     limit: Annotated[
@@ -100,6 +103,7 @@ def build(
             splits=splits,
             take_new_tags=take_new_tags,
             recipe=recipe,
+            allow_missing=allow_missing,
         )
     _report(summary, as_json)
 

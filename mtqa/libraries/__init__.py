@@ -9,7 +9,7 @@ from mtqa.libraries import fma, folder, hub, jamendo_qa, manifest, mtg_jamendo, 
 from mtqa.libraries.source import Context, Kind
 from mtqa.own_code import OwnCode
 from mtqa.schemas.paths import absolute
-from mtqa.schemas.tracks import Entry, Skipped
+from mtqa.schemas.tracks import NO_SUCH_FILE, Entry, Skipped
 
 # The first that recognises a library reads it. Song Describer's folder also holds a TSV of MTG-Jamendo's.
 KINDS: tuple[Kind, ...] = (own_loader, jamendo_qa, song_describer, mtg_jamendo, fma, folder, manifest)
@@ -67,7 +67,7 @@ def _admitted(item: Entry | Skipped, outputs: list[Path]) -> Entry | Skipped:
     if name != str(item.path):
         return Skipped(subject=name, message="the file's name is not UTF-8; rename it")
     if not item.path.is_file():
-        return Skipped(subject=name, message="unreadable: no such file")
+        return Skipped(subject=name, message=f"unreadable: {NO_SUCH_FILE}")
     real = os.path.realpath(name) + os.sep
     if any(real.startswith(f"{output}{os.sep}") for output in outputs):
         return Skipped(subject=name, message="this workspace's own output is never read as input")

@@ -6,11 +6,12 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 
 from mtqa.libraries import folder
 from mtqa.libraries.source import Context
-from mtqa.schemas.tracks import Skipped
+from mtqa.schemas.tracks import NO_SUCH_FILE, Skipped
 
 OWN_DEPTH = 3  # of folders below a table, where nobody has said that its audio is
 NAMED_SINGLY = 10  # rows; more with the same fault get one line
@@ -24,9 +25,21 @@ class _AmbiguousError(Exception):
 
 def _parts(name: str) -> Parts:
     """Windows and macOS ignore case and compose accents their own ways."""
-    return tuple(
-        part for part in re.split(r"[\\/]", unicodedata.normalize("NFC", name).casefold()) if part not in ("", ".")
-    )
+    return _parts_in_case(unicodedata.normalize("NFC", name).casefold())
+
+
+def _parts_in_case(name: str) -> Parts:
+    return tuple(part for part in re.split(r"[\\/]", unicodedata.normalize("NFC", name)) if part not in ("", "."))
+
+
+def _parts_alike(name: str, file: Path) -> int:
+    """Count the parts at the end of a file's path that a name spells in the same letter case."""
+    *folders, last = _parts_in_case(name)
+    *own_folders, own_last = _parts_in_case(str(file))
+    if last not in (own_last, _stem(own_last)):
+        return 0
+    pairs = zip(reversed(folders), reversed(own_folders), strict=False)
+    return 1 + len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
 def _stem(name: str) -> str:
@@ -102,12 +115,12 @@ class Finder:
         except _AmbiguousError as error:
             self._ambiguous.append(Skipped(subject=where, message=f"{spellings[0]} {error}"))
             return None
-        self._missing.append(Skipped(subject=where, message=f"no such file: {spellings[0][:300]}"))
+        self._missing.append(Skipped(subject=where, message=f"{NO_SUCH_FILE}: {spellings[0][:300]}"))
         return None
 
     def look(self, name: str) -> Path | None:
         # A catalogue's rows are mostly absent, and the listing answers faster than the disk.
-        file = (None if self._names is None else _as_written(self._home, name)) or self._searched(name)
+        file = self._as_written(self._home, name) or self._searched(name)
         if file and file.parent not in self._real:
             self._real[file.parent] = os.path.realpath(file.parent)
         return file and Path(self._real[file.parent], file.name)
@@ -137,6 +150,7 @@ class Finder:
         # --audio-dir serves all libraries, so it may hold a namesake of what lies below this table.
         real = {os.path.realpath(file) for file in own}
         files = [file for file in given if os.path.realpath(file) in real] or given + own
+        files = self._nearest_in_case(name, files)
         if len(distinct := list({os.path.realpath(file): file for file in files}.values())) > 1:
             raise _AmbiguousError(f"could be {distinct[0]} or {distinct[1]}")
         is_respelt = files and parts[-1].isdecimal() and files[0].stem != parts[-1]
@@ -151,8 +165,30 @@ class Finder:
                 self._loose += 1
         return files[0] if files else None
 
+    def _nearest_in_case(self, name: str, files: list[Path]) -> list[Path]:
+        """Choose among files whose names differ only in case, as 45 of Jamendo-QA's do. The exact spelling wins.
+
+        A file is never given to a row if another row spells its name at least as well.
+        """
+        best = max((_parts_alike(name, file) for file in files), default=0)
+        rivals = self._case_twins.get(_parts(name), set()) - {_parts_in_case(name)}
+        nearest = [file for file in files if _parts_alike(name, file) == best]
+        own = [file for file in nearest if all(_parts_alike("/".join(rival), file) < best for rival in rivals)]
+        if nearest and not own:
+            raise _AmbiguousError(f"is not here, and {nearest[0]} may be that of a row which differs only in case")
+        return own
+
+    def _as_written(self, root: Path, name: str) -> Path | None:
+        """A disk that ignores case would give one file to both of two rows, so those are looked up in the listing."""
+        if self._names is None or not (file := _as_written(root, name)):
+            return None
+        if _parts(name) in self._case_twins:
+            listed = {unicodedata.normalize("NFC", own.name) for own in file.parent.iterdir()}
+            return file if _parts_in_case(name)[-1] in listed else None
+        return file
+
     def _fits(self, tree: _Tree, name: str, parts: Parts) -> tuple[Parts, list[Path]]:
-        if self._names is not None and (file := _as_written(tree.root, name)):
+        if file := self._as_written(tree.root, name):
             return parts, [file]
         ending, files = tree.longest_match(parts)
         return ending, [file for file in files if tree.is_whole(file, ending)] or files
@@ -164,6 +200,14 @@ class Finder:
             return []
         is_missing = self._home in self._right_at if is_rival else self._right_at
         return [file for file in files if self._own.is_whole(file, ending)] or ([] if is_missing else files)
+
+    @cached_property
+    def _case_twins(self) -> dict[Parts, set[Parts]]:
+        """The spellings of each name that the table has in more than one letter case."""
+        spellings: dict[Parts, set[Parts]] = defaultdict(set)
+        for name in self._names or ():
+            spellings[_parts(name)].add(_parts_in_case(name))
+        return {parts: found for parts, found in spellings.items() if len(found) > 1}
 
     @cached_property
     def _right_at(self) -> set[Path]:

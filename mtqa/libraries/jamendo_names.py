@@ -1,5 +1,6 @@
 """Jamendo-QA names each track `genre_Title`."""
 
+import re
 from pathlib import Path
 
 from mtqa.libraries.source import Context
@@ -18,16 +19,33 @@ GENRES = frozenset(
     singersongwriter soul soundtrack swing symphonic synthpop techno trance triphop world worldfusion
     """.split()  # noqa: SIM905
 )
+# The instruments, moods and themes that begin Jamendo-QA's other names.
+OTHER_TAGS = frozenset(
+    """
+    accordion bass bongo children christmas clavier dark drums electricguitar emotional energetic epic film flute
+    guitar happy horn inspiring joyful keyboard love melancholic motivational percussion piano relaxing romantic sad
+    saxophone scifi sport strings synthesizer trailer violin
+    """.split()  # noqa: SIM905
+)
+# Stems and takes begin with those words too, as in bass_01, guitar_Take2, drums_OH or piano_left_mic.
+_NO_TITLE = re.compile(r"[a-z\d].*|.{1,2}|.*_.*|(?i:take|track|stem|loop|part|mic|sample)\W*\d*")
+NAMES_READER = 2  # the first reader that knew OTHER_TAGS
 
 
 def are_its_files(files: list[Path]) -> bool:
-    """Over two thirds must begin with a known genre; the others' genres are then taken on trust."""
-    return 3 * sum(file.suffix == ".wav" and _parts(file)[0] in GENRES for file in files) > 2 * len(files)
+    """Over two thirds must begin with a known tag; the others' genres are then taken on trust."""
+    return 3 * sum(map(_is_its_name, files)) > 2 * len(files)
+
+
+def _is_its_name(file: Path) -> bool:
+    tag, title = _parts(file)
+    return file.suffix == ".wav" and (tag in GENRES or (tag in OTHER_TAGS and not _NO_TITLE.fullmatch(title)))
 
 
 def named(entry: Entry) -> Entry:
     genre, title = _parts(entry.path)
-    told = {"genre": genre, "inferred": (*entry.inferred, "genre")} if genre and not entry.genre else {}
+    inferred = {"inferred": (*entry.inferred, "genre"), "inferred_since": (("genre", NAMES_READER),)}
+    told = {"genre": genre, **inferred} if genre and not entry.genre else {}
     return entry.model_copy(update=told | {"title": entry.title or title or None, "library": NAME})
 
 

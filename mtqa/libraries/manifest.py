@@ -85,7 +85,7 @@ def _fields(row: dict[str, Any], used: dict[str, None]) -> dict[str, Any]:
         seen.add(field)
         is_own_name = heading in (field, "license") and field != "instruments"
         try:
-            text = _text(field, row[heading])
+            text = cell_text(field, row[heading])
         except ValueError:
             if is_own_name or field in ("path", "caption"):
                 raise
@@ -120,7 +120,8 @@ def _agree(path: str | None, other: Any, is_settled: bool) -> bool:
     return Path(path.replace("\\", "/")).stem.casefold() == Path(other.replace("\\", "/")).stem.casefold()
 
 
-def _text(field: str, value: Any) -> str:
+def cell_text(field: str, value: Any) -> str:
+    """A cell of any format as text. Raises ValueError if it holds something else, or is too long."""
     if (
         field in ("genre", "artist", "instruments")
         and isinstance(value, list | tuple)

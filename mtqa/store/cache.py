@@ -134,14 +134,14 @@ def paid_pairs(connection: Connection) -> set[str]:
     return {row[0] for row in connection.execute(sql).fetchall()}
 
 
-def plainly_read(connection: Connection) -> dict[str, dict[str, str | None]]:
-    """By track, the genre and caption that a release without `inferred` tags read, if it paid for anything."""
+def read_before(connection: Connection, reader: int) -> dict[str, dict[str, str | None]]:
+    """By track, the genre and caption that releases before `reader` last read, if they paid for anything."""
     rows = connection.execute(
-        "WITH plain AS ("
-        "SELECT run_id FROM runs WHERE state != 'planned' AND NOT json_exists(settings, '$.audio_dirs')) "
+        "WITH older AS (SELECT run_id FROM runs WHERE state != 'planned' AND reader < ?) "
         "SELECT subject, body ->> 'genre', body ->> 'caption' FROM artifacts JOIN ("
         "SELECT subject, arg_max(artifact_id, run_id) AS artifact_id FROM run_artifacts "
-        "WHERE stage = 'scan' AND run_id IN (FROM plain) GROUP BY 1) USING (artifact_id) "
-        "WHERE EXISTS (FROM calls WHERE run_id IN (FROM plain)) OR EXISTS (FROM batches WHERE run_id IN (FROM plain))"
+        "WHERE stage = 'scan' AND run_id IN (FROM older) GROUP BY 1) USING (artifact_id) "
+        "WHERE EXISTS (FROM calls WHERE run_id IN (FROM older)) OR EXISTS (FROM batches WHERE run_id IN (FROM older))",
+        [reader],
     ).fetchall()
     return {track_id: {"genre": genre, "caption": caption} for track_id, genre, caption in rows}

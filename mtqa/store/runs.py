@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from mtqa import __version__
-from mtqa.schemas.options import MAIN_RECIPE, OTHER_RECIPES, Settings
+from mtqa.schemas.options import MAIN_RECIPE, OTHER_RECIPES, READER, Settings
 from mtqa.schemas.profile import Profile
 from mtqa.schemas.summary import Problem
 from mtqa.schemas.tracks import Track
@@ -132,11 +132,13 @@ def start_run(
 ) -> StoredRun:
     """A dry run is "planned" from start to end, so that however it ends, nothing takes it for a build."""
     state = "planned" if is_dry else "running"
+    asked = settings.model_dump_json(), profile.model_dump_json()
     connection.execute("UPDATE runs SET state = 'stopped' WHERE state = 'running'")  # killed, since we hold the lock
     [(run_id,)] = connection.execute(
-        "INSERT INTO runs (run_id, recipe, state, is_trial, started_at, version, settings, profile, refiltered_from) "
-        "SELECT coalesce(max(run_id), 0) + 1, ?, ?, ?, ?, ?, ?, ?, ? FROM runs RETURNING run_id",
-        [recipe, state, is_trial, now(), __version__, settings.model_dump_json(), profile.model_dump_json(), origin],
+        "INSERT INTO runs "
+        "(run_id, recipe, state, is_trial, started_at, version, reader, settings, profile, refiltered_from) "
+        "SELECT coalesce(max(run_id), 0) + 1, ?, ?, ?, ?, ?, ?, ?, ?, ? FROM runs RETURNING run_id",
+        [recipe, state, is_trial, now(), __version__, READER, *asked, origin],
     ).fetchall()
     return StoredRun(connection, run_id, state, is_trial, __version__, settings, profile, origin, recipe)
 
@@ -189,6 +191,12 @@ def last_paired_run(connection: Connection) -> StoredRun | None:
     """The last that paired a whole library, finished or not."""
     paired = "NOT is_trial AND run_id IN (SELECT run_id FROM run_artifacts WHERE stage = 'pair')"
     return _last(connection, MAIN_RECIPE, paired)
+
+
+def last_measured_run(connection: Connection, recipe: str) -> StoredRun | None:
+    """The last build that read a whole library and went on to work with it, finished or not."""
+    went_on = "SELECT run_id FROM run_artifacts WHERE stage != 'scan'"
+    return _last(connection, recipe, f"NOT is_trial AND state != 'refused' AND run_id IN ({went_on})")
 
 
 def remembered_run(connection: Connection, recipe: str = MAIN_RECIPE) -> StoredRun | None:

@@ -13,7 +13,7 @@ from mtqa.tasks.checks.claims import Evidence, check_question
 from mtqa.tasks.checks.statements import read_statements
 from mtqa.tasks.checks.values import check_caption
 
-CHECKER = "rules: checks v1"  # raise it whenever a finding or a flag can change
+CHECKER = "rules: checks v2"  # raise it whenever a finding or a flag can change
 INPUTS = ("scan", "measure", "caption", "pair", "compare")
 
 

@@ -59,7 +59,8 @@ def probes(
             fact = brief.pick("fact", facts)
             asked, told = (re.sub(r"\b[Tt]he track\b", SIDES[0], text) for text in (fact.question, fact.answer))
             asked = asked if SIDES[0] in asked else f"In {SIDES[0]}: {asked}"
-            own = {"question": asked, "answer": told, "reasoning": told, "attributes": [fact.attribute], "claims": []}
+            attributes = [fact.attribute] if fact.attribute else question.attributes
+            own = {"question": asked, "answer": told, "reasoning": told, "attributes": attributes, "claims": []}
             planted = question.model_copy(update=own)
         else:
             planted = _turned(question, "reasoning")

@@ -37,6 +37,7 @@ class Statements:
 
 
 _SIGNS = {"♭": "b", "♯": "#", "’": "'", "*": "", "\u00ad": ""} | dict.fromkeys("‐‑‒–−", "-")  # noqa: RUF001
+_BLANKS = re.compile(r"[^\S\n]{2,}|\t")
 _LYRICS = re.compile(r'["“](?:[^"“”\s]+\s+){3,60}[^"“”\s]+["”]')
 _HEDGE = r"(?:(?:about|around|approximately|approx\.?|roughly|circa|ca\.|exactly|some|[≈~]) ?)*"
 ABOVE, BELOW = ("over", "above", "more than", "at least"), ("under", "below", "less than", "at most", "up to")
@@ -63,7 +64,12 @@ _IS_KEY = re.compile(r"[ -](?:key|tonality|tonal cent)", re.IGNORECASE)
 _IS_CHORD = re.compile(
     r"[ -]?(?:chords?|triads?|seventh|ninth|(?:[679]|1[13])(?:th)?\b(?!/)|arpeggi|pentatonic|(?:third|sixth)s?\b)", re.I
 )
-_CHORDS = re.compile(r"chord|progression|triad|cadence", re.IGNORECASE)
+_CHORDS = re.compile(r"chord|progression|triad|cadence|voicing|\bvamp|\b(?:sub-?|the )dominant\b", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.;]\s|\n")
+SENTENCE_REACH = 300  # characters on each side of a key's name, within which its sentence is read
+_CHORD = r"(?<![\w#])[A-G](?:[ -]?(?:flat|sharp)|[b#])?(?:[ -]?(?:major|minor|maj|min|dim|aug|sus|add)|m)?\d{0,2}(?![\w#'])"
+# Two chords or more in a row, as in "C major, F and G7" or "Am - F major".
+_CHORD_LIST = re.compile(rf"{_CHORD}(?: ?\([^()]{{1,12}}\))?(?:(?:,? (?:and|or) | ?[,/→>-]+ ?){_CHORD})+")
 _PASSING = re.compile(
     r"\b(?:to|into|towards?|relative|parallel|hints? (?:of|at))\W*(?:the key of )?\Z"
     r"|\b(?:bridge|chorus|brief\w*)\b[^.,;]{0,16}\Z"
@@ -115,6 +121,7 @@ def plain(text: str) -> str:
     text = unicodedata.normalize("NFKC", text)
     for sign, spelling in _SIGNS.items():  # many times faster than `translate`
         text = text.replace(sign, spelling)
+    text = _BLANKS.sub(" ", text)
     is_all_quoted = re.fullmatch(r'["“][^"“”]*["”]', text)
     return text[1:-1] if is_all_quoted else _LYRICS.sub(" ", text)
 
@@ -138,9 +145,11 @@ def tempi(text: str) -> Iterator[Span]:
 def keys(text: str) -> list[str]:
     main: list[str] = []
     passing: list[str] = []
-    for found in _KEY.finditer(text) if "m" in text.lower() else ():
+    mentions = list(_KEY.finditer(text)) if "m" in text.lower() else []
+    listed = {place for chords in _CHORD_LIST.finditer(text) for place in range(*chords.span())} if mentions else set()
+    for found in mentions:
         before, after = text[max(found.start() - 60, 0) : found.start()], text[found.end() : found.end() + 80]
-        if _is_key(found, before, after):
+        if _is_key(found, before, after, is_listed=found.start() in listed):
             sign = (found["sign"] or "").strip(" -").lower()
             degree = _DEGREES[found["letter"].upper()] + (sign in ("#", "sharp")) - (sign in ("b", "flat"))
             mode = "major" if (found["mode"] or "").lower().startswith("maj") else "minor"
@@ -149,11 +158,13 @@ def keys(text: str) -> list[str]:
     return list(dict.fromkeys(main + passing)) if main else []
 
 
-def _is_key(found: re.Match[str], before: str, after: str) -> bool:
+def _is_key(found: re.Match[str], before: str, after: str, is_listed: bool) -> bool:
     if _NO_KEY.search(before) or _IS_CHORD.match(after):
         return False
     if _NAMES_KEY.search(before):
         return True
+    if is_listed and not before.lower().endswith(" in "):
+        return False
     is_placed, is_article = bool(_PLACES_KEY.search(before)), found["letter"] in "Aa" and not found["sign"]
     if found["letter"].islower() or found["short"]:
         return is_placed and not (found["letter"].islower() and (is_article or found["short"]))
@@ -161,8 +172,9 @@ def _is_key(found: re.Match[str], before: str, after: str) -> bool:
         return True
     if is_article and re.search(r"(\A|[.!?:]\s+)\Z", before) and re.match(r"[ -]\w", after):  # "A major change"
         return False
-    sentence = re.split(r"[.;]\s", before)[-1] + re.split(r"[.;]\s", after)[0]
-    return bool(_IS_KEY.match(after)) or not _CHORDS.search(sentence)
+    start = _SENTENCE_END.split(found.string[max(found.start() - SENTENCE_REACH, 0) : found.start()])[-1]
+    end = _SENTENCE_END.split(found.string[found.end() : found.end() + SENTENCE_REACH])[0]
+    return bool(_IS_KEY.match(after)) or not _CHORDS.search(f"{start} {end}")
 
 
 def relative(key: str) -> str:
