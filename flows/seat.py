@@ -13,6 +13,7 @@ from mtqa.engine.progress import Progress
 from mtqa.engine.run import Run
 from mtqa.flows.ending import ending
 from mtqa.flows.tuning import tuned
+from mtqa.hangup import hangup_as_interrupt
 from mtqa.schemas.options import MAIN_RECIPE, RunOptions, Settings
 from mtqa.schemas.prices import total
 from mtqa.schemas.profile import Profile, load_profile
@@ -98,6 +99,7 @@ def reentrant(opener: Callable[[O], AbstractContextManager[T]]) -> Callable[[O],
 @contextmanager
 def seated(workspace: Workspace, recipe: str) -> Iterator[Seat]:
     with (
+        hangup_as_interrupt(),
         tuned(),
         reporting_a_full_disk(),
         workspace.locked(),

@@ -47,11 +47,14 @@ def _opened(asked: tuple[BuildOptions, str]) -> Iterator[Build]:
 
 
 def finish(build: Build) -> Summary:
-    """Make the build's run the current one, unless it is a trial or a dry run."""
+    """Make the build's run the current one, unless it is a trial, a dry run or would empty the dataset."""
     build.run.writer.flush()
     stored = build.run.stored
     if build.run.is_dry:
         summary = summarise(stored, build.workspace).model_copy(update={"estimate": estimate(build)})
+    elif build.is_empty:
+        runs.end_run(stored, "empty")
+        summary = summarise(replace(stored, state="empty"), build.workspace)
     else:
         earlier = None if stored.is_trial else runs.current_run(stored.connection, stored.recipe)
         left = earlier.makers("measure").keys() - stored.makers("measure").keys() if earlier else ()
@@ -98,7 +101,7 @@ def _start(options: BuildOptions, seat: Seat) -> Build:
         entries = chosen if seat.recipe == MAIN_RECIPE else with_whole_songs(chosen, entries)
     cluster = seat.exits.enter_context(connected(options.dask, progress, _has_own_prefect())) if options.dask else None
     prompts = load_prompts(workspace.prompts, OF_RECIPES[seat.recipe])
-    models = Models(profile, prompts, cluster, settings.batch, options.dry_run, seat.recipe)
+    models = Models(profile, prompts, cluster, settings.batch, options.dry_run, seat.recipe, progress.warn_once)
     _check(models, settings, entries, connection, progress)
 
     run = seat.start(profile, is_trial, options.dry_run, options.retry_failed, cluster)

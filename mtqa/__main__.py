@@ -6,6 +6,8 @@ import io
 import signal
 import sys
 
+from mtqa.hangup import hangup_as_interrupt
+
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop is as gentle as Ctrl-C
@@ -16,7 +18,8 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit("Interrupted.")
     atexit.register(gc.freeze)  # or the interpreter spends its last second on collecting Prefect's objects
-    app(prog_name="mtqa")
+    with hangup_as_interrupt():
+        app(prog_name="mtqa")
 
 
 if __name__ == "__main__":

@@ -1,13 +1,13 @@
 """What passes between the engine and a model."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
 from mtqa.schemas.base import Record
 
 # All but "error" mean that the model ran, and so that the call was billed.
-CallStatus = Literal["ok", "invalid", "refused", "cut_off", "unread", "error"]
-PERHAPS_BILLED = "perhaps billed"  # how the stored reason of a lost call begins
+CallStatus = Literal["ok", "invalid", "refused", "cut_off", "too_long", "unread", "error"]
+PERHAPS_BILLED = "perhaps billed"  # how the stored reason begins where a call failed and the server may bill it
 Message = dict[str, Any]
 
 
@@ -30,6 +30,17 @@ class Usage:
     output_tokens: int = 0
     reasoning_tokens: int = 0  # among the output tokens
     audio_tokens: int = 0  # among the input tokens
+    cache_write_tokens: int = 0  # among the input tokens
+    stated_usd: float | None = None  # the cost, if the server states it
+    is_partial: bool = False  # the server left out a count, so the tokens do not give the cost
+
+    @property
+    def tokens(self) -> dict[str, int]:
+        return {name: getattr(self, name) for name in TOKEN_COUNTS}
+
+
+TOKEN_COUNTS = [own.name for own in fields(Usage) if own.name.endswith("_tokens")]
+UNKNOWN_USAGE = Usage(is_partial=True)
 
 
 @dataclass(frozen=True)
@@ -49,14 +60,18 @@ class Reply:
     response: str  # as it came
     usage: Usage
     quotas: Quotas = field(default_factory=dict)
+    is_turned_away: bool = False  # by a content filter, before the model ran; some servers bill that
 
 
 class BadReplyError(Exception):
-    """The model replied, and the reply is no answer. The message is written to be shown to the model too."""
+    """The model replied, and the reply is no answer. The message is written to be shown to the model too.
 
-    def __init__(self, reason: str, status: CallStatus = "invalid") -> None:
+    A fault `is_final` if the same request would only meet it again, so that no further attempt is paid for.
+    """
+
+    def __init__(self, reason: str, status: CallStatus = "invalid", is_final: bool = False) -> None:
         super().__init__(reason)
-        self.status = status
+        self.status, self.is_final = status, is_final
 
 
 class CallError(Exception):
@@ -64,6 +79,7 @@ class CallError(Exception):
 
     The first four kinds may pass: "throttled" is a rate limit, and a "lost" call may have been billed.
     "item" is this item's fault and "fatal" the set-up's; "suspect" could be either.
+    `usage` is set for a call that may have been billed, and is partial unless the server counted it.
     """
 
     def __init__(
@@ -76,6 +92,7 @@ class CallError(Exception):
         super().__init__(reason)
         self.kind, self.body, self.retry_after = kind, body, retry_after
         self.quotas: Quotas = {}
+        self.usage = UNKNOWN_USAGE if kind == "lost" else None
 
     @property
     def may_pass(self) -> bool:

@@ -2,6 +2,8 @@
 
 import tomllib
 from collections.abc import Iterable
+from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +13,7 @@ from mtqa.schemas.base import Record
 from mtqa.schemas.calls import Usage
 
 BATCH_SHARE = 0.5  # of the price, through the Batch API
+CACHE_WRITE_FACTOR = 1.25  # times the price of input, at OpenAI and Anthropic, unless `cache_write` is given
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
 
 
@@ -21,25 +24,41 @@ class Price(Record):
     output: Dollars
     cached_input: Dollars | None = None
     audio_input: Dollars | None = None
+    cache_write: Dollars | None = None  # input that the server puts into its cache
 
     def of(self, usage: Usage, is_batch: bool = False) -> float | None:
-        """None where the server did not count the tokens."""
-        if not usage.input_tokens and self != FREE:
+        """What the tokens cost, or None where the server did not count them all."""
+        if (usage.is_partial or not usage.input_tokens) and self != FREE:
             return None
         audio = min(usage.audio_tokens, usage.input_tokens)
         cached = min(usage.cached_tokens, usage.input_tokens - audio)
+        written = min(usage.cache_write_tokens, usage.input_tokens - audio - cached)
         millionths = (
-            (usage.input_tokens - audio - cached) * self.input
+            (usage.input_tokens - audio - cached - written) * self.input
             + cached * (self.input if self.cached_input is None else self.cached_input)
+            + written * (CACHE_WRITE_FACTOR * self.input if self.cache_write is None else self.cache_write)
             + audio * (self.input if self.audio_input is None else self.audio_input)
             + usage.output_tokens * self.output
         )
         return millionths / 1e6 * (BATCH_SHARE if is_batch else 1)
 
+    def most_of(self, usage: Usage, is_batch: bool = False) -> float:
+        """What the tokens cost if the server's cache treats all of the input in the way that costs most."""
+        ways = (usage, replace(usage, cache_write_tokens=usage.input_tokens))
+        return max(self.of(way, is_batch) or 0 for way in ways)
+
+
+def cost_of(usage: Usage, price: Price | None, is_batch: bool = False) -> float | None:
+    """What a call cost: the figure that the server states, or else its tokens at the price."""
+    if usage.stated_usd is not None:
+        return usage.stated_usd
+    return price.of(usage, is_batch) if price else None
+
 
 FREE = Price(input=0, output=0)
 _LIST = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 LIST_PRICES = {model: Price.model_validate(price) for model, price in _LIST["prices"].items()}
+SHUTDOWNS: dict[str, date] = _LIST["shutdowns"]
 LIST_DATED: str = _LIST["dated"].strftime("%B %Y")
 
 

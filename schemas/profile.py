@@ -20,6 +20,7 @@ MAIN_RECIPE = "comparative"
 TEXT_STAGES = ("track_qa", "compare", "judge")
 STAGES = ("caption", *TEXT_STAGES)
 JUDGES = ("judge", "judge_2", "judge_3", "judge_4", "judge_5")  # each has a stage of its own
+TOKEN_CAPS = ("max_completion_tokens", "max_tokens")  # Ollama knows only the second
 Policy = Literal["paper", "verified"]
 Name = Annotated[str, Field(min_length=1)]
 WholeScore = Annotated[int, Field(ge=1, le=5, strict=True)]
@@ -53,11 +54,13 @@ class Local(Record):
     batch_size: int = Field(8, ge=1)
     device: Name = "auto"
     dtype: Literal["auto", "bfloat16", "float16", "float32"] = "auto"
+    attention: Literal["auto", "sdpa", "eager", "flash_attention_2", "flash_attention_3"] = "auto"
 
 
 class Flamingo(Local):
     maker: Literal["flamingo"]
     model: Name = "nvidia/music-flamingo-2601-hf"
+    max_seconds: float | None = Field(None, ge=3, allow_inf_nan=False)  # of each track; by default the model's limit
 
 
 class Chat(Record):
@@ -91,6 +94,17 @@ class Chat(Record):
         except TypeError as error:
             raise ValueError("dates cannot be sent: put them in quotes") from error
         return parameters
+
+    @property
+    def token_caps(self) -> dict[str, Any]:
+        """The parameters that cap a reply, as they are sent."""
+        caps = {name: value for name, value in self.parameters.items() if name in TOKEN_CAPS}
+        return caps or {"max_completion_tokens": self.max_completion_tokens}
+
+    @property
+    def most_output_tokens(self) -> int:
+        caps = self.token_caps.values()
+        return max(cap if isinstance(cap, int) and cap > 0 else self.max_completion_tokens for cap in caps)
 
     @property
     def is_standard_tier(self) -> bool:

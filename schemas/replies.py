@@ -18,12 +18,15 @@ def respelt(answer: Any) -> Any:
     return _SPELLINGS.get(answer.strip(" .*").lower(), answer) if isinstance(answer, str) else answer
 
 
-def not_a_boolean(score: Any) -> Any:
+def as_number(score: Any) -> Any:
+    """Take "5" for 5, and refuse `true`, which Python would take for 1."""
+    if isinstance(score, str) and score.strip() in set("0123456789"):
+        return int(score)
     return str(score) if isinstance(score, bool) else score
 
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Rating = Annotated[Score, BeforeValidator(not_a_boolean)]
+Rating = Annotated[Score, BeforeValidator(as_number)]
 
 
 class QuestionAndAnswer(BaseModel):

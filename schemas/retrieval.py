@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator, Field
 
 from mtqa.schemas.base import Record
-from mtqa.schemas.replies import Text, not_a_boolean
+from mtqa.schemas.replies import Text, as_number
 from mtqa.schemas.reviews import Person, Review
 from mtqa.schemas.tables import Table
 
 BEST, STRICT = 3, 2  # the highest grade, and the lowest that is relevant under strict
-Level = Annotated[Literal[0, 1, 2, 3], BeforeValidator(not_a_boolean)]
+Level = Annotated[Literal[0, 1, 2, 3], BeforeValidator(as_number)]
 
 
 class Condition(Record):

@@ -77,6 +77,9 @@ class ModelUsage(Record):
     batch_calls: int = 0  # among the calls
     lost_calls: int = 0  # besides them: no reply came, and the server may have billed one
     cost_usd: float | None = None  # None means unknown
+    cache_write_tokens: int = 0
+    unknown_calls: int = 0  # among the calls: their cost is unknown
+    known_usd: float = 0  # what the others cost
 
 
 USAGE_COUNTS = [name for name, field in ModelUsage.model_fields.items() if field.annotation is int]
@@ -89,7 +92,7 @@ def merged(parts: Iterable[ModelUsage]) -> list[ModelUsage]:
         groups.setdefault((part.provider, part.model), []).append(part)
     return [
         group[0].model_copy(
-            update={name: sum(getattr(part, name) for part in group) for name in USAGE_COUNTS}
+            update={name: sum(getattr(part, name) for part in group) for name in (*USAGE_COUNTS, "known_usd")}
             | {"cost_usd": total(part.cost_usd for part in group)}
         )
         for _, group in sorted(groups.items())

@@ -14,7 +14,7 @@ from mtqa.engine.inquiry import Asks, Inquiry
 from mtqa.engine.ledger import Ask, Ledger
 from mtqa.engine.run import Run, Stage
 from mtqa.libraries.track_questions import TrackQuestions
-from mtqa.providers.chat_bodies import reply_text
+from mtqa.replies.completions import reply_text
 from mtqa.schemas.profile import TEXT_STAGES, role
 from mtqa.schemas.quality import Quality
 from mtqa.schemas.questions import Pair
@@ -48,6 +48,7 @@ class Build:
         self.settings, self.profile = run.stored.settings, run.stored.profile
         self.summary: Summary | None = None  # once it has finished
         self.quality: Quality | None = None  # once it is exported
+        self.is_empty = False  # it kept nothing, and so leaves the dataset as it was
         self.judged: set[str] = set()  # the pairs that were put to the judge so far
         self.track_ids: dict[Path, str] = {}  # of each file that was read, copies included
         self.waiting: Counter[str] = Counter()  # by stage of a dry run: items whose input does not exist yet
@@ -73,7 +74,8 @@ class Build:
     def consult(self, stage: Stage, asks: Asks, only: Container[str] | None = None) -> None:
         """Put a stage's items to its chat model, or `only` some."""
         model = self.models.chat[stage.name]
-        ledger = Ledger(stage, self.models.template(stage.name), model.maker, self.profile.price(model.settings.model))
+        template, price = self.models.template(stage.name), self.profile.price(model.settings.model)
+        ledger = Ledger(stage, template, model.maker, price, model.most_output_tokens)
         inquiry = Inquiry(ledger, model, self.models.prompts["repair"], lambda: self.models.check_from(stage.name))
         consult(inquiry, asks, self.is_batched(stage.name), only)
 

@@ -45,16 +45,19 @@ class Caller:
                     "model's TOML file or the build's profile, in dollars per million tokens: "
                     "price = { input = 1.25, output = 10 }"
                 )
-            if not self.run.is_dry and not cache.has_replies_from(
-                self.run.connection, model.provider, model.settings.model
-            ):
-                model.check()
+            if self.run.is_dry:
+                self.run.progress.warn_once(model.known_warnings())
+            elif not cache.has_replies_from(self.run.connection, model.provider, model.settings.model):
+                self._check(model)
+
+    def _check(self, model: ChatModel) -> None:
+        self.run.progress.warn_once(model.check())
 
     def ask(self, name: str, model: ChatModel, template: Template, asks: Asks, items: int, reply_tokens: int) -> None:
         """`reply_tokens` is what a dry run assumes of a model that has not been asked yet."""
         with self.run.stage(name, title(name), items) as stage:
-            ledger = Ledger(stage, template, model.maker, self.price(model))
-            consult(Inquiry(ledger, model, self.prompt("repair"), model.check), asks)
+            ledger = Ledger(stage, template, model.maker, self.price(model), model.most_output_tokens)
+            consult(Inquiry(ledger, model, self.prompt("repair"), lambda: self._check(model)), asks)
         if self.run.is_dry:
             self.expect(name, model, template, reply_tokens)
 
@@ -63,7 +66,7 @@ class Caller:
         assumed = Experience(0, 1, 0, 1 / BYTES_PER_TOKEN, 0, reply_tokens)
         past = counts.experience(self.run.connection, name, template) or assumed
         calls, price = round(backlog.requests * past.calls_per_item), self.price(model)
-        usage = expected_usage(len(template.model_dump_json()), backlog, past, calls, model.most_output_tokens)
+        usage = expected_usage(len(template.model_dump_json()), backlog, past, calls, model.most_output_tokens, price)
         self._estimates.append(
             StageEstimate(
                 stage=name.split()[0],

@@ -14,9 +14,10 @@ from mtqa.engine.ledger import Ask, Ledger
 from mtqa.engine.local import Results, ask_locally
 from mtqa.engine.run import Run, Stage
 from mtqa.errors import InputError, ItemError
-from mtqa.providers.chat_bodies import audio_part, reply_text
+from mtqa.providers.chat_bodies import audio_part
 from mtqa.providers.checkpoint import Checkpoint
 from mtqa.providers.flamingo import MusicFlamingo, read_caption
+from mtqa.replies.completions import heard, reply_text
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.prices import FREE
 from mtqa.schemas.profile import AudioChat
@@ -66,9 +67,14 @@ def with_flamingo(
 
     def produce(asks: list[Ask]) -> AbstractContextManager[Results]:
         check()
-        return captioning(stage.run, model, template, [clips[ask.subject] for ask in asks])
+        return captioning(stage.run, model, template, [(clips[ask.subject][0], ask.audio_seconds) for ask in asks])
 
-    asks = (Ask(i, {"audio": i}, read_caption, audio_seconds=seconds) for i, (_, seconds) in clips.items())
+    def ask(track_id: str, seconds: float) -> Ask:
+        # The limit is in the key only where it cuts the track, so setting it keeps the captions of shorter ones.
+        limit = {"seconds": model.max_seconds} if seconds > model.max_seconds else {}
+        return Ask(track_id, {"audio": track_id, **limit}, read_caption, audio_seconds=min(seconds, model.max_seconds))
+
+    asks = (ask(track_id, seconds) for track_id, (_, seconds) in clips.items())
     ask_locally(Ledger(stage, template, f"Music Flamingo ({template.model})", FREE), asks, produce)
 
 
@@ -83,13 +89,13 @@ def folder_hash(run: Run, model: Checkpoint) -> str:
 
 def _ask_server(track: Track, duration: float, max_seconds: float) -> Ask:
     # The limit is in the key only where it bites, so raising it repays only the tracks that were cut.
-    heard = max_seconds if duration > max_seconds else None
+    seconds = max_seconds if duration > max_seconds else None
     return Ask(
         track.track_id,
-        {"audio": track.track_id, "seconds": heard},
-        lambda response: Caption(caption=reply_text(response).strip(), heard_seconds=heard),
+        {"audio": track.track_id, "seconds": seconds},
+        lambda response: Caption(caption=heard(reply_text(response)).strip(), heard_seconds=seconds),
         partial(_clip, track.path, max_seconds),
-        audio_seconds=heard or duration,
+        audio_seconds=seconds or duration,
     )
 
 

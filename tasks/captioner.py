@@ -11,7 +11,7 @@ from mtqa.engine.run import Run
 from mtqa.errors import ItemError
 from mtqa.providers.flamingo import MusicFlamingo
 from mtqa.schemas.calls import Reply, Template
-from mtqa.schemas.profile import Local
+from mtqa.schemas.profile import Flamingo
 
 Clip = tuple[Path, float]  # a file, and its seconds
 
@@ -40,7 +40,7 @@ def captioning(run: Run, model: MusicFlamingo, template: Template, clips: list[C
         model.unload()
 
 
-def check_on_worker(settings: Local) -> None:
+def check_on_worker(settings: Flamingo) -> None:
     """A build that was killed has left its model, whose memory would count as taken."""
     _unload()
     MusicFlamingo(settings).check()
@@ -51,7 +51,7 @@ def _caption(model: MusicFlamingo, template: Template, clips: list[Clip], say: C
     return in_batches(clips, model.settings.batch_size, model.prepare, generate, say)
 
 
-def _caption_on_worker(settings: Local, template: Template, clips: list[Clip]) -> list[Reply | ItemError]:
+def _caption_on_worker(settings: Flamingo, template: Template, clips: list[Clip]) -> list[Reply | ItemError]:
     source = f"{settings.model_dump_json()} {template.model}"  # the template has the hash of a checkpoint's folder
     with _turn:
         if source not in _resident:

@@ -10,7 +10,7 @@ from statistics import fmean
 from mtqa.engine.inquiry import BYTES_PER_TOKEN
 from mtqa.engine.run import Backlog
 from mtqa.schemas.calls import Usage
-from mtqa.schemas.prices import LIST_DATED, total
+from mtqa.schemas.prices import LIST_DATED, Price, total
 from mtqa.schemas.profile import STAGES, role
 from mtqa.schemas.summary import Estimate, StageCount, StageEstimate
 from mtqa.schemas.tracks import Caption
@@ -74,8 +74,8 @@ def _stage(build: Build, count: StageCount, waiting: int) -> StageEstimate:
     template = build.models.template(name)
     past = counts.experience(build.run.connection, name, template) or _assumed(build, role(name))
     calls = round(items * past.calls_per_item)
-    usage = expected_usage(len(template.model_dump_json()), backlog, past, calls, model.most_output_tokens)
     price = build.profile.price(model.settings.model)
+    usage = expected_usage(len(template.model_dump_json()), backlog, past, calls, model.most_output_tokens, price)
     figures = {"calls": calls, "input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens}
     cost = price and price.of(usage, is_batch=build.is_batched(name))
     return unpaid.model_copy(update=figures | {"cost_usd": cost, "based_on": past.calls})
@@ -96,13 +96,18 @@ def _assumed(build: Build, stage: str) -> Experience:
     return Experience(0, 1, captions * fmean(lengths or [0]) + rest, 1 / BYTES_PER_TOKEN, 0, OUTPUT_TOKENS[stage])
 
 
-def expected_usage(fixed_characters: int, backlog: Backlog, past: Experience, calls: int, output_cap: int) -> Usage:
+def expected_usage(
+    fixed_characters: int, backlog: Backlog, past: Experience, calls: int, output_cap: int, price: Price | None
+) -> Usage:
+    """Before any call, a model that has a price for cache writes is assumed to write all of its input."""
+    written_share = past.written_share if past.calls else bool(price and price.cache_write is not None)
     characters = backlog.characters / backlog.requests if backlog.requests else past.characters
     text = calls * (fixed_characters + characters) * past.tokens_per_character
     audio = round(backlog.audio_seconds * past.calls_per_item * AUDIO_TOKENS_PER_SECOND)
     return Usage(
         input_tokens=round(text) + audio,
         cached_tokens=round(text * past.cached_share),
+        cache_write_tokens=round(text * written_share),
         audio_tokens=audio,
         output_tokens=round(calls * min(past.output_tokens, output_cap)),
     )

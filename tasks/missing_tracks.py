@@ -27,7 +27,9 @@ def require_earlier_tracks(build: Build, stage: Stage, found: Set[str]) -> None:
     if len(lost) < min(max(MANY_SHARE * len(known), FEWEST_THAT_ARE_MANY), ALWAYS_MANY):
         return
     example = earlier.artifact("scan", min(lost), Track).path
-    fault = f"{len(lost):,} of the {len(known):,} tracks of run {earlier.run_id} are missing or changed, such as {example}."
+    fault = (
+        f"{len(lost):,} of the {len(known):,} tracks of run {earlier.run_id} are missing or changed, such as {example}."
+    )
     way_on = "Put the files back, or add --allow-missing to go on without them, which may pay for new pairs."
     if not build.run.is_dry:
         raise InputError(f"{fault} Nothing was paid, and the dataset is as it was. {way_on}")

@@ -4,7 +4,7 @@ A model is checked only once the build is known to need it, and then before any 
 at the start, while a build whose calls are all cached needs no key, server or GPU, nor a model that still exists.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from functools import partial
 
@@ -36,12 +36,16 @@ class Models:
         is_batch: bool,
         is_dry: bool,
         recipe: str = MAIN_RECIPE,
+        warn: Callable[[Iterable[str]], None] = lambda _: None,
     ) -> None:
+        self._warn = warn
         self.prompts, self._profile, self._cluster, self._is_batch = prompts, profile, cluster, is_batch
         self.makers = profile.makers_of(recipe)
         self.chat = {stage: ChatModel(maker) for stage, maker in self.makers.items() if isinstance(maker, Chat)}
         self.flamingo = MusicFlamingo(own) if isinstance(own := self.makers.get("caption"), Flamingo) else None
         self._checked = set(self.makers if is_dry else ())  # a dry run needs no model
+        for model in self.chat.values() if is_dry else ():
+            warn(model.known_warnings())
 
     def template(self, stage: str) -> Template:
         """Of a stage that `chat` holds."""
@@ -98,7 +102,7 @@ class Models:
         todo = [stage for stage in stages if stage not in self._checked]
         # The servers first, as they answer at once; and each model once, however many stages use it.
         for model in {self.chat[s].settings.model_dump_json(): self.chat[s] for s in todo if s in self.chat}.values():
-            model.check()
+            self._warn(model.check())
         batched = {self.chat[s].provider: self.chat[s] for s in todo if s in self.chat and s != "caption"}
         for model in batched.values() if self._is_batch else ():
             with closing(BatchApi(model)) as api:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from mtqa.audit.lookup import Found
+from mtqa.schemas.calls import PERHAPS_BILLED
 from mtqa.schemas.checks import CaptionCheck, PairCheck
 from mtqa.schemas.explanation import Event, Explanation, PairAccount, Partnership, QuestionAccount, Step, TrackAccount
 from mtqa.schemas.measurements import Measurement
@@ -112,6 +113,6 @@ def _steps(run: StoredRun, subject: str, *stages: str) -> list[Step]:
 
 
 def cost_of(steps: Iterable[Step]) -> float | None:
-    """As `mtqa status` counts: without the calls that brought no reply. Two tracks may share a call."""
-    calls = {call.call_id: call for step in steps for call in step.calls if call.status != "error"}
-    return total(call.cost_usd for call in calls.values())
+    """As `mtqa status` counts: without the calls that brought no reply and no bill. Two tracks may share a call."""
+    calls = {call.call_id: call for step in steps for call in step.calls}.values()
+    return total(c.cost_usd for c in calls if c.cost_usd or not (c.reason or "").startswith(PERHAPS_BILLED))

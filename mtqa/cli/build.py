@@ -115,5 +115,5 @@ def _report(summary: Summary, as_json: bool) -> None:
         print_estimate(summary, summary.estimate)
     else:
         print_summary(summary)
-    if not (summary.kept or summary.estimate):
+    if summary.state == "empty" or not (summary.kept or summary.estimate):
         raise typer.Exit(1)

@@ -1,7 +1,6 @@
 """The commands through which people check the judge."""
 
 import json
-import signal
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -45,8 +44,6 @@ def audit(
     as_json: JsonOption = False,
 ) -> None:
     """Serve the audit page: browse, listen, override and rate."""
-    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as nohup leaves it
-        signal.signal(signal.SIGHUP, signal.default_int_handler)
     with (
         reporting_errors(as_json),
         mtqa.audit_page(

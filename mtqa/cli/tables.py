@@ -16,6 +16,7 @@ RUNS_SHOWN = 20
 ENDINGS = {
     "finished": "finished",
     "refused": "was refused for bad input",
+    "empty": "kept nothing, so it did not replace the dataset",
     "capped": "reached its budget",
     "waiting": "judged a sample, and waits for the judge to agree with people: see mtqa audit and mtqa align",
 }
@@ -48,7 +49,10 @@ def print_summary(summary: Summary) -> None:
         say(f"  Track A: {line(example.track_a)}\n  Track B: {line(example.track_b)}")
         for question in example.questions:
             say(f"  Q: {line(question.question)}\n  A: {line(question.answer)}")
-    say(f"\n{'Trial' if summary.is_trial else 'Dataset'}: {summary.dataset}")
+    if summary.state == "empty":
+        say(f"\nThis build {ENDINGS['empty']}. Its replies are stored for the next build.", "bold")
+    else:
+        say(f"\n{'Trial' if summary.is_trial else 'Dataset'}: {summary.dataset}")
 
 
 def print_status(status: Status) -> None:
@@ -178,8 +182,12 @@ def _print_usage(status: Status) -> None:
         say(f"Calls in batches, at half price: {batched:,}.")
     if lost := sum(u.lost_calls for u in status.usage):
         say(f"Not counted: {lost:,} calls that brought no reply and may have been billed.")
+    if written := sum(u.cache_write_tokens for u in status.usage):
+        say(f"Input tokens that were billed as cache writes: {written:,}.")
     if status.cost_usd is None:
-        say("A cost is unknown where the profile's [prices] lacks the model, or the server did not count the tokens.")
+        unknown, known = sum(u.unknown_calls for u in status.usage), sum(u.known_usd for u in status.usage)
+        say(f"Calls whose cost is unknown: {unknown:,}. The others cost {dollars(known)}.")
+        say("A cost is unknown where the profile's [prices] lacks the model, or the server did not count all tokens.")
 
 
 def _print_run(summary: Summary) -> None:
@@ -187,7 +195,7 @@ def _print_run(summary: Summary) -> None:
         ("Stage", "Done", "Cached", "Failed", "Calls", "Maker"),
         ((TITLES[s.stage], s.done, s.cached, s.failed, s.calls, ", ".join(s.makers)) for s in summary.stages),
     )
-    if summary.state == "finished":
+    if summary.state in ("finished", "empty"):
         print_outcome(summary)
     if summary.alignment:
         print_headline(summary.alignment)
@@ -219,7 +227,9 @@ def print_outcome(summary: Summary) -> None:
         say(f"{summary.unit.capitalize()} that an override decided: {summary.overrides}.")
     if summary.lapsed_overrides:
         say(f"Overrides that kept a pair and have lapsed, since its questions changed: {summary.lapsed_overrides}.")
-    if not summary.kept and not summary.failed and not held:
+    if summary.state == "empty" and not held:
+        say(f"`mtqa audit --run {summary.run_id}` gives each pair's reason.")
+    elif not summary.kept and not summary.failed and not held:
         say("Each pair's reason is in pairs.jsonl. More tracks, or a larger --pairs-per-track, give more pairs.")
 
 

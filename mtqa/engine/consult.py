@@ -72,7 +72,8 @@ class Consultation:
             if not self._pool:
                 self._inquiry.before_paying()
                 self._pool = Pool(self._run.stored.settings.concurrency, self._model.connect)
-                self._gate = Gate(self._ledger.maker, self._pace, self._run.meter, self._pool, self._run.progress)
+                maker, template = self._ledger.maker, self._ledger.template
+                self._gate = Gate(maker, template, self._pace, self._run.meter, self._pool, self._run.progress)
             self._waiting[key] = [ask]
             self._pool.submit(partial(self._converse, key, ask, history))
 
@@ -102,7 +103,7 @@ class Consultation:
                 attempt = partial(self._patiently, request, send)
                 response, result = await with_retries(attempt, self._model.settings.max_retries, self._pool.sleep)
             except CallError as error:
-                if error.kind != "lost":
+                if not error.usage:
                     self._ledger.take_error(key, ask, stored, error)
                 self._breaker.got_no_reply(error, ticket, was_tried)
                 return key, unanswered(error)
@@ -130,16 +131,16 @@ class Consultation:
 
     async def _once(self, request: _Request, send: Send, is_telling: bool) -> tuple[str, Answer | BadReplyError]:
         key, ask, stored = request.key, request.ask, request.stored
-        most_usd = self._inquiry.most_usd(ask, stored)
         # A rate limit counts the reply's cap in advance.
-        turn = await self._gate.enter(self._inquiry.input_tokens(stored) + self._model.most_output_tokens, most_usd)
+        tokens = self._inquiry.input_tokens(stored) + self._model.most_output_tokens
+        turn, most_usd = await self._gate.enter(tokens, partial(self._inquiry.most_usd, ask, stored))
         quotas: Quotas = {}
         try:
             self._run.writer.check()
             reply = await send(self._ledger.template, request.sent)
         except CallError as error:
             quotas = error.quotas
-            if error.kind == "lost":  # each is stored, so that a bill can be explained
+            if error.usage:  # each is stored, so that a bill can be explained
                 self._ledger.take_error(key, ask, stored, error, most_usd)
             elif error.kind == "throttled" and is_telling:
                 self._pace.refused(turn, error.retry_after, time.monotonic())

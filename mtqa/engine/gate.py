@@ -4,6 +4,7 @@ import asyncio
 import math
 import random
 import time
+from collections.abc import Callable
 from typing import Any
 
 from mtqa.engine.meter import Meter
@@ -11,7 +12,7 @@ from mtqa.engine.pace import PROBE_SECONDS, Pace, Turn
 from mtqa.engine.pool import Pool
 from mtqa.engine.progress import Progress
 from mtqa.errors import StoppedError
-from mtqa.schemas.calls import Quotas
+from mtqa.schemas.calls import Quotas, Template
 from mtqa.schemas.prices import dollars
 
 LONGEST_WAIT_SECONDS = 900  # beyond it lies a limit per day, which the user should hear of
@@ -21,16 +22,20 @@ NOTICED_SECONDS = 10
 class Gate:
     """Used on the pool's loop alone."""
 
-    def __init__(self, maker: str, pace: Pace, meter: Meter, pool: Pool[Any, Any], progress: Progress) -> None:
+    def __init__(
+        self, maker: str, template: Template, pace: Pace, meter: Meter, pool: Pool[Any, Any], progress: Progress
+    ) -> None:
+        self._template = template
         self._maker, self._pace, self._meter, self._pool, self._progress = maker, pace, meter, pool, progress
         self._queue = asyncio.Lock()  # first come, first served
         self._one_ended = asyncio.Event()
         self._held = 0.0  # the most that the calls in flight can cost
 
-    async def enter(self, tokens: float, most_usd: float) -> Turn:
+    async def enter(self, tokens: float, share: Callable[[], float]) -> tuple[Turn, float]:
+        """Wait for a call's turn. Returns it with the share of the budget, which may have grown during the wait."""
         async with self._queue:
             is_noticed = False
-            while wait := self._wait(tokens, most_usd):
+            while wait := self._wait(tokens, most_usd := share()):
                 if wait == math.inf:
                     self._one_ended.clear()
                     await self._one_ended.wait()
@@ -42,7 +47,7 @@ class Gate:
             if is_noticed:
                 self._progress.wait(None)
             self._held += most_usd
-            return self._pace.start(tokens, time.monotonic())
+            return self._pace.start(tokens, time.monotonic()), most_usd
 
     def leave(self, turn: Turn, most_usd: float, quotas: Quotas) -> None:
         """Once the meter has the call's cost."""
@@ -64,6 +69,10 @@ class Gate:
 
     def _wait(self, tokens: float, most_usd: float) -> float:
         self._pool.check()
+        # Under a budget, one call goes alone and each bill lets one more be in flight. So a server that bills more
+        # than its price and the cap allow shows it before many calls are under way.
+        if self._meter.budget is not None and self._pace.in_flight > self._meter.replies(self._template):
+            return math.inf
         if self._meter.has_room(self._held + most_usd):
             return self._pace.wait(tokens, time.monotonic())
         if self._pace.in_flight:  # most calls cost far less than is held for them

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 
 from mtqa.engine.ledger import Ask, History, Ledger
-from mtqa.engine.meter import most_usage, request_bytes
+from mtqa.engine.meter import request_bytes
 from mtqa.providers.chat import ChatModel
-from mtqa.providers.chat_bodies import reply_text
+from mtqa.replies.completions import reply_text
 from mtqa.schemas.calls import BadReplyError, CallError, Message
 
 BYTES_PER_TOKEN = 4  # of English, by OpenAI's rule of thumb
@@ -22,6 +22,8 @@ class Inquiry:
         self.fixed_bytes = len(ledger.template.model_dump_json().encode())
         self._repair_prompt = repair_prompt
         self._forgiven: dict[str, int] = {}  # bad replies of earlier runs, under --retry-failed
+        if self.run.meter.budget is not None:
+            _ = ledger.overrun  # read from the store now, since the calls run in another thread
 
     def history(self, key: str, ask: Ask) -> History:
         history = self.ledger.history(key, ask)
@@ -31,14 +33,16 @@ class Inquiry:
         return history
 
     def is_capped(self, history: History) -> bool:
-        return len(history.faults) >= self.model.settings.max_attempts
+        return history.is_final or len(history.faults) >= self.model.settings.max_attempts
 
     def messages(self, ask: Ask, history: History) -> list[Message]:
-        """With the last reply and what is wrong with it. One that was refused, cut off or empty is just asked again."""
+        """With the last reply, less its thinking, and what is wrong with it. A refusal or silence is not sent back."""
         messages = [{"role": "user", "content": ask.content}]
         if not history.faults:
             return messages
         response, fault = history.faults[-1]
+        if fault.status != "invalid":
+            return messages
         try:
             text = reply_text(response)
         except BadReplyError:
@@ -55,12 +59,17 @@ class Inquiry:
         if self.run.meter.budget is None:
             return 0
         assert self.ledger.price  # or the budget was refused
-        usage = most_usage(self.fixed_bytes + request_bytes(messages), ask.audio_seconds, self.model.most_output_tokens)
-        return max(self.ledger.price.of(usage, is_batch) or 0, self.run.meter.dearest[self.ledger.template.model])
+        size, cap = self.fixed_bytes + request_bytes(messages), self.model.most_output_tokens
+        return self.ledger.overrun.most_usd(size, ask.audio_seconds, cap, self.ledger.price, is_batch)
 
 
 def gave_up(history: History) -> str:
-    return f"no usable reply in {len(history.faults)} attempts (--retry-failed asks again): {history.faults[-1][1]}"
+    fault, attempts = history.faults[-1][1], len(history.faults)
+    if fault.status == "cut_off":
+        return f"{fault}. Under the same cap, only --retry-failed asks again"
+    if fault.is_final:
+        return f"{fault} (--retry-failed asks again)"
+    return f"no usable reply in {attempts} attempts (--retry-failed asks again): {fault}"
 
 
 def unanswered(error: CallError) -> str:

@@ -1,21 +1,31 @@
 """The calls made with one template: what is stored already, and the storing of more."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
 from pydantic import BaseModel
 
 from mtqa.engine import keys
+from mtqa.engine.meter import Overrun
 from mtqa.engine.run import Stage
 from mtqa.schemas.base import compact_json
 from mtqa.schemas.calls import PERHAPS_BILLED, BadReplyError, CallError, CallStatus, Message, Reply, Template, Usage
-from mtqa.schemas.prices import Price
-from mtqa.store import cache
+from mtqa.schemas.prices import Price, cost_of
+from mtqa.store import cache, counts
 from mtqa.store.runs import now
 
 PAGE = 256  # items looked up in one query
+NO_ANSWERS = (
+    "Some replies of {maker} were stored as answers, and are errors, refusals or only thinking. "
+    "Their items count as new, and a build asks for them again."
+)
+OVERRUN = (
+    "{maker} bills more for a call than its price and max_completion_tokens allow. The budget now holds "
+    "twice as much for each call as the worst one seen. Check the price, and the model's own limit on thinking."
+)
 
 
 @dataclass(frozen=True)
@@ -42,14 +52,23 @@ class History:
     answer: Answer | None = None
     faults: list[tuple[str, BadReplyError]] = field(default_factory=list)  # raw responses, oldest first
 
+    @property
+    def is_final(self) -> bool:
+        """Whether the last reply's fault is one that asking again would not mend."""
+        return bool(self.faults) and self.faults[-1][1].is_final
+
 
 class Ledger:
-    def __init__(self, stage: Stage, template: Template, maker: str, price: Price | None) -> None:
+    def __init__(
+        self, stage: Stage, template: Template, maker: str, price: Price | None, token_cap: int | None = None
+    ) -> None:
+        """`token_cap` is the cap on replies, where it is not part of the template."""
         self.stage, self.template, self.maker, self.price = stage, template, maker, price
+        self.token_cap = token_cap
         self._run = stage.run
         self.template_id = keys.template_id(template)
         self._index = cache.call_index(self._run.connection, self.template_id)
-        self._page: dict[int, str] = {}
+        self._page: dict[int, cache.StoredReply] = {}
         if not cache.has_template(self._run.connection, self.template_id):
             self._run.writer.add(
                 "templates",
@@ -68,7 +87,7 @@ class Ledger:
         asks = iter(asks)
         while page := [(keys.call_key(self.template_id, ask.content), ask) for ask in islice(asks, PAGE)]:
             call_ids = [call_id for key, _ in page for call_id in self._index.get(key, ())]
-            self._page = cache.responses(self._run.connection, call_ids)
+            self._page = cache.replies(self._run.connection, call_ids)
             yield from page
 
     def has_replies(self) -> bool:
@@ -88,14 +107,38 @@ class Ledger:
         call_ids = self._index.get(key, [])
         if not all(call_id in self._page for call_id in call_ids):  # another item of this run had the same key
             self._run.writer.flush()
-            self._page |= cache.responses(self._run.connection, call_ids)
+            self._page |= cache.replies(self._run.connection, call_ids)
         history = History()
         for call_id in reversed(call_ids):
+            stored = self._page[call_id]
             try:
-                return History(Answer(ask.read(self._page[call_id]), call_id))
+                return History(Answer(ask.read(stored.response), call_id))
             except BadReplyError as fault:
-                history.faults.insert(0, (self._page[call_id], fault))
+                if self._is_an_attempt(stored, fault):
+                    history.faults.insert(0, (stored.response, fault))
+                elif stored.status == "ok" and call_id == call_ids[-1]:
+                    self._run.progress.warn_once([NO_ANSWERS.format(maker=self.maker)])
         return history
+
+    def _is_an_attempt(self, stored: cache.StoredReply, fault: BadReplyError) -> bool:
+        """Whether a stored reply that is no answer counts against its item.
+
+        One that was cut off does not, once the cap is higher. Nor does a server's failure, or what an older release
+        took for an answer: those items have yet to be asked properly.
+        """
+        if fault.status == "cut_off":
+            return not (stored.token_cap and self.token_cap and stored.token_cap < self.token_cap)
+        return fault.status == "too_long" or (fault.status != "error" and stored.status != "ok")
+
+    @cached_property
+    def overrun(self) -> Overrun:
+        """What this run's calls to the model, and the stored ones, have shown of its bills."""
+        model = self.template.provider, self.template.model
+        if model not in self._run.meter.overruns:
+            overrun = self._run.meter.overruns[model] = Overrun()
+            for usage, cap, is_batch in counts.latest_usages(self._run.connection, *model):
+                overrun.note(usage, cap or self.token_cap, self.price, is_batch)
+        return self._run.meter.overruns[model]
 
     def take_reply(
         self,
@@ -108,8 +151,7 @@ class Ledger:
     ) -> Answer | BadReplyError:
         """Read a new reply, and store it whatever the reading does. A budget counts an unknown cost as `most_usd`."""
         call_id = next(self._run.call_ids)
-        cost = self.price.of(reply.usage, is_batch=bool(batch_id)) if self.price else None
-        self._run.meter.add(self.template, reply.usage, cost, most_usd, is_batch=bool(batch_id))
+        bill = self._bill(reply.usage, most_usd, batch_id, has_failed=reply.is_turned_away)
         status: CallStatus = "invalid"
         reason: str | None = "the reply could not be read"
         try:
@@ -117,21 +159,10 @@ class Ledger:
             status, reason = "ok", None
             return answer
         except BadReplyError as fault:
-            status, reason = fault.status, str(fault)
+            status, reason = fault.status, f"{PERHAPS_BILLED}: {fault}" if reply.is_turned_away else str(fault)
             return fault
         finally:
-            self._store(
-                call_id,
-                key,
-                ask,
-                messages,
-                reply,
-                status=status,
-                reason=reason,
-                cost_usd=cost,
-                most_usd=most_usd if cost is None else None,
-                batch_id=batch_id,
-            )
+            self._store(call_id, key, ask, messages, reply, status=status, reason=reason, batch_id=batch_id, **bill)
             self._index[key] = [*self._index.get(key, []), call_id]
 
     def take_error(
@@ -143,22 +174,32 @@ class Ledger:
         most_usd: float = 0,
         batch_id: str | None = None,
     ) -> None:
-        reason = str(error)
-        if error.kind == "lost":
-            reason = f"{PERHAPS_BILLED}: {reason}"
-            self._run.meter.add_lost(self.template, most_usd)
-        call_id, nothing = next(self._run.call_ids), Reply(error.body, Usage())
-        self._store(
-            call_id,
-            key,
-            ask,
-            messages,
-            nothing,
-            status="error",
-            reason=reason,
-            most_usd=most_usd if error.kind == "lost" else None,
-            batch_id=batch_id,
-        )
+        bill = self._bill(error.usage, most_usd, batch_id, has_failed=True) if error.usage else {}
+        reason = f"{PERHAPS_BILLED}: {error}" if error.usage else str(error)
+        call_id, nothing = next(self._run.call_ids), Reply(error.body, error.usage or Usage())
+        self._store(call_id, key, ask, messages, nothing, status="error", reason=reason, batch_id=batch_id, **bill)
+
+    def _bill(self, usage: Usage, most_usd: float, batch_id: str | None, has_failed: bool) -> dict[str, float | None]:
+        """Count a call against the budget, and return its columns for the store."""
+        meter, is_batch = self._run.meter, bool(batch_id)
+        cost = cost_of(usage, self.price, is_batch)
+        if cost is None and self.price and most_usd:  # the part that was counted may be more than the share already
+            most_usd = max(most_usd, self.price.most_of(replace(usage, is_partial=False), is_batch))
+        if has_failed and cost is None and usage.is_partial:
+            meter.add_lost(self.template, usage, most_usd)
+        else:
+            meter.add(self.template, usage, cost, most_usd, is_batch)
+        if most_usd:
+            self._note_overrun(usage, cost or 0, most_usd, is_batch)
+        return {"cost_usd": cost, "most_usd": most_usd if cost is None else None}
+
+    def _note_overrun(self, usage: Usage, cost: float, most_usd: float, is_batch: bool) -> None:
+        before = replace(self.overrun)
+        self.overrun.note(usage, self.token_cap, self.price, is_batch)
+        if self.overrun == before and cost > most_usd:
+            self.overrun.usd = max(self.overrun.usd, cost)
+        if self.overrun != before:
+            self._run.progress.warn_once([OVERRUN.format(maker=self.maker)])
 
     def settle(self, key: str, ask: Ask, outcome: Answer | str, is_cached: bool) -> None:
         """End an item, with its answer or with the reason that it has none."""
@@ -179,6 +220,7 @@ class Ledger:
             called_at=now(),
             messages=compact_json(messages).decode(),
             response=reply.response,
+            token_cap=self.token_cap,
             **vars(reply.usage),
             **columns,
         )

@@ -1,14 +1,16 @@
 """What a run has spent, and whether its budget has room for another call."""
 
-from collections import Counter, defaultdict
+from dataclasses import dataclass
 
 from mtqa.errors import BudgetError
 from mtqa.schemas.calls import Message, Template, Usage
-from mtqa.schemas.prices import dollars
-from mtqa.schemas.summary import USAGE_COUNTS, ModelUsage, OpenBatch
+from mtqa.schemas.prices import Price, dollars
+from mtqa.schemas.summary import ModelUsage, OpenBatch
 
 FRAMING_TOKENS = 64  # for the roles and separators around a request's texts
 MOST_AUDIO_TOKENS_PER_SECOND = 50  # OpenAI counts 10, Qwen2-Audio 25 and Gemini 32
+OVERRUN_MARGIN = 2  # times the most by which a server has been seen to pass the cap or the price
+ROUNDING = 1.01  # a stated cost within this ratio of the price is the price
 
 
 def request_bytes(messages: list[Message]) -> int:
@@ -21,32 +23,65 @@ def most_usage(text_bytes: int, audio_seconds: float, output_cap: int) -> Usage:
     return Usage(input_tokens=text_bytes + FRAMING_TOKENS + audio, audio_tokens=audio, output_tokens=output_cap)
 
 
+@dataclass
+class Overrun:
+    """How far one model's bills have gone beyond what the token cap and the price allow."""
+
+    output_tokens: int = 0  # of the longest reply that passed its cap, as where thinking is not capped
+    markup: float = 0  # the highest ratio of a stated cost to the tokens' price, if it is above 1
+    usd: float = 0  # of the most expensive call that cost more than was held for it all the same
+
+    def note(self, usage: Usage, cap: int | None, price: Price | None, is_batch: bool) -> None:
+        if cap and usage.output_tokens > cap:
+            self.output_tokens = max(self.output_tokens, usage.output_tokens)
+        priced = price and usage.stated_usd and price.of(usage, is_batch)
+        if priced and usage.stated_usd and usage.stated_usd > ROUNDING * priced:
+            self.markup = max(self.markup, usage.stated_usd / priced)
+
+    def most_usd(self, text_bytes: int, audio_seconds: float, cap: int, price: Price, is_batch: bool) -> float:
+        """The share of the budget to hold for a call."""
+        usage = most_usage(text_bytes, audio_seconds, max(cap, OVERRUN_MARGIN * self.output_tokens))
+        return max(price.most_of(usage, is_batch) * max(OVERRUN_MARGIN * self.markup, 1), OVERRUN_MARGIN * self.usd)
+
+
 class Meter:
     """One thread at a time adds to it, and any may read it."""
 
     def __init__(self, budget: float | None, open_batches: list[OpenBatch]) -> None:
         self.budget = budget
         self.held = {batch.name: batch.most_usd for batch in open_batches}  # for earlier runs', until they are fetched
-        self.dearest: dict[str, float] = defaultdict(float)  # call of each model, in case a server ignores the cap
+        self.overruns: dict[tuple[str, str], Overrun] = {}  # by provider and model
         self._spent = 0.0
         self._doubted = 0.0  # the most that calls without a known cost can have cost
-        self._counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-        self._costs: dict[tuple[str, str], float | None] = {}
+        self._used: dict[tuple[str, str], ModelUsage] = {}
 
     def add(self, template: Template, usage: Usage, cost: float | None, most_usd: float, is_batch: bool) -> None:
-        model = template.provider, template.model
-        self._counts[model].update(vars(usage), calls=1, batch_calls=int(is_batch))
-        before = self._costs.get(model, 0)
-        self._costs[model] = None if cost is None or before is None else before + cost
+        """Count a call that was billed. If its cost is unknown, the budget keeps the whole of `most_usd`."""
+        self._count(template, cost, calls=1, batch_calls=int(is_batch), unknown_calls=int(cost is None), **usage.tokens)
         if cost is None:
             self._doubted += most_usd
         else:
             self._spent += cost
-            self.dearest[template.model] = max(self.dearest[template.model], cost)
 
-    def add_lost(self, template: Template, most_usd: float) -> None:
-        self._counts[template.provider, template.model]["lost_calls"] += 1
+    def add_lost(self, template: Template, usage: Usage, most_usd: float) -> None:
+        """Count a call that brought no reply and no bill, and may have been billed all the same."""
+        self._count(template, 0, lost_calls=1, **usage.tokens)
         self._doubted += most_usd
+
+    def replies(self, template: Template) -> int:
+        """How many of this run's calls to the template's model have ended with a bill."""
+        used = self._used.get((template.provider, template.model))
+        return used.calls if used else 0
+
+    def _count(self, template: Template, cost: float | None, **counts: int) -> None:
+        model = template.provider, template.model
+        before = self._used.get(model) or ModelUsage(
+            provider=template.provider, model=template.model, calls=0, cost_usd=0, **Usage().tokens
+        )
+        sums: dict[str, float | None] = {name: getattr(before, name) + count for name, count in counts.items()}
+        sums["known_usd"] = known = before.known_usd + (cost or 0)
+        sums["cost_usd"] = None if cost is None or before.cost_usd is None else known
+        self._used[model] = before.model_copy(update=sums)
 
     def has_room(self, usd: float) -> bool:
         return self.budget is None or self._spent + self._doubted + sum(self.held.values()) + usd <= self.budget
@@ -61,12 +96,4 @@ class Meter:
         )
 
     def usage(self) -> list[ModelUsage]:
-        return [
-            ModelUsage(
-                provider=model[0],
-                model=model[1],
-                cost_usd=self._costs.get(model, 0),
-                **{n: counts[n] for n in USAGE_COUNTS},
-            )
-            for model, counts in list(self._counts.items())
-        ]
+        return list(self._used.values())

@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from datetime import timedelta
 
@@ -29,9 +29,17 @@ class Progress:
         self._stages: list[StageProgress] = []
         self._waiting: str | None = None
         self._said_at = -math.inf
+        self._warned: set[str] = set()
 
     def say(self, message: str) -> None:
         self._console.print(printable(message), soft_wrap=True)
+
+    def warn_once(self, warnings: Iterable[str]) -> None:
+        """Show the warnings that this run has not shown yet. They are not stored, and so stay out of the card."""
+        for warning in warnings:
+            if warning not in self._warned:
+                self._warned.add(warning)
+                self.say(f"Warning: {warning}")
 
     def wait(self, message: str | None) -> None:
         """Say what the build is waiting for, or with None that it goes on."""

@@ -1,18 +1,17 @@
 """Structured output: the strict schema that is sent, and the reading of what comes back."""
 
-import re
+from contextlib import suppress
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
+from mtqa.replies.text import json_objects, visible
 from mtqa.schemas.base import describe
 from mtqa.schemas.calls import BadReplyError
 
 R = TypeVar("R", bound=BaseModel)
 _JSON_TYPES = {str: "string", int: "integer", bool: "boolean", NoneType: "null"}
-# Servers that ignore the schema let a model think aloud, or fence its JSON.
-_WRAPPING = re.compile(r"\A\s*(?:<think>.*?</think>\s*)?(?:```(?:json)?)?", re.DOTALL)
 
 
 def strict_schema(kind: Any) -> dict[str, Any]:
@@ -36,7 +35,19 @@ def strict_schema(kind: Any) -> dict[str, Any]:
 
 
 def parse(text: str, kind: type[R]) -> R:
+    """Read a reply as the type. Servers that ignore the schema let a model put thinking, prose or fences around it.
+
+    Of several JSON objects, the last that has the most of the required fields counts: earlier ones are drafts.
+    """
+    with suppress(ValidationError):
+        return kind.model_validate_json(text, extra="ignore")
+    text = visible(text)
+    required = {name for name, field in kind.model_fields.items() if field.is_required()}
+    found = max(reversed([{}, *json_objects(text)]), key=lambda own: len(required & own.keys()))
     try:
-        return kind.model_validate_json(_WRAPPING.sub("", text).rstrip().removesuffix("```"), extra="ignore")
+        if required & found.keys():
+            return kind.model_validate(found, extra="ignore")
+        # This names what is wrong with the JSON, or the fields that it lacks.
+        return kind.model_validate_json(text[max(text.find("{"), 0) : text.rfind("}") + 1] or text, extra="ignore")
     except ValidationError as error:
         raise BadReplyError(describe(error)) from error

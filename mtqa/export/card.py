@@ -53,6 +53,7 @@ def render_card(contents: Contents, alignment: Alignment | None, format: str, qu
         titles=TITLES,
         not_compared=NOT_COMPARED,
         makers={stage: sorted(Counter(run.makers(stage).values()).items()) for stage in run.profile.makers},
+        commits=counts.checkpoint_commits(run),
         prompts=counts.prompt_hashes(run),
         models={stage: maker.model for stage in STAGES if isinstance(maker := getattr(run.profile, stage), Chat)},
         licences=sorted(licences.items(), key=lambda item: (-item[1], item[0]))[:LICENCES_SHOWN],

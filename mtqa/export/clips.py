@@ -45,6 +45,7 @@ class Clips:
             own = {
                 "run": run,
                 "has_audio": self._has_audio,
+                "commits": counts.checkpoint_commits(run),
                 "synthetic": sum(track.artist == SYNTHETIC_ARTIST for track in tracks),
                 "doubtful": sum(track.licence_status != "known" for track in tracks),
                 "unchangeable": sum("ND" in (track.licence or "") for track in tracks),

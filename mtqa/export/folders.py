@@ -1,4 +1,4 @@
-"""Replacing an export's folder in one step, and putting audio in it."""
+"""Replacing the files of an earlier export by those of a new one, and putting audio among them."""
 
 import ctypes
 import os
@@ -6,41 +6,114 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
-from mtqa.errors import InputError, StoppedError
+from filelock import FileLock, Timeout
+
+from mtqa.errors import BusyError, InputError, StoppedError
+from mtqa.export.listing import Listing, examine, listing_of, write_listing
 from mtqa.schemas.tracks import GENERATED_MARK
 
+WAIT_SECONDS = 600.0  # for another export to the same folder
 _AT_FDCWD, _EXCHANGE = -100, 2  # RENAME_EXCHANGE on Linux and RENAME_SWAP on macOS are both 2
 
 
 def require_replaceable(folder: Path) -> None:
-    is_ours = (folder / GENERATED_MARK).is_file()
-    if folder.exists() and not is_ours and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} was not written by mtqa, and the export would replace it. Move it away first.")
-    if (folder / "logs").exists():
-        raise InputError(f"{folder / 'logs'} may hold Inspect's results, which the export would delete. Move it away.")
+    """Raise now what an export to the folder would raise later, so that a build finds out before it pays."""
+    with _locked(folder := folder.resolve()):
+        examine(folder)
 
 
 @contextmanager
 def replacing(folder: Path) -> Iterator[Path]:
-    """Gives an empty folder that takes the place of `folder` when the block ends. A reader sees the old or the new."""
+    """Gives an empty folder, whose files take the place of the last export's in `folder` when the block ends.
+
+    Whatever else is in `folder` stays. If there is nothing else, the two folders are swapped in one step, so that a
+    reader sees the old export or the new.
+    """
     folder = folder.resolve()  # a link to another disk stays a link
-    require_replaceable(folder)
     staging = folder.with_name(f".{folder.name}.staging")
+    with _locked(folder):
+        examine(folder)
+        try:
+            shutil.rmtree(staging, ignore_errors=True)
+            staging.mkdir()
+            yield staging
+            write_listing(staging / GENERATED_MARK, new := listing_of(staging))
+            found = examine(folder)  # again, since writing may have taken minutes
+            if not folder.exists():
+                staging.rename(folder)
+            elif found.has_others or _is_working_folder(folder):
+                _replace_each(staging, folder, found.written, new)
+            else:
+                _exchange(staging, folder)
+        except OSError as error:
+            raise StoppedError(f"{folder} was left as it was, because the export failed: {error}") from error
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Wait for any other export to the folder, from whichever workspace or process."""
+    file = folder.with_name(f".{folder.name}.lock")
     try:
-        shutil.rmtree(staging, ignore_errors=True)
-        staging.mkdir(parents=True)
-        (staging / GENERATED_MARK).write_text("mtqa wrote this folder, and replaces all of it on the next export.\n")
-        yield staging
-        if folder.exists():
-            _exchange(staging, folder)
-        else:
-            staging.rename(folder)
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        held = FileLock(file).acquire(timeout=WAIT_SECONDS)
+    except Timeout as error:
+        raise BusyError(f"{folder}: another export is still writing it. Wait for that one, or stop it.") from error
     except OSError as error:
-        raise StoppedError(f"{folder} was left as it was, because the export failed: {error}") from error
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
+        raise StoppedError(
+            f"{folder} was left as it was, because {folder.parent} cannot be written: {error}"
+        ) from error
+    with held:
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # a process that waits for this file notices, and makes a new one
+                file.unlink()
+
+
+def _is_working_folder(folder: Path) -> bool:
+    """Swapping the folder would leave the user's shell in a deleted one."""
+    try:
+        return Path.cwd().is_relative_to(folder)
+    except FileNotFoundError:
+        return False
+
+
+def _replace_each(staging: Path, folder: Path, old: Listing, new: Listing) -> None:
+    """Move the new files in, one by one. However it ends, the folder's listing names all that exports wrote."""
+    for name in new:
+        if name not in old and os.path.lexists(folder / name):
+            raise _in_the_way(folder / name)
+    for parent in (folder / name for name in _folders_of(new)):
+        if parent.is_symlink() or (parent.exists() and not parent.is_dir()):
+            raise _in_the_way(parent)
+    write_listing(both := staging / f"{GENERATED_MARK}.both", dict.fromkeys(old | new))
+    both.replace(folder / GENERATED_MARK)
+    try:
+        for name in sorted(new, key=lambda name: new[name] is not None):  # audio first, so that no row lacks its own
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (staging / name).replace(folder / name)
+        for name in old.keys() - new.keys():
+            (folder / name).unlink()
+        for subfolder in sorted(_folders_of(old), reverse=True):
+            with suppress(OSError):  # it is not empty
+                (folder / subfolder).rmdir()
+        (staging / GENERATED_MARK).replace(folder / GENERATED_MARK)
+    except OSError as error:
+        raise StoppedError(
+            f"{folder} holds parts of two exports, because this one failed: {error}. Export again."
+        ) from error
+
+
+def _folders_of(listing: Listing) -> set[PurePosixPath]:
+    return {parent for name in listing for parent in PurePosixPath(name).parents[:-1]}
+
+
+def _in_the_way(path: Path) -> InputError:
+    return InputError(f"{path} was not written by an export, and this one needs its place. Move it away first.")
 
 
 def _exchange(one: Path, another: Path) -> None:

@@ -108,7 +108,9 @@ def find_tables(named: str | None, libraries: Sequence[str]) -> list[Path]:
         return [Path(named)]
     found = []
     for home in _homes(libraries):
-        own = sorted(f for f in home.iterdir() if f.stem.lower() == DEFAULT_NAME and f.suffix.lower() in tables.SUFFIXES)
+        own = sorted(
+            f for f in home.iterdir() if f.stem.lower() == DEFAULT_NAME and f.suffix.lower() in tables.SUFFIXES
+        )
         if len(own) > 1:
             raise InputError(
                 f"{home} holds both {own[0].name} and {own[1].name}. Name one as `table` in the profile's [track_qa]."

@@ -6,10 +6,11 @@ A reply is read without the gold answer, so none can be right whichever that is.
 import re
 import unicodedata
 
+from mtqa.replies.refusals import refuses_to_hear
+from mtqa.replies.text import final_answer
 from mtqa.schemas.benchmark import Item
 from mtqa.schemas.predictions import FAILED
 
-_THOUGHT = re.compile(r"<think>.*?(</think>|\Z)", re.DOTALL)
 _MARKUP = re.compile(r"</?\w+>|\\(boxed|text\w*)|[*`#\"“”{}\[\]()$_\\]")
 _DOUBT = re.compile(
     r"\b(not (sure|certain)|unsure|no idea|unable to|n/a"
@@ -45,6 +46,10 @@ _SIDES = {
 }
 _DENIAL = re.compile(r"(\b(not|neither|nor|than|except)|n't)( be| say| the| think the answer is)?\W*\Z")
 _DENIED = re.compile(r" (is|does|has)( not|n't)\b")
+# "The first is slower, so it is the other one" does not choose the track that it names.
+_THE_OTHER = re.compile(
+    r"\b(it(?: is|'s| must be| has to be)|answer(?: is|:)|so|choose|pick|hence|therefore),? the other\b"
+)
 _ALL = re.compile(r"(?<!to )(?<!of )(?<!ing )\b(both|neither|either)\b")
 LEAST_EXPLAINED = 7  # words: an answer on a line of its own may have an explanation that names the other track
 _BARE_BOTH = re.compile(r"\W*([ab12]|first|second)\W+((and|or)\W+)?([ab12]|first|second)\W*")
@@ -63,9 +68,12 @@ def read_answer(item: Item, reply: str) -> str | None:
     """To a closed question."""
     if reply.lstrip().startswith(FAILED):
         return None
+    reply = final_answer(reply)
+    if refuses_to_hear(reply) and not re.search(_LEAD, reply, re.IGNORECASE):
+        return None
     if item.type == "choice":
-        return _slot(_MARKUP.sub(" ", unicodedata.normalize("NFKC", _THOUGHT.sub("", reply)).replace("’", "'")).strip())
-    text = _LETTER.sub(r"Track \1", _ARTICLE.sub(r"\1", item.sided(_THOUGHT.sub("", reply))))
+        return _slot(_MARKUP.sub(" ", unicodedata.normalize("NFKC", reply).replace("’", "'")).strip())
+    text = _LETTER.sub(r"Track \1", _ARTICLE.sub(r"\1", item.sided(reply)))
     text = re.sub(r" +", " ", _MARKUP.sub(" ", unicodedata.normalize("NFKC", text).replace("’", "'"))).strip().lower()
     return _yes_or_no(text) if item.type == "yes_no" else _side(text)
 
@@ -104,7 +112,8 @@ def _side(text: str) -> str | None:
         return None
     [(side, mention)] = found.items()
     is_of_both = _ALL.search(re.split(r"[.;\n]", text[: mention.start()])[-1])
-    return side if _is_meant(text, mention) and not is_of_both and not _DENIED.match(text, mention.end()) else None
+    is_passed_over = _DENIED.match(text, mention.end()) or _THE_OTHER.search(text, mention.end())
+    return side if _is_meant(text, mention) and not is_of_both and not is_passed_over else None
 
 
 def _is_meant(text: str, answer: re.Match[str]) -> bool:

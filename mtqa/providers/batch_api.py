@@ -9,8 +9,8 @@ from typing import IO, TYPE_CHECKING, Any, Final
 
 from mtqa.errors import InputError
 from mtqa.providers.chat import ChatModel
-from mtqa.providers.chat_bodies import parsed
-from mtqa.providers.chat_errors import call_error, hidden, reply, status_error
+from mtqa.providers.chat_errors import call_error, filtered, hidden, reply, status_error
+from mtqa.replies.completions import parsed, within_limit
 from mtqa.schemas.base import compact_json
 from mtqa.schemas.calls import CallError, Message, Reply, Template
 
@@ -114,12 +114,14 @@ class BatchApi:
         if not response and error.get("code") in NEVER_RAN:
             return None
         body, status = json.dumps(response.get("body") or {"error": error}), response.get("status_code") or 500
+        key_variable = self._model.settings.api_key_env
         try:
             if status == 200:
-                return reply(body, key, {})
+                return reply(body, key, key_variable, {})
         except CallError as fault:
             return fault
-        return status_error(status, hidden(body, key), self._model.settings.api_key_env)
+        failure = status_error(status, hidden(within_limit(body), key), key_variable)
+        return filtered(failure) or failure
 
     def _state(self, batch: "Batch") -> BatchState:
         errors = (batch.errors and batch.errors.data) or []

@@ -1,7 +1,6 @@
 """Chat models behind the OpenAI API or a compatible server, through the OpenAI SDK."""
 
 import asyncio
-import difflib
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -10,18 +9,22 @@ from urllib.parse import urlsplit
 
 from mtqa.errors import InputError
 from mtqa.providers.chat_bodies import request_body
-from mtqa.providers.chat_errors import call_error, reply
+from mtqa.providers.chat_errors import call_error, filtered, hidden, reply
 from mtqa.providers.chat_limits import quotas
+from mtqa.providers.chat_listing import Listing, listed_models, shutdown_warning, unlisted_warning
+from mtqa.replies.completions import END_CHARACTERS, MOST_RESPONSE_BYTES, too_large
 from mtqa.schemas.base import compact_json
 from mtqa.schemas.calls import CallError, Message, Reply, Template
-from mtqa.schemas.profile import Chat
+from mtqa.schemas.profile import TOKEN_CAPS, Chat
 
 if TYPE_CHECKING:
     import openai
 
 OPENAI_URL = "https://api.openai.com/v1"
 LIST_SECONDS = 20
-TOKEN_CAPS = ("max_completion_tokens", "max_tokens")  # Ollama knows only the second
+MOST_BYTES_READ = 256_000_000  # of a response that is too large to keep, in search of the bill at its end
+# As the SDK's `with_streaming_response` does, this leaves a response's body for the caller to read.
+UNREAD: "openai.RequestOptions" = {"headers": {"X-Stainless-Raw-Response": "stream"}}
 
 Send = Callable[[Template, list[Message]], Awaitable[Reply]]  # raises CallError
 
@@ -29,15 +32,11 @@ Send = Callable[[Template, list[Message]], Awaitable[Reply]]  # raises CallError
 class ChatModel:
     def __init__(self, settings: Chat) -> None:
         self.settings = settings
-        self._url = settings.base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI_URL
-        self._server = _host_and_port(self._url, "the profile's base_url" if settings.base_url else "OPENAI_BASE_URL")
+        self._url, source = _address(settings)
+        self._server = _host_and_port(self._url, source)
         self.provider = settings.provider or self._server
         self.maker = f"{settings.model} at {self.provider}"
-        caps = {name: value for name, value in settings.parameters.items() if name in TOKEN_CAPS}
-        self._caps = caps or {"max_completion_tokens": settings.max_completion_tokens}
-        self.most_output_tokens = max(
-            cap if isinstance(cap, int) and cap > 0 else settings.max_completion_tokens for cap in self._caps.values()
-        )
+        self.most_output_tokens = settings.most_output_tokens
 
     def template(
         self, instructions: str, response_schema: dict[str, Any] | None = None, audio: dict[str, Any] | None = None
@@ -53,14 +52,22 @@ class ChatModel:
             audio=audio,
         )
 
-    def check(self) -> None:
-        """Test the key and the model's name by listing the models, which is free."""
+    def check(self) -> list[str]:
+        """Test the key and the model's name by listing the models, which is free. Returns any warnings."""
+        name, models = self.settings.model, self._listing()
+        return list(filter(None, [unlisted_warning(self._server, name, models), shutdown_warning(name, models)]))
+
+    def known_warnings(self) -> list[str]:
+        """The warnings that need no server, for a dry run."""
+        return list(filter(None, [shutdown_warning(self.settings.model, [])]))
+
+    def _listing(self) -> Listing:
         self.key()  # before the slow import
         import openai
 
         try:
             with self.client(LIST_SECONDS) as client:
-                listing = client.get("/models", cast_to=object)
+                return listed_models(client.get("/models", cast_to=object))
         except openai.APIConnectionError as error:
             raise InputError(
                 f"Cannot reach {self._server} for {self.settings.model}. Check the network, and OPENAI_BASE_URL or "
@@ -68,31 +75,12 @@ class ChatModel:
             ) from error
         except openai.AuthenticationError as error:
             if "scope" in str(error):  # a restricted key may be good for calls and not for listing
-                return
+                return []
             raise InputError(
                 f"{self._server} refused the key in {self.settings.api_key_env}. Set a valid one."
             ) from error
         except (openai.APIError, ValueError):
-            return  # this server cannot list its models, so the first call is the check
-        self._check_listed(listing)
-
-    def _check_listed(self, listing: object) -> None:
-        entries = listing.get("data") if isinstance(listing, dict) else None
-        models = [entry for entry in entries if isinstance(entry, dict)] if isinstance(entries, list) else []
-        if not models or any(model.get("owned_by") == "llamacpp" for model in models):  # it answers to any name
-            return
-        names, wanted = sorted(str(model.get("id")) for model in models), self.settings.model
-        # Ollama adds ":latest", Gemini "models/", and Anthropic a date, to the name that a call may use.
-        if any(
-            wanted in (name, name.removesuffix(":latest"), name.removeprefix("models/"), _undated(name))
-            for name in names
-        ):
-            return
-        nearest = ", ".join(difflib.get_close_matches(wanted, names, n=6, cutoff=0))
-        raise InputError(
-            f"{self._server} has no model {wanted}; it may be retired. Name another with --model or in the profile. "
-            f"The nearest that it lists: {nearest}."
-        )
+            return []  # this server cannot list its models, so the first call is the check
 
     def client(self, seconds: float) -> "openai.OpenAI":
         import openai
@@ -100,13 +88,15 @@ class ChatModel:
         return openai.OpenAI(api_key=self.key(), base_url=self._url, max_retries=2, timeout=seconds)
 
     def body(self, template: Template, messages: list[Message]) -> dict[str, Any]:
-        return request_body(template, messages) | self._caps
+        return request_body(template, messages) | self.settings.token_caps
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[Send]:
+        import aiohttp
+        import httpx2
         import openai
 
-        key, seconds = self.key(), self.settings.timeout
+        key, key_variable, seconds = self.key(), self.settings.api_key_env, self.settings.timeout
         raw = openai.AsyncAPIResponse[bytes]
         # The SDK's own retries would multiply ours, and its time-out is per read and so no deadline.
         async with openai.AsyncOpenAI(
@@ -124,13 +114,18 @@ class ChatModel:
                 try:
                     async with asyncio.timeout(seconds):
                         # `post` keeps the body as it came, and takes less CPU than `create`.
-                        answer = await client.post("/chat/completions", content=body, cast_to=raw)
+                        answer = await client.post("/chat/completions", content=body, cast_to=raw, options=UNREAD)
+                        response = await _read_body(answer)
                 except TimeoutError as error:
                     raise CallError(f"no reply within the profile's timeout of {seconds:g} s", "lost") from error
                 except openai.APIError as error:
-                    failure = call_error(error, key, self.settings.api_key_env)
+                    failure = call_error(error, key, key_variable)
+                except (httpx2.HTTPError, aiohttp.ClientError) as error:  # the SDK lets them through from a body
+                    failure = CallError(f"the connection broke: {hidden(str(error), key)}", "lost")
                 else:
-                    return reply(answer.http_response.content.decode(errors="replace"), key, quotas(answer.headers))
+                    return reply(response, key, key_variable, quotas(answer.headers))
+                if refusal := filtered(failure):
+                    return refusal
                 raise failure  # without the SDK's error behind it, which holds the key and which Prefect may store
 
             yield send
@@ -148,9 +143,35 @@ class ChatModel:
         return key
 
 
-def _undated(name: str) -> str:
-    stem, _, end = name.rpartition("-")
-    return stem if len(end) == len("20261211") and end.isdigit() else name
+async def _read_body(answer: "openai.AsyncAPIResponse[bytes]") -> str:
+    """Of a body that is over the limit, only the two ends are held in memory."""
+    start, end, size = bytearray(), b"", 0
+    try:
+        async for chunk in answer.iter_bytes():
+            if size <= MOST_RESPONSE_BYTES:
+                start += chunk
+            end, size = (end + chunk)[-END_CHARACTERS:], size + len(chunk)
+            if size > MOST_BYTES_READ:
+                break
+    finally:
+        await answer.close()
+    if size <= MOST_RESPONSE_BYTES:
+        return start.decode(errors="replace")
+    return too_large(start[:END_CHARACTERS].decode(errors="replace"), end.decode(errors="replace"))
+
+
+def _address(settings: Chat) -> tuple[str, str]:
+    """The server's URL, and where it was set. An empty one is a mistake, and must not send the key to OpenAI."""
+    given = {"the profile's base_url": settings.base_url, "OPENAI_BASE_URL": os.environ.get("OPENAI_BASE_URL")}
+    for source, url in given.items():
+        if url is not None and not url.strip():
+            raise InputError(
+                f"{source} is set but empty, so mtqa cannot tell where to send your key. "
+                f"Give it the server's URL, or remove it to use {OPENAI_URL}."
+            )
+        if url:
+            return url, source
+    return OPENAI_URL, "OpenAI's URL"
 
 
 def _host_and_port(url: str, source: str) -> str:

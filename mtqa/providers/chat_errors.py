@@ -3,9 +3,10 @@
 import re
 from typing import TYPE_CHECKING, Any
 
-from mtqa.providers.chat_bodies import parsed, usage
 from mtqa.providers.chat_limits import quotas, retry_after
-from mtqa.schemas.calls import CallError, Quotas, Reply
+from mtqa.replies import completions
+from mtqa.replies.usage import read_usage
+from mtqa.schemas.calls import UNKNOWN_USAGE, CallError, Quotas, Reply
 
 if TYPE_CHECKING:
     import openai
@@ -15,6 +16,7 @@ _OUT_OF_MONEY = re.compile(
     r"insufficient_quota|credit_balance_exhausted|_(spend|usage)_limit_exceeded|billing_hard_limit_reached"
 )
 _BAD_SET_UP = re.compile(r"unsupported_(parameter|value)|unknown_parameter|invalid_json_schema|model_not_found")
+_NO_SUCH_MODEL = re.compile(r"not a valid model|(invalid|unknown) model\b|model \S+ (does not exist|not found)", re.I)
 MOST_CHARACTERS = 300  # of a server's message
 LEAST_SECRET = 20  # characters, for a key to be hidden in a reply: a placeholder such as "anything" may be its text
 
@@ -27,15 +29,17 @@ def call_error(error: "openai.APIError", key: str, key_variable: str) -> CallErr
         if _never_connected(error):
             return CallError(f"cannot reach the server: {cause}", "unreachable")
         return CallError(f"the connection broke: {cause}", "lost")
-    found = status_error(error.status_code, hidden(error.response.text, key), key_variable)
+    found = status_error(error.status_code, hidden(completions.within_limit(error.response.text), key), key_variable)
     found.retry_after, found.quotas = retry_after(error.response.headers), quotas(error.response.headers)
+    if error.status_code == 402 and found.retry_after is not None:  # the credit is only held by calls in flight
+        found.kind = "throttled"
     return found
 
 
 def status_error(status: int, body: str, key_variable: str) -> CallError:
     """For a call of its own, or one in a batch."""
-    whole = parsed(body)
-    error: dict[str, Any] = inner if isinstance(inner := whole.get("error"), dict) else whole
+    whole = completions.parsed(body)
+    error: dict[str, Any] = completions.server_error(whole) or whole
     reason = f"HTTP {status}: {' '.join(str(error.get('message', body)).split())[:MOST_CHARACTERS]}"
     codes = f"{error.get('code')} {error.get('type')}"
     if status == 402 or _OUT_OF_MONEY.search(codes):
@@ -49,7 +53,7 @@ def status_error(status: int, body: str, key_variable: str) -> CallError:
     if status in (408, 409, 429) or status >= 500:
         return CallError(reason, "throttled" if status == 429 else "transient", body)
     advice = f"check the profile's model and parameters, and the server's URL (most end in /v1). {reason}"
-    if status in (404, 405, 410) or _BAD_SET_UP.search(codes):
+    if status in (404, 405, 410) or _BAD_SET_UP.search(codes) or _NO_SUCH_MODEL.search(reason):
         return CallError(advice, "fatal", body)
     # Some servers answer 403 to one item's content, or blame the token cap for one item's length.
     if status == 403 or not str(error.get("param") or "messages").startswith("messages"):
@@ -57,15 +61,34 @@ def status_error(status: int, body: str, key_variable: str) -> CallError:
     return CallError(reason, "item", body)
 
 
-def reply(response: str, key: str, limits: Quotas) -> Reply:
-    """What came with status 200. Raises CallError if it is no reply after all."""
+def reply(response: str, key: str, key_variable: str, limits: Quotas) -> Reply:
+    """What came with status 200. Raises CallError if it holds an error, or is no chat completion at all."""
     if len(key) >= LEAST_SECRET:
         response = response.replace(key, "[key]")
-    try:
-        return Reply(response, usage(response), limits)
-    except CallError as error:
-        error.body = hidden(response, key)
-        raise
+    completion = completions.parsed(response := completions.within_limit(response))
+    usage, error = read_usage(completion.get("usage")), completions.server_error(completion)
+    has_choice = "message" in completions.first_choice(completion)
+    if completions.filter_stop(completion):
+        return Reply(response, usage, limits, is_turned_away=not has_choice and usage == UNKNOWN_USAGE)
+    if error:
+        code = str(error.get("code"))
+        failure = status_error(
+            int(code) if re.fullmatch(r"[45]\d\d", code) else 502, hidden(response, key), key_variable
+        )
+        if has_choice or usage != UNKNOWN_USAGE or failure.kind in ("transient", "lost"):  # the model may have run
+            failure.usage, failure.kind = usage, "lost" if failure.may_pass else failure.kind
+        failure.quotas = limits
+        raise failure
+    if has_choice or usage != UNKNOWN_USAGE or completions.TOO_LARGE in completion:
+        return Reply(response, usage, limits)
+    raise CallError("the server sent something that is no chat completion", "transient", hidden(response, key))
+
+
+def filtered(error: CallError) -> Reply | None:
+    """A content filter's refusal of a request. It is stored as that request's reply, so that it is not sent again."""
+    if error.may_pass or not completions.filter_stop(completions.parsed(error.body)):
+        return None
+    return Reply(error.body, UNKNOWN_USAGE, error.quotas, is_turned_away=True)
 
 
 def hidden(text: str, key: str) -> str:

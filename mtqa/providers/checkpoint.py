@@ -3,8 +3,9 @@
 import gc
 import json
 import logging
+import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -23,12 +24,14 @@ class Checkpoint:
     CLASS: ClassVar[str]  # which an older transformers lacks
     MODEL_TYPES: ClassVar[tuple[str, ...]]
     OTHER_WAYS: ClassVar[str]  # for a user who cannot run it
+    LESS_MEMORY: ClassVar[str] = "lower --max-seconds"  # for a user whose device cannot take a long clip
     PREPARATION: ClassVar[dict[str, Any]]  # of the audio; part of the key
 
     def __init__(self, settings: Local) -> None:
         self.settings = settings
         self.folder = Path(settings.model) if Path(settings.model).is_absolute() else None
         self._model: Any = None
+        self._commit: str | None = None
 
     def files(self) -> list[Path]:
         """Those of a checkpoint folder that decide what the model says."""
@@ -66,6 +69,28 @@ class Checkpoint:
         with torch.device("meta"):
             weights = transformers.AutoModelForSeq2SeqLM.from_config(config).num_parameters()
         self.device.require_room(self.settings.model, weights, self.OTHER_WAYS)
+        self._require_the_attention(config)
+
+    def _require_the_attention(self, config: Any) -> None:
+        """Flash attention needs a package of its own, and a GPU."""
+        import torch
+        import transformers
+
+        if not self._attention:
+            return
+        try:
+            with torch.device("meta"), _quietly():
+                transformers.AutoModelForSeq2SeqLM.from_config(config, dtype=self.device.dtype, **self._attention)
+        except (ImportError, ValueError) as error:
+            raise InputError(
+                f'attention = "{self.settings.attention}" cannot be used here: {str(error).strip().splitlines()[0]}\n'
+                "Install what it needs, or take that line out of the profile."
+            ) from error
+
+    @property
+    def _attention(self) -> dict[str, str]:
+        """It is not part of the key: each kind computes the same attention, up to rounding."""
+        return {} if self.settings.attention == "auto" else {"attn_implementation": self.settings.attention}
 
     @cached_property
     def device(self) -> devices.Device:
@@ -81,12 +106,26 @@ class Checkpoint:
                 dtype=self.device.dtype,
                 device_map=self.device.name,
                 output_loading_info=True,
+                **self._attention,
             )
         if missing := sorted(found["missing_keys"]):  # transformers would fill them with noise and go on
             raise InputError(
                 f"{self.settings.model}: the checkpoint lacks {len(missing)} weights, such as {missing[0]}."
             )
-        self._model = model.eval()
+        self._model, self._commit = model.eval(), self._loaded_commit()
+
+    def _loaded_commit(self) -> str | None:
+        """The hub's commit of the checkpoint, as its cache or `hf download --local-dir` recorded it."""
+        from huggingface_hub import try_to_load_from_cache
+
+        folder = self.folder
+        if not folder:
+            config = try_to_load_from_cache(self.settings.model, "config.json", revision=self.settings.revision)
+            folder = Path(config).parent if isinstance(config, str) else Path()
+        names = [folder.name] if folder.parent.name == "snapshots" else []
+        with suppress(OSError, ValueError):
+            names += (folder / ".cache/huggingface/download/config.json.metadata").read_text("ascii").split()[:1]
+        return next((name for name in names if re.fullmatch("[0-9a-f]{40}", name)), None)
 
     def unload(self) -> None:
         if self._model is not None:
@@ -103,7 +142,9 @@ class Checkpoint:
                 raise
         gc.collect()  # outside the handler, whose traceback holds the tensors
         self.device.free_cache()
-        raise MemoryError(f"out of memory on {self.device.name}, even alone; a larger device may take it")
+        raise MemoryError(
+            f"out of memory on {self.device.name}, even alone; use a larger device, or {self.LESS_MEMORY}"
+        )
 
     def _generate(self, inputs: Any, notes: Sequence[dict[str, Any]]) -> list[tuple[str, Usage]]:
         import torch
@@ -124,7 +165,7 @@ class Checkpoint:
                 "text": self._processor.tokenizer.decode(tokens[:length], skip_special_tokens=True),
                 "is_cut_off": length == len(tokens),
                 **own,
-                "commit": getattr(self._model.config, "_commit_hash", None),
+                "commit": self._commit,
                 "dtype": str(self._model.dtype),
             }
             replies.append((json.dumps(response), Usage(input_tokens=int(mask.sum()), output_tokens=length)))

@@ -1,6 +1,7 @@
 """Music Flamingo, through transformers and torchaudio."""
 
 import json
+import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +10,9 @@ from typing import Any
 from mtqa.audio import decode
 from mtqa.audio.decode import RATE, Samples
 from mtqa.providers.checkpoint import Checkpoint
+from mtqa.replies.completions import answer_text, heard
 from mtqa.schemas.calls import BadReplyError, Usage
+from mtqa.schemas.profile import Flamingo
 from mtqa.schemas.tracks import Caption
 
 # The processor cuts audio into windows of 30 s. A last window of up to 320 samples gives no audio token: alone, the
@@ -22,16 +25,23 @@ class MusicFlamingo(Checkpoint):
     NAME, CLASS = "Music Flamingo", "MusicFlamingoForConditionalGeneration"
     MODEL_TYPES, PREPARATION = ("musicflamingo", "audioflamingo3"), PREPARATION
     OTHER_WAYS = "give captions in a manifest, or use another maker in the profile's [caption] section"
+    LESS_MEMORY = "set a lower max_seconds in the profile's [caption] section"
+    settings: Flamingo
+
+    def __init__(self, settings: Flamingo) -> None:
+        super().__init__(settings)
+        self.max_seconds = settings.max_seconds or math.inf
 
     def prepare(self, path: Path) -> tuple[Samples, float | None]:
         """The clip as the model takes it, and its length in seconds if the end had to go."""
         import torch
         import torchaudio
 
-        rate, most_seconds = decode.native_rate(path), self._processor.max_audio_len
+        rate, most_seconds = decode.native_rate(path), min(self._processor.max_audio_len, self.max_seconds)
         samples = decode.load(path, rate)
         heard_seconds = most_seconds if len(samples) > most_seconds * rate else None
-        clip = torchaudio.functional.resample(torch.from_numpy(samples[: most_seconds * rate]), rate, RATE).numpy()
+        start = torch.from_numpy(samples[: round(most_seconds * rate)])
+        clip = torchaudio.functional.resample(start, rate, RATE).numpy()
         remainder = len(clip) % WINDOW_SAMPLES
         return clip[: len(clip) - remainder] if remainder <= FATAL_REMAINDER else clip, heard_seconds
 
@@ -53,9 +63,9 @@ class MusicFlamingo(Checkpoint):
 def read_caption(response: str) -> Caption:
     """A caption that reached the token limit ends at its last full sentence: asked again, it would end the same way."""
     reply = json.loads(response)
-    text = reply["text"].strip()
+    text = heard(answer_text(reply["text"])).strip()
     if reply["is_cut_off"] and (whole := re.match(r".*[.!?](?=\s)", text, re.DOTALL)):
         text = whole[0]
     if not text:
-        raise BadReplyError("the model wrote no caption")
+        raise BadReplyError("the model wrote only thinking" if reply["text"].strip() else "the model wrote no caption")
     return Caption(caption=text, heard_seconds=reply["heard_seconds"], is_cut_off=reply["is_cut_off"])

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from mtqa.schemas.calls import Template
 from mtqa.store.database import Connection
@@ -106,14 +107,22 @@ def call_index(connection: Connection, template_id: str) -> dict[str, list[int]]
     return dict(index)
 
 
-def responses(connection: Connection, call_ids: Iterable[int]) -> dict[int, str]:
+class StoredReply(NamedTuple):
+    response: str
+    status: str  # as the release that made the call read it
+    token_cap: int | None
+
+
+def replies(connection: Connection, call_ids: Iterable[int]) -> dict[int, StoredReply]:
     """By id and not by key: ids ascend through the file, so DuckDB skips most of it."""
     if not (ids := list(call_ids)):
         return {}
-    sql = (
-        "SELECT call_id, response FROM calls WHERE call_id BETWEEN ? AND ? AND call_id IN (SELECT unnest(?::BIGINT[]))"
-    )
-    return dict(connection.execute(sql, [min(ids), max(ids), json.dumps(ids)]).fetchall())
+    rows = connection.execute(
+        "SELECT call_id, response, status, token_cap FROM calls "
+        "WHERE call_id BETWEEN ? AND ? AND call_id IN (SELECT unnest(?::BIGINT[]))",
+        [min(ids), max(ids), json.dumps(ids)],
+    ).fetchall()
+    return {call_id: StoredReply(*rest) for call_id, *rest in rows}
 
 
 def partners(connection: Connection, seed: int) -> dict[str, list[str]]:

@@ -1,11 +1,11 @@
 """Totals over a run, or over all of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import get_args
 
 from mtqa.schemas.alignment import Judge
-from mtqa.schemas.calls import PERHAPS_BILLED, Template, Usage
-from mtqa.schemas.prices import total
+from mtqa.schemas.calls import PERHAPS_BILLED, TOKEN_COUNTS, Template, Usage
+from mtqa.schemas.prices import cost_of, total
 from mtqa.schemas.profile import Profile
 from mtqa.schemas.questions import Outcome
 from mtqa.schemas.summary import ModelUsage, RunRow, StageCount, merged
@@ -13,6 +13,7 @@ from mtqa.store.database import Connection
 from mtqa.store.runs import StoredRun, all_runs
 
 LATEST_CALLS = 2_000
+USAGE_COLUMNS = ", ".join(field.name for field in fields(Usage))
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,19 @@ def decided(run: StoredRun) -> Decided:
         overridden={outcome: n for outcome, rule, n, _ in rows if rule == "override"},
         first_kept=min((pair_id for outcome, *_, pair_id in rows if outcome == "kept"), default=None),
     )
+
+
+def kept(run: StoredRun) -> int:
+    return decided(run).outcomes["kept"]
+
+
+def kept_by_filter(run: StoredRun) -> int:
+    """The items that the filter kept, whatever the overrides say."""
+    [(count,)] = run.query(
+        "SELECT count(*) FROM run_artifacts JOIN artifacts USING (artifact_id) "
+        "WHERE run_id = $run AND stage = 'filter' AND (body ->> 'outcome') = 'kept'"
+    )
+    return int(count)
 
 
 def flags(run: StoredRun) -> dict[str, list[str]]:
@@ -66,7 +80,7 @@ def run_rows(connection: Connection) -> list[RunRow]:
             policy=run.profile.policy,
             thresholds=run.profile.thresholds,
             pairs=pairs,
-            kept=kept if run.state == "finished" else None,
+            kept=kept if run.state in ("finished", "empty") else None,
             cost_usd=cost(run) if has_calls else 0,
             recipe=run.recipe,
         )
@@ -103,6 +117,16 @@ def prompt_hashes(run: StoredRun) -> dict[tuple[str, str], str]:
     return {(stage, maker): sha256 for stage, maker, sha256 in rows}
 
 
+def checkpoint_commits(run: StoredRun) -> dict[str | None, int]:
+    """For each commit of a local captioner's checkpoint, the captions that it made. None is an unknown commit."""
+    rows = run.query(
+        "SELECT try(response ->> 'commit'), count(*) FROM run_artifacts used JOIN calls USING (call_id) "
+        "WHERE used.run_id = $run AND used.stage = 'caption' "
+        "AND template_id IN (SELECT template_id FROM templates WHERE provider = 'transformers') GROUP BY 1 ORDER BY 1"
+    )
+    return dict(rows)
+
+
 def judge(run: StoredRun, stage: str = "judge") -> Judge | None:
     sql = "SELECT maker, call_id FROM run_artifacts WHERE run_id = $run AND stage = $stage LIMIT 1"
     found = run.query(sql, stage=stage)
@@ -120,22 +144,33 @@ def judge(run: StoredRun, stage: str = "judge") -> Judge | None:
 def usage(connection: Connection, profile: Profile, run_id: int | None = None) -> list[ModelUsage]:
     """The calls of one run, or of all. Those made when their price was unknown are priced by `profile`."""
     rows = connection.execute(
-        "SELECT provider, model, batch_id IS NOT NULL, status = 'error', count(*), sum(cost_usd), sum(input_tokens), "
-        "sum(cached_tokens), sum(output_tokens), sum(reasoning_tokens), sum(audio_tokens) "
-        "FROM calls JOIN templates USING (template_id) "
+        "SELECT provider, model, batch_id IS NOT NULL, is_partial, "
+        "is_partial AND cost_usd IS NULL AND coalesce(starts_with(reason, $lost), false), count(*), sum(cost_usd), "
+        f"{', '.join(f'sum({name})' for name in TOKEN_COUNTS)} FROM calls JOIN templates USING (template_id) "
         "WHERE (status != 'error' OR starts_with(reason, $lost)) AND coalesce(run_id = $run, true) "
-        "GROUP BY 1, 2, 3, 4, cost_usd IS NULL, input_tokens = 0",
+        "GROUP BY 1, 2, 3, 4, 5, cost_usd IS NULL",
         {"lost": PERHAPS_BILLED, "run": run_id},
     ).fetchall()
     parts = []
-    for provider, model, is_batch, is_lost, calls, cost, *tokens in rows:
-        used, price = Usage(*tokens), profile.price(model)
+    for provider, model, is_batch, is_partial, is_lost, calls, cost, *tokens in rows:
+        used = Usage(**dict(zip(TOKEN_COUNTS, tokens, strict=True)), is_partial=is_partial)
         if cost is None:
-            cost = 0 if is_lost else price and price.of(used, is_batch)
+            cost = 0 if is_lost else cost_of(used, profile.price(model), is_batch)
         replies = 0 if is_lost else calls
         counts = {"calls": replies, "batch_calls": replies * is_batch, "lost_calls": calls - replies}
-        parts.append(ModelUsage(provider=provider, model=model, cost_usd=cost, **counts, **vars(used)))
+        counts |= {"unknown_calls": replies * (cost is None), **used.tokens}
+        parts.append(ModelUsage(provider=provider, model=model, cost_usd=cost, known_usd=cost or 0, **counts))
     return merged(parts)
+
+
+def latest_usages(connection: Connection, provider: str, model: str) -> list[tuple[Usage, int | None, bool]]:
+    """For each of the latest calls to a model: its usage, the cap on its reply, and whether it was in a batch."""
+    rows = connection.execute(
+        f"SELECT token_cap, batch_id IS NOT NULL, {USAGE_COLUMNS} FROM calls JOIN templates USING (template_id) "
+        "WHERE provider = ? AND model = ? ORDER BY call_id DESC LIMIT ?",
+        [provider, model, LATEST_CALLS],
+    ).fetchall()
+    return [(Usage(*counted), cap, is_batch) for cap, is_batch, *counted in rows]
 
 
 def cost(run: StoredRun) -> float | None:
@@ -161,17 +196,19 @@ class Experience:
     tokens_per_character: float  # of text, the template's included
     cached_share: float  # of the text tokens
     output_tokens: float
+    written_share: float = 0  # of the text tokens, to the server's cache
 
 
 def experience(connection: Connection, stage: str, template: Template) -> Experience | None:
     """From the latest calls that were counted, with any prompt and the same parameters, such as the effort."""
     [row] = connection.execute(
         "SELECT count(*), count(*) / count(DISTINCT key), avg(own), sum(text) / sum(own + fixed), "
-        "sum(cached_tokens) / sum(text), avg(output_tokens) FROM ("
-        "SELECT key, length(messages) AS own, fixed, input_tokens - audio_tokens AS text, cached_tokens, output_tokens "
+        "sum(cached_tokens) / sum(text), avg(output_tokens), sum(cache_write_tokens) / sum(text) FROM ("
+        "SELECT key, length(messages) AS own, fixed, input_tokens - audio_tokens AS text, cached_tokens, "
+        "cache_write_tokens, output_tokens "
         "FROM calls JOIN (SELECT template_id, length(body) AS fixed FROM templates WHERE provider = ? AND model = ? "
         "AND (body ->> 'parameters') = (? ->> 'parameters')) USING (template_id) "
-        "WHERE stage = ? AND input_tokens > audio_tokens ORDER BY call_id DESC LIMIT ?)",
+        "WHERE stage = ? AND input_tokens > audio_tokens AND NOT is_partial ORDER BY call_id DESC LIMIT ?)",
         [template.provider, template.model, template.model_dump_json(), stage, LATEST_CALLS],
     ).fetchall()
     return Experience(*row) if row[0] else None

@@ -9,6 +9,7 @@ from pathlib import Path
 import duckdb
 
 from mtqa.errors import BusyError, InputError, StoppedError
+from mtqa.store.recount import recount
 from mtqa.store.workspace import Workspace
 
 Connection = duckdb.DuckDBPyConnection
@@ -130,5 +131,7 @@ def _migrate(connection: Connection, found: int) -> None:
     for number, file in enumerate(MIGRATIONS[found:], start=found + 1):
         connection.execute(file.read_text(encoding="utf-8"))
         connection.execute("INSERT INTO migrations VALUES (?, ?)", [number, file.stem])
+    if found < len(MIGRATIONS):
+        recount(connection)
     connection.execute(VIEWS.read_text(encoding="utf-8"))
     connection.commit()

@@ -4,8 +4,10 @@ import json
 
 from mtqa.schemas.calls import PERHAPS_BILLED, Template, Usage
 from mtqa.schemas.explanation import Call, Event, Step
+from mtqa.schemas.prices import cost_of
 from mtqa.schemas.questions import Decision
 from mtqa.store import cache
+from mtqa.store.counts import USAGE_COLUMNS
 from mtqa.store.runs import StoredRun
 
 
@@ -39,16 +41,15 @@ def _calls(run: StoredRun, key: str, used_id: int | None) -> tuple[Template | No
     template, calls = None, []
     for (call_id,) in listed:  # by id, with which DuckDB skips most of the file
         [(body, run_id, at, status, reason, messages, response, cost, batch_id, *tokens)] = run.connection.execute(
-            "SELECT body, run_id, called_at, status, reason, messages, response, cost_usd, batch_id, input_tokens, "
-            "cached_tokens, output_tokens, reasoning_tokens, audio_tokens "
-            "FROM calls JOIN templates USING (template_id) WHERE call_id = ? LIMIT 1",
+            "SELECT body, run_id, called_at, status, reason, messages, response, cost_usd, batch_id, "
+            f"{USAGE_COLUMNS} FROM calls JOIN templates USING (template_id) WHERE call_id = ? LIMIT 1",
             [call_id],
         ).fetchall()
         template, usage = Template.model_validate_json(body), Usage(*tokens)
-        if status == "error":
-            cost = None if (reason or "").startswith(PERHAPS_BILLED) else 0
-        elif cost is None and (price := run.profile.price(template.model)):
-            cost = price.of(usage, is_batch=bool(batch_id))
+        if status == "error" and not (reason or "").startswith(PERHAPS_BILLED):
+            cost = 0
+        elif cost is None:
+            cost = cost_of(usage, run.profile.price(template.model), is_batch=bool(batch_id))
         calls.append(
             Call(
                 call_id=call_id,

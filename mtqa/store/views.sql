@@ -50,8 +50,12 @@ SELECT
     maker AS source,
     (body ->> 'heard_seconds')::DOUBLE AS heard_seconds,
     (body ->> 'is_cut_off')::BOOLEAN AS is_cut_off,
-    call_id
-FROM current_artifacts WHERE stage = 'caption';
+    call_id,
+    checkpoint_commit
+FROM current_artifacts LEFT JOIN (
+    SELECT call_id, try(response ->> 'commit') AS checkpoint_commit FROM calls WHERE stage = 'caption'
+) USING (call_id)
+WHERE stage = 'caption';
 
 CREATE OR REPLACE VIEW track_qa AS
 SELECT

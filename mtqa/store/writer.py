@@ -10,6 +10,7 @@ import duckdb
 
 from mtqa.schemas.base import compact_json
 from mtqa.store.database import Connection, unwritable
+from mtqa.store.recount import recount
 from mtqa.store.reserve import PAID_TABLES, Reserve
 
 INTERVAL_SECONDS = 0.25  # what a kill can lose
@@ -71,6 +72,8 @@ class Writer:
             if not self._connection.execute(f"SELECT 1 FROM {table} WHERE {column} = ?", [row[column]]).fetchall():
                 tables[table].append(row)
         self._commit(tables)
+        if tables:
+            recount(self._connection)  # in case an older release left them
 
     def _serve(self) -> None:
         while True:

@@ -57,7 +57,12 @@ def ask_blind(caller: Caller, model: ChatModel, items: Sequence[Item], size: int
 
 
 def _read(item: Item, text: str) -> Guess:
-    guess = parse(text, Guess)
+    try:
+        guess = parse(text, Guess)
+    except BadReplyError:
+        if not (answer := read_answer(item, text)):  # a server that ignores the schema lets the model answer in words
+            raise
+        guess = Guess.model_validate({"answer": answer})
     if guess.answer not in CHOICES[item.type]:
         raise BadReplyError(f"the answer must be {' or '.join(CHOICES[item.type])}")
     return guess

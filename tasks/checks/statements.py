@@ -67,7 +67,9 @@ _IS_CHORD = re.compile(
 _CHORDS = re.compile(r"chord|progression|triad|cadence|voicing|\bvamp|\b(?:sub-?|the )dominant\b", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.;]\s|\n")
 SENTENCE_REACH = 300  # characters on each side of a key's name, within which its sentence is read
-_CHORD = r"(?<![\w#])[A-G](?:[ -]?(?:flat|sharp)|[b#])?(?:[ -]?(?:major|minor|maj|min|dim|aug|sus|add)|m)?\d{0,2}(?![\w#'])"
+_CHORD = (
+    r"(?<![\w#])[A-G](?:[ -]?(?:flat|sharp)|[b#])?(?:[ -]?(?:major|minor|maj|min|dim|aug|sus|add)|m)?\d{0,2}(?![\w#'])"
+)
 # Two chords or more in a row, as in "C major, F and G7" or "Am - F major".
 _CHORD_LIST = re.compile(rf"{_CHORD}(?: ?\([^()]{{1,12}}\))?(?:(?:,? (?:and|or) | ?[,/→>-]+ ?){_CHORD})+")
 _PASSING = re.compile(

@@ -44,18 +44,14 @@ class Candidate(ABC):
 
 def _texts(caller: Caller, stage: str, items: Sequence[Item]) -> Iterator[str]:
     said, deferred = dict(caller.run.stored.artifacts(stage, Said)), caller.run.backlogs[stage].subjects
-    causes = {
-        problem.subject: problem.message for problem in caller.run.stored.notes("problem") if problem.stage == stage
-    }
+    failed = {problem.subject for problem in caller.run.stored.notes("problem") if problem.stage == stage}
     for item in items:
         if item.item_id in deferred:
             yield f"{stage} {item.answer}"
-        else:
-            yield (
-                said[item.item_id].text
-                if item.item_id in said
-                else f"{FAILED} {causes.get(item.item_id, 'no caption')}>"
-            )
+        elif item.item_id in said:
+            yield said[item.item_id].text
+        else:  # predictions get published, so the cause, which may hold a path or an account's name, stays in the store
+            yield f"{FAILED} {'no answer' if item.item_id in failed else 'no caption'}>"
 
 
 def _labels(item: Item) -> Sequence[str]:
@@ -175,8 +171,10 @@ def candidate(spec: str, comparator: ChatModel | None, seed: int, most_seconds: 
     """With a `comparator`, what can caption takes the Cap path. Otherwise a class answers by its `method`."""
     settings = models.tested_model(spec)
     name = Path(spec).stem if spec.lower().endswith(".toml") else models.short_name(settings)
-    if most_seconds and (isinstance(settings, Flamingo) or settings.maker in captioners.WITHOUT_A_MODEL):
+    if most_seconds and settings.maker in captioners.WITHOUT_A_MODEL:
         raise InputError(f"{spec} takes whole tracks, so --max-seconds cannot be kept.")
+    if most_seconds and isinstance(settings, Flamingo):
+        settings = settings.model_copy(update={"max_seconds": min(most_seconds, settings.max_seconds or most_seconds)})
     name += f", {most_seconds:g} s" if most_seconds and not isinstance(settings, models.Rule) else ""
     on_cap = partial(Cap, f"{name} + {comparator.settings.model if comparator else ''}")
     if isinstance(settings, models.Rule | Flamingo):

@@ -15,8 +15,9 @@ from mtqa.engine.local import Results, ask_locally, in_batches
 from mtqa.errors import ItemError
 from mtqa.providers import qwen
 from mtqa.providers.chat import ChatModel
-from mtqa.providers.chat_bodies import audio_part, reply_text
+from mtqa.providers.chat_bodies import audio_part
 from mtqa.providers.own_class import OwnModel
+from mtqa.replies.completions import answer_text, heard, reply_text
 from mtqa.schemas.calls import BadReplyError
 from mtqa.schemas.models import AudioModel, OwnClass, Qwen2Audio
 from mtqa.schemas.predictions import Hearing, Said
@@ -54,17 +55,34 @@ class Listener(ABC):
 
 
 def read_said(response: str) -> Said:
-    """A refusal, silence or a long reply's start is the model's answer. Asking again would cost, and flatter it."""
+    """Silence, a model's own refusal or a long reply's start is its answer. Asking again would cost, and flatter it.
+
+    A server's error, a content filter's stop and a reply that was cut off before any answer are failures.
+    """
     try:
         return Said(text=reply_text(response, may_be_cut_off=True).strip())
     except BadReplyError as fault:
-        if fault.status == "cut_off":
+        if fault.is_final or fault.status == "error":
             raise
         return Said(text="")
 
 
 def _read_local(response: str) -> Said:
-    return Said(text=json.loads(response)["text"].strip().encode(errors="replace").decode())
+    return Said(text=answer_text(json.loads(response)["text"]).strip())
+
+
+def _reader(read: Callable[[str], Said], query: Query) -> Callable[[str], Said]:
+    """A model that says it cannot hear has failed, unless it was given silence. So has one that gives no caption."""
+
+    def read_heard(response: str) -> Said:
+        said = read(response)
+        if not (query.kind or said.text):
+            raise BadReplyError("the model wrote no caption")
+        if not any(clip.path is None for clip in query.clips.values()):
+            heard(said.text, is_final=bool(query.kind))
+        return said
+
+    return read_heard
 
 
 def _parts(caller: Caller, query: Query) -> list[str | Clip]:
@@ -111,7 +129,8 @@ class Served(Listener):
         def asks() -> Iterator[Ask]:
             for query in queries:
                 parts = _parts(caller, query)
-                yield Ask(query.subject, _content(parts), read_said, partial(attachment, parts), _seconds(query))
+                read = _reader(read_said, query)
+                yield Ask(query.subject, _content(parts), read, partial(attachment, parts), _seconds(query))
 
         audio = {"rate": RATE, "channels": "mean", "format": "wav"}
         template = self._model.template(_instructions(caller, queries), audio=audio)
@@ -149,7 +168,7 @@ class Qwen(Listener):
             inputs, generate = [(ask.subject, 1.0) for ask in asks], partial(model.generate, template.instructions)
             yield in_batches(inputs, model.settings.batch_size, prepare, generate, say)
 
-        asks = (Ask(subject, _content(own), _read_local) for subject, own in parts.items())
+        asks = (Ask(q.subject, _content(parts[q.subject]), _reader(_read_local, q)) for q in queries)
         with caller.run.stage(stage, title(stage), len(queries)) as running:
             ask_locally(Ledger(running, template, self.maker, FREE), asks, produce)
 
@@ -191,7 +210,7 @@ class Own(Listener):
         def content(query: Query) -> Any:
             return [*(clip.key | {"name": clip.name} for clip in query.clips.values()), query.question, query.kind]
 
-        asks = (Ask(query.subject, content(query), _read_local) for query in queries)
+        asks = (Ask(query.subject, content(query), _reader(_read_local, query)) for query in queries)
         with caller.run.stage(stage, title(stage), len(queries)) as running:
             ask_locally(Ledger(running, self._model.template(), self.maker, FREE), asks, produce)
 

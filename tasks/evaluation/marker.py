@@ -8,10 +8,14 @@ from mtqa.engine.structured import parse, strict_schema
 from mtqa.metrics import overlap
 from mtqa.metrics.matching import marks
 from mtqa.providers.chat import ChatModel
+from mtqa.replies.completions import MOST_ANSWER_CHARACTERS
+from mtqa.replies.refusals import refuses_to_hear
+from mtqa.replies.text import sentence_answer
 from mtqa.schemas.benchmark import CLOSED
 from mtqa.schemas.models import text_model
 from mtqa.schemas.options import ScoreOptions
 from mtqa.schemas.predictions import Grade, Marked, Prediction
+from mtqa.schemas.questions import SIDES
 from mtqa.tasks.build import ask_about
 from mtqa.tasks.caller import Caller
 
@@ -38,7 +42,8 @@ class Marker:
 
     def mark(self, predictions: Sequence[Prediction], caller: Caller | None = None, whose: str = "") -> list[Marked]:
         """Judges need a `caller`."""
-        sentences = [p for p in predictions if p.item.type not in CLOSED]
+        predictions = [p if p.item.type in CLOSED or p.has_failed else _bare(p) for p in predictions]
+        sentences = [_scored(p) for p in predictions if p.item.type not in CLOSED]
         own: dict[str, dict[str, Any]] = {
             p.item.item_id: {
                 "bleu": overlap.bleu_counts(p.item.answer, p.text),
@@ -62,11 +67,24 @@ class Marker:
         return [Marked(**dict(prediction), **own[prediction.item.item_id]) for prediction in predictions]
 
 
+def _bare(sentence: Prediction) -> Prediction:
+    """A sentence answer without the model's thinking and working."""
+    return sentence.model_copy(update={"text": sentence_answer(sentence.text)})
+
+
+def _scored(sentence: Prediction) -> Prediction:
+    """What is no answer is scored as empty, so that its words earn nothing and no judge is paid to read it."""
+    text = sentence.text
+    is_refusal = refuses_to_hear(text) and not all(side in sentence.item.sided(text) for side in SIDES)
+    is_answer = not (sentence.has_failed or is_refusal or len(text) > MOST_ANSWER_CHARACTERS)
+    return sentence if is_answer else sentence.model_copy(update={"text": ""})
+
+
 def _graded(
     caller: Caller, stage: str, model: ChatModel, sentences: list[Prediction]
 ) -> Iterator[tuple[str, Grade | None]]:
     """The judge sees no name, of a track or of the model."""
-    said = {p.item.item_id: p for p in sentences if p.text.strip() and not p.has_failed}
+    said = {p.item.item_id: p for p in sentences if p.text.strip()}
 
     def asks() -> Iterator[Ask]:
         for item_id, prediction in said.items():

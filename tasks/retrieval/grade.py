@@ -8,7 +8,8 @@ from typing import Any
 from mtqa.engine.compute import Job, compute
 from mtqa.engine.ledger import Ask
 from mtqa.engine.structured import parse
-from mtqa.providers.chat_bodies import audio_part, reply_text
+from mtqa.providers.chat_bodies import audio_part
+from mtqa.replies.completions import heard, reply_text
 from mtqa.schemas.questions import Decision
 from mtqa.schemas.retrieval import BEST, STRICT, Pool, Query, Relevance, RelevanceReply
 from mtqa.schemas.summary import TITLES
@@ -52,7 +53,8 @@ def _parts(clip: Path, text: str) -> list[dict[str, Any]]:
 
 def read(has_negation: bool, response: str) -> Relevance:
     """A broken negation is never a 3, whatever grade the model adds."""
-    reply = parse(reply_text(response), RelevanceReply)
+    reply = parse(heard(reply_text(response)), RelevanceReply)
+    heard(reply.reason)
     is_broken = has_negation and reply.hears_excluded
     grade = min(reply.grade, BEST - is_broken)
     return Relevance.model_validate({"grade": grade, "reason": reply.reason, "breaks_negation": is_broken})

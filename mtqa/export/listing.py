@@ -1,0 +1,112 @@
+"""The list of files that an export wrote, which it keeps in its folder. Only those may be replaced or removed."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from mtqa.errors import InputError
+from mtqa.schemas.tracks import GENERATED_MARK
+
+NOTE = "mtqa wrote these files. The next export replaces them, and leaves all others as they are."
+# By each file's path in the folder: its SHA-256, or None where its content is not checked. Audio is not checked,
+# since it is large, and as a hard link changes with the library's own file.
+Listing = dict[str, str | None]
+
+_AUDIO = re.compile(r"(.*/)?[0-9a-f]{16}\.\w+")
+# Releases before store format 5 wrote this note and no list, so their files are known by each format's names.
+_OLD_NOTE = b"mtqa wrote this folder, and replaces all of it on the next export."
+_OLD_FOLDERS = re.compile(r"((train|validation|test|corpus)(/audio)?|audio|questions|data|metadata|qrels)")
+_OLD_NAMES = r"README\.md|attribution\.csv|\.reviews|((train|validation|test|corpus)/)?audio/[0-9a-f]{16}\.\w+"
+_OLD_FORMATS = (  # a file that only this format has, and all of its files
+    (r"metadata/audio\.jsonl", r"metadata/audio\.jsonl|data/(test|yes_no)\.jsonl"),
+    (r"qrels/strict\.trec", r"(corpus/metadata|spans|queries)\.jsonl|qrels/(lenient|strict)\.(jsonl|trec)"),
+    (r"\w+/metadata\.jsonl", r"(captions|track_qa|tracks|pairs|(train|validation|test)/metadata)\.jsonl"),
+    (r"questions/multi_qa.*", r"questions/multi_qa(\.(train|validation))?\.json"),
+    (r"task\.py", r"task\.py|(train|validation|test)\.jsonl"),
+)
+
+
+@dataclass(frozen=True)
+class Found:
+    """What a folder holds."""
+
+    written: Listing  # the files there that an export wrote
+    has_others: bool
+
+
+def listing_of(staging: Path) -> Listing:
+    """List a folder that an export has just written."""
+    files = (file for file in staging.rglob("*") if file.is_file())
+    names = sorted(file.relative_to(staging).as_posix() for file in files)
+    return {name: None if _AUDIO.fullmatch(name) else _sha256(staging / name) for name in names}
+
+
+def write_listing(file: Path, listing: Listing) -> None:
+    file.write_bytes(json.dumps({"note": NOTE, "files": listing}, indent=0, sort_keys=True).encode() + b"\n")
+
+
+def examine(folder: Path) -> Found:
+    """Tell an export's files from the user's. Raises InputError if the folder is no place for an export.
+
+    An export may go where there is an earlier one, or nothing but hidden files, as in a new Git repository.
+    """
+    if not folder.exists():
+        return Found({}, has_others=False)
+    listing = _stored_listing(folder) if folder.is_dir() else None
+    if listing is None:
+        entries = [entry.name for entry in folder.iterdir()] if folder.is_dir() else [""]
+        if GENERATED_MARK in entries or not all(name.startswith(".") for name in entries):
+            raise InputError(
+                f"{folder} was not written by mtqa as an export, and is not empty. Move it away, or use another folder."
+            )
+        return Found({}, has_others=bool(entries))
+    parents = {parent.as_posix() for name in listing for parent in PurePosixPath(name).parents}
+    files, has_others = _walk(folder, parents.__contains__)
+    written = {name: listing[name] for name in files if name in listing}
+    for name, sha256 in written.items():
+        if sha256 and _sha256(folder / name) != sha256:
+            raise InputError(
+                f"{folder / name} was changed after the last export, and this export would replace it. "
+                "Move it away or delete it, and run the command again."
+            )
+    return Found(written, has_others or len(written) < len(files))
+
+
+def _stored_listing(folder: Path) -> Listing | None:
+    """None if no export wrote the folder. mtqa also marks folders of fetched audio and clips, with an empty file."""
+    try:
+        stored = (folder / GENERATED_MARK).read_bytes()
+        return _old_listing(folder) if stored.startswith(_OLD_NOTE) else dict(json.loads(stored)["files"])
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
+
+
+def _old_listing(folder: Path) -> Listing:
+    files, _ = _walk(folder, lambda name: bool(_OLD_FOLDERS.fullmatch(name)))
+    own = next((names for sign, names in _OLD_FORMATS if any(re.fullmatch(sign, name) for name in files)), _OLD_NAMES)
+    return {name: None for name in files if re.fullmatch(f"{_OLD_NAMES}|{own}", name)}
+
+
+def _walk(folder: Path, is_ours: Callable[[str], bool]) -> tuple[list[str], bool]:
+    """List the plain files in subfolders that may be an export's, and say whether there is anything else."""
+    files, has_others, todo = [], False, [""]
+    while todo:
+        with os.scandir(folder / (start := todo.pop())) as entries:
+            for entry in entries:
+                name = start + entry.name
+                if entry.is_file(follow_symlinks=False):
+                    files += [name] * (name != GENERATED_MARK)
+                elif entry.is_dir(follow_symlinks=False) and is_ours(name):
+                    todo.append(f"{name}/")
+                else:
+                    has_others = True
+    return files, has_others
+
+
+def _sha256(file: Path) -> str:
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()

@@ -1,0 +1,67 @@
+"""Warnings from a server's list of models: a name that it does not list, and a model that is about to end."""
+
+import difflib
+from contextlib import suppress
+from datetime import UTC, date, datetime
+from typing import Any
+
+from mtqa.schemas.prices import SHUTDOWNS
+
+NEAR_DAYS = 180  # a paper's review and revision take about as long, and a rebuild may be needed for it
+
+Listing = list[dict[str, Any]]
+
+
+def listed_models(listing: object) -> Listing:
+    """The entries of a response from `/models`, whatever its shape."""
+    entries = listing.get("data") if isinstance(listing, dict) else None
+    return [entry for entry in entries if isinstance(entry, dict)] if isinstance(entries, list) else []
+
+
+def unlisted_warning(server: str, wanted: str, models: Listing) -> str | None:
+    """Azure's deployments and OpenRouter's variants, such as name:nitro, work although they are not listed."""
+    answers_to_any_name = any(model.get("owned_by") == "llamacpp" for model in models)
+    if not models or answers_to_any_name or _entry(wanted, models):
+        return None
+    names = sorted(str(model.get("id")) for model in models)
+    nearest = ", ".join(difflib.get_close_matches(wanted, names, n=6, cutoff=0))
+    return (
+        f"{server} does not list a model {wanted}, so the first call will show whether it has one. "
+        f"The nearest names that it lists: {nearest}."
+    )
+
+
+def shutdown_warning(wanted: str, models: Listing) -> str | None:
+    """By the server's own `shutdown_date`, or else by the dates that mtqa knows."""
+    day = _day(_entry(wanted, models).get("shutdown_date")) or SHUTDOWNS.get(wanted)
+    if not day or (left := (day - today()).days) > NEAR_DAYS:
+        return None
+    ends = "was due to be" if left < 0 else "will be"
+    return (
+        f"{wanted} {ends} shut down on {day.day} {day:%B %Y}. "
+        "Its stored replies stay, but after that day new calls need another model."
+    )
+
+
+def today() -> date:
+    return datetime.now(UTC).date()
+
+
+def _entry(wanted: str, models: Listing) -> dict[str, Any]:
+    """Ollama adds ":latest", Gemini "models/", and Anthropic a date, to the name that a call may use."""
+    for model in models:
+        name = str(model.get("id"))
+        if wanted in (name, name.removesuffix(":latest"), name.removeprefix("models/"), _undated(name)):
+            return model
+    return {}
+
+
+def _undated(name: str) -> str:
+    stem, _, end = name.rpartition("-")
+    return stem if len(end) == len("20261211") and end.isdigit() else name
+
+
+def _day(value: object) -> date | None:
+    with suppress(ValueError):
+        return date.fromisoformat(str(value)[:10])
+    return None

@@ -1,0 +1,134 @@
+"""Reading a response of the chat completions API: the model's text, or the reason that it holds none."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+from pydantic_core import from_json
+
+from mtqa.replies.refusals import refuses_to_hear
+from mtqa.replies.text import json_objects, visible
+from mtqa.schemas.calls import BadReplyError
+
+# A reply of 128,000 tokens, the longest that a model offers, has about 0.5 MB. The rest is room for escapes.
+MOST_RESPONSE_BYTES = 4_000_000
+# Of a reply without its thinking, which later requests pay for as input. A caption has about 2,000.
+MOST_ANSWER_CHARACTERS = 100_000
+END_CHARACTERS = 8_000  # kept of each end of a response that is too large; its `usage` is at one of them
+TOO_LARGE = "mtqa_too_large"  # the field that marks what is stored in place of such a response
+
+_FAILED = ("error", "abort", "insufficient_system_resource", "network_error")  # finish reasons
+_FILTERED = ("content_filter", "safety", "prohibited_content", "blocklist", "recitation", "sensitive")
+_CUT_OFF = ("length", "max_tokens", "model_length")
+_FILTER_CODE = re.compile(r"content_filter|content_policy_violation|ResponsibleAIPolicyViolation", re.IGNORECASE)
+_USAGE = re.compile(r'"usage"\s*:\s*(?=\{)')
+
+
+def reply_text(response: str, may_be_cut_off: bool = False) -> str:
+    """What the model said, without its thinking. Raises BadReplyError if the response holds no such text."""
+    completion = parsed(response)
+    choice = first_choice(completion)
+    ending = str(choice.get("finish_reason")).lower()
+    if stop := filter_stop(completion):
+        raise BadReplyError(stop, "refused", is_final=True)
+    if error := server_error(completion):
+        raise BadReplyError(f"the server failed: {str(error.get('message'))[:200]}", "error")
+    if TOO_LARGE in completion:
+        raise _too_long(f"{MOST_RESPONSE_BYTES // 10**6} MB")
+    message: dict[str, Any] = own if isinstance(own := choice.get("message"), dict) else {}
+    if refusal := message.get("refusal"):
+        raise BadReplyError(f"the model refused: {str(refusal)[:200]}", "refused")
+    content = _joined(message.get("content"))
+    text = answer_text(content)
+    if ending in _CUT_OFF and not (may_be_cut_off and text.strip()):
+        raise BadReplyError(
+            "the reply was cut off; raise max_completion_tokens in the profile, or the model's file",
+            "cut_off",
+            is_final=True,
+        )
+    if not text.strip():
+        raise BadReplyError("the reply held only thinking" if content.strip() else "the reply was empty")
+    return text
+
+
+def answer_text(content: str) -> str:
+    """Any model's text without its thinking. Raises BadReplyError if it is too long to be sent on."""
+    text = visible(content)
+    if len(text) > MOST_ANSWER_CHARACTERS:
+        raise _too_long(f"{MOST_ANSWER_CHARACTERS:,} characters")
+    return text.encode(errors="replace").decode()
+
+
+def heard(text: str, is_final: bool = False) -> str:
+    """The text of a model that was given audio. Raises BadReplyError if the model says that it did not hear it."""
+    if refuses_to_hear(text):
+        said = " ".join(text.split())[:120]
+        raise BadReplyError(f'the model did not listen to the audio, and said: "{said}"', "refused", is_final)
+    return text
+
+
+def server_error(completion: dict[str, Any]) -> dict[str, Any] | None:
+    """The error that a response holds, which some servers send with HTTP 200 and even beside half a reply."""
+    choice = first_choice(completion)
+    if error := completion.get("error") or choice.get("error"):
+        return error if isinstance(error, dict) else {"message": error}
+    if (ending := str(choice.get("finish_reason")).lower()) in _FAILED:
+        return {"message": f"the reply broke off, with the finish reason {ending!r}"}
+    return None
+
+
+def filter_stop(completion: dict[str, Any]) -> str | None:
+    """A message that names the content filter, if one stopped the request or its reply."""
+    choice, error = first_choice(completion), server_error(completion) or {}
+    inner, metadata = (_object(error.get(name)) for name in ("innererror", "metadata"))
+    is_filtered = str(choice.get("finish_reason")).lower().startswith(_FILTERED)
+    if not (is_filtered or _FILTER_CODE.search(f"{error.get('code')} {inner.get('code')}") or "reasons" in metadata):
+        return None
+    results = _object(choice.get("content_filter_results") or inner.get("content_filter_result"))
+    reasons = [name for name, result in results.items() if _object(result).get("filtered")] or metadata.get("reasons")
+    why = f" ({', '.join(map(str, reasons))[:100]})" if reasons and isinstance(reasons, list) else ""
+    return f"the server's content filter stopped it{why}"
+
+
+def within_limit(response: str) -> str:
+    """The response itself or, if it is too large to keep, a JSON object with its start and its `usage`."""
+    if len(response) <= MOST_RESPONSE_BYTES:
+        return response
+    return too_large(response[:END_CHARACTERS], response[-END_CHARACTERS:])
+
+
+def too_large(start: str, end: str) -> str:
+    """What is stored in place of a response that is over the limit, from its two ends."""
+    found = (next(json_objects(part[mark.end() :]), None) for part in (end, start) for mark in _USAGE.finditer(part))
+    return json.dumps({TOO_LARGE: True, "start": start, "usage": next(found, None)})
+
+
+def parsed(text: str) -> dict[str, Any]:
+    """A JSON object, or an empty one."""
+    for read in (from_json, json.loads):  # the first is faster, and refuses half a surrogate pair
+        with suppress(ValueError, TypeError, RecursionError):
+            return _object(read(text))
+    return {}
+
+
+def first_choice(completion: dict[str, Any]) -> dict[str, Any]:
+    """The response's one choice, or an empty object."""
+    choices = completion.get("choices")
+    return _object(choices[0]) if choices and isinstance(choices, list) else {}
+
+
+def _joined(content: Any) -> str:
+    """Some servers reply in parts, of which some are thinking."""
+    if isinstance(content, list):
+        parts = (part for part in map(_object, content) if not part.get("thought"))
+        return "".join(str(p.get("text", "")) for p in parts if not re.search("think|reason", str(p.get("type"))))
+    return content if isinstance(content, str) else ""
+
+
+def _object(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _too_long(limit: str) -> BadReplyError:
+    return BadReplyError(f"the reply is longer than {limit}, which is the limit", "too_long", is_final=True)

@@ -1,0 +1,172 @@
+"""Finding the answer in a model's text, behind thinking, prose, fences, answer tags and an "Answer:" line.
+
+Text that has none of these comes back unchanged, since a caption or a sentence is part of later cache keys.
+Every function takes time in proportion to the text's length.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import Any
+
+MOST_BROKEN_OBJECTS = 100  # after so many starts of JSON that lead nowhere, the search gives up
+
+_THINKING = r"(?:\w+:)?(?:think(?:ing)?|thoughts?|reason(?:ing)?|reflection|analysis|planning|scratch_?pad)"
+_ANSWER = r"(?:final[_ ]?)?(?:answer|response)|output|solution"
+_THINKING_MARK = re.compile(
+    rf"<(?P<end>/)?(?P<name>{_THINKING})>|\[(?P<mistral_end>/)?(?-i:THINK)\]|◁(?P<kimi_end>/)?think▷"
+    r"|<\|(?:begin_of|start|(?P<token_end>end_of|end))_(?:thought|thinking)\|>"
+    r"|<\|channel>thought|(?P<gemma_end><channel\|>)",
+    re.IGNORECASE,
+)
+_ANSWER_MARK = re.compile(
+    rf"<(?P<end>/)?(?:{_ANSWER})>|<\|(?:begin_of|start|(?P<token_end>end_of|end))_(?:solution|response|box)\|>",
+    re.IGNORECASE,
+)
+_LINE_START = r"^[ \t>#*_]{0,8}"
+_LABEL_END = r"[*_]{0,2} ?[:\uff1a][*_]{0,2}"
+# Thinking that is marked in words or by channels: how such a text begins, and what comes before its answer.
+_SPOKEN_THINKING = [
+    (re.compile(rf"\s*(?:{start})", re.IGNORECASE), re.compile(end, re.IGNORECASE | re.MULTILINE))
+    for start, end in (
+        (
+            r"(?:<\|start\|>assistant)?<\|channel\|>|(?-i:analysis[A-Z])",  # gpt-oss, with or without its tokens
+            r"<\|channel\|>final(?: ?<\|constrain\|>\w+)?<\|message\|>|assistantfinal",
+        ),
+        (r"Thinking\.\.\.\n", r"^\.\.\.done thinking\."),  # Ollama
+        (r"Here(?: is|'s) my thought process:", r"Here(?: is|'s) my response:"),  # Granite
+    )
+]
+_HEADED_THINKING = re.compile(rf"[\s#*_]*(?:thinking|thoughts?|reasoning)(?: process)?(?:{_LABEL_END}|[*_]*\n)", re.I)
+_AFTER_THINKING = re.compile(
+    rf"{_LINE_START}(?:final )?(?:answer|response|output|caption)(?:{_LABEL_END}|[*_]{{0,2}}$)", re.I | re.MULTILINE
+)
+_END_TOKEN = re.compile(r"<\|(?:return|end)\|>\s*\Z")
+_ANSWER_LINE = re.compile(
+    rf"(?:{_LINE_START}|(?<=[.!?] )[*_]{{0,2}})(?:(?:my|the) )?(?:final )?answer(?: is)?{_LABEL_END}"
+    r"|^#{1,6} (?:final )?answer$",
+    re.IGNORECASE | re.MULTILINE,
+)
+_BOX = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]{0,200}\}){0,200})\}")
+_FENCED = re.compile(r"\s*```[\w-]*[ \t]*\n(.*)```\s*", re.DOTALL)
+_OBJECT_START = re.compile(r'\{\s*"')
+_decode_start = json.JSONDecoder(strict=False).raw_decode  # models do put line breaks into strings
+
+
+def visible(text: str) -> str:
+    """What a model meant its reader to see: no thinking, and only the inside of any answer tags or a whole fence.
+
+    The result is empty if the model only thought. A whole JSON object keeps any tags that its strings hold.
+    """
+    if _is_object(text):
+        return text
+    for start, end in _SPOKEN_THINKING:
+        if start.match(text):
+            text = _END_TOKEN.sub("", _after_last(end, text) or "")
+    if _HEADED_THINKING.match(text):
+        text = _after_last(_AFTER_THINKING, text) or text
+    for is_all in (False, True):
+        text = _without_thinking(text, is_all)
+        if _is_object(bare := _unfenced(text)):
+            return bare
+    return _unfenced(_inside_answer_tags(text))
+
+
+def final_answer(text: str) -> str:
+    """The part of a reply that it gives as its answer: a JSON `answer`, the last "Answer:" line or a box, or all of it.
+
+    Answers that stand side by side are all kept, so that a reply gains nothing by giving each in turn.
+    """
+    text = visible(text)
+    given = [own for found in json_objects(text) for name, own in found.items() if name.lower() == "answer"]
+    if given and all(isinstance(own, str | bool) for own in given):
+        return "\n".join(dict.fromkeys(map(str, given)))
+    labels = list(_ANSWER_LINE.finditer(text))
+    while len(labels) > 1 and _is_beside(text[labels[-2].end() : labels[-1].start()]):
+        labels.pop()
+    if labels and text[: labels[-1].start()].strip() and text[labels[-1].end() :].strip():
+        text = text[labels[-1].start() :].strip()
+    boxes = list(_BOX.finditer(text))
+    near = takewhile(lambda box: text.count("\n", box.end(), boxes[-1].start()) <= 1, reversed(boxes[-9:]))
+    return " ".join(dict.fromkeys(box[1] for box in near)) if boxes else text
+
+
+def sentence_answer(text: str) -> str:
+    """An answer in a model's own words, as it is scored. A label that follows the model's working is taken off."""
+    answer = final_answer(text)
+    label = _ANSWER_LINE.match(answer) if answer != text else None
+    return answer[label.end() :].strip() if label else answer
+
+
+def json_objects(text: str) -> Iterator[dict[str, Any]]:
+    """Each JSON object that stands in a text, in order, without those that are inside another."""
+    place = broken = 0
+    while broken < MOST_BROKEN_OBJECTS and (start := _OBJECT_START.search(text, place)):
+        try:
+            found, place = _decode_start(text, start.start())
+        except (ValueError, RecursionError):
+            place, broken = start.end(), broken + 1
+        else:
+            yield found
+
+
+def _is_object(text: str) -> bool:
+    text = text.strip()
+    try:
+        return text.startswith("{") and _decode_start(text)[1] == len(text)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _is_beside(between: str) -> bool:
+    """Whether nothing but the first one's own answer stands between two "Answer:" labels."""
+    return "\n" not in between.strip() and len(between.split()) <= 4
+
+
+def _unfenced(text: str) -> str:
+    fenced = _FENCED.fullmatch(text) if text.count("```") == 2 else None
+    return fenced[1].strip() if fenced else text
+
+
+def _after_last(mark: re.Pattern[str], text: str) -> str | None:
+    found = list(mark.finditer(text))
+    return text[found[-1].end() :].strip() if found else None
+
+
+def _is_end(mark: re.Match[str]) -> bool:
+    return any(value for name, value in mark.groupdict().items() if name.endswith("end"))
+
+
+def _without_thinking(text: str, is_all: bool) -> str:
+    """Remove the first block of thinking, or all of them.
+
+    An end without a start closes thinking that the chat template opened. A start without an end runs to the end of
+    the text, unless the text ends in a tagged answer.
+    """
+    kept: list[str] = []
+    place, opened = 0, None
+    for mark in _THINKING_MARK.finditer(text):
+        if not _is_end(mark):
+            if not opened:
+                kept.append(text[place : mark.start()])
+                opened = mark
+        elif not opened or (mark["name"] or "").lower()[:4] == (opened["name"] or "").lower()[:4]:
+            kept, place, opened = kept if opened else [], mark.end(), None
+            if not is_all:
+                break
+    if not opened:
+        return "".join([*kept, text[place:]]).strip() if place else text
+    last = list(_ANSWER_MARK.finditer(text, opened.end()))[-2:]
+    is_answered = len(last) == 2 and _is_end(last[1]) and not text[last[1].end() :].strip()
+    return "".join([*kept, text[last[0].start() :] if is_answered else ""]).strip()
+
+
+def _inside_answer_tags(text: str) -> str:
+    """The text of each answer tag. One that is not closed runs to the end."""
+    marks = list(_ANSWER_MARK.finditer(text))
+    ends = [*(mark.start() for mark in marks[1:]), len(text)]
+    answers = [text[mark.end() : end].strip() for mark, end in zip(marks, ends, strict=False) if not _is_end(mark)]
+    if any(answers):
+        return "\n".join(dict.fromkeys(filter(None, answers)))
+    return _ANSWER_MARK.sub("", text).strip() if marks else text

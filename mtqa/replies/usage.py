@@ -1,0 +1,88 @@
+"""What a server bills for a call, from the `usage` of its response. Compatible servers each count in their own way."""
+
+from typing import Any
+
+from mtqa.schemas.calls import Usage
+
+TICKS_PER_DOLLAR = 1e10  # xAI's unit
+MOST_TOKENS = 2**40  # a larger number is no count
+
+
+def read_usage(counts: Any) -> Usage:
+    """Read the value of a response's `usage`, which may be absent or of any shape.
+
+    The result is partial unless both the input and the whole of the output are certain.
+    """
+    cached = _count(
+        counts,
+        "prompt_tokens_details.cached_tokens",
+        "input_tokens_details.cached_tokens",
+        "prompt_cache_hit_tokens",
+        "cache_read_input_tokens",
+    )
+    written = _count(
+        counts,
+        "prompt_tokens_details.cache_write_tokens",
+        "input_tokens_details.cache_write_tokens",
+        "cache_creation_input_tokens",
+    )
+    prompt = _count(counts, "prompt_tokens", "input_tokens")
+    # Anthropic's own names count what the cache served or took beside the input, and not within it.
+    is_beside = not _count(counts, "prompt_tokens") and _count(
+        counts, "cache_read_input_tokens", "cache_creation_input_tokens"
+    )
+    if prompt and (is_beside or cached + written > prompt):
+        prompt += cached + written
+
+    completion, total = _count(counts, "completion_tokens", "output_tokens"), _count(counts, "total_tokens")
+    reasoning = _count(
+        counts,
+        "completion_tokens_details.reasoning_tokens",
+        "output_tokens_details.reasoning_tokens",
+        "reasoning_tokens",
+    )
+    # OpenAI counts thinking within the completion, xAI beside it, and Gemini only in the total.
+    by_total = total - prompt if prompt else 0
+    output = max(by_total, completion + reasoning if reasoning > completion else completion)
+    is_output_sure = by_total > 0 or (completion > 0 and not 0 < reasoning <= completion)
+    return Usage(
+        input_tokens=prompt,
+        cached_tokens=cached,
+        output_tokens=output,
+        reasoning_tokens=max(reasoning, output - completion if completion else 0),
+        audio_tokens=_count(counts, "prompt_tokens_details.audio_tokens", "input_tokens_details.audio_tokens"),
+        cache_write_tokens=written,
+        stated_usd=_stated_cost(counts),
+        is_partial=not (prompt and is_output_sure),
+    )
+
+
+def _stated_cost(counts: Any) -> float | None:
+    """The cost in dollars, as OpenRouter, Perplexity, xAI and DeepInfra state it.
+
+    With the user's own provider key ("byok"), OpenRouter's cost is only its fee, and the provider bills the rest.
+    A cost of 0 is believed only where the server rules that out, since proxies write 0 for a price that they lack.
+    """
+    ticks = _number(counts, "cost_in_usd_ticks")
+    stated = ticks / TICKS_PER_DOLLAR if ticks else _number(counts, "cost", "cost.total_cost", "estimated_cost")
+    is_byok = counts.get("is_byok") if isinstance(counts, dict) else None
+    if is_byok:
+        upstream = _number(counts, "cost_details.upstream_inference_cost")
+        return upstream + (stated or 0) if upstream else None
+    return stated if stated or is_byok is False else None
+
+
+def _count(counts: Any, *paths: str) -> int:
+    """The first count above 0 among the dotted paths."""
+    return int(next(filter(None, (_number(counts, path) for path in paths)), 0))
+
+
+def _number(counts: Any, *paths: str) -> float | None:
+    """The first usable number among the dotted paths."""
+    for path in paths:
+        value = counts
+        for name in path.split("."):
+            value = value.get(name) if isinstance(value, dict) else None
+        if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < MOST_TOKENS:
+            return float(value)
+    return None

@@ -1,0 +1,137 @@
+"""Counting the calls of older releases again, from their stored responses, so that old workspaces show true costs.
+
+Those releases missed thinking that a server counts apart, cache writes and stated costs, and took partial usage for
+whole. The price of a call was not stored, so it is taken from the run's profile or worked out from the old costs.
+"""
+
+import json
+from dataclasses import dataclass, replace
+from math import isclose
+from typing import Any
+
+import duckdb
+
+from mtqa.replies.completions import parsed
+from mtqa.replies.usage import read_usage
+from mtqa.schemas.base import compact_json
+from mtqa.schemas.calls import PERHAPS_BILLED, Usage
+from mtqa.schemas.prices import BATCH_SHARE, Price, cost_of
+from mtqa.schemas.profile import Chat, Profile
+
+PAGE = 1_000  # responses held in memory at a time
+DEFAULT_CAP: int = Chat.model_fields["max_completion_tokens"].default
+_COLUMNS = {
+    "call_id": "BIGINT",
+    **dict.fromkeys((*Usage().tokens, "token_cap"), "BIGINT"),
+    **dict.fromkeys(("stated_usd", "cost_usd", "most_usd"), "DOUBLE"),
+    "is_partial": "BOOLEAN",
+}
+
+
+@dataclass(frozen=True)
+class _OldCall:
+    usage: Usage
+    call_id: int
+    is_batch: bool
+    is_error: bool
+    reason: str | None
+    request_bytes: int
+    cost_usd: float | None
+    most_usd: float | None
+
+
+def recount(connection: duckdb.DuckDBPyConnection) -> None:
+    """Fill in the calls that this release has not counted yet."""
+    groups = connection.execute(
+        "SELECT DISTINCT run_id, template_id, stage, model, strlen(body), profile, recipe "
+        "FROM calls JOIN templates USING (template_id) JOIN runs USING (run_id) WHERE is_partial IS NULL"
+    ).fetchall()
+    for run_id, template_id, stage, model, fixed_bytes, stored_profile, recipe in groups:
+        profile = Profile.model_validate_json(stored_profile)
+        maker = profile.makers_of(recipe).get(stage)
+        cap = maker.most_output_tokens if isinstance(maker, Chat) and maker.model == model else None
+        calls = _old_calls(connection, run_id, template_id, stage, fixed_bytes)
+        price = _price(calls, profile.price(model))
+        for start in range(0, len(calls), PAGE):
+            page = calls[start : start + PAGE]
+            usages = _usages(connection, page)
+            _update(connection, [_recounted(call, usages[call.call_id], price, cap) for call in page])
+
+
+def _old_calls(
+    connection: duckdb.DuckDBPyConnection, run_id: int, template_id: str, stage: str, fixed_bytes: int
+) -> list[_OldCall]:
+    rows = connection.execute(
+        "SELECT call_id, batch_id IS NOT NULL, status = 'error', reason, strlen(messages) + ?, cost_usd, most_usd, "
+        "input_tokens, cached_tokens, output_tokens, reasoning_tokens, coalesce(audio_tokens, 0) FROM calls "
+        "WHERE is_partial IS NULL AND run_id = ? AND template_id = ? AND stage = ? ORDER BY call_id",
+        [fixed_bytes, run_id, template_id, stage],
+    ).fetchall()
+    return [_OldCall(Usage(*row[7:]), *row[:7]) for row in rows]
+
+
+def _usages(connection: duckdb.DuckDBPyConnection, calls: list[_OldCall]) -> dict[int, Usage]:
+    rows = connection.execute(
+        "SELECT call_id, response FROM calls WHERE call_id BETWEEN ? AND ? AND call_id IN (SELECT unnest(?::BIGINT[]))",
+        [calls[0].call_id, calls[-1].call_id, json.dumps([call.call_id for call in calls])],
+    ).fetchall()
+    return {call_id: read_usage(parsed(response).get("usage")) for call_id, response in rows}
+
+
+def _recounted(call: _OldCall, usage: Usage, price: Price | None, cap: int | None) -> dict[str, Any]:
+    cost, most_usd = call.cost_usd, call.most_usd
+    if call.is_error:
+        is_lost = (call.reason or "").startswith(PERHAPS_BILLED)
+        usage = replace(call.usage, is_partial=is_lost)
+    elif cost == 0 and usage.stated_usd is None:  # a local model, or one whose price is 0
+        usage = usage if usage.input_tokens else call.usage
+    elif cost is None or usage != call.usage:
+        cost = cost_of(usage, price if cost is not None else None, call.is_batch)
+        if cost is None and price and usage.is_partial:  # so that a resumed budget keeps the call's whole share
+            most = Usage(input_tokens=usage.input_tokens or call.request_bytes, output_tokens=cap or DEFAULT_CAP)
+            most_usd = most_usd or price.most_of(most, call.is_batch)
+        elif cost is None:
+            most_usd = most_usd or call.cost_usd
+    own = {"cost_usd": cost, "most_usd": most_usd, "token_cap": cap}
+    return {"call_id": call.call_id, **vars(usage), **own}
+
+
+def _price(calls: list[_OldCall], in_profile: Price | None) -> Price | None:
+    """The price at which the calls were counted: the profile's, unless the command gave the model one of its own."""
+    priced = [call for call in calls if call.cost_usd]
+
+    def fits(price: Price) -> bool:
+        return all(isclose(price.of(c.usage, c.is_batch) or 0, c.cost_usd or 0, rel_tol=1e-6) for c in priced)
+
+    if not priced or (in_profile and fits(in_profile)):
+        return in_profile
+    solved = _solved_price(priced)
+    return solved if solved and fits(solved) else None
+
+
+def _solved_price(calls: list[_OldCall]) -> Price | None:
+    """Each old cost is a sum of tokens times rates, so enough different calls give the rates exactly."""
+    import numpy as np
+
+    tokens = np.array(
+        [
+            (u.input_tokens - u.cached_tokens - u.audio_tokens, u.output_tokens, u.cached_tokens, u.audio_tokens)
+            for u in (call.usage for call in calls)
+        ]
+    )
+    millionths = [1e6 * (call.cost_usd or 0) / (BATCH_SHARE if call.is_batch else 1) for call in calls]
+    is_used = [bool(column.any()) for column in tokens.T]
+    rates, _, rank, _ = np.linalg.lstsq(tokens, millionths, rcond=None)
+    if rank < sum(is_used) or not all(is_used[:2]):
+        return None
+    names = ("input", "output", "cached_input", "audio_input")
+    found = {name: max(float(rate), 0.0) for name, rate, used in zip(names, rates, is_used, strict=True) if used}
+    return Price.model_validate(found)
+
+
+def _update(connection: duckdb.DuckDBPyConnection, rows: list[dict[str, Any]]) -> None:
+    columns = ", ".join(f"{name} = new.{name}" for name in _COLUMNS if name != "call_id")
+    new = f"SELECT unnest(from_json(decode(?), '{json.dumps([_COLUMNS])}'), recursive := true)"
+    connection.execute(
+        f"UPDATE calls SET {columns} FROM ({new}) new WHERE calls.call_id = new.call_id", [compact_json(rows)]
+    )
