@@ -121,7 +121,8 @@ def test_a_judge_that_always_gives_five_catches_nothing_and_nothing_planted_is_e
     assert [share.count for share in found.judges[0].caught.values()] == [0] * 5
     assert "catches nothing" in found.headline()
     assert "catches nothing" in (built.dataset / "README.md").read_text()
-    assert folder_hashes(built.dataset) | {"README.md": ""} == before | {"README.md": ""}
+    card = dict.fromkeys(("README.md", ".mtqa"))  # the listing has the card's hash
+    assert folder_hashes(built.dataset) | card == before | card
     assert built.sql("FROM questions JOIN verdicts USING (item_id) ORDER BY ALL") == views
 
     assert mtqa.check(workspace=built.root, judge=True, sample=10).judges == mtqa.check(workspace=built.root).judges

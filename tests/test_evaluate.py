@@ -284,7 +284,6 @@ def test_a_class_captions_for_the_cap_path(published, evaluate, adapters, server
         ({"model": "adapters.mine:Mine", "comparator": "gpt-6-luna"}, r"no working caption\(\)"),
         ({"model": "adapters.absent:Mine"}, "No module named 'adapters.absent'"),
         ({"model": "flamingo"}, "Add --comparator"),
-        ({"model": AUDIO, "judge": "gpt-0"}, "has no model gpt-0"),
         ({"model": "absent.toml"}, r"absent\.toml: cannot be read"),
         ({"model": AUDIO, "audio_dir": "adapters"}, "6 of its 6 tracks have no audio"),
         ({"matching": "loose"}, "matching"),

@@ -54,7 +54,6 @@ def test_a_reply_that_breaks_the_rules_is_asked_for_again_with_the_reason(worksp
     ("script", "status"),
     [
         (lambda call: call.says("I think they are all fine."), "invalid"),
-        (lambda call: call.says(call.reply, finish_reason="length"), "cut_off"),
         (lambda call: call.says(None, refusal="I cannot help with that."), "refused"),
         (lambda call: web.json_response({"choices": [], "usage": {"prompt_tokens": 9}}), "invalid"),
     ],

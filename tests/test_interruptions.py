@@ -1,13 +1,18 @@
 """Real processes, really killed."""
 
 import asyncio
+import fcntl
 import json
 import os
+import pty
 import signal
 import subprocess
+import sys
+import termios
 import threading
 import time
 import uuid
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -21,6 +26,12 @@ pytestmark = pytest.mark.slow
 IN_FLIGHT = 2
 
 
+def default_signals():
+    """A shell's background job, and one under nohup, inherit them ignored."""
+    for name in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(name, signal.SIG_DFL)
+
+
 def start(workspace, *arguments):
     mark = uuid.uuid4().hex  # inherited by any process that the build starts
     process = subprocess.Popen(
@@ -30,7 +41,7 @@ def start(workspace, *arguments):
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background job inherits it ignored
+        preexec_fn=default_signals,
     )
     return process, mark
 
@@ -93,7 +104,9 @@ def test_a_build_killed_in_every_stage_gives_the_same_dataset(workspace, server,
     assert folder_hashes(workspace.dataset) == folder_hashes(clean.dataset)
 
 
-@pytest.mark.parametrize(("stop", "replies_land"), [(signal.SIGINT, True), (signal.SIGTERM, False)])
+@pytest.mark.parametrize(
+    ("stop", "replies_land"), [(signal.SIGINT, True), (signal.SIGHUP, True), (signal.SIGTERM, False)]
+)
 def test_a_signal_stops_the_build_and_says_how_to_go_on(workspace, server, library, stop, replies_land):
     release, is_held = hold(server, "compare", after=4)
     process, mark = start(workspace, library, "--profile", "paper")
@@ -119,3 +132,37 @@ def test_a_signal_stops_the_build_and_says_how_to_go_on(workspace, server, libra
     server.script = None
     workspace.build()
     assert server.counts["compare"] == 12 + (0 if replies_land else IN_FLIGHT)
+
+
+@pytest.mark.parametrize("is_a_script", [False, True], ids=["the command", "a script"])
+def test_closing_the_terminal_pays_for_no_call_twice(workspace, server, library, is_a_script):
+    def in_its_terminal():
+        default_signals()
+        fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+
+    script = f"import mtqa; mtqa.build('{library}', workspace='{workspace.root}', profile='paper', concurrency=2)"
+    command = [*COMMAND, "build", library, "--workspace", workspace.root, "--profile", "paper", "--concurrency", "2"]
+    release, is_held = hold(server, "compare", after=4)
+    window, terminal = pty.openpty()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    command = [sys.executable, "-c", script] if is_a_script else command
+    process = subprocess.Popen(command, **streams, start_new_session=True, preexec_fn=in_its_terminal)
+    os.close(terminal)
+    os.set_blocking(window, False)
+
+    def is_held_and_drawn():
+        with suppress(BlockingIOError):
+            os.read(window, 1 << 16)
+        return is_held()
+
+    wait_for(is_held_and_drawn)
+    os.close(window)
+    time.sleep(0.5)
+    process.send_signal(signal.SIGHUP)  # the shell passes on one more
+    time.sleep(0.5)
+    release.set()
+    assert process.wait() in (1, -signal.SIGINT)
+
+    server.script = None
+    workspace.build()
+    assert server.counts["compare"] == 12

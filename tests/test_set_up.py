@@ -38,11 +38,17 @@ def test_a_bad_key(workspace, server, library, monkeypatch):
     assert nothing_was_done(workspace, server)
 
 
-def test_a_retired_judge_is_found_before_stage_2_is_paid_for(workspace, server, library, profile):
-    message = refused(workspace, library, "--profile", profile('[judge]\nmodel = "gpt-5-mini"'))
-    assert "has no model gpt-5-mini" in message
-    assert all(model in message for model in MODELS)
-    assert nothing_was_done(workspace, server)
+def test_a_retired_judge_is_warned_of_at_the_start_and_its_first_call_decides(workspace, server, library, profile):
+    own = profile('[judge]\nmodel = "gpt-5-mini"')
+    result = workspace.cli("build", library, "--profile", own, "--concurrency", 1)
+
+    warning, _, rest = result.stderr.partition("Read files")
+    assert "does not list a model gpt-5-mini" in warning
+    assert all(model in warning for model in MODELS)
+    assert "`gpt-5-mini` does not exist" in rest
+    assert (result.exit_code, server.take_counts()["judge"]) == (1, 1)
+    workspace.build(profile=profile(""))
+    assert server.take_counts() == {"judge": 12}
 
 
 def test_where_models_cannot_be_listed_the_first_call_is_the_check(workspace, server, library):

@@ -12,7 +12,7 @@ import mtqa
 from mtqa.errors import InputError
 from mtqa.store import database
 from tests.conftest import LAB, Place
-from tests.music import captioned_library
+from tests.music import captioned_library, tone, write_wav
 
 MANUAL = (Path(__file__).parents[1] / "docs" / "store.md").read_text(encoding="utf-8")
 PROMISED = {
@@ -81,20 +81,60 @@ def test_an_older_store_is_migrated_when_it_is_opened(copy, tmp_path, monkeypatc
     assert copy.column("SELECT max(format) FROM migrations") == [len(database.MIGRATIONS)]
 
 
-@pytest.mark.parametrize("format", range(1, len(database.MIGRATIONS)))
-def test_a_store_of_an_earlier_format_opens_whole_and_its_calls_hit_the_cache(workspace, server, tmp_path, format):
-    """The rows are those that the release with that format wrote for this library, profile and these prompts."""
+def old_store(workspace, name, format):
+    """Fill the workspace from a file of rows. Each prompt of the release that wrote them was its stage's name."""
     (workspace.root / "prompts").mkdir(parents=True)
-    for stage in ("track_qa", "compare", "judge"):
+    for stage in ("caption", "track_qa", "compare", "judge"):
         (workspace.root / "prompts" / f"{stage}.md").write_text(stage)
-    rows = list(map(json.loads, (Path(__file__).parent / "stores" / f"format{format}.jsonl").read_text().splitlines()))
+    rows = list(map(json.loads, (Path(__file__).parent / "stores" / f"{name}.jsonl").read_text().splitlines()))
     with duckdb.connect(workspace.root / "mtqa.duckdb") as connection:
         connection.execute("CREATE TABLE migrations (format INTEGER NOT NULL, name VARCHAR NOT NULL)")
         for migration in database.MIGRATIONS[:format]:
             connection.execute(migration.read_text())
         for table, row in rows:
             connection.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", list(row.values()))
+    return rows
 
+
+def test_the_calls_that_format_4_counted_wrongly_are_counted_again(workspace):
+    """Each model of this store met another shape of `usage`. That of the blind test had a price of its own."""
+    old_store(workspace, "format4_misread", 4)
+    usage = {used.model: used for used in mtqa.status(workspace.root).usage}
+
+    assert usage["gpt-5.1"].output_tokens == 4 * 5200
+    assert usage["gpt-5.1"].cost_usd == pytest.approx(4 * (1000 * 1.25 + 5200 * 10) / 1e6)
+    assert usage["gpt-6.1-terra"].cost_usd == pytest.approx(4 * (200 * 1 + 800 * 1.25 + 200 * 5) / 1e6)
+    assert usage["gpt-6.2-sol"].cost_usd == pytest.approx(8 * (100 * 3 + 1000 * 7) / 1e6)
+    assert (usage["gpt-6-luna"].cost_usd, usage["gpt-6-luna"].unknown_calls) == (None, 4)
+    assert usage["gpt-audio-1.5"].cost_usd == pytest.approx(0.00553)
+    assert min(workspace.column("SELECT most_usd FROM calls WHERE is_partial")) > 8192 * 0.5 / 1e6
+    assert "Calls whose cost is unknown: 4. The others cost $0.2" in workspace.cli("status").stdout
+
+
+def test_what_format_4_took_for_captions_is_asked_again_and_its_genres_stay(workspace, server, tmp_path):
+    """Of the four stored captions, one broke off with an error and one is a refusal. No name gave a genre then."""
+    old_store(workspace, "format4_misread", 4)
+    own = tmp_path / "lab.toml"
+    own.write_text(f'{LAB}model = "gpt-6-luna"\n[caption]\nmaker = "openai"\nmodel = "gpt-audio-1.5"\nprovider = "lab"')
+    for number, tag in enumerate(("accordion", "guitar", "sad", "piano")):
+        write_wav(tmp_path / "music" / f"{tag}_Song{number}.wav", tone(number))
+    result = workspace.cli("build", tmp_path / "music", "--profile", own)
+
+    counts = server.take_counts()
+    assert (counts["caption"], counts["track_qa"]) == (2, 2)
+    assert "were stored as answers" in result.stderr
+    assert all(caption.startswith("A stand-in's") for caption in workspace.column("SELECT caption FROM captions"))
+    assert workspace.column("SELECT DISTINCT genre FROM tracks") == [None]
+
+    workspace.build(take_new_tags=True)
+    assert server.take_counts()["track_qa"] == 4
+    assert workspace.column("SELECT genre FROM tracks ORDER BY 1") == ["accordion", "guitar", "piano", "sad"]
+
+
+@pytest.mark.parametrize("format", range(1, len(database.MIGRATIONS)))
+def test_a_store_of_an_earlier_format_opens_whole_and_its_calls_hit_the_cache(workspace, server, tmp_path, format):
+    """The rows are those that the release with that format wrote for this library, profile and these prompts."""
+    rows = old_store(workspace, f"format{format}", format)
     status = mtqa.status(workspace.root)
     assert (status.current.kept, [model.calls for model in status.usage]) == (2, [3, 6])
     assert status.cost_usd > 0

@@ -59,8 +59,8 @@ def visible(text: str) -> str:
 
     The result is empty if the model only thought. A whole JSON object keeps any tags that its strings hold.
     """
-    if _is_object(text):
-        return text
+    if _is_object(bare := _unfenced(text)):
+        return bare
     for start, end in _SPOKEN_THINKING:
         if start.match(text):
             text = _END_TOKEN.sub("", _after_last(end, text) or "")

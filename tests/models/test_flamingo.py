@@ -186,7 +186,39 @@ def test_a_hub_name_is_loaded_through_the_hubs_cache(
     assert workspace.sql("FROM results") == []
 
     workspace.build(music, profile=flamingo(model="lab/tiny-flamingo"))
-    assert workspace.column("SELECT DISTINCT source FROM captions") == ["Music Flamingo (lab/tiny-flamingo)"]
+    assert workspace.sql("SELECT DISTINCT source, checkpoint_commit FROM captions") == [
+        ("Music Flamingo (lab/tiny-flamingo)", commit)
+    ]
+    assert f"checkpoint at commit `{commit}`: 6." in (workspace.dataset / "README.md").read_text()
+
+
+def test_a_downloaded_folder_knows_its_commit_and_another_has_none(checkpoint, music, tmp_path):
+    def commit(folder):
+        model = loaded(folder)
+        return json.loads(model.generate("Describe.", [model.prepare(music / "short.wav")])[0][0])["commit"]
+
+    notes = shutil.copytree(checkpoint, tmp_path / "got") / ".cache" / "huggingface" / "download"
+    notes.mkdir(parents=True)
+    (notes / "config.json.metadata").write_text(f"{'b' * 40}\n{'c' * 40}\n1.5\n")
+    assert (commit(tmp_path / "got"), commit(checkpoint)) == ("b" * 40, None)
+
+
+def test_max_seconds_captions_again_only_the_tracks_that_it_cuts(workspace, server, flamingo, music, batches):
+    workspace.build(music, profile=flamingo())
+    before = captions(workspace)
+    workspace.build(profile=flamingo('max_seconds = 45\nattention = "eager"'))
+
+    assert batches == [6, 2]
+    assert {name for name, caption in captions(workspace).items() if caption != before[name]} == {"edge", "huge"}
+    heard = "SELECT name, heard_seconds FROM captions JOIN tracks USING (track_id) WHERE heard_seconds ORDER BY 1"
+    assert workspace.sql(heard) == [("edge", 45), ("huge", 45)]
+
+
+def test_the_attention_reaches_the_model_and_one_that_cannot_run_is_found_early(checkpoint):
+    config = loaded(checkpoint, attention="eager")._model.config
+    assert {part._attn_implementation for part in (config.text_config, config.audio_config)} == {"eager"}
+    with pytest.raises(InputError, match='attention = "flash_attention_2" cannot be used here'):
+        MusicFlamingo(Flamingo(maker="flamingo", model=str(checkpoint), attention="flash_attention_2")).check()
 
 
 def test_the_older_checkpoints_classes_and_bfloat16_work(tmp_path, music):

@@ -41,6 +41,7 @@ class StandIn:
 
     def __init__(self, port=0, latency=0.0, keeps_calls=True):
         self.latency, self.script, self.lists_models = latency, None, True
+        self.shutdowns = {}  # by model, as the listing gives them
         self.calls, self.counts, self.listings = [], Counter(), 0
         self.limit, self.turned_away, self.billed, self.batches = None, 0, [], Batches(self)
         self.in_flight = self.most_in_flight = 0
@@ -92,6 +93,7 @@ class StandIn:
         if not self.lists_models:
             raise web.HTTPNotFound
         models = [{"id": name, "object": "model", "created": 0, "owned_by": "stand-in"} for name in MODELS]
+        models = [model | {"shutdown_date": self.shutdowns.get(model["id"])} for model in models]
         return web.json_response({"object": "list", "data": models})
 
     async def _complete(self, request):
