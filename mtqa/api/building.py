@@ -119,7 +119,10 @@ def export_dataset(
     audio: bool = True,
     recipe: str = MAIN_RECIPE,
 ) -> Path:
-    """Write the current dataset to `out`, which must be new, empty, or an earlier export; by default to `dataset/`."""
+    """Write the current dataset to `out`, which must be new, empty, or an earlier export; by default to `dataset/`.
+
+    Only the files that an earlier export wrote are replaced.
+    """
     from mtqa.flows.publish import publish_current
 
     place = Workspace.at(workspace)
