@@ -17,9 +17,10 @@ def report(summary: Summary) -> None:
             for s in estimate.stages
         ]
     else:
+        where = f"In {summary.dataset}" if summary.dataset else "The dataset was not replaced."
         lead = (
             f"Kept {summary.kept:,} of {summary.made:,} {summary.unit} from {summary.tracks:,} tracks. Rejected "
-            f"{summary.rejected:,}, failed {summary.failed:,}. Cost: {dollars(summary.cost_usd)}. In {summary.dataset}"
+            f"{summary.rejected:,}, failed {summary.failed:,}. Cost: {dollars(summary.cost_usd)}. {where}"
         )
         table = [("Stage", "Done", "Cached", "Failed", "Calls", "Maker")] + [
             (s.stage, f"{s.done:,}", f"{s.cached:,}", f"{s.failed:,}", f"{s.calls:,}", ", ".join(s.makers))

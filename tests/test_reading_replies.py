@@ -131,6 +131,7 @@ def test_a_reply_without_sound_json_says_what_is_wrong(text, fault):
     [
         ("yes_no", "Yes, both are here.\nOne is softer.\n**Answer:** No", "no"),
         ("yes_no", "Answer: yes\nWait, the drums of the other are louder.\nFinal answer: no", "no"),
+        ("yes_no", "Answer: No\nExplanation: yes, both have drums, but they are equally loud.", "no"),
         ("yes_no", "Maybe yes at first. Answer: no", "no"),
         ("yes_no", '{"reasoning": "Yes, one is louder.", "answer": "no"}', "no"),
         ("yes_no", "No, I do not hear any audio.", None),

@@ -7,7 +7,7 @@ import re
 import unicodedata
 
 from mtqa.replies.refusals import refuses_to_hear
-from mtqa.replies.text import final_answer
+from mtqa.replies.text import answer_line, final_answer
 from mtqa.schemas.benchmark import Item
 from mtqa.schemas.predictions import FAILED
 
@@ -71,6 +71,11 @@ def read_answer(item: Item, reply: str) -> str | None:
     reply = final_answer(reply)
     if refuses_to_hear(reply) and not re.search(_LEAD, reply, re.IGNORECASE):
         return None
+    line = answer_line(reply) if len(reply.split()) > LEAST_EXPLAINED else None
+    return (line and _read(item, line)) or _read(item, reply)
+
+
+def _read(item: Item, reply: str) -> str | None:
     if item.type == "choice":
         return _slot(_MARKUP.sub(" ", unicodedata.normalize("NFKC", reply).replace("’", "'")).strip())
     text = _LETTER.sub(r"Track \1", _ARTICLE.sub(r"\1", item.sided(reply)))

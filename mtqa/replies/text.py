@@ -99,6 +99,14 @@ def sentence_answer(text: str) -> str:
     return answer[label.end() :].strip() if label else answer
 
 
+def answer_line(text: str) -> str | None:
+    """For a text that begins with its only "Answer:" label, that label and its line, without the explanation below."""
+    labels = list(_ANSWER_LINE.finditer(text))
+    if len(labels) != 1 or text[: labels[0].start()].strip():
+        return None
+    return "Answer: " + text[labels[0].end() :].strip().partition("\n")[0]
+
+
 def json_objects(text: str) -> Iterator[dict[str, Any]]:
     """Each JSON object that stands in a text, in order, without those that are inside another."""
     place = broken = 0
