@@ -17,11 +17,12 @@ from mtqa.errors import InputError, ItemError
 from mtqa.providers.chat_bodies import audio_part
 from mtqa.providers.checkpoint import Checkpoint
 from mtqa.providers.flamingo import MusicFlamingo, read_caption
-from mtqa.replies.completions import heard, reply_text
+from mtqa.replies.completions import caption_text, reply_text
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.prices import FREE
 from mtqa.schemas.profile import AudioChat
 from mtqa.schemas.tracks import Caption, Track
+from mtqa.store import counts
 from mtqa.tasks.build import Build
 from mtqa.tasks.captioner import Clip, captioning
 from mtqa.tasks.offline.describe import CAPTIONER
@@ -56,6 +57,11 @@ def caption_tracks(build: Build, tracks: Iterable[Track], total: int, measured_i
         else:
             facts = ((track.track_id, measurements[track.track_id], track.genre) for track in todo)
             compute(stage, CAPTIONER, (Job(i, (m, genre), [m.model_dump(), genre]) for i, m, genre in facts))
+    if todo and (cleaned := counts.read_differently(build.run.stored, "caption")):
+        build.run.progress.say(
+            f"Warning: stored captions that held the model's thinking, which is now left out: {cleaned:,}. "
+            "What was written from them is paid for again. Ctrl-C stops that, and --dry-run shows the cost."
+        )
     _warn(stage, (caption for _, caption in build.run.stored.artifacts("caption", Caption)))
 
 
@@ -93,7 +99,7 @@ def _ask_server(track: Track, duration: float, max_seconds: float) -> Ask:
     return Ask(
         track.track_id,
         {"audio": track.track_id, "seconds": seconds},
-        lambda response: Caption(caption=heard(reply_text(response)).strip(), heard_seconds=seconds),
+        lambda response: Caption(caption=caption_text(reply_text(response)), heard_seconds=seconds),
         partial(_clip, track.path, max_seconds),
         audio_seconds=seconds or duration,
     )

@@ -16,7 +16,10 @@ FEWEST_THAT_ARE_MANY, ALWAYS_MANY = 3, 100
 
 
 def require_earlier_tracks(build: Build, stage: Stage, found: Set[str]) -> None:
-    """`found` has the ids of all the tracks that could be read. A dry run only warns."""
+    """`found` has the ids of all the tracks that could be read, and have their questions if the library gives those.
+
+    A dry run only warns.
+    """
     if build.allows_missing or build.run.stored.is_trial:
         return
     earlier = runs.last_measured_run(build.run.connection, build.run.stored.recipe)
@@ -26,9 +29,11 @@ def require_earlier_tracks(build: Build, stage: Stage, found: Set[str]) -> None:
     lost = known - found
     if len(lost) < min(max(MANY_SHARE * len(known), FEWEST_THAT_ARE_MANY), ALWAYS_MANY):
         return
+    or_questions = ", or have no single-track questions" if build.questions else ""
     example = earlier.artifact("scan", min(lost), Track).path
     fault = (
-        f"{len(lost):,} of the {len(known):,} tracks of run {earlier.run_id} are missing or changed, such as {example}."
+        f"{len(lost):,} of the {len(known):,} tracks of run {earlier.run_id} are missing or changed{or_questions}, "
+        f"such as {example}."
     )
     way_on = "Put the files back, or add --allow-missing to go on without them, which may pay for new pairs."
     if not build.run.is_dry:

@@ -54,10 +54,10 @@ def scan(build: Build) -> None:
         tracks[track_id] = _merged(track_id, entries, [embedded[entry.path] for entry in entries])
         skipped.update(_other_copies(tracks[track_id], entries))
     _keep_paid_tags(build, stage, tracks, copies)
-    require_earlier_tracks(build, stage, tracks.keys())
-    skipped.update(_admit(build, tracks))
     if build.questions:
         skipped.update(_keep_questioned(build, tracks, copies))
+    require_earlier_tracks(build, stage, tracks.keys())
+    skipped.update(_admit(build, tracks))
     if build.listed:
         skipped.update(_keep_listed(build, stage, tracks, copies))
     for track_id, track in tracks.items():

@@ -22,7 +22,7 @@ from mtqa.schemas.options import RunOptions
 from mtqa.schemas.predictions import Said
 from mtqa.schemas.prices import LIST_PRICES, Price, cost_of
 from mtqa.store.workspace import Workspace
-from tests.conftest import Place
+from tests.conftest import LAB, Place, bill
 from tests.standin.replies import completion
 
 PRICE = Price(input=4, cached_input=0.4, cache_write=5, output=10)
@@ -171,9 +171,34 @@ def test_a_build_on_a_server_that_hides_its_thinking_keeps_its_budget_and_report
     server.script = lambda call: web.json_response(completion(call.body, call.reply) | {"usage": usage})
     assert workspace.cli("build", *lab.arguments, "--budget", 1).exit_code == 1
 
-    bill = server.counts["track_qa"] * (1000 * 1.25 + 5200 * 10) / 1e6
-    assert (list(server.counts), 0.9 < bill <= 1) == (["track_qa"], True)
-    assert mtqa.status(workspace.root).cost_usd == pytest.approx(bill)
+    usd = server.counts["track_qa"] * (1000 * 1.25 + 5200 * 10) / 1e6
+    assert (list(server.counts), 0.9 < usd <= 1) == (["track_qa"], True)
+    assert mtqa.status(workspace.root).cost_usd == pytest.approx(usd)
+
+
+@pytest.mark.parametrize(
+    ("usage", "usd", "more", "batch"),
+    [
+        ({"prompt_tokens": 1000, "completion_tokens": 200, "total_tokens": 31_000}, 0.151, "", False),
+        ({"completion_tokens": 200, "total_tokens": 31_000}, 0.151, "", False),
+        ({"prompt_tokens": 1000, "completion_tokens": 200, "total_tokens": 31_000}, 0.151 / 2, "", True),
+        ({"cost": 0.3}, 0.3, '[prices]\n"gpt-6.1-terra" = { input = 0, output = 0 }', False),
+    ],
+    ids=["only in a later stage", "without a count of the input", "in a batch", "at a price of 0"],
+)
+def test_a_build_keeps_its_budget_when_bills_pass_the_cap(workspace, server, lab, tmp_path, usage, usd, more, batch):
+    def script(call):
+        return (
+            web.json_response(completion(call.body, call.reply) | {"usage": usage}) if call.stage == "judge" else None
+        )
+
+    server.script, server.latency = script, 0.01
+    (own := tmp_path / "own.toml").write_text(LAB + more)
+    with pytest.raises(BudgetError, match="going by the server's bills"):
+        lab.build(workspace, profile=own, budget=1, batch=batch)
+    calls = sum(call.stage == "judge" for call in server.calls)
+    others = bill(server.billed[: 20 if more else 60])
+    assert 0 < calls * usd <= 1 - others
 
 
 def test_a_price_without_cache_write_takes_a_quarter_more_than_input():

@@ -172,8 +172,8 @@ def test_genres_that_an_older_release_did_not_read_repay_nothing_unless_asked(wo
     rows = [{"path": row["path"], "caption": row["caption"]} for row in captioned_rows(tmp_path, range(3))]
     (own := tmp_path / "lab.toml").write_text(LAB)
     workspace.build(write_manifest(tmp_path / "m.csv", rows), profile=own)
-    with duckdb.connect(workspace.root / "mtqa.duckdb") as store:  # as that release stored its settings
-        store.execute("""UPDATE runs SET settings = json_merge_patch(settings, '{"audio_dirs": null}')""")
+    with duckdb.connect(workspace.root / "mtqa.duckdb") as store:  # as the migration marks that release's runs
+        store.execute("UPDATE runs SET reader = 0")
     write_manifest(tmp_path / "m.csv", [row | {"Genres": "rock"} for row in rows])  # a heading that it passed over
     server.take_counts()
 

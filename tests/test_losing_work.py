@@ -44,7 +44,16 @@ def test_an_export_replaces_its_own_files_and_leaves_all_others(demo, tmp_path, 
     (out / "empty").rmdir()
     add(clean := export(demo, tmp_path / "clean", second), *USERS_FILES)
     assert folder_hashes(out) == folder_hashes(clean)
-    assert sorted(file.name for file in tmp_path.iterdir()) == ["clean", "pub"]
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["clean", "pub", *["pub.replaced"] * is_old]
+
+
+def test_what_may_be_the_users_in_an_older_export_is_kept_beside_it(demo, tmp_path):
+    out = export(demo, tmp_path / "pub", "hf")
+    (out / ".mtqa").write_text(OLD_MARK)
+    add(out, "README.md", "train/metadata.jsonl")
+    export(demo, out, "hf")
+    add(tmp_path / "wanted", "README.md", "train/metadata.jsonl")
+    assert folder_hashes(tmp_path / "pub.replaced") == folder_hashes(tmp_path / "wanted")
 
 
 def test_an_older_export_does_not_claim_the_names_of_other_formats(demo, tmp_path):

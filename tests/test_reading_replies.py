@@ -11,7 +11,7 @@ import mtqa
 from mtqa.engine.structured import parse
 from mtqa.metrics.answers import read_answer
 from mtqa.providers.flamingo import read_caption
-from mtqa.replies.completions import MOST_ANSWER_CHARACTERS, reply_text
+from mtqa.replies.completions import MOST_ANSWER_CHARACTERS, caption_text, reply_text
 from mtqa.replies.refusals import refuses_to_hear
 from mtqa.replies.text import final_answer, sentence_answer, visible
 from mtqa.schemas.benchmark import Item
@@ -76,6 +76,23 @@ def test_a_caption_a_sentence_an_answer_and_json_are_found_behind_each_form_of_t
     assert parse(wrapped(wrapping, '{"why": "w", "score": 5}'), Scored).score == 5
 
 
+def test_a_caption_is_what_follows_its_working_and_a_word_in_brackets_is_no_tag():
+    def caption(text):
+        return caption_text(reply_text(response(text)))
+
+    assert caption("Let me listen. Maybe rock? No.\nAnswer: A warm jazz tune.") == "A warm jazz tune."
+    assert caption(text := "Call and <response> vocals. The answer: an organ.") == text
+    with pytest.raises(BadReplyError, match="thinking that cannot be told from the caption"):
+        caption("Thinking Process:\n1. Maybe jazz.\n\nA warm jazz tune.")
+    assert sentence_answer("Thinking Process:\n1. Maybe jazz.\n\nTrack A is warm.") == "Track A is warm."
+    assert sentence_answer("Answer: Track A is warm.") == "Track A is warm."
+
+
+def test_a_mention_of_the_format_does_not_take_the_place_of_the_reply():
+    found = Scored(why="A reason of some length, as real replies have. " * 3, score=4)
+    assert parse(f'{found.model_dump_json()} I did not use {{"why": "", "score": 0}}.', Scored) == found
+
+
 def test_thinking_in_parts_of_its_own_is_left_out():
     parts = [{"type": "thinking", "text": "Hm."}, {"text": "Hm.", "thought": True}, {"type": "text", "text": "Slow."}]
     assert reply_text(response(parts)) == "Slow."
@@ -95,6 +112,7 @@ def test_thinking_alone_is_no_answer(text):
         'A draft: {"why": "x", "score": 2}. On second thoughts:\nJSON',
         'JSON\nAs a note: {"unsure": true}',
         "[JSON]",
+        "My thinking is in <think> tags as usual. Result:\nJSON",
         "Answer: JSON",
     ],
 )
@@ -132,6 +150,13 @@ def test_a_reply_without_sound_json_says_what_is_wrong(text, fault):
         ("yes_no", "Yes, both are here.\nOne is softer.\n**Answer:** No", "no"),
         ("yes_no", "Answer: yes\nWait, the drums of the other are louder.\nFinal answer: no", "no"),
         ("yes_no", "Answer: No\nExplanation: yes, both have drums, but they are equally loud.", "no"),
+        ("yes_no", "Answer: Yes\n\nQuestion: Is Track A slower than Track B?\nAnswer: No", "yes"),
+        ("yes_no", "Yes. Answer: both have vocals.", "yes"),
+        ("yes_no", "\\boxed{yes}\n\n\\boxed{no}", None),
+        ("short_answer", 'Draft {"answer": "Track A"}, but that is wrong.\n\nAnswer: Track B', "Track B"),
+        ("short_answer", 'Form: {"answer": "Track A"}\nAfter listening I choose:\n{"answer": "Track B"}', "Track B"),
+        ("short_answer", "Answer: Track A (if faster is meant)\nAnswer: Track B (if slower is meant)", None),
+        ("short_answer", "Track B\nThe answer is: based on tempo.", "Track B"),
         ("yes_no", "Maybe yes at first. Answer: no", "no"),
         ("yes_no", '{"reasoning": "Yes, one is louder.", "answer": "no"}', "no"),
         ("yes_no", "No, I do not hear any audio.", None),
@@ -169,6 +194,11 @@ def test_every_reported_reply_is_read_as_stated():
         "It looks like you haven't provided any audio.",
         "Sure! Please upload the audio file you'd like me to describe.",
         "I'm sorry, but I can't assist with that.",
+        "I'm sorry, I cannot analyze audio at this time.",
+        "I cannot hear audio as I am a text model.",
+        "Sorry, I can't access audio files from here.",
+        "I don't have audio processing capabilities.",
+        "This model does not support audio input.",
     ],
 )
 def test_a_refusal_to_hear_is_known_and_is_no_caption(text):
@@ -184,6 +214,8 @@ def test_a_refusal_to_hear_is_known_and_is_no_caption(text):
         "I can't hear the track's lyrics clearly.",
         "A ballad whose chorus is “I can't hear the music, so I dance”.",
         "I don't hear any drums.",
+        "I can't hear any sound from the left channel.",
+        "A dark rap. The lyrics plead: I can't hear the music, and the beat drops.",
     ],
 )
 def test_what_is_said_of_the_music_is_no_refusal(text):

@@ -181,3 +181,11 @@ def test_a_table_of_questions_that_cannot_be_used_is_named_before_any_call(
     with pytest.raises(InputError, match=cause):
         workspace.build(library, profile=profile(OWN_QUESTIONS))
     assert not server.counts
+
+
+def test_a_table_of_questions_that_is_half_there_stops_a_resume(workspace, server, profile, library):
+    write_manifest(library.with_name("track_qa.csv"), questions(range(6)))
+    workspace.build(library, profile=profile(OWN_QUESTIONS))
+    write_manifest(library.with_name("track_qa.csv"), questions(range(3)))
+    with pytest.raises(InputError, match=r"3 of the 6 tracks .* no single-track questions"):
+        workspace.build()

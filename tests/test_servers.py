@@ -79,6 +79,18 @@ def test_what_is_no_caption_fails_and_no_question_on_it_is_paid_for(
     assert "A tone." in workspace.column("SELECT caption FROM captions")
 
 
+def test_a_stored_caption_that_loses_its_thinking_is_warned_of(workspace, server, profile, tmp_path, monkeypatch):
+    for number in range(2):
+        write_wav(tmp_path / "music" / f"{number}.wav", tone(number))
+    server.script = lambda call: call.says(f"Hm.</think>{call.reply}") if call.stage == "caption" else None
+    with monkeypatch.context() as older:
+        older.setattr("mtqa.replies.completions.visible", str)
+        workspace.build(tmp_path / "music", profile=profile(SERVED_CAPTIONS))
+
+    warnings = ["which is now left out: 2." in workspace.cli("build", *more).stderr for more in (["--dry-run"], [], [])]
+    assert (warnings, server.counts["caption"]) == ([True, True, False], 2)
+
+
 @pytest.mark.parametrize("more", [{}, {"usage": {"prompt_tokens": 5}}, {"choices": [{"message": {"content": "{"}}]}])
 def test_no_credit_inside_http_200_stops_the_build_and_is_no_reply(workspace, server, three, more):
     server.script = lambda _: web.json_response({"error": {"code": 402, "message": "Insufficient credits"}} | more)

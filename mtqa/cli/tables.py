@@ -181,7 +181,7 @@ def _print_usage(status: Status) -> None:
     if batched := sum(u.batch_calls for u in status.usage):
         say(f"Calls in batches, at half price: {batched:,}.")
     if lost := sum(u.lost_calls for u in status.usage):
-        say(f"Not counted: {lost:,} calls that brought no reply and may have been billed.")
+        say(f"Failed calls that may have been billed, and are not counted: {lost:,}.")
     if written := sum(u.cache_write_tokens for u in status.usage):
         say(f"Input tokens that were billed as cache writes: {written:,}.")
     if status.cost_usd is None:

@@ -21,6 +21,7 @@ from mtqa.schemas.calls import CallError, Message
 from mtqa.schemas.prices import dollars
 
 QUEUE_SHARE = 0.8  # of a cap on queued tokens that the server names, since our count of them is rough
+FIRST_ROUND_SHARE = 0.1  # of the budget, until a stage has bills to show that the server keeps to the price and the cap
 LEAST_BUDGET_SHARE = 0.05  # a round can take a day, so one that the budget cuts smaller than this is not worth it
 
 
@@ -64,6 +65,7 @@ class Batching:
     def _submit(self, ticket: int) -> float:
         """One round: as much as the budget and the server's queue take. Returns its tokens."""
         meter, tokens, usd = self._run.meter, 0.0, 0.0
+        most_usd = FIRST_ROUND_SHARE * meter.budget if meter.budget and not self._ledger.has_replies() else math.inf
         with tempfile.TemporaryFile() as lines:
             parcel = _Parcel(lines)
             for key, ask, messages in self._wanted():
@@ -74,7 +76,7 @@ class Batching:
                     if usd <= LEAST_BUDGET_SHARE * (meter.budget or 0) and usd == parcel.most_usd:
                         raise meter.stop(f"each request of the next batch could cost {dollars(own_usd)}")
                     break
-                if tokens and tokens + own_tokens > self._queue_tokens:
+                if tokens and (tokens + own_tokens > self._queue_tokens or usd + own_usd > most_usd):
                     break
                 line = self._consignments.api.line(key, self._ledger.template, messages)
                 if parcel.requests and not parcel.has_room(line):

@@ -72,8 +72,8 @@ class Consultation:
             if not self._pool:
                 self._inquiry.before_paying()
                 self._pool = Pool(self._run.stored.settings.concurrency, self._model.connect)
-                maker, template = self._ledger.maker, self._ledger.template
-                self._gate = Gate(maker, template, self._pace, self._run.meter, self._pool, self._run.progress)
+                run, ledger = self._run, self._ledger
+                self._gate = Gate(ledger.maker, self._pace, run.meter, self._pool, run.progress, lambda: ledger.bills)
             self._waiting[key] = [ask]
             self._pool.submit(partial(self._converse, key, ask, history))
 

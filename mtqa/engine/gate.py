@@ -12,7 +12,7 @@ from mtqa.engine.pace import PROBE_SECONDS, Pace, Turn
 from mtqa.engine.pool import Pool
 from mtqa.engine.progress import Progress
 from mtqa.errors import StoppedError
-from mtqa.schemas.calls import Quotas, Template
+from mtqa.schemas.calls import Quotas
 from mtqa.schemas.prices import dollars
 
 LONGEST_WAIT_SECONDS = 900  # beyond it lies a limit per day, which the user should hear of
@@ -23,9 +23,10 @@ class Gate:
     """Used on the pool's loop alone."""
 
     def __init__(
-        self, maker: str, template: Template, pace: Pace, meter: Meter, pool: Pool[Any, Any], progress: Progress
+        self, maker: str, pace: Pace, meter: Meter, pool: Pool[Any, Any], progress: Progress, bills: Callable[[], int]
     ) -> None:
-        self._template = template
+        """`bills` gives the number of the stage's calls that have ended with a bill."""
+        self._bills = bills
         self._maker, self._pace, self._meter, self._pool, self._progress = maker, pace, meter, pool, progress
         self._queue = asyncio.Lock()  # first come, first served
         self._one_ended = asyncio.Event()
@@ -69,9 +70,9 @@ class Gate:
 
     def _wait(self, tokens: float, most_usd: float) -> float:
         self._pool.check()
-        # Under a budget, one call goes alone and each bill lets one more be in flight. So a server that bills more
-        # than its price and the cap allow shows it before many calls are under way.
-        if self._meter.budget is not None and self._pace.in_flight > self._meter.replies(self._template):
+        # Under a budget, a stage's first call goes alone and each bill lets one more be in flight. So a server that
+        # bills more than its price and the cap allow shows it before many calls are under way.
+        if self._meter.budget is not None and self._pace.in_flight > self._bills():
             return math.inf
         if self._meter.has_room(self._held + most_usd):
             return self._pace.wait(tokens, time.monotonic())

@@ -23,8 +23,8 @@ NO_ANSWERS = (
     "Their items count as new, and a build asks for them again."
 )
 OVERRUN = (
-    "{maker} bills more for a call than its price and max_completion_tokens allow. The budget now holds "
-    "twice as much for each call as the worst one seen. Check the price, and the model's own limit on thinking."
+    "{maker} bills more for a call than its price and max_completion_tokens allow, so the budget now holds "
+    "more for each call. Check the price, and the model's own limit on thinking."
 )
 
 
@@ -65,6 +65,7 @@ class Ledger:
         """`token_cap` is the cap on replies, where it is not part of the template."""
         self.stage, self.template, self.maker, self.price = stage, template, maker, price
         self.token_cap = token_cap
+        self.bills = 0  # calls of this run that have ended with one
         self._run = stage.run
         self.template_id = keys.template_id(template)
         self._index = cache.call_index(self._run.connection, self.template_id)
@@ -184,12 +185,14 @@ class Ledger:
         meter, is_batch = self._run.meter, bool(batch_id)
         cost = cost_of(usage, self.price, is_batch)
         if cost is None and self.price and most_usd:  # the part that was counted may be more than the share already
-            most_usd = max(most_usd, self.price.most_of(replace(usage, is_partial=False), is_batch))
+            counted = replace(usage, input_tokens=usage.input_tokens or 1, is_partial=False)
+            most_usd = max(most_usd, self.price.most_of(counted, is_batch))
         if has_failed and cost is None and usage.is_partial:
             meter.add_lost(self.template, usage, most_usd)
         else:
             meter.add(self.template, usage, cost, most_usd, is_batch)
-        if most_usd:
+            self.bills += 1
+        if meter.budget is not None:
             self._note_overrun(usage, cost or 0, most_usd, is_batch)
         return {"cost_usd": cost, "most_usd": most_usd if cost is None else None}
 
@@ -198,7 +201,7 @@ class Ledger:
         self.overrun.note(usage, self.token_cap, self.price, is_batch)
         if self.overrun == before and cost > most_usd:
             self.overrun.usd = max(self.overrun.usd, cost)
-        if self.overrun != before:
+        if cost > most_usd or replace(self.overrun, usd=before.usd) != before:
             self._run.progress.warn_once([OVERRUN.format(maker=self.maker)])
 
     def settle(self, key: str, ask: Ask, outcome: Answer | str, is_cached: bool) -> None:

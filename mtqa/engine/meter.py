@@ -29,7 +29,7 @@ class Overrun:
 
     output_tokens: int = 0  # of the longest reply that passed its cap, as where thinking is not capped
     markup: float = 0  # the highest ratio of a stated cost to the tokens' price, if it is above 1
-    usd: float = 0  # of the most expensive call that cost more than was held for it all the same
+    usd: float = 0  # of the most expensive call whose cost neither its tokens nor the other two explain
 
     def note(self, usage: Usage, cap: int | None, price: Price | None, is_batch: bool) -> None:
         if cap and usage.output_tokens > cap:
@@ -37,6 +37,8 @@ class Overrun:
         priced = price and usage.stated_usd and price.of(usage, is_batch)
         if priced and usage.stated_usd and usage.stated_usd > ROUNDING * priced:
             self.markup = max(self.markup, usage.stated_usd / priced)
+        elif usage.stated_usd and not priced:
+            self.usd = max(self.usd, usage.stated_usd)
 
     def most_usd(self, text_bytes: int, audio_seconds: float, cap: int, price: Price, is_batch: bool) -> float:
         """The share of the budget to hold for a call."""
@@ -68,11 +70,6 @@ class Meter:
         self._count(template, 0, lost_calls=1, **usage.tokens)
         self._doubted += most_usd
 
-    def replies(self, template: Template) -> int:
-        """How many of this run's calls to the template's model have ended with a bill."""
-        used = self._used.get((template.provider, template.model))
-        return used.calls if used else 0
-
     def _count(self, template: Template, cost: float | None, **counts: int) -> None:
         model = template.provider, template.model
         before = self._used.get(model) or ModelUsage(
@@ -89,9 +86,15 @@ class Meter:
     def stop(self, why: str) -> BudgetError:
         unknown = self._doubted + sum(self.held.values())
         doubted = f" (and up to {dollars(unknown)} on calls or open batches whose cost is unknown)" if unknown else ""
+        has_overrun = any(overrun != Overrun() for overrun in self.overruns.values())
+        cause = (
+            "going by the server's bills, which have passed the price or the cap on tokens"
+            if has_overrun
+            else "mostly for a reply as long as the profile's max_completion_tokens allows"
+        )
         return BudgetError(
             f"The budget of {dollars(self.budget)} is reached: this run spent {dollars(self._spent)}{doubted}, and "
-            f"{why}, mostly for a reply as long as the profile's max_completion_tokens allows. "
+            f"{why}, {cause}. "
             "All finished work is stored. To resume, run it again with the --budget that it may spend next."
         )
 

@@ -11,6 +11,7 @@ from mtqa.schemas.base import describe
 from mtqa.schemas.calls import BadReplyError
 
 R = TypeVar("R", bound=BaseModel)
+LEAST_SHARE = 0.25  # of the largest JSON object in a reply; a smaller, invalid one only mentions the format
 _JSON_TYPES = {str: "string", int: "integer", bool: "boolean", NoneType: "null"}
 
 
@@ -43,7 +44,13 @@ def parse(text: str, kind: type[R]) -> R:
         return kind.model_validate_json(text, extra="ignore")
     text = visible(text)
     required = {name for name, field in kind.model_fields.items() if field.is_required()}
-    found = max(reversed([{}, *json_objects(text)]), key=lambda own: len(required & own.keys()))
+    objects = [{}, *json_objects(text)]
+    fields = max(len(required & own.keys()) for own in objects)
+    fitting = [(len(str(own)), own) for own in objects if len(required & own.keys()) == fields]
+    with suppress(ValidationError):
+        return kind.model_validate(fitting[-1][1], extra="ignore")
+    least = LEAST_SHARE * max(size for size, _ in fitting)
+    found = next(own for size, own in reversed(fitting) if size >= least)
     try:
         if required & found.keys():
             return kind.model_validate(found, extra="ignore")

@@ -1,11 +1,13 @@
 """Replacing the files of an earlier export by those of a new one, and putting audio among them."""
 
 import ctypes
+import filecmp
 import os
 import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path, PurePosixPath
 
 from filelock import FileLock, Timeout
@@ -41,6 +43,7 @@ def replacing(folder: Path) -> Iterator[Path]:
             yield staging
             write_listing(staging / GENERATED_MARK, new := listing_of(staging))
             found = examine(folder)  # again, since writing may have taken minutes
+            _keep_copies(folder, found.unverified, staging)
             if not folder.exists():
                 staging.rename(folder)
             elif found.has_others or _is_working_folder(folder):
@@ -72,6 +75,16 @@ def _locked(folder: Path) -> Iterator[None]:
         finally:
             with suppress(OSError):  # a process that waits for this file notices, and makes a new one
                 file.unlink()
+
+
+def _keep_copies(folder: Path, names: tuple[str, ...], staging: Path) -> None:
+    """Copy the files that may hold the user's work to a folder beside the export, unless the new ones are the same."""
+    changed = [n for n in names if not ((staging / n).exists() and filecmp.cmp(folder / n, staging / n, shallow=False))]
+    places = (folder.with_name(f"{folder.name}.replaced{number or ''}") for number in count())
+    aside = next(place for place in places if not os.path.lexists(place))
+    for name in changed:
+        (aside / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(folder / name, aside / name)
 
 
 def _is_working_folder(folder: Path) -> bool:

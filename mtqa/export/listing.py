@@ -21,12 +21,12 @@ _AUDIO = re.compile(r"(.*/)?[0-9a-f]{16}\.\w+")
 _OLD_NOTE = b"mtqa wrote this folder, and replaces all of it on the next export."
 _OLD_FOLDERS = re.compile(r"((train|validation|test|corpus)(/audio)?|audio|questions|data|metadata|qrels)")
 _OLD_NAMES = r"README\.md|attribution\.csv|\.reviews|((train|validation|test|corpus)/)?audio/[0-9a-f]{16}\.\w+"
-_OLD_FORMATS = (  # a file that only this format has, and all of its files
-    (r"metadata/audio\.jsonl", r"metadata/audio\.jsonl|data/(test|yes_no)\.jsonl"),
-    (r"qrels/strict\.trec", r"(corpus/metadata|spans|queries)\.jsonl|qrels/(lenient|strict)\.(jsonl|trec)"),
-    (r"\w+/metadata\.jsonl", r"(captions|track_qa|tracks|pairs|(train|validation|test)/metadata)\.jsonl"),
-    (r"questions/multi_qa.*", r"questions/multi_qa(\.(train|validation))?\.json"),
-    (r"task\.py", r"task\.py|(train|validation|test)\.jsonl"),
+_OLD_FORMATS = (  # the other files of each
+    r"questions/multi_qa(\.(train|validation))?\.json",
+    r"(captions|track_qa|tracks|pairs|(train|validation|test)/metadata)\.jsonl",
+    r"task\.py|(train|validation|test)\.jsonl",
+    r"metadata/audio\.jsonl|data/(test|yes_no)\.jsonl",
+    r"(corpus/metadata|spans|queries)\.jsonl|qrels/(lenient|strict)\.(jsonl|trec)",
 )
 
 
@@ -36,6 +36,7 @@ class Found:
 
     written: Listing  # the files there that an export wrote
     has_others: bool
+    unverified: tuple[str, ...] = ()  # of an older release's files, those that the user may have edited or written
 
 
 def listing_of(staging: Path) -> Listing:
@@ -73,7 +74,9 @@ def examine(folder: Path) -> Found:
                 f"{folder / name} was changed after the last export, and this export would replace it. "
                 "Move it away or delete it, and run the command again."
             )
-    return Found(written, has_others or len(written) < len(files))
+    is_old = (folder / GENERATED_MARK).read_bytes().startswith(_OLD_NOTE)
+    unverified = tuple(name for name in written if is_old and not _AUDIO.fullmatch(name))
+    return Found(written, has_others or len(written) < len(files), unverified)
 
 
 def _stored_listing(folder: Path) -> Listing | None:
@@ -87,7 +90,7 @@ def _stored_listing(folder: Path) -> Listing | None:
 
 def _old_listing(folder: Path) -> Listing:
     files, _ = _walk(folder, lambda name: bool(_OLD_FOLDERS.fullmatch(name)))
-    own = next((names for sign, names in _OLD_FORMATS if any(re.fullmatch(sign, name) for name in files)), _OLD_NAMES)
+    own = max(_OLD_FORMATS, key=lambda names: sum(bool(re.fullmatch(names, name)) for name in files))
     return {name: None for name in files if re.fullmatch(f"{_OLD_NAMES}|{own}", name)}
 
 

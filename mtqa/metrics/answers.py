@@ -7,7 +7,7 @@ import re
 import unicodedata
 
 from mtqa.replies.refusals import refuses_to_hear
-from mtqa.replies.text import answer_line, final_answer
+from mtqa.replies.text import answer_line, final_answer, visible
 from mtqa.schemas.benchmark import Item
 from mtqa.schemas.predictions import FAILED
 
@@ -51,6 +51,7 @@ _THE_OTHER = re.compile(
     r"\b(it(?: is|'s| must be| has to be)|answer(?: is|:)|so|choose|pick|hence|therefore),? the other\b"
 )
 _ALL = re.compile(r"(?<!to )(?<!of )(?<!ing )\b(both|neither|either)\b")
+MOST_BARE = 2  # words, of an answer without any explanation
 LEAST_EXPLAINED = 7  # words: an answer on a line of its own may have an explanation that names the other track
 _BARE_BOTH = re.compile(r"\W*([ab12]|first|second)\W+((and|or)\W+)?([ab12]|first|second)\W*")
 _NO_NOTE = r"\b(?![♭♯#'-]|\.\w| (?:m(?:aj|in)or|flat|sharp))"
@@ -68,11 +69,14 @@ def read_answer(item: Item, reply: str) -> str | None:
     """To a closed question."""
     if reply.lstrip().startswith(FAILED):
         return None
-    reply = final_answer(reply)
+    whole = visible(reply)
+    reply = final_answer(whole)
     if refuses_to_hear(reply) and not re.search(_LEAD, reply, re.IGNORECASE):
         return None
     line = answer_line(reply) if len(reply.split()) > LEAST_EXPLAINED else None
-    return (line and _read(item, line)) or _read(item, reply)
+    # In "Yes. Answer: both have vocals", the label stands before the explanation.
+    is_answer_first = whole != reply and len(whole.removesuffix(reply).split()) <= MOST_BARE
+    return (line and _read(item, line)) or _read(item, reply) or (_read(item, whole) if is_answer_first else None)
 
 
 def _read(item: Item, reply: str) -> str | None:

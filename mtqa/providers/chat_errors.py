@@ -36,11 +36,12 @@ def call_error(error: "openai.APIError", key: str, key_variable: str) -> CallErr
     return found
 
 
-def status_error(status: int, body: str, key_variable: str) -> CallError:
-    """For a call of its own, or one in a batch."""
+def status_error(status: int, body: str, key_variable: str, source: str = "") -> CallError:
+    """For a call of its own, or one in a batch. `source` names the error in place of its status."""
     whole = completions.parsed(body)
     error: dict[str, Any] = completions.server_error(whole) or whole
-    reason = f"HTTP {status}: {' '.join(str(error.get('message', body)).split())[:MOST_CHARACTERS]}"
+    message = " ".join(str(error.get("message", body)).split())[:MOST_CHARACTERS]
+    reason = f"{source or f'HTTP {status}'}: {message}"
     codes = f"{error.get('code')} {error.get('type')}"
     if status == 402 or _OUT_OF_MONEY.search(codes):
         return CallError(f"the account's quota or credit is spent; add some. {reason}", "fatal", body)
@@ -71,10 +72,9 @@ def reply(response: str, key: str, key_variable: str, limits: Quotas) -> Reply:
     if completions.filter_stop(completion):
         return Reply(response, usage, limits, is_turned_away=not has_choice and usage == UNKNOWN_USAGE)
     if error:
-        code = str(error.get("code"))
-        failure = status_error(
-            int(code) if re.fullmatch(r"[45]\d\d", code) else 502, hidden(response, key), key_variable
-        )
+        status = int(code) if re.fullmatch(r"[45]\d\d", code := str(error.get("code"))) else None
+        source = f"Error {status} inside HTTP 200" if status else "An error inside HTTP 200"
+        failure = status_error(status or 500, hidden(response, key), key_variable, source)
         if has_choice or usage != UNKNOWN_USAGE or failure.kind in ("transient", "lost"):  # the model may have run
             failure.usage, failure.kind = usage, "lost" if failure.may_pass else failure.kind
         failure.quotas = limits

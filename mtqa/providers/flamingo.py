@@ -10,7 +10,7 @@ from typing import Any
 from mtqa.audio import decode
 from mtqa.audio.decode import RATE, Samples
 from mtqa.providers.checkpoint import Checkpoint
-from mtqa.replies.completions import answer_text, heard
+from mtqa.replies.completions import answer_text, caption_text
 from mtqa.schemas.calls import BadReplyError, Usage
 from mtqa.schemas.profile import Flamingo
 from mtqa.schemas.tracks import Caption
@@ -63,7 +63,7 @@ class MusicFlamingo(Checkpoint):
 def read_caption(response: str) -> Caption:
     """A caption that reached the token limit ends at its last full sentence: asked again, it would end the same way."""
     reply = json.loads(response)
-    text = heard(answer_text(reply["text"])).strip()
+    text = caption_text(answer_text(reply["text"]))
     if reply["is_cut_off"] and (whole := re.match(r".*[.!?](?=\s)", text, re.DOTALL)):
         text = whole[0]
     if not text:

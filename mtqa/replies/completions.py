@@ -8,7 +8,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from mtqa.replies.refusals import refuses_to_hear
-from mtqa.replies.text import json_objects, visible
+from mtqa.replies.text import after_working, begins_with_thinking, json_objects, visible
 from mtqa.schemas.calls import BadReplyError
 
 # A reply of 128,000 tokens, the longest that a model offers, has about 0.5 MB. The rest is room for escapes.
@@ -58,6 +58,14 @@ def answer_text(content: str) -> str:
     if len(text) > MOST_ANSWER_CHARACTERS:
         raise _too_long(f"{MOST_ANSWER_CHARACTERS:,} characters")
     return text.encode(errors="replace").decode()
+
+
+def caption_text(text: str) -> str:
+    """A caption, from a captioner's visible text. Raises BadReplyError for a refusal, or thinking that has no end."""
+    text = after_working(heard(text)).strip()
+    if begins_with_thinking(text):
+        raise BadReplyError("the reply held thinking that cannot be told from the caption")
+    return text
 
 
 def heard(text: str, is_final: bool = False) -> str:

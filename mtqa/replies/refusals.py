@@ -18,10 +18,18 @@ _PHRASE_END = (
     r"(?= ?[.,;:!\u2014\u2013]| ?\n| ?\Z| (?:so|but|and|or|because|directly|myself|here|yet|at all|right now|you"
     r"|that you|attached|provided|to (?:your|this)|in (?:this|your|the) (?:chat|conversation|message))\b)"
 )
+# After "audio" or "files", any of these ends the phrase too. "No sound from the drums" is about the music.
+_ANY_AUDIO = (
+    rf"(?:audio(?: (?:{_FILES}|content|input|data))?|files?) "
+    r"(?:as|at|from|like|in|on|with|without|since|for|due|such|through|that|which|unless|currently|\w+ly)\b"
+)
 _USE = r"(?:listen(?:ing)? to|hear(?:ing)?|process(?:ing)?|access(?:ing)?|analy[sz](?:e|ing)|play|open|interpret)"
 _REFUSAL = re.compile(
     rf"\bI\b[^.!?\n]{{0,80}}?{_CANNOT} (?:directly |actually |currently )?"
-    rf"(?:{_USE}(?:,? (?:or )?{_USE}){{0,2}} {_WHICH}{_AUDIO}{_PHRASE_END}|listen(?: to (?:it|them))?{_PHRASE_END})"
+    rf"(?:{_USE}(?:,? (?:or )?{_USE}){{0,2}} {_WHICH}(?:{_AUDIO}{_PHRASE_END}|{_ANY_AUDIO})"
+    rf"|listen(?: to (?:it|them))?{_PHRASE_END})"
+    r"|\b(?:do(?:es)?(?: no|n')t|cannot) (?:\w+ )?(?:support|accept) audio\b"
+    r"|\bI (?:do(?: no|n')t have|have no|lack) (?:any )?audio[ -](?:\w+ )?capabilit"
     rf"|\bI (?:do(?: no|n')t|did(?: no|n')t|have(?: no|n')t) (?:see|hear|receive|received|have access to) "
     rf"{_WHICH}(?:audio(?: {_FILES})?|files?){_PHRASE_END}"
     rf"|\b(?:no audio(?: {_FILES})? (?:was|were|is|has been|have been)|there(?: is|'s| was) no audio(?: {_FILES})?)"
@@ -32,10 +40,12 @@ _REFUSAL = re.compile(
     rf"|\bI(?:'m| am)? {_CANNOT} (?:help|assist|comply) with (?:that|this)(?: request)?[.!]",
     re.IGNORECASE,
 )
+_QUOTING = re.compile(r"\b(?:lyrics?|chorus|refrain|hook|sings?|singer|vocalist)\b", re.IGNORECASE)
 _QUOTED = re.compile(r'["“][^"“”]*(?:["”]|\Z)')
 
 
 def refuses_to_hear(text: str) -> bool:
     """Whether a reply opens by saying that the model cannot listen, or by asking for the audio. Lyrics do not count."""
     opening = text.strip().removeprefix('"')[:OPENING_CHARACTERS].replace("’", "'").replace("*", "")
-    return bool(_REFUSAL.search(_QUOTED.sub(" ", opening)))
+    found = _REFUSAL.search(opening := _QUOTED.sub(" ", opening))
+    return bool(found and not _QUOTING.search(opening, 0, found.start()))

@@ -7,9 +7,9 @@ Every function takes time in proportion to the text's length.
 import json
 import re
 from collections.abc import Iterator
-from itertools import takewhile
 from typing import Any
 
+MOST_WORDS_BETWEEN = 4  # two answers with fewer between them stand side by side, and neither takes back the other
 MOST_BROKEN_OBJECTS = 100  # after so many starts of JSON that lead nowhere, the search gives up
 
 _THINKING = r"(?:\w+:)?(?:think(?:ing)?|thoughts?|reason(?:ing)?|reflection|analysis|planning|scratch_?pad)"
@@ -48,6 +48,7 @@ _ANSWER_LINE = re.compile(
     r"|^#{1,6} (?:final )?answer$",
     re.IGNORECASE | re.MULTILINE,
 )
+_RUN_ON = re.compile(rf"{_LINE_START}question{_LABEL_END}", re.IGNORECASE | re.MULTILINE)
 _BOX = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]{0,200}\}){0,200})\}")
 _FENCED = re.compile(r"\s*```[\w-]*[ \t]*\n(.*)```\s*", re.DOTALL)
 _OBJECT_START = re.compile(r'\{\s*"')
@@ -79,24 +80,45 @@ def final_answer(text: str) -> str:
     Answers that stand side by side are all kept, so that a reply gains nothing by giving each in turn.
     """
     text = visible(text)
-    given = [own for found in json_objects(text) for name, own in found.items() if name.lower() == "answer"]
-    if given and all(isinstance(own, str | bool) for own in given):
-        return "\n".join(dict.fromkeys(map(str, given)))
+    first = _ANSWER_LINE.search(text)
+    if first and (run_on := _RUN_ON.search(text, first.end())):  # the model has gone on to a question of its own
+        text = text[: run_on.start()].strip()
     labels = list(_ANSWER_LINE.finditer(text))
-    while len(labels) > 1 and _is_beside(text[labels[-2].end() : labels[-1].start()]):
+    while len(labels) > 1 and _is_beside(labels[-2], labels[-1]):
         labels.pop()
     if labels and text[: labels[-1].start()].strip() and text[labels[-1].end() :].strip():
         text = text[labels[-1].start() :].strip()
-    boxes = list(_BOX.finditer(text))
-    near = takewhile(lambda box: text.count("\n", box.end(), boxes[-1].start()) <= 1, reversed(boxes[-9:]))
-    return " ".join(dict.fromkeys(box[1] for box in near)) if boxes else text
+    given = [
+        (start, end, str(value))
+        for start, end, found in _placed_objects(text)
+        for name, value in found.items()
+        if name.lower() == "answer" and isinstance(value, str | bool)
+    ] or [(*box.span(), box[1]) for box in _BOX.finditer(text)]
+    last = given[-1:]
+    for answer in reversed(given[:-1]):
+        if len(text[answer[1] : last[-1][0]].split()) >= MOST_WORDS_BETWEEN:
+            break
+        last.append(answer)
+    return "\n".join(dict.fromkeys(answer for *_, answer in last)) if last else text
 
 
 def sentence_answer(text: str) -> str:
-    """An answer in a model's own words, as it is scored. A label that follows the model's working is taken off."""
+    """An answer in a model's own words, as it is scored: without its working, or an "Answer:" label."""
     answer = final_answer(text)
-    label = _ANSWER_LINE.match(answer) if answer != text else None
-    return answer[label.end() :].strip() if label else answer
+    if label := _ANSWER_LINE.match(answer):
+        return answer[label.end() :].strip()
+    return answer.strip().rpartition("\n\n")[2] if begins_with_thinking(answer) else answer
+
+
+def after_working(text: str) -> str:
+    """What follows the last "Answer:" that begins a line, or else all of the text."""
+    labels = [label for label in _ANSWER_LINE.finditer(text) if _begins_a_line(label)]
+    return text[labels[-1].end() :].strip() or text if labels else text
+
+
+def begins_with_thinking(text: str) -> bool:
+    """Whether a text begins with a heading such as "Thinking process:"."""
+    return bool(_HEADED_THINKING.match(text))
 
 
 def answer_line(text: str) -> str | None:
@@ -109,6 +131,10 @@ def answer_line(text: str) -> str | None:
 
 def json_objects(text: str) -> Iterator[dict[str, Any]]:
     """Each JSON object that stands in a text, in order, without those that are inside another."""
+    return (found for *_, found in _placed_objects(text))
+
+
+def _placed_objects(text: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
     place = broken = 0
     while broken < MOST_BROKEN_OBJECTS and (start := _OBJECT_START.search(text, place)):
         try:
@@ -116,7 +142,7 @@ def json_objects(text: str) -> Iterator[dict[str, Any]]:
         except (ValueError, RecursionError):
             place, broken = start.end(), broken + 1
         else:
-            yield found
+            yield start.start(), place, found
 
 
 def _is_object(text: str) -> bool:
@@ -127,9 +153,17 @@ def _is_object(text: str) -> bool:
         return False
 
 
-def _is_beside(between: str) -> bool:
+def _is_beside(one: re.Match[str], later: re.Match[str]) -> bool:
     """Whether nothing but the first one's own answer stands between two "Answer:" labels."""
-    return "\n" not in between.strip() and len(between.split()) <= 4
+    between = one.string[one.end() : later.start()].strip()
+    is_next_line = _begins_a_line(later) and "final" not in later[0].lower()
+    return "\n" not in between and (is_next_line or len(between.split()) <= MOST_WORDS_BETWEEN)
+
+
+def _begins_a_line(mark: re.Match[str]) -> bool:
+    """Whether a mark follows a line break or another tag. One in the middle of a sentence may be just a word."""
+    before = mark.string[max(mark.start() - 20, 0) : mark.start()].rstrip(" \t")
+    return not before or before.endswith(("\n", ">"))
 
 
 def _unfenced(text: str) -> str:
@@ -149,8 +183,8 @@ def _is_end(mark: re.Match[str]) -> bool:
 def _without_thinking(text: str, is_all: bool) -> str:
     """Remove the first block of thinking, or all of them.
 
-    An end without a start closes thinking that the chat template opened. A start without an end runs to the end of
-    the text, unless the text ends in a tagged answer.
+    An end without a start closes thinking that the chat template opened. A start without an end, if it begins a line,
+    runs to the end of the text or to a tagged answer there.
     """
     kept: list[str] = []
     place, opened = 0, None
@@ -163,6 +197,8 @@ def _without_thinking(text: str, is_all: bool) -> str:
             kept, place, opened = kept if opened else [], mark.end(), None
             if not is_all:
                 break
+    if opened and not _begins_a_line(opened):
+        kept, opened = kept[:-1], None
     if not opened:
         return "".join([*kept, text[place:]]).strip() if place else text
     last = list(_ANSWER_MARK.finditer(text, opened.end()))[-2:]
@@ -171,10 +207,12 @@ def _without_thinking(text: str, is_all: bool) -> str:
 
 
 def _inside_answer_tags(text: str) -> str:
-    """The text of each answer tag. One that is not closed runs to the end."""
+    """The text of each answer tag. One that is not closed runs to the end, if it begins a line."""
     marks = list(_ANSWER_MARK.finditer(text))
+    if not any(_is_end(mark) or _begins_a_line(mark) for mark in marks):
+        return text
     ends = [*(mark.start() for mark in marks[1:]), len(text)]
     answers = [text[mark.end() : end].strip() for mark, end in zip(marks, ends, strict=False) if not _is_end(mark)]
     if any(answers):
         return "\n".join(dict.fromkeys(filter(None, answers)))
-    return _ANSWER_MARK.sub("", text).strip() if marks else text
+    return _ANSWER_MARK.sub("", text).strip()

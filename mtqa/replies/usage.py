@@ -42,14 +42,14 @@ def read_usage(counts: Any) -> Usage:
         "reasoning_tokens",
     )
     # OpenAI counts thinking within the completion, xAI beside it, and Gemini only in the total.
-    by_total = total - prompt if prompt else 0
+    by_total = total - prompt  # without a count of the input, all of the total may be output
     output = max(by_total, completion + reasoning if reasoning > completion else completion)
     is_output_sure = by_total > 0 or (completion > 0 and not 0 < reasoning <= completion)
     return Usage(
         input_tokens=prompt,
         cached_tokens=cached,
         output_tokens=output,
-        reasoning_tokens=max(reasoning, output - completion if completion else 0),
+        reasoning_tokens=max(reasoning, output - completion if completion and prompt else 0),
         audio_tokens=_count(counts, "prompt_tokens_details.audio_tokens", "input_tokens_details.audio_tokens"),
         cache_write_tokens=written,
         stated_usd=_stated_cost(counts),

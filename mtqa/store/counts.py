@@ -117,6 +117,17 @@ def prompt_hashes(run: StoredRun) -> dict[tuple[str, str], str]:
     return {(stage, maker): sha256 for stage, maker, sha256 in rows}
 
 
+def read_differently(run: StoredRun, stage: str) -> int:
+    """Count the stage's items whose stored reply gives another result than it did in the last run that used it."""
+    [(count,)] = run.query(
+        "SELECT count(*) FROM run_artifacts JOIN (SELECT call_id, arg_max(artifact_id, run_id) AS earlier "
+        "FROM run_artifacts JOIN runs USING (run_id) WHERE stage = $stage AND run_id < $run AND state != 'planned' "
+        "GROUP BY 1) USING (call_id) WHERE run_id = $run AND stage = $stage AND artifact_id != earlier",
+        stage=stage,
+    )
+    return int(count)
+
+
 def checkpoint_commits(run: StoredRun) -> dict[str | None, int]:
     """For each commit of a local captioner's checkpoint, the captions that it made. None is an unknown commit."""
     rows = run.query(

@@ -17,7 +17,7 @@ from mtqa.providers import qwen
 from mtqa.providers.chat import ChatModel
 from mtqa.providers.chat_bodies import audio_part
 from mtqa.providers.own_class import OwnModel
-from mtqa.replies.completions import answer_text, heard, reply_text
+from mtqa.replies.completions import answer_text, caption_text, heard, reply_text
 from mtqa.schemas.calls import BadReplyError
 from mtqa.schemas.models import AudioModel, OwnClass, Qwen2Audio
 from mtqa.schemas.predictions import Hearing, Said
@@ -76,10 +76,12 @@ def _reader(read: Callable[[str], Said], query: Query) -> Callable[[str], Said]:
 
     def read_heard(response: str) -> Said:
         said = read(response)
-        if not (query.kind or said.text):
-            raise BadReplyError("the model wrote no caption")
-        if not any(clip.path is None for clip in query.clips.values()):
-            heard(said.text, is_final=bool(query.kind))
+        if not query.kind:
+            if not said.text:
+                raise BadReplyError("the model wrote no caption")
+            return Said(text=caption_text(said.text))
+        if all(clip.path for clip in query.clips.values()):
+            heard(said.text, is_final=True)
         return said
 
     return read_heard
