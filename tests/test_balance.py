@@ -63,6 +63,7 @@ def test_a_bias_is_repaired_with_the_fewest_drops():
     assert [abs(share(left_of(questions, kind)) - 0.5) <= 0.03 for kind in ("yes_no", "short_answer")] == [True] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "yes",
     [

@@ -176,6 +176,7 @@ def test_a_build_on_a_server_that_hides_its_thinking_keeps_its_budget_and_report
     assert mtqa.status(workspace.root).cost_usd == pytest.approx(usd)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("usage", "usd", "more", "batch"),
     [

@@ -10,6 +10,8 @@ from tests.conftest import Place
 from tests.music import captioned_rows, encode, folder_hashes, tone, write_manifest, write_wav
 from tests.standin.server import StandIn
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def built(workspace, server, library):
@@ -96,7 +98,6 @@ def test_policy_concurrency_timeouts_and_the_key_are_not_in_the_cache_key(
     assert server.take_counts() == {}
 
 
-@pytest.mark.slow
 def test_another_server_is_another_provider_unless_the_profile_names_one(
     workspace, server, library, profile, monkeypatch
 ):
@@ -129,7 +130,6 @@ def test_the_full_build_uses_all_that_its_trial_paid_for(workspace, server, libr
     assert server.take_counts() == {"track_qa": 6, "compare": summary.pairs, "judge": summary.pairs}
 
 
-@pytest.mark.slow
 def test_a_trial_of_a_library_that_is_already_paired_wastes_no_call(workspace, server, tmp_path):
     workspace.build(write_manifest(tmp_path / "m.csv", captioned_rows(tmp_path, range(20))))
     assert workspace.build(profile="paper", limit=6).pairs >= 3
@@ -150,7 +150,6 @@ def test_an_interrupted_experiment_changes_nothing(workspace, server, built):
     assert folder_hashes(workspace.dataset) == built
 
 
-@pytest.mark.slow
 def test_named_libraries_are_the_whole_list_and_nothing_paid_for_is_deleted(
     workspace, server, library, built, tmp_path
 ):
@@ -165,7 +164,6 @@ def test_named_libraries_are_the_whole_list_and_nothing_paid_for_is_deleted(
     assert folder_hashes(workspace.dataset) == built
 
 
-@pytest.mark.slow
 def test_retagging_a_title_is_free_and_replacing_the_audio_is_noticed(workspace, server, profile, tmp_path):
     files = [encode(tmp_path / "music" / f"{n}.mp3", tone(n * 9, rate=48_000), title="Old") for n in range(2)]
     write_wav(tmp_path / "music" / "plain.wav", tone(30))

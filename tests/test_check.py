@@ -40,6 +40,7 @@ def flagged(found):
     return {flag.rule: flag.kept.count for flag in found.flags if flag.kept.count and flag.rule != "overlaps"}
 
 
+@pytest.mark.slow
 def test_verified_rejects_what_paper_only_records_and_says_why(demo, workspace, server, tmp_path):
     """The writer believes the captions, of which one has a wrong tempo and one has double the true."""
     stated = {4: 92, 7: 104, 10: 70, 14: 138, 3: 176}

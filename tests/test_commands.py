@@ -15,6 +15,7 @@ from mtqa.schemas.options import BuildOptions
 from tests.music import tone, write_wav
 
 
+@pytest.mark.slow
 def test_a_build_prints_progress_apart_from_its_summary(workspace, demo):
     result = workspace.cli("build", demo.root / "library")
     [kept] = workspace.column("SELECT count(*) FROM decisions WHERE outcome = 'kept'")

@@ -20,6 +20,8 @@ from tests.conftest import Place, bill
 from tests.music import tone, write_wav
 from tests.test_check import sent
 
+pytestmark = pytest.mark.slow
+
 AUDIO = "openai:gpt-audio-1.5"
 ADAPTERS = {
     "__init__.py": "",
@@ -180,7 +182,6 @@ def test_the_start_of_a_reply_that_was_cut_off_is_its_answer(published, evaluate
     assert (found.calls, scores["gpt-audio-1.5"].unreadable["yes_no"]) == (3, 0)
 
 
-@pytest.mark.slow
 def test_nothing_is_cropped_silently_and_only_cropped_tracks_are_paid_again(published, evaluate, server, workspace):
     evaluate(published, model=AUDIO)
     server.calls.clear()
@@ -190,7 +191,6 @@ def test_nothing_is_cropped_silently_and_only_cropped_tracks_are_paid_again(publ
     assert "heard only the start of 1 of 6 tracks: 87%" in workspace.cli("score", found.files[0]).stdout
 
 
-@pytest.mark.slow
 def test_an_evaluation_keeps_to_its_budget_resumes_and_grows_without_paying_twice(built, evaluate, server):
     how = {"model": "library", "comparator": "gpt-5.1", "judge": "gpt-6.1-terra"}
     with pytest.raises(BudgetError):
@@ -216,7 +216,6 @@ def test_a_refusal_is_an_answer_and_a_failed_call_is_tried_again(published, eval
     assert evaluate(published, model=AUDIO)[0].calls == 1
 
 
-@pytest.mark.slow
 def test_the_cap_path_captions_each_track_once_and_shares_a_builds_captions(
     published, evaluate, server, workspace, profile
 ):

@@ -42,6 +42,7 @@ def test_it_gives_the_very_requests_replies_and_cost_of_a_pair(workspace, server
     assert "Raw reply" not in workspace.cli("explain", pair_id, "--brief").stdout
 
 
+@pytest.mark.slow
 def test_a_failed_pair_shows_its_bad_replies_also_in_a_later_run(workspace, server, tmp_path):
     server.script = lambda call: call.says("I would rather not.") if call.stage == "judge" else None
     workspace.build(write_manifest(tmp_path / "two.csv", captioned_rows(tmp_path, [0, 1])), profile="paper")

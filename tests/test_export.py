@@ -13,6 +13,7 @@ from mtqa.export import folders
 from tests.music import CODECS, encode, folder_hashes, tone, write_manifest, write_wav
 
 
+@pytest.mark.slow
 def test_datasets_finds_one_split_with_two_audio_columns(demo, tmp_path):
     """Reading its rows needs torch, so tests/models does that."""
     import datasets
@@ -42,6 +43,7 @@ def test_the_export_is_the_benchmark_with_the_right_audio_on_each_side(demo):
     assert (len(demo.exported("captions.jsonl")), len(demo.exported("track_qa.jsonl"))) == (16, 16 * 8)
 
 
+@pytest.mark.slow
 def test_the_card_of_a_build_with_models_says_how_it_was_made(workspace, server, tmp_path):
     hostile = "CC | <script>alert(1)</script>\n# [x](y)"
     rows = [

@@ -41,6 +41,7 @@ def test_a_folder_gives_every_format_at_any_depth_with_its_tags(workspace, tmp_p
     ]
 
 
+@pytest.mark.slow
 def test_unusable_files_are_named_and_skipped_on_every_run(workspace, tmp_path):
     music = tmp_path / "music"
     for number in range(2):

@@ -26,6 +26,7 @@ def test_every_kind_is_under_the_contract():
     assert {kind.__name__.rpartition(".")[2] for kind in KINDS} == catalogues.BY_KIND.keys()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "write"), LAYOUTS, ids=[write.__name__ for _, write in LAYOUTS])
 def test_a_library_is_recognised_read_whole_credited_and_left_as_it_was(
     workspace, preview, tmp_path, kind, write, monkeypatch

@@ -195,6 +195,7 @@ def test_an_empty_build_of_another_recipe_leaves_its_dataset_current(workspace, 
     assert folder_hashes(mtqa.export_dataset(workspace=workspace.root, recipe=recipe)) == before
 
 
+@pytest.mark.slow
 def test_a_resume_that_lost_many_tracks_stops_before_it_pays(workspace, server, tmp_path):
     library = captioned_library(tmp_path / "music", 12)
     workspace.build(library, profile="paper")
@@ -216,6 +217,7 @@ def test_a_resume_that_lost_many_tracks_stops_before_it_pays(workspace, server, 
     assert workspace.build().tracks == 4  # one more is not many
 
 
+@pytest.mark.slow
 def test_a_folder_that_is_half_there_stops_a_bare_build_too(demo, tmp_path):
     music = shutil.copytree(demo.root / "library", tmp_path / "music", ignore=shutil.ignore_patterns(".mtqa"))
     place = Place(shutil.copytree(demo.root, tmp_path / "copy", ignore=shutil.ignore_patterns("library")))

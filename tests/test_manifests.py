@@ -89,6 +89,7 @@ def save(draw, file, header, rows):
     return file
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".json", ".jsonl", ".parquet", ".xlsx"])
 @given(data=st.data())
 def test_a_manifest_reads_back_the_same_however_it_was_saved(music, tmp_path_factory, suffix, data):

@@ -87,6 +87,7 @@ def test_each_half_is_measured_on_its_own():
     assert halves[0].loudness_lufs - halves[1].loudness_lufs == pytest.approx(10, abs=1)
 
 
+@pytest.mark.slow
 @needs_real_music
 def test_real_tempi_are_in_the_right_order():
     truth = json.loads((SHARED_MUSIC / "tempo.json").read_text())

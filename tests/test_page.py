@@ -172,6 +172,7 @@ def test_another_address_needs_the_token_and_raters_can_be_kept_blind(built):
         assert not re.findall(r"song\d|Title\d|Artist\d|steady tone|rationale|checked|kept|rejected", text)
 
 
+@pytest.mark.slow
 def test_a_file_whose_audio_has_changed_is_not_played(workspace, library, server):
     workspace.build(library, profile="paper")
     [(track_id, path), (_, another)] = workspace.sql("SELECT track_id, path FROM tracks LIMIT 2")
@@ -236,6 +237,7 @@ def test_a_rating_waits_out_a_notebook_and_is_stored_once(built):
     assert (built.column("SELECT item_id FROM rating_log"), letter.exists()) == ([item_id], False)
 
 
+@pytest.mark.slow
 def test_a_build_waits_for_a_command_that_is_reading(built, server):
     with ThreadPoolExecutor() as threads:
         with access.reading(Workspace(built.root)):

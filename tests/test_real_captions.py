@@ -116,6 +116,7 @@ def test_the_reader_of_replies_leaves_every_real_caption_as_it_is(real):
     assert [row["id"] for row in real if refuses_to_hear(row["caption"])] == []
 
 
+@pytest.mark.slow
 @needs_real_captions
 def test_real_captions_and_their_questions_build_a_dataset(real, workspace, server, profile, tmp_path):
     names = [row["id"].casefold() for row in real]
@@ -140,6 +141,7 @@ def questions(numbers, column="path", spelling="audio/song{}.wav"):
     ]
 
 
+@pytest.mark.slow
 def test_a_librarys_questions_reach_the_writer_and_the_export_in_any_order_and_spelling(
     workspace, server, profile, tmp_path
 ):
@@ -183,6 +185,7 @@ def test_a_table_of_questions_that_cannot_be_used_is_named_before_any_call(
     assert not server.counts
 
 
+@pytest.mark.slow
 def test_a_table_of_questions_that_is_half_there_stops_a_resume(workspace, server, profile, library):
     write_manifest(library.with_name("track_qa.csv"), questions(range(6)))
     workspace.build(library, profile=profile(OWN_QUESTIONS))

@@ -8,6 +8,8 @@ import mtqa
 from mtqa.errors import BudgetError, InputError
 from tests.music import folder_hashes
 
+pytestmark = pytest.mark.slow
+
 PASSING = (
     "SELECT pair_id FROM questions JOIN verdicts USING (item_id) GROUP BY 1 "
     "HAVING min(correctness) >= ? AND min(comparative_validity) >= ? AND min(reasoning_quality) >= ? ORDER BY 1"

@@ -91,6 +91,7 @@ def test_the_rule_grades_by_the_share_of_conditions_and_a_broken_negation_is_nev
     assert GRADER.call((conditions, facts)).grade == grade
 
 
+@pytest.mark.slow
 def test_an_audio_model_grades_each_candidate_once_within_a_budget_and_beside_the_comparative_dataset(
     built, server, profile
 ):

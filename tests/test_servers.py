@@ -54,6 +54,7 @@ def test_wrapped_json_costs_no_second_call(workspace, server, three):
     assert server.take_counts() == dict.fromkeys(forms, 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "cause", "calls"),
     [
@@ -79,6 +80,7 @@ def test_what_is_no_caption_fails_and_no_question_on_it_is_paid_for(
     assert "A tone." in workspace.column("SELECT caption FROM captions")
 
 
+@pytest.mark.slow
 def test_a_stored_caption_that_loses_its_thinking_is_warned_of(workspace, server, profile, tmp_path, monkeypatch):
     for number in range(2):
         write_wav(tmp_path / "music" / f"{number}.wav", tone(number))
@@ -91,6 +93,7 @@ def test_a_stored_caption_that_loses_its_thinking_is_warned_of(workspace, server
     assert (warnings, server.counts["caption"]) == ([True, True, False], 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("more", [{}, {"usage": {"prompt_tokens": 5}}, {"choices": [{"message": {"content": "{"}}]}])
 def test_no_credit_inside_http_200_stops_the_build_and_is_no_reply(workspace, server, three, more):
     server.script = lambda _: web.json_response({"error": {"code": 402, "message": "Insufficient credits"}} | more)
@@ -99,6 +102,7 @@ def test_no_credit_inside_http_200_stops_the_build_and_is_no_reply(workspace, se
     assert workspace.column("SELECT status FROM calls") == ["error"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "script",
     [
@@ -126,6 +130,7 @@ def test_a_content_filter_is_named_and_not_asked_again(workspace, server, three,
     assert sum(call.stage == "judge" for call in server.calls) == 3
 
 
+@pytest.mark.slow
 def test_a_cut_off_reply_is_asked_for_again_only_under_a_higher_cap(workspace, server, three, profile):
     def thinks_too_long(call):
         is_cut = call.stage == "judge" and call.body["max_completion_tokens"] < 20_000
@@ -140,6 +145,7 @@ def test_a_cut_off_reply_is_asked_for_again_only_under_a_higher_cap(workspace, s
     assert server.take_counts() == {"judge": 3}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("size", "limit"), [(50_000_000, "4 MB"), (150_000, "100,000 characters")])
 def test_a_huge_reply_is_billed_once_and_never_sent_on(workspace, server, three, size, limit):
     def huge(call):
@@ -213,6 +219,7 @@ def test_a_dry_run_warns_of_a_shutdown_too(workspace, server, three, monkeypatch
     assert "shut down on 1 April 2027" in workspace.cli("build", three, "--profile", "paper", "--dry-run").stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "script",
     [

@@ -38,6 +38,7 @@ def test_a_bad_key(workspace, server, library, monkeypatch):
     assert nothing_was_done(workspace, server)
 
 
+@pytest.mark.slow
 def test_a_retired_judge_is_warned_of_at_the_start_and_its_first_call_decides(workspace, server, library, profile):
     own = profile('[judge]\nmodel = "gpt-5-mini"')
     result = workspace.cli("build", library, "--profile", own, "--concurrency", 1)

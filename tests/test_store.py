@@ -111,6 +111,7 @@ def test_the_calls_that_format_4_counted_wrongly_are_counted_again(workspace):
     assert "Calls whose cost is unknown: 4. The others cost $0.2" in workspace.cli("status").stdout
 
 
+@pytest.mark.slow
 def test_what_format_4_took_for_captions_is_asked_again_and_its_genres_stay(workspace, server, tmp_path):
     """Of the four stored captions, one broke off with an error and one is a refusal. No name gave a genre then."""
     old_store(workspace, "format4_misread", 4)
