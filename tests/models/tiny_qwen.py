@@ -29,5 +29,6 @@ def save(folder):
     torch.manual_seed(0)
     model = transformers.Qwen2AudioForConditionalGeneration(config)
     model.generation_config.update(eos_token_id=end, pad_token_id=tokenizer.pad_token_id)
+    model.generation_config.suppress_tokens = tokenizer.encode("\n")  # or one caption is blank, and so fails
     model.save_pretrained(folder)
     return folder
