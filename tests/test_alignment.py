@@ -14,6 +14,8 @@ from mtqa.schemas.questions import CRITERIA
 from tests.conftest import LAB
 from tests.ratings import RATER, is_top, rate, rate_as_the_judge, read_sheet, verdicts
 
+pytestmark = pytest.mark.slow
+
 TOP, LOW = [5, 5, 5, 2], [5, 3, 5, 2]
 
 
@@ -92,7 +94,6 @@ def test_an_excluded_rater_changes_no_figure_is_disclosed_and_can_be_counted_aga
     assert mtqa.align(built.root) == both
 
 
-@pytest.mark.slow
 def test_figures_belong_to_one_judge_and_ratings_to_one_question(built, server):
     rate_as_the_judge(built)
     assert "is older than" in built.cli("status").stdout
@@ -129,7 +130,6 @@ def test_the_sample_is_of_whole_pairs_seeded_and_grows_without_change(built, tmp
 
 
 @pytest.mark.parametrize("batch", [False, True])
-@pytest.mark.slow
 def test_a_required_agreement_stops_the_build_after_the_sample(lab, workspace, server, tmp_path, batch):
     (own := tmp_path / "own.toml").write_text(f"{LAB}[alignment]\nsample = 10\nmin_agreement = 0.95\n")
     result = workspace.cli("build", lab.library, "--profile", own, *["--batch"] * batch)

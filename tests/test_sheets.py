@@ -15,6 +15,8 @@ from mtqa.schemas.tracks import Tags
 from tests.music import CODECS, encode, tone
 from tests.ratings import RATER, rate, read_sheet, rewrite_sheet
 
+pytestmark = pytest.mark.slow
+
 FORMULA = '=HYPERLINK("http://example.invalid","x")'
 SCORES = dict(zip(SCALES, "5432", strict=True))
 

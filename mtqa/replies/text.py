@@ -7,6 +7,7 @@ Every function takes time in proportion to the text's length.
 import json
 import re
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Any
 
 MOST_WORDS_BETWEEN = 4  # two answers with fewer between them stand side by side, and neither takes back the other
@@ -48,6 +49,9 @@ _ANSWER_LINE = re.compile(
     r"|^#{1,6} (?:final )?answer$",
     re.IGNORECASE | re.MULTILINE,
 )
+_CLOSING = re.compile(
+    r"[.!?,;\n]\s*(?:(?:so|thus|hence|therefore),? )?(?:the|my) (?:\w+ )?answer is ([^.\n]+)\.?\s*\Z", re.IGNORECASE
+)
 _RUN_ON = re.compile(rf"{_LINE_START}question{_LABEL_END}", re.IGNORECASE | re.MULTILINE)
 _BOX = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]{0,200}\}){0,200})\}")
 _FENCED = re.compile(r"\s*```[\w-]*[ \t]*\n(.*)```\s*", re.DOTALL)
@@ -83,23 +87,20 @@ def final_answer(text: str) -> str:
     first = _ANSWER_LINE.search(text)
     if first and (run_on := _RUN_ON.search(text, first.end())):  # the model has gone on to a question of its own
         text = text[: run_on.start()].strip()
+    elif (run_on := _RUN_ON.search(text)) and text[: run_on.start()].strip():  # a label below may answer that one
+        return text
     labels = list(_ANSWER_LINE.finditer(text))
     while len(labels) > 1 and _is_beside(labels[-2], labels[-1]):
         labels.pop()
     if labels and text[: labels[-1].start()].strip() and text[labels[-1].end() :].strip():
         text = text[labels[-1].start() :].strip()
-    given = [
-        (start, end, str(value))
+    given = {
+        (start, end): str(value)
         for start, end, found in _placed_objects(text)
         for name, value in found.items()
         if name.lower() == "answer" and isinstance(value, str | bool)
-    ] or [(*box.span(), box[1]) for box in _BOX.finditer(text)]
-    last = given[-1:]
-    for answer in reversed(given[:-1]):
-        if len(text[answer[1] : last[-1][0]].split()) >= MOST_WORDS_BETWEEN:
-            break
-        last.append(answer)
-    return "\n".join(dict.fromkeys(answer for *_, answer in last)) if last else text
+    } or {box.span(): box[1] for box in _BOX.finditer(text)}
+    return "\n".join(dict.fromkeys(given[span] for span in _last_side_by_side(text, list(given)))) if given else text
 
 
 def sentence_answer(text: str) -> str:
@@ -122,11 +123,12 @@ def begins_with_thinking(text: str) -> bool:
 
 
 def answer_line(text: str) -> str | None:
-    """For a text that begins with its only "Answer:" label, that label and its line, without the explanation below."""
+    """The answer without its explanation, for a text that opens with "Answer:" or closes with "The answer is"."""
     labels = list(_ANSWER_LINE.finditer(text))
-    if len(labels) != 1 or text[: labels[0].start()].strip():
-        return None
-    return "Answer: " + text[labels[0].end() :].strip().partition("\n")[0]
+    if len(labels) == 1 and not text[: labels[0].start()].strip():
+        return "Answer: " + text[labels[0].end() :].strip().partition("\n")[0]
+    closing = _CLOSING.search(text[-200:]) if text.lower().count("answer") == 1 else None
+    return closing and f"Answer: {closing[1]}"
 
 
 def json_objects(text: str) -> Iterator[dict[str, Any]]:
@@ -151,6 +153,14 @@ def _is_object(text: str) -> bool:
         return text.startswith("{") and _decode_start(text)[1] == len(text)
     except (ValueError, RecursionError):
         return False
+
+
+def _last_side_by_side(text: str, spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """The last of some answers' places in a text, with those that stand right before it."""
+    first = max(len(spans) - 1, 0)
+    while first and len(text[spans[first - 1][1] : spans[first][0]].split()) < MOST_WORDS_BETWEEN:
+        first -= 1
+    return spans[first:]
 
 
 def _is_beside(one: re.Match[str], later: re.Match[str]) -> bool:
@@ -207,12 +217,19 @@ def _without_thinking(text: str, is_all: bool) -> str:
 
 
 def _inside_answer_tags(text: str) -> str:
-    """The text of each answer tag. One that is not closed runs to the end, if it begins a line."""
+    """The text of the last answer tag, and of any right before it.
+
+    One that is not closed runs to the end, if it begins a line.
+    """
     marks = list(_ANSWER_MARK.finditer(text))
     if not any(_is_end(mark) or _begins_a_line(mark) for mark in marks):
         return text
-    ends = [*(mark.start() for mark in marks[1:]), len(text)]
-    answers = [text[mark.end() : end].strip() for mark, end in zip(marks, ends, strict=False) if not _is_end(mark)]
+    spans = [
+        (mark.end(), later.start() if later else len(text))
+        for mark, later in zip_longest(marks, marks[1:])
+        if not _is_end(mark) and (later is None or _is_end(later))
+    ]
+    answers = [text[start:end].strip() for start, end in _last_side_by_side(text, spans)]
     if any(answers):
         return "\n".join(dict.fromkeys(filter(None, answers)))
     return _ANSWER_MARK.sub("", text).strip()
