@@ -77,7 +77,8 @@ def test_a_sound_without_attacks_has_no_rhythmic_density():
 @pytest.mark.parametrize("notes_per_beat", [1, 2])
 def test_very_slow_and_very_fast_pieces_never_get_half_or_double_their_tempo(bpm, notes_per_beat):
     found = measure(render(replace(PLAIN, bpm=bpm, notes_per_beat=notes_per_beat))).bpm
-    assert found is None or found == pytest.approx(bpm, rel=0.02)
+    may_be_unsure = bpm not in (152, 168)
+    assert (found is None and may_be_unsure) or found == pytest.approx(bpm, rel=0.02)
 
 
 def test_each_half_is_measured_on_its_own():

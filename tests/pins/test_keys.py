@@ -8,7 +8,7 @@ from mtqa.engine.keys import call_key, digest, template_id
 from mtqa.providers.flamingo import MusicFlamingo
 from mtqa.schemas.calls import Template
 from mtqa.schemas.profile import STAGES, Flamingo
-from tests.music import SHARED_MUSIC, needs_real_music, write_manifest
+from tests.pins.common import SHARED_MUSIC, needs_real_music, write_manifest
 
 TEMPLATE = Template(provider="p:443", model="m", parameters={"top_p": 1}, instructions="Do.")
 
