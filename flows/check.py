@@ -10,7 +10,7 @@ from mtqa.errors import InputError
 from mtqa.flows.publish import publish
 from mtqa.flows.quality import blind_key, quality
 from mtqa.flows.seat import seated
-from mtqa.libraries.benchmark_file import read_benchmark
+from mtqa.formats.benchmark_file import read_benchmark
 from mtqa.metrics.answers import read_answer
 from mtqa.metrics.blind import Binary
 from mtqa.providers.chat import ChatModel

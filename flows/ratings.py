@@ -3,7 +3,6 @@
 import shutil
 from pathlib import Path
 
-from mtqa import spreadsheets
 from mtqa.audio.untag import copy_without_tags
 from mtqa.audit import grades, sheets
 from mtqa.audit.choice import dataset_run, rated_run
@@ -11,6 +10,7 @@ from mtqa.audit.sample import sample
 from mtqa.errors import InputError
 from mtqa.export.folders import replacing
 from mtqa.export.sources import require_unchanged
+from mtqa.formats import spreadsheets
 from mtqa.schemas.reviews import Exported, Imported, RaterChoice
 from mtqa.store import access, items, reviews
 from mtqa.store.inbox import Letter

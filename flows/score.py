@@ -8,8 +8,8 @@ from mtqa.audit.leaderboard import Sheet, leaderboard, require_compared, score
 from mtqa.audit.standings import standings
 from mtqa.errors import InputError
 from mtqa.flows.seat import seated
-from mtqa.libraries import trec
-from mtqa.libraries.predictions_file import read_by_id, read_predictions
+from mtqa.formats import trec
+from mtqa.formats.predictions_file import read_by_id, read_predictions
 from mtqa.metrics import ranking
 from mtqa.schemas.options import ScoreOptions
 from mtqa.schemas.paths import absolute

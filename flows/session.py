@@ -13,8 +13,8 @@ from mtqa.export.folders import require_replaceable
 from mtqa.flows.seat import Seat, reentrant, seated
 from mtqa.flows.settings import NO_LIBRARY, resolve_recipe
 from mtqa.flows.trial import sample, with_whole_songs
+from mtqa.formats.pair_list import read_pairs
 from mtqa.libraries import read_libraries
-from mtqa.libraries.pair_list import read_pairs
 from mtqa.libraries.source import Context
 from mtqa.libraries.track_questions import TrackQuestions, find_tables
 from mtqa.prompts import OF_RECIPES, load_prompts

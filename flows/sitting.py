@@ -11,7 +11,7 @@ from mtqa.engine.keys import short_id
 from mtqa.errors import InputError
 from mtqa.export.sources import require_unchanged
 from mtqa.flows.seat import reentrant, seated
-from mtqa.libraries.predictions_file import write_predictions
+from mtqa.formats.predictions_file import write_predictions
 from mtqa.providers.chat import ChatModel
 from mtqa.schemas.models import BASELINES, text_model
 from mtqa.schemas.options import EvaluateOptions

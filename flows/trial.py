@@ -1,7 +1,7 @@
 """Which files a trial takes."""
 
 from mtqa.engine.keys import digest
-from mtqa.libraries.stems import sessions
+from mtqa.formats.stem_folders import sessions
 from mtqa.schemas.questions import Pair
 from mtqa.schemas.tracks import Entry, Track
 from mtqa.store.runs import StoredRun

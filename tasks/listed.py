@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 
 from mtqa.engine.keys import digest
 from mtqa.errors import InputError
-from mtqa.libraries.folder import SUFFIXES
-from mtqa.libraries.pair_list import Listed
+from mtqa.formats.pair_list import Listed
+from mtqa.formats.suffixes import SUFFIXES
 from mtqa.schemas.tracks import Entry
 
 

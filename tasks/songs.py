@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mtqa.engine.keys import short_id
-from mtqa.libraries.stems import Session, sessions
+from mtqa.formats.stem_folders import Session, sessions
 from mtqa.tasks.build import Build
 
 

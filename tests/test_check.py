@@ -10,8 +10,8 @@ import pytest
 
 import mtqa
 from mtqa.audio.synthesis import render
+from mtqa.demo_library.pieces import PIECES
 from mtqa.errors import BudgetError, InputError
-from mtqa.libraries.demo import PIECES
 from mtqa.schemas.benchmark import swapped
 from mtqa.tasks.checks.planting import INSTRUMENTS
 from tests.conftest import LAB, Place, bill

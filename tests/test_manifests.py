@@ -15,7 +15,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mtqa.errors import InputError
-from mtqa.libraries import read_libraries, tables
+from mtqa.formats import tables
+from mtqa.libraries import read_libraries
 from mtqa.libraries.source import Context
 from mtqa.schemas.licences import normalised
 

@@ -11,7 +11,7 @@ import pytest
 from mtqa.audio.decode import RATE
 from mtqa.audio.measure import measure, measure_file
 from mtqa.audio.synthesis import Piece, render
-from mtqa.libraries.demo import PIECES
+from mtqa.demo_library.pieces import PIECES
 from tests.music import SHARED_MUSIC, needs_real_music, tone
 
 PLAIN = Piece(120, "C major", "reedy", 2, 0, -22, 0)

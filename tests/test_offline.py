@@ -6,8 +6,8 @@ from collections import Counter
 
 import pytest
 
+from mtqa.demo_library.pieces import PIECES
 from mtqa.engine.keys import digest
-from mtqa.libraries.demo import PIECES
 from mtqa.schemas.measurements import Measurement, Measures
 from mtqa.tasks.brief import Brief
 from mtqa.tasks.offline.describe import CAPTIONER, TRACK_WRITER

@@ -14,8 +14,8 @@ from scipy.stats import binomtest
 import mtqa
 from mtqa.audio.decode import RATE, load
 from mtqa.errors import InputError
-from mtqa.libraries.annotations import sections_of
-from mtqa.libraries.stems import sessions
+from mtqa.formats.annotations import sections_of
+from mtqa.formats.stem_folders import sessions
 from mtqa.metrics.answers import read_answer
 from mtqa.schemas.benchmark import Item
 from tests.conftest import Place
@@ -133,8 +133,8 @@ def test_labels_follow_from_the_spans_and_what_the_library_cannot_support_is_rep
 
 @pytest.mark.slow
 def test_the_demo_has_every_relation_true_to_how_its_music_was_made(demo, tmp_path):
-    from mtqa.libraries.demo import PIECES
-    from mtqa.libraries.demo_songs import SONGS
+    from mtqa.demo_library.pieces import PIECES
+    from mtqa.demo_library.songs import SONGS
 
     place = Place(shutil.copytree(demo.root, tmp_path / "demo"))
     before = folder_hashes(place.dataset)

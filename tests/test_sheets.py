@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mtqa
-from mtqa import spreadsheets
 from mtqa.audio.decode import identify, load
 from mtqa.audio.untag import copy_without_tags
 from mtqa.errors import InputError
+from mtqa.formats import spreadsheets
 from mtqa.schemas.reviews import SCALES
 from mtqa.schemas.tracks import Tags
 from tests.music import CODECS, encode, tone

@@ -83,8 +83,8 @@ def build(
 
 def demo(workspace: Location = "data/demo", *, quiet: bool = False, recipe: str = MAIN_RECIPE) -> Summary:
     """Synthesise the sample library in the workspace, and build from it with the offline profile."""
-    from mtqa.libraries.demo import write_demo_library
-    from mtqa.libraries.demo_songs import write_long_pieces, write_songs
+    from mtqa.demo_library.pieces import write_demo_library
+    from mtqa.demo_library.songs import write_long_pieces, write_songs
 
     checked_recipe(recipe)
     place = Workspace.at(workspace)

@@ -3,10 +3,10 @@
 import re
 from pathlib import PurePath
 
-from mtqa import spreadsheets
 from mtqa.audit.sheets import FAULTS_SHOWN, Sheet
 from mtqa.engine.keys import text_digest
 from mtqa.errors import InputError
+from mtqa.formats import spreadsheets
 from mtqa.metrics.agreement import exact_agreement, weighted_kappa
 from mtqa.schemas.retrieval import BEST, GradeAlignment, Grading
 from mtqa.schemas.reviews import SYNTHETIC, Imported, person_name

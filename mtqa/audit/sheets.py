@@ -7,8 +7,8 @@ from pathlib import PurePath
 
 from pydantic import ValidationError
 
-from mtqa import spreadsheets
 from mtqa.errors import InputError
+from mtqa.formats import spreadsheets
 from mtqa.schemas.base import describe
 from mtqa.schemas.questions import Comparison, Pair
 from mtqa.schemas.reviews import ID_MARK, SCALES, Imported, Rating

@@ -7,11 +7,11 @@ from typing import Annotated, Any
 import typer
 
 import mtqa
-from mtqa import spreadsheets
 from mtqa.cli import conventions as given
 from mtqa.cli.tables import print_spending
 from mtqa.cli.terminal import line, print_report, say
 from mtqa.errors import InputError
+from mtqa.formats import spreadsheets
 from mtqa.schemas.base import markdown_text, printable
 from mtqa.schemas.options import MAIN_RECIPE
 from mtqa.schemas.ranking import RunScore
@@ -95,7 +95,7 @@ def score(
     as_json: given.JsonOption = False,
 ) -> None:
     """Score a file of predictions, or a retriever's run. It needs no build."""
-    from mtqa.libraries.trec import is_run
+    from mtqa.formats.trec import is_run
 
     with given.reporting_errors(as_json, given.WAY_ON):
         if (is_trec := is_run(file)) and (judge or bertscore or bertscore_model or matching != "fair"):

@@ -1,6 +1,6 @@
 """Whom to credit for each track, and under which licence."""
 
-from mtqa import spreadsheets
+from mtqa.formats import spreadsheets
 from mtqa.schemas import licences
 from mtqa.schemas.tracks import Track
 

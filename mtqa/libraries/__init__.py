@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from mtqa.errors import InputError
-from mtqa.libraries import fma, folder, hub, jamendo_qa, manifest, mtg_jamendo, own_loader, song_describer, tables
+from mtqa.formats import tables
+from mtqa.libraries import fma, folder, hub, jamendo_qa, manifest, mtg_jamendo, own_loader, song_describer
 from mtqa.libraries.source import Context, Kind
 from mtqa.own_code import OwnCode
 from mtqa.schemas.paths import absolute

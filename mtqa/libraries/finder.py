@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 
+from mtqa.formats.suffixes import SUFFIXES
 from mtqa.libraries import folder
 from mtqa.libraries.source import Context
 from mtqa.schemas.tracks import NO_SUCH_FILE, Skipped
@@ -74,7 +75,7 @@ class _Tree:
     def longest_match(self, parts: Parts) -> tuple[Parts, list[Path]]:
         """The longest ending of `parts` that a path here has, and the files that have it."""
         ways: dict[str, tuple[Callable[[str], str], str]] = {"name": (str, parts[-1])}
-        if not parts[-1].endswith(folder.SUFFIXES):
+        if not parts[-1].endswith(SUFFIXES):
             ways = {"stem": (_stem, parts[-1]), "number": (lambda name: _number(_stem(name)), _number(parts[-1]))}
         for way, (spell, last) in ways.items():
             if way not in self._indexes:
@@ -225,7 +226,7 @@ class Finder:
         """How many of the table's names are each one, but for leading zeros and the suffix."""
         paths = filter(None, set(map(_parts, self._names or ())))
         return Counter(
-            (*folders, _number(_stem(name) if name.endswith(folder.SUFFIXES) else name)) for *folders, name in paths
+            (*folders, _number(_stem(name) if name.endswith(SUFFIXES) else name)) for *folders, name in paths
         )
 
     @cached_property

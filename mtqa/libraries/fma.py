@@ -6,8 +6,8 @@ from contextlib import suppress
 from itertools import islice, zip_longest
 from pathlib import Path
 
-from mtqa import spreadsheets
 from mtqa.errors import InputError
+from mtqa.formats import spreadsheets
 from mtqa.libraries import folder
 from mtqa.libraries.finder import Finder
 from mtqa.libraries.source import Context

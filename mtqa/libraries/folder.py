@@ -4,12 +4,12 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from mtqa.formats.suffixes import SUFFIXES
 from mtqa.libraries.source import Context
 from mtqa.schemas.tracks import GENERATED_MARK, Entry, Skipped
 
 NAME = "audio files"
 CREDIT: str | None = None
-SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".m4a")
 FORMATS = "WAV, FLAC, MP3, Ogg, Opus and M4A"
 OTHER_AUDIO = (".aac", ".aif", ".aiff", ".ape", ".mka", ".wma", ".wv")  # worth a word, unlike a cover or a playlist
 

@@ -8,7 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from mtqa.errors import InputError
-from mtqa.libraries import folder, hub, jamendo_names, manifest, tables
+from mtqa.formats import tables
+from mtqa.formats.suffixes import SUFFIXES
+from mtqa.libraries import folder, hub, jamendo_names, manifest
 from mtqa.libraries.source import Context
 from mtqa.schemas.tracks import GENERATED_MARK, Entry, Skipped
 
@@ -125,7 +127,7 @@ def _unpack(shard: Path, listing: Path, shown_as: str) -> None:
 
 def _stem(path: object) -> str:
     name = re.split(r"[\\/]", path)[-1] if isinstance(path, str) else ""
-    stem = (name.rpartition(".")[0] if name.lower().endswith(folder.SUFFIXES) else name).replace("\0", "")
+    stem = (name.rpartition(".")[0] if name.lower().endswith(SUFFIXES) else name).replace("\0", "")
     return stem.encode()[:LONGEST_NAME].decode(errors="ignore")
 
 

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from mtqa.libraries import tables
+from mtqa.formats import tables
+from mtqa.formats.spreadsheets import Columns, Row, top_rows
+from mtqa.formats.suffixes import SUFFIXES
 from mtqa.libraries.finder import Finder
-from mtqa.libraries.folder import SUFFIXES
 from mtqa.libraries.jamendo_names import with_genres
 from mtqa.libraries.source import Context
 from mtqa.schemas.licences import family, normalised
 from mtqa.schemas.tracks import Entry, Skipped
-from mtqa.spreadsheets import Columns, Row, top_rows
 
 NAME = "a manifest"
 CREDIT: str | None = None

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from mtqa import spreadsheets
+from mtqa.formats import spreadsheets
 from mtqa.libraries import folder, manifest
 from mtqa.libraries.finder import Finder
 from mtqa.libraries.source import Context

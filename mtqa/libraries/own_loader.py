@@ -4,11 +4,12 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 
 from mtqa.errors import InputError
-from mtqa.libraries import manifest, tables
+from mtqa.formats import tables
+from mtqa.formats.spreadsheets import Row
+from mtqa.libraries import manifest
 from mtqa.libraries.source import Context
 from mtqa.own_code import OwnCode, is_code
 from mtqa.schemas.tracks import Entry, Skipped
-from mtqa.spreadsheets import Row
 
 NAME = "your own loader"
 CREDIT: str | None = None

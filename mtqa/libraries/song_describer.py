@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from mtqa import spreadsheets
+from mtqa.formats import spreadsheets
 from mtqa.libraries import folder, manifest, mtg_jamendo
 from mtqa.libraries.finder import Finder
 from mtqa.libraries.mtg_jamendo import number

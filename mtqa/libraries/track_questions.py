@@ -9,13 +9,14 @@ from pathlib import Path, PurePosixPath
 from typing import Any, get_args
 
 from mtqa.errors import InputError
-from mtqa.libraries import manifest, tables
+from mtqa.formats import tables
+from mtqa.formats.spreadsheets import Columns
+from mtqa.formats.suffixes import SUFFIXES
+from mtqa.libraries import manifest
 from mtqa.libraries.finder import Finder
-from mtqa.libraries.folder import SUFFIXES
 from mtqa.libraries.source import Context
 from mtqa.schemas.questions import Attribute, TrackQA, TrackQuestion
 from mtqa.schemas.tracks import Entry, Skipped
-from mtqa.spreadsheets import Columns
 
 DEFAULT_NAME = "track_qa"
 # All of a track's questions are paid input for each of its pairs. Jamendo-QA has about 1,300 characters a track.

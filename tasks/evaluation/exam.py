@@ -10,8 +10,8 @@ from mtqa.engine.compute import Function, examine
 from mtqa.engine.keys import short_id, text_digest
 from mtqa.engine.run import Run
 from mtqa.errors import InputError, ItemError
-from mtqa.libraries.benchmark_file import read_benchmark
-from mtqa.libraries.stemma import find_clips
+from mtqa.formats.benchmark_file import read_benchmark
+from mtqa.formats.stemma import find_clips
 from mtqa.schemas.benchmark import Item
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.options import EvaluateOptions

@@ -10,7 +10,7 @@ from statistics import StatisticsError, correlation
 from mtqa.audio.sections import ANALYSER, Parts, analyse
 from mtqa.engine.compute import Function, Job, compute
 from mtqa.engine.keys import short_id
-from mtqa.libraries.annotations import sections_of
+from mtqa.formats.annotations import sections_of
 from mtqa.schemas.instruments import UNKNOWN, kind_of, squashed
 from mtqa.schemas.relations import Analysis, Row, Song
 from mtqa.schemas.summary import TITLES

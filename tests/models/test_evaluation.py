@@ -10,7 +10,7 @@ import transformers
 import mtqa
 from mtqa.audio.decode import RATE, load
 from mtqa.audio.synthesis import render
-from mtqa.libraries.demo import PIECES
+from mtqa.demo_library.pieces import PIECES
 from tests.models import tiny_flamingo, tiny_qwen
 from tests.music import write_wav
 from tests.test_check import sent

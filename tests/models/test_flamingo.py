@@ -11,8 +11,8 @@ import transformers
 
 from mtqa.audio.decode import RATE, load
 from mtqa.audio.synthesis import render
+from mtqa.demo_library.pieces import PIECES
 from mtqa.errors import InputError
-from mtqa.libraries.demo import PIECES
 from mtqa.providers import devices
 from mtqa.providers.flamingo import WINDOW_SAMPLES, MusicFlamingo, read_caption
 from mtqa.schemas.profile import Flamingo

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from mtqa.errors import InputError
-from mtqa.libraries import tables
-from mtqa.libraries.folder import SUFFIXES
+from mtqa.formats import tables
+from mtqa.formats.spreadsheets import Columns
+from mtqa.formats.suffixes import SUFFIXES
 from mtqa.schemas.benchmark import CLOSED, Item
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.relations import AUDIO_MARK, SLOTS
 from mtqa.schemas.tracks import Skipped
-from mtqa.spreadsheets import Columns
 
 FIELDS = ("id", "task", "audios")
 LISTED = Columns(("id", "file"), keys=("id",))

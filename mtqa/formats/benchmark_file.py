@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from mtqa.errors import InputError
-from mtqa.libraries import stemma, tables
-from mtqa.libraries.folder import SUFFIXES
-from mtqa.libraries.pair_list import SIDES
+from mtqa.formats import stemma, tables
+from mtqa.formats.pair_list import SIDES
+from mtqa.formats.spreadsheets import Columns, letters
+from mtqa.formats.suffixes import SUFFIXES
 from mtqa.schemas.benchmark import Item
 from mtqa.schemas.questions import QUESTION_TYPES
-from mtqa.spreadsheets import Columns, letters
 
 FIELDS = ("pair_id", "item_id", "qa_pairs", "qa_type", "type", "question", "answer", "reasoning", "attribute")
 PREDICTED = ("gold_answer", "prediction", "heard_seconds", "track_seconds")

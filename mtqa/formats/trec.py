@@ -5,9 +5,8 @@ from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
-from mtqa import spreadsheets
 from mtqa.errors import InputError
-from mtqa.libraries import tables
+from mtqa.formats import spreadsheets, tables
 
 QRELS = spreadsheets.Columns(("query_id", "corpus_id", "score"), keys=("query_id",), required=("corpus_id", "score"))
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mtqa.errors import InputError
-from mtqa.libraries import tables
+from mtqa.formats import tables
+from mtqa.formats.spreadsheets import Columns
 from mtqa.schemas.options import SPLITS
-from mtqa.spreadsheets import Columns
 
 SIDES = (("track_a", "audio1", "track1"), ("track_b", "audio2", "track2"))
 COLUMNS = Columns(names=(*SIDES[0], *SIDES[1], "split"), keys=SIDES[0])

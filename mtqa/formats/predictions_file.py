@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from mtqa.errors import InputError
-from mtqa.libraries import benchmark_file, stemma, tables
+from mtqa.formats import benchmark_file, stemma, tables
+from mtqa.formats.spreadsheets import Columns
 from mtqa.schemas.predictions import FAILED, Hearing, Prediction
-from mtqa.spreadsheets import Columns
 
 BY_ID = Columns(("id", "item_id", "prediction"), keys=("id", "item_id"), required=("prediction",))
 

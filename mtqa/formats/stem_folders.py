@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from mtqa.errors import InputError
-from mtqa.spreadsheets import read_text
+from mtqa.formats.spreadsheets import read_text
 
 MIXES = frozenset({"mix", "mixture", "mixdown", "master", "mastered"})
 SUBMIXES = frozenset({"instrumental", "accompaniment", "no_vocals"})  # which hold other stems, if there are any

@@ -8,7 +8,7 @@ import numpy as np
 
 from mtqa.audio.decode import RATE, Samples
 from mtqa.audio.synthesis import Piece, Wave, render, render_parts
-from mtqa.libraries.demo import PIECES, tags_of, write_manifest, write_once
+from mtqa.demo_library.pieces import PIECES, tags_of, write_manifest, write_once
 
 SECTION_SECONDS = 11  # at least; a section ends with its bar
 # Each section's chords, its melody's notes per beat, and its label.

@@ -13,9 +13,9 @@ from typing import Any
 
 import duckdb
 
-from mtqa import spreadsheets
 from mtqa.errors import InputError
-from mtqa.spreadsheets import CSV_SUFFIXES, MOST_BYTES, MOST_CHARACTERS, Columns, Row
+from mtqa.formats import spreadsheets
+from mtqa.formats.spreadsheets import CSV_SUFFIXES, MOST_BYTES, MOST_CHARACTERS, Columns, Row
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (*CSV_SUFFIXES, *JSON_SUFFIXES, ".parquet", ".xlsx")

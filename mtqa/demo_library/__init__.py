@@ -1,0 +1,1 @@
+"""The synthetic music that `mtqa demo` builds from."""

@@ -1,0 +1,1 @@
+"""Reading and writing other people's files: tables, benchmarks, predictions and TREC runs."""
