@@ -11,7 +11,7 @@ from mtqa.audio import likeness
 from mtqa.audio.decode import load
 from mtqa.audio.measure import measure_file
 from mtqa.libraries.folder import audio_files
-from mtqa.tasks.twins import BASS_SHARE_APART
+from mtqa.pairing.duplicates import BASS_SHARE_APART
 
 ENCODINGS = {
     "16k.wav": "-ar 16000 -ac 1",

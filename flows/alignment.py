@@ -4,10 +4,10 @@ import shlex
 
 from mtqa.audit.alignment import align
 from mtqa.audit.sample import sample
+from mtqa.context.build import Build
 from mtqa.errors import AlignmentError
 from mtqa.schemas.alignment import Alignment
 from mtqa.store import inbox, reviews
-from mtqa.tasks.build import Build
 from mtqa.tasks.judge import judge_pairs
 from mtqa.tasks.stage import stage_task
 

@@ -6,14 +6,16 @@ from typing import get_args
 
 from mtqa.audit.choice import shown_run
 from mtqa.audit.quality import Tallies, concluded
+from mtqa.context import external_audio
 from mtqa.errors import InputError
 from mtqa.flows.publish import publish
 from mtqa.flows.quality import blind_key, quality
 from mtqa.flows.seat import seated
 from mtqa.formats.benchmark_file import read_benchmark
-from mtqa.metrics.answers import read_answer
 from mtqa.metrics.blind import Binary
 from mtqa.providers.chat import ChatModel
+from mtqa.questions.answers import read_answer
+from mtqa.rules.question_parser import read_question
 from mtqa.schemas.benchmark import CHOICES, Item
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.models import text_model
@@ -26,9 +28,7 @@ from mtqa.store import access, reviews, runs
 from mtqa.store.database import require_store
 from mtqa.store.runs import StoredRun
 from mtqa.store.workspace import Workspace
-from mtqa.tasks import foreign
 from mtqa.tasks.checks import names
-from mtqa.tasks.checks.asked import read_question
 from mtqa.tasks.checks.claims import Evidence
 from mtqa.tasks.checks.deaf import ask_blind
 from mtqa.tasks.checks.judges import JudgeTrial, judges_key
@@ -87,7 +87,7 @@ def _of_a_file(file: Path, options: CheckOptions, workspace: Workspace, blind: l
     items = read_benchmark(file)
     if items[0].clips:
         raise InputError(f"{file} has questions on relations, and mtqa check is for comparative ones.")
-    files, skipped = foreign.find_audio(file, items, options.audio_dir) if options.audio_dir else ({}, [])
+    files, skipped = external_audio.find_audio(file, items, options.audio_dir) if options.audio_dir else ({}, [])
     measured: dict[str, Measurement] = {}
     known: dict[str, names.Names] = {}
     guessed: list[BlindTest] = []
@@ -97,8 +97,8 @@ def _of_a_file(file: Path, options: CheckOptions, workspace: Workspace, blind: l
             caller = seat.caller(options)
             caller.admit(blind)
             if files:
-                tracks = foreign.identified(caller.run, files, skipped)
-                measured = foreign.measured(caller.run, tracks)
+                tracks = external_audio.identified(caller.run, files, skipped)
+                measured = external_audio.measured(caller.run, tracks)
                 known = {name: names.names([track.title, track.artist]) for name, track in tracks.items()}
             guessed = [ask_blind(caller, model, items, options.sample, options.seed) for model in blind]
             spent = caller.finish()

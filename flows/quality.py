@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from mtqa.audit.quality import Tallies, concluded
 from mtqa.engine import keys
+from mtqa.rules.captions import CAPTIONER
 from mtqa.schemas.profile import Chat, Measured
 from mtqa.schemas.quality import BlindTest, JudgeTest, Quality
 from mtqa.schemas.questions import Pair
@@ -12,7 +13,6 @@ from mtqa.store import cache, reviews
 from mtqa.store.runs import StoredRun
 from mtqa.tasks.checks.judges import JudgeTrial, judges_key
 from mtqa.tasks.checks.pairs import CHECKER, INPUTS, Checks
-from mtqa.tasks.offline.describe import CAPTIONER
 from mtqa.tasks.policy import binaries
 
 REPORTER = "quality report v1"  # raise it whenever a figure can change

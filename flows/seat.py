@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from typing import TypeVar
 
 from mtqa.audit.summary import stored_status
+from mtqa.context.run import Caller
 from mtqa.engine.cluster import Cluster
 from mtqa.engine.meter import Meter
 from mtqa.engine.progress import Progress
@@ -23,7 +24,6 @@ from mtqa.store.database import Connection, fit_memory, open_for_writing, report
 from mtqa.store.reserve import Reserve
 from mtqa.store.workspace import Workspace
 from mtqa.store.writer import Writer
-from mtqa.tasks.caller import Caller
 
 O = TypeVar("O")  # noqa: E741
 T = TypeVar("T")

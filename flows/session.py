@@ -6,6 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from mtqa.audit.summary import summarise
+from mtqa.context.build import Build
+from mtqa.context.estimate import estimate
+from mtqa.context.models import Models
 from mtqa.engine.cluster import connected
 from mtqa.engine.progress import Progress
 from mtqa.errors import InputError
@@ -17,6 +20,7 @@ from mtqa.formats.pair_list import read_pairs
 from mtqa.libraries import read_libraries
 from mtqa.libraries.source import Context
 from mtqa.libraries.track_questions import TrackQuestions, find_tables
+from mtqa.pairing.given_pairs import PairList
 from mtqa.prompts import OF_RECIPES, load_prompts
 from mtqa.schemas.options import MAIN_RECIPE, BuildOptions, Settings
 from mtqa.schemas.profile import LibraryQuestions
@@ -25,10 +29,6 @@ from mtqa.schemas.tracks import Entry
 from mtqa.store import runs
 from mtqa.store.database import Connection
 from mtqa.store.workspace import Workspace
-from mtqa.tasks.build import Build
-from mtqa.tasks.estimate import estimate
-from mtqa.tasks.listed import PairList
-from mtqa.tasks.models import Models
 
 
 def open_build(options: BuildOptions, recipe: str) -> AbstractContextManager[Build]:

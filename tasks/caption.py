@@ -1,34 +1,25 @@
 """Stage 1: describe each track. One that comes with a caption keeps it, and no captioner is loaded for it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from mtqa.audio.decode import RATE, as_wav, load
-from mtqa.engine.compute import Function, Job, compute, examine
-from mtqa.engine.keys import FileHash, digest, hash_file
-from mtqa.engine.ledger import Ask, Ledger
-from mtqa.engine.local import Results, ask_locally
-from mtqa.engine.run import Run, Stage
-from mtqa.errors import InputError, ItemError
+from mtqa.context.build import Build
+from mtqa.context.local_models import with_flamingo
+from mtqa.engine.compute import Job, compute
+from mtqa.engine.ledger import Ask
+from mtqa.engine.run import Stage
 from mtqa.providers.chat_bodies import audio_part
-from mtqa.providers.checkpoint import Checkpoint
-from mtqa.providers.flamingo import MusicFlamingo, read_caption
 from mtqa.replies.completions import caption_text, reply_text
+from mtqa.rules.captions import CAPTIONER
 from mtqa.schemas.measurements import Measurement
-from mtqa.schemas.prices import FREE
 from mtqa.schemas.profile import AudioChat
 from mtqa.schemas.tracks import Caption, Track
 from mtqa.store import counts
-from mtqa.tasks.build import Build
-from mtqa.tasks.captioner import Clip, captioning
-from mtqa.tasks.offline.describe import CAPTIONER
 from mtqa.tasks.stage import stage_task
-
-HASH_FILE = Function(hash_file, "file hash v1")
 
 
 @stage_task
@@ -63,34 +54,6 @@ def caption_tracks(build: Build, tracks: Iterable[Track], total: int, measured_i
             "What was written from them is paid for again. Ctrl-C stops that, and --dry-run shows the cost."
         )
     _warn(stage, (caption for _, caption in build.run.stored.artifacts("caption", Caption)))
-
-
-def with_flamingo(
-    stage: Stage, model: MusicFlamingo, prompt: str, clips: dict[str, Clip], check: Callable[[], None]
-) -> None:
-    """For tracks by their ids. `check` runs before the model is loaded, if it has to be."""
-    template = model.template(prompt, folder_hash(stage.run, model))
-
-    def produce(asks: list[Ask]) -> AbstractContextManager[Results]:
-        check()
-        return captioning(stage.run, model, template, [(clips[ask.subject][0], ask.audio_seconds) for ask in asks])
-
-    def ask(track_id: str, seconds: float) -> Ask:
-        # The limit is in the key only where it cuts the track, so setting it keeps the captions of shorter ones.
-        limit = {"seconds": model.max_seconds} if seconds > model.max_seconds else {}
-        return Ask(track_id, {"audio": track_id, **limit}, read_caption, audio_seconds=min(seconds, model.max_seconds))
-
-    asks = (ask(track_id, seconds) for track_id, (_, seconds) in clips.items())
-    ask_locally(Ledger(stage, template, f"Music Flamingo ({template.model})", FREE), asks, produce)
-
-
-def folder_hash(run: Run, model: Checkpoint) -> str:
-    hashes = {}
-    for file, found in examine(run, HASH_FILE, FileHash, model.files()).items():
-        if isinstance(found, ItemError):
-            raise InputError(f"{file}: {found}")
-        hashes[file.name] = found.sha256
-    return digest(hashes)
 
 
 def _ask_server(track: Track, duration: float, max_seconds: float) -> Ask:

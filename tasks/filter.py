@@ -1,6 +1,6 @@
 """Decide each pair from what is stored. No call is made here."""
 
-from mtqa.tasks.build import Build
+from mtqa.context.build import Build
 from mtqa.tasks.policy import decide, decisions
 from mtqa.tasks.stage import stage_task
 

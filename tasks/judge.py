@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from functools import partial
 
+from mtqa.context.build import Build
 from mtqa.engine.compute import Job, compute
+from mtqa.engine.inquiry import encoded
 from mtqa.engine.ledger import Ask
-from mtqa.engine.structured import parse
+from mtqa.questions.judging import ask_judge
+from mtqa.rules.judge import JUDGE, Case
 from mtqa.schemas.measurements import Measurement
-from mtqa.schemas.questions import Comparison, Judgement, Pair, Question, Verdict
-from mtqa.schemas.replies import JudgeReply
+from mtqa.schemas.questions import Comparison, Pair, Question
 from mtqa.schemas.summary import TITLES
 from mtqa.schemas.tracks import Caption
-from mtqa.tasks.build import Build, ask_about, encoded
-from mtqa.tasks.offline.stability import JUDGE, Case
 from mtqa.tasks.stage import stage_task
 
 
@@ -50,19 +50,8 @@ def _asks(build: Build) -> Iterator[Ask]:
         yield ask_judge(pair.pair_id, captions[pair.track_a], captions[pair.track_b], questions)
 
 
-def ask_judge(subject: str, caption_a: bytes, caption_b: bytes, questions: list[Question]) -> Ask:
-    asked = {q.type: {"question": q.question, "answer": q.answer, "reasoning": q.reasoning} for q in questions}
-    data = {"track_a": caption_a, "track_b": caption_b, "questions": asked}
-    return ask_about(subject, data, partial(read, questions))
-
-
 def _jobs(build: Build) -> Iterator[Job[Case]]:
     measured = build.made("measure", Measurement)
     for pair, questions in _written(build):
         case = Case(questions=questions, track_a=measured[pair.track_a], track_b=measured[pair.track_b])
         yield Job(pair.pair_id, case, case.model_dump())
-
-
-def read(questions: list[Question], text: str) -> Judgement:
-    scores = parse(text, JudgeReply).model_dump()
-    return Judgement(verdicts=[Verdict(item_id=question.item_id, **scores[question.type]) for question in questions])

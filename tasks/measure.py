@@ -1,11 +1,11 @@
 """Measure each track. This is also where silent, short and damaged audio is found, before anything is paid for it."""
 
 from mtqa.audio.measure import MEASURER, measure_file
+from mtqa.context.build import Build
 from mtqa.engine.compute import Function, Job, compute
 from mtqa.errors import InputError
 from mtqa.schemas.tracks import Track
 from mtqa.store import cache
-from mtqa.tasks.build import Build
 from mtqa.tasks.stage import stage_task
 
 MEASURE = Function(measure_file, MEASURER, is_heavy=True)

@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from mtqa.context.build import Build
 from mtqa.errors import InputError
+from mtqa.pairing.duplicates import Twins
+from mtqa.pairing.partners import Choice, choose_pairs, pair_of
+from mtqa.pairing.splits import assign
 from mtqa.schemas.questions import Pair
 from mtqa.schemas.tracks import Split
 from mtqa.store import cache
-from mtqa.tasks.build import Build
-from mtqa.tasks.partners import Choice, choose_pairs, pair_of
-from mtqa.tasks.splits import assign
 from mtqa.tasks.stage import stage_task
-from mtqa.tasks.twins import Twins
 
 SHARE_SLACK = 0.03
 

@@ -2,22 +2,24 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 from mtqa.audio.decode import IDENTIFIER, identify
+from mtqa.context.build import Build
 from mtqa.engine.compute import Function, examine
 from mtqa.engine.run import Stage
-from mtqa.errors import ItemError
+from mtqa.errors import InputError, ItemError
 from mtqa.schemas import licences
 from mtqa.schemas.profile import LibraryCaptions
 from mtqa.schemas.tracks import ID_LENGTH, Described, Entry, Identity, Statement, Tags, Track
-from mtqa.store import cache
-from mtqa.tasks.build import Build
-from mtqa.tasks.missing_tracks import require_earlier_tracks
+from mtqa.store import cache, runs
 from mtqa.tasks.stage import stage_task
+
+MANY_SHARE = 0.05  # of the last build's tracks, within the two bounds below
+FEWEST_THAT_ARE_MANY, ALWAYS_MANY = 3, 100
 
 IDENTIFY = Function(identify, IDENTIFIER)
 NO_CAPTION = "no caption, and the profile takes captions only from the library"
@@ -157,3 +159,29 @@ def _keep_listed(build: Build, stage: Stage, tracks: dict[str, Track], copies: C
     if unlisted and not build.run.stored.is_trial:
         stage.warn(f"Tracks that are in none of the listed pairs, and are left out: {len(unlisted):,}.")
     return faults
+
+
+def require_earlier_tracks(build: Build, stage: Stage, found: Set[str]) -> None:
+    """`found` has the ids of all the tracks that could be read, and have their questions if the library gives those.
+
+    A dry run only warns.
+    """
+    if build.allows_missing or build.run.stored.is_trial:
+        return
+    earlier = runs.last_measured_run(build.run.connection, build.run.stored.recipe)
+    if not earlier or not set(earlier.settings.libraries) <= set(build.settings.libraries):
+        return
+    known = earlier.makers("scan").keys()
+    lost = known - found
+    if len(lost) < min(max(MANY_SHARE * len(known), FEWEST_THAT_ARE_MANY), ALWAYS_MANY):
+        return
+    or_questions = ", or have no single-track questions" if build.questions else ""
+    example = earlier.artifact("scan", min(lost), Track).path
+    fault = (
+        f"{len(lost):,} of the {len(known):,} tracks of run {earlier.run_id} are missing or changed{or_questions}, "
+        f"such as {example}."
+    )
+    way_on = "Put the files back, or add --allow-missing to go on without them, which may pay for new pairs."
+    if not build.run.is_dry:
+        raise InputError(f"{fault} Nothing was paid, and the dataset is as it was. {way_on}")
+    stage.warn(f"{fault} A build will stop there. {way_on}")

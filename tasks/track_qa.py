@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from functools import partial
 
+from mtqa.context.build import Build
 from mtqa.engine.compute import Job, compute
+from mtqa.engine.inquiry import ask_about
 from mtqa.engine.ledger import Ask
 from mtqa.engine.structured import parse
+from mtqa.rules.captions import TRACK_WRITER
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.questions import TrackQA
 from mtqa.schemas.replies import TrackReply
 from mtqa.schemas.tracks import Caption
-from mtqa.tasks.build import Build, ask_about
-from mtqa.tasks.offline.describe import TRACK_WRITER
 from mtqa.tasks.stage import stage_task
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import mtqa
 from mtqa.audio.decode import load
 from mtqa.errors import InputError
-from mtqa.tasks.splits import assign
+from mtqa.pairing.splits import assign
 from tests.conftest import LAB
 from tests.music import SHARED_MUSIC, captioned_rows, encode, needs_real_music, tone, write_manifest, write_wav
 

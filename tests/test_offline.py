@@ -8,11 +8,11 @@ import pytest
 
 from mtqa.demo_library.pieces import PIECES
 from mtqa.engine.keys import digest
+from mtqa.questions.brief import Brief
+from mtqa.rules.captions import CAPTIONER, TRACK_WRITER
+from mtqa.rules.judge import JUDGE, Case
+from mtqa.rules.writer import WRITER
 from mtqa.schemas.measurements import Measurement, Measures
-from mtqa.tasks.brief import Brief
-from mtqa.tasks.offline.describe import CAPTIONER, TRACK_WRITER
-from mtqa.tasks.offline.stability import JUDGE, Case
-from mtqa.tasks.offline.write import WRITER
 from tests.music import SHARED_MUSIC, needs_real_music
 
 # A reader of the questions that shares no table with their writer: words for more, and words for less.

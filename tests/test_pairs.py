@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mtqa.engine.keys import short_id
+from mtqa.pairing.partners import choose_pairs
+from mtqa.questions.brief import Brief
 from mtqa.schemas.tracks import Track
-from mtqa.tasks.brief import Brief
-from mtqa.tasks.partners import choose_pairs
 
 
 def tracks(count, genres=5, artists=7):

@@ -8,9 +8,9 @@ from scipy import signal
 from mtqa.audio.decode import RATE, load
 from mtqa.audio.measure import measure
 from mtqa.libraries.folder import audio_files
-from mtqa.tasks.brief import Brief
-from mtqa.tasks.checks.asked import read_question
-from mtqa.tasks.offline.write import WRITER
+from mtqa.questions.brief import Brief
+from mtqa.rules.question_parser import read_question
+from mtqa.rules.writer import WRITER
 from tests.music import SHARED_MUSIC, needs_real_music
 
 pytestmark = needs_real_music

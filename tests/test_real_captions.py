@@ -11,11 +11,11 @@ import mtqa
 from benchmarks.real_captions import write_library
 from mtqa.errors import InputError
 from mtqa.libraries import finder
-from mtqa.metrics.answers import read_answer
+from mtqa.questions.answers import read_answer
 from mtqa.replies.refusals import refuses_to_hear
 from mtqa.replies.text import visible
+from mtqa.rules.statement_parser import read_statements
 from mtqa.schemas.benchmark import Item
-from mtqa.tasks.checks.statements import read_statements
 from tests.music import SHARED_MUSIC, captioned_library, write_manifest
 
 REAL = SHARED_MUSIC.with_name("captions")

@@ -16,7 +16,7 @@ from mtqa.audio.decode import RATE, load
 from mtqa.errors import InputError
 from mtqa.formats.annotations import sections_of
 from mtqa.formats.stem_folders import sessions
-from mtqa.metrics.answers import read_answer
+from mtqa.questions.answers import read_answer
 from mtqa.schemas.benchmark import Item
 from tests.conftest import Place
 from tests.music import SHARED_MUSIC, encode, folder_hashes, needs_real_music, tone, write_wav

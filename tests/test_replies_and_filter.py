@@ -4,10 +4,10 @@ import json
 
 import pytest
 
+from mtqa.questions.brief import Brief
 from mtqa.schemas.calls import BadReplyError
 from mtqa.schemas.questions import CRITERIA, QUESTION_TYPES, Judgement
 from mtqa.tasks import compare, judge
-from mtqa.tasks.brief import Brief
 from mtqa.tasks.filter import decide
 
 WRITTEN = {

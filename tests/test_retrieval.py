@@ -13,8 +13,8 @@ from sklearn.metrics import cohen_kappa_score
 import mtqa
 from mtqa.audio.decode import RATE, load
 from mtqa.errors import BudgetError, InputError
+from mtqa.rules.retrieval import GRADER
 from mtqa.schemas.retrieval import Condition
-from mtqa.tasks.retrieval.rules import GRADER
 from tests.conftest import Place
 from tests.music import SHARED_MUSIC, captioned_library, folder_hashes, needs_real_music
 from tests.standin.replies import fingerprint

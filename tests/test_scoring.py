@@ -15,8 +15,8 @@ from scipy import stats
 
 import mtqa
 from mtqa.metrics import grouped
-from mtqa.metrics.answers import read_answer
-from mtqa.metrics.matching import marks
+from mtqa.questions.answers import read_answer
+from mtqa.questions.matching import marks
 from mtqa.schemas.benchmark import Item
 from tests.test_check import sent
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import statements
+from mtqa.rules.statement_parser import read_statements
 from mtqa.schemas.measurements import Measurement, Measures
-from mtqa.tasks.checks.statements import read_statements
 from mtqa.tasks.checks.values import check_caption
 from tests.music import SHARED_MUSIC, needs_real_music
 

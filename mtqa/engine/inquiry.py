@@ -1,12 +1,18 @@
 """What live calls, batches and dry runs share: which items still need a call, what it says and what it can cost."""
 
+import json
 from collections.abc import Callable, Iterable
+from typing import Any
+
+from pydantic import BaseModel
 
 from mtqa.engine.ledger import Ask, History, Ledger
 from mtqa.engine.meter import request_bytes
 from mtqa.providers.chat import ChatModel
 from mtqa.replies.completions import reply_text
 from mtqa.schemas.calls import BadReplyError, CallError, Message
+
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 BYTES_PER_TOKEN = 4  # of English, by OpenAI's rule of thumb
 
@@ -74,3 +80,18 @@ def gave_up(history: History) -> str:
 
 def unanswered(error: CallError) -> str:
     return f"no reply, so the next build tries again: {error}"
+
+
+def encoded(value: Any) -> bytes:
+    """A value for `ask_about` that many items share. As UTF-8 it takes half the memory, and is encoded only once."""
+    return _as_json(value).encode()
+
+
+def ask_about(subject: str, data: dict[str, Any], read: Callable[[str], BaseModel]) -> Ask:
+    return Ask(subject, as_data(data), lambda response: read(reply_text(response)))
+
+
+def as_data(data: dict[str, Any]) -> str:
+    """It goes as JSON in a message of its own, so that no caption can close a quote or pass for instructions."""
+    fields = (f'"{name}": {v.decode() if isinstance(v, bytes) else _as_json(v)}' for name, v in data.items())
+    return f"{{{', '.join(fields)}}}"

@@ -6,18 +6,18 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator
 
+from mtqa.context.run import Caller
+from mtqa.engine.inquiry import ask_about
 from mtqa.engine.keys import text_digest
 from mtqa.engine.ledger import Ask
 from mtqa.engine.structured import parse, strict_schema
-from mtqa.metrics.answers import read_answer
 from mtqa.metrics.blind import solver
 from mtqa.providers.chat import ChatModel
+from mtqa.questions.answers import read_answer
 from mtqa.schemas.benchmark import CHOICES, Item
 from mtqa.schemas.calls import BadReplyError
 from mtqa.schemas.quality import BlindTest
 from mtqa.schemas.replies import respelt
-from mtqa.tasks.build import ask_about
-from mtqa.tasks.caller import Caller
 
 REPLY_TOKENS = 10
 

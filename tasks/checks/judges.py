@@ -2,11 +2,16 @@
 
 from collections.abc import Iterator
 
+from mtqa.context.estimate import OUTPUT_TOKENS
+from mtqa.context.run import Caller
+from mtqa.engine.inquiry import encoded
 from mtqa.engine.keys import digest, text_digest
 from mtqa.engine.ledger import Ask
 from mtqa.errors import InputError
 from mtqa.metrics.agreement import share_among, share_of
 from mtqa.providers.chat import ChatModel
+from mtqa.questions.judging import ask_judge
+from mtqa.rules.judge import JUDGE, Case
 from mtqa.schemas.calls import Template
 from mtqa.schemas.checks import PairCheck
 from mtqa.schemas.measurements import Measurement
@@ -16,12 +21,7 @@ from mtqa.schemas.questions import CRITERIA, Comparison, Judgement, Pair, Questi
 from mtqa.schemas.tracks import Caption
 from mtqa.store import cache, counts
 from mtqa.store.runs import StoredRun
-from mtqa.tasks.build import encoded
-from mtqa.tasks.caller import Caller
 from mtqa.tasks.checks.planting import Probe, probes
-from mtqa.tasks.estimate import OUTPUT_TOKENS
-from mtqa.tasks.judge import ask_judge
-from mtqa.tasks.offline.stability import JUDGE, Case
 
 Scores = dict[QuestionType, tuple[int, ...]]  # on the three criteria
 Verdicts = dict[str, Scores]  # by pair, or by a probe's subject

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from mtqa.rules.statement_parser import read_statements
 from mtqa.schemas.checks import CaptionCheck, Flag, PairCheck, QuestionCheck
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.questions import SIDES, Comparison, Draft, Pair
@@ -10,7 +11,6 @@ from mtqa.schemas.tracks import Caption
 from mtqa.store.runs import StoredRun
 from mtqa.tasks.checks import names, wording
 from mtqa.tasks.checks.claims import Evidence, check_question
-from mtqa.tasks.checks.statements import read_statements
 from mtqa.tasks.checks.values import check_caption
 
 CHECKER = "rules: checks v2"  # raise it whenever a finding or a flag can change

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from mtqa.questions.brief import Brief
 from mtqa.schemas.benchmark import can_swap, swapped
 from mtqa.schemas.quality import Planted
 from mtqa.schemas.questions import SIDES, Question, QuestionType, Side, TrackQA, other
-from mtqa.tasks.brief import Brief
 
 # Rare enough that no caption implies one, and sounding like something that a writer could make up.
 INSTRUMENTS = ("bagpipe", "harpsichord", "sitar", "steel drum", "accordion", "banjo", "tuba", "didgeridoo")

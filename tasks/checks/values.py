@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from mtqa.rules.statement_parser import Span, Statements, relative
 from mtqa.schemas.checks import CaptionCheck, Finding, Standing
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.questions import Measure
-from mtqa.tasks.checks.statements import Span, Statements, relative
 
 UNSURE = "since the measurement is unsure"
 OCTAVE, RELATIVE = "as half or double the measured tempo", "as the relative key"

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
+from mtqa.rules.question_parser import FILLER, read_question
 from mtqa.schemas.checks import Flag
 from mtqa.schemas.questions import SIDES, Draft
-from mtqa.tasks.checks.asked import FILLER, read_question
 
 LEAST_SHARED = 0.6  # of the telling words of two closed questions, for one to repeat the other
 LEAST_SPOILT = 0.8  # of the telling words of a sentence answer that its question has

@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
-from mtqa.metrics.answers import read_answer
+from mtqa.questions.answers import read_answer
+from mtqa.questions.brief import Brief
+from mtqa.rules.question_parser import read_question
+from mtqa.rules.scales import SCALES, mode
+from mtqa.rules.wording import WORDING
 from mtqa.schemas.benchmark import CHOICES, CLOSED, Item
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.questions import SIDES
-from mtqa.tasks.brief import Brief
-from mtqa.tasks.checks.asked import read_question
 from mtqa.tasks.checks.claims import Evidence, check_claim
-from mtqa.tasks.offline.scales import SCALES, mode
-from mtqa.tasks.offline.wording import WORDING
 
 Both = tuple[Measurement | None, Measurement | None]
 

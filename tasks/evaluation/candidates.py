@@ -5,6 +5,9 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
+from mtqa.context.estimate import CAPTION_CHARACTERS
+from mtqa.context.run import Caller
+from mtqa.engine.inquiry import as_data
 from mtqa.engine.ledger import Ask
 from mtqa.errors import InputError
 from mtqa.providers.chat import ChatModel
@@ -13,9 +16,6 @@ from mtqa.schemas.benchmark import Item
 from mtqa.schemas.predictions import FAILED, Hearing, Prediction, Said
 from mtqa.schemas.profile import Flamingo
 from mtqa.schemas.questions import SIDES
-from mtqa.tasks.build import as_data
-from mtqa.tasks.caller import Caller
-from mtqa.tasks.estimate import CAPTION_CHARACTERS
 from mtqa.tasks.evaluation import captioners, listeners
 from mtqa.tasks.evaluation.baselines import Baselines
 from mtqa.tasks.evaluation.captioners import Captioner, Captions

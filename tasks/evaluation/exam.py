@@ -6,12 +6,14 @@ from functools import cached_property
 from pathlib import Path
 
 from mtqa.audio.decode import LENGTH, Length, length_of
+from mtqa.context import external_audio
 from mtqa.engine.compute import Function, examine
 from mtqa.engine.keys import short_id, text_digest
 from mtqa.engine.run import Run
 from mtqa.errors import InputError, ItemError
 from mtqa.formats.benchmark_file import read_benchmark
 from mtqa.formats.stemma import find_clips
+from mtqa.rules.question_parser import read_question
 from mtqa.schemas.benchmark import Item
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.options import EvaluateOptions
@@ -22,8 +24,6 @@ from mtqa.store import evaluations, reviews
 from mtqa.store.items import as_question, clip_files, kept_relations
 from mtqa.store.runs import StoredRun
 from mtqa.store.workspace import Workspace
-from mtqa.tasks import foreign
-from mtqa.tasks.checks.asked import read_question
 from mtqa.tasks.evaluation.clips import Clip
 
 
@@ -83,7 +83,7 @@ def with_audio(paper: Paper, file: Path, folders: list[Path]) -> Paper:
         return replace(paper, files=files, skipped=skipped)
     if not folders:
         raise InputError(f"{file}: there is no folder named audio beside it. Name its audio with --audio-dir.")
-    files, skipped = foreign.find_audio(file, paper.items, folders)
+    files, skipped = external_audio.find_audio(file, paper.items, folders)
     return replace(paper, files=files, skipped=skipped)
 
 
@@ -107,7 +107,7 @@ class Exam:
             self.tracks = source.some("scan", Track, names)
             seconds = {name: found.duration for name, found in self.measurements.items()}
         else:
-            self.tracks = foreign.identified(self._run, self.paper.files, self.paper.skipped)
+            self.tracks = external_audio.identified(self._run, self.paper.files, self.paper.skipped)
             seconds = self._lengths()
         is_telling = self.paper.is_on_relations  # a clip's name says which song and section it is
         self.clips = {
@@ -129,7 +129,11 @@ class Exam:
     def measurements(self) -> dict[str, Measurement]:
         """By name."""
         source = self.paper.source
-        return source.some("measure", Measurement, self.tracks) if source else foreign.measured(self._run, self.tracks)
+        return (
+            source.some("measure", Measurement, self.tracks)
+            if source
+            else external_audio.measured(self._run, self.tracks)
+        )
 
     def clips_of(self, item: Item) -> Sequence[Clip]:
         return [self.clips[name] for name in item.heard]

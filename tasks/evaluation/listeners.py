@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from mtqa.audio.decode import RATE, as_wav
+from mtqa.context.local_models import folder_hash
+from mtqa.context.run import Caller
 from mtqa.engine.ledger import Ask, Ledger
 from mtqa.engine.local import Results, ask_locally, in_batches
 from mtqa.errors import ItemError
@@ -24,8 +26,6 @@ from mtqa.schemas.predictions import Hearing, Said
 from mtqa.schemas.prices import FREE
 from mtqa.schemas.relations import AUDIO_MARK
 from mtqa.schemas.summary import title
-from mtqa.tasks.caller import Caller
-from mtqa.tasks.caption import folder_hash
 from mtqa.tasks.evaluation.clips import Clip, Query
 
 REPLY_TOKENS = {"": 450, "sentence": 60}  # by kind of query; a closed answer has about 5

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from mtqa.context.run import Caller
+from mtqa.engine.inquiry import ask_about
 from mtqa.engine.ledger import Ask
 from mtqa.engine.structured import parse, strict_schema
 from mtqa.metrics import overlap
-from mtqa.metrics.matching import marks
 from mtqa.providers.chat import ChatModel
+from mtqa.questions.matching import marks
 from mtqa.replies.completions import MOST_ANSWER_CHARACTERS
 from mtqa.replies.refusals import refuses_to_hear
 from mtqa.replies.text import sentence_answer
@@ -16,8 +18,6 @@ from mtqa.schemas.models import text_model
 from mtqa.schemas.options import ScoreOptions
 from mtqa.schemas.predictions import Grade, Marked, Prediction
 from mtqa.schemas.questions import SIDES
-from mtqa.tasks.build import ask_about
-from mtqa.tasks.caller import Caller
 
 GRADE_TOKENS = 80
 # Or a model could raise its mean by saying nothing where it is weak.

@@ -1,10 +1,10 @@
 """The tasks of one evaluation, and what they share."""
 
+from mtqa.context.run import Caller
 from mtqa.schemas.benchmark import CLOSED
 from mtqa.schemas.options import EvaluateOptions
 from mtqa.schemas.predictions import CONTROLS, Control, Entrant, Marked, Prediction
 from mtqa.schemas.scores import Standings
-from mtqa.tasks.caller import Caller
 from mtqa.tasks.evaluation.candidates import Candidate
 from mtqa.tasks.evaluation.exam import Exam
 from mtqa.tasks.evaluation.marker import Marker

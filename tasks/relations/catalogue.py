@@ -8,22 +8,22 @@ from pathlib import Path
 from statistics import StatisticsError, correlation
 
 from mtqa.audio.sections import ANALYSER, Parts, analyse
+from mtqa.context.build import Build
+from mtqa.context.clips import excerpt
+from mtqa.context.songs import Source, songs
 from mtqa.engine.compute import Function, Job, compute
 from mtqa.engine.keys import short_id
 from mtqa.formats.annotations import sections_of
+from mtqa.pairing.splits import joined
+from mtqa.rules.relations import AUDIBLE_DB
 from mtqa.schemas.instruments import UNKNOWN, kind_of, squashed
 from mtqa.schemas.relations import Analysis, Row, Song
 from mtqa.schemas.summary import TITLES
-from mtqa.tasks.build import Build
-from mtqa.tasks.cut import excerpt
-from mtqa.tasks.songs import Source, songs
-from mtqa.tasks.splits import joined
 from mtqa.tasks.stage import stage_task
 
 # Every clip gets a level of its own, by a hash. With one RMS for all, their peaks would tell songs apart, and with one
 # peak their RMS would. So the level lies between the two.
 LEVEL_DB, LEVEL_SPREAD_DB = -22, 8
-AUDIBLE_DB = -20  # of a stem against its mix
 TWIN_SECONDS, TWIN_BASS, TWIN_BRIGHTNESS = 0.15, 0.03, 0.1  # how far two encodings of one recording may differ
 ROUND_SECONDS = 0.1
 TWIN_CONTOUR = 0.9  # and how well their levels correlate over time, at least

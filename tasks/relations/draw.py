@@ -7,15 +7,15 @@ from contextlib import closing
 from importlib.resources import files
 from itertools import combinations, islice
 
+from mtqa.context.build import Build
+from mtqa.context.clips import cut
 from mtqa.engine.keys import digest, short_id
+from mtqa.rules.relations import APART, RELATIONS, Relation
 from mtqa.schemas.questions import Decision
 from mtqa.schemas.relations import SLOTS, RelationItem, Row, Song
 from mtqa.schemas.summary import TITLES
 from mtqa.store import runs
 from mtqa.store.database import Connection
-from mtqa.tasks.build import Build
-from mtqa.tasks.cut import cut
-from mtqa.tasks.relations.conditions import APART, RELATIONS, Relation
 from mtqa.tasks.stage import stage_task
 
 DRAWER = "rules: relations v1"  # raise it whenever a draw can change

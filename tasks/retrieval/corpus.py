@@ -1,5 +1,8 @@
 """The corpus: one seeded clip of each song, measured and captioned as it is, since a retriever gets no more."""
 
+from mtqa.context.build import Build
+from mtqa.context.clips import cut, excerpt
+from mtqa.context.songs import songs
 from mtqa.engine.compute import Job, compute
 from mtqa.engine.keys import digest
 from mtqa.errors import InputError
@@ -8,11 +11,8 @@ from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.profile import LibraryCaptions
 from mtqa.schemas.summary import TITLES
 from mtqa.schemas.tracks import Track
-from mtqa.tasks.build import Build
 from mtqa.tasks.caption import caption_tracks
-from mtqa.tasks.cut import cut, excerpt
 from mtqa.tasks.measure import MEASURE
-from mtqa.tasks.songs import songs
 from mtqa.tasks.stage import stage_task
 
 HEADROOM_DB = -6  # for a sum of stems, which no limiter has seen

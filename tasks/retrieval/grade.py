@@ -5,18 +5,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from mtqa.context.build import Build
 from mtqa.engine.compute import Job, compute
+from mtqa.engine.inquiry import as_data
 from mtqa.engine.ledger import Ask
 from mtqa.engine.structured import parse
 from mtqa.providers.chat_bodies import audio_part
 from mtqa.replies.completions import heard, reply_text
+from mtqa.rules.retrieval import GRADER
 from mtqa.schemas.questions import Decision
 from mtqa.schemas.retrieval import BEST, STRICT, Pool, Query, Relevance, RelevanceReply
 from mtqa.schemas.summary import TITLES
 from mtqa.store import items
-from mtqa.tasks.build import Build, as_data
 from mtqa.tasks.retrieval.queries import clip_facts
-from mtqa.tasks.retrieval.rules import GRADER
 from mtqa.tasks.stage import stage_task
 
 

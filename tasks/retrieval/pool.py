@@ -5,14 +5,14 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from mtqa.context.build import Build
 from mtqa.engine.keys import digest
+from mtqa.rules.scales import SCALES
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.retrieval import Pool, Query
 from mtqa.schemas.summary import TITLES
 from mtqa.schemas.tracks import Caption
 from mtqa.store import items, runs
-from mtqa.tasks.build import Build
-from mtqa.tasks.offline.scales import SCALES
 from mtqa.tasks.stage import stage_task
 
 POOLER = "rules: BM25, character n-grams and sound, fused v1"  # raise it whenever a pool can change

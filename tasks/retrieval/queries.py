@@ -5,10 +5,14 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from mtqa.context.build import Build
+from mtqa.context.songs import songs
 from mtqa.engine.compute import Job, compute
+from mtqa.engine.inquiry import ask_about
 from mtqa.engine.keys import digest
 from mtqa.engine.ledger import Ask
 from mtqa.engine.structured import parse
+from mtqa.rules.retrieval import WRITER, Facts, Order, facts_of
 from mtqa.schemas.calls import BadReplyError
 from mtqa.schemas.excerpts import Excerpt
 from mtqa.schemas.measurements import Measurement
@@ -16,9 +20,6 @@ from mtqa.schemas.retrieval import Condition, Query, QueryReply
 from mtqa.schemas.summary import TITLES
 from mtqa.schemas.tracks import Caption
 from mtqa.store import items
-from mtqa.tasks.build import Build, ask_about
-from mtqa.tasks.retrieval.rules import WRITER, Facts, Order, facts_of
-from mtqa.tasks.songs import songs
 from mtqa.tasks.stage import stage_task
 
 MOST_PER_CLIP = 3

@@ -311,10 +311,10 @@ def test_two_dask_workers_load_one_model_each_and_caption_as_one_machine_does(
         MusicFlamingo.load = lambda self: MusicFlamingo.loads.append(load(self))
 
     def loads_and_models():
+        from mtqa.context import local_models
         from mtqa.providers.flamingo import MusicFlamingo
-        from mtqa.tasks import captioner
 
-        return len(MusicFlamingo.loads), len(captioner._resident)
+        return len(MusicFlamingo.loads), len(local_models._resident)
 
     own = flamingo("batch_size = 1")
     local = Place(tmp_path / "local")

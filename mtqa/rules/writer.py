@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from mtqa.engine.compute import Function
+from mtqa.questions.brief import Brief
+from mtqa.rules import wording
+from mtqa.rules.scales import SCALES, mode
+from mtqa.rules.wording import WORDING, Pole
 from mtqa.schemas.measurements import Measures
 from mtqa.schemas.questions import SIDES, Attribute, Claim, Comparison, Draft, QuestionType, Side, other
-from mtqa.tasks.brief import Brief
-from mtqa.tasks.offline import wording
-from mtqa.tasks.offline.scales import SCALES, mode
-from mtqa.tasks.offline.wording import WORDING, Pole
 
 ENOUGH_FOR_NO_REPEAT = 4  # attributes: one, one, and two for the sentence
 

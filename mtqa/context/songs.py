@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from mtqa.context.build import Build
 from mtqa.engine.keys import short_id
 from mtqa.formats.stem_folders import Session, sessions
-from mtqa.tasks.build import Build
 
 
 @dataclass(frozen=True)

@@ -2,16 +2,23 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
 
-from mtqa.engine.local import Results, in_batches
-from mtqa.engine.run import Run
-from mtqa.errors import ItemError
-from mtqa.providers.flamingo import MusicFlamingo
+from mtqa.engine.compute import Function, examine
+from mtqa.engine.keys import FileHash, digest, hash_file
+from mtqa.engine.ledger import Ask, Ledger
+from mtqa.engine.local import Results, ask_locally, in_batches
+from mtqa.engine.run import Run, Stage
+from mtqa.errors import InputError, ItemError
+from mtqa.providers.checkpoint import Checkpoint
+from mtqa.providers.flamingo import MusicFlamingo, read_caption
 from mtqa.schemas.calls import Reply, Template
+from mtqa.schemas.prices import FREE
 from mtqa.schemas.profile import Flamingo
+
+HASH_FILE = Function(hash_file, "file hash v1")
 
 Clip = tuple[Path, float]  # a file, and its seconds
 
@@ -72,3 +79,31 @@ def _unload() -> None:
 def _evict() -> None:
     while _resident:
         _resident.popitem()[1].unload()
+
+
+def with_flamingo(
+    stage: Stage, model: MusicFlamingo, prompt: str, clips: dict[str, Clip], check: Callable[[], None]
+) -> None:
+    """For tracks by their ids. `check` runs before the model is loaded, if it has to be."""
+    template = model.template(prompt, folder_hash(stage.run, model))
+
+    def produce(asks: list[Ask]) -> AbstractContextManager[Results]:
+        check()
+        return captioning(stage.run, model, template, [(clips[ask.subject][0], ask.audio_seconds) for ask in asks])
+
+    def ask(track_id: str, seconds: float) -> Ask:
+        # The limit is in the key only where it cuts the track, so setting it keeps the captions of shorter ones.
+        limit = {"seconds": model.max_seconds} if seconds > model.max_seconds else {}
+        return Ask(track_id, {"audio": track_id, **limit}, read_caption, audio_seconds=min(seconds, model.max_seconds))
+
+    asks = (ask(track_id, seconds) for track_id, (_, seconds) in clips.items())
+    ask_locally(Ledger(stage, template, f"Music Flamingo ({template.model})", FREE), asks, produce)
+
+
+def folder_hash(run: Run, model: Checkpoint) -> str:
+    hashes = {}
+    for file, found in examine(run, HASH_FILE, FileHash, model.files()).items():
+        if isinstance(found, ItemError):
+            raise InputError(f"{file}: {found}")
+        hashes[file.name] = found.sha256
+    return digest(hashes)

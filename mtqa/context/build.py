@@ -1,31 +1,28 @@
 """What the stages of one build share."""
 
-import json
 from collections import Counter
-from collections.abc import Callable, Container
+from collections.abc import Container
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pydantic import BaseModel
 
+from mtqa.context.models import Models
 from mtqa.engine.asking import consult
 from mtqa.engine.inquiry import Asks, Inquiry
-from mtqa.engine.ledger import Ask, Ledger
+from mtqa.engine.ledger import Ledger
 from mtqa.engine.run import Run, Stage
 from mtqa.libraries.track_questions import TrackQuestions
-from mtqa.replies.completions import reply_text
+from mtqa.pairing.given_pairs import PairList
 from mtqa.schemas.profile import TEXT_STAGES, role
 from mtqa.schemas.quality import Quality
 from mtqa.schemas.questions import Pair
 from mtqa.schemas.summary import Summary
 from mtqa.schemas.tracks import Entry, Skipped, Track
 from mtqa.store.workspace import Workspace
-from mtqa.tasks.listed import PairList
-from mtqa.tasks.models import Models
 
 R = TypeVar("R", bound=BaseModel)
-_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class Build:
@@ -78,18 +75,3 @@ class Build:
         ledger = Ledger(stage, template, model.maker, price, model.most_output_tokens)
         inquiry = Inquiry(ledger, model, self.models.prompts["repair"], lambda: self.models.check_from(stage.name))
         consult(inquiry, asks, self.is_batched(stage.name), only)
-
-
-def encoded(value: Any) -> bytes:
-    """A value for `ask_about` that many items share. As UTF-8 it takes half the memory, and is encoded only once."""
-    return _as_json(value).encode()
-
-
-def ask_about(subject: str, data: dict[str, Any], read: Callable[[str], BaseModel]) -> Ask:
-    return Ask(subject, as_data(data), lambda response: read(reply_text(response)))
-
-
-def as_data(data: dict[str, Any]) -> str:
-    """It goes as JSON in a message of its own, so that no caption can close a quote or pass for instructions."""
-    fields = (f'"{name}": {v.decode() if isinstance(v, bytes) else _as_json(v)}' for name, v in data.items())
-    return f"{{{', '.join(fields)}}}"

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from mtqa.audio.excerpts import write_clips
+from mtqa.context.build import Build
 from mtqa.engine.keys import short_id
 from mtqa.engine.workers import in_workers
 from mtqa.errors import ItemError, StoppedError
 from mtqa.schemas.excerpts import Excerpt
 from mtqa.schemas.summary import TITLES
 from mtqa.schemas.tracks import GENERATED_MARK
-from mtqa.tasks.build import Build
 
 
 def excerpt(sources: Iterable[str], start: float, seconds: float, gain_db: float = 0) -> Excerpt:

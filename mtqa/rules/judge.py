@@ -13,11 +13,11 @@ from collections.abc import Iterator
 from itertools import product
 
 from mtqa.engine.compute import Function
+from mtqa.rules.question_parser import read_question
+from mtqa.rules.scales import SCALES, Scale, mode
 from mtqa.schemas.base import Record
 from mtqa.schemas.measurements import Measurement, Measures
 from mtqa.schemas.questions import SIDES, Claim, Judgement, Question, Side, Verdict, other
-from mtqa.tasks.checks.asked import read_question
-from mtqa.tasks.offline.scales import SCALES, Scale, mode
 
 AUDIBLE = 0.5  # of a clear difference
 UNCHECKED = 3  # the score of a question that the measurements cannot speak to, such as a model's on mood

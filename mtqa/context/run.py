@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from mtqa.context.estimate import expected_usage
 from mtqa.engine.asking import consult
 from mtqa.engine.inquiry import BYTES_PER_TOKEN, Asks, Inquiry
 from mtqa.engine.ledger import Ledger
@@ -15,7 +16,6 @@ from mtqa.schemas.summary import Estimate, Spending, StageEstimate, title
 from mtqa.store import cache, counts, runs
 from mtqa.store.counts import Experience
 from mtqa.store.workspace import Workspace
-from mtqa.tasks.estimate import expected_usage
 
 
 class Caller:

@@ -7,7 +7,8 @@ section, and every wrong one is of the same stem as the right one, so that neith
 from dataclasses import dataclass
 
 from mtqa.schemas.instruments import UNKNOWN
-from mtqa.tasks.relations.catalogue import AUDIBLE_DB
+
+AUDIBLE_DB = -20  # of a stem against its mix
 
 MIX, STEM = "a.stem IS NULL", "a.stem IS NOT NULL"
 SAME_SONG, OTHER_SONG, SAME_STEM = "c.song = a.song", "c.family != a.family", "c.stem IS NOT DISTINCT FROM a.stem"

@@ -8,8 +8,8 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from mtqa.rules.statement_parser import keys, plain, tempi
 from mtqa.schemas.questions import SIDES, Claim, Measure, Relation, Side, other
-from mtqa.tasks.checks.statements import keys, plain, tempi
 
 
 def _words(text: str) -> frozenset[str]:

@@ -7,6 +7,7 @@ takes the size of those that are known.
 import json
 from statistics import fmean
 
+from mtqa.context.build import Build
 from mtqa.engine.inquiry import BYTES_PER_TOKEN
 from mtqa.engine.run import Backlog
 from mtqa.schemas.calls import Usage
@@ -16,7 +17,6 @@ from mtqa.schemas.summary import Estimate, StageCount, StageEstimate
 from mtqa.schemas.tracks import Caption
 from mtqa.store import counts
 from mtqa.store.counts import Experience
-from mtqa.tasks.build import Build
 
 AUDIO_TOKENS_PER_SECOND = 10  # OpenAI's
 # Assumed until a workspace has calls of its own. They follow from what the default prompts ask for, without reasoning.

@@ -1,6 +1,6 @@
 """Three rules for whether a reply to a closed question is right."""
 
-from mtqa.metrics.answers import read_answer
+from mtqa.questions.answers import read_answer
 from mtqa.schemas.benchmark import Item
 from mtqa.schemas.predictions import Matching
 

@@ -3,10 +3,10 @@
 from bisect import bisect
 
 from mtqa.engine.compute import Function
+from mtqa.rules.scales import SCALES
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.questions import Attribute, TrackQA, TrackQuestion
 from mtqa.schemas.tracks import Caption
-from mtqa.tasks.offline.scales import SCALES
 
 QUESTIONS: dict[Attribute, str] = {
     "duration": "How long is the track?",

@@ -9,6 +9,7 @@ from contextlib import closing
 from functools import partial
 
 from mtqa.audio.decode import RATE
+from mtqa.context.local_models import check_on_worker
 from mtqa.engine import keys
 from mtqa.engine.cluster import Cluster
 from mtqa.engine.structured import strict_schema
@@ -22,7 +23,6 @@ from mtqa.schemas.replies import CompareReply, JudgeReply, TrackReply
 from mtqa.schemas.retrieval import QueryReply
 from mtqa.store import cache
 from mtqa.store.database import Connection
-from mtqa.tasks.captioner import check_on_worker
 
 REPLIES = {"track_qa": TrackReply, "compare": CompareReply, "judge": JudgeReply, "query": QueryReply}
 

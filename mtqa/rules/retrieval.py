@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from mtqa.engine.compute import Function
 from mtqa.engine.keys import short_id
 from mtqa.errors import ItemError
+from mtqa.questions.brief import Brief
+from mtqa.rules.captions import GRADES
+from mtqa.rules.scales import SCALES, mode
 from mtqa.schemas.measurements import Measures
 from mtqa.schemas.retrieval import BEST, Condition, Query, Relevance
-from mtqa.tasks.brief import Brief
-from mtqa.tasks.offline.describe import GRADES
-from mtqa.tasks.offline.scales import SCALES, mode
 
 STYLES = ("keywords", "description", "request", "question")
 # For each of the measured captions' grades, from low to high. Not loudness, which many retrievers normalise.

@@ -1,0 +1,1 @@
+"""What a stage is handed: the run, its models, prompts, prices and estimates."""
