@@ -16,9 +16,9 @@ import av
 
 from mtqa.audio.key import MODES, TONICS
 from mtqa.audio.measure import measure_file
+from mtqa.checks.values import UNSURE, check_caption
 from mtqa.libraries.folder import audio_files
 from mtqa.rules.statement_parser import read_statements
-from mtqa.tasks.checks.values import UNSURE, check_caption
 
 ROUNDS = 20
 SPELLINGS = {

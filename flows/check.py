@@ -5,11 +5,16 @@ from pathlib import Path
 from typing import get_args
 
 from mtqa.audit.choice import shown_run
-from mtqa.audit.quality import Tallies, concluded
+from mtqa.checks import names
+from mtqa.checks.blind_llm import ask_blind
+from mtqa.checks.claims import Evidence
+from mtqa.checks.judge_test import JudgeTrial, judges_key
+from mtqa.checks.report import blind_key, quality
+from mtqa.checks.run import check_pair
+from mtqa.checks.tallies import Tallies, concluded
 from mtqa.context import external_audio
 from mtqa.errors import InputError
 from mtqa.flows.publish import publish
-from mtqa.flows.quality import blind_key, quality
 from mtqa.flows.seat import seated
 from mtqa.formats.benchmark_file import read_benchmark
 from mtqa.metrics.blind import Binary
@@ -28,11 +33,6 @@ from mtqa.store import access, reviews, runs
 from mtqa.store.database import require_store
 from mtqa.store.runs import StoredRun
 from mtqa.store.workspace import Workspace
-from mtqa.tasks.checks import names
-from mtqa.tasks.checks.claims import Evidence
-from mtqa.tasks.checks.deaf import ask_blind
-from mtqa.tasks.checks.judges import JudgeTrial, judges_key
-from mtqa.tasks.checks.pairs import check_pair
 
 
 def check(options: CheckOptions) -> Checked:

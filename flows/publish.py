@@ -5,9 +5,9 @@ from pathlib import Path
 from mtqa.audit.alignment import align
 from mtqa.audit.choice import dataset_run
 from mtqa.audit.grades import align_grades
+from mtqa.checks.report import quality
 from mtqa.errors import InputError
 from mtqa.export import huggingface, inspect_ai, official, relations, retrieval
-from mtqa.flows.quality import quality
 from mtqa.schemas.options import MAIN_RECIPE
 from mtqa.schemas.quality import Quality
 from mtqa.schemas.tracks import Track

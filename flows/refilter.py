@@ -8,6 +8,8 @@ from pydantic import ValidationError
 from mtqa.audit.choice import dataset_run
 from mtqa.audit.diff import diff
 from mtqa.audit.summary import summarise
+from mtqa.checks.policy import decisions
+from mtqa.checks.run import Checks, record_checks
 from mtqa.engine.meter import Meter
 from mtqa.engine.progress import Progress
 from mtqa.engine.run import Run
@@ -24,9 +26,6 @@ from mtqa.store import access, runs
 from mtqa.store.runs import StoredRun
 from mtqa.store.workspace import Workspace
 from mtqa.store.writer import Writer
-from mtqa.tasks.checks.pairs import Checks
-from mtqa.tasks.checks.record import record_checks
-from mtqa.tasks.policy import decisions
 
 
 def refilter(workspace: Workspace, policy: str | None, scores: dict[str, int], reset: bool, is_dry: bool) -> Refiltered:

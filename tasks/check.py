@@ -1,7 +1,7 @@
 """Check captions and questions against the audio, and look for shortcuts. No call is made here."""
 
+from mtqa.checks.run import record_checks
 from mtqa.context.build import Build
-from mtqa.tasks.checks.record import record_checks
 from mtqa.tasks.stage import stage_task
 
 

@@ -1,7 +1,7 @@
 """Decide each pair from what is stored. No call is made here."""
 
+from mtqa.checks.policy import decide, decisions
 from mtqa.context.build import Build
-from mtqa.tasks.policy import decide, decisions
 from mtqa.tasks.stage import stage_task
 
 __all__ = ["decide", "filter_pairs"]

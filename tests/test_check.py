@@ -10,10 +10,10 @@ import pytest
 
 import mtqa
 from mtqa.audio.synthesis import render
+from mtqa.checks.planted_errors import INSTRUMENTS
 from mtqa.demo_library.pieces import PIECES
 from mtqa.errors import BudgetError, InputError
 from mtqa.schemas.benchmark import swapped
-from mtqa.tasks.checks.planting import INSTRUMENTS
 from tests.conftest import LAB, Place, bill
 from tests.music import captioned_library, folder_hashes, write_manifest, write_wav
 from tests.standin.replies import first_messages

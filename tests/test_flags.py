@@ -4,15 +4,15 @@ from pathlib import Path
 
 import pytest
 
+from mtqa.checks import names, wording
+from mtqa.checks.claims import Evidence, check_question
+from mtqa.checks.values import check_caption
 from mtqa.rules.question_parser import read_question
 from mtqa.rules.statement_parser import read_statements
 from mtqa.rules.wording import OTHER_MODE, SAME_MODE, WORDING
 from mtqa.schemas.measurements import Measurement, Measures
 from mtqa.schemas.questions import SIDES, Claim, Draft
 from mtqa.schemas.tracks import Track
-from mtqa.tasks.checks import names, wording
-from mtqa.tasks.checks.claims import Evidence, check_question
-from mtqa.tasks.checks.values import check_caption
 
 FASTER = "Is Track A faster than Track B?"
 

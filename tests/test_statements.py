@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import statements
+from mtqa.checks.values import check_caption
 from mtqa.rules.statement_parser import read_statements
 from mtqa.schemas.measurements import Measurement, Measures
-from mtqa.tasks.checks.values import check_caption
 from tests.music import SHARED_MUSIC, needs_real_music
 
 PARTS = [*"  0:.,-/As", "00", "12", "120", "Bb", "minor", "BPM", "minutes", "key", " in ", "track lasts "]

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
+from mtqa.checks.claims import Evidence, check_claim
 from mtqa.questions.answers import read_answer
 from mtqa.questions.brief import Brief
 from mtqa.rules.question_parser import read_question
@@ -12,7 +13,6 @@ from mtqa.rules.wording import WORDING
 from mtqa.schemas.benchmark import CHOICES, CLOSED, Item
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.questions import SIDES
-from mtqa.tasks.checks.claims import Evidence, check_claim
 
 Both = tuple[Measurement | None, Measurement | None]
 

@@ -3,15 +3,19 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from mtqa.checks import names, wording
+from mtqa.checks.claims import Evidence, check_question
+from mtqa.checks.values import check_caption
+from mtqa.engine.keys import digest
+from mtqa.engine.run import Run
 from mtqa.rules.statement_parser import read_statements
 from mtqa.schemas.checks import CaptionCheck, Flag, PairCheck, QuestionCheck
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.questions import SIDES, Comparison, Draft, Pair
+from mtqa.schemas.summary import TITLES
 from mtqa.schemas.tracks import Caption
+from mtqa.store import runs
 from mtqa.store.runs import StoredRun
-from mtqa.tasks.checks import names, wording
-from mtqa.tasks.checks.claims import Evidence, check_question
-from mtqa.tasks.checks.values import check_caption
 
 CHECKER = "rules: checks v2"  # raise it whenever a finding or a flag can change
 INPUTS = ("scan", "measure", "caption", "pair", "compare")
@@ -75,3 +79,17 @@ class Checks:
                     comparison,
                     check_pair(questions, (self._evidence[one], self._evidence[another]), mentions),
                 )
+
+
+def record_checks(run: Run) -> None:
+    """Cached as a whole: a key for each pair would cost as much as its checks."""
+    key = digest([CHECKER, run.stored.fingerprint(*INPUTS)])
+    if runs.take_over(run.stored, ("caption_check", "check"), key):
+        return
+    checks = Checks(run.stored)
+    with run.stage("check", TITLES["check"], len(run.stored.subjects_with("compare", "questions"))) as stage:
+        for pair_id, _, check in checks.pairs():
+            stage.succeed(pair_id, check, CHECKER, key)
+        of_captions = run.silent_stage("caption_check", 0)
+        for track_id, found in checks.captions():
+            of_captions.succeed(track_id, found, CHECKER, key)

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 
-from mtqa.audit.quality import Tallies, concluded
+from mtqa.checks.judge_test import JudgeTrial, judges_key
+from mtqa.checks.policy import binaries
+from mtqa.checks.run import CHECKER, INPUTS, Checks
+from mtqa.checks.tallies import Tallies, concluded
 from mtqa.engine import keys
 from mtqa.rules.captions import CAPTIONER
 from mtqa.schemas.profile import Chat, Measured
@@ -11,9 +14,6 @@ from mtqa.schemas.questions import Pair
 from mtqa.schemas.tracks import Split
 from mtqa.store import cache, reviews
 from mtqa.store.runs import StoredRun
-from mtqa.tasks.checks.judges import JudgeTrial, judges_key
-from mtqa.tasks.checks.pairs import CHECKER, INPUTS, Checks
-from mtqa.tasks.policy import binaries
 
 REPORTER = "quality report v1"  # raise it whenever a figure can change
 RULE_JUDGES_SAMPLE = 100  # pairs

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from mtqa.checks.planted_errors import Probe, probes
 from mtqa.context.estimate import OUTPUT_TOKENS
 from mtqa.context.run import Caller
 from mtqa.engine.inquiry import encoded
@@ -21,7 +22,6 @@ from mtqa.schemas.questions import CRITERIA, Comparison, Judgement, Pair, Questi
 from mtqa.schemas.tracks import Caption
 from mtqa.store import cache, counts
 from mtqa.store.runs import StoredRun
-from mtqa.tasks.checks.planting import Probe, probes
 
 Scores = dict[QuestionType, tuple[int, ...]]  # on the three criteria
 Verdicts = dict[str, Scores]  # by pair, or by a probe's subject

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from mtqa.checks.run import Checks
 from mtqa.metrics.balance import Group, rebalance
 from mtqa.metrics.blind import Binary
 from mtqa.schemas.benchmark import CHOICES
@@ -12,7 +13,6 @@ from mtqa.schemas.questions import CRITERIA, QUESTION_TYPES, Comparison, Decisio
 from mtqa.schemas.summary import Problem
 from mtqa.schemas.tracks import Split
 from mtqa.store.runs import StoredRun
-from mtqa.tasks.checks.pairs import Checks
 
 PAPERS = Thresholds()
 STAGE_TITLES = {"caption": "captioning", "track_qa": "single-track QA", "compare": "writing"}

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
+from mtqa.checks import values
+from mtqa.checks.values import UNSURE, finding
 from mtqa.rules.question_parser import read_clause, read_question
 from mtqa.rules.scales import SCALES, Scale
 from mtqa.rules.statement_parser import Span, Statements, keys, length, plain, read_statements, relative, tempi
 from mtqa.schemas.checks import CaptionCheck, Finding, Flag
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.questions import Claim, Draft, Measure, Side, other
-from mtqa.tasks.checks import values
-from mtqa.tasks.checks.values import UNSURE, finding
 
 TOO_CLOSE, NO_VALUE = "as too close to call", "as it gives no value that is measured"
 EITHER_READING = "as it turns on half or double the tempo, or on the relative key"
