@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mtqa.audit.choice import dataset_run
-from mtqa.audit.leaderboard import Sheet, leaderboard, require_compared, score
-from mtqa.audit.standings import standings
 from mtqa.errors import InputError
+from mtqa.evaluation.benchmark import with_attribute
+from mtqa.evaluation.leaderboard import Sheet, leaderboard, require_compared, score
+from mtqa.evaluation.scorer import Marker
+from mtqa.evaluation.standings import standings
 from mtqa.flows.seat import seated
 from mtqa.formats import trec
 from mtqa.formats.predictions_file import read_by_id, read_predictions
@@ -19,8 +21,6 @@ from mtqa.schemas.scores import Scored, Standings
 from mtqa.schemas.summary import Spending
 from mtqa.store import access, items
 from mtqa.store.workspace import Workspace
-from mtqa.tasks.evaluation.exam import with_attribute
-from mtqa.tasks.evaluation.marker import Marker
 
 
 def score_file(file: Path, options: ScoreOptions, gold: Path | None = None) -> Scored:

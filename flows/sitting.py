@@ -6,9 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from mtqa.audit.choice import dataset_run
-from mtqa.audit.standings import standings
 from mtqa.engine.keys import short_id
 from mtqa.errors import InputError
+from mtqa.evaluation import benchmark
+from mtqa.evaluation.models import Baseline, Candidate, candidate
+from mtqa.evaluation.run import Sitting
+from mtqa.evaluation.scorer import Marker
+from mtqa.evaluation.standings import standings
 from mtqa.export.sources import require_unchanged
 from mtqa.flows.seat import reentrant, seated
 from mtqa.formats.predictions_file import write_predictions
@@ -20,10 +24,6 @@ from mtqa.schemas.scores import Standings
 from mtqa.schemas.tracks import Track
 from mtqa.store.database import require_store
 from mtqa.store.workspace import Workspace
-from mtqa.tasks.evaluation import exam
-from mtqa.tasks.evaluation.candidates import Baseline, Candidate, candidate
-from mtqa.tasks.evaluation.marker import Marker
-from mtqa.tasks.evaluation.sitting import Sitting
 
 
 @reentrant
@@ -34,18 +34,20 @@ def open_sitting(options: EvaluateOptions) -> Iterator[Sitting]:
         raise InputError("--split is for the workspace's dataset. Each split of an export has a file of its own.")
     if options.audio_dir and not file:
         raise InputError("--audio-dir is for a benchmark's file. A workspace knows where its audio is.")
-    paper, folders = (exam.of_a_file(file, options), exam.audio_folders(file, options)) if file else (None, [])
+    paper, folders = (
+        (benchmark.of_a_file(file, options), benchmark.audio_folders(file, options)) if file else (None, [])
+    )
     is_on_relations = paper.is_on_relations if paper else options.recipe == "relations"
     candidates = _candidates(options, bool(folders or not file), is_on_relations)
     if file and paper and any(one.needs_audio for one in candidates):
-        paper = exam.with_audio(paper, file, folders)
+        paper = benchmark.with_audio(paper, file, folders)
     if not paper:
         require_store(workspace)
     marker = Marker(options)
     with seated(workspace, "evaluate") as seat:
         if not paper and is_on_relations:
-            paper = exam.of_the_relations(dataset_run(seat.connection, "relations"), workspace, options)
-        paper = paper or exam.of_the_dataset(dataset_run(seat.connection), options)
+            paper = benchmark.of_the_relations(dataset_run(seat.connection, "relations"), workspace, options)
+        paper = paper or benchmark.of_the_dataset(dataset_run(seat.connection), options)
         if paper.source and not all(isinstance(one, Baseline) for one in candidates):
             heard = {name for item in paper.items for name in (item.track_a, item.track_b)}
             require_unchanged(seat.connection, paper.source.some("scan", Track, heard).values(), "no model was asked")
@@ -55,7 +57,7 @@ def open_sitting(options: EvaluateOptions) -> Iterator[Sitting]:
         for one in candidates:
             caller.run.progress.say(f"{one.name} ({one.path}): {one.maker}")
         caller.admit([*(server for one in candidates for server in one.servers), *marker.judges.values()])
-        yield Sitting(options, caller, exam.Exam(paper, caller.run, options.max_seconds), candidates, marker)
+        yield Sitting(options, caller, benchmark.Exam(paper, caller.run, options.max_seconds), candidates, marker)
 
 
 def _candidates(options: EvaluateOptions, has_audio: bool, is_on_relations: bool) -> list[Candidate]:

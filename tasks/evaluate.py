@@ -1,7 +1,7 @@
 """The stages of an evaluation."""
 
-from mtqa.tasks.evaluation.candidates import Candidate
-from mtqa.tasks.evaluation.sitting import Sitting
+from mtqa.evaluation.models import Candidate
+from mtqa.evaluation.run import Sitting
 from mtqa.tasks.stage import stage_task
 
 

@@ -15,9 +15,9 @@ from mtqa.audit.choice import numbered
 from mtqa.audit.explain import explain
 from mtqa.audit.lookup import Found
 from mtqa.audit.overrides import override
-from mtqa.audit.standings import standings
 from mtqa.audit.summary import is_export_behind, summarise
 from mtqa.checks.report import quality
+from mtqa.evaluation.standings import standings
 from mtqa.flows.publish import publish_current
 from mtqa.schemas.base import Record
 from mtqa.schemas.options import MAIN_RECIPE

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from mtqa.context.local_models import with_flamingo
 from mtqa.context.run import Caller
 from mtqa.errors import InputError
+from mtqa.evaluation.audio_models import Listener
+from mtqa.evaluation.benchmark import Exam
+from mtqa.evaluation.clips import Query
 from mtqa.providers.flamingo import MusicFlamingo
 from mtqa.rules.captions import CAPTIONER
 from mtqa.schemas.predictions import Hearing, Said
 from mtqa.schemas.profile import Flamingo
 from mtqa.schemas.summary import title
 from mtqa.schemas.tracks import Caption
-from mtqa.tasks.evaluation.clips import Query
-from mtqa.tasks.evaluation.exam import Exam
-from mtqa.tasks.evaluation.listeners import Listener
 
 Captions = dict[str, tuple[str, Hearing | None]]  # by the track's name; one that failed has none
 

@@ -1,13 +1,13 @@
 """The tasks of one evaluation, and what they share."""
 
 from mtqa.context.run import Caller
+from mtqa.evaluation.benchmark import Exam
+from mtqa.evaluation.models import Candidate
+from mtqa.evaluation.scorer import Marker
 from mtqa.schemas.benchmark import CLOSED
 from mtqa.schemas.options import EvaluateOptions
 from mtqa.schemas.predictions import CONTROLS, Control, Entrant, Marked, Prediction
 from mtqa.schemas.scores import Standings
-from mtqa.tasks.evaluation.candidates import Candidate
-from mtqa.tasks.evaluation.exam import Exam
-from mtqa.tasks.evaluation.marker import Marker
 
 
 class Sitting:

@@ -10,18 +10,18 @@ from mtqa.context.run import Caller
 from mtqa.engine.inquiry import as_data
 from mtqa.engine.ledger import Ask
 from mtqa.errors import InputError
+from mtqa.evaluation import audio_models, captioners
+from mtqa.evaluation.audio_models import Listener
+from mtqa.evaluation.baselines import Baselines
+from mtqa.evaluation.benchmark import Exam
+from mtqa.evaluation.captioners import Captioner, Captions
+from mtqa.evaluation.clips import Query
 from mtqa.providers.chat import ChatModel
 from mtqa.schemas import models
 from mtqa.schemas.benchmark import Item
 from mtqa.schemas.predictions import FAILED, Hearing, Prediction, Said
 from mtqa.schemas.profile import Flamingo
 from mtqa.schemas.questions import SIDES
-from mtqa.tasks.evaluation import captioners, listeners
-from mtqa.tasks.evaluation.baselines import Baselines
-from mtqa.tasks.evaluation.captioners import Captioner, Captions
-from mtqa.tasks.evaluation.clips import Query
-from mtqa.tasks.evaluation.exam import Exam
-from mtqa.tasks.evaluation.listeners import Listener
 
 COMPARATORS_TOKENS = 25  # of a reply, on average
 
@@ -68,7 +68,7 @@ class Multi(Candidate):
         self._listener, self.servers = listener, listener.servers
 
     def answer(self, caller: Caller, exam: Exam, stage: str, items: Sequence[Item], is_deaf: bool) -> list[Prediction]:
-        if isinstance(self._listener, listeners.Own) and exam.paper.source:
+        if isinstance(self._listener, audio_models.Own) and exam.paper.source:
             items = [item.as_official() for item in items]  # it has nothing else that says which clip is which
         queries = []
         for item in items:
@@ -115,7 +115,7 @@ class Cap(Candidate):
                     "question": item.question,
                     "form": caller.prompt(f"form_{item.type}"),
                 }
-                yield Ask(item.item_id, as_data(data), listeners.read_said)
+                yield Ask(item.item_id, as_data(data), audio_models.read_said)
 
         template = self._comparator.template(caller.prompt("comparator"))
         caller.ask(stage, self._comparator, template, asks, len(ready), COMPARATORS_TOKENS)
@@ -187,7 +187,9 @@ def candidate(spec: str, comparator: ChatModel | None, seed: int, most_seconds: 
         return Baseline(name, settings.maker, seed)
     listener: Listener
     if isinstance(settings, models.OwnClass):
-        listener = listeners.Own(settings, "caption" if comparator else method)
+        listener = audio_models.Own(settings, "caption" if comparator else method)
     else:
-        listener = listeners.Qwen(settings) if isinstance(settings, models.Qwen2Audio) else listeners.Served(settings)
+        listener = (
+            audio_models.Qwen(settings) if isinstance(settings, models.Qwen2Audio) else audio_models.Served(settings)
+        )
     return on_cap(captioners.by_listener(listener), comparator) if comparator else Multi(name, listener)

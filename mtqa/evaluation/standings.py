@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mtqa.audit.leaderboard import Sheet, leaderboard
+from mtqa.evaluation.leaderboard import Sheet, leaderboard
 from mtqa.schemas.predictions import Matching
 from mtqa.schemas.scores import Leaderboard
 from mtqa.store import evaluations, items, reviews, runs

@@ -15,6 +15,7 @@ from mtqa.context.run import Caller
 from mtqa.engine.ledger import Ask, Ledger
 from mtqa.engine.local import Results, ask_locally, in_batches
 from mtqa.errors import ItemError
+from mtqa.evaluation.clips import Clip, Query
 from mtqa.providers import qwen
 from mtqa.providers.chat import ChatModel
 from mtqa.providers.chat_bodies import audio_part
@@ -26,7 +27,6 @@ from mtqa.schemas.predictions import Hearing, Said
 from mtqa.schemas.prices import FREE
 from mtqa.schemas.relations import AUDIO_MARK
 from mtqa.schemas.summary import title
-from mtqa.tasks.evaluation.clips import Clip, Query
 
 REPLY_TOKENS = {"": 450, "sentence": 60}  # by kind of query; a closed answer has about 5
 SERVERS_SECONDS = 420  # of all of a request's clips: as WAV in base64 that is 18 MB, and Azure's limit is 20

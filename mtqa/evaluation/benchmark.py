@@ -11,6 +11,7 @@ from mtqa.engine.compute import Function, examine
 from mtqa.engine.keys import short_id, text_digest
 from mtqa.engine.run import Run
 from mtqa.errors import InputError, ItemError
+from mtqa.evaluation.clips import Clip
 from mtqa.formats.benchmark_file import read_benchmark
 from mtqa.formats.stemma import find_clips
 from mtqa.rules.question_parser import read_question
@@ -24,7 +25,6 @@ from mtqa.store import evaluations, reviews
 from mtqa.store.items import as_question, clip_files, kept_relations
 from mtqa.store.runs import StoredRun
 from mtqa.store.workspace import Workspace
-from mtqa.tasks.evaluation.clips import Clip
 
 
 @dataclass(frozen=True)
