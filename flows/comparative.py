@@ -2,18 +2,18 @@
 
 from prefect import flow
 
-from mtqa.flows.alignment import require_alignment
-from mtqa.flows.export import export
-from mtqa.flows.session import finish, open_build
 from mtqa.schemas.options import BuildOptions
 from mtqa.schemas.summary import Summary
+from mtqa.session.build import finish, open_build
 from mtqa.tasks.caption import caption
 from mtqa.tasks.check import check
 from mtqa.tasks.compare import compare
+from mtqa.tasks.export import export
 from mtqa.tasks.filter import filter_pairs
 from mtqa.tasks.judge import judge
 from mtqa.tasks.measure import measure
 from mtqa.tasks.pair import pair
+from mtqa.tasks.require_alignment import require_alignment
 from mtqa.tasks.scan import scan
 from mtqa.tasks.track_qa import track_qa
 

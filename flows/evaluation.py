@@ -2,9 +2,9 @@
 
 from prefect import flow
 
-from mtqa.flows.sitting import finish, open_sitting
 from mtqa.schemas.options import EvaluateOptions
 from mtqa.schemas.scores import Standings
+from mtqa.session.evaluation import finish, open_sitting
 from mtqa.tasks.evaluate import answer, mark, take_audio
 
 

@@ -2,10 +2,10 @@
 
 from prefect import flow
 
-from mtqa.flows.export import export
-from mtqa.flows.session import finish, open_build
 from mtqa.schemas.options import BuildOptions
 from mtqa.schemas.summary import Summary
+from mtqa.session.build import finish, open_build
+from mtqa.tasks.export import export
 from mtqa.tasks.measure import measure
 from mtqa.tasks.relations.catalogue import catalogue
 from mtqa.tasks.relations.draw import cut_clips, draw, keep

@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 import mtqa
 from mtqa.engine.ledger import Ask
 from mtqa.errors import BudgetError
-from mtqa.flows.seat import seated
 from mtqa.providers.chat import ChatModel
 from mtqa.replies.completions import reply_text
 from mtqa.replies.usage import read_usage
@@ -21,6 +20,7 @@ from mtqa.schemas.models import TextModel
 from mtqa.schemas.options import RunOptions
 from mtqa.schemas.predictions import Said
 from mtqa.schemas.prices import LIST_PRICES, Price, cost_of
+from mtqa.session.workspace import seated
 from mtqa.store.workspace import Workspace
 from tests.conftest import LAB, Place, bill
 from tests.standin.replies import completion

@@ -81,7 +81,7 @@ def test_the_flow_runs_by_itself_and_prefect_records_it(workspace, library):
     from prefect.client.orchestration import get_client
 
     from mtqa.flows.comparative import comparative
-    from mtqa.flows.server import prefect_api
+    from mtqa.session.prefect_server import prefect_api
 
     with prefect_api(), get_client(sync_client=True) as client:
         state = comparative(BuildOptions(libraries=[library], workspace=workspace.root, quiet=True), return_state=True)

@@ -60,7 +60,7 @@ def refilter(
     dry_run: bool = False,
 ) -> Refiltered:
     """Decide the dataset's pairs again from the stored verdicts, with no call. What is left out stays as it is."""
-    from mtqa.flows.refilter import refilter
+    from mtqa.commands.refilter import refilter
 
     for least in (min_score, min_correctness, min_comparative_validity, min_reasoning_quality):
         if least not in (None, 1, 2, 3, 4, 5):
@@ -117,7 +117,7 @@ def check(
     **options: Unpack[Spend],
 ) -> Checked:
     """Whether the dataset's answers, or a file's, are true and need listening. `judge` and `blind` are paid for."""
-    from mtqa.flows.check import check
+    from mtqa.commands.check import check
 
     given = {"file": file, "audio_dir": paths(audio_dir), "judge": judge, "blind": names_of(blind), "sample": sample}
     return check(validated(CheckOptions, given | {"run": run, "workspace": workspace, **options}))
@@ -135,7 +135,7 @@ def export_ratings(
     recipe: str = MAIN_RECIPE,
 ) -> Exported:
     """Write the ratings, or one rater's, to a new CSV file, with blank rows for the rest of the sample."""
-    from mtqa.flows import ratings
+    from mtqa.commands import ratings
 
     folder = None if audio is None else absolute(audio)
     if checked_recipe(recipe, GRADED) != MAIN_RECIPE:
@@ -154,7 +154,7 @@ def import_ratings(
     recipe: str = MAIN_RECIPE,
 ) -> Imported:
     """Store the ratings of a CSV file, all or none. `rater` is for the rows that name nobody."""
-    from mtqa.flows import ratings
+    from mtqa.commands import ratings
 
     if checked_recipe(recipe, GRADED) != MAIN_RECIPE:
         return ratings.import_grades(Workspace.at(workspace), Path(file).expanduser(), _rater(rater))
@@ -163,7 +163,7 @@ def import_ratings(
 
 def count_rater(name: str, is_counted: bool, *, workspace: Location = "data") -> RaterChoice:
     """Leave a rater out of the alignment, or count them again. No rating is deleted."""
-    from mtqa.flows import ratings
+    from mtqa.commands import ratings
 
     return ratings.choose_rater(Workspace.at(workspace), _rater(name) or "", is_counted)
 

@@ -72,11 +72,11 @@ def build(
         )
     except ValidationError as error:
         raise InputError(describe(error)) from error
-    from mtqa.flows.session import open_build
+    from mtqa.session.build import open_build
 
     with open_build(options, checked_recipe(recipe)) as opened:
         flow = getattr(import_module(f"mtqa.flows.{recipe}"), recipe)
-        from mtqa.flows.server import run_flow
+        from mtqa.session.prefect_server import run_flow
 
         return run_flow(lambda: flow(options), opened)
 
@@ -123,7 +123,7 @@ def export_dataset(
 
     Only the files that an earlier export wrote are replaced.
     """
-    from mtqa.flows.publish import publish_current
+    from mtqa.commands.export import publish_current
 
     place = Workspace.at(workspace)
     folder = absolute(place.export_folder(False, checked_recipe(recipe)) if out is None else out)

@@ -42,7 +42,7 @@ def evaluate(
     **options: Unpack[Scoring],
 ) -> Standings:
     """Run models, by default the baselines, on the dataset or on a benchmark's file. The result has its leaderboard."""
-    from mtqa.flows.sitting import open_sitting
+    from mtqa.session.evaluation import open_sitting
 
     models = {
         "model": names_of(model),
@@ -56,21 +56,21 @@ def evaluate(
     )
     with open_sitting(checked) as opened:
         from mtqa.flows.evaluation import evaluation
-        from mtqa.flows.server import run_flow
+        from mtqa.session.prefect_server import run_flow
 
         return run_flow(lambda: evaluation(checked), opened)
 
 
 def score(predictions: Location, *, gold: Location | None = None, **options: Unpack[Scoring]) -> Scored:
     """Score a file of predictions, which may take its questions by id from `gold`. Only a `judge` is paid for."""
-    from mtqa.flows.score import score_file
+    from mtqa.commands.score import score_file
 
     return score_file(Path(predictions), validated(ScoreOptions, _scoring(options)), Path(gold) if gold else None)
 
 
 def score_run(run: Location, *, gold: Location | None = None, workspace: Location = "data") -> RunScore:
     """Score a TREC run against the qrels in `gold`, or else against the workspace's retrieval dataset."""
-    from mtqa.flows.score import score_run
+    from mtqa.commands.score import score_run
 
     return score_run(absolute(run), absolute(gold) if gold else None, Workspace.at(workspace))
 
@@ -79,7 +79,7 @@ def leaderboard(
     predictions: Location | Iterable[Location] = (), *, compare: Iterable[str] = (), **options: Unpack[Scoring]
 ) -> Standings:
     """Of these files, or else of the workspace's evaluations. `compare` names two models to test on every metric."""
-    from mtqa.flows.score import rank
+    from mtqa.commands.score import rank
 
     return rank(paths(predictions), list(compare), validated(ScoreOptions, _scoring(options)))
 

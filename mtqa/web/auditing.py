@@ -17,8 +17,8 @@ from mtqa.audit.lookup import Found
 from mtqa.audit.overrides import override
 from mtqa.audit.summary import is_export_behind, summarise
 from mtqa.checks.report import quality
+from mtqa.commands.export import publish_current
 from mtqa.evaluation.standings import standings
-from mtqa.flows.publish import publish_current
 from mtqa.schemas.base import Record
 from mtqa.schemas.options import MAIN_RECIPE
 from mtqa.schemas.predictions import MATCHINGS, Matching

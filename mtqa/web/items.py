@@ -11,7 +11,7 @@ from starlette.routing import Route
 from mtqa.audit import items
 from mtqa.audit.overrides import override
 from mtqa.audit.summary import is_export_behind
-from mtqa.flows.publish import publish_current
+from mtqa.commands.export import publish_current
 from mtqa.schemas.base import Record
 from mtqa.store import reviews
 from mtqa.store.inbox import Letter

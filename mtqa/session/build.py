@@ -13,9 +13,6 @@ from mtqa.engine.cluster import connected
 from mtqa.engine.progress import Progress
 from mtqa.errors import InputError
 from mtqa.export.folders import require_replaceable
-from mtqa.flows.seat import Seat, reentrant, seated
-from mtqa.flows.settings import NO_LIBRARY, resolve_recipe
-from mtqa.flows.trial import sample, with_whole_songs
 from mtqa.formats.pair_list import read_pairs
 from mtqa.libraries import read_libraries
 from mtqa.libraries.source import Context
@@ -26,6 +23,9 @@ from mtqa.schemas.options import MAIN_RECIPE, BuildOptions, Settings
 from mtqa.schemas.profile import LibraryQuestions
 from mtqa.schemas.summary import Summary
 from mtqa.schemas.tracks import Entry
+from mtqa.session.settings import NO_LIBRARY, resolve_recipe
+from mtqa.session.trial import sample, with_whole_songs
+from mtqa.session.workspace import Seat, reentrant, seated
 from mtqa.store import runs
 from mtqa.store.database import Connection
 from mtqa.store.workspace import Workspace
@@ -66,7 +66,7 @@ def finish(build: Build) -> Summary:
         summary = summary.model_copy(update=news | {"quality": build.quality})
     build.summary = summary
     if _has_own_prefect():
-        from mtqa.flows.report import report
+        from mtqa.session.prefect_artifact import report
 
         report(summary)
     return summary
@@ -126,6 +126,6 @@ def _check(
 
 
 def _has_own_prefect() -> bool:
-    from mtqa.flows.server import is_users_server
+    from mtqa.session.prefect_server import is_users_server
 
     return is_users_server()

@@ -14,7 +14,6 @@ from mtqa.evaluation.run import Sitting
 from mtqa.evaluation.scorer import Marker
 from mtqa.evaluation.standings import standings
 from mtqa.export.sources import require_unchanged
-from mtqa.flows.seat import reentrant, seated
 from mtqa.formats.predictions_file import write_predictions
 from mtqa.providers.chat import ChatModel
 from mtqa.schemas.models import BASELINES, text_model
@@ -22,6 +21,7 @@ from mtqa.schemas.options import EvaluateOptions
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.scores import Standings
 from mtqa.schemas.tracks import Track
+from mtqa.session.workspace import reentrant, seated
 from mtqa.store.database import require_store
 from mtqa.store.workspace import Workspace
 

@@ -14,14 +14,14 @@ from mtqa.engine.meter import Meter
 from mtqa.engine.progress import Progress
 from mtqa.engine.run import Run
 from mtqa.errors import InputError
-from mtqa.flows.ending import ending
-from mtqa.flows.publish import publish
-from mtqa.flows.settings import with_filter
+from mtqa.export.publish import publish
 from mtqa.schemas.base import describe
 from mtqa.schemas.explanation import Refiltered
 from mtqa.schemas.options import Settings
 from mtqa.schemas.profile import Profile, load_profile
 from mtqa.schemas.questions import Decision, Pair
+from mtqa.session.settings import with_filter
+from mtqa.session.workspace import ending
 from mtqa.store import access, runs
 from mtqa.store.runs import StoredRun
 from mtqa.store.workspace import Workspace

@@ -14,8 +14,7 @@ from mtqa.checks.run import check_pair
 from mtqa.checks.tallies import Tallies, concluded
 from mtqa.context import external_audio
 from mtqa.errors import InputError
-from mtqa.flows.publish import publish
-from mtqa.flows.seat import seated
+from mtqa.export.publish import publish
 from mtqa.formats.benchmark_file import read_benchmark
 from mtqa.metrics.blind import Binary
 from mtqa.providers.chat import ChatModel
@@ -29,6 +28,7 @@ from mtqa.schemas.paths import absolute
 from mtqa.schemas.quality import BlindTest
 from mtqa.schemas.questions import Attribute, Draft
 from mtqa.schemas.summary import Checked, Spending
+from mtqa.session.workspace import seated
 from mtqa.store import access, reviews, runs
 from mtqa.store.database import require_store
 from mtqa.store.runs import StoredRun

@@ -1,10 +1,13 @@
 """Holding a workspace for one run of any kind: its lock, its store, its budget and its live status."""
 
+import gc
 import os
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from contextvars import ContextVar
 from typing import TypeVar
+
+import duckdb
 
 from mtqa.audit.summary import stored_status
 from mtqa.context.run import Caller
@@ -12,18 +15,23 @@ from mtqa.engine.cluster import Cluster
 from mtqa.engine.meter import Meter
 from mtqa.engine.progress import Progress
 from mtqa.engine.run import Run
-from mtqa.flows.ending import ending
-from mtqa.flows.tuning import tuned
+from mtqa.errors import AlignmentError, BudgetError, InputError
 from mtqa.hangup import hangup_as_interrupt
 from mtqa.schemas.options import MAIN_RECIPE, RunOptions, Settings
 from mtqa.schemas.prices import total
 from mtqa.schemas.profile import Profile, load_profile
 from mtqa.schemas.summary import Building, StageProgress, merged
-from mtqa.store import inbox, runs
+from mtqa.store import counts, inbox, runs
 from mtqa.store.database import Connection, fit_memory, open_for_writing, reporting_a_full_disk
 from mtqa.store.reserve import Reserve
 from mtqa.store.workspace import Workspace
 from mtqa.store.writer import Writer
+
+# Prefect alone holds a million objects. At the usual thresholds, walking them again and again holds up every call in
+# flight.
+COLLECT_AFTER = (50_000, 10, 100)
+
+STATES: dict[type, str] = {BudgetError: "capped", AlignmentError: "waiting"}
 
 O = TypeVar("O")  # noqa: E741
 T = TypeVar("T")
@@ -107,3 +115,26 @@ def seated(workspace: Workspace, recipe: str) -> Iterator[Seat]:
         ExitStack() as exits,
     ):
         yield Seat(workspace, recipe, connection, exits)
+
+
+@contextmanager
+def ending(stored: runs.StoredRun) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        state = STATES.get(type(error), "stopped")
+        with suppress(duckdb.Error):  # a full disk; the next build will mark the run
+            # One that has paid is to be resumed, whatever stopped it.
+            is_refused = isinstance(error, InputError) and not counts.has_paid(stored)
+            runs.end_run(stored, "refused" if is_refused else state)
+        raise
+
+
+@contextmanager
+def tuned() -> Iterator[None]:
+    thresholds = gc.get_threshold()
+    gc.set_threshold(*COLLECT_AFTER)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)

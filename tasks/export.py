@@ -1,7 +1,7 @@
 """The task that ends a flow: write the dataset, or a trial's beside it."""
 
 from mtqa.context.build import Build
-from mtqa.flows.publish import publish, publish_items
+from mtqa.export.publish import publish, publish_items
 from mtqa.schemas.options import MAIN_RECIPE
 from mtqa.store import counts, inbox, runs
 from mtqa.tasks.stage import stage_task

@@ -9,7 +9,6 @@ from mtqa.evaluation.benchmark import with_attribute
 from mtqa.evaluation.leaderboard import Sheet, leaderboard, require_compared, score
 from mtqa.evaluation.scorer import Marker
 from mtqa.evaluation.standings import standings
-from mtqa.flows.seat import seated
 from mtqa.formats import trec
 from mtqa.formats.predictions_file import read_by_id, read_predictions
 from mtqa.metrics import ranking
@@ -19,6 +18,7 @@ from mtqa.schemas.predictions import Entrant
 from mtqa.schemas.ranking import RunScore
 from mtqa.schemas.scores import Scored, Standings
 from mtqa.schemas.summary import Spending
+from mtqa.session.workspace import seated
 from mtqa.store import access, items
 from mtqa.store.workspace import Workspace
 

@@ -1,0 +1,1 @@
+"""Opening and closing a run: the lock, the settings, the early checks and the Prefect server."""
