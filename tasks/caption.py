@@ -9,8 +9,8 @@ from typing import Any
 from mtqa.audio.decode import RATE, as_wav, load
 from mtqa.context.build import Build
 from mtqa.context.local_models import with_flamingo
+from mtqa.engine.call_cache import Ask
 from mtqa.engine.compute import Job, compute
-from mtqa.engine.ledger import Ask
 from mtqa.engine.run import Stage
 from mtqa.providers.chat_bodies import audio_part
 from mtqa.replies.completions import caption_text, reply_text

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from mtqa.context.build import Build
+from mtqa.engine.call_cache import Ask
 from mtqa.engine.compute import Job, compute
-from mtqa.engine.inquiry import ask_about, encoded
-from mtqa.engine.ledger import Ask
+from mtqa.engine.requests import ask_about, encoded
 from mtqa.questions.brief import Brief
 from mtqa.questions.writing import _spelt_out, read
 from mtqa.rules.writer import WRITER

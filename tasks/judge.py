@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from mtqa.context.build import Build
+from mtqa.engine.call_cache import Ask
 from mtqa.engine.compute import Job, compute
-from mtqa.engine.inquiry import encoded
-from mtqa.engine.ledger import Ask
+from mtqa.engine.requests import encoded
 from mtqa.questions.judging import ask_judge
 from mtqa.rules.judge import JUDGE, Case
 from mtqa.schemas.measurements import Measurement

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from mtqa.context.build import Build
+from mtqa.engine.call_cache import Ask
 from mtqa.engine.compute import Job, compute
-from mtqa.engine.inquiry import ask_about
-from mtqa.engine.ledger import Ask
+from mtqa.engine.requests import ask_about
 from mtqa.engine.structured import parse
 from mtqa.rules.captions import TRACK_WRITER
 from mtqa.schemas.measurements import Measurement

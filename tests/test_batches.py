@@ -7,8 +7,8 @@ import pytest
 from aiohttp import web
 
 import mtqa
-from mtqa.engine.consignments import Consignments
-from mtqa.engine.ledger import Ledger
+from mtqa.engine.batch_jobs import Consignments
+from mtqa.engine.call_cache import Ledger
 from mtqa.errors import BudgetError, InputError, StoppedError
 from tests.conftest import bill
 from tests.music import folder_hashes
@@ -152,7 +152,7 @@ def test_a_build_killed_just_after_submitting_picks_its_batch_up(workspace, serv
 def test_a_submission_without_an_answer_is_repeated_only_if_it_was_not_taken(
     workspace, server, lab, monkeypatch, was_taken
 ):
-    monkeypatch.setattr("mtqa.engine.consignments.SETTLE_SECONDS", 0.2 if was_taken == "never" else 60)
+    monkeypatch.setattr("mtqa.engine.batch_jobs.SETTLE_SECONDS", 0.2 if was_taken == "never" else 60)
 
     def fail_once(_, create):
         server.batches.on_create = None
@@ -223,7 +223,7 @@ def test_a_stage_of_unusable_replies_is_not_paid_for_again(workspace, server, la
 
 def test_results_that_arrive_cut_off_are_not_taken_for_all_there_is(workspace, server, lab, monkeypatch):
     leave_a_batch(workspace, lab, monkeypatch)
-    monkeypatch.setattr("mtqa.engine.consignments.MOST_ATTEMPTS", 2)
+    monkeypatch.setattr("mtqa.engine.batch_jobs.MOST_ATTEMPTS", 2)
     whole = server.batches._file
     with monkeypatch.context() as patch:
         patch.setattr(server.batches, "_file", lambda content: whole(content.partition(b"\n")[0]))

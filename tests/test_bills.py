@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import mtqa
-from mtqa.engine.ledger import Ask
+from mtqa.engine.call_cache import Ask
 from mtqa.errors import BudgetError
 from mtqa.providers.chat import ChatModel
 from mtqa.replies.completions import reply_text

@@ -88,7 +88,7 @@ def test_a_failed_export_leaves_the_old_one(demo, tmp_path, monkeypatch):
     def full_disk(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("mtqa.export.huggingface.render_card", full_disk)
+    monkeypatch.setattr("mtqa.export.writers.huggingface.render_card", full_disk)
     with pytest.raises(StoppedError, match="No space left"):
         mtqa.export_dataset(out, workspace=demo.root)
     assert folder_hashes(out) == folder_hashes(demo.dataset)

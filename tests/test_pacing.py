@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from mtqa.engine.pace import Pace
+from mtqa.engine.rate_limit import Pace
 from mtqa.errors import StoppedError
 from mtqa.providers.chat_limits import quotas, retry_after
 from mtqa.schemas.calls import Quota
@@ -78,7 +78,7 @@ def test_the_headers_are_read_or_ignored(reset, seconds):
     ids=lambda limit: type(limit).__name__,
 )
 def test_a_capped_server_loses_no_item(workspace, server, lab, limit, monkeypatch):
-    monkeypatch.setattr("mtqa.engine.pace.FIRST_PAUSE_SECONDS", 0.05)
+    monkeypatch.setattr("mtqa.engine.rate_limit.FIRST_PAUSE_SECONDS", 0.05)
     server.limit, server.latency = limit.at_server, 0.03
     lab.build(workspace, concurrency=64)
 
@@ -111,9 +111,9 @@ def test_a_call_is_not_sent_again_before_retry_after(workspace, server, lab):
     ],
 )
 def test_a_limit_that_no_wait_mends_stops_the_run(workspace, server, lab, monkeypatch, options, cause, most_calls):
-    monkeypatch.setattr("mtqa.engine.pace.SHUT_SECONDS", 0.1)
-    monkeypatch.setattr("mtqa.engine.pace.LONGEST_PAUSE_SECONDS", 0.02)
-    monkeypatch.setattr("mtqa.engine.pace.PROBE_SECONDS", 0.02)
+    monkeypatch.setattr("mtqa.engine.rate_limit.SHUT_SECONDS", 0.1)
+    monkeypatch.setattr("mtqa.engine.rate_limit.LONGEST_PAUSE_SECONDS", 0.02)
+    monkeypatch.setattr("mtqa.engine.rate_limit.PROBE_SECONDS", 0.02)
     server.script = lambda call: call.fails(429, "rate_limit_exceeded", **options)
     with pytest.raises(StoppedError, match=cause):
         lab.build(workspace, concurrency=4)

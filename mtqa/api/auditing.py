@@ -89,20 +89,20 @@ def override(pair: str, action: str, *, by: str, note: str = "", workspace: Loca
 
 def align(workspace: Location = "data", *, run: int | None = None) -> Alignment:
     """The judge's scores against people's ratings: of a build that waits for them, or else of the dataset."""
-    from mtqa.audit import alignment, choice
+    from mtqa.audit import alignment, select_run
     from mtqa.store.access import reading
 
     with reading(Workspace.at(workspace)) as connection:
-        return alignment.align(choice.rated_run(connection, run))
+        return alignment.align(select_run.rated_run(connection, run))
 
 
 def align_grades(workspace: Location = "data") -> GradeAlignment:
     """The grades of the retrieval dataset against people's."""
-    from mtqa.audit import choice, grades
+    from mtqa.audit import grades, select_run
     from mtqa.store.access import reading
 
     with reading(Workspace.at(workspace)) as connection:
-        return grades.align_grades(choice.dataset_run(connection, "retrieval"))
+        return grades.align_grades(select_run.dataset_run(connection, "retrieval"))
 
 
 def check(
@@ -181,8 +181,8 @@ def audit_page(
     run: int | None = None,
 ) -> AbstractContextManager["Page"]:
     """Serve the audit page, from a thread, for the length of a `with` block. What it gives has `url` and `wait()`."""
-    from mtqa.web.mirror import Scope
     from mtqa.web.server import serving
+    from mtqa.web.store_copy import Scope
 
     return serving(Workspace.at(workspace), Scope(run, sample, seed), host, port, token, allowed_hosts, rate_only)
 

@@ -1,6 +1,6 @@
 """The decisions that differ between two runs, and why."""
 
-from mtqa.audit.choice import dataset_run, numbered
+from mtqa.audit.select_run import dataset_run, numbered
 from mtqa.errors import InputError
 from mtqa.schemas.explanation import Change, Diff, Flip
 from mtqa.schemas.profile import JUDGES, STAGES

@@ -10,7 +10,7 @@ from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.prices import total
 from mtqa.schemas.questions import Comparison, Judgement, Pair, TrackQA
 from mtqa.schemas.tracks import Caption, Track
-from mtqa.store import reviews, trail
+from mtqa.store import history, reviews
 from mtqa.store.runs import StoredRun
 
 
@@ -93,7 +93,7 @@ def _pair(run: StoredRun, pair_id: str) -> PairAccount:
 def history_of(run: StoredRun, subject: str) -> list[Event]:
     log = reviews.override_log(run.connection, subject)
     overridden = [Event(at=o.made_at, run_id=None, by=o.person, outcome=o.outcome, reason=o.note) for o in log]
-    return sorted([*trail.decisions(run, subject), *overridden], key=lambda event: event.at)
+    return sorted([*history.decisions(run, subject), *overridden], key=lambda event: event.at)
 
 
 def _partnerships(run: StoredRun, track_id: str) -> list[Partnership]:
@@ -109,7 +109,7 @@ def _partnerships(run: StoredRun, track_id: str) -> list[Partnership]:
 
 
 def _steps(run: StoredRun, subject: str, *stages: str) -> list[Step]:
-    return [step for stage in stages if (step := trail.step(run, stage, subject))]
+    return [step for stage in stages if (step := history.step(run, stage, subject))]
 
 
 def cost_of(steps: Iterable[Step]) -> float | None:

@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePath
 
-from mtqa.audit.sheets import FAULTS_SHOWN, Sheet
+from mtqa.audit.rating_csv import FAULTS_SHOWN, Sheet
 from mtqa.engine.keys import text_digest
 from mtqa.errors import InputError
 from mtqa.formats import spreadsheets

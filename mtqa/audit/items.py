@@ -11,7 +11,7 @@ from mtqa.schemas.relations import AUDIO_MARK, SLOTS, RelationItem, Row
 from mtqa.schemas.retrieval import STRICT, Pool, Query, Relevance
 from mtqa.schemas.summary import Items
 from mtqa.schemas.tracks import Track
-from mtqa.store import items, reviews, trail
+from mtqa.store import history, items, reviews
 from mtqa.store.runs import StoredRun
 
 
@@ -41,7 +41,7 @@ def account(run: StoredRun, item_id: str) -> ItemAccount:
         subject, query = next(found for found in run.artifacts("query", Query) if found[1].query_id == item_id)
         kind, text, clips = query.style, query.text, list(_graded(run, query))
         rule = "; ".join(f"{'without ' * condition.is_negated}{condition.text}" for condition in query.conditions)
-        steps += filter(None, (trail.step(run, "caption", query.source), trail.step(run, "query", subject)))
+        steps += filter(None, (history.step(run, "caption", query.source), history.step(run, "query", subject)))
     else:
         item = run.artifact("item", item_id, RelationItem)
         kind, rule, clips = item.task, item.condition, list(_placed(item))
@@ -97,5 +97,5 @@ def _graded(run: StoredRun, query: Query) -> Iterator[ClipAccount]:
             source=f"{name}, {span}; ranks: {placed}{source}",
             verdict=f"{own.reason}{' (it has what is excluded)' * own.breaks_negation}" if own else "the grader failed",
             is_right=numbers[clip_id] >= STRICT,
-            steps=list(filter(None, [trail.step(run, "relevance", subjects[clip_id])] if is_by_model else [])),
+            steps=list(filter(None, [history.step(run, "relevance", subjects[clip_id])] if is_by_model else [])),
         )

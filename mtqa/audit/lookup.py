@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Literal
 
-from mtqa.audit.choice import other_datasets, shown_run
+from mtqa.audit.select_run import other_datasets, shown_run
 from mtqa.errors import InputError
 from mtqa.schemas.options import OTHER_RECIPES
 from mtqa.schemas.reviews import ID_MARK

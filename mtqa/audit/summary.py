@@ -13,7 +13,7 @@ from mtqa.schemas.summary import Example, Status, Summary
 from mtqa.schemas.tracks import Track
 from mtqa.store import access, batches, counts, reviews, runs
 from mtqa.store.database import Connection
-from mtqa.store.reserve import Reserve
+from mtqa.store.disk_reserve import Reserve
 from mtqa.store.runs import StoredRun
 from mtqa.store.workspace import Workspace
 

@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator
 
 from mtqa.context.run import Caller
-from mtqa.engine.inquiry import ask_about
+from mtqa.engine.call_cache import Ask
 from mtqa.engine.keys import text_digest
-from mtqa.engine.ledger import Ask
+from mtqa.engine.requests import ask_about
 from mtqa.engine.structured import parse, strict_schema
 from mtqa.metrics.blind import solver
 from mtqa.providers.chat import ChatModel

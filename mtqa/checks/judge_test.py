@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from mtqa.checks.planted_errors import Probe, probes
 from mtqa.context.estimate import OUTPUT_TOKENS
 from mtqa.context.run import Caller
-from mtqa.engine.inquiry import encoded
+from mtqa.engine.call_cache import Ask
 from mtqa.engine.keys import digest, text_digest
-from mtqa.engine.ledger import Ask
+from mtqa.engine.requests import encoded
 from mtqa.errors import InputError
 from mtqa.metrics.agreement import share_among, share_of
 from mtqa.providers.chat import ChatModel

@@ -5,17 +5,17 @@ from typing import Annotated
 import typer
 
 from mtqa import __version__
-from mtqa.cli import build, decisions, evaluation, libraries, people, quality, results
+from mtqa.cli import build, decisions, evaluation, libraries, quality, ratings, results
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     *(build.demo, build.build, libraries.preview, results.status, results.export),
     *(decisions.explain, decisions.diff, decisions.refilter, decisions.override),
-    *(people.audit, people.align, quality.check),
+    *(ratings.audit, ratings.align, quality.check),
     *(evaluation.evaluate, evaluation.score, evaluation.leaderboard),
 ):
     app.command()(command)
-app.add_typer(people.ratings, name="ratings")
+app.add_typer(ratings.ratings, name="ratings")
 
 
 def _show_version(is_asked: bool) -> None:

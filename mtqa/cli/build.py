@@ -17,7 +17,7 @@ from mtqa.cli.conventions import (
     WorkspaceOption,
     reporting_errors,
 )
-from mtqa.cli.tables import print_estimate, print_summary
+from mtqa.cli.print_summary import print_estimate, print_summary
 from mtqa.schemas.options import MAIN_RECIPE
 from mtqa.schemas.summary import Summary
 

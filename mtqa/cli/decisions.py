@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 import mtqa
-from mtqa.cli.accounts import print_diff, print_explanation, print_item
 from mtqa.cli.conventions import JsonOption, RunOption, WorkspaceOption, reporting_errors
-from mtqa.cli.tables import print_outcome
+from mtqa.cli.print_explanation import print_diff, print_explanation, print_item
+from mtqa.cli.print_summary import print_outcome
 from mtqa.cli.terminal import say
 from mtqa.schemas.excerpts import ItemAccount
 

@@ -8,7 +8,7 @@ import typer
 
 import mtqa
 from mtqa.cli import conventions as given
-from mtqa.cli.tables import print_spending
+from mtqa.cli.print_summary import print_spending
 from mtqa.cli.terminal import line, print_report, say
 from mtqa.errors import InputError
 from mtqa.formats import spreadsheets

@@ -8,7 +8,7 @@ import typer
 
 import mtqa
 from mtqa.cli.conventions import JsonOption, RecipeOption, WorkspaceOption, reporting_errors
-from mtqa.cli.tables import print_status
+from mtqa.cli.print_summary import print_status
 from mtqa.cli.terminal import say
 from mtqa.schemas.options import MAIN_RECIPE
 

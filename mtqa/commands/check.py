@@ -4,7 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import get_args
 
-from mtqa.audit.choice import shown_run
+from mtqa.audit.select_run import shown_run
 from mtqa.checks import names
 from mtqa.checks.blind_llm import ask_blind
 from mtqa.checks.claims import Evidence

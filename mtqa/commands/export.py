@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mtqa.audit.alignment import align
-from mtqa.audit.choice import dataset_run
+from mtqa.audit.select_run import dataset_run
 from mtqa.checks.report import quality
 from mtqa.errors import InputError
 from mtqa.export.publish import FORMATS, publish_items

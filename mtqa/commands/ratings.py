@@ -4,9 +4,9 @@ import shutil
 from pathlib import Path
 
 from mtqa.audio.untag import copy_without_tags
-from mtqa.audit import grades, sheets
-from mtqa.audit.choice import dataset_run, rated_run
+from mtqa.audit import grades, rating_csv
 from mtqa.audit.sample import sample
+from mtqa.audit.select_run import dataset_run, rated_run
 from mtqa.errors import InputError
 from mtqa.export.folders import replacing
 from mtqa.export.sources import require_unchanged
@@ -29,7 +29,7 @@ def export_ratings(
     _require_room(workspace, file, audio)
     with access.reading(workspace) as connection:
         run = rated_run(connection, run_id)
-        sheet = sheets.write_sheet(run, sample(run, size, seed), rater)
+        sheet = rating_csv.write_sheet(run, sample(run, size, seed), rater)
         if audio:
             require_unchanged(connection, sheet.tracks)
     if audio:
@@ -40,9 +40,9 @@ def export_ratings(
 
 
 def import_ratings(workspace: Workspace, file: Path, rater: str | None, overwrites: bool) -> Imported:
-    data = spreadsheets.read_bytes(file, sheets.MOST_BYTES)
+    data = spreadsheets.read_bytes(file, rating_csv.MOST_BYTES)
     with access.reading(workspace) as connection:
-        ratings, counted = sheets.read_sheet(connection, str(file), data, rater, overwrites)
+        ratings, counted = rating_csv.read_sheet(connection, str(file), data, rater, overwrites)
     if ratings:
         access.send(workspace, Letter(rating_log=ratings))
     return counted
@@ -75,7 +75,7 @@ def export_grades(
 
 
 def import_grades(workspace: Workspace, file: Path, rater: str | None) -> Imported:
-    data = spreadsheets.read_bytes(file, sheets.MOST_BYTES)
+    data = spreadsheets.read_bytes(file, rating_csv.MOST_BYTES)
     with access.reading(workspace) as connection:
         gradings, counted = grades.read_sheet(dataset_run(connection, "retrieval"), str(file), data, rater)
     if gradings:
@@ -93,7 +93,7 @@ def _require_room(workspace: Workspace, file: Path, audio: Path | None) -> None:
         raise InputError(f"{audio}: --audio needs a new or empty folder of its own.")
 
 
-def _written(sheet: sheets.Sheet, file: Path, audio: Path | None) -> Exported:
+def _written(sheet: rating_csv.Sheet, file: Path, audio: Path | None) -> Exported:
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("xb") as out:
         out.write(sheet.data)

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from pydantic import ValidationError
 
-from mtqa.audit.choice import dataset_run
 from mtqa.audit.diff import diff
+from mtqa.audit.select_run import dataset_run
 from mtqa.audit.summary import summarise
 from mtqa.checks.policy import decisions
 from mtqa.checks.run import Checks, record_checks
-from mtqa.engine.meter import Meter
+from mtqa.engine.budget import Meter
 from mtqa.engine.progress import Progress
 from mtqa.engine.run import Run
 from mtqa.errors import InputError

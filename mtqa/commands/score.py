@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from mtqa.audit.choice import dataset_run
+from mtqa.audit.select_run import dataset_run
 from mtqa.errors import InputError
 from mtqa.evaluation.benchmark import with_attribute
 from mtqa.evaluation.leaderboard import Sheet, leaderboard, require_compared, score

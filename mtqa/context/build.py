@@ -9,9 +9,9 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from mtqa.context.models import Models
-from mtqa.engine.asking import consult
-from mtqa.engine.inquiry import Asks, Inquiry
-from mtqa.engine.ledger import Ledger
+from mtqa.engine.call_cache import Ledger
+from mtqa.engine.dispatch import consult
+from mtqa.engine.requests import Asks, Inquiry
 from mtqa.engine.run import Run, Stage
 from mtqa.libraries.track_questions import TrackQuestions
 from mtqa.pairing.given_pairs import PairList

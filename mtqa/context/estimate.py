@@ -8,7 +8,7 @@ import json
 from statistics import fmean
 
 from mtqa.context.build import Build
-from mtqa.engine.inquiry import BYTES_PER_TOKEN
+from mtqa.engine.requests import BYTES_PER_TOKEN
 from mtqa.engine.run import Backlog
 from mtqa.schemas.calls import Usage
 from mtqa.schemas.prices import LIST_DATED, Price, total

@@ -6,9 +6,9 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
 
+from mtqa.engine.call_cache import Ask, Ledger
 from mtqa.engine.compute import Function, examine
 from mtqa.engine.keys import FileHash, digest, hash_file
-from mtqa.engine.ledger import Ask, Ledger
 from mtqa.engine.local import Results, ask_locally, in_batches
 from mtqa.engine.run import Run, Stage
 from mtqa.errors import InputError, ItemError

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from mtqa.context.estimate import expected_usage
-from mtqa.engine.asking import consult
-from mtqa.engine.inquiry import BYTES_PER_TOKEN, Asks, Inquiry
-from mtqa.engine.ledger import Ledger
+from mtqa.engine.call_cache import Ledger
+from mtqa.engine.dispatch import consult
+from mtqa.engine.requests import BYTES_PER_TOKEN, Asks, Inquiry
 from mtqa.engine.run import Run
 from mtqa.errors import InputError
 from mtqa.prompts import load_prompts

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import TypeVar
 
-from mtqa.engine.ledger import Answer, Ask, Ledger
+from mtqa.engine.call_cache import Answer, Ask, Ledger
 from mtqa.errors import ItemError
 from mtqa.schemas.calls import CallError, Reply, Usage
 

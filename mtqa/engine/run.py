@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel
 
 from mtqa.engine import keys
+from mtqa.engine.budget import Meter
 from mtqa.engine.cluster import Cluster
-from mtqa.engine.meter import Meter
-from mtqa.engine.pace import Pace
 from mtqa.engine.progress import Progress
+from mtqa.engine.rate_limit import Pace
 from mtqa.store import cache
 from mtqa.store.database import fit_memory
 from mtqa.store.runs import StoredRun

@@ -12,7 +12,7 @@ from typing import Any
 from mtqa.audio.decode import RATE, as_wav
 from mtqa.context.local_models import folder_hash
 from mtqa.context.run import Caller
-from mtqa.engine.ledger import Ask, Ledger
+from mtqa.engine.call_cache import Ask, Ledger
 from mtqa.engine.local import Results, ask_locally, in_batches
 from mtqa.errors import ItemError
 from mtqa.evaluation.clips import Clip, Query

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from mtqa.context.estimate import CAPTION_CHARACTERS
 from mtqa.context.run import Caller
-from mtqa.engine.inquiry import as_data
-from mtqa.engine.ledger import Ask
+from mtqa.engine.call_cache import Ask
+from mtqa.engine.requests import as_data
 from mtqa.errors import InputError
 from mtqa.evaluation import audio_models, captioners
 from mtqa.evaluation.audio_models import Listener

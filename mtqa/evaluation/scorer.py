@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mtqa.context.run import Caller
-from mtqa.engine.inquiry import ask_about
-from mtqa.engine.ledger import Ask
+from mtqa.engine.call_cache import Ask
+from mtqa.engine.requests import ask_about
 from mtqa.engine.structured import parse, strict_schema
 from mtqa.metrics import overlap
 from mtqa.providers.chat import ChatModel

@@ -5,7 +5,7 @@ from pathlib import Path
 from mtqa.audit.alignment import align
 from mtqa.audit.grades import align_grades
 from mtqa.checks.report import quality
-from mtqa.export import huggingface, inspect_ai, official, relations, retrieval
+from mtqa.export.writers import huggingface, inspect_ai, official, relations, retrieval
 from mtqa.schemas.quality import Quality
 from mtqa.schemas.tracks import Track
 from mtqa.store.runs import StoredRun

@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from mtqa.engine.inquiry import ask_about
-from mtqa.engine.ledger import Ask
+from mtqa.engine.call_cache import Ask
+from mtqa.engine.requests import ask_about
 from mtqa.engine.structured import parse
 from mtqa.schemas.questions import Judgement, Question, Verdict
 from mtqa.schemas.replies import JudgeReply

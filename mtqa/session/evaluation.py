@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from mtqa.audit.choice import dataset_run
+from mtqa.audit.select_run import dataset_run
 from mtqa.engine.keys import short_id
 from mtqa.errors import InputError
 from mtqa.evaluation import benchmark

@@ -11,8 +11,8 @@ import duckdb
 
 from mtqa.audit.summary import stored_status
 from mtqa.context.run import Caller
+from mtqa.engine.budget import Meter
 from mtqa.engine.cluster import Cluster
-from mtqa.engine.meter import Meter
 from mtqa.engine.progress import Progress
 from mtqa.engine.run import Run
 from mtqa.errors import AlignmentError, BudgetError, InputError
@@ -23,7 +23,7 @@ from mtqa.schemas.profile import Profile, load_profile
 from mtqa.schemas.summary import Building, StageProgress, merged
 from mtqa.store import counts, inbox, runs
 from mtqa.store.database import Connection, fit_memory, open_for_writing, reporting_a_full_disk
-from mtqa.store.reserve import Reserve
+from mtqa.store.disk_reserve import Reserve
 from mtqa.store.workspace import Workspace
 from mtqa.store.writer import Writer
 

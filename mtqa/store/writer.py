@@ -10,8 +10,8 @@ import duckdb
 
 from mtqa.schemas.base import compact_json
 from mtqa.store.database import Connection, unwritable
+from mtqa.store.disk_reserve import PAID_TABLES, Reserve
 from mtqa.store.recount import recount
-from mtqa.store.reserve import PAID_TABLES, Reserve
 
 INTERVAL_SECONDS = 0.25  # what a kill can lose
 MOST_WAITING = 2_000  # rows; `keep_up` holds a faster producer back, which bounds memory

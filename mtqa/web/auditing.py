@@ -9,12 +9,12 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from mtqa.audit import sheets
+from mtqa.audit import rating_csv
 from mtqa.audit.alignment import align
-from mtqa.audit.choice import numbered
 from mtqa.audit.explain import explain
 from mtqa.audit.lookup import Found
 from mtqa.audit.overrides import override
+from mtqa.audit.select_run import numbered
 from mtqa.audit.summary import is_export_behind, summarise
 from mtqa.checks.report import quality
 from mtqa.commands.export import publish_current
@@ -26,8 +26,8 @@ from mtqa.schemas.reviews import Person
 from mtqa.store import counts
 from mtqa.store.inbox import Letter
 from mtqa.web import charts, search
-from mtqa.web.mirror import Snapshot
 from mtqa.web.site import Site, parameters, with_body
+from mtqa.web.store_copy import Snapshot
 
 
 class _Query(BaseModel):
@@ -57,7 +57,7 @@ class Auditing:
             Route("/checks", self.checks),
             Route("/leaderboard", self.leaderboard),
             Route("/ratings.csv", self.download),
-            Route("/ratings.csv", with_body(self.upload, sheets.MOST_BYTES), methods=["POST"]),
+            Route("/ratings.csv", with_body(self.upload, rating_csv.MOST_BYTES), methods=["POST"]),
             Route("/dataset", with_body(self.publish), methods=["POST"]),
         ]
 
@@ -133,13 +133,13 @@ class Auditing:
 
     def download(self, request: Request) -> Response:
         with self._mirror.snapshot() as snapshot:
-            sheet = sheets.write_sheet(snapshot.rated, snapshot.sample, parameters(request, _Query).rater)
+            sheet = rating_csv.write_sheet(snapshot.rated, snapshot.sample, parameters(request, _Query).rater)
         return Response(sheet.data, 200, {"Content-Disposition": 'attachment; filename="ratings.csv"'}, "text/csv")
 
     def upload(self, request: Request, body: bytes) -> Response:
         query = parameters(request, _Query)
         with self._mirror.snapshot() as snapshot:
-            ratings, counted = sheets.read_sheet(snapshot.connection, query.name, body, query.rater)
+            ratings, counted = rating_csv.read_sheet(snapshot.connection, query.name, body, query.rater)
             if ratings:
                 self._mirror.send(Letter(rating_log=ratings))
         return JSONResponse({"message": counted.describe()})

@@ -17,9 +17,9 @@ from mtqa.store import reviews
 from mtqa.store.inbox import Letter
 from mtqa.store.items import clip_files
 from mtqa.store.runs import StoredRun
-from mtqa.web.mirror import Snapshot
 from mtqa.web.search import PAGE
 from mtqa.web.site import Site, parameters, with_body
+from mtqa.web.store_copy import Snapshot
 
 
 class _Query(BaseModel):

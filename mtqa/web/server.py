@@ -23,13 +23,13 @@ from starlette.staticfiles import StaticFiles
 from mtqa.errors import InputError, MtqaError, StoppedError
 from mtqa.store.database import require_store
 from mtqa.store.workspace import Workspace
+from mtqa.web.audio import Sound
 from mtqa.web.auditing import Auditing
 from mtqa.web.guard import Guard
 from mtqa.web.items import Items
-from mtqa.web.mirror import Mirror, Scope
 from mtqa.web.rating import Raters
 from mtqa.web.site import Site
-from mtqa.web.sound import Sound
+from mtqa.web.store_copy import Mirror, Scope
 
 PRIVATE, PORT = "127.0.0.1", 8765
 TOKEN = re.compile(r"[A-Za-z0-9._~-]{12,200}")

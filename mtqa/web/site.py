@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
-from mtqa.audit.choice import NoRunError
+from mtqa.audit.select_run import NoRunError
 from mtqa.engine.keys import short_id
 from mtqa.errors import InputError
 from mtqa.schemas.alignment import coefficient, percent
@@ -23,7 +23,7 @@ from mtqa.schemas.questions import CRITERIA
 from mtqa.schemas.relations import task_title
 from mtqa.schemas.reviews import LONGEST_NAME, LONGEST_NOTE, SCALES
 from mtqa.schemas.summary import TITLES
-from mtqa.web.mirror import Mirror
+from mtqa.web.store_copy import Mirror
 
 M = TypeVar("M", bound=BaseModel)
 MOST_BYTES = 100_000

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from mtqa.context.build import Build
+from mtqa.engine.call_cache import Ask
 from mtqa.engine.compute import Job, compute
-from mtqa.engine.inquiry import as_data
-from mtqa.engine.ledger import Ask
+from mtqa.engine.requests import as_data
 from mtqa.engine.structured import parse
 from mtqa.providers.chat_bodies import audio_part
 from mtqa.replies.completions import heard, reply_text

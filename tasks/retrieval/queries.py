@@ -7,10 +7,10 @@ from functools import partial
 
 from mtqa.context.build import Build
 from mtqa.context.songs import songs
+from mtqa.engine.call_cache import Ask
 from mtqa.engine.compute import Job, compute
-from mtqa.engine.inquiry import ask_about
 from mtqa.engine.keys import digest
-from mtqa.engine.ledger import Ask
+from mtqa.engine.requests import ask_about
 from mtqa.engine.structured import parse
 from mtqa.rules.retrieval import WRITER, Facts, Order, facts_of
 from mtqa.schemas.calls import BadReplyError

@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 import mtqa
-from mtqa.cli.agreement import print_alignment
 from mtqa.cli.conventions import JsonOption, RunOption, WorkspaceOption, reporting_errors
+from mtqa.cli.print_alignment import print_alignment
 from mtqa.cli.terminal import print_report, say
 from mtqa.errors import InputError
 from mtqa.schemas.alignment import Alignment

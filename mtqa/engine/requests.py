@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from mtqa.engine.ledger import Ask, History, Ledger
-from mtqa.engine.meter import request_bytes
+from mtqa.engine.budget import request_bytes
+from mtqa.engine.call_cache import Ask, History, Ledger
 from mtqa.providers.chat import ChatModel
 from mtqa.replies.completions import reply_text
 from mtqa.schemas.calls import BadReplyError, CallError, Message

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from mtqa.engine.inquiry import Inquiry, gave_up
-from mtqa.engine.ledger import Ask
+from mtqa.engine.call_cache import Ask
+from mtqa.engine.requests import Inquiry, gave_up
 from mtqa.schemas.base import compact_json
 
 

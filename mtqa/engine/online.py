@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 
-from mtqa.engine.gate import Gate
-from mtqa.engine.inquiry import Inquiry, gave_up, unanswered
-from mtqa.engine.ledger import Answer, Ask, History
-from mtqa.engine.pace import backoff
+from mtqa.engine.call_cache import Answer, Ask, History
+from mtqa.engine.call_queue import Gate
 from mtqa.engine.pool import Pool
+from mtqa.engine.rate_limit import backoff
+from mtqa.engine.requests import Inquiry, gave_up, unanswered
 from mtqa.engine.retries import Breaker, with_retries
 from mtqa.errors import ItemError
 from mtqa.providers.chat import Send

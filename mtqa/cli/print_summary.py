@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from mtqa.cli.agreement import print_headline
+from mtqa.cli.print_alignment import print_headline
 from mtqa.cli.terminal import line, print_table, say
 from mtqa.schemas.options import MAIN_RECIPE, recipe_flag
 from mtqa.schemas.prices import dollars

@@ -3,12 +3,12 @@
 from collections.abc import Container, Iterator
 from contextlib import closing
 
-from mtqa.engine.batching import Batching
-from mtqa.engine.consignments import Consignments
-from mtqa.engine.consult import Consultation
-from mtqa.engine.inquiry import Asks, Inquiry
-from mtqa.engine.ledger import Ask
-from mtqa.engine.survey import survey
+from mtqa.engine.batch import Batching
+from mtqa.engine.batch_jobs import Consignments
+from mtqa.engine.call_cache import Ask
+from mtqa.engine.dry_run import survey
+from mtqa.engine.online import Consultation
+from mtqa.engine.requests import Asks, Inquiry
 
 
 def consult(inquiry: Inquiry, asks: Asks, is_batched: bool = False, only: Container[str] | None = None) -> None:

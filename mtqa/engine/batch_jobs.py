@@ -10,8 +10,8 @@ from typing import IO, TypeVar
 from pydantic import BaseModel
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
-from mtqa.engine.inquiry import Asks, Inquiry
-from mtqa.engine.ledger import Answer, Ask, Ledger
+from mtqa.engine.call_cache import Answer, Ask, Ledger
+from mtqa.engine.requests import Asks, Inquiry
 from mtqa.errors import StoppedError
 from mtqa.providers.batch_api import BatchApi, BatchState, DamagedError, GoneError
 from mtqa.schemas.calls import BadReplyError, CallError, Message, Reply

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from typing import IO
 
 from mtqa.engine import retries
-from mtqa.engine.consignments import Consignments, Landed
-from mtqa.engine.inquiry import Asks, Inquiry, gave_up, unanswered
-from mtqa.engine.ledger import Ask
+from mtqa.engine.batch_jobs import Consignments, Landed
+from mtqa.engine.call_cache import Ask
+from mtqa.engine.requests import Asks, Inquiry, gave_up, unanswered
 from mtqa.errors import StoppedError
 from mtqa.providers import batch_api
 from mtqa.schemas.base import compact_json

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
-from mtqa.audit.choice import NoRunError, other_datasets, rated_run, shown_run
 from mtqa.audit.sample import sample
+from mtqa.audit.select_run import NoRunError, other_datasets, rated_run, shown_run
 from mtqa.errors import BusyError, InputError, MtqaError
 from mtqa.schemas.options import MAIN_RECIPE
 from mtqa.schemas.scores import Leaderboard

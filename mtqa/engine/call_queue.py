@@ -7,10 +7,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from mtqa.engine.meter import Meter
-from mtqa.engine.pace import PROBE_SECONDS, Pace, Turn
+from mtqa.engine.budget import Meter
 from mtqa.engine.pool import Pool
 from mtqa.engine.progress import Progress
+from mtqa.engine.rate_limit import PROBE_SECONDS, Pace, Turn
 from mtqa.errors import StoppedError
 from mtqa.schemas.calls import Quotas
 from mtqa.schemas.prices import dollars

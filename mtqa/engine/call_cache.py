@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from mtqa.engine import keys
-from mtqa.engine.meter import Overrun
+from mtqa.engine.budget import Overrun
 from mtqa.engine.run import Stage
 from mtqa.schemas.base import compact_json
 from mtqa.schemas.calls import PERHAPS_BILLED, BadReplyError, CallError, CallStatus, Message, Reply, Template, Usage
