@@ -4,14 +4,14 @@ from prefect import flow
 
 from mtqa.schemas.options import EvaluateOptions
 from mtqa.schemas.scores import Standings
-from mtqa.session.evaluation import finish, open_sitting
+from mtqa.session.evaluation import finish, open_evaluation
 from mtqa.tasks.evaluate import answer, mark, take_audio
 
 
 @flow(name="mtqa-evaluate", persist_result=False)
 def evaluation(options: EvaluateOptions) -> Standings:
     """From a benchmark and some models to a leaderboard."""
-    with open_sitting(options) as sitting:
+    with open_evaluation(options) as sitting:
         take_audio(sitting)
         for candidate in sitting.candidates:
             answer(sitting, candidate)  # Multi: from both tracks. Cap: from a caption of each. Then any controls.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from mtqa.context.build import Build
 from mtqa.errors import InputError
-from mtqa.pairing.duplicates import Twins
+from mtqa.pairing.duplicates import DuplicateFinder
 from mtqa.pairing.partners import Choice, choose_pairs, pair_of
 from mtqa.pairing.splits import assign
 from mtqa.schemas.questions import Pair
@@ -21,9 +21,9 @@ Taken = dict[str, list[str]]
 @stage_task
 def pair(build: Build) -> None:
     run, seed = build.run, build.settings.seed
-    taken, twins = cache.partners(run.connection, seed), Twins(run, build.tracks)
+    taken, duplicates = cache.partners(run.connection, seed), DuplicateFinder(run, build.tracks)
     splits = build.listed.splits if build.listed else _splits(build, taken)
-    pairs, choices = _listed(build, taken, twins) if build.listed else _chosen(build, taken, twins, splits)
+    pairs, choices = _listed(build, taken, duplicates) if build.listed else _chosen(build, taken, duplicates, splits)
     if not pairs:
         raise InputError("No pair can be made: the usable tracks are one recording, or each is alone in its split.")
     for choice in () if run.is_dry else choices:  # the build will choose the same
@@ -35,7 +35,7 @@ def pair(build: Build) -> None:
         for chosen in pairs:
             stage.succeed(chosen.pair_id, chosen)
         if known := sorted(
-            sorted(build.tracks[i].name for i in ids) for ids in twins.found if ids <= build.tracks.keys()
+            sorted(build.tracks[i].name for i in ids) for ids in duplicates.found if ids <= build.tracks.keys()
         ):
             stage.warn(f"Pairs that were not made, since their tracks are one recording: {len(known):,}.")
             run.progress.say(f"One of them is {' with '.join(known[0])}.")
@@ -65,14 +65,16 @@ def _splits(build: Build, taken: Taken) -> dict[str, str]:
     return splits
 
 
-def _chosen(build: Build, taken: Taken, twins: Twins, splits: dict[str, str]) -> tuple[list[Pair], list[Choice]]:
+def _chosen(
+    build: Build, taken: Taken, duplicates: DuplicateFinder, splits: dict[str, str]
+) -> tuple[list[Pair], list[Choice]]:
     def choose(holds_places: bool) -> tuple[list[Pair], list[Choice]]:
         pairs, choices = [], []
         for name in build.settings.splits or [None]:
             tracks = {i: track for i, track in build.tracks.items() if splits.get(i) == name}
             elsewhere = {track_id for track_id, split in splits.items() if split != name}
             how = build.settings.pairs_per_track, build.settings.seed, holds_places
-            own_pairs, own_choices = choose_pairs(tracks, taken, *how, twins.found, elsewhere)
+            own_pairs, own_choices = choose_pairs(tracks, taken, *how, duplicates.found, elsewhere)
             pairs += own_pairs
             choices += own_choices
         return pairs, choices
@@ -81,15 +83,15 @@ def _chosen(build: Build, taken: Taken, twins: Twins, splits: dict[str, str]) ->
         pairs, choices = choose(build.run.stored.is_trial)
         if not pairs:  # a trial that holds none of the stored pairs
             pairs, choices = choose(False)
-        if not twins.are_among(pairs):
+        if not duplicates.are_among(pairs):
             return pairs, choices
 
 
-def _listed(build: Build, taken: Taken, twins: Twins) -> tuple[list[Pair], list[Choice]]:
+def _listed(build: Build, taken: Taken, duplicates: DuplicateFinder) -> tuple[list[Pair], list[Choice]]:
     assert build.listed
     pairs = [pair_of(*ids) for ids in build.listed.pairs if all(track_id in build.tracks for track_id in ids)]
-    twins.are_among(pairs)
-    pairs = [pair for pair in pairs if frozenset((pair.track_a, pair.track_b)) not in twins.found]
+    duplicates.are_among(pairs)
+    pairs = [pair for pair in pairs if frozenset((pair.track_a, pair.track_b)) not in duplicates.found]
     return pairs, list(_adopted(pairs, taken))
 
 

@@ -28,11 +28,11 @@ def require_alignment(build: Build) -> None:
     inbox.deliver(build.workspace, run.connection)
     alignment = align(stored)
     if alignment.shortfalls:
-        raise AlignmentError(_way_on(build, alignment, len(written - build.judged)))
+        raise AlignmentError(_next_steps(build, alignment, len(written - build.judged)))
     return run.progress.say(f"The profile's requirement is met. {alignment.headline()}")
 
 
-def _way_on(build: Build, alignment: Alignment, unjudged: int) -> str:
+def _next_steps(build: Build, alignment: Alignment, unjudged: int) -> str:
     stored = build.run.stored
     place = f"--workspace {shlex.quote(str(build.workspace.root))}"
     about = f"{place} --run {stored.run_id}" if stored.is_trial else place

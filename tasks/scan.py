@@ -181,7 +181,7 @@ def require_earlier_tracks(build: Build, stage: Stage, found: Set[str]) -> None:
         f"{len(lost):,} of the {len(known):,} tracks of run {earlier.run_id} are missing or changed{or_questions}, "
         f"such as {example}."
     )
-    way_on = "Put the files back, or add --allow-missing to go on without them, which may pay for new pairs."
+    next_step = "Put the files back, or add --allow-missing to go on without them, which may pay for new pairs."
     if not build.run.is_dry:
-        raise InputError(f"{fault} Nothing was paid, and the dataset is as it was. {way_on}")
-    stage.warn(f"{fault} A build will stop there. {way_on}")
+        raise InputError(f"{fault} Nothing was paid, and the dataset is as it was. {next_step}")
+    stage.warn(f"{fault} A build will stop there. {next_step}")

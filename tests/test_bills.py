@@ -20,7 +20,7 @@ from mtqa.schemas.models import TextModel
 from mtqa.schemas.options import RunOptions
 from mtqa.schemas.predictions import Said
 from mtqa.schemas.prices import LIST_PRICES, Price, cost_of
-from mtqa.session.workspace import seated
+from mtqa.session.workspace import open_workspace
 from mtqa.store.workspace import Workspace
 from tests.conftest import LAB, Place, bill
 from tests.standin.replies import completion
@@ -84,8 +84,8 @@ def ask(root, budget, concurrency, items=40):
     """One stage through the engine and the SDK, as any command runs it."""
     model = ChatModel(TextModel(model="gpt-5.1", price=PRICE, max_completion_tokens=CAP))
     asks = [Ask(str(n), f"{n} {'x' * 3000}", lambda response: Said(text=reply_text(response))) for n in range(items)]
-    with suppress(BudgetError), seated(Workspace(root), "check") as seat:
-        caller = seat.caller(RunOptions(budget=budget, concurrency=concurrency, quiet=True))
+    with suppress(BudgetError), open_workspace(Workspace(root), "check") as opened:
+        caller = opened.caller(RunOptions(budget=budget, concurrency=concurrency, quiet=True))
         caller.ask("answer", model, model.template("Answer."), lambda: asks, items, 5)
 
 

@@ -15,7 +15,7 @@ import mtqa
 from mtqa.audio.decode import RATE, load
 from mtqa.errors import InputError
 from mtqa.formats.annotations import sections_of
-from mtqa.formats.stem_folders import sessions
+from mtqa.formats.stem_folders import find_songs
 from mtqa.questions.answers import read_answer
 from mtqa.schemas.benchmark import Item
 from tests.conftest import Place
@@ -346,7 +346,7 @@ def test_each_layout_of_stems_is_recognised_and_an_album_is_not(tmp_path):
         "genre: Jazz\nstems:\n  S01: {filename: S_STEM_01.wav, instrument: piano}\n"
         "  S02: {filename: S_STEM_02.wav, instrument: [double bass]}\n"
     )
-    found, plain = sessions(tmp_path / name for name in names)
+    found, plain = find_songs(tmp_path / name for name in names)
     assert {s.corpus: (bool(s.mix), {name: len(own) for name, own in s.stems.items()}) for s in found} == {
         "musdb18hq": (True, {"vocals": 1, "drums": 1, "bass": 1, "other": 1}),
         "moisesdb": (False, {"guitar": 2, "vocals": 1}),
@@ -369,7 +369,7 @@ def test_each_layout_of_stems_is_recognised_and_an_album_is_not(tmp_path):
     ],
 )
 def test_stems_are_recognised_as_people_name_them(tmp_path, names, mix, stems):
-    [song], plain = sessions(tmp_path / f"{name}.wav" for name in names.split(", "))
+    [song], plain = find_songs(tmp_path / f"{name}.wav" for name in names.split(", "))
     assert (song.mix and song.mix.stem, sorted(song.stems), plain) == (mix, stems.split(), [])
     assert song.folder == tmp_path / names.partition("/")[0]
 

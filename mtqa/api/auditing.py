@@ -75,7 +75,7 @@ def override(pair: str, action: str, *, by: str, note: str = "", workspace: Loca
     """Keep or drop a pair in the filter's place, or undo that: `action` is "keep", "drop" or "undo"."""
     from mtqa.audit import lookup, overrides
     from mtqa.store import access
-    from mtqa.store.inbox import Letter
+    from mtqa.store.inbox import PendingEntry
 
     place = Workspace.at(workspace)
     with access.reading(place) as connection:
@@ -83,7 +83,7 @@ def override(pair: str, action: str, *, by: str, note: str = "", workspace: Loca
         if not found.pair_id:
             raise InputError(f"{pair!r} is a track, and an override is of a pair. mtqa explain lists a track's pairs.")
         made = overrides.override(run, found.pair_id, action, by, note)
-    access.send(place, Letter(override_log=[made]))
+    access.send(place, PendingEntry(override_log=[made]))
     return made
 
 

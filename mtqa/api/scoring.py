@@ -42,7 +42,7 @@ def evaluate(
     **options: Unpack[Scoring],
 ) -> Standings:
     """Run models, by default the baselines, on the dataset or on a benchmark's file. The result has its leaderboard."""
-    from mtqa.session.evaluation import open_sitting
+    from mtqa.session.evaluation import open_evaluation
 
     models = {
         "model": names_of(model),
@@ -54,7 +54,7 @@ def evaluate(
     checked = validated(
         EvaluateOptions, {"recipe": checked_recipe(recipe, RECIPES[:2]), **models, **paper, **_scoring(options)}
     )
-    with open_sitting(checked) as opened:
+    with open_evaluation(checked) as opened:
         from mtqa.flows.evaluation import evaluation
         from mtqa.session.prefect_server import run_flow
 

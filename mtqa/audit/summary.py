@@ -13,7 +13,7 @@ from mtqa.schemas.summary import Example, Status, Summary
 from mtqa.schemas.tracks import Track
 from mtqa.store import access, batches, counts, reviews, runs
 from mtqa.store.database import Connection
-from mtqa.store.disk_reserve import Reserve
+from mtqa.store.disk_reserve import DiskReserve
 from mtqa.store.runs import StoredRun
 from mtqa.store.workspace import Workspace
 
@@ -90,7 +90,7 @@ def stored_status(connection: Connection, workspace: Workspace) -> Status:
         others=[_ended(summarise(run, workspace)) for run in _other_runs(connection)],
         usage=usage,
         cost_usd=total(part.cost_usd for part in usage),
-        unstored_calls=sum(table == "calls" for table, _ in Reserve(workspace.reserve).rows()),
+        unstored_calls=sum(table == "calls" for table, _ in DiskReserve(workspace.reserve).rows()),
         batches=batches.open_batches(connection),
         runs=counts.run_rows(connection),
         is_export_behind=bool(current) and is_export_behind(connection, workspace),

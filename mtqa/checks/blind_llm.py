@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator
 
-from mtqa.context.run import Caller
+from mtqa.context.run import RunContext
 from mtqa.engine.call_cache import Ask
 from mtqa.engine.keys import text_digest
 from mtqa.engine.requests import ask_about
@@ -26,7 +26,7 @@ class Guess(BaseModel):
     answer: Annotated[Literal["yes", "no", "Track A", "Track B"], BeforeValidator(respelt)]
 
 
-def ask_blind(caller: Caller, model: ChatModel, items: Sequence[Item], size: int, seed: int) -> BlindTest:
+def ask_blind(context: RunContext, model: ChatModel, items: Sequence[Item], size: int, seed: int) -> BlindTest:
     pairs = set(sorted({item.pair_id for item in items}, key=lambda i: text_digest(f"{seed} blind {i}"))[:size])
     golds = {
         item: gold
@@ -42,9 +42,9 @@ def ask_blind(caller: Caller, model: ChatModel, items: Sequence[Item], size: int
             # Or all questions with the same words would share one guess, and count as many.
             yield ask_about(item.item_id, data | {"id": text_digest(item.item_id)[:8]}, partial(_read, item))
 
-    name, template = f"blind {model.maker}", model.template(caller.prompt("blind"), strict_schema(Guess))
-    caller.ask(name, model, template, asks, len(golds), REPLY_TOKENS)
-    guesses = dict(caller.run.stored.artifacts(name, Guess))
+    name, template = f"blind {model.maker}", model.template(context.prompt("blind"), strict_schema(Guess))
+    context.ask(name, model, template, asks, len(golds), REPLY_TOKENS)
+    guesses = dict(context.run.stored.artifacts(name, Guess))
     solvers = (
         solver(
             model.maker,

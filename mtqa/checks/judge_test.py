@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from mtqa.checks.planted_errors import Probe, probes
 from mtqa.context.estimate import OUTPUT_TOKENS
-from mtqa.context.run import Caller
+from mtqa.context.run import RunContext
 from mtqa.engine.call_cache import Ask
 from mtqa.engine.keys import digest, text_digest
 from mtqa.engine.requests import encoded
@@ -32,7 +32,7 @@ def judges_key(run: StoredRun) -> str:
     return digest([run.fingerprint("caption", "compare", *run.profile.judges), run.profile.thresholds.describe()])
 
 
-class JudgeTrial:
+class JudgeTester:
     def __init__(self, run: StoredRun, size: int, seed: int) -> None:
         """On a sample of all judged pairs. Of the kept ones alone, each would pass untouched."""
         self._run, self._least = run, tuple(least for _, least in run.profile.thresholds)
@@ -67,15 +67,15 @@ class JudgeTrial:
                 found[stage] = model, template
         return found
 
-    def test(self, caller: Caller | None) -> list[JudgeTest]:
-        """Each judge, and then several together. Rules need no `caller`."""
-        models, verdicts = self.models() if caller else {}, {}
+    def test(self, context: RunContext | None) -> list[JudgeTest]:
+        """Each judge, and then several together. Rules need no `context`."""
+        models, verdicts = self.models() if context else {}, {}
         for stage in self._run.profile.judges:
-            if caller and stage in models:
-                caller.ask(
+            if context and stage in models:
+                context.ask(
                     name := f"planted {stage}", *models[stage], self._asks, len(self.probes), OUTPUT_TOKENS["judge"]
                 )
-                made = dict(caller.run.stored.artifacts(name, Judgement))
+                made = dict(context.run.stored.artifacts(name, Judgement))
             else:
                 made = {probe.subject: Judgement.model_validate(JUDGE.call(self._case(probe))) for probe in self.probes}
             verdicts[stage] = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mtqa.checks.judge_test import JudgeTrial, judges_key
+from mtqa.checks.judge_test import JudgeTester, judges_key
 from mtqa.checks.policy import binaries
 from mtqa.checks.run import CHECKER, INPUTS, Checks
 from mtqa.checks.tallies import Tallies, concluded
@@ -57,7 +57,7 @@ def _measured(run: StoredRun, kept: set[str]) -> Quality:
     found = tallies.quality(run.profile.policy, (check for _, check in checks.captions()))
     if any(isinstance(maker, Chat) for maker in run.profile.judges.values()):
         return found
-    return found.model_copy(update={"judges": JudgeTrial(run, RULE_JUDGES_SAMPLE, 0).test(None)})
+    return found.model_copy(update={"judges": JudgeTester(run, RULE_JUDGES_SAMPLE, 0).test(None)})
 
 
 def _limits(run: StoredRun, has_judge_test: bool, has_blind_test: bool) -> Iterator[str]:

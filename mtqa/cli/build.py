@@ -7,7 +7,7 @@ import typer
 
 import mtqa
 from mtqa.cli.conventions import (
-    WAY_ON,
+    HOW_TO_RESUME,
     AudioDirOption,
     BudgetOption,
     DryRunOption,
@@ -26,7 +26,7 @@ def demo(
     recipe: RecipeOption = MAIN_RECIPE, workspace: WorkspaceOption = Path("data/demo"), as_json: JsonOption = False
 ) -> None:
     """Synthesise a small library and build a benchmark from them, offline."""
-    with reporting_errors(as_json, WAY_ON):
+    with reporting_errors(as_json, HOW_TO_RESUME):
         summary = mtqa.demo(workspace, recipe=recipe)
     _report(summary, as_json)
 
@@ -83,7 +83,7 @@ def build(
 
     The workspace remembers the libraries and settings, so a bare `mtqa build` resumes.
     """
-    with reporting_errors(as_json, WAY_ON):
+    with reporting_errors(as_json, HOW_TO_RESUME):
         summary = mtqa.build(
             libraries or [],
             workspace=workspace,

@@ -31,12 +31,12 @@ RetryOption = Annotated[
     bool, typer.Option("--retry-failed", help="Pay again for items that have used up their attempts.")
 ]
 
-WAY_ON = "All finished work is stored. Run the same command again to resume."
+HOW_TO_RESUME = "All finished work is stored. Run the same command again to resume."
 
 
 @contextmanager
-def reporting_errors(as_json: bool, way_on: str = "") -> Iterator[None]:
-    """`way_on` says how to go on after a stop."""
+def reporting_errors(as_json: bool, next_step: str = "") -> Iterator[None]:
+    """`next_step` says how to go on after a stop."""
 
     def leave(message: str, status: int) -> NoReturn:
         print(printable(message), file=sys.stderr)
@@ -48,14 +48,14 @@ def reporting_errors(as_json: bool, way_on: str = "") -> Iterator[None]:
         yield
     except MtqaError as error:
         is_stop = error.exit_status == 1
-        way_on = "" if isinstance(error, BudgetError | AlignmentError) else way_on  # they have their own
-        leave(f"Stopped: {error}\n{way_on}".strip() if is_stop else f"Error: {error}", error.exit_status)
+        next_step = "" if isinstance(error, BudgetError | AlignmentError) else next_step  # they have their own
+        leave(f"Stopped: {error}\n{next_step}".strip() if is_stop else f"Error: {error}", error.exit_status)
     except OSError as error:
         leave(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}", 2)
     except BaseException as error:
         if not _is_interruption(error):
             raise
-        leave(f"Interrupted. {way_on}".strip(), 1)
+        leave(f"Interrupted. {next_step}".strip(), 1)
 
 
 def _is_interruption(error: BaseException | None) -> bool:

@@ -69,7 +69,7 @@ def evaluate(
     as_json: given.JsonOption = False,
 ) -> None:
     """Run models on the benchmark, and show the leaderboard."""
-    with given.reporting_errors(as_json, given.WAY_ON):
+    with given.reporting_errors(as_json, given.HOW_TO_RESUME):
         found = mtqa.evaluate(file, **_options(context))
     _report(found, as_json)
 
@@ -97,7 +97,7 @@ def score(
     """Score a file of predictions, or a retriever's run. It needs no build."""
     from mtqa.formats.trec import is_run
 
-    with given.reporting_errors(as_json, given.WAY_ON):
+    with given.reporting_errors(as_json, given.HOW_TO_RESUME):
         if (is_trec := is_run(file)) and (judge or bertscore or bertscore_model or matching != "fair"):
             raise InputError(f"{file} is a TREC run, and --judge, --bertscore and --matching are for answers.")
         found = (
@@ -134,7 +134,7 @@ def leaderboard(
     as_json: given.JsonOption = False,
 ) -> None:
     """Rank models, with intervals and paired tests."""
-    with given.reporting_errors(as_json, given.WAY_ON):
+    with given.reporting_errors(as_json, given.HOW_TO_RESUME):
         if form not in ("table", "markdown", "csv"):
             raise InputError(f"--format is table, markdown or csv, and not {form}.")
         found = mtqa.leaderboard(files or (), **_options(context))

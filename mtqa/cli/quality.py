@@ -33,7 +33,7 @@ def check(
     as_json: given.JsonOption = False,
 ) -> None:
     """Report whether the answers are true, and whether they need listening."""
-    with given.reporting_errors(as_json, given.WAY_ON):
+    with given.reporting_errors(as_json, given.HOW_TO_RESUME):
         found = mtqa.check(
             file,
             workspace=workspace,

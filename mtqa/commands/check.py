@@ -8,7 +8,7 @@ from mtqa.audit.select_run import shown_run
 from mtqa.checks import names
 from mtqa.checks.blind_llm import ask_blind
 from mtqa.checks.claims import Evidence
-from mtqa.checks.judge_test import JudgeTrial, judges_key
+from mtqa.checks.judge_test import JudgeTester, judges_key
 from mtqa.checks.report import blind_key, quality
 from mtqa.checks.run import check_pair
 from mtqa.checks.tallies import Tallies, concluded
@@ -28,7 +28,7 @@ from mtqa.schemas.paths import absolute
 from mtqa.schemas.quality import BlindTest
 from mtqa.schemas.questions import Attribute, Draft
 from mtqa.schemas.summary import Checked, Spending
-from mtqa.session.workspace import seated
+from mtqa.session.workspace import open_workspace
 from mtqa.store import access, reviews, runs
 from mtqa.store.database import require_store
 from mtqa.store.runs import StoredRun
@@ -61,25 +61,25 @@ def _decided(run: StoredRun) -> StoredRun:
 
 def _with_calls(options: CheckOptions, workspace: Workspace, blind: list[ChatModel]) -> Checked:
     require_store(workspace)
-    with seated(workspace, "check") as seat:
-        source = _decided(shown_run(seat.connection, options.run))
-        trial = JudgeTrial(source, options.sample, options.seed) if options.judge else None
-        models = [model for model, _ in trial.models().values()] if trial else []
-        caller = seat.caller(options)
-        caller.admit([*models, *blind])
-        tests = trial.test(caller) if trial else []
+    with open_workspace(workspace, "check") as opened:
+        source = _decided(shown_run(opened.connection, options.run))
+        tester = JudgeTester(source, options.sample, options.seed) if options.judge else None
+        models = [model for model, _ in tester.models().values()] if tester else []
+        context = opened.start_command(options)
+        context.admit([*models, *blind])
+        tests = tester.test(context) if tester else []
         for number, test in enumerate(() if options.dry_run else tests):
-            caller.run.silent_stage("judge_test", 0).succeed(str(number), test, key=judges_key(source))
+            context.run.silent_stage("judge_test", 0).succeed(str(number), test, key=judges_key(source))
         for model in blind:
-            guessed = ask_blind(caller, model, reviews.kept_items(source), options.sample, options.seed)
+            guessed = ask_blind(context, model, reviews.kept_items(source), options.sample, options.seed)
             if not options.dry_run:
-                caller.run.silent_stage("blind_test", 0).succeed(model.maker, guessed, key=blind_key(source))
-        spent, current = caller.finish(), runs.current_run(seat.connection)
+                context.run.silent_stage("blind_test", 0).succeed(model.maker, guessed, key=blind_key(source))
+        spent, current = context.finish(), runs.current_run(opened.connection)
         if not options.dry_run and current and current.run_id == source.run_id:
             try:
                 publish(source, workspace.export_folder(is_trial=False))
             except InputError as error:  # the figures are stored, and are still to be shown
-                caller.run.progress.say(f"Warning: the dataset's card does not have these figures yet. {error}")
+                context.run.progress.say(f"Warning: the dataset's card does not have these figures yet. {error}")
         return Checked(**dict(quality(source)), **dict(spent), source=f"run {source.run_id} of {workspace.root}")
 
 
@@ -93,15 +93,15 @@ def _of_a_file(file: Path, options: CheckOptions, workspace: Workspace, blind: l
     guessed: list[BlindTest] = []
     spent = Spending()
     if files or blind:
-        with seated(workspace, "check") as seat:
-            caller = seat.caller(options)
-            caller.admit(blind)
+        with open_workspace(workspace, "check") as opened:
+            context = opened.start_command(options)
+            context.admit(blind)
             if files:
-                tracks = external_audio.identified(caller.run, files, skipped)
-                measured = external_audio.measured(caller.run, tracks)
+                tracks = external_audio.identified(context.run, files, skipped)
+                measured = external_audio.measured(context.run, tracks)
                 known = {name: names.names([track.title, track.artist]) for name, track in tracks.items()}
-            guessed = [ask_blind(caller, model, items, options.sample, options.seed) for model in blind]
-            spent = caller.finish()
+            guessed = [ask_blind(context, model, items, options.sample, options.seed) for model in blind]
+            spent = context.finish()
     tallies, unreadable = _tallied(items, measured, known)
     limits = ["A file has no captions and no judge, so neither is checked."]
     if files:

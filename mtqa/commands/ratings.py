@@ -13,7 +13,7 @@ from mtqa.export.sources import require_unchanged
 from mtqa.formats import spreadsheets
 from mtqa.schemas.reviews import Exported, Imported, RaterChoice
 from mtqa.store import access, items, reviews
-from mtqa.store.inbox import Letter
+from mtqa.store.inbox import PendingEntry
 from mtqa.store.workspace import Workspace
 
 
@@ -44,7 +44,7 @@ def import_ratings(workspace: Workspace, file: Path, rater: str | None, overwrit
     with access.reading(workspace) as connection:
         ratings, counted = rating_csv.read_sheet(connection, str(file), data, rater, overwrites)
     if ratings:
-        access.send(workspace, Letter(rating_log=ratings))
+        access.send(workspace, PendingEntry(rating_log=ratings))
     return counted
 
 
@@ -57,7 +57,7 @@ def choose_rater(workspace: Workspace, rater: str, is_counted: bool) -> RaterCho
             f"No rater is called {rater}. The workspace has: {', '.join(sorted(names.values())) or 'none'}."
         )
     choice = RaterChoice(rater=names[rater.lower()], is_counted=is_counted)
-    access.send(workspace, Letter(rater_log=[choice]))
+    access.send(workspace, PendingEntry(rater_log=[choice]))
     return choice
 
 
@@ -79,7 +79,7 @@ def import_grades(workspace: Workspace, file: Path, rater: str | None) -> Import
     with access.reading(workspace) as connection:
         gradings, counted = grades.read_sheet(dataset_run(connection, "retrieval"), str(file), data, rater)
     if gradings:
-        access.send(workspace, Letter(grade_log=gradings))
+        access.send(workspace, PendingEntry(grade_log=gradings))
     return counted
 
 

@@ -21,7 +21,7 @@ from mtqa.schemas.options import Settings
 from mtqa.schemas.profile import Profile, load_profile
 from mtqa.schemas.questions import Decision, Pair
 from mtqa.session.settings import with_filter
-from mtqa.session.workspace import ending
+from mtqa.session.workspace import recording_failure
 from mtqa.store import access, runs
 from mtqa.store.runs import StoredRun
 from mtqa.store.workspace import Workspace
@@ -42,7 +42,7 @@ def refilter(workspace: Workspace, policy: str | None, scores: dict[str, int], r
         is_same = is_same and Checks(source).are_stored
         is_same = is_same and dict(decisions(source, pairs)) == dict(source.artifacts("filter", Decision))
         run = source if is_same else runs.start_refilter(source, settings, profile)  # or `diff` would find nothing
-        with ending(run):
+        with recording_failure(run):
             if not is_same:
                 _decide(run, pairs)
             if not is_dry:

@@ -18,7 +18,7 @@ from mtqa.schemas.predictions import Entrant
 from mtqa.schemas.ranking import RunScore
 from mtqa.schemas.scores import Scored, Standings
 from mtqa.schemas.summary import Spending
-from mtqa.session.workspace import seated
+from mtqa.session.workspace import open_workspace
 from mtqa.store import access, items
 from mtqa.store.workspace import Workspace
 
@@ -74,11 +74,11 @@ def _sheets(files: Sequence[Path], options: ScoreOptions, gold: Path | None = No
     }
     marker = Marker(options)
     if marker.judges:
-        with seated(Workspace.at(options.workspace), "score") as seat:
-            caller = seat.caller(options)
-            caller.admit(marker.judges.values())
-            marked = {name: marker.mark(predictions, caller, name) for name, predictions in read.items()}
-            spent = caller.finish()
+        with open_workspace(Workspace.at(options.workspace), "score") as opened:
+            context = opened.start_command(options)
+            context.admit(marker.judges.values())
+            marked = {name: marker.mark(predictions, context, name) for name, predictions in read.items()}
+            spent = context.finish()
     else:
         marked, spent = {name: marker.mark(predictions) for name, predictions in read.items()}, Spending()
     if options.dry_run:  # the judges' figures would be of whatever happens to be cached

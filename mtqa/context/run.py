@@ -18,7 +18,7 @@ from mtqa.store.counts import Experience
 from mtqa.store.workspace import Workspace
 
 
-class Caller:
+class RunContext:
     def __init__(self, run: Run, workspace: Workspace) -> None:
         self.run, self._workspace = run, workspace
         self._prompts: dict[str, str] = {}

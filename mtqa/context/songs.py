@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mtqa.context.build import Build
 from mtqa.engine.keys import short_id
-from mtqa.formats.stem_folders import Session, sessions
+from mtqa.formats.stem_folders import SongFiles, find_songs
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ class Source:
 def songs(build: Build) -> dict[str, Source]:
     """By id."""
     ids = {path: track_id for path, track_id in build.track_ids.items() if track_id in build.tracks}
-    with_stems, plain = sessions(build.track_ids)
-    found = [source for session in with_stems if (source := _of_session(build, session, ids))]
+    with_stems, plain = find_songs(build.track_ids)
+    found = [source for files_of_song in with_stems if (source := _song_with_stems(build, files_of_song, ids))]
     taken = {track_id for source in found for some in (source.mix, *source.stems.values()) for track_id in some}
     for path in plain:
         if (track_id := ids.get(path)) and track_id not in taken:
@@ -43,19 +43,27 @@ def songs(build: Build) -> dict[str, Source]:
     return {source.song: source for source in found}
 
 
-def _of_session(build: Build, session: Session, ids: dict[Path, str]) -> Source | None:
+def _song_with_stems(build: Build, files_of_song: SongFiles, ids: dict[Path, str]) -> Source | None:
     """Without the stems that are silent or damaged, which were named as they were measured."""
     stems = {
         name: own
-        for name, files in sorted(session.stems.items())
+        for name, files in sorted(files_of_song.stems.items())
         if (own := sorted({ids[f] for f in files if f in ids}))
     }
-    mix = [ids[session.mix]] if session.mix in ids else sorted({i for own in stems.values() for i in own})
+    mix = [ids[files_of_song.mix]] if files_of_song.mix in ids else sorted({i for own in stems.values() for i in own})
     if not mix:
         return None
     first = build.tracks[mix[0]]
-    artist, genre = session.tags.get("artist") or first.artist, session.tags.get("genre") or first.genre
+    artist, genre = files_of_song.tags.get("artist") or first.artist, files_of_song.tags.get("genre") or first.genre
     stems = stems if len(stems) > 1 else {}  # one alone is the mix
     return Source(
-        short_id([mix, stems]), session.corpus, session.folder, mix, stems, session.tags.get("title"), artist, genre, []
+        short_id([mix, stems]),
+        files_of_song.corpus,
+        files_of_song.folder,
+        mix,
+        stems,
+        files_of_song.tags.get("title"),
+        artist,
+        genre,
+        [],
     )

@@ -11,7 +11,7 @@ from typing import Any
 
 from mtqa.audio.decode import RATE, as_wav
 from mtqa.context.local_models import folder_hash
-from mtqa.context.run import Caller
+from mtqa.context.run import RunContext
 from mtqa.engine.call_cache import Ask, Ledger
 from mtqa.engine.local import Results, ask_locally, in_batches
 from mtqa.errors import ItemError
@@ -41,7 +41,7 @@ class Listener(ABC):
         """As much of it as the model takes, among so many."""
 
     @abstractmethod
-    def ask(self, caller: Caller, stage: str, queries: Sequence[Query]) -> None:
+    def ask(self, context: RunContext, stage: str, queries: Sequence[Query]) -> None:
         """With clips that are fitted. Each query ends as the stage's `Said`, or as a problem."""
 
     def hearing(self, clip: Clip) -> Hearing:
@@ -87,7 +87,7 @@ def _reader(read: Callable[[str], Said], query: Query) -> Callable[[str], Said]:
     return read_heard
 
 
-def _parts(caller: Caller, query: Query) -> list[str | Clip]:
+def _parts(context: RunContext, query: Query) -> list[str | Clip]:
     if not query.kind:
         return list(query.clips.values())
     *labels, question = (
@@ -95,7 +95,7 @@ def _parts(caller: Caller, query: Query) -> list[str | Clip]:
     )
     labelled = zip(labels, query.clips.values(), strict=True)
     parts: list[str | Clip] = [part for label, clip in labelled for part in (label.strip(), clip) if part]
-    return [*parts, f"{question.strip()}\n{caller.prompt(f'form_{query.kind}')}"]
+    return [*parts, f"{question.strip()}\n{context.prompt(f'form_{query.kind}')}"]
 
 
 def _content(parts: list[str | Clip]) -> Any:
@@ -104,8 +104,8 @@ def _content(parts: list[str | Clip]) -> Any:
     return keyed if len(keyed) > 1 else keyed[0]
 
 
-def _instructions(caller: Caller, queries: Sequence[Query]) -> str:
-    return caller.prompt("answer" if queries[0].kind else "caption")
+def _instructions(context: RunContext, queries: Sequence[Query]) -> str:
+    return context.prompt("answer" if queries[0].kind else "caption")
 
 
 def _seconds(query: Query) -> float:
@@ -120,7 +120,7 @@ class Served(Listener):
     def fitted(self, clip: Clip, clips: int) -> Clip:
         return clip.within(self._settings.max_seconds or SERVERS_SECONDS / clips)
 
-    def ask(self, caller: Caller, stage: str, queries: Sequence[Query]) -> None:
+    def ask(self, context: RunContext, stage: str, queries: Sequence[Query]) -> None:
         @lru_cache(maxsize=8)  # a pair's questions come together
         def encoded(clip: Clip) -> dict[str, Any]:
             return audio_part(as_wav(clip.samples()))[0]
@@ -130,13 +130,13 @@ class Served(Listener):
 
         def asks() -> Iterator[Ask]:
             for query in queries:
-                parts = _parts(caller, query)
+                parts = _parts(context, query)
                 read = _reader(read_said, query)
                 yield Ask(query.subject, _content(parts), read, partial(attachment, parts), _seconds(query))
 
         audio = {"rate": RATE, "channels": "mean", "format": "wav"}
-        template = self._model.template(_instructions(caller, queries), audio=audio)
-        caller.ask(stage, self._model, template, asks, len(queries), reply_tokens(queries))
+        template = self._model.template(_instructions(context, queries), audio=audio)
+        context.ask(stage, self._model, template, asks, len(queries), reply_tokens(queries))
 
 
 def reply_tokens(queries: Sequence[Query]) -> int:
@@ -152,10 +152,10 @@ class Qwen(Listener):
     def fitted(self, clip: Clip, clips: int) -> Clip:
         return clip.within(qwen.MOST_SECONDS)
 
-    def ask(self, caller: Caller, stage: str, queries: Sequence[Query]) -> None:
-        model, say = self._model, caller.run.progress.say
-        template = model.template(_instructions(caller, queries), folder_hash(caller.run, model))
-        parts = {query.subject: _parts(caller, query) for query in queries}
+    def ask(self, context: RunContext, stage: str, queries: Sequence[Query]) -> None:
+        model, say = self._model, context.run.progress.say
+        template = model.template(_instructions(context, queries), folder_hash(context.run, model))
+        parts = {query.subject: _parts(context, query) for query in queries}
 
         def prepare(subject: str) -> qwen.Parts:
             return [part if isinstance(part, str) else part.samples() for part in parts[subject]]
@@ -171,7 +171,7 @@ class Qwen(Listener):
             yield in_batches(inputs, model.settings.batch_size, prepare, generate, say)
 
         asks = (Ask(q.subject, _content(parts[q.subject]), _reader(_read_local, q)) for q in queries)
-        with caller.run.stage(stage, title(stage), len(queries)) as running:
+        with context.run.stage(stage, title(stage), len(queries)) as running:
             ask_locally(Ledger(running, template, self.maker, FREE), asks, produce)
 
     def unload(self) -> None:
@@ -191,7 +191,7 @@ class Own(Listener):
         """It is handed whole files, and only it knows whether it cuts them."""
         return clip.within(self._model.own_limit).hearing
 
-    def ask(self, caller: Caller, stage: str, queries: Sequence[Query]) -> None:
+    def ask(self, context: RunContext, stage: str, queries: Sequence[Query]) -> None:
         by_subject = {query.subject: query for query in queries}
 
         def answer(call: Callable[..., Any], query: Query) -> Any:
@@ -213,7 +213,7 @@ class Own(Listener):
             return [*(clip.key | {"name": clip.name} for clip in query.clips.values()), query.question, query.kind]
 
         asks = (Ask(query.subject, content(query), _reader(_read_local, query)) for query in queries)
-        with caller.run.stage(stage, title(stage), len(queries)) as running:
+        with context.run.stage(stage, title(stage), len(queries)) as running:
             ask_locally(Ledger(running, self._model.template(), self.maker, FREE), asks, produce)
 
     def unload(self) -> None:

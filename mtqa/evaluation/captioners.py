@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from mtqa.context.local_models import with_flamingo
-from mtqa.context.run import Caller
+from mtqa.context.run import RunContext
 from mtqa.errors import InputError
 from mtqa.evaluation.audio_models import Listener
 from mtqa.evaluation.benchmark import Exam
@@ -22,18 +22,18 @@ Captions = dict[str, tuple[str, Hearing | None]]  # by the track's name; one tha
 @dataclass(frozen=True)
 class Captioner:
     maker: str
-    caption: Callable[[Caller, Exam, str], Captions]  # under the name of a stage
+    caption: Callable[[RunContext, Exam, str], Captions]  # under the name of a stage
     listener: Listener | None = None
 
 
 def by_listener(listener: Listener) -> Captioner:
-    def caption(caller: Caller, exam: Exam, stage: str) -> Captions:
+    def caption(context: RunContext, exam: Exam, stage: str) -> Captions:
         clips = {name: listener.fitted(clip, 1) for name, clip in exam.clips.items()}
         try:
-            listener.ask(caller, stage, [Query(name, {"": clip}) for name, clip in clips.items()])
+            listener.ask(context, stage, [Query(name, {"": clip}) for name, clip in clips.items()])
         finally:
             listener.unload()
-        made = caller.run.stored.artifacts(stage, Said)
+        made = context.run.stored.artifacts(stage, Said)
         return {name: (said.text, listener.hearing(clips[name])) for name, said in made}
 
     return Captioner(listener.maker, caption, listener)
@@ -43,21 +43,21 @@ def by_flamingo(settings: Flamingo) -> Captioner:
     model = MusicFlamingo(settings)
     model.files()  # a wrong folder shows at once
 
-    def caption(caller: Caller, exam: Exam, stage: str) -> Captions:
+    def caption(context: RunContext, exam: Exam, stage: str) -> Captions:
         files = {clip.audio_id: (exam.tracks[name].path, clip.seconds) for name, clip in exam.clips.items()}
-        with caller.run.stage(stage, title(stage), len(files)) as running:
-            with_flamingo(running, model, caller.prompt("caption"), files, model.check)
-        return _by_name(exam, dict(caller.run.stored.artifacts(stage, Caption)))
+        with context.run.stage(stage, title(stage), len(files)) as running:
+            with_flamingo(running, model, context.prompt("caption"), files, model.check)
+        return _by_name(exam, dict(context.run.stored.artifacts(stage, Caption)))
 
     return Captioner(f"Music Flamingo ({settings.model})", caption)
 
 
-def _measured(_caller: Caller, exam: Exam, _stage: str) -> Captions:
+def _measured(_context: RunContext, exam: Exam, _stage: str) -> Captions:
     made = {exam.tracks[name].track_id: CAPTIONER.call((found, None)) for name, found in exam.measurements.items()}
     return _by_name(exam, {track_id: Caption.model_validate(caption) for track_id, caption in made.items()})
 
 
-def _datasets_own(_caller: Caller, exam: Exam, _stage: str) -> Captions:
+def _datasets_own(_context: RunContext, exam: Exam, _stage: str) -> Captions:
     if not exam.paper.source:
         raise InputError("--model library takes the captions of this workspace's dataset, and a file has none.")
     return _by_name(exam, exam.paper.source.some("caption", Caption, exam.tracks))

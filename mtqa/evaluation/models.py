@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from mtqa.context.estimate import CAPTION_CHARACTERS
-from mtqa.context.run import Caller
+from mtqa.context.run import RunContext
 from mtqa.engine.call_cache import Ask
 from mtqa.engine.requests import as_data
 from mtqa.errors import InputError
@@ -35,16 +35,18 @@ class Candidate(ABC):
         self.name, self.maker, self.notes = name, maker, list[str]()
 
     @abstractmethod
-    def answer(self, caller: Caller, exam: Exam, stage: str, items: Sequence[Item], is_deaf: bool) -> list[Prediction]:
+    def answer(
+        self, context: RunContext, exam: Exam, stage: str, items: Sequence[Item], is_deaf: bool
+    ) -> list[Prediction]:
         """One for each item. In a dry run, one that is yet to be asked for has a stand-in of the usual length."""
 
     def unload(self) -> None:  # noqa: B027
         pass
 
 
-def _texts(caller: Caller, stage: str, items: Sequence[Item]) -> Iterator[str]:
-    said, deferred = dict(caller.run.stored.artifacts(stage, Said)), caller.run.backlogs[stage].subjects
-    failed = {problem.subject for problem in caller.run.stored.notes("problem") if problem.stage == stage}
+def _texts(context: RunContext, stage: str, items: Sequence[Item]) -> Iterator[str]:
+    said, deferred = dict(context.run.stored.artifacts(stage, Said)), context.run.backlogs[stage].subjects
+    failed = {problem.subject for problem in context.run.stored.notes("problem") if problem.stage == stage}
     for item in items:
         if item.item_id in deferred:
             yield f"{stage} {item.answer}"
@@ -67,7 +69,9 @@ class Multi(Candidate):
         super().__init__(name, listener.maker)
         self._listener, self.servers = listener, listener.servers
 
-    def answer(self, caller: Caller, exam: Exam, stage: str, items: Sequence[Item], is_deaf: bool) -> list[Prediction]:
+    def answer(
+        self, context: RunContext, exam: Exam, stage: str, items: Sequence[Item], is_deaf: bool
+    ) -> list[Prediction]:
         if isinstance(self._listener, audio_models.Own) and exam.paper.source:
             items = [item.as_official() for item in items]  # it has nothing else that says which clip is which
         queries = []
@@ -76,14 +80,14 @@ class Multi(Candidate):
             clips = (c.silenced() if is_deaf else self._listener.fitted(c, len(labels)) for c in exam.clips_of(item))
             labelled = dict(zip(labels, clips, strict=True))
             queries.append(Query(item.item_id, labelled, item.question, item.type, is_marked=bool(item.clips)))
-        self._listener.ask(caller, stage, queries)
+        self._listener.ask(context, stage, queries)
         return [
             Prediction(
                 item=item,
                 text=text,
                 hearings=[] if is_deaf else list(map(self._listener.hearing, query.clips.values())),
             )
-            for item, query, text in zip(items, queries, _texts(caller, stage, items), strict=True)
+            for item, query, text in zip(items, queries, _texts(context, stage, items), strict=True)
         ]
 
     def unload(self) -> None:
@@ -99,8 +103,10 @@ class Cap(Candidate):
         self._captions: Captions | None = None
         self.servers = (*(captioner.listener.servers if captioner.listener else ()), comparator)
 
-    def answer(self, caller: Caller, exam: Exam, stage: str, items: Sequence[Item], is_deaf: bool) -> list[Prediction]:
-        captions: Captions = dict.fromkeys(exam.clips, ("", None)) if is_deaf else self._captioned(caller, exam)
+    def answer(
+        self, context: RunContext, exam: Exam, stage: str, items: Sequence[Item], is_deaf: bool
+    ) -> list[Prediction]:
+        captions: Captions = dict.fromkeys(exam.clips, ("", None)) if is_deaf else self._captioned(context, exam)
         ready = [item for item in items if item.track_a in captions and item.track_b in captions]
 
         def asks() -> Iterator[Ask]:
@@ -113,21 +119,21 @@ class Cap(Candidate):
                     "track_a": a,
                     "track_b": b,
                     "question": item.question,
-                    "form": caller.prompt(f"form_{item.type}"),
+                    "form": context.prompt(f"form_{item.type}"),
                 }
                 yield Ask(item.item_id, as_data(data), audio_models.read_said)
 
-        template = self._comparator.template(caller.prompt("comparator"))
-        caller.ask(stage, self._comparator, template, asks, len(ready), COMPARATORS_TOKENS)
+        template = self._comparator.template(context.prompt("comparator"))
+        context.ask(stage, self._comparator, template, asks, len(ready), COMPARATORS_TOKENS)
         return [
             Prediction(item=item, text=text, hearings=_hearings(captions, item))
-            for item, text in zip(items, _texts(caller, stage, items), strict=True)
+            for item, text in zip(items, _texts(context, stage, items), strict=True)
         ]
 
-    def _captioned(self, caller: Caller, exam: Exam) -> Captions:
+    def _captioned(self, context: RunContext, exam: Exam) -> Captions:
         if self._captions is None:
-            made = self._captioner.caption(caller, exam, stage := f"describe {self.name}")
-            deferred = caller.run.backlogs[stage].subjects
+            made = self._captioner.caption(context, exam, stage := f"describe {self.name}")
+            deferred = context.run.backlogs[stage].subjects
             coming = {
                 n: (f"{stage} {n}".ljust(CAPTION_CHARACTERS), None)
                 for n, c in exam.clips.items()
@@ -149,7 +155,9 @@ class Baseline(Candidate):
         super().__init__(name, f"rules: {rule}")
         self._rule, self._seed, self.needs_audio = rule, seed, rule == "measured"
 
-    def answer(self, caller: Caller, exam: Exam, stage: str, items: Sequence[Item], is_deaf: bool) -> list[Prediction]:
+    def answer(
+        self, context: RunContext, exam: Exam, stage: str, items: Sequence[Item], is_deaf: bool
+    ) -> list[Prediction]:
         rules, found, guesses = Baselines(exam.items, self._seed), [], 0
         measured = exam.measurements if self.needs_audio and not is_deaf else {}
         for item in items:

@@ -1,6 +1,6 @@
 """The tasks of one evaluation, and what they share."""
 
-from mtqa.context.run import Caller
+from mtqa.context.run import RunContext
 from mtqa.evaluation.benchmark import Exam
 from mtqa.evaluation.models import Candidate
 from mtqa.evaluation.scorer import Marker
@@ -14,10 +14,10 @@ class Sitting:
     """A plain class and no dataclass, because Prefect would walk a dataclass's items on each task."""
 
     def __init__(
-        self, options: EvaluateOptions, caller: Caller, exam: Exam, candidates: list[Candidate], marker: Marker
+        self, options: EvaluateOptions, context: RunContext, exam: Exam, candidates: list[Candidate], marker: Marker
     ) -> None:
-        self.options, self.caller, self.exam, self.candidates, self.marker = options, caller, exam, candidates, marker
-        self.run = caller.run
+        self.options, self.context, self.exam, self.candidates, self.marker = options, context, exam, candidates, marker
+        self.run = context.run
         self.predictions: dict[str, dict[Control | None, list[Prediction]]] = {}  # by candidate
         self.summary: Standings | None = None  # once it has finished
 
@@ -34,13 +34,13 @@ class Sitting:
             for control in (None, *(CONTROLS if self.options.controls else ())):
                 if versions[control]:
                     stage, is_deaf = f"{control or 'answer'} {candidate.name}", control == "no_audio"
-                    found[control] = candidate.answer(self.caller, self.exam, stage, versions[control], is_deaf)
+                    found[control] = candidate.answer(self.context, self.exam, stage, versions[control], is_deaf)
         finally:
             candidate.unload()
 
     def mark(self, candidate: Candidate) -> None:
         name, found = candidate.name, self.predictions[candidate.name]
-        marked = self.marker.mark(found[None], self.caller, name)
+        marked = self.marker.mark(found[None], self.context, name)
         if self.run.is_dry:
             return
         controls: dict[Control, dict[str, Marked]] = {

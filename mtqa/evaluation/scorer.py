@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from mtqa.context.run import Caller
+from mtqa.context.run import RunContext
 from mtqa.engine.call_cache import Ask
 from mtqa.engine.requests import ask_about
 from mtqa.engine.structured import parse, strict_schema
@@ -40,8 +40,10 @@ class Marker:
         if self._bertscore:
             self._bertscore.load()
 
-    def mark(self, predictions: Sequence[Prediction], caller: Caller | None = None, whose: str = "") -> list[Marked]:
-        """Judges need a `caller`."""
+    def mark(
+        self, predictions: Sequence[Prediction], context: RunContext | None = None, whose: str = ""
+    ) -> list[Marked]:
+        """Judges need a `context`."""
         predictions = [p if p.item.type in CLOSED or p.has_failed else _bare(p) for p in predictions]
         sentences = [_scored(p) for p in predictions if p.item.type not in CLOSED]
         own: dict[str, dict[str, Any]] = {
@@ -56,9 +58,9 @@ class Marker:
             found = self._bertscore([p.item.answer for p in sentences], [p.text for p in sentences])
             for prediction, score in zip(sentences, found, strict=True):
                 own[prediction.item.item_id]["overlap"]["bertscore_f1"] = score
-        for name, model in self.judges.items() if caller and sentences else ():
-            assert caller
-            for item_id, grade in _graded(caller, f"grade {whose} by {name}", model, sentences):
+        for name, model in self.judges.items() if context and sentences else ():
+            assert context
+            for item_id, grade in _graded(context, f"grade {whose} by {name}", model, sentences):
                 own[item_id]["grades"][name] = grade
         for prediction in predictions:
             if prediction.item.type in CLOSED:
@@ -81,7 +83,7 @@ def _scored(sentence: Prediction) -> Prediction:
 
 
 def _graded(
-    caller: Caller, stage: str, model: ChatModel, sentences: list[Prediction]
+    context: RunContext, stage: str, model: ChatModel, sentences: list[Prediction]
 ) -> Iterator[tuple[str, Grade | None]]:
     """The judge sees no name, of a track or of the model."""
     said = {p.item.item_id: p for p in sentences if p.text.strip()}
@@ -94,8 +96,8 @@ def _graded(
                 item_id, {name: item.sided(text) for name, text in texts.items()}, lambda reply: parse(reply, Grade)
             )
 
-    caller.ask(
-        stage, model, model.template(caller.prompt("grade"), strict_schema(Grade)), asks, len(said), GRADE_TOKENS
+    context.ask(
+        stage, model, model.template(context.prompt("grade"), strict_schema(Grade)), asks, len(said), GRADE_TOKENS
     )
-    grades = dict(caller.run.stored.artifacts(stage, Grade))
+    grades = dict(context.run.stored.artifacts(stage, Grade))
     return ((p.item.item_id, grades.get(p.item.item_id) if p.item.item_id in said else NO_ANSWER) for p in sentences)

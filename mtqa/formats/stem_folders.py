@@ -28,7 +28,7 @@ ADDITIONS = frozenset("ac acoustic amp backing di dt elec electric final full l 
 
 
 @dataclass(frozen=True)
-class Session:
+class SongFiles:
     """The files of one song."""
 
     corpus: str
@@ -38,24 +38,24 @@ class Session:
     tags: dict[str, str | None] = field(default_factory=dict)  # artist, title and genre
 
 
-def sessions(files: Iterable[Path]) -> tuple[list[Session], list[Path]]:
+def find_songs(files: Iterable[Path]) -> tuple[list[SongFiles], list[Path]]:
     """The songs that have stems, and the plain tracks. A song's other files, such as raw takes, are neither."""
     by_folder: dict[Path, list[Path]] = defaultdict(list)
     for file in sorted(set(files)):
         by_folder[file.parent].append(file)
     roots = sorted({root for folder in by_folder for root in (folder, folder.parent)})
-    found = [session for root in roots if (session := _moises(root) or _medley(root))]
-    taken = {session.folder for session in found}
+    found = [files_of_song for root in roots if (files_of_song := _moises(root) or _medley(root))]
+    taken = {files_of_song.folder for files_of_song in found}
     rest = {folder: own for folder, own in by_folder.items() if not taken & {folder, folder.parent}}
     used: set[Path | None] = set()
     for folder, own in rest.items():
-        if session := _named(folder, own, rest.get(folder.parent, [])):
-            found.append(session)
-            used |= {*own, session.mix}
+        if files_of_song := _named(folder, own, rest.get(folder.parent, [])):
+            found.append(files_of_song)
+            used |= {*own, files_of_song.mix}
     return found, [file for own in rest.values() for file in own if file not in used]
 
 
-def _moises(root: Path) -> Session | None:
+def _moises(root: Path) -> SongFiles | None:
     if not (file := root / "data.json").is_file() or '"stemName"' not in (text := read_text(file)):
         return None
     try:
@@ -67,10 +67,10 @@ def _moises(root: Path) -> Session | None:
         )
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise InputError(f"{file}: not as MoisesDB describes a song ({type(error).__name__}: {error}).") from error
-    return Session("moisesdb", root, None, stems, _tags(data, "song"))
+    return SongFiles("moisesdb", root, None, stems, _tags(data, "song"))
 
 
-def _medley(root: Path) -> Session | None:
+def _medley(root: Path) -> SongFiles | None:
     if not (file := root / f"{root.name}_METADATA.yaml").is_file():
         return None
     try:
@@ -85,10 +85,10 @@ def _medley(root: Path) -> Session | None:
     except (yaml.YAMLError, LookupError, TypeError, AttributeError) as error:
         raise InputError(f"{file}: not as MedleyDB describes a song ({type(error).__name__}: {error}).") from error
     mix = root / f"{root.name}_MIX.wav"
-    return Session("medleydb", root, mix if mix.is_file() else None, stems, _tags(data, "title"))
+    return SongFiles("medleydb", root, mix if mix.is_file() else None, stems, _tags(data, "title"))
 
 
-def _named(folder: Path, files: list[Path], above: list[Path]) -> Session | None:
+def _named(folder: Path, files: list[Path], above: list[Path]) -> SongFiles | None:
     """Over half must be named after nothing but a role, as "vocals", "02 LeadVox" or "Song - bass" are."""
     home = folder.parent if folder.name.lower() in HOLDERS else folder
     words = {file: _words(file.stem) for file in files}
@@ -110,7 +110,7 @@ def _named(folder: Path, files: list[Path], above: list[Path]) -> Session | None
     is_musdb = mixes and stems.keys() == {"vocals", "drums", "bass", "other"}
     artist, _, title = home.name.rpartition(" - ")
     tags = {"artist": artist or None, "title": title}
-    return Session("musdb18hq" if is_musdb else "stems", home, mixes[0] if mixes else None, stems, tags)
+    return SongFiles("musdb18hq" if is_musdb else "stems", home, mixes[0] if mixes else None, stems, tags)
 
 
 def _grouped(named: Iterator[tuple[str, Path]]) -> dict[str, list[Path]]:

@@ -17,7 +17,7 @@ WORTH_WORKERS_SECONDS = 600  # of audio, which decodes in about the time that a 
 BASS_SHARE_APART = 0.15  # at most: a codec hardly touches the bass
 
 
-class Twins:
+class DuplicateFinder:
     def __init__(self, run: Run, tracks: dict[str, Track]) -> None:
         self._run, self._tracks = run, tracks
         stored = cache.result_values(run.connection, COMPARE.maker, "correlation")

@@ -25,7 +25,7 @@ from mtqa.schemas.summary import Summary
 from mtqa.schemas.tracks import Entry
 from mtqa.session.settings import NO_LIBRARY, resolve_recipe
 from mtqa.session.trial import sample, with_whole_songs
-from mtqa.session.workspace import Seat, reentrant, seated
+from mtqa.session.workspace import OpenWorkspace, open_workspace, reentrant
 from mtqa.store import runs
 from mtqa.store.database import Connection
 from mtqa.store.workspace import Workspace
@@ -42,8 +42,8 @@ def _opened(asked: tuple[BuildOptions, str]) -> Iterator[Build]:
     workspace = Workspace.at(options.workspace)
     if not options.libraries and not workspace.database.exists():
         raise InputError(NO_LIBRARY)
-    with seated(workspace, recipe) as seat:
-        yield _start(options, seat)
+    with open_workspace(workspace, recipe) as opened:
+        yield _start(options, opened)
 
 
 def finish(build: Build) -> Summary:
@@ -72,13 +72,13 @@ def finish(build: Build) -> Summary:
     return summary
 
 
-def _start(options: BuildOptions, seat: Seat) -> Build:
-    workspace, connection, before = seat.workspace, seat.connection, seat.before
-    settings, profile = resolve_recipe(options, connection, seat.recipe)
+def _start(options: BuildOptions, opened: OpenWorkspace) -> Build:
+    workspace, connection, before = opened.workspace, opened.connection, opened.before
+    settings, profile = resolve_recipe(options, connection, opened.recipe)
     is_trial = options.limit is not None
-    require_replaceable(workspace.export_folder(is_trial, seat.recipe))
+    require_replaceable(workspace.export_folder(is_trial, opened.recipe))
 
-    progress = seat.prepare(settings, options.quiet, is_build=True)
+    progress = opened.prepare(settings, options.quiet, is_build=True)
     progress.say(f"{'Dry run' if options.dry_run else 'Building'} in {workspace.root}\n{settings.describe()}")
     if settings.budget is not None and options.budget is None:
         progress.say("That budget is what the unfinished build has left. --budget gives another.")
@@ -91,20 +91,22 @@ def _start(options: BuildOptions, seat: Seat) -> Build:
     context = Context(tuple(map(Path, settings.audio_dirs)), workspace.fetched, limit, progress.say)
     entries, skipped = read_libraries(settings.libraries, workspace.outputs, context)
     questions = None
-    if isinstance(maker := profile.makers_of(seat.recipe).get("track_qa"), LibraryQuestions):
+    if isinstance(maker := profile.makers_of(opened.recipe).get("track_qa"), LibraryQuestions):
         files = find_tables(maker.table, settings.libraries)
         progress.say(f"Single-track questions: {', '.join(map(str, files))}")
         questions = TrackQuestions(files, settings.libraries, context)
         skipped += questions.skipped
     if limit:
         chosen = sample(entries, limit, settings.seed, runs.last_paired_run(connection))
-        entries = chosen if seat.recipe == MAIN_RECIPE else with_whole_songs(chosen, entries)
-    cluster = seat.exits.enter_context(connected(options.dask, progress, _has_own_prefect())) if options.dask else None
-    prompts = load_prompts(workspace.prompts, OF_RECIPES[seat.recipe])
-    models = Models(profile, prompts, cluster, settings.batch, options.dry_run, seat.recipe, progress.warn_once)
+        entries = chosen if opened.recipe == MAIN_RECIPE else with_whole_songs(chosen, entries)
+    cluster = (
+        opened.exits.enter_context(connected(options.dask, progress, _has_own_prefect())) if options.dask else None
+    )
+    prompts = load_prompts(workspace.prompts, OF_RECIPES[opened.recipe])
+    models = Models(profile, prompts, cluster, settings.batch, options.dry_run, opened.recipe, progress.warn_once)
     _check(models, settings, entries, connection, progress)
 
-    run = seat.start(profile, is_trial, options.dry_run, options.retry_failed, cluster)
+    run = opened.start(profile, is_trial, options.dry_run, options.retry_failed, cluster)
     pairs = PairList(listed, options.limit) if listed else None
     # Whoever names a library and has all the files that it lists has chosen its tracks.
     allows_missing = options.allow_missing or (bool(options.libraries) and not any(s.is_missing for s in skipped))

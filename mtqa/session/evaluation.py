@@ -21,14 +21,14 @@ from mtqa.schemas.options import EvaluateOptions
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.scores import Standings
 from mtqa.schemas.tracks import Track
-from mtqa.session.workspace import reentrant, seated
+from mtqa.session.workspace import open_workspace, reentrant
 from mtqa.store.database import require_store
 from mtqa.store.workspace import Workspace
 
 
 @reentrant
 @contextmanager
-def open_sitting(options: EvaluateOptions) -> Iterator[Sitting]:
+def open_evaluation(options: EvaluateOptions) -> Iterator[Sitting]:
     workspace, file = Workspace.at(options.workspace), options.file and absolute(options.file)
     if file and options.split:
         raise InputError("--split is for the workspace's dataset. Each split of an export has a file of its own.")
@@ -44,20 +44,20 @@ def open_sitting(options: EvaluateOptions) -> Iterator[Sitting]:
     if not paper:
         require_store(workspace)
     marker = Marker(options)
-    with seated(workspace, "evaluate") as seat:
+    with open_workspace(workspace, "evaluate") as opened:
         if not paper and is_on_relations:
-            paper = benchmark.of_the_relations(dataset_run(seat.connection, "relations"), workspace, options)
-        paper = paper or benchmark.of_the_dataset(dataset_run(seat.connection), options)
+            paper = benchmark.of_the_relations(dataset_run(opened.connection, "relations"), workspace, options)
+        paper = paper or benchmark.of_the_dataset(dataset_run(opened.connection), options)
         if paper.source and not all(isinstance(one, Baseline) for one in candidates):
             heard = {name for item in paper.items for name in (item.track_a, item.track_b)}
-            require_unchanged(seat.connection, paper.source.some("scan", Track, heard).values(), "no model was asked")
-        caller = seat.caller(options)
+            require_unchanged(opened.connection, paper.source.some("scan", Track, heard).values(), "no model was asked")
+        context = opened.start_command(options)
         pairs = f"{len({item.pair_id for item in paper.items}):,} {'anchors' if is_on_relations else 'pairs'}"
-        caller.run.progress.say(f"Evaluating on {paper.title}: {len(paper.items):,} questions on {pairs}")
+        context.run.progress.say(f"Evaluating on {paper.title}: {len(paper.items):,} questions on {pairs}")
         for one in candidates:
-            caller.run.progress.say(f"{one.name} ({one.path}): {one.maker}")
-        caller.admit([*(server for one in candidates for server in one.servers), *marker.judges.values()])
-        yield Sitting(options, caller, benchmark.Exam(paper, caller.run, options.max_seconds), candidates, marker)
+            context.run.progress.say(f"{one.name} ({one.path}): {one.maker}")
+        context.admit([*(server for one in candidates for server in one.servers), *marker.judges.values()])
+        yield Sitting(options, context, benchmark.Exam(paper, context.run, options.max_seconds), candidates, marker)
 
 
 def _candidates(options: EvaluateOptions, has_audio: bool, is_on_relations: bool) -> list[Candidate]:
@@ -79,7 +79,7 @@ def _candidates(options: EvaluateOptions, has_audio: bool, is_on_relations: bool
 
 
 def finish(sitting: Sitting) -> Standings:
-    spent, paper, options = sitting.caller.finish(), sitting.exam.paper, sitting.options
+    spent, paper, options = sitting.context.finish(), sitting.exam.paper, sitting.options
     files: list[Path] = []
     for name, versions in () if options.dry_run else sitting.predictions.items():
         for control, predictions in versions.items():

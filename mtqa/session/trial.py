@@ -1,7 +1,7 @@
 """Which files a trial takes."""
 
 from mtqa.engine.keys import digest
-from mtqa.formats.stem_folders import sessions
+from mtqa.formats.stem_folders import find_songs
 from mtqa.schemas.questions import Pair
 from mtqa.schemas.tracks import Entry, Track
 from mtqa.store.runs import StoredRun
@@ -38,7 +38,7 @@ def _partners(run: StoredRun) -> dict[str, list[str]]:
 def with_whole_songs(chosen: list[Entry], entries: list[Entry]) -> list[Entry]:
     """A stem brings the rest of its song."""
     paths = {entry.path for entry in chosen}
-    for song in sessions(entry.path for entry in entries)[0]:
+    for song in find_songs(entry.path for entry in entries)[0]:
         if paths & (files := {file for own in song.stems.values() for file in own} | {song.mix or song.folder}):
             paths |= files
     return [entry for entry in entries if entry.path in paths]

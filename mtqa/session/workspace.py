@@ -10,7 +10,7 @@ from typing import TypeVar
 import duckdb
 
 from mtqa.audit.summary import stored_status
-from mtqa.context.run import Caller
+from mtqa.context.run import RunContext
 from mtqa.engine.budget import Meter
 from mtqa.engine.cluster import Cluster
 from mtqa.engine.progress import Progress
@@ -23,7 +23,7 @@ from mtqa.schemas.profile import Profile, load_profile
 from mtqa.schemas.summary import Building, StageProgress, merged
 from mtqa.store import counts, inbox, runs
 from mtqa.store.database import Connection, fit_memory, open_for_writing, reporting_a_full_disk
-from mtqa.store.disk_reserve import Reserve
+from mtqa.store.disk_reserve import DiskReserve
 from mtqa.store.workspace import Workspace
 from mtqa.store.writer import Writer
 
@@ -37,11 +37,11 @@ O = TypeVar("O")  # noqa: E741
 T = TypeVar("T")
 
 
-class Seat:
+class OpenWorkspace:
     def __init__(self, workspace: Workspace, recipe: str, connection: Connection, exits: ExitStack) -> None:
         self.workspace, self.recipe, self.connection, self.exits = workspace, recipe, connection, exits
         fit_memory(connection)
-        self._reserve = Reserve(workspace.reserve)
+        self._reserve = DiskReserve(workspace.reserve)
         if self._reserve.rows():  # first, so that the budget and the checks know of them
             Writer(connection, self._reserve, 0).close()
         inbox.deliver(workspace, connection)
@@ -61,17 +61,17 @@ class Seat:
         self, profile: Profile, is_trial: bool, is_dry: bool, retry_failed: bool, cluster: Cluster | None = None
     ) -> Run:
         stored = runs.start_run(self.connection, self.recipe, is_trial, is_dry, self._settings, profile)
-        self.exits.enter_context(ending(stored))
+        self.exits.enter_context(recording_failure(stored))
         writer = self.exits.enter_context(closing(Writer(self.connection, self._reserve, self._settings.concurrency)))
         return Run(stored, writer, self._progress, self._meter, cluster, retry_failed)
 
-    def caller(self, options: RunOptions) -> Caller:
+    def start_command(self, options: RunOptions) -> RunContext:
         """Start a run that is no build. It knows the prices that the dataset's profile gives."""
         settings = Settings(seed=options.seed, concurrency=options.concurrency, budget=options.budget)
         self.prepare(settings, options.quiet, is_build=False)
         built = runs.latest_run(self.connection)
         profile = built.profile if built else load_profile("offline")
-        return Caller(self.start(profile, False, options.dry_run, options.retry_failed), self.workspace)
+        return RunContext(self.start(profile, False, options.dry_run, options.retry_failed), self.workspace)
 
     def _publish(self, stages: list[StageProgress], wait: str | None) -> None:
         own = self._meter.usage()
@@ -105,20 +105,20 @@ def reentrant(opener: Callable[[O], AbstractContextManager[T]]) -> Callable[[O],
 
 
 @contextmanager
-def seated(workspace: Workspace, recipe: str) -> Iterator[Seat]:
+def open_workspace(workspace: Workspace, recipe: str) -> Iterator[OpenWorkspace]:
     with (
         hangup_as_interrupt(),
-        tuned(),
+        _collecting_garbage_rarely(),
         reporting_a_full_disk(),
         workspace.locked(),
         open_for_writing(workspace) as connection,
         ExitStack() as exits,
     ):
-        yield Seat(workspace, recipe, connection, exits)
+        yield OpenWorkspace(workspace, recipe, connection, exits)
 
 
 @contextmanager
-def ending(stored: runs.StoredRun) -> Iterator[None]:
+def recording_failure(stored: runs.StoredRun) -> Iterator[None]:
     try:
         yield
     except BaseException as error:
@@ -131,7 +131,7 @@ def ending(stored: runs.StoredRun) -> Iterator[None]:
 
 
 @contextmanager
-def tuned() -> Iterator[None]:
+def _collecting_garbage_rarely() -> Iterator[None]:
     thresholds = gc.get_threshold()
     gc.set_threshold(*COLLECT_AFTER)
     try:

@@ -50,9 +50,9 @@ def writing(workspace: Workspace) -> Iterator[Connection]:
         yield connection
 
 
-def send(workspace: Workspace, letter: inbox.Letter) -> None:
+def send(workspace: Workspace, pending_entry: inbox.PendingEntry) -> None:
     """Into the store now if it is free, and otherwise by whoever opens it next."""
-    inbox.post(workspace, letter)
+    inbox.post(workspace, pending_entry)
     if not workspace.is_locked():
         with suppress(BusyError, StoppedError), writing(workspace):
             pass
@@ -62,7 +62,7 @@ def send(workspace: Workspace, letter: inbox.Letter) -> None:
 def private_copy(workspace: Workspace) -> Iterator[Connection]:
     """One that may be written, and is deleted afterwards. Taking it needs no lock, so it holds nobody up."""
     require_store(workspace)
-    letters = list(inbox.waiting(workspace).values())  # first: one that is delivered meanwhile is then in the copy
+    pending = list(inbox.waiting(workspace).values())  # first: one that is delivered meanwhile is then in the copy
     with tempfile.TemporaryDirectory(prefix="mtqa-copy-") as folder:
         copy = Workspace(Path(folder))
         command = [sys.executable, "-I", hot_copy.__file__, str(workspace.database), str(copy.database)]
@@ -72,5 +72,5 @@ def private_copy(workspace: Workspace) -> Iterator[Connection]:
                 f"{copying.stderr.strip()}. TMPDIR chooses another place."
             )
         with open_for_writing(copy, shown_as=workspace.database) as connection:
-            inbox.insert(connection, letters)
+            inbox.insert(connection, pending)
             yield connection

@@ -11,7 +11,7 @@ BYTES_PER_CALL = 32 << 10  # for each one in flight
 PAID_TABLES = {"templates": "template_id", "calls": "call_id"}  # and what tells their rows apart
 
 
-class Reserve:
+class DiskReserve:
     def __init__(self, file: Path) -> None:
         self._file, self._used = file, 0
 

@@ -20,7 +20,7 @@ from mtqa.store.workspace import Workspace
 from mtqa.store.writer import insert_statements
 
 
-class Letter(Record):
+class PendingEntry(Record):
     """Stored whole or not at all. The lists are named after their tables."""
 
     letter_id: str = Field(default_factory=lambda: uuid.uuid4().hex)
@@ -30,13 +30,13 @@ class Letter(Record):
     grade_log: list[Grading] = Field(default_factory=list)
 
 
-def post(workspace: Workspace, letter: Letter) -> None:
-    file = workspace.inbox / f"{letter.letter_id}.json"
+def post(workspace: Workspace, pending_entry: PendingEntry) -> None:
+    file = workspace.inbox / f"{pending_entry.letter_id}.json"
     partial = file.with_suffix(".partial")
     try:
         workspace.inbox.mkdir(exist_ok=True)
         with partial.open("wb") as out:
-            out.write(letter.model_dump_json().encode())
+            out.write(pending_entry.model_dump_json().encode())
             out.flush()
             os.fsync(out.fileno())
         partial.replace(file)
@@ -47,35 +47,37 @@ def post(workspace: Workspace, letter: Letter) -> None:
     _sync_folder(workspace.inbox)
 
 
-def waiting(workspace: Workspace) -> dict[Path, Letter]:
-    letters = {}
+def waiting(workspace: Workspace) -> dict[Path, PendingEntry]:
+    pending = {}
     for file in workspace.inbox.glob("[!.]*.json"):
         try:
-            letters[file] = Letter.model_validate_json(file.read_bytes())
+            pending[file] = PendingEntry.model_validate_json(file.read_bytes())
         except FileNotFoundError:  # delivered meanwhile
             continue
         except ValidationError as error:
             raise InputError(f"{file}: not ratings that mtqa wrote ({describe(error)}). Move it away.") from error
-    return letters
+    return pending
 
 
-def deliver(workspace: Workspace, connection: Connection) -> list[Letter]:
+def deliver(workspace: Workspace, connection: Connection) -> list[PendingEntry]:
     """`connection` is the one writer's."""
-    if letters := waiting(workspace):
-        insert(connection, list(letters.values()))
+    if pending := waiting(workspace):
+        insert(connection, list(pending.values()))
         connection.execute("CHECKPOINT")  # a copy of the store has only what is in its main file
-        for file in letters:
+        for file in pending:
             file.unlink(missing_ok=True)
-    return list(letters.values())
+    return list(pending.values())
 
 
-def insert(connection: Connection, letters: Sequence[Letter]) -> None:
+def insert(connection: Connection, pending: Sequence[PendingEntry]) -> None:
     """Those that are there already, as after a kill, are left out."""
-    if not letters:
+    if not pending:
         return
     statements = insert_statements(connection)
     for table in ("rating_log", "rater_log", "override_log", "grade_log"):
-        entries: dict[str, Review] = {entry.entry_id: entry for letter in letters for entry in getattr(letter, table)}
+        entries: dict[str, Review] = {
+            entry.entry_id: entry for pending_entry in pending for entry in getattr(pending_entry, table)
+        }
         sql = f"SELECT entry_id FROM {table} WHERE entry_id IN (SELECT unnest(string_split(?, ' ')))"
         for (entry_id,) in connection.execute(sql, [" ".join(entries)]).fetchall():
             del entries[entry_id]

@@ -10,7 +10,7 @@ import duckdb
 
 from mtqa.schemas.base import compact_json
 from mtqa.store.database import Connection, unwritable
-from mtqa.store.disk_reserve import PAID_TABLES, Reserve
+from mtqa.store.disk_reserve import PAID_TABLES, DiskReserve
 from mtqa.store.recount import recount
 
 INTERVAL_SECONDS = 0.25  # what a kill can lose
@@ -22,7 +22,7 @@ Row = dict[str, Any]
 class Writer:
     """Only its own thread touches the connection, so Ctrl-C in another cannot break off a commit."""
 
-    def __init__(self, connection: Connection, reserve: Reserve | None = None, calls_in_flight: int = 0) -> None:
+    def __init__(self, connection: Connection, reserve: DiskReserve | None = None, calls_in_flight: int = 0) -> None:
         """One that stores no calls needs no reserve."""
         self._connection, self._reserve = connection.cursor(), reserve
         self._inserts = insert_statements(self._connection)
@@ -64,7 +64,7 @@ class Writer:
         self._connection.close()
         self.check()
 
-    def _recover(self, reserve: Reserve) -> None:
+    def _recover(self, reserve: DiskReserve) -> None:
         """Commit the replies that an earlier build could not."""
         tables: dict[str, list[Row]] = defaultdict(list)
         for table, row in reserve.rows():

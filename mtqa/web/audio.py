@@ -29,7 +29,7 @@ MEDIA_TYPES = {
 }
 
 
-class Sound:
+class TrackAudio:
     def __init__(self, site: Site, folder: Path) -> None:
         """`folder` takes the tracks that had to be decoded, or stripped of their tags."""
         self._site, self._folder = site, folder
@@ -65,7 +65,7 @@ class Sound:
 
     def _track(self, request: Request) -> Track:
         """Only if its file still holds the audio that the questions are about."""
-        with self._site.mirror.snapshot() as snapshot:
+        with self._site.store_copy.snapshot() as snapshot:
             track = snapshot.tracks.get(request.path_params["track_id"])
         if not track:
             raise HTTPException(404, "This run has no such track.")

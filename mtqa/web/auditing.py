@@ -24,7 +24,7 @@ from mtqa.schemas.options import MAIN_RECIPE
 from mtqa.schemas.predictions import MATCHINGS, Matching
 from mtqa.schemas.reviews import Person
 from mtqa.store import counts
-from mtqa.store.inbox import Letter
+from mtqa.store.inbox import PendingEntry
 from mtqa.web import charts, search
 from mtqa.web.site import Site, parameters, with_body
 from mtqa.web.store_copy import Snapshot
@@ -47,7 +47,7 @@ class _Overriding(Record):
 
 class Auditing:
     def __init__(self, site: Site) -> None:
-        self._site, self._mirror = site, site.mirror
+        self._site, self._store_copy = site, site.store_copy
         self.routes = [
             Route("/", self.overview),
             Route("/pairs", self.browse),
@@ -62,14 +62,14 @@ class Auditing:
         ]
 
     def overview(self, _: Request) -> Response:
-        if (first := self._mirror.recipes[0]) != MAIN_RECIPE:
+        if (first := self._store_copy.recipes[0]) != MAIN_RECIPE:
             return RedirectResponse(f"/items/{first}")
-        with self._mirror.snapshot() as snapshot:
+        with self._store_copy.snapshot() as snapshot:
             run = snapshot.shown
             return self._page(
                 "overview",
                 snapshot,
-                summary=summarise(run, self._mirror.workspace),
+                summary=summarise(run, self._store_copy.workspace),
                 funnel=charts.funnel(run),
                 scores=charts.scores(run),
                 reasons=charts.reasons(run),
@@ -80,7 +80,7 @@ class Auditing:
 
     def browse(self, request: Request) -> Response:
         filters, page = parameters(request, search.Filters), parameters(request, _Query).page
-        with self._mirror.snapshot() as snapshot:
+        with self._store_copy.snapshot() as snapshot:
             found = search.listing(snapshot.shown, filters, page)
             if not found.pairs and page > 1:  # overrides have shortened the list
                 found, page = search.listing(snapshot.shown, filters, 1), 1
@@ -91,7 +91,7 @@ class Auditing:
     def pair(self, request: Request) -> Response:
         pair_id, run_id = request.path_params["pair_id"], parameters(request, _Query).run
         filters = parameters(request, search.Filters)
-        with self._mirror.snapshot() as snapshot:
+        with self._store_copy.snapshot() as snapshot:
             run = snapshot.shown if run_id is None else numbered(snapshot.connection, run_id)
             sql = "SELECT 1 FROM run_artifacts WHERE run_id = $run AND stage = 'pair' AND subject = $pair"
             if not run.query(sql, pair=pair_id):
@@ -106,49 +106,49 @@ class Auditing:
 
     def override(self, request: Request, body: bytes) -> Response:
         asked = _Overriding.model_validate_json(body)
-        with self._mirror.snapshot() as snapshot:
+        with self._store_copy.snapshot() as snapshot:
             made = override(snapshot.shown, request.path_params["pair_id"], asked.action, asked.person, asked.note)
             if made.item_ids != asked.item_ids:
                 raise HTTPException(409, "A build has changed this pair's questions. Reload the page, and look again.")
-            self._mirror.send(Letter(override_log=[made]))
+            self._store_copy.send(PendingEntry(override_log=[made]))
         return JSONResponse(made.model_dump(mode="json"))
 
     def alignment(self, _: Request) -> Response:
-        with self._mirror.snapshot() as snapshot:
+        with self._store_copy.snapshot() as snapshot:
             return self._page("align", snapshot, found=align(snapshot.rated))
 
     def checks(self, _: Request) -> Response:
-        with self._mirror.snapshot() as snapshot:
+        with self._store_copy.snapshot() as snapshot:
             if snapshot.shown.state != "finished":
                 raise HTTPException(404, f"Run {snapshot.shown.run_id} did not finish, so it has no dataset to check.")
             return self._page("checks", snapshot, found=quality(snapshot.shown, is_kept_for_later=True))
 
     def leaderboard(self, request: Request) -> Response:
         matching = parameters(request, _Query).matching
-        with self._mirror.snapshot(needs_pairs=False) as snapshot:
+        with self._store_copy.snapshot(needs_pairs=False) as snapshot:
             if matching not in snapshot.leaderboards:
                 snapshot.leaderboards[matching] = standings(snapshot.connection, matching)
             boards = snapshot.leaderboards[matching]
             return self._page("leaderboard", snapshot, boards=boards, chart=charts.standings, MATCHINGS=MATCHINGS)
 
     def download(self, request: Request) -> Response:
-        with self._mirror.snapshot() as snapshot:
+        with self._store_copy.snapshot() as snapshot:
             sheet = rating_csv.write_sheet(snapshot.rated, snapshot.sample, parameters(request, _Query).rater)
         return Response(sheet.data, 200, {"Content-Disposition": 'attachment; filename="ratings.csv"'}, "text/csv")
 
     def upload(self, request: Request, body: bytes) -> Response:
         query = parameters(request, _Query)
-        with self._mirror.snapshot() as snapshot:
+        with self._store_copy.snapshot() as snapshot:
             ratings, counted = rating_csv.read_sheet(snapshot.connection, query.name, body, query.rater)
             if ratings:
-                self._mirror.send(Letter(rating_log=ratings))
+                self._store_copy.send(PendingEntry(rating_log=ratings))
         return JSONResponse({"message": counted.describe()})
 
     def publish(self, _request: Request, _body: bytes) -> Response:
-        workspace = self._mirror.workspace
+        workspace = self._store_copy.workspace
         publish_current(workspace, workspace.export_folder(is_trial=False).resolve())
         return JSONResponse({"message": "The dataset's folder is up to date."})
 
     def _page(self, name: str, snapshot: Snapshot, **values: Any) -> Response:
-        is_behind = snapshot.is_dataset and is_export_behind(snapshot.connection, self._mirror.workspace)
+        is_behind = snapshot.is_dataset and is_export_behind(snapshot.connection, self._store_copy.workspace)
         return self._site.page(name, snapshot=snapshot, is_export_behind=is_behind, **values)

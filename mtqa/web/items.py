@@ -14,7 +14,7 @@ from mtqa.audit.summary import is_export_behind
 from mtqa.commands.export import publish_current
 from mtqa.schemas.base import Record
 from mtqa.store import reviews
-from mtqa.store.inbox import Letter
+from mtqa.store.inbox import PendingEntry
 from mtqa.store.items import clip_files
 from mtqa.store.runs import StoredRun
 from mtqa.web.search import PAGE
@@ -35,7 +35,7 @@ class _Dropping(Record):
 
 class Items:
     def __init__(self, site: Site) -> None:
-        self._site, self._mirror = site, site.mirror
+        self._site, self._store_copy = site, site.store_copy
         self.routes = [
             Route("/items/{recipe}", self.browse),
             Route("/items/{recipe}/{item_id}", self.item),
@@ -46,10 +46,10 @@ class Items:
 
     def browse(self, request: Request) -> Response:
         query = parameters(request, _Query)
-        with self._mirror.snapshot(needs_pairs=False) as snapshot:
+        with self._store_copy.snapshot(needs_pairs=False) as snapshot:
             run = _run(snapshot, request)
             listed, rulings, warnings = items.listed(run), reviews.rulings(run), run.notes("warning")
-            is_behind = is_export_behind(snapshot.connection, self._mirror.workspace, run.recipe)
+            is_behind = is_export_behind(snapshot.connection, self._store_copy.workspace, run.recipe)
         shown = [item for item in listed if query.kind in ("", item[1])]
         return self._site.page(
             "items",
@@ -66,7 +66,7 @@ class Items:
 
     def item(self, request: Request) -> Response:
         item_id, kind = request.path_params["item_id"], parameters(request, _Query).kind
-        with self._mirror.snapshot(needs_pairs=False) as snapshot:
+        with self._store_copy.snapshot(needs_pairs=False) as snapshot:
             run = _run(snapshot, request)
             ids = [own for own, own_kind, _ in items.listed(run) if kind in ("", own_kind) or own == item_id]
             if item_id not in ids:
@@ -76,25 +76,25 @@ class Items:
 
     def override(self, request: Request, body: bytes) -> Response:
         asked = _Dropping.model_validate_json(body)
-        with self._mirror.snapshot(needs_pairs=False) as snapshot:
+        with self._store_copy.snapshot(needs_pairs=False) as snapshot:
             made = override(
                 _run(snapshot, request), request.path_params["item_id"], asked.action, asked.person, asked.note
             )
-            self._mirror.send(Letter(override_log=[made]))
+            self._store_copy.send(PendingEntry(override_log=[made]))
         return JSONResponse({"message": "Saved."})
 
     def publish(self, request: Request, _body: bytes) -> Response:
-        with self._mirror.snapshot(needs_pairs=False) as snapshot:
-            recipe, workspace = _run(snapshot, request).recipe, self._mirror.workspace
+        with self._store_copy.snapshot(needs_pairs=False) as snapshot:
+            recipe, workspace = _run(snapshot, request).recipe, self._store_copy.workspace
         publish_current(workspace, workspace.export_folder(False, recipe).resolve(), recipe=recipe)
         return JSONResponse({"message": "The dataset's folder is up to date."})
 
     def clip(self, request: Request) -> Response:
         """Only one of a dataset's, so that a request names no path."""
-        with self._mirror.snapshot(needs_pairs=False) as snapshot:
+        with self._store_copy.snapshot(needs_pairs=False) as snapshot:
             if (clip_id := request.path_params["clip_id"]) not in snapshot.clips:
                 raise HTTPException(404, "No dataset has such a clip.")
-        return FileResponse(clip_files(self._mirror.workspace, [clip_id])[clip_id], media_type="audio/wav")
+        return FileResponse(clip_files(self._store_copy.workspace, [clip_id])[clip_id], media_type="audio/wav")
 
 
 def _run(snapshot: Snapshot, request: Request) -> StoredRun:

@@ -13,7 +13,7 @@ from starlette.routing import Route
 from mtqa.schemas.questions import Comparison, Pair
 from mtqa.schemas.reviews import Opinion, Person, Rating
 from mtqa.store import reviews
-from mtqa.store.inbox import Letter
+from mtqa.store.inbox import PendingEntry
 from mtqa.web.site import Site, parameters, with_body
 
 RUBRIC = tomllib.loads(Path(__file__).with_name("rubric.toml").read_text(encoding="utf-8"))
@@ -26,12 +26,12 @@ class _Query(BaseModel):
 
 class Raters:
     def __init__(self, site: Site) -> None:
-        self._site, self._mirror = site, site.mirror
+        self._site, self._store_copy = site, site.store_copy
         self.routes = [Route("/rate", self.rate), Route("/ratings", with_body(self.save), methods=["POST"])]
 
     def rate(self, request: Request) -> Response:
         query = parameters(request, _Query)
-        with self._mirror.snapshot() as snapshot:
+        with self._store_copy.snapshot() as snapshot:
             sample, comparisons = snapshot.sample, snapshot.rated.some("compare", Comparison, snapshot.sample)
             pairs, ratings = snapshot.rated.some("pair", Pair, sample), reviews.ratings(snapshot.connection)
         by_rater: dict[str, dict[str, Rating]] = defaultdict(dict)
@@ -62,11 +62,11 @@ class Raters:
     def save(self, _: Request, body: bytes) -> Response:
         """Of any question that the workspace ever had: a build may have replaced it while the rater listened."""
         opinion = Opinion.model_validate_json(body)
-        with self._mirror.snapshot() as snapshot:
+        with self._store_copy.snapshot() as snapshot:
             if not (pair_id := snapshot.questions.get(opinion.item_id)):
                 raise HTTPException(404, "This workspace has no such question.")
         rating = Rating(**dict(opinion), pair_id=pair_id, source="page")
-        self._mirror.send(Letter(rating_log=[rating]))
+        self._store_copy.send(PendingEntry(rating_log=[rating]))
         return JSONResponse({"entry_id": rating.entry_id})
 
 

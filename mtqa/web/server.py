@@ -23,13 +23,13 @@ from starlette.staticfiles import StaticFiles
 from mtqa.errors import InputError, MtqaError, StoppedError
 from mtqa.store.database import require_store
 from mtqa.store.workspace import Workspace
-from mtqa.web.audio import Sound
+from mtqa.web.audio import TrackAudio
 from mtqa.web.auditing import Auditing
 from mtqa.web.guard import Guard
 from mtqa.web.items import Items
 from mtqa.web.rating import Raters
 from mtqa.web.site import Site
-from mtqa.web.store_copy import Mirror, Scope
+from mtqa.web.store_copy import Scope, StoreCopy
 
 PRIVATE, PORT = "127.0.0.1", 8765
 TOKEN = re.compile(r"[A-Za-z0-9._~-]{12,200}")
@@ -71,7 +71,7 @@ def serving(
             names += [socket.gethostname() if address in ("0.0.0.0", "::") else host, f"{socket.gethostname()}.local"]
         token = token or (secrets.token_urlsafe(24) if is_shared else None)
 
-        site = Site(exits.enter_context(closing(Mirror(workspace, scope))), is_rate_only)
+        site = Site(exits.enter_context(closing(StoreCopy(workspace, scope))), is_rate_only)
         app = _app(site, Path(exits.enter_context(tempfile.TemporaryDirectory(prefix="mtqa-audio-"))))
         guarded = Guard(app, {"localhost", PRIVATE, "::1", *names}, token, port)
         thread = exits.enter_context(_running(guarded, listener))
@@ -85,7 +85,7 @@ def _app(site: Site, folder: Path) -> Starlette:
         *([Route("/", lambda _: RedirectResponse("/rate"))] if site.is_rate_only else Auditing(site).routes),
         *([] if site.is_rate_only else Items(site).routes),
         *Raters(site).routes,
-        *Sound(site, folder).routes,
+        *TrackAudio(site, folder).routes,
         Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
     ]
     refusals = dict.fromkeys((MtqaError, ValidationError, HTTPException), site.refuse)

@@ -23,7 +23,7 @@ from mtqa.schemas.questions import CRITERIA
 from mtqa.schemas.relations import task_title
 from mtqa.schemas.reviews import LONGEST_NAME, LONGEST_NOTE, SCALES
 from mtqa.schemas.summary import TITLES
-from mtqa.web.store_copy import Mirror
+from mtqa.web.store_copy import StoreCopy
 
 M = TypeVar("M", bound=BaseModel)
 MOST_BYTES = 100_000
@@ -56,18 +56,18 @@ _templates.globals |= {
 
 
 class Site:
-    def __init__(self, mirror: Mirror, is_rate_only: bool) -> None:
-        self.mirror, self.is_rate_only = mirror, is_rate_only
+    def __init__(self, store_copy: StoreCopy, is_rate_only: bool) -> None:
+        self.store_copy, self.is_rate_only = store_copy, is_rate_only
 
     def page(self, name: str, status: int = 200, **values: Any) -> Response:
-        workspace = self.mirror.workspace
+        workspace = self.store_copy.workspace
         html = _templates.get_template(f"{name}.html").render(
             is_rate_only=self.is_rate_only,
             workspace=workspace.root,
             workspace_id=short_id(str(workspace.root)),
             is_building=workspace.is_locked(),
-            recipes=self.mirror.recipes,
-            trouble=self.mirror.trouble,
+            recipes=self.store_copy.recipes,
+            trouble=self.store_copy.trouble,
             **values,
         )
         return HTMLResponse(html.encode(errors="replace"), status)

@@ -12,7 +12,7 @@ from mtqa.schemas.options import MAIN_RECIPE
 from mtqa.schemas.scores import Leaderboard
 from mtqa.store import access, inbox, reviews, runs
 from mtqa.store.database import Connection, open_for_writing, reporting_a_full_disk
-from mtqa.store.inbox import Letter
+from mtqa.store.inbox import PendingEntry
 from mtqa.store.workspace import Workspace
 from mtqa.web import index
 
@@ -49,22 +49,22 @@ class Snapshot:
         self.questions = reviews.known_questions(connection)
         index.build(self.shown)
 
-    def take(self, letters: list[Letter]) -> None:
-        inbox.insert(self.connection, letters)
-        if any(letter.override_log for letter in letters):
+    def take(self, pending: list[PendingEntry]) -> None:
+        inbox.insert(self.connection, pending)
+        if any(pending_entry.override_log for pending_entry in pending):
             self.leaderboards.clear()
             if self.has_pairs:
                 index.update_decisions(self.shown)
 
 
-class Mirror:
+class StoreCopy:
     def __init__(self, workspace: Workspace, scope: Scope) -> None:
         self.workspace, self._scope = workspace, scope
         self.trouble: str | None = None  # why the copy is behind the store, or the store behind the inbox
         self._lock = threading.RLock()
         self._exits, self._stamp = ExitStack(), (0, 0)
         self._snapshot: Snapshot | None = None
-        self._letters: dict[str, Letter] = {}  # all that were seen, since a new copy may be older than they are
+        self._letters: dict[str, PendingEntry] = {}  # all that were seen, since a new copy may be older than they are
         try:
             self._load()
         except NoRunError:
@@ -90,10 +90,10 @@ class Mirror:
                 raise InputError("This page is about comparative questions, and the workspace has none.")
             yield self._snapshot
 
-    def send(self, letter: Letter) -> None:
+    def send(self, pending_entry: PendingEntry) -> None:
         """When this returns, the letter is on the disk."""
-        inbox.post(self.workspace, letter)
-        self._take([letter])
+        inbox.post(self.workspace, pending_entry)
+        self._take([pending_entry])
 
     def close(self) -> None:
         self._is_closed.set()
@@ -114,9 +114,9 @@ class Mirror:
                 self.trouble = str(error)
 
     def _deliver(self) -> None:
-        letters = inbox.waiting(self.workspace)
-        self._take(letters.values())
-        if letters and not self.workspace.is_locked():
+        pending = inbox.waiting(self.workspace)
+        self._take(pending.values())
+        if pending and not self.workspace.is_locked():
             with reporting_a_full_disk(), self.workspace.visited():
                 is_current = self._stamp == self._read_stamp()
                 with open_for_writing(self.workspace) as connection:
@@ -124,9 +124,13 @@ class Mirror:
                 if is_current:  # our own write is no reason for a new copy
                     self._stamp = self._read_stamp()
 
-    def _take(self, letters: Iterable[Letter]) -> None:
+    def _take(self, pending: Iterable[PendingEntry]) -> None:
         with self._lock:
-            new = {letter.letter_id: letter for letter in letters if letter.letter_id not in self._letters}
+            new = {
+                pending_entry.letter_id: pending_entry
+                for pending_entry in pending
+                if pending_entry.letter_id not in self._letters
+            }
             self._letters |= new
             if self._snapshot:
                 self._snapshot.take(list(new.values()))
