@@ -5,15 +5,15 @@ from prefect import flow
 from mtqa.schemas.options import EvaluateOptions
 from mtqa.schemas.scores import Standings
 from mtqa.session.evaluation import finish, open_evaluation
-from mtqa.tasks.evaluate import answer, mark, take_audio
+from mtqa.tasks.evaluate import answer, score, take_audio
 
 
 @flow(name="mtqa-evaluate", persist_result=False)
 def evaluation(options: EvaluateOptions) -> Standings:
     """From a benchmark and some models to a leaderboard."""
-    with open_evaluation(options) as sitting:
-        take_audio(sitting)
-        for candidate in sitting.candidates:
-            answer(sitting, candidate)  # Multi: from both tracks. Cap: from a caption of each. Then any controls.
-            mark(sitting, candidate)
-        return finish(sitting)
+    with open_evaluation(options) as run:
+        take_audio(run)
+        for model in run.models:
+            answer(run, model)  # Multi: from both tracks. Cap: from a caption of each. Then any controls.
+            score(run, model)
+        return finish(run)

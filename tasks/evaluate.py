@@ -1,21 +1,21 @@
 """The stages of an evaluation."""
 
-from mtqa.evaluation.models import Candidate
-from mtqa.evaluation.run import Sitting
+from mtqa.evaluation.models import TestedModel
+from mtqa.evaluation.run import Evaluation
 from mtqa.tasks.stage import stage_task
 
 
 @stage_task
-def take_audio(sitting: Sitting) -> None:
-    if any(candidate.needs_audio for candidate in sitting.candidates):
-        sitting.exam.take_audio()
+def take_audio(evaluation: Evaluation) -> None:
+    if any(model.needs_audio for model in evaluation.models):
+        evaluation.audio.take_audio()
 
 
 @stage_task
-def answer(sitting: Sitting, candidate: Candidate) -> None:
-    sitting.answer(candidate)
+def answer(evaluation: Evaluation, model: TestedModel) -> None:
+    evaluation.answer(model)
 
 
 @stage_task
-def mark(sitting: Sitting, candidate: Candidate) -> None:
-    sitting.mark(candidate)
+def score(evaluation: Evaluation, model: TestedModel) -> None:
+    evaluation.score(model)

@@ -6,8 +6,8 @@ from pathlib import Path
 from mtqa.audit.select_run import dataset_run
 from mtqa.errors import InputError
 from mtqa.evaluation.benchmark import with_attribute
-from mtqa.evaluation.leaderboard import Sheet, leaderboard, require_compared, score
-from mtqa.evaluation.scorer import Marker
+from mtqa.evaluation.leaderboard import ScoredAnswers, leaderboard, require_compared, score
+from mtqa.evaluation.scorer import Scorer
 from mtqa.evaluation.standings import standings
 from mtqa.formats import trec
 from mtqa.formats.predictions_file import read_by_id, read_predictions
@@ -24,8 +24,8 @@ from mtqa.store.workspace import Workspace
 
 
 def score_file(file: Path, options: ScoreOptions, gold: Path | None = None) -> Scored:
-    [sheet], spent = _sheets([file], options, gold)
-    return Scored(**dict(score(sheet, options.matching)), **dict(spent))
+    [scored], spent = _scored_files([file], options, gold)
+    return Scored(**dict(score(scored, options.matching)), **dict(spent))
 
 
 def score_run(file: Path, gold: Path | None, workspace: Workspace) -> RunScore:
@@ -50,8 +50,8 @@ def rank(files: Sequence[Path], compared: Sequence[str], options: ScoreOptions) 
     if compared and len(set(compared)) != 2:
         raise InputError("--compare takes the names of two models.")
     if files:
-        sheets, spent = _sheets(files, options)
-        boards = [leaderboard("these predictions", sheets, options.matching, compared)]
+        all_scored, spent = _scored_files(files, options)
+        boards = [leaderboard("these predictions", all_scored, options.matching, compared)]
     elif options.judge or options.bertscore or options.bertscore_model:
         raise InputError("Give --judge and --bertscore to mtqa evaluate, whose answers are cached, or name files here.")
     else:
@@ -63,7 +63,9 @@ def rank(files: Sequence[Path], compared: Sequence[str], options: ScoreOptions) 
     return Standings(**dict(spent), leaderboards=boards)
 
 
-def _sheets(files: Sequence[Path], options: ScoreOptions, gold: Path | None = None) -> tuple[list[Sheet], Spending]:
+def _scored_files(
+    files: Sequence[Path], options: ScoreOptions, gold: Path | None = None
+) -> tuple[list[ScoredAnswers], Spending]:
     is_distinct = len({file.stem for file in files}) == len(set(files))
     read = {
         file.stem if is_distinct else str(file): [
@@ -72,15 +74,15 @@ def _sheets(files: Sequence[Path], options: ScoreOptions, gold: Path | None = No
         ]
         for file in files
     }
-    marker = Marker(options)
-    if marker.judges:
+    scorer = Scorer(options)
+    if scorer.judges:
         with open_workspace(Workspace.at(options.workspace), "score") as opened:
             context = opened.start_command(options)
-            context.admit(marker.judges.values())
-            marked = {name: marker.mark(predictions, context, name) for name, predictions in read.items()}
+            context.admit(scorer.judges.values())
+            marked = {name: scorer.score(predictions, context, name) for name, predictions in read.items()}
             spent = context.finish()
     else:
-        marked, spent = {name: marker.mark(predictions) for name, predictions in read.items()}, Spending()
+        marked, spent = {name: scorer.score(predictions) for name, predictions in read.items()}, Spending()
     if options.dry_run:  # the judges' figures would be of whatever happens to be cached
         marked = {name: [answer.model_copy(update={"grades": {}}) for answer in own] for name, own in marked.items()}
-    return [Sheet(Entrant(name=name, notes=marker.notes), answers) for name, answers in marked.items()], spent
+    return [ScoredAnswers(Entrant(name=name, notes=scorer.notes), answers) for name, answers in marked.items()], spent

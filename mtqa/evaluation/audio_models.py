@@ -15,7 +15,7 @@ from mtqa.context.run import RunContext
 from mtqa.engine.call_cache import Ask, Ledger
 from mtqa.engine.local import Results, ask_locally, in_batches
 from mtqa.errors import ItemError
-from mtqa.evaluation.clips import Clip, Query
+from mtqa.evaluation.clips import AudioPrompt, Clip
 from mtqa.providers import qwen
 from mtqa.providers.chat import ChatModel
 from mtqa.providers.chat_bodies import audio_part
@@ -32,7 +32,7 @@ REPLY_TOKENS = {"": 450, "sentence": 60}  # by kind of query; a closed answer ha
 SERVERS_SECONDS = 420  # of all of a request's clips: as WAV in base64 that is 18 MB, and Azure's limit is 20
 
 
-class Listener(ABC):
+class AudioResponder(ABC):
     maker: str
     servers: tuple[ChatModel, ...] = ()
 
@@ -41,7 +41,7 @@ class Listener(ABC):
         """As much of it as the model takes, among so many."""
 
     @abstractmethod
-    def ask(self, context: RunContext, stage: str, queries: Sequence[Query]) -> None:
+    def ask(self, context: RunContext, stage: str, queries: Sequence[AudioPrompt]) -> None:
         """With clips that are fitted. Each query ends as the stage's `Said`, or as a problem."""
 
     def hearing(self, clip: Clip) -> Hearing:
@@ -71,7 +71,7 @@ def _read_local(response: str) -> Said:
     return Said(text=answer_text(json.loads(response)["text"]).strip())
 
 
-def _reader(read: Callable[[str], Said], query: Query) -> Callable[[str], Said]:
+def _reader(read: Callable[[str], Said], query: AudioPrompt) -> Callable[[str], Said]:
     """A model that says it cannot hear has failed, unless it was given silence. So has one that gives no caption."""
 
     def read_heard(response: str) -> Said:
@@ -87,7 +87,7 @@ def _reader(read: Callable[[str], Said], query: Query) -> Callable[[str], Said]:
     return read_heard
 
 
-def _parts(context: RunContext, query: Query) -> list[str | Clip]:
+def _parts(context: RunContext, query: AudioPrompt) -> list[str | Clip]:
     if not query.kind:
         return list(query.clips.values())
     *labels, question = (
@@ -104,15 +104,15 @@ def _content(parts: list[str | Clip]) -> Any:
     return keyed if len(keyed) > 1 else keyed[0]
 
 
-def _instructions(context: RunContext, queries: Sequence[Query]) -> str:
+def _instructions(context: RunContext, queries: Sequence[AudioPrompt]) -> str:
     return context.prompt("answer" if queries[0].kind else "caption")
 
 
-def _seconds(query: Query) -> float:
+def _seconds(query: AudioPrompt) -> float:
     return sum(clip.heard for clip in query.clips.values())
 
 
-class Served(Listener):
+class ServedResponder(AudioResponder):
     def __init__(self, settings: AudioModel) -> None:
         self._settings, self._model = settings, ChatModel(settings)
         self.maker, self.servers = self._model.maker, (self._model,)
@@ -120,7 +120,7 @@ class Served(Listener):
     def fitted(self, clip: Clip, clips: int) -> Clip:
         return clip.within(self._settings.max_seconds or SERVERS_SECONDS / clips)
 
-    def ask(self, context: RunContext, stage: str, queries: Sequence[Query]) -> None:
+    def ask(self, context: RunContext, stage: str, queries: Sequence[AudioPrompt]) -> None:
         @lru_cache(maxsize=8)  # a pair's questions come together
         def encoded(clip: Clip) -> dict[str, Any]:
             return audio_part(as_wav(clip.samples()))[0]
@@ -139,11 +139,11 @@ class Served(Listener):
         context.ask(stage, self._model, template, asks, len(queries), reply_tokens(queries))
 
 
-def reply_tokens(queries: Sequence[Query]) -> int:
+def reply_tokens(queries: Sequence[AudioPrompt]) -> int:
     return sum(REPLY_TOKENS.get(query.kind, 5) for query in queries) // len(queries)
 
 
-class Qwen(Listener):
+class LocalResponder(AudioResponder):
     def __init__(self, settings: Qwen2Audio) -> None:
         self._model, self._is_loaded = qwen.Qwen2Audio(settings), False
         self.maker = f"Qwen2-Audio ({settings.model})"
@@ -152,7 +152,7 @@ class Qwen(Listener):
     def fitted(self, clip: Clip, clips: int) -> Clip:
         return clip.within(qwen.MOST_SECONDS)
 
-    def ask(self, context: RunContext, stage: str, queries: Sequence[Query]) -> None:
+    def ask(self, context: RunContext, stage: str, queries: Sequence[AudioPrompt]) -> None:
         model, say = self._model, context.run.progress.say
         template = model.template(_instructions(context, queries), folder_hash(context.run, model))
         parts = {query.subject: _parts(context, query) for query in queries}
@@ -179,7 +179,7 @@ class Qwen(Listener):
         self._is_loaded = False
 
 
-class Own(Listener):
+class ClassResponder(AudioResponder):
     def __init__(self, settings: OwnClass, method: str) -> None:
         self._model = OwnModel(settings, method)
         self.maker = self._model.name
@@ -191,10 +191,10 @@ class Own(Listener):
         """It is handed whole files, and only it knows whether it cuts them."""
         return clip.within(self._model.own_limit).hearing
 
-    def ask(self, context: RunContext, stage: str, queries: Sequence[Query]) -> None:
+    def ask(self, context: RunContext, stage: str, queries: Sequence[AudioPrompt]) -> None:
         by_subject = {query.subject: query for query in queries}
 
-        def answer(call: Callable[..., Any], query: Query) -> Any:
+        def answer(call: Callable[..., Any], query: AudioPrompt) -> Any:
             with tempfile.TemporaryDirectory(prefix="mtqa-clips-") as folder:
                 try:
                     files = [str(clip.file_in(Path(folder))) for clip in query.clips.values()]
@@ -209,7 +209,7 @@ class Own(Listener):
             with self._model.calling() as call:
                 yield enumerate(answer(call, by_subject[ask.subject]) for ask in asks)
 
-        def content(query: Query) -> Any:
+        def content(query: AudioPrompt) -> Any:
             return [*(clip.key | {"name": clip.name} for clip in query.clips.values()), query.question, query.kind]
 
         asks = (Ask(query.subject, content(query), _reader(_read_local, query)) for query in queries)

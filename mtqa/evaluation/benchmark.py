@@ -28,7 +28,7 @@ from mtqa.store.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class Paper:
+class Benchmark:
     """The questions."""
 
     title: str
@@ -43,27 +43,27 @@ class Paper:
         return bool(self.items[0].clips)
 
 
-def of_the_dataset(run: StoredRun, options: EvaluateOptions) -> Paper:
+def of_the_dataset(run: StoredRun, options: EvaluateOptions) -> Benchmark:
     splits = {track_id: split.name for track_id, split in run.artifacts("split", Split)}
     wanted = options.split or "test"
     items = [item for item in reviews.kept_items(run) if splits.get(item.track_a, "test") == wanted]
     if not items:
         raise InputError(f"The dataset has no question in the split {wanted}. mtqa status says what was kept.")
     title = evaluations.DATASET + f"'s {wanted} split" * (wanted != "test")
-    return Paper(title, title, _sampled(items, options), run)
+    return Benchmark(title, title, _sampled(items, options), run)
 
 
-def of_the_relations(run: StoredRun, workspace: Workspace, options: EvaluateOptions) -> Paper:
+def of_the_relations(run: StoredRun, workspace: Workspace, options: EvaluateOptions) -> Benchmark:
     if not (chosen := _sampled(list(map(as_question, kept_relations(run))), options)):
         raise InputError("The relations dataset has no question. mtqa status says why.")
     files = clip_files(workspace, (name for item in chosen for name in item.clips))
-    return Paper(evaluations.RELATIONS, evaluations.RELATIONS, chosen, files=files)
+    return Benchmark(evaluations.RELATIONS, evaluations.RELATIONS, chosen, files=files)
 
 
-def of_a_file(file: Path, options: EvaluateOptions) -> Paper:
+def of_a_file(file: Path, options: EvaluateOptions) -> Benchmark:
     items = list(map(with_attribute, read_benchmark(file)))
     key = short_id(sorted([item.item_id, *item.heard, item.question, item.answer] for item in items))
-    return Paper(f"{file.name} ({key[:6]})", key, _sampled(items, options))
+    return Benchmark(f"{file.name} ({key[:6]})", key, _sampled(items, options))
 
 
 def with_attribute(item: Item) -> Item:
@@ -77,14 +77,14 @@ def audio_folders(file: Path, options: EvaluateOptions) -> list[Path]:
     return options.audio_dir or [folder for folder in usual if folder.is_dir()][:1]
 
 
-def with_audio(paper: Paper, file: Path, folders: list[Path]) -> Paper:
-    if paper.is_on_relations:
-        files, skipped = find_clips(file, paper.items, folders)
-        return replace(paper, files=files, skipped=skipped)
+def with_audio(benchmark: Benchmark, file: Path, folders: list[Path]) -> Benchmark:
+    if benchmark.is_on_relations:
+        files, skipped = find_clips(file, benchmark.items, folders)
+        return replace(benchmark, files=files, skipped=skipped)
     if not folders:
         raise InputError(f"{file}: there is no folder named audio beside it. Name its audio with --audio-dir.")
-    files, skipped = external_audio.find_audio(file, paper.items, folders)
-    return replace(paper, files=files, skipped=skipped)
+    files, skipped = external_audio.find_audio(file, benchmark.items, folders)
+    return replace(benchmark, files=files, skipped=skipped)
 
 
 def _sampled(items: list[Item], options: EvaluateOptions) -> list[Item]:
@@ -94,22 +94,22 @@ def _sampled(items: list[Item], options: EvaluateOptions) -> list[Item]:
     return [item for item in items if item.pair_id in chosen]
 
 
-class Exam:
-    def __init__(self, paper: Paper, run: Run, most_seconds: float | None) -> None:
-        self.paper, self.items, self._run, self._most_seconds = paper, paper.items, run, most_seconds
+class BenchmarkAudio:
+    def __init__(self, benchmark: Benchmark, run: Run, most_seconds: float | None) -> None:
+        self.benchmark, self.items, self._run, self._most_seconds = benchmark, benchmark.items, run, most_seconds
         self.tracks: dict[str, Track] = {}  # by the names that the items use
         self.clips: dict[str, Clip] = {}
 
     def take_audio(self) -> None:
         """A pair that lacks its audio is left out for every model, since that is no model's fault."""
         names = {name for item in self.items for name in item.heard}
-        if source := self.paper.source:
+        if source := self.benchmark.source:
             self.tracks = source.some("scan", Track, names)
             seconds = {name: found.duration for name, found in self.measurements.items()}
         else:
-            self.tracks = external_audio.identified(self._run, self.paper.files, self.paper.skipped)
+            self.tracks = external_audio.identified(self._run, self.benchmark.files, self.benchmark.skipped)
             seconds = self._lengths()
-        is_telling = self.paper.is_on_relations  # a clip's name says which song and section it is
+        is_telling = self.benchmark.is_on_relations  # a clip's name says which song and section it is
         self.clips = {
             name: Clip(track.track_id, track.track_id if is_telling else name, track.path, seconds[name]).within(
                 self._most_seconds
@@ -120,15 +120,15 @@ class Exam:
         self.items = [item for item in self.items if all(name in self.clips for name in item.heard)]
         if not self.items:
             raise InputError(
-                f"{self.paper.title}: no pair has both its tracks here. Name their folder with --audio-dir."
+                f"{self.benchmark.title}: no pair has both its tracks here. Name their folder with --audio-dir."
             )
-        if lost := len(self.paper.items) - len(self.items):
+        if lost := len(self.benchmark.items) - len(self.items):
             self._run.progress.say(f"Warning: questions that are left out for want of their audio: {lost:,}.")
 
     @cached_property
     def measurements(self) -> dict[str, Measurement]:
         """By name."""
-        source = self.paper.source
+        source = self.benchmark.source
         return (
             source.some("measure", Measurement, self.tracks)
             if source

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from mtqa.context.local_models import with_flamingo
 from mtqa.context.run import RunContext
 from mtqa.errors import InputError
-from mtqa.evaluation.audio_models import Listener
-from mtqa.evaluation.benchmark import Exam
-from mtqa.evaluation.clips import Query
+from mtqa.evaluation.audio_models import AudioResponder
+from mtqa.evaluation.benchmark import BenchmarkAudio
+from mtqa.evaluation.clips import AudioPrompt
 from mtqa.providers.flamingo import MusicFlamingo
 from mtqa.rules.captions import CAPTIONER
 from mtqa.schemas.predictions import Hearing, Said
@@ -22,51 +22,51 @@ Captions = dict[str, tuple[str, Hearing | None]]  # by the track's name; one tha
 @dataclass(frozen=True)
 class Captioner:
     maker: str
-    caption: Callable[[RunContext, Exam, str], Captions]  # under the name of a stage
-    listener: Listener | None = None
+    caption: Callable[[RunContext, BenchmarkAudio, str], Captions]  # under the name of a stage
+    responder: AudioResponder | None = None
 
 
-def by_listener(listener: Listener) -> Captioner:
-    def caption(context: RunContext, exam: Exam, stage: str) -> Captions:
-        clips = {name: listener.fitted(clip, 1) for name, clip in exam.clips.items()}
+def by_responder(responder: AudioResponder) -> Captioner:
+    def caption(context: RunContext, audio: BenchmarkAudio, stage: str) -> Captions:
+        clips = {name: responder.fitted(clip, 1) for name, clip in audio.clips.items()}
         try:
-            listener.ask(context, stage, [Query(name, {"": clip}) for name, clip in clips.items()])
+            responder.ask(context, stage, [AudioPrompt(name, {"": clip}) for name, clip in clips.items()])
         finally:
-            listener.unload()
+            responder.unload()
         made = context.run.stored.artifacts(stage, Said)
-        return {name: (said.text, listener.hearing(clips[name])) for name, said in made}
+        return {name: (said.text, responder.hearing(clips[name])) for name, said in made}
 
-    return Captioner(listener.maker, caption, listener)
+    return Captioner(responder.maker, caption, responder)
 
 
 def by_flamingo(settings: Flamingo) -> Captioner:
     model = MusicFlamingo(settings)
     model.files()  # a wrong folder shows at once
 
-    def caption(context: RunContext, exam: Exam, stage: str) -> Captions:
-        files = {clip.audio_id: (exam.tracks[name].path, clip.seconds) for name, clip in exam.clips.items()}
+    def caption(context: RunContext, audio: BenchmarkAudio, stage: str) -> Captions:
+        files = {clip.audio_id: (audio.tracks[name].path, clip.seconds) for name, clip in audio.clips.items()}
         with context.run.stage(stage, title(stage), len(files)) as running:
             with_flamingo(running, model, context.prompt("caption"), files, model.check)
-        return _by_name(exam, dict(context.run.stored.artifacts(stage, Caption)))
+        return _by_name(audio, dict(context.run.stored.artifacts(stage, Caption)))
 
     return Captioner(f"Music Flamingo ({settings.model})", caption)
 
 
-def _measured(_context: RunContext, exam: Exam, _stage: str) -> Captions:
-    made = {exam.tracks[name].track_id: CAPTIONER.call((found, None)) for name, found in exam.measurements.items()}
-    return _by_name(exam, {track_id: Caption.model_validate(caption) for track_id, caption in made.items()})
+def _measured(_context: RunContext, audio: BenchmarkAudio, _stage: str) -> Captions:
+    made = {audio.tracks[name].track_id: CAPTIONER.call((found, None)) for name, found in audio.measurements.items()}
+    return _by_name(audio, {track_id: Caption.model_validate(caption) for track_id, caption in made.items()})
 
 
-def _datasets_own(_context: RunContext, exam: Exam, _stage: str) -> Captions:
-    if not exam.paper.source:
+def _datasets_own(_context: RunContext, audio: BenchmarkAudio, _stage: str) -> Captions:
+    if not audio.benchmark.source:
         raise InputError("--model library takes the captions of this workspace's dataset, and a file has none.")
-    return _by_name(exam, exam.paper.source.some("caption", Caption, exam.tracks))
+    return _by_name(audio, audio.benchmark.source.some("caption", Caption, audio.tracks))
 
 
-def _by_name(exam: Exam, captions: dict[str, Caption]) -> Captions:
+def _by_name(audio: BenchmarkAudio, captions: dict[str, Caption]) -> Captions:
     return {
         name: (made.caption, Hearing(heard=made.heard_seconds or clip.seconds, length=clip.seconds))
-        for name, clip in exam.clips.items()
+        for name, clip in audio.clips.items()
         if (made := captions.get(clip.audio_id))
     }
 

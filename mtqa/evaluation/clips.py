@@ -61,7 +61,7 @@ class Clip:
 
 
 @dataclass(frozen=True)
-class Query:
+class AudioPrompt:
     subject: str
     clips: dict[str, Clip]  # by their labels, in order
     question: str = ""

@@ -20,17 +20,17 @@ ACCURACIES = [name for name, form in METRICS.items() if form.chance]
 
 
 @dataclass(frozen=True)
-class Sheet:
+class ScoredAnswers:
     entrant: Entrant
     answers: list[Marked]
 
 
 def leaderboard(
-    benchmark: str, sheets: Sequence[Sheet], matching: Matching, compared: Sequence[str] = ()
+    benchmark: str, all_scored: Sequence[ScoredAnswers], matching: Matching, compared: Sequence[str] = ()
 ) -> Leaderboard:
     """Each model is tested against the next on closed questions; or the two that are `compared`, on everything."""
-    by_name = {sheet.entrant.name: sheet for sheet in sheets}
-    scores = sorted((score(sheet, matching) for sheet in sheets), key=_rank)
+    by_name = {scored.entrant.name: scored for scored in all_scored}
+    scores = sorted((score(scored, matching) for scored in all_scored), key=_rank)
     rivals = [tuple(compared)] if compared else list(pairwise(found.name for found in scores))
     differences = [
         found
@@ -52,8 +52,8 @@ def _rank(found: Score) -> tuple[float, str]:
     return -(found.figures["closed"].value if "closed" in found.figures else -1), found.name
 
 
-def score(sheet: Sheet, matching: Matching) -> Score:
-    answers, figures = sheet.answers, _figures(sheet.answers, matching)
+def score(scored: ScoredAnswers, matching: Matching) -> Score:
+    answers, figures = scored.answers, _figures(scored.answers, matching)
     if bleu := grouped.pooled(((a.item.pair_id, a.bleu) for a in answers if a.bleu), overlap.bleu):
         figures["bleu"] = bleu
     attributes: dict[str, list[Marked]] = defaultdict(list)
@@ -65,7 +65,7 @@ def score(sheet: Sheet, matching: Matching) -> Score:
     tracks = {t: h for a in answers for t, h in zip(a.item.heard, a.hearings, strict=False)}
     found = Score(
         **dict(_official(answers, figures)),
-        **dict(sheet.entrant),
+        **dict(scored.entrant),
         matching=matching,
         pairs=len({answer.item.pair_id for answer in answers}),
         figures=figures,
@@ -130,18 +130,18 @@ def _error_kinds(answers: list[Marked]) -> dict[str, dict[str, int]]:
 
 
 def _controls(answers: list[Marked], matching: Matching) -> dict[str, Figure]:
-    deaf = [(a.item.pair_id, a, a.controls["no_audio"]) for a in answers if "no_audio" in a.controls]
+    silent = [(a.item.pair_id, a, a.controls["no_audio"]) for a in answers if "no_audio" in a.controls]
     turned = [(a.item.pair_id, a, a.controls["swapped"]) for a in answers if "swapped" in a.controls]
     figures = {
-        "no_audio": grouped.accuracy((i, control.is_right[matching]) for i, _, control in deaf),
-        "listening": grouped.mean(((i, a.is_right[matching] - c.is_right[matching]) for i, a, c in deaf), -1, 1),
+        "no_audio": grouped.accuracy((i, control.is_right[matching]) for i, _, control in silent),
+        "listening": grouped.mean(((i, a.is_right[matching] - c.is_right[matching]) for i, a, c in silent), -1, 1),
         "swapped": grouped.accuracy((i, control.is_right[matching]) for i, _, control in turned),
         "consistent": grouped.accuracy((i, bool(a.chosen and swapped(a.chosen) == c.chosen)) for i, a, c in turned),
     }
     return {name: figure for name, figure in figures.items() if figure}
 
 
-def _differences(one: Sheet, another: Sheet, matching: Matching) -> Iterator[Difference]:
+def _differences(one: ScoredAnswers, another: ScoredAnswers, matching: Matching) -> Iterator[Difference]:
     theirs = {_identity(answer): _values(answer, matching) for answer in another.answers}
     gaps: dict[str, list[tuple[str, float]]] = defaultdict(list)
     for answer in one.answers:

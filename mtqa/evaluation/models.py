@@ -11,11 +11,11 @@ from mtqa.engine.call_cache import Ask
 from mtqa.engine.requests import as_data
 from mtqa.errors import InputError
 from mtqa.evaluation import audio_models, captioners
-from mtqa.evaluation.audio_models import Listener
+from mtqa.evaluation.audio_models import AudioResponder
 from mtqa.evaluation.baselines import Baselines
-from mtqa.evaluation.benchmark import Exam
+from mtqa.evaluation.benchmark import BenchmarkAudio
 from mtqa.evaluation.captioners import Captioner, Captions
-from mtqa.evaluation.clips import Query
+from mtqa.evaluation.clips import AudioPrompt
 from mtqa.providers.chat import ChatModel
 from mtqa.schemas import models
 from mtqa.schemas.benchmark import Item
@@ -26,7 +26,7 @@ from mtqa.schemas.questions import SIDES
 COMPARATORS_TOKENS = 25  # of a reply, on average
 
 
-class Candidate(ABC):
+class TestedModel(ABC):
     path: str
     needs_audio = True
     servers: tuple[ChatModel, ...] = ()
@@ -36,7 +36,7 @@ class Candidate(ABC):
 
     @abstractmethod
     def answer(
-        self, context: RunContext, exam: Exam, stage: str, items: Sequence[Item], is_deaf: bool
+        self, context: RunContext, audio: BenchmarkAudio, stage: str, items: Sequence[Item], is_silent: bool
     ) -> list[Prediction]:
         """One for each item. In a dry run, one that is yet to be asked for has a stand-in of the usual length."""
 
@@ -62,51 +62,53 @@ def _labels(item: Item) -> Sequence[str]:
     return [f"{side} ({name})" for side, name in zip(SIDES, item.heard, strict=True)] if item.is_by_name else SIDES
 
 
-class Multi(Candidate):
+class MultiPath(TestedModel):
     path = "Multi"
 
-    def __init__(self, name: str, listener: Listener) -> None:
-        super().__init__(name, listener.maker)
-        self._listener, self.servers = listener, listener.servers
+    def __init__(self, name: str, responder: AudioResponder) -> None:
+        super().__init__(name, responder.maker)
+        self._responder, self.servers = responder, responder.servers
 
     def answer(
-        self, context: RunContext, exam: Exam, stage: str, items: Sequence[Item], is_deaf: bool
+        self, context: RunContext, audio: BenchmarkAudio, stage: str, items: Sequence[Item], is_silent: bool
     ) -> list[Prediction]:
-        if isinstance(self._listener, audio_models.Own) and exam.paper.source:
+        if isinstance(self._responder, audio_models.ClassResponder) and audio.benchmark.source:
             items = [item.as_official() for item in items]  # it has nothing else that says which clip is which
         queries = []
         for item in items:
             labels = _labels(item)
-            clips = (c.silenced() if is_deaf else self._listener.fitted(c, len(labels)) for c in exam.clips_of(item))
+            clips = (
+                c.silenced() if is_silent else self._responder.fitted(c, len(labels)) for c in audio.clips_of(item)
+            )
             labelled = dict(zip(labels, clips, strict=True))
-            queries.append(Query(item.item_id, labelled, item.question, item.type, is_marked=bool(item.clips)))
-        self._listener.ask(context, stage, queries)
+            queries.append(AudioPrompt(item.item_id, labelled, item.question, item.type, is_marked=bool(item.clips)))
+        self._responder.ask(context, stage, queries)
         return [
             Prediction(
                 item=item,
                 text=text,
-                hearings=[] if is_deaf else list(map(self._listener.hearing, query.clips.values())),
+                hearings=[] if is_silent else list(map(self._responder.hearing, query.clips.values())),
             )
             for item, query, text in zip(items, queries, _texts(context, stage, items), strict=True)
         ]
 
     def unload(self) -> None:
-        self._listener.unload()
+        self._responder.unload()
 
 
-class Cap(Candidate):
+class CapPath(TestedModel):
     path = "Cap"
 
     def __init__(self, name: str, captioner: Captioner, comparator: ChatModel) -> None:
         super().__init__(name, f"{captioner.maker}, and then {comparator.maker}")
         self._captioner, self._comparator = captioner, comparator
         self._captions: Captions | None = None
-        self.servers = (*(captioner.listener.servers if captioner.listener else ()), comparator)
+        self.servers = (*(captioner.responder.servers if captioner.responder else ()), comparator)
 
     def answer(
-        self, context: RunContext, exam: Exam, stage: str, items: Sequence[Item], is_deaf: bool
+        self, context: RunContext, audio: BenchmarkAudio, stage: str, items: Sequence[Item], is_silent: bool
     ) -> list[Prediction]:
-        captions: Captions = dict.fromkeys(exam.clips, ("", None)) if is_deaf else self._captioned(context, exam)
+        captions: Captions = dict.fromkeys(audio.clips, ("", None)) if is_silent else self._captioned(context, audio)
         ready = [item for item in items if item.track_a in captions and item.track_b in captions]
 
         def asks() -> Iterator[Ask]:
@@ -130,13 +132,13 @@ class Cap(Candidate):
             for item, text in zip(items, _texts(context, stage, items), strict=True)
         ]
 
-    def _captioned(self, context: RunContext, exam: Exam) -> Captions:
+    def _captioned(self, context: RunContext, audio: BenchmarkAudio) -> Captions:
         if self._captions is None:
-            made = self._captioner.caption(context, exam, stage := f"describe {self.name}")
+            made = self._captioner.caption(context, audio, stage := f"describe {self.name}")
             deferred = context.run.backlogs[stage].subjects
             coming = {
                 n: (f"{stage} {n}".ljust(CAPTION_CHARACTERS), None)
-                for n, c in exam.clips.items()
+                for n, c in audio.clips.items()
                 if {n, c.audio_id} & deferred
             }
             self._captions = {**made, **coming}
@@ -148,7 +150,7 @@ def _hearings(captions: Captions, item: Item) -> list[Hearing]:
     return found if len(found) == 2 else []
 
 
-class Baseline(Candidate):
+class Baseline(TestedModel):
     path = "baseline"
 
     def __init__(self, name: str, rule: str, seed: int) -> None:
@@ -156,26 +158,33 @@ class Baseline(Candidate):
         self._rule, self._seed, self.needs_audio = rule, seed, rule == "measured"
 
     def answer(
-        self, context: RunContext, exam: Exam, stage: str, items: Sequence[Item], is_deaf: bool
+        self, context: RunContext, audio: BenchmarkAudio, stage: str, items: Sequence[Item], is_silent: bool
     ) -> list[Prediction]:
-        rules, found, guesses = Baselines(exam.items, self._seed), [], 0
-        measured = exam.measurements if self.needs_audio and not is_deaf else {}
+        rules, found, guesses = Baselines(audio.items, self._seed), [], 0
+        measured = audio.measurements if self.needs_audio and not is_silent else {}
         for item in items:
             text = rules.majority(item) if self._rule == "majority" else None
             if measured:
                 text = rules.measured(item, (measured.get(item.track_a), measured.get(item.track_b)))
                 guesses += text is None
-            clips = exam.clips_of(item) if measured else ()
+            clips = audio.clips_of(item) if measured else ()
             hearings = [Hearing(heard=clip.seconds, length=clip.seconds) for clip in clips]
             found.append(Prediction(item=item, text=item.as_its_gold(text or rules.random(item)), hearings=hearings))
         if measured and not self.notes and guesses:
             self.notes.append(f"It guessed at {guesses:,} of {len(items):,} questions, which no measurement settles.")
-        elif measured and not self.notes and exam.paper.source and exam.paper.source.profile.compare.maker == "rules":
+        elif (
+            measured
+            and not self.notes
+            and audio.benchmark.source
+            and audio.benchmark.source.profile.compare.maker == "rules"
+        ):
             self.notes.append("These questions were written from the same measurements, so it is their ceiling.")
         return found
 
 
-def candidate(spec: str, comparator: ChatModel | None, seed: int, most_seconds: float | None, method: str) -> Candidate:
+def tested_model(
+    spec: str, comparator: ChatModel | None, seed: int, most_seconds: float | None, method: str
+) -> TestedModel:
     """With a `comparator`, what can caption takes the Cap path. Otherwise a class answers by its `method`."""
     settings = models.tested_model(spec)
     name = Path(spec).stem if spec.lower().endswith(".toml") else models.short_name(settings)
@@ -184,7 +193,7 @@ def candidate(spec: str, comparator: ChatModel | None, seed: int, most_seconds: 
     if most_seconds and isinstance(settings, Flamingo):
         settings = settings.model_copy(update={"max_seconds": min(most_seconds, settings.max_seconds or most_seconds)})
     name += f", {most_seconds:g} s" if most_seconds and not isinstance(settings, models.Rule) else ""
-    on_cap = partial(Cap, f"{name} + {comparator.settings.model if comparator else ''}")
+    on_cap = partial(CapPath, f"{name} + {comparator.settings.model if comparator else ''}")
     if isinstance(settings, models.Rule | Flamingo):
         if comparator and isinstance(settings, Flamingo):
             return on_cap(captioners.by_flamingo(settings), comparator)
@@ -193,11 +202,13 @@ def candidate(spec: str, comparator: ChatModel | None, seed: int, most_seconds: 
         if settings.maker not in models.BASELINES:
             raise InputError(f"{spec} only gives captions. Add --comparator MODEL, a text LLM that answers from them.")
         return Baseline(name, settings.maker, seed)
-    listener: Listener
+    responder: AudioResponder
     if isinstance(settings, models.OwnClass):
-        listener = audio_models.Own(settings, "caption" if comparator else method)
+        responder = audio_models.ClassResponder(settings, "caption" if comparator else method)
     else:
-        listener = (
-            audio_models.Qwen(settings) if isinstance(settings, models.Qwen2Audio) else audio_models.Served(settings)
+        responder = (
+            audio_models.LocalResponder(settings)
+            if isinstance(settings, models.Qwen2Audio)
+            else audio_models.ServedResponder(settings)
         )
-    return on_cap(captioners.by_listener(listener), comparator) if comparator else Multi(name, listener)
+    return on_cap(captioners.by_responder(responder), comparator) if comparator else MultiPath(name, responder)

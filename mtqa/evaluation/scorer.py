@@ -26,7 +26,7 @@ NO_ANSWER = Grade(
 )
 
 
-class Marker:
+class Scorer:
     def __init__(self, options: ScoreOptions) -> None:
         judges = {model.maker: model for model in map(ChatModel, map(text_model, options.judge))}
         names = [model.settings.model for model in judges.values()]
@@ -40,7 +40,7 @@ class Marker:
         if self._bertscore:
             self._bertscore.load()
 
-    def mark(
+    def score(
         self, predictions: Sequence[Prediction], context: RunContext | None = None, whose: str = ""
     ) -> list[Marked]:
         """Judges need a `context`."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mtqa.evaluation.leaderboard import Sheet, leaderboard
+from mtqa.evaluation.leaderboard import ScoredAnswers, leaderboard
 from mtqa.schemas.predictions import Matching
 from mtqa.schemas.scores import Leaderboard
 from mtqa.store import evaluations, items, reviews, runs
@@ -18,11 +18,13 @@ def standings(
         evaluations.entries(connection, key).items(), key=lambda item: not item[0].startswith(evaluations.DATASET)
     )
     for own_key, entries in found:
-        sheets = [Sheet(*entry) for entry in entries]
+        all_scored = [ScoredAnswers(*entry) for entry in entries]
         if (kept := _kept(connection, own_key)) is not None:
-            sheets = [Sheet(s.entrant, [a for a in s.answers if a.item.item_id in kept]) for s in sheets]
-        if sheets := [sheet for sheet in sheets if sheet.answers]:
-            boards.append(leaderboard(sheets[0].entrant.benchmark, sheets, matching, compared))
+            all_scored = [
+                ScoredAnswers(s.entrant, [a for a in s.answers if a.item.item_id in kept]) for s in all_scored
+            ]
+        if all_scored := [scored for scored in all_scored if scored.answers]:
+            boards.append(leaderboard(all_scored[0].entrant.benchmark, all_scored, matching, compared))
     return boards
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from mtqa.audit.select_run import dataset_run
 from mtqa.engine.keys import short_id
 from mtqa.errors import InputError
-from mtqa.evaluation import benchmark
-from mtqa.evaluation.models import Baseline, Candidate, candidate
-from mtqa.evaluation.run import Sitting
-from mtqa.evaluation.scorer import Marker
+from mtqa.evaluation import benchmark as benchmarks
+from mtqa.evaluation.models import Baseline, TestedModel, tested_model
+from mtqa.evaluation.run import Evaluation
+from mtqa.evaluation.scorer import Scorer
 from mtqa.evaluation.standings import standings
 from mtqa.export.sources import require_unchanged
 from mtqa.formats.predictions_file import write_predictions
@@ -28,39 +28,43 @@ from mtqa.store.workspace import Workspace
 
 @reentrant
 @contextmanager
-def open_evaluation(options: EvaluateOptions) -> Iterator[Sitting]:
+def open_evaluation(options: EvaluateOptions) -> Iterator[Evaluation]:
     workspace, file = Workspace.at(options.workspace), options.file and absolute(options.file)
     if file and options.split:
         raise InputError("--split is for the workspace's dataset. Each split of an export has a file of its own.")
     if options.audio_dir and not file:
         raise InputError("--audio-dir is for a benchmark's file. A workspace knows where its audio is.")
-    paper, folders = (
-        (benchmark.of_a_file(file, options), benchmark.audio_folders(file, options)) if file else (None, [])
+    benchmark, folders = (
+        (benchmarks.of_a_file(file, options), benchmarks.audio_folders(file, options)) if file else (None, [])
     )
-    is_on_relations = paper.is_on_relations if paper else options.recipe == "relations"
-    candidates = _candidates(options, bool(folders or not file), is_on_relations)
-    if file and paper and any(one.needs_audio for one in candidates):
-        paper = benchmark.with_audio(paper, file, folders)
-    if not paper:
+    is_on_relations = benchmark.is_on_relations if benchmark else options.recipe == "relations"
+    models = _tested_models(options, bool(folders or not file), is_on_relations)
+    if file and benchmark and any(one.needs_audio for one in models):
+        benchmark = benchmarks.with_audio(benchmark, file, folders)
+    if not benchmark:
         require_store(workspace)
-    marker = Marker(options)
+    scorer = Scorer(options)
     with open_workspace(workspace, "evaluate") as opened:
-        if not paper and is_on_relations:
-            paper = benchmark.of_the_relations(dataset_run(opened.connection, "relations"), workspace, options)
-        paper = paper or benchmark.of_the_dataset(dataset_run(opened.connection), options)
-        if paper.source and not all(isinstance(one, Baseline) for one in candidates):
-            heard = {name for item in paper.items for name in (item.track_a, item.track_b)}
-            require_unchanged(opened.connection, paper.source.some("scan", Track, heard).values(), "no model was asked")
+        if not benchmark and is_on_relations:
+            benchmark = benchmarks.of_the_relations(dataset_run(opened.connection, "relations"), workspace, options)
+        benchmark = benchmark or benchmarks.of_the_dataset(dataset_run(opened.connection), options)
+        if benchmark.source and not all(isinstance(one, Baseline) for one in models):
+            heard = {name for item in benchmark.items for name in (item.track_a, item.track_b)}
+            require_unchanged(
+                opened.connection, benchmark.source.some("scan", Track, heard).values(), "no model was asked"
+            )
         context = opened.start_command(options)
-        pairs = f"{len({item.pair_id for item in paper.items}):,} {'anchors' if is_on_relations else 'pairs'}"
-        context.run.progress.say(f"Evaluating on {paper.title}: {len(paper.items):,} questions on {pairs}")
-        for one in candidates:
+        pairs = f"{len({item.pair_id for item in benchmark.items}):,} {'anchors' if is_on_relations else 'pairs'}"
+        context.run.progress.say(f"Evaluating on {benchmark.title}: {len(benchmark.items):,} questions on {pairs}")
+        for one in models:
             context.run.progress.say(f"{one.name} ({one.path}): {one.maker}")
-        context.admit([*(server for one in candidates for server in one.servers), *marker.judges.values()])
-        yield Sitting(options, context, benchmark.Exam(paper, context.run, options.max_seconds), candidates, marker)
+        context.admit([*(server for one in models for server in one.servers), *scorer.judges.values()])
+        yield Evaluation(
+            options, context, benchmarks.BenchmarkAudio(benchmark, context.run, options.max_seconds), models, scorer
+        )
 
 
-def _candidates(options: EvaluateOptions, has_audio: bool, is_on_relations: bool) -> list[Candidate]:
+def _tested_models(options: EvaluateOptions, has_audio: bool, is_on_relations: bool) -> list[TestedModel]:
     if is_on_relations and (options.comparator or options.split or "measured" in options.model):
         raise InputError("--comparator, --split and --model measured are for comparative questions, and not relations.")
     if options.comparator and not options.model:
@@ -68,7 +72,7 @@ def _candidates(options: EvaluateOptions, has_audio: bool, is_on_relations: bool
     comparator = ChatModel(text_model(options.comparator)) if options.comparator else None
     specs = options.model or [name for name in BASELINES if name != "measured" or (has_audio and not is_on_relations)]
     method = "predict_clips" if is_on_relations else "predict_multi"
-    found = [candidate(spec, comparator, options.seed, options.max_seconds, method) for spec in dict.fromkeys(specs)]
+    found = [tested_model(spec, comparator, options.seed, options.max_seconds, method) for spec in dict.fromkeys(specs)]
     if options.name:
         if len(found) > 1:
             raise InputError("--name is for one model. A model's TOML file also gives it a name: the file's.")
@@ -78,17 +82,17 @@ def _candidates(options: EvaluateOptions, has_audio: bool, is_on_relations: bool
     return found
 
 
-def finish(sitting: Sitting) -> Standings:
-    spent, paper, options = sitting.context.finish(), sitting.exam.paper, sitting.options
+def finish(evaluation: Evaluation) -> Standings:
+    spent, benchmark, options = evaluation.context.finish(), evaluation.audio.benchmark, evaluation.options
     files: list[Path] = []
-    for name, versions in () if options.dry_run else sitting.predictions.items():
+    for name, versions in () if options.dry_run else evaluation.predictions.items():
         for control, predictions in versions.items():
             stem = _file_name(name) + (f".{control}" if control else "")
-            files.append(Workspace.at(options.workspace).predictions / _file_name(paper.title) / f"{stem}.json")
+            files.append(Workspace.at(options.workspace).predictions / _file_name(benchmark.title) / f"{stem}.json")
             write_predictions(files[-1], predictions)
-    boards = [] if options.dry_run else standings(sitting.run.connection, options.matching, key=paper.key)
-    sitting.summary = Standings(**dict(spent), leaderboards=boards, files=files)
-    return sitting.summary
+    boards = [] if options.dry_run else standings(evaluation.run.connection, options.matching, key=benchmark.key)
+    evaluation.summary = Standings(**dict(spent), leaderboards=boards, files=files)
+    return evaluation.summary
 
 
 def _file_name(name: str) -> str:
