@@ -9,7 +9,7 @@ from typing import Any
 from mtqa.audio.decode import RATE, as_wav, load
 from mtqa.context.build import Build
 from mtqa.context.local_models import with_flamingo
-from mtqa.engine.call_cache import Ask
+from mtqa.engine.call_cache import Request
 from mtqa.engine.compute import Job, compute
 from mtqa.engine.run import Stage
 from mtqa.providers.chat_bodies import audio_part
@@ -42,8 +42,9 @@ def caption_tracks(build: Build, tracks: Iterable[Track], total: int, measured_i
             check = partial(build.models.check_from, "caption")
             with_flamingo(stage, build.models.flamingo, build.models.prompts["caption"], clips, check)
         elif todo and isinstance(settings := build.profile.caption, AudioChat):
-            build.consult(
-                stage, lambda: (_ask_server(t, measurements[t.track_id].duration, settings.max_seconds) for t in todo)
+            build.ask_stage_model(
+                stage,
+                lambda: (_served_request(t, measurements[t.track_id].duration, settings.max_seconds) for t in todo),
             )
         else:
             facts = ((track.track_id, measurements[track.track_id], track.genre) for track in todo)
@@ -56,10 +57,10 @@ def caption_tracks(build: Build, tracks: Iterable[Track], total: int, measured_i
     _warn(stage, (caption for _, caption in build.run.stored.artifacts("caption", Caption)))
 
 
-def _ask_server(track: Track, duration: float, max_seconds: float) -> Ask:
+def _served_request(track: Track, duration: float, max_seconds: float) -> Request:
     # The limit is in the key only where it bites, so raising it repays only the tracks that were cut.
     seconds = max_seconds if duration > max_seconds else None
-    return Ask(
+    return Request(
         track.track_id,
         {"audio": track.track_id, "seconds": seconds},
         lambda response: Caption(caption=caption_text(reply_text(response)), heard_seconds=seconds),

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 
 from mtqa.context.build import Build
-from mtqa.engine.call_cache import Ask
+from mtqa.engine.call_cache import Request
 from mtqa.engine.compute import Job, compute
-from mtqa.engine.requests import ask_about, encoded
+from mtqa.engine.requests import encoded, json_request
 from mtqa.questions.brief import Brief
-from mtqa.questions.writing import _spelt_out, read
+from mtqa.questions.writing import read, spelt_out
 from mtqa.rules.writer import WRITER
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.questions import Pair, TrackQA
@@ -22,7 +22,7 @@ def compare(build: Build) -> None:
     pairs = [p for p in build.pairs.values() if p.track_a in ready and p.track_b in ready]
     with build.run.stage("compare", "3 Comparative QA", len(pairs)) as stage:
         if stage.name in build.models.chat:
-            build.consult(stage, partial(_asks, build, pairs))
+            build.ask_stage_model(stage, partial(_requests, build, pairs))
         else:
             measured = build.made("measure", Measurement)
             sides = ((Brief(p.pair_id), measured[p.track_a].whole(), measured[p.track_b].whole()) for p in pairs)
@@ -30,7 +30,7 @@ def compare(build: Build) -> None:
             compute(stage, WRITER, jobs)
 
 
-def _asks(build: Build, pairs: list[Pair]) -> Iterator[Ask]:
+def _requests(build: Build, pairs: list[Pair]) -> Iterator[Request]:
     tracks = {
         track_id: encoded({**caption.as_data(), "notes": [f"{i.question} {i.answer}" for i in qa.items]})
         for track_id, caption, qa in build.run.stored.beside(("caption", Caption), ("track_qa", TrackQA))
@@ -38,5 +38,5 @@ def _asks(build: Build, pairs: list[Pair]) -> Iterator[Ask]:
     }
     for pair in pairs:
         brief = Brief(pair.pair_id)
-        data = {"track_a": tracks[pair.track_a], "track_b": tracks[pair.track_b], "brief": _spelt_out(brief)}
-        yield ask_about(pair.pair_id, data, partial(read, brief))
+        data = {"track_a": tracks[pair.track_a], "track_b": tracks[pair.track_b], "brief": spelt_out(brief)}
+        yield json_request(pair.pair_id, data, partial(read, brief))

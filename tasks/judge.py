@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from mtqa.context.build import Build
-from mtqa.engine.call_cache import Ask
+from mtqa.engine.call_cache import Request
 from mtqa.engine.compute import Job, compute
 from mtqa.engine.requests import encoded
-from mtqa.questions.judging import ask_judge
+from mtqa.questions.judging import judge_request
 from mtqa.rules.judge import JUDGE, Case
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.questions import Comparison, Pair, Question
@@ -33,7 +33,7 @@ def judge_pairs(build: Build, title: str, pair_ids: set[str]) -> None:
 def _judge(build: Build, name: str, title: str, pair_ids: set[str]) -> None:
     with build.run.stage(name, title, len(pair_ids)) as stage:
         if name in build.models.chat:
-            build.consult(stage, partial(_asks, build), only=pair_ids)
+            build.ask_stage_model(stage, partial(_requests, build), only=pair_ids)
         else:
             compute(stage, JUDGE, (job for job in _jobs(build) if job.subject in pair_ids))
 
@@ -43,11 +43,11 @@ def _written(build: Build) -> Iterator[tuple[Pair, list[Question]]]:
     return ((pairs[i], c.questions) for i, c in build.run.stored.artifacts("compare", Comparison) if c.questions)
 
 
-def _asks(build: Build) -> Iterator[Ask]:
+def _requests(build: Build) -> Iterator[Request]:
     # Captions only. What stage 2 added, or took from a tag, must not vouch for the questions that were written from it.
     captions = {i: encoded(caption.as_data()) for i, caption in build.run.stored.artifacts("caption", Caption)}
     for pair, questions in _written(build):
-        yield ask_judge(pair.pair_id, captions[pair.track_a], captions[pair.track_b], questions)
+        yield judge_request(pair.pair_id, captions[pair.track_a], captions[pair.track_b], questions)
 
 
 def _jobs(build: Build) -> Iterator[Job[Case]]:

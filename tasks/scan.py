@@ -9,7 +9,7 @@ from typing import Any
 
 from mtqa.audio.decode import IDENTIFIER, identify
 from mtqa.context.build import Build
-from mtqa.engine.compute import Function, examine
+from mtqa.engine.compute import Function, compute_per_file
 from mtqa.engine.run import Stage
 from mtqa.errors import InputError, ItemError
 from mtqa.schemas import licences
@@ -35,7 +35,7 @@ def scan(build: Build) -> None:
     run = build.run
     files = list(dict.fromkeys(entry.path for entry in build.entries))
     with run.progress.stage("scan", "Read files", len(files)) as advance:
-        identities = examine(run, IDENTIFY, Identity, files, advance)
+        identities = compute_per_file(run, IDENTIFY, Identity, files, advance)
 
     skipped = {(item.subject, item.message) for item in build.skipped}
     copies: Copies = defaultdict(list)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from mtqa.context.build import Build
-from mtqa.engine.call_cache import Ask
+from mtqa.engine.call_cache import Request
 from mtqa.engine.compute import Job, compute
-from mtqa.engine.requests import ask_about
+from mtqa.engine.requests import json_request
 from mtqa.engine.structured import parse
 from mtqa.rules.captions import TRACK_WRITER
 from mtqa.schemas.measurements import Measurement
@@ -21,7 +21,7 @@ def track_qa(build: Build) -> None:
     ready = build.run.stored.makers("caption")
     with build.run.stage("track_qa", "2 Single-track QA", len(ready)) as stage:
         if stage.name in build.models.chat:
-            build.consult(stage, partial(_asks, build))
+            build.ask_stage_model(stage, partial(_requests, build))
         elif build.questions:
             for track_id in ready:
                 stage.succeed(track_id, build.questions.by_track[track_id], "library")
@@ -30,10 +30,10 @@ def track_qa(build: Build) -> None:
             compute(stage, TRACK_WRITER, (Job(i, measurement, measurement.model_dump()) for i, measurement in measured))
 
 
-def _asks(build: Build) -> Iterator[Ask]:
+def _requests(build: Build) -> Iterator[Request]:
     for track_id, caption in build.run.stored.artifacts("caption", Caption):
         # Of the tags, only the genre: a model that never sees a title or an artist cannot leak one.
-        yield ask_about(track_id, {**caption.as_data(), "genre_tag": build.tracks[track_id].genre}, read)
+        yield json_request(track_id, {**caption.as_data(), "genre_tag": build.tracks[track_id].genre}, read)
 
 
 def read(text: str) -> TrackQA:

@@ -7,8 +7,8 @@ import pytest
 from aiohttp import web
 
 import mtqa
-from mtqa.engine.batch_jobs import Consignments
-from mtqa.engine.call_cache import Ledger
+from mtqa.engine.batch_jobs import BatchJobs
+from mtqa.engine.call_cache import CallCache
 from mtqa.errors import BudgetError, InputError, StoppedError
 from tests.conftest import bill
 from tests.music import folder_hashes
@@ -32,14 +32,14 @@ def first_of(server, stage, ending):
 
 def leave_a_batch(workspace, lab, monkeypatch, **options):
     """Interrupt a build as soon as it has submitted its first batch."""
-    submit = Consignments.submit
+    submit = BatchJobs.submit
 
     def interrupted(*arguments):
         submit(*arguments)
         raise StoppedError("interrupted")
 
     with monkeypatch.context() as patch:
-        patch.setattr(Consignments, "submit", interrupted)
+        patch.setattr(BatchJobs, "submit", interrupted)
         with pytest.raises(StoppedError, match="interrupted"):
             lab.build(workspace, batch=True, **options)
 
@@ -167,13 +167,13 @@ def test_a_submission_without_an_answer_is_repeated_only_if_it_was_not_taken(
 
 def test_a_live_build_waits_for_an_open_batch_and_stores_it_once(workspace, server, lab, monkeypatch):
     leave_a_batch(workspace, lab, monkeypatch)
-    take_reply, taken = Ledger.take_reply, []
+    take_reply, taken = CallCache.take_reply, []
 
     def fail_halfway(*arguments):
         taken.append(take_reply(*arguments) if len(taken) < 10 else 1 / 0)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Ledger, "take_reply", fail_halfway)
+        patch.setattr(CallCache, "take_reply", fail_halfway)
         with pytest.raises(ZeroDivisionError):
             workspace.build(batch=False)
 

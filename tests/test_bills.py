@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import mtqa
-from mtqa.engine.call_cache import Ask
+from mtqa.engine.call_cache import Request
 from mtqa.errors import BudgetError
 from mtqa.providers.chat import ChatModel
 from mtqa.replies.completions import reply_text
@@ -83,7 +83,9 @@ def spend(chance, most_input, most_output):
 def ask(root, budget, concurrency, items=40):
     """One stage through the engine and the SDK, as any command runs it."""
     model = ChatModel(TextModel(model="gpt-5.1", price=PRICE, max_completion_tokens=CAP))
-    asks = [Ask(str(n), f"{n} {'x' * 3000}", lambda response: Said(text=reply_text(response))) for n in range(items)]
+    asks = [
+        Request(str(n), f"{n} {'x' * 3000}", lambda response: Said(text=reply_text(response))) for n in range(items)
+    ]
     with suppress(BudgetError), open_workspace(Workspace(root), "check") as opened:
         caller = opened.caller(RunOptions(budget=budget, concurrency=concurrency, quiet=True))
         caller.ask("answer", model, model.template("Answer."), lambda: asks, items, 5)

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from mtqa.engine.rate_limit import Pace
+from mtqa.engine.rate_limit import RateLimit
 from mtqa.errors import StoppedError
 from mtqa.providers.chat_limits import quotas, retry_after
 from mtqa.schemas.calls import Quota
@@ -21,10 +21,10 @@ ROUND_TRIP, TOKENS, OUR_TOKENS = 0.1, 2_500, 10_700  # we count the reply's cap,
 
 def simulate(limit, latency, minutes=20):
     """Endless work for 64 workers. Returns the calls that the server took, and those that it turned away."""
-    pace, chance, ends, now, taken, refused, serving = Pace(64), random.Random(0), [], 0.0, 0, 0, 0
+    rate_limit, chance, ends, now, taken, refused, serving = RateLimit(64), random.Random(0), [], 0.0, 0, 0, 0
     while now < 60 * minutes:
-        if (wait := pace.wait(OUR_TOKENS, now)) < 1e-9:
-            turn, (is_refused, headers) = pace.start(OUR_TOKENS, now), limit.ask(now, TOKENS, serving)
+        if (wait := rate_limit.wait(OUR_TOKENS, now)) < 1e-9:
+            turn, (is_refused, headers) = rate_limit.start(OUR_TOKENS, now), limit.ask(now, TOKENS, serving)
             taken, refused, serving = taken + (not is_refused), refused + is_refused, serving + (not is_refused)
             seconds = ROUND_TRIP + (0 if is_refused else latency * chance.uniform(0.5, 1.5))
             heapq.heappush(ends, (now + seconds, turn.number, turn, is_refused, headers))
@@ -33,8 +33,8 @@ def simulate(limit, latency, minutes=20):
         else:
             now, _, turn, is_refused, headers = heapq.heappop(ends)
             serving -= not is_refused
-            pace.refused(turn, retry_after(headers), now) if is_refused else pace.replied(turn)
-            pace.end(turn, quotas(headers), now)
+            rate_limit.refused(turn, retry_after(headers), now) if is_refused else rate_limit.replied(turn)
+            rate_limit.end(turn, quotas(headers), now)
     return taken, refused
 
 

@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator
 
 from mtqa.context.run import RunContext
-from mtqa.engine.call_cache import Ask
+from mtqa.engine.call_cache import Request
 from mtqa.engine.keys import text_digest
-from mtqa.engine.requests import ask_about
+from mtqa.engine.requests import json_request
 from mtqa.engine.structured import parse, strict_schema
 from mtqa.metrics.blind import solver
 from mtqa.providers.chat import ChatModel
@@ -34,16 +34,16 @@ def ask_blind(context: RunContext, model: ChatModel, items: Sequence[Item], size
         if item.pair_id in pairs and item.type in CHOICES and (gold := read_answer(item, item.answer))
     }
 
-    def asks() -> Iterator[Ask]:
+    def requests() -> Iterator[Request]:
         for item in golds:
             data: dict[str, object] = {"question": item.question, "choices": CHOICES[item.type]}
             if item.sided(item.question) != item.question:
                 data["names"] = {"Track A": item.track_a, "Track B": item.track_b}
             # Or all questions with the same words would share one guess, and count as many.
-            yield ask_about(item.item_id, data | {"id": text_digest(item.item_id)[:8]}, partial(_read, item))
+            yield json_request(item.item_id, data | {"id": text_digest(item.item_id)[:8]}, partial(_read, item))
 
     name, template = f"blind {model.maker}", model.template(context.prompt("blind"), strict_schema(Guess))
-    context.ask(name, model, template, asks, len(golds), REPLY_TOKENS)
+    context.ask(name, model, template, requests, len(golds), REPLY_TOKENS)
     guesses = dict(context.run.stored.artifacts(name, Guess))
     solvers = (
         solver(

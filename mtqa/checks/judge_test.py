@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from mtqa.checks.planted_errors import Probe, probes
 from mtqa.context.estimate import OUTPUT_TOKENS
 from mtqa.context.run import RunContext
-from mtqa.engine.call_cache import Ask
+from mtqa.engine.call_cache import Request
 from mtqa.engine.keys import digest, text_digest
 from mtqa.engine.requests import encoded
 from mtqa.errors import InputError
 from mtqa.metrics.agreement import share_among, share_of
 from mtqa.providers.chat import ChatModel
-from mtqa.questions.judging import ask_judge
+from mtqa.questions.judging import judge_request
 from mtqa.rules.judge import JUDGE, Case
 from mtqa.schemas.calls import Template
 from mtqa.schemas.checks import PairCheck
@@ -73,7 +73,7 @@ class JudgeTester:
         for stage in self._run.profile.judges:
             if context and stage in models:
                 context.ask(
-                    name := f"planted {stage}", *models[stage], self._asks, len(self.probes), OUTPUT_TOKENS["judge"]
+                    name := f"planted {stage}", *models[stage], self._requests, len(self.probes), OUTPUT_TOKENS["judge"]
                 )
                 made = dict(context.run.stored.artifacts(name, Judgement))
             else:
@@ -94,10 +94,10 @@ class JudgeTester:
         pair = self._pairs[probe.pair_id]
         return (pair.track_a, pair.track_b) if probe.kind else (pair.track_b, pair.track_a)
 
-    def _asks(self) -> Iterator[Ask]:
+    def _requests(self) -> Iterator[Request]:
         for probe in self.probes:
             one, another = (encoded(self._captions[track_id].as_data()) for track_id in self._sides(probe))
-            yield ask_judge(probe.subject, one, another, probe.questions)
+            yield judge_request(probe.subject, one, another, probe.questions)
 
     def _case(self, probe: Probe) -> Case:
         one, another = map(self._measured.__getitem__, self._sides(probe))

@@ -10,7 +10,7 @@ from mtqa.audit.select_run import dataset_run
 from mtqa.audit.summary import summarise
 from mtqa.checks.policy import decisions
 from mtqa.checks.run import Checks, record_checks
-from mtqa.engine.budget import Meter
+from mtqa.engine.budget import Budget
 from mtqa.engine.progress import Progress
 from mtqa.engine.run import Run
 from mtqa.errors import InputError
@@ -54,7 +54,7 @@ def refilter(workspace: Workspace, policy: str | None, scores: dict[str, int], r
 
 def _decide(stored: StoredRun, pairs: dict[str, Pair]) -> None:
     with closing(Writer(stored.connection)) as writer:
-        run = Run(stored, writer, Progress(quiet=True, publish=lambda *_: None), Meter(None, []), None, False)
+        run = Run(stored, writer, Progress(quiet=True, publish=lambda *_: None), Budget(None, []), None, False)
         record_checks(run)
         stage = run.silent_stage("filter", len(pairs))
         for pair_id, decision in decisions(stored, pairs):

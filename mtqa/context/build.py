@@ -9,9 +9,9 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from mtqa.context.models import Models
-from mtqa.engine.call_cache import Ledger
-from mtqa.engine.dispatch import consult
-from mtqa.engine.requests import Asks, Inquiry
+from mtqa.engine.call_cache import CallCache
+from mtqa.engine.dispatch import dispatch
+from mtqa.engine.requests import Requests, StageRequests
 from mtqa.engine.run import Run, Stage
 from mtqa.libraries.track_questions import TrackQuestions
 from mtqa.pairing.given_pairs import PairList
@@ -68,10 +68,12 @@ class Build:
         """Not captions: a batch's file would hold a dozen tracks."""
         return self.settings.batch and role(stage) in TEXT_STAGES
 
-    def consult(self, stage: Stage, asks: Asks, only: Container[str] | None = None) -> None:
+    def ask_stage_model(self, stage: Stage, requests: Requests, only: Container[str] | None = None) -> None:
         """Put a stage's items to its chat model, or `only` some."""
         model = self.models.chat[stage.name]
         template, price = self.models.template(stage.name), self.profile.price(model.settings.model)
-        ledger = Ledger(stage, template, model.maker, price, model.most_output_tokens)
-        inquiry = Inquiry(ledger, model, self.models.prompts["repair"], lambda: self.models.check_from(stage.name))
-        consult(inquiry, asks, self.is_batched(stage.name), only)
+        call_cache = CallCache(stage, template, model.maker, price, model.most_output_tokens)
+        stage_requests = StageRequests(
+            call_cache, model, self.models.prompts["repair"], lambda: self.models.check_from(stage.name)
+        )
+        dispatch(stage_requests, requests, self.is_batched(stage.name), only)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mtqa.audio.decode import IDENTIFIER, identify
 from mtqa.audio.measure import MEASURER, measure_file
-from mtqa.engine.compute import Function, Job, compute, examine
+from mtqa.engine.compute import Function, Job, compute, compute_per_file
 from mtqa.engine.run import Run
 from mtqa.errors import InputError, ItemError
 from mtqa.libraries.finder import Finder
@@ -34,7 +34,7 @@ def find_audio(file: Path, items: Iterable[Item], folders: list[Path]) -> tuple[
 def identified(run: Run, files: dict[str, Path], skipped: list[Skipped]) -> dict[str, Track]:
     """By name. What is missing or unreadable is a problem of the run."""
     with run.progress.stage("scan", TITLES["scan"], len(files)) as advance:
-        identities = examine(run, Function(identify, IDENTIFIER), Identity, list(set(files.values())), advance)
+        identities = compute_per_file(run, Function(identify, IDENTIFIER), Identity, list(set(files.values())), advance)
     tracks = {}
     for name, path in files.items():
         if isinstance(found := identities[path], ItemError):

@@ -6,8 +6,8 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
 
-from mtqa.engine.call_cache import Ask, Ledger
-from mtqa.engine.compute import Function, examine
+from mtqa.engine.call_cache import CallCache, Request
+from mtqa.engine.compute import Function, compute_per_file
 from mtqa.engine.keys import FileHash, digest, hash_file
 from mtqa.engine.local import Results, ask_locally, in_batches
 from mtqa.engine.run import Run, Stage
@@ -87,22 +87,26 @@ def with_flamingo(
     """For tracks by their ids. `check` runs before the model is loaded, if it has to be."""
     template = model.template(prompt, folder_hash(stage.run, model))
 
-    def produce(asks: list[Ask]) -> AbstractContextManager[Results]:
+    def produce(requests: list[Request]) -> AbstractContextManager[Results]:
         check()
-        return captioning(stage.run, model, template, [(clips[ask.subject][0], ask.audio_seconds) for ask in asks])
+        return captioning(
+            stage.run, model, template, [(clips[request.subject][0], request.audio_seconds) for request in requests]
+        )
 
-    def ask(track_id: str, seconds: float) -> Ask:
+    def request(track_id: str, seconds: float) -> Request:
         # The limit is in the key only where it cuts the track, so setting it keeps the captions of shorter ones.
         limit = {"seconds": model.max_seconds} if seconds > model.max_seconds else {}
-        return Ask(track_id, {"audio": track_id, **limit}, read_caption, audio_seconds=min(seconds, model.max_seconds))
+        return Request(
+            track_id, {"audio": track_id, **limit}, read_caption, audio_seconds=min(seconds, model.max_seconds)
+        )
 
-    asks = (ask(track_id, seconds) for track_id, (_, seconds) in clips.items())
-    ask_locally(Ledger(stage, template, f"Music Flamingo ({template.model})", FREE), asks, produce)
+    requests = (request(track_id, seconds) for track_id, (_, seconds) in clips.items())
+    ask_locally(CallCache(stage, template, f"Music Flamingo ({template.model})", FREE), requests, produce)
 
 
 def folder_hash(run: Run, model: Checkpoint) -> str:
     hashes = {}
-    for file, found in examine(run, HASH_FILE, FileHash, model.files()).items():
+    for file, found in compute_per_file(run, HASH_FILE, FileHash, model.files()).items():
         if isinstance(found, ItemError):
             raise InputError(f"{file}: {found}")
         hashes[file.name] = found.sha256

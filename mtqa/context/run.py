@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from mtqa.context.estimate import expected_usage
-from mtqa.engine.call_cache import Ledger
-from mtqa.engine.dispatch import consult
-from mtqa.engine.requests import BYTES_PER_TOKEN, Asks, Inquiry
+from mtqa.engine.call_cache import CallCache
+from mtqa.engine.dispatch import dispatch
+from mtqa.engine.requests import BYTES_PER_TOKEN, Requests, StageRequests
 from mtqa.engine.run import Run
 from mtqa.errors import InputError
 from mtqa.prompts import load_prompts
@@ -39,7 +39,7 @@ class RunContext:
     def admit(self, models: Iterable[ChatModel]) -> None:
         """Before any long or paid work. One that has replied before may be all cached, and is checked if it is not."""
         for model in models:
-            if self.run.meter.budget is not None and not self.price(model):
+            if self.run.budget.limit_usd is not None and not self.price(model):
                 raise InputError(
                     f"--budget cannot be kept, because the price of {model.settings.model} is unknown. Give it in the "
                     "model's TOML file or the build's profile, in dollars per million tokens: "
@@ -53,11 +53,13 @@ class RunContext:
     def _check(self, model: ChatModel) -> None:
         self.run.progress.warn_once(model.check())
 
-    def ask(self, name: str, model: ChatModel, template: Template, asks: Asks, items: int, reply_tokens: int) -> None:
+    def ask(
+        self, name: str, model: ChatModel, template: Template, requests: Requests, items: int, reply_tokens: int
+    ) -> None:
         """`reply_tokens` is what a dry run assumes of a model that has not been asked yet."""
         with self.run.stage(name, title(name), items) as stage:
-            ledger = Ledger(stage, template, model.maker, self.price(model), model.most_output_tokens)
-            consult(Inquiry(ledger, model, self.prompt("repair"), lambda: self._check(model)), asks)
+            call_cache = CallCache(stage, template, model.maker, self.price(model), model.most_output_tokens)
+            dispatch(StageRequests(call_cache, model, self.prompt("repair"), lambda: self._check(model)), requests)
         if self.run.is_dry:
             self.expect(name, model, template, reply_tokens)
 

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from typing import IO
 
 from mtqa.engine import retries
-from mtqa.engine.batch_jobs import Consignments, Landed
-from mtqa.engine.call_cache import Ask
-from mtqa.engine.requests import Asks, Inquiry, gave_up, unanswered
+from mtqa.engine.batch_jobs import BatchJobs, BatchResults
+from mtqa.engine.call_cache import Request
+from mtqa.engine.requests import Requests, StageRequests, gave_up, unanswered
 from mtqa.errors import StoppedError
 from mtqa.providers import batch_api
 from mtqa.schemas.base import compact_json
@@ -25,14 +25,14 @@ FIRST_ROUND_SHARE = 0.1  # of the budget, until a stage has bills to show that t
 LEAST_BUDGET_SHARE = 0.05  # a round can take a day, so one that the budget cuts smaller than this is not worth it
 
 
-class Batching:
+class BatchCalls:
     """One stage's batches."""
 
-    def __init__(self, inquiry: Inquiry, consignments: Consignments, asks: Asks) -> None:
-        self._inquiry, self._consignments, self._asks = inquiry, consignments, asks
-        self._ledger, self._run = inquiry.ledger, inquiry.run
-        self._breaker = retries.Breaker(self._ledger.maker, self._ledger.has_replies(), self._ledger.stage.total)
-        self._settled: set[str] = set()  # subjects
+    def __init__(self, stage_requests: StageRequests, jobs: BatchJobs, requests: Requests) -> None:
+        self._stage_requests, self._jobs, self._requests = stage_requests, jobs, requests
+        self._cache, self._run = stage_requests.call_cache, stage_requests.run
+        self._breaker = retries.CircuitBreaker(self._cache.maker, self._cache.has_replies(), self._cache.stage.total)
+        self._finished: set[str] = set()  # subjects
         self._sent: dict[
             str, tuple[int, bool]
         ] = {}  # by key: the ticket of its first round, and if it was tried before
@@ -41,73 +41,86 @@ class Batching:
         self._queue_tokens = self._queue_cap = math.inf  # for the next round, and as the server has named it
 
     def ask(self) -> None:
-        self._require_answers(self._consignments.land())  # of what an earlier run left
+        self._require_answers(self._jobs.collect())  # of what an earlier run left
         while True:
             ticket = self._breaker.ticket()
             if not (tokens := self._submit(ticket)):
                 return
-            self._weigh(self._consignments.land(), ticket, tokens)
+            self._weigh(self._jobs.collect(), ticket, tokens)
 
-    def _wanted(self) -> Iterator[tuple[str, Ask, list[Message]]]:
+    def _wanted(self) -> Iterator[tuple[str, Request, list[Message]]]:
         """The requests to make. Each item that needs none is settled on the way."""
         keys = set()
-        for key, ask in self._ledger.keyed(ask for ask in self._asks() if ask.subject not in self._settled):
-            history = self._inquiry.history(key, ask)
-            outcome = history.answer or self._failed.get(key) or (self._inquiry.is_capped(history) and gave_up(history))
+        for key, request in self._cache.keyed(
+            request for request in self._requests() if request.subject not in self._finished
+        ):
+            history = self._stage_requests.history(key, request)
+            outcome = (
+                history.answer
+                or self._failed.get(key)
+                or (self._stage_requests.is_capped(history) and gave_up(history))
+            )
             if outcome:
-                self._settled.add(ask.subject)
+                self._finished.add(request.subject)
                 is_new = history.answer and history.answer.call_id >= self._run.first_call_id
-                self._ledger.settle(key, ask, outcome, is_cached=not is_new)
+                self._cache.finish_item(key, request, outcome, is_cached=not is_new)
             elif key not in keys:
                 keys.add(key)
-                yield key, ask, self._inquiry.messages(ask, history)
+                yield key, request, self._stage_requests.messages(request, history)
 
     def _submit(self, ticket: int) -> float:
         """One round: as much as the budget and the server's queue take. Returns its tokens."""
-        meter, tokens, usd = self._run.meter, 0.0, 0.0
-        most_usd = FIRST_ROUND_SHARE * meter.budget if meter.budget and not self._ledger.has_replies() else math.inf
+        budget, tokens, usd = self._run.budget, 0.0, 0.0
+        most_usd = (
+            FIRST_ROUND_SHARE * budget.limit_usd if budget.limit_usd and not self._cache.has_replies() else math.inf
+        )
         with tempfile.TemporaryFile() as lines:
-            parcel = _Parcel(lines)
-            for key, ask, messages in self._wanted():
+            batch_file = _BatchFile(lines)
+            for key, request, messages in self._wanted():
                 if not tokens:
-                    self._inquiry.before_paying()
-                own_tokens, own_usd = self._inquiry.input_tokens(messages), self._inquiry.most_usd(ask, messages, True)
-                if not meter.has_room(usd + own_usd):
-                    if usd <= LEAST_BUDGET_SHARE * (meter.budget or 0) and usd == parcel.most_usd:
-                        raise meter.stop(f"each request of the next batch could cost {dollars(own_usd)}")
+                    self._stage_requests.before_paying()
+                own_tokens, own_usd = (
+                    self._stage_requests.input_tokens(messages),
+                    self._stage_requests.most_usd(request, messages, True),
+                )
+                if not budget.has_room(usd + own_usd):
+                    if usd <= LEAST_BUDGET_SHARE * (budget.limit_usd or 0) and usd == batch_file.most_usd:
+                        raise budget.stop(f"each request of the next batch could cost {dollars(own_usd)}")
                     break
                 if tokens and (tokens + own_tokens > self._queue_tokens or usd + own_usd > most_usd):
                     break
-                line = self._consignments.api.line(key, self._ledger.template, messages)
-                if parcel.requests and not parcel.has_room(line):
-                    self._consignments.submit(parcel.name, lines, parcel.requests, parcel.most_usd)
-                    parcel = _Parcel(lines)
-                parcel.add(line, own_usd)
+                line = self._jobs.api.line(key, self._cache.template, messages)
+                if batch_file.requests and not batch_file.has_room(line):
+                    self._jobs.submit(batch_file.name, lines, batch_file.requests, batch_file.most_usd)
+                    batch_file = _BatchFile(lines)
+                batch_file.add(line, own_usd)
                 stored = compact_json(messages).decode()
-                self._run.writer.add("batch_requests", name=parcel.name, key=key, subject=ask.subject, messages=stored)
+                self._run.writer.add(
+                    "batch_requests", name=batch_file.name, key=key, subject=request.subject, messages=stored
+                )
                 self._run.writer.keep_up()
-                self._sent.setdefault(key, (ticket, self._ledger.was_tried(key)))
+                self._sent.setdefault(key, (ticket, self._cache.was_tried(key)))
                 tokens, usd = tokens + own_tokens, usd + own_usd
-            if parcel.requests:
-                self._consignments.submit(parcel.name, lines, parcel.requests, parcel.most_usd)
+            if batch_file.requests:
+                self._jobs.submit(batch_file.name, lines, batch_file.requests, batch_file.most_usd)
         return tokens
 
-    def _weigh(self, landed: list[Landed], ticket: int, tokens: float) -> None:
+    def _weigh(self, collected: list[BatchResults], ticket: int, tokens: float) -> None:
         """Decide how to go on after a round. All that it brought is stored already."""
-        results = {key: result for batch in landed for key, result in batch.results.items()}
+        results = {key: result for batch in collected for key, result in batch.results.items()}
         for key, result in results.items():
             if not isinstance(result, CallError):
                 self._breaker.replied(ticket)
                 self._sent[key] = ticket + 1, False
-        self._require_answers(landed)
+        self._require_answers(collected)
         for key, result in results.items():
             if isinstance(result, CallError):
                 self._errors[key] += 1
-                if not result.may_pass or self._errors[key] > self._inquiry.model.settings.max_retries:
+                if not result.may_pass or self._errors[key] > self._stage_requests.model.settings.max_retries:
                     self._breaker.got_no_reply(result, *self._sent[key])
                     self._failed[key] = unanswered(result)
         self._queue_tokens = min(2 * self._queue_tokens, self._queue_cap)  # others' batches may have been in the way
-        for batch in landed:
+        for batch in collected:
             state = batch.state
             if state.is_queue_full and (batch.requests > 1 or results):
                 self._queue_cap = QUEUE_SHARE * (state.queue_tokens or math.inf)
@@ -115,20 +128,20 @@ class Batching:
             elif state.status in ("failed", "cancelled") or not results:
                 ending = f"failed: {state.reason}" if state.status == "failed" else f"ended as {state.status}"
                 raise StoppedError(
-                    f"{self._ledger.maker}: after {len(batch.results)} of {batch.requests} requests, "
+                    f"{self._cache.maker}: after {len(batch.results)} of {batch.requests} requests, "
                     f"the batch {state.batch_id} {ending}"
                 )
 
-    def _require_answers(self, landed: list[Landed]) -> None:
+    def _require_answers(self, collected: list[BatchResults]) -> None:
         """Or repairs would pay for most of the stage again. Later attempts are the hard items', and say nothing."""
-        results = (item for batch in landed for item in batch.results.items())
-        firsts = [r for key, r in results if not isinstance(r, CallError) and self._ledger.count_replies(key) == 1]
+        results = (item for batch in collected for item in batch.results.items())
+        firsts = [r for key, r in results if not isinstance(r, CallError) and self._cache.count_replies(key) == 1]
         faults = [result for result in firsts if result]
         if len(faults) >= retries.MOST_BAD_REPLIES_IN_A_ROW and 2 * len(faults) > len(firsts):
-            raise retries.unusable(self._ledger.maker, f"{len(faults):,} of {len(firsts):,} items", faults[-1])
+            raise retries.unusable(self._cache.maker, f"{len(faults):,} of {len(firsts):,} items", faults[-1])
 
 
-class _Parcel:
+class _BatchFile:
     """The file of one batch."""
 
     def __init__(self, lines: IO[bytes]) -> None:

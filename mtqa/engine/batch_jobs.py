@@ -10,8 +10,8 @@ from typing import IO, TypeVar
 from pydantic import BaseModel
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
-from mtqa.engine.call_cache import Answer, Ask, Ledger
-from mtqa.engine.requests import Asks, Inquiry
+from mtqa.engine.call_cache import Answer, CallCache, Request
+from mtqa.engine.requests import Requests, StageRequests
 from mtqa.errors import StoppedError
 from mtqa.providers.batch_api import BatchApi, BatchState, DamagedError, GoneError
 from mtqa.schemas.calls import BadReplyError, CallError, Message, Reply
@@ -31,23 +31,27 @@ MOST_SUBMISSIONS = 3
 
 
 @dataclass(frozen=True)
-class Landed:
+class BatchResults:
     state: BatchState
     requests: int
     results: dict[str, CallError | str | None]  # by key: no reply, what is wrong with the reply, or None for an answer
 
 
-class Consignments:
+class BatchJobs:
     """Of one stage. The server is not contacted unless there is a batch to submit or to fetch."""
 
-    def __init__(self, inquiry: Inquiry, asks: Asks) -> None:
-        self._inquiry, self._asks = inquiry, asks
-        self._ledger, self._run, self._connection = inquiry.ledger, inquiry.run, inquiry.run.connection
+    def __init__(self, stage_requests: StageRequests, requests: Requests) -> None:
+        self._stage_requests, self._requests = stage_requests, requests
+        self._cache, self._run, self._connection = (
+            stage_requests.call_cache,
+            stage_requests.run,
+            stage_requests.run.connection,
+        )
         self._started = time.monotonic()
 
     @cached_property
     def api(self) -> BatchApi:
-        return BatchApi(self._inquiry.model)
+        return BatchApi(self._stage_requests.model)
 
     def close(self) -> None:
         if "api" in vars(self):
@@ -55,13 +59,13 @@ class Consignments:
 
     def submit(self, name: str, lines: IO[bytes], requests: int, most_usd: float) -> None:
         """The record is committed first, so no kill can leave a batch that the store does not know of."""
-        file_id = self._insisting(partial(self.api.upload, name, lines), "upload a batch")
+        file_id = self._with_retries(partial(self.api.upload, name, lines), "upload a batch")
         self._run.writer.add(
             "batches",
             name=name,
             run_id=self._run.stored.run_id,
-            stage=self._ledger.stage.name,
-            template_id=self._ledger.template_id,
+            stage=self._cache.stage.name,
+            template_id=self._cache.template_id,
             requests=requests,
             most_usd=most_usd,
             input_file_id=file_id,
@@ -82,22 +86,22 @@ class Consignments:
                 return
             batches.restamp(self._connection, name)
         self._end(name, "not submitted")
-        raise StoppedError(f"{self._ledger.maker}: cannot submit a batch: {failure}")
+        raise StoppedError(f"{self._cache.maker}: cannot submit a batch: {failure}")
 
-    def land(self) -> list[Landed]:
+    def collect(self) -> list[BatchResults]:
         """Wait for the stage's open batches. One of another prompt or model is fetched if ready, and not waited for."""
         started = time.monotonic()
-        landed: list[Landed | None] = []
+        collected: list[BatchResults | None] = []
         pending = [found for batch in self._ours() if (found := self._confirmed(batch))]
         while pending:
             done = 0
             waiting: list[OpenBatch] = []
             for batch in pending:
                 try:
-                    state = self._insisting(partial(self.api.state, str(batch.batch_id)), f"read {batch.batch_id}")
+                    state = self._with_retries(partial(self.api.state, str(batch.batch_id)), f"read {batch.batch_id}")
                     if state.has_ended:
-                        landed.append(self._store(batch, state))
-                    elif batch.template_id == self._ledger.template_id:
+                        collected.append(self._store(batch, state))
+                    elif batch.template_id == self._cache.template_id:
                         done += state.done
                         waiting.append(batch)
                 except StoppedError as error:
@@ -111,21 +115,21 @@ class Consignments:
                 )
                 time.sleep(min(FIRST_POLL_SECONDS + POLL_SHARE * (time.monotonic() - started), LONGEST_POLL_SECONDS))
         self._run.progress.wait(None)
-        return [batch for batch in landed if batch]
+        return [batch for batch in collected if batch]
 
     def _end(self, name: str, ending: str) -> None:
         batches.end(self._connection, name, ending)
-        self._run.meter.held.pop(name, None)
+        self._run.budget.held.pop(name, None)
 
     def _ours(self) -> list[OpenBatch]:
         return [batch for batch in batches.open_batches(self._connection) if self._may_hold_ours(batch)]
 
     def _may_hold_ours(self, batch: OpenBatch) -> bool:
         """A profile may have moved a model to another stage since."""
-        if batch.template_id == self._ledger.template_id:
+        if batch.template_id == self._cache.template_id:
             return True
-        is_same_stage = batch.stage == self._ledger.stage.name
-        return is_same_stage and batches.template(self._connection, batch).provider == self._ledger.template.provider
+        is_same_stage = batch.stage == self._cache.stage.name
+        return is_same_stage and batches.template(self._connection, batch).provider == self._cache.template.provider
 
     def _confirmed(self, batch: OpenBatch) -> OpenBatch | None:
         """A build may have been killed just before submitting, or just after."""
@@ -142,48 +146,56 @@ class Consignments:
         deadline = time.monotonic() + seconds
         while True:
             is_last = time.monotonic() >= deadline
-            batch_id = self._insisting(partial(self.api.find, file_id), "find out whether a batch was submitted")
+            batch_id = self._with_retries(partial(self.api.find, file_id), "find out whether a batch was submitted")
             if batch_id or is_last:
                 return batch_id
             self._run.progress.wait("Waiting to see whether the server took a batch whose submission was broken off.")
             time.sleep(FIRST_POLL_SECONDS)
 
-    def _store(self, batch: OpenBatch, state: BatchState) -> Landed | None:
+    def _store(self, batch: OpenBatch, state: BatchState) -> BatchResults | None:
         results = self._fetch(batch, state)
         requests = batches.unstored_requests(self._connection, batch)
-        is_current = batch.template_id == self._ledger.template_id
-        ledger = self._ledger if is_current else self._ledger.of(batches.template(self._connection, batch))
-        landed = Landed(state, batch.requests, {})
+        is_current = batch.template_id == self._cache.template_id
+        call_cache = self._cache if is_current else self._cache.of(batches.template(self._connection, batch))
+        collected = BatchResults(state, batch.requests, {})
 
-        def take(key: str, ask: Ask) -> None:
+        def take(key: str, request: Request) -> None:
             if key in requests and key in results:
-                landed.results[key] = self._take(ledger, key, ask, requests.pop(key)[1], results.pop(key), batch)
+                collected.results[key] = self._take(
+                    call_cache, key, request, requests.pop(key)[1], results.pop(key), batch
+                )
 
-        for key, ask in ledger.keyed(self._asks() if is_current and results else ()):
-            take(key, ask)
+        for key, request in call_cache.keyed(self._requests() if is_current and results else ()):
+            take(key, request)
         for key, (subject, _) in list(requests.items()):  # paid for, though the library or the prompt has changed
-            take(key, Ask(subject, None, _leave_unread))
+            take(key, Request(subject, None, _leave_unread))
         self._run.writer.flush()
         self._end(batch.name, state.status)
-        replies = sum(not isinstance(result, CallError) for result in landed.results.values())
+        replies = sum(not isinstance(result, CallError) for result in collected.results.values())
         self._run.progress.say(f"The batch {state.batch_id} {state.status}: {replies:,} of {batch.requests:,} replies.")
-        return landed if is_current else None
+        return collected if is_current else None
 
     def _take(
-        self, ledger: Ledger, key: str, ask: Ask, messages: list[Message], result: Reply | CallError, batch: OpenBatch
+        self,
+        call_cache: CallCache,
+        key: str,
+        request: Request,
+        messages: list[Message],
+        result: Reply | CallError,
+        batch: OpenBatch,
     ) -> CallError | str | None:
         self._run.writer.keep_up()
-        most_usd = self._inquiry.most_usd(ask, messages, is_batch=True)
+        most_usd = self._stage_requests.most_usd(request, messages, is_batch=True)
         if isinstance(result, CallError):
-            ledger.take_error(key, ask, messages, result, most_usd, batch.batch_id)
+            call_cache.take_error(key, request, messages, result, most_usd, batch.batch_id)
             return result
-        read = ledger.take_reply(key, ask, messages, result, most_usd, batch.batch_id)
+        read = call_cache.take_reply(key, request, messages, result, most_usd, batch.batch_id)
         return None if isinstance(read, Answer) else str(read)
 
     def _fetch(self, batch: OpenBatch, state: BatchState) -> dict[str, Reply | CallError]:
         purpose = f"fetch the results of {batch.batch_id}"
         try:
-            return self._insisting(partial(self.api.results, state, must_be_whole=True), purpose)
+            return self._with_retries(partial(self.api.results, state, must_be_whole=True), purpose)
         except StoppedError as error:
             if not isinstance(error.__cause__, DamagedError):
                 raise
@@ -191,7 +203,7 @@ class Consignments:
                 raise StoppedError(
                     f"{error}. --retry-failed keeps what can be read, and pays again for the rest."
                 ) from None
-        return self._insisting(partial(self.api.results, state, must_be_whole=False), purpose)
+        return self._with_retries(partial(self.api.results, state, must_be_whole=False), purpose)
 
     def _may_give_up(self, batch: OpenBatch) -> bool:
         """Never one of this run's own, or it would go on submitting and giving up."""
@@ -200,13 +212,13 @@ class Consignments:
     def _give_up(self, batch: OpenBatch, error: StoppedError) -> None:
         if self._may_give_up(batch):
             self._end(batch.name, "given up")
-        elif batch.template_id == self._ledger.template_id:
+        elif batch.template_id == self._cache.template_id:
             raise StoppedError(
-                f"{self._ledger.maker}: the server does not know the batch {batch.batch_id} or its files. Use the key "
+                f"{self._cache.maker}: the server does not know the batch {batch.batch_id} or its files. Use the key "
                 "that submitted it, or give it up with --retry-failed, which pays again for its requests."
             ) from error
 
-    def _insisting(self, request: Callable[[], T], purpose: str) -> T:
+    def _with_retries(self, send: Callable[[], T], purpose: str) -> T:
         attempts = MOST_ATTEMPTS + min(POLL_SHARE * (time.monotonic() - self._started) / LONGEST_POLL_SECONDS, 60)
         retrying = Retrying(
             retry=retry_if_exception(lambda error: isinstance(error, CallError) and error.may_pass),
@@ -215,9 +227,9 @@ class Consignments:
             reraise=True,
         )
         try:
-            return retrying(request)
+            return retrying(send)
         except CallError as error:
-            raise StoppedError(f"{self._ledger.maker}: cannot {purpose}: {error}") from error
+            raise StoppedError(f"{self._cache.maker}: cannot {purpose}: {error}") from error
 
 
 def _leave_unread(_: str) -> BaseModel:

@@ -46,11 +46,11 @@ class Overrun:
         return max(price.most_of(usage, is_batch) * max(OVERRUN_MARGIN * self.markup, 1), OVERRUN_MARGIN * self.usd)
 
 
-class Meter:
+class Budget:
     """One thread at a time adds to it, and any may read it."""
 
-    def __init__(self, budget: float | None, open_batches: list[OpenBatch]) -> None:
-        self.budget = budget
+    def __init__(self, limit_usd: float | None, open_batches: list[OpenBatch]) -> None:
+        self.limit_usd = limit_usd
         self.held = {batch.name: batch.most_usd for batch in open_batches}  # for earlier runs', until they are fetched
         self.overruns: dict[tuple[str, str], Overrun] = {}  # by provider and model
         self._spent = 0.0
@@ -81,7 +81,7 @@ class Meter:
         self._used[model] = before.model_copy(update=sums)
 
     def has_room(self, usd: float) -> bool:
-        return self.budget is None or self._spent + self._doubted + sum(self.held.values()) + usd <= self.budget
+        return self.limit_usd is None or self._spent + self._doubted + sum(self.held.values()) + usd <= self.limit_usd
 
     def stop(self, why: str) -> BudgetError:
         unknown = self._doubted + sum(self.held.values())
@@ -93,7 +93,7 @@ class Meter:
             else "mostly for a reply as long as the profile's max_completion_tokens allows"
         )
         return BudgetError(
-            f"The budget of {dollars(self.budget)} is reached: this run spent {dollars(self._spent)}{doubted}, and "
+            f"The budget of {dollars(self.limit_usd)} is reached: this run spent {dollars(self._spent)}{doubted}, and "
             f"{why}, {cause}. "
             "All finished work is stored. To resume, run it again with the --budget that it may spend next."
         )

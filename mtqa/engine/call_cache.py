@@ -29,7 +29,7 @@ OVERRUN = (
 
 
 @dataclass(frozen=True)
-class Ask:
+class Request:
     """One item's question to a model."""
 
     subject: str
@@ -58,7 +58,7 @@ class History:
         return bool(self.faults) and self.faults[-1][1].is_final
 
 
-class Ledger:
+class CallCache:
     def __init__(
         self, stage: Stage, template: Template, maker: str, price: Price | None, token_cap: int | None = None
     ) -> None:
@@ -79,14 +79,16 @@ class Ledger:
                 body=template.model_dump_json(),
             )
 
-    def of(self, template: Template) -> "Ledger":
+    def of(self, template: Template) -> "CallCache":
         """The same stage's ledger for a template of an earlier run."""
-        return Ledger(self.stage, template, self.maker, self._run.stored.profile.price(template.model))
+        return CallCache(self.stage, template, self.maker, self._run.stored.profile.price(template.model))
 
-    def keyed(self, asks: Iterable[Ask]) -> Iterator[tuple[str, Ask]]:
+    def keyed(self, requests: Iterable[Request]) -> Iterator[tuple[str, Request]]:
         """Each ask with its key, fetching the stored replies a page ahead."""
-        asks = iter(asks)
-        while page := [(keys.call_key(self.template_id, ask.content), ask) for ask in islice(asks, PAGE)]:
+        requests = iter(requests)
+        while page := [
+            (keys.call_key(self.template_id, request.content), request) for request in islice(requests, PAGE)
+        ]:
             call_ids = [call_id for key, _ in page for call_id in self._index.get(key, ())]
             self._page = cache.replies(self._run.connection, call_ids)
             yield from page
@@ -100,7 +102,7 @@ class Ledger:
     def count_replies(self, key: str) -> int:
         return len(self._index.get(key, ()))
 
-    def history(self, key: str, ask: Ask) -> History:
+    def history(self, key: str, request: Request) -> History:
         """Read the stored replies again, so that a mended parser costs nothing.
 
         Newest first: a parser that comes to accept an earlier attempt then changes nothing downstream.
@@ -113,7 +115,7 @@ class Ledger:
         for call_id in reversed(call_ids):
             stored = self._page[call_id]
             try:
-                return History(Answer(ask.read(stored.response), call_id))
+                return History(Answer(request.read(stored.response), call_id))
             except BadReplyError as fault:
                 if self._is_an_attempt(stored, fault):
                     history.faults.insert(0, (stored.response, fault))
@@ -135,16 +137,16 @@ class Ledger:
     def overrun(self) -> Overrun:
         """What this run's calls to the model, and the stored ones, have shown of its bills."""
         model = self.template.provider, self.template.model
-        if model not in self._run.meter.overruns:
-            overrun = self._run.meter.overruns[model] = Overrun()
+        if model not in self._run.budget.overruns:
+            overrun = self._run.budget.overruns[model] = Overrun()
             for usage, cap, is_batch in counts.latest_usages(self._run.connection, *model):
                 overrun.note(usage, cap or self.token_cap, self.price, is_batch)
-        return self._run.meter.overruns[model]
+        return self._run.budget.overruns[model]
 
     def take_reply(
         self,
         key: str,
-        ask: Ask,
+        request: Request,
         messages: list[Message],
         reply: Reply,
         most_usd: float = 0,
@@ -156,20 +158,20 @@ class Ledger:
         status: CallStatus = "invalid"
         reason: str | None = "the reply could not be read"
         try:
-            answer = Answer(ask.read(reply.response), call_id)
+            answer = Answer(request.read(reply.response), call_id)
             status, reason = "ok", None
             return answer
         except BadReplyError as fault:
             status, reason = fault.status, f"{PERHAPS_BILLED}: {fault}" if reply.is_turned_away else str(fault)
             return fault
         finally:
-            self._store(call_id, key, ask, messages, reply, status=status, reason=reason, batch_id=batch_id, **bill)
+            self._store(call_id, key, request, messages, reply, status=status, reason=reason, batch_id=batch_id, **bill)
             self._index[key] = [*self._index.get(key, []), call_id]
 
     def take_error(
         self,
         key: str,
-        ask: Ask,
+        request: Request,
         messages: list[Message],
         error: CallError,
         most_usd: float = 0,
@@ -178,21 +180,21 @@ class Ledger:
         bill = self._bill(error.usage, most_usd, batch_id, has_failed=True) if error.usage else {}
         reason = f"{PERHAPS_BILLED}: {error}" if error.usage else str(error)
         call_id, nothing = next(self._run.call_ids), Reply(error.body, error.usage or Usage())
-        self._store(call_id, key, ask, messages, nothing, status="error", reason=reason, batch_id=batch_id, **bill)
+        self._store(call_id, key, request, messages, nothing, status="error", reason=reason, batch_id=batch_id, **bill)
 
     def _bill(self, usage: Usage, most_usd: float, batch_id: str | None, has_failed: bool) -> dict[str, float | None]:
         """Count a call against the budget, and return its columns for the store."""
-        meter, is_batch = self._run.meter, bool(batch_id)
+        budget, is_batch = self._run.budget, bool(batch_id)
         cost = cost_of(usage, self.price, is_batch)
         if cost is None and self.price and most_usd:  # the part that was counted may be more than the share already
             counted = replace(usage, input_tokens=usage.input_tokens or 1, is_partial=False)
             most_usd = max(most_usd, self.price.most_of(counted, is_batch))
         if has_failed and cost is None and usage.is_partial:
-            meter.add_lost(self.template, usage, most_usd)
+            budget.add_lost(self.template, usage, most_usd)
         else:
-            meter.add(self.template, usage, cost, most_usd, is_batch)
+            budget.add(self.template, usage, cost, most_usd, is_batch)
             self.bills += 1
-        if meter.budget is not None:
+        if budget.limit_usd is not None:
             self._note_overrun(usage, cost or 0, most_usd, is_batch)
         return {"cost_usd": cost, "most_usd": most_usd if cost is None else None}
 
@@ -204,14 +206,16 @@ class Ledger:
         if cost > most_usd or replace(self.overrun, usd=before.usd) != before:
             self._run.progress.warn_once([OVERRUN.format(maker=self.maker)])
 
-    def settle(self, key: str, ask: Ask, outcome: Answer | str, is_cached: bool) -> None:
+    def finish_item(self, key: str, request: Request, outcome: Answer | str, is_cached: bool) -> None:
         """End an item, with its answer or with the reason that it has none."""
         if isinstance(outcome, Answer):
-            self.stage.succeed(ask.subject, outcome.artifact, self.maker, key, outcome.call_id, is_cached)
+            self.stage.succeed(request.subject, outcome.artifact, self.maker, key, outcome.call_id, is_cached)
         else:
-            self.stage.fail(ask.subject, outcome)
+            self.stage.fail(request.subject, outcome)
 
-    def _store(self, call_id: int, key: str, ask: Ask, messages: list[Message], reply: Reply, **columns: Any) -> None:
+    def _store(
+        self, call_id: int, key: str, request: Request, messages: list[Message], reply: Reply, **columns: Any
+    ) -> None:
         self._run.writer.add(
             "calls",
             call_id=call_id,
@@ -219,7 +223,7 @@ class Ledger:
             template_id=self.template_id,
             run_id=self._run.stored.run_id,
             stage=self.stage.name,
-            subject=ask.subject,
+            subject=request.subject,
             called_at=now(),
             messages=compact_json(messages).decode(),
             response=reply.response,

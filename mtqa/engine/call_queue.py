@@ -7,10 +7,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from mtqa.engine.budget import Meter
+from mtqa.engine.budget import Budget
 from mtqa.engine.pool import Pool
 from mtqa.engine.progress import Progress
-from mtqa.engine.rate_limit import PROBE_SECONDS, Pace, Turn
+from mtqa.engine.rate_limit import PROBE_SECONDS, RateLimit, Turn
 from mtqa.errors import StoppedError
 from mtqa.schemas.calls import Quotas
 from mtqa.schemas.prices import dollars
@@ -19,15 +19,27 @@ LONGEST_WAIT_SECONDS = 900  # beyond it lies a limit per day, which the user sho
 NOTICED_SECONDS = 10
 
 
-class Gate:
+class CallQueue:
     """Used on the pool's loop alone."""
 
     def __init__(
-        self, maker: str, pace: Pace, meter: Meter, pool: Pool[Any, Any], progress: Progress, bills: Callable[[], int]
+        self,
+        maker: str,
+        rate_limit: RateLimit,
+        budget: Budget,
+        pool: Pool[Any, Any],
+        progress: Progress,
+        bills: Callable[[], int],
     ) -> None:
         """`bills` gives the number of the stage's calls that have ended with a bill."""
         self._bills = bills
-        self._maker, self._pace, self._meter, self._pool, self._progress = maker, pace, meter, pool, progress
+        self._maker, self._rate_limit, self._budget, self._pool, self._progress = (
+            maker,
+            rate_limit,
+            budget,
+            pool,
+            progress,
+        )
         self._queue = asyncio.Lock()  # first come, first served
         self._one_ended = asyncio.Event()
         self._held = 0.0  # the most that the calls in flight can cost
@@ -41,22 +53,22 @@ class Gate:
                     self._one_ended.clear()
                     await self._one_ended.wait()
                     continue
-                if wait > NOTICED_SECONDS and not is_noticed and not self._pace.in_flight:
+                if wait > NOTICED_SECONDS and not is_noticed and not self._rate_limit.in_flight:
                     is_noticed = True
                     self._notice(wait)
                 await self._pool.sleep(min(wait, PROBE_SECONDS))  # newer headers may shorten it
             if is_noticed:
                 self._progress.wait(None)
             self._held += most_usd
-            return self._pace.start(tokens, time.monotonic()), most_usd
+            return self._rate_limit.start(tokens, time.monotonic()), most_usd
 
     def leave(self, turn: Turn, most_usd: float, quotas: Quotas) -> None:
         """Once the meter has the call's cost."""
-        self._pace.end(turn, quotas, time.monotonic())
-        self._held = self._held - most_usd if self._pace.in_flight else 0
+        self._rate_limit.end(turn, quotas, time.monotonic())
+        self._held = self._held - most_usd if self._rate_limit.in_flight else 0
         self._one_ended.set()
 
-    async def stand_aside(self, seconds: float) -> None:
+    async def back_off(self, seconds: float) -> None:
         """For a call that was turned away, before it queues again."""
         if seconds > NOTICED_SECONDS:
             self._notice(seconds)
@@ -72,10 +84,10 @@ class Gate:
         self._pool.check()
         # Under a budget, a stage's first call goes alone and each bill lets one more be in flight. So a server that
         # bills more than its price and the cap allow shows it before many calls are under way.
-        if self._meter.budget is not None and self._pace.in_flight > self._bills():
+        if self._budget.limit_usd is not None and self._rate_limit.in_flight > self._bills():
             return math.inf
-        if self._meter.has_room(self._held + most_usd):
-            return self._pace.wait(tokens, time.monotonic())
-        if self._pace.in_flight:  # most calls cost far less than is held for them
+        if self._budget.has_room(self._held + most_usd):
+            return self._rate_limit.wait(tokens, time.monotonic())
+        if self._rate_limit.in_flight:  # most calls cost far less than is held for them
             return math.inf
-        raise self._meter.stop(f"the next call could cost {dollars(most_usd)}")
+        raise self._budget.stop(f"the next call could cost {dollars(most_usd)}")

@@ -63,7 +63,7 @@ def compute(stage: Stage, function: Function[A], jobs: Iterable[Job[A]]) -> None
             finish(*heavy[index], result)
 
 
-def examine(
+def compute_per_file(
     run: Run, function: Function[Path], kind: type[R], files: Sequence[Path], advance: Callable[[], None] = lambda: None
 ) -> dict[Path, R | ItemError]:
     """A function of each file's content, called only for files that are new or have changed."""
@@ -91,7 +91,9 @@ def examine(
     return found
 
 
-def evaluate(run: Run, function: Function[A], jobs: Sequence[Job[A]]) -> Iterator[tuple[str, BaseModel | ItemError]]:
+def compute_and_store(
+    run: Run, function: Function[A], jobs: Sequence[Job[A]]
+) -> Iterator[tuple[str, BaseModel | ItemError]]:
     """Each job's result by its subject. It is stored, but is no stage's output."""
     arguments = [job.argument for job in jobs]
     here = nullcontext(enumerate(attempt(function.call, argument) for argument in arguments))

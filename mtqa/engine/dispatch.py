@@ -3,24 +3,26 @@
 from collections.abc import Container, Iterator
 from contextlib import closing
 
-from mtqa.engine.batch import Batching
-from mtqa.engine.batch_jobs import Consignments
-from mtqa.engine.call_cache import Ask
-from mtqa.engine.dry_run import survey
-from mtqa.engine.online import Consultation
-from mtqa.engine.requests import Asks, Inquiry
+from mtqa.engine.batch import BatchCalls
+from mtqa.engine.batch_jobs import BatchJobs
+from mtqa.engine.call_cache import Request
+from mtqa.engine.dry_run import count_requests
+from mtqa.engine.online import OnlineCalls
+from mtqa.engine.requests import Requests, StageRequests
 
 
-def consult(inquiry: Inquiry, asks: Asks, is_batched: bool = False, only: Container[str] | None = None) -> None:
+def dispatch(
+    stage_requests: StageRequests, requests: Requests, is_batched: bool = False, only: Container[str] | None = None
+) -> None:
     """With `only`, an open batch's replies are still read for all items."""
 
-    def chosen() -> Iterator[Ask]:
-        return (ask for ask in asks() if only is None or ask.subject in only)
+    def chosen() -> Iterator[Request]:
+        return (request for request in requests() if only is None or request.subject in only)
 
-    if inquiry.run.is_dry:
-        return survey(inquiry, chosen())
-    with closing(Consignments(inquiry, asks)) as consignments:
+    if stage_requests.run.is_dry:
+        return count_requests(stage_requests, chosen())
+    with closing(BatchJobs(stage_requests, requests)) as jobs:
         if is_batched:
-            return Batching(inquiry, consignments, chosen).ask()
-        consignments.land()  # a live call must not pay again for what an open batch will bring
-    return Consultation(inquiry).ask(chosen())
+            return BatchCalls(stage_requests, jobs, chosen).ask()
+        jobs.collect()  # a live call must not pay again for what an open batch will bring
+    return OnlineCalls(stage_requests).ask(chosen())

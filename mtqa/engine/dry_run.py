@@ -2,23 +2,23 @@
 
 from collections.abc import Iterable
 
-from mtqa.engine.call_cache import Ask
-from mtqa.engine.requests import Inquiry, gave_up
+from mtqa.engine.call_cache import Request
+from mtqa.engine.requests import StageRequests, gave_up
 from mtqa.schemas.base import compact_json
 
 
-def survey(inquiry: Inquiry, asks: Iterable[Ask]) -> None:
-    ledger = inquiry.ledger
-    backlog = inquiry.run.backlogs[ledger.stage.name]
+def count_requests(stage_requests: StageRequests, requests: Iterable[Request]) -> None:
+    call_cache = stage_requests.call_cache
+    backlog = stage_requests.run.backlogs[call_cache.stage.name]
     keys = set()
-    for key, ask in ledger.keyed(asks):
-        history = inquiry.history(key, ask)
-        if history.answer or inquiry.is_capped(history):
-            ledger.settle(key, ask, history.answer or gave_up(history), is_cached=True)
+    for key, request in call_cache.keyed(requests):
+        history = stage_requests.history(key, request)
+        if history.answer or stage_requests.is_capped(history):
+            call_cache.finish_item(key, request, history.answer or gave_up(history), is_cached=True)
             continue
-        ledger.stage.defer(ask.subject)
+        call_cache.stage.defer(request.subject)
         if key not in keys:
             keys.add(key)
             backlog.requests += 1
-            backlog.characters += len(compact_json(inquiry.messages(ask, history)).decode())
-            backlog.audio_seconds += ask.audio_seconds
+            backlog.characters += len(compact_json(stage_requests.messages(request, history)).decode())
+            backlog.audio_seconds += request.audio_seconds

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import TypeVar
 
-from mtqa.engine.call_cache import Answer, Ask, Ledger
+from mtqa.engine.call_cache import Answer, CallCache, Request
 from mtqa.errors import ItemError
 from mtqa.schemas.calls import CallError, Reply, Usage
 
@@ -14,34 +14,36 @@ Results = Iterator[tuple[int, Reply | ItemError]]  # each input's index, and wha
 
 
 def ask_locally(
-    ledger: Ledger, asks: Iterable[Ask], produce: Callable[[list[Ask]], AbstractContextManager[Results]]
+    call_cache: CallCache,
+    requests: Iterable[Request],
+    produce: Callable[[list[Request]], AbstractContextManager[Results]],
 ) -> None:
     """`produce` is handed the items that are not cached, longest first, and is not called if there are none."""
-    run, todo = ledger.stage.run, []
-    for key, ask in ledger.keyed(asks):
-        history = ledger.history(key, ask)
+    run, todo = call_cache.stage.run, []
+    for key, request in call_cache.keyed(requests):
+        history = call_cache.history(key, request)
         if history.answer:
-            ledger.settle(key, ask, history.answer, is_cached=True)
+            call_cache.finish_item(key, request, history.answer, is_cached=True)
         elif history.faults and not run.retry_failed:  # greedy decoding would only say it again
-            ledger.settle(key, ask, f"{history.faults[-1][1]} (--retry-failed asks again)", is_cached=True)
+            call_cache.finish_item(key, request, f"{history.faults[-1][1]} (--retry-failed asks again)", is_cached=True)
         elif run.is_dry:
-            ledger.stage.defer(ask.subject)
+            call_cache.stage.defer(request.subject)
         else:
-            todo.append((key, ask))
+            todo.append((key, request))
     if not todo:
         return
     # So batches need little padding, and a lack of memory shows at once and not after hours.
     todo.sort(key=lambda item: (-item[1].audio_seconds, item[0]))
-    with produce([ask for _, ask in todo]) as results:
+    with produce([request for _, request in todo]) as results:
         for index, result in results:
-            key, ask = todo[index]
-            messages = [{"role": "user", "content": ask.content}]
+            key, request = todo[index]
+            messages = [{"role": "user", "content": request.content}]
             if isinstance(result, ItemError):
-                ledger.take_error(key, ask, messages, CallError(str(result), "item"))
-                ledger.settle(key, ask, str(result), is_cached=False)
+                call_cache.take_error(key, request, messages, CallError(str(result), "item"))
+                call_cache.finish_item(key, request, str(result), is_cached=False)
             else:
-                read = ledger.take_reply(key, ask, messages, result)
-                ledger.settle(key, ask, read if isinstance(read, Answer) else str(read), is_cached=False)
+                read = call_cache.take_reply(key, request, messages, result)
+                call_cache.finish_item(key, request, read if isinstance(read, Answer) else str(read), is_cached=False)
 
 
 def in_batches(

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 
-from mtqa.engine.call_cache import Answer, Ask, History
-from mtqa.engine.call_queue import Gate
+from mtqa.engine.call_cache import Answer, History, Request
+from mtqa.engine.call_queue import CallQueue
 from mtqa.engine.pool import Pool
 from mtqa.engine.rate_limit import backoff
-from mtqa.engine.requests import Inquiry, gave_up, unanswered
-from mtqa.engine.retries import Breaker, with_retries
+from mtqa.engine.requests import StageRequests, gave_up, unanswered
+from mtqa.engine.retries import CircuitBreaker, with_retries
 from mtqa.errors import ItemError
 from mtqa.providers.chat import Send
 from mtqa.schemas.calls import BadReplyError, CallError, Message, Quotas
@@ -25,29 +25,34 @@ Outcome = tuple[str, Answer | str]  # a key, and its answer or why there is none
 
 
 @dataclass(frozen=True)
-class _Request:
+class _Attempt:
     key: str
-    ask: Ask
+    request: Request
     stored: list[Message]
     sent: list[Message]  # with the attachment in place of what stands for it
 
 
-class Consultation:
+class OnlineCalls:
     """One stage's live calls."""
 
-    def __init__(self, inquiry: Inquiry) -> None:
-        self._inquiry, self._ledger, self._model, self._run = inquiry, inquiry.ledger, inquiry.model, inquiry.run
-        self._breaker = Breaker(self._ledger.maker, self._ledger.has_replies(), self._ledger.stage.total)
-        self._pace = self._run.pace(self._ledger.maker)
+    def __init__(self, stage_requests: StageRequests) -> None:
+        self._stage_requests, self._cache, self._model, self._run = (
+            stage_requests,
+            stage_requests.call_cache,
+            stage_requests.model,
+            stage_requests.run,
+        )
+        self._breaker = CircuitBreaker(self._cache.maker, self._cache.has_replies(), self._cache.stage.total)
+        self._rate_limit = self._run.rate_limit(self._cache.maker)
         self._pool: Pool[Send, Outcome] | None = None
-        self._waiting: dict[str, list[Ask]] = {}  # items with the same key share one call
+        self._waiting: dict[str, list[Request]] = {}  # items with the same key share one call
         self._failed: dict[str, str] = {}
 
-    def ask(self, asks: Iterable[Ask]) -> None:
+    def ask(self, requests: Iterable[Request]) -> None:
         wait_seconds = None  # whatever goes wrong, the calls in flight are paid for: let them land
         try:
-            for key, ask in self._ledger.keyed(asks):
-                self._start(key, ask)
+            for key, request in self._cache.keyed(requests):
+                self._start(key, request)
                 self._collect(down_to=QUEUED_PER_CALL * self._run.stored.settings.concurrency)
             self._collect(down_to=0)
         except BaseException as error:
@@ -59,23 +64,25 @@ class Consultation:
             if self._pool:
                 self._pool.stop(wait_seconds)
 
-    def _start(self, key: str, ask: Ask) -> None:
+    def _start(self, key: str, request: Request) -> None:
         if key in self._waiting:
-            self._waiting[key].append(ask)
+            self._waiting[key].append(request)
             return
-        history = self._inquiry.history(key, ask)
+        history = self._stage_requests.history(key, request)
         if outcome := history.answer or self._failed.get(key):
-            self._ledger.settle(key, ask, outcome, is_cached=True)
-        elif self._inquiry.is_capped(history):
-            self._ledger.settle(key, ask, gave_up(history), is_cached=True)
+            self._cache.finish_item(key, request, outcome, is_cached=True)
+        elif self._stage_requests.is_capped(history):
+            self._cache.finish_item(key, request, gave_up(history), is_cached=True)
         else:
             if not self._pool:
-                self._inquiry.before_paying()
+                self._stage_requests.before_paying()
                 self._pool = Pool(self._run.stored.settings.concurrency, self._model.connect)
-                run, ledger = self._run, self._ledger
-                self._gate = Gate(ledger.maker, self._pace, run.meter, self._pool, run.progress, lambda: ledger.bills)
-            self._waiting[key] = [ask]
-            self._pool.submit(partial(self._converse, key, ask, history))
+                run, call_cache = self._run, self._cache
+                self._queue = CallQueue(
+                    call_cache.maker, self._rate_limit, run.budget, self._pool, run.progress, lambda: call_cache.bills
+                )
+            self._waiting[key] = [request]
+            self._pool.submit(partial(self._ask_until_valid, key, request, history))
 
     def _collect(self, down_to: int) -> None:
         while self._pool and self._pool.pending > down_to:
@@ -83,28 +90,28 @@ class Consultation:
             first, *others = self._waiting.pop(key)
             if isinstance(outcome, str):
                 self._failed[key] = outcome
-            self._ledger.settle(key, first, outcome, is_cached=False)
-            for ask in others:
-                self._start(key, ask)
+            self._cache.finish_item(key, first, outcome, is_cached=False)
+            for request in others:
+                self._start(key, request)
 
-    async def _converse(self, key: str, ask: Ask, history: History, send: Send) -> Outcome:
+    async def _ask_until_valid(self, key: str, request: Request, history: History, send: Send) -> Outcome:
         """Ask until a reply keeps the rules, or the attempts are used up. All of them are stored under one key."""
         assert self._pool
-        was_tried = self._ledger.was_tried(key)
+        was_tried = self._cache.was_tried(key)
         try:
-            content = await asyncio.to_thread(ask.attachment) if ask.attachment else ask.content
+            content = await asyncio.to_thread(request.attachment) if request.attachment else request.content
         except ItemError as error:
             return key, str(error)
-        while not self._inquiry.is_capped(history):
-            stored = self._inquiry.messages(ask, history)
-            request = _Request(key, ask, stored, [{"role": "user", "content": content}, *stored[1:]])
+        while not self._stage_requests.is_capped(history):
+            stored = self._stage_requests.messages(request, history)
+            sending = _Attempt(key, request, stored, [{"role": "user", "content": content}, *stored[1:]])
             ticket = self._breaker.ticket()
             try:
-                attempt = partial(self._patiently, request, send)
+                attempt = partial(self._patiently, sending, send)
                 response, result = await with_retries(attempt, self._model.settings.max_retries, self._pool.sleep)
             except CallError as error:
                 if not error.usage:
-                    self._ledger.take_error(key, ask, stored, error)
+                    self._cache.take_error(key, request, stored, error)
                 self._breaker.got_no_reply(error, ticket, was_tried)
                 return key, unanswered(error)
             self._breaker.replied(ticket)
@@ -115,42 +122,42 @@ class Consultation:
         self._breaker.got_no_answer(str(history.faults[-1][1]))
         return key, gave_up(history)
 
-    async def _patiently(self, request: _Request, send: Send) -> tuple[str, Answer | BadReplyError]:
+    async def _patiently(self, sending: _Attempt, send: Send) -> tuple[str, Answer | BadReplyError]:
         """Wait out a rate limit, which uses up none of the request's retries."""
         refusals = 0
         while True:
             try:
-                return await self._once(request, send, is_telling=refusals < TELLING_REFUSALS)
+                return await self._once(sending, send, is_telling=refusals < TELLING_REFUSALS)
             except CallError as error:
                 refusals += 1
-                if error.kind != "throttled" or refusals >= MOST_REFUSALS or self._pace.is_shut(time.monotonic()):
+                if error.kind != "throttled" or refusals >= MOST_REFUSALS or self._rate_limit.is_shut(time.monotonic()):
                     raise
                 is_trusted = error.retry_after is not None and refusals < TELLING_REFUSALS
                 seconds = max(error.retry_after or 0, 0 if is_trusted else backoff(refusals - 1))
-            await self._gate.stand_aside(seconds)
+            await self._queue.back_off(seconds)
 
-    async def _once(self, request: _Request, send: Send, is_telling: bool) -> tuple[str, Answer | BadReplyError]:
-        key, ask, stored = request.key, request.ask, request.stored
+    async def _once(self, sending: _Attempt, send: Send, is_telling: bool) -> tuple[str, Answer | BadReplyError]:
+        key, request, stored = sending.key, sending.request, sending.stored
         # A rate limit counts the reply's cap in advance.
-        tokens = self._inquiry.input_tokens(stored) + self._model.most_output_tokens
-        turn, most_usd = await self._gate.enter(tokens, partial(self._inquiry.most_usd, ask, stored))
+        tokens = self._stage_requests.input_tokens(stored) + self._model.most_output_tokens
+        turn, most_usd = await self._queue.enter(tokens, partial(self._stage_requests.most_usd, request, stored))
         quotas: Quotas = {}
         try:
             self._run.writer.check()
-            reply = await send(self._ledger.template, request.sent)
+            reply = await send(self._cache.template, sending.sent)
         except CallError as error:
             quotas = error.quotas
             if error.usage:  # each is stored, so that a bill can be explained
-                self._ledger.take_error(key, ask, stored, error, most_usd)
+                self._cache.take_error(key, request, stored, error, most_usd)
             elif error.kind == "throttled" and is_telling:
-                self._pace.refused(turn, error.retry_after, time.monotonic())
+                self._rate_limit.refused(turn, error.retry_after, time.monotonic())
             raise
         except asyncio.CancelledError:
-            self._ledger.take_error(key, ask, stored, CallError("the build was stopped meanwhile", "lost"), most_usd)
+            self._cache.take_error(key, request, stored, CallError("the build was stopped meanwhile", "lost"), most_usd)
             raise
         else:
             quotas = reply.quotas
-            self._pace.replied(turn)
-            return reply.response, self._ledger.take_reply(key, ask, stored, reply, most_usd)
+            self._rate_limit.replied(turn)
+            return reply.response, self._cache.take_reply(key, request, stored, reply, most_usd)
         finally:
-            self._gate.leave(turn, most_usd, quotas)
+            self._queue.leave(turn, most_usd, quotas)

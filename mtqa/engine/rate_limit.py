@@ -34,7 +34,7 @@ class Turn:
     is_on_credit: bool  # it counts on a refill since the last headers
 
 
-class Pace:
+class RateLimit:
     def __init__(self, most: int) -> None:
         self.width, self.in_flight = most, 0
         self._most = most

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from mtqa.engine.budget import request_bytes
-from mtqa.engine.call_cache import Ask, History, Ledger
+from mtqa.engine.call_cache import CallCache, History, Request
 from mtqa.providers.chat import ChatModel
 from mtqa.replies.completions import reply_text
 from mtqa.schemas.calls import BadReplyError, CallError, Message
@@ -16,23 +16,27 @@ _as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 BYTES_PER_TOKEN = 4  # of English, by OpenAI's rule of thumb
 
-Asks = Callable[[], Iterable[Ask]]  # gives a stage's items afresh, since all of them at once would fill the memory
+Requests = Callable[
+    [], Iterable[Request]
+]  # gives a stage's items afresh, since all of them at once would fill the memory
 
 
-class Inquiry:
+class StageRequests:
     """One stage's questions to one chat model. `before_paying` must run before the first call."""
 
-    def __init__(self, ledger: Ledger, model: ChatModel, repair_prompt: str, before_paying: Callable[[], None]) -> None:
-        self.ledger, self.model, self.before_paying = ledger, model, before_paying
-        self.run = ledger.stage.run
-        self.fixed_bytes = len(ledger.template.model_dump_json().encode())
+    def __init__(
+        self, call_cache: CallCache, model: ChatModel, repair_prompt: str, before_paying: Callable[[], None]
+    ) -> None:
+        self.call_cache, self.model, self.before_paying = call_cache, model, before_paying
+        self.run = call_cache.stage.run
+        self.fixed_bytes = len(call_cache.template.model_dump_json().encode())
         self._repair_prompt = repair_prompt
         self._forgiven: dict[str, int] = {}  # bad replies of earlier runs, under --retry-failed
-        if self.run.meter.budget is not None:
-            _ = ledger.overrun  # read from the store now, since the calls run in another thread
+        if self.run.budget.limit_usd is not None:
+            _ = call_cache.overrun  # read from the store now, since the calls run in another thread
 
-    def history(self, key: str, ask: Ask) -> History:
-        history = self.ledger.history(key, ask)
+    def history(self, key: str, request: Request) -> History:
+        history = self.call_cache.history(key, request)
         if self.run.retry_failed and not history.answer:
             forgiven = self._forgiven.setdefault(key, len(history.faults) if self.is_capped(history) else 0)
             del history.faults[:forgiven]
@@ -41,9 +45,9 @@ class Inquiry:
     def is_capped(self, history: History) -> bool:
         return history.is_final or len(history.faults) >= self.model.settings.max_attempts
 
-    def messages(self, ask: Ask, history: History) -> list[Message]:
+    def messages(self, request: Request, history: History) -> list[Message]:
         """With the last reply, less its thinking, and what is wrong with it. A refusal or silence is not sent back."""
-        messages = [{"role": "user", "content": ask.content}]
+        messages = [{"role": "user", "content": request.content}]
         if not history.faults:
             return messages
         response, fault = history.faults[-1]
@@ -60,13 +64,13 @@ class Inquiry:
         """Roughly."""
         return (self.fixed_bytes + sum(len(message["content"]) for message in messages)) / BYTES_PER_TOKEN
 
-    def most_usd(self, ask: Ask, messages: list[Message], is_batch: bool = False) -> float:
+    def most_usd(self, request: Request, messages: list[Message], is_batch: bool = False) -> float:
         """What a budget must have left for the call. Without a budget, nothing."""
-        if self.run.meter.budget is None:
+        if self.run.budget.limit_usd is None:
             return 0
-        assert self.ledger.price  # or the budget was refused
+        assert self.call_cache.price  # or the budget was refused
         size, cap = self.fixed_bytes + request_bytes(messages), self.model.most_output_tokens
-        return self.ledger.overrun.most_usd(size, ask.audio_seconds, cap, self.ledger.price, is_batch)
+        return self.call_cache.overrun.most_usd(size, request.audio_seconds, cap, self.call_cache.price, is_batch)
 
 
 def gave_up(history: History) -> str:
@@ -83,12 +87,12 @@ def unanswered(error: CallError) -> str:
 
 
 def encoded(value: Any) -> bytes:
-    """A value for `ask_about` that many items share. As UTF-8 it takes half the memory, and is encoded only once."""
+    """A value for `json_request` that many items share. As UTF-8 it takes half the memory, and is encoded only once."""
     return _as_json(value).encode()
 
 
-def ask_about(subject: str, data: dict[str, Any], read: Callable[[str], BaseModel]) -> Ask:
-    return Ask(subject, as_data(data), lambda response: read(reply_text(response)))
+def json_request(subject: str, data: dict[str, Any], read: Callable[[str], BaseModel]) -> Request:
+    return Request(subject, as_data(data), lambda response: read(reply_text(response)))
 
 
 def as_data(data: dict[str, Any]) -> str:

@@ -62,7 +62,7 @@ def _wait(state: RetryCallState) -> float:
     return min(FIRST_WAIT_SECONDS * 2.0 ** (state.attempt_number - 1), LONGEST_WAIT_SECONDS) * random.uniform(0.5, 1)
 
 
-class Breaker:
+class CircuitBreaker:
     """Stops the run where the fault lies with the server or the set-up, before it fails thousands of items."""
 
     def __init__(self, maker: str, has_worked: bool, items: int) -> None:

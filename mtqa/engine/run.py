@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel
 
 from mtqa.engine import keys
-from mtqa.engine.budget import Meter
+from mtqa.engine.budget import Budget
 from mtqa.engine.cluster import Cluster
 from mtqa.engine.progress import Progress
-from mtqa.engine.rate_limit import Pace
+from mtqa.engine.rate_limit import RateLimit
 from mtqa.store import cache
 from mtqa.store.database import fit_memory
 from mtqa.store.runs import StoredRun
@@ -35,22 +35,22 @@ class Run:
         stored: StoredRun,
         writer: Writer,
         progress: Progress,
-        meter: Meter,
+        budget: Budget,
         cluster: Cluster | None,
         retry_failed: bool,
     ) -> None:
-        self.stored, self.writer, self.progress, self.meter = stored, writer, progress, meter
+        self.stored, self.writer, self.progress, self.budget = stored, writer, progress, budget
         self.cluster, self.retry_failed = cluster, retry_failed
         self.connection, self.is_dry = stored.connection, stored.state == "planned"
         self.backlogs: dict[str, Backlog] = defaultdict(Backlog)  # by stage
         self.first_call_id = cache.last_call_id(self.connection) + 1
         self.call_ids = itertools.count(self.first_call_id)
         self._artifact_ids = cache.artifact_ids(self.connection)
-        self._paces: dict[str, Pace] = {}
+        self._rate_limits: dict[str, RateLimit] = {}
 
-    def pace(self, maker: str) -> Pace:
+    def rate_limit(self, maker: str) -> RateLimit:
         """Stages that use one model share its limits, and what was learnt of them."""
-        return self._paces.setdefault(maker, Pace(self.stored.settings.concurrency))
+        return self._rate_limits.setdefault(maker, RateLimit(self.stored.settings.concurrency))
 
     @contextmanager
     def stage(self, name: str, title: str, total: int) -> Iterator["Stage"]:

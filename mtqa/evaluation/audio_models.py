@@ -12,7 +12,7 @@ from typing import Any
 from mtqa.audio.decode import RATE, as_wav
 from mtqa.context.local_models import folder_hash
 from mtqa.context.run import RunContext
-from mtqa.engine.call_cache import Ask, Ledger
+from mtqa.engine.call_cache import CallCache, Request
 from mtqa.engine.local import Results, ask_locally, in_batches
 from mtqa.errors import ItemError
 from mtqa.evaluation.clips import AudioPrompt, Clip
@@ -128,15 +128,15 @@ class ServedResponder(AudioResponder):
         def attachment(parts: list[str | Clip]) -> list[dict[str, Any]]:
             return [{"type": "text", "text": part} if isinstance(part, str) else encoded(part) for part in parts]
 
-        def asks() -> Iterator[Ask]:
+        def requests() -> Iterator[Request]:
             for query in queries:
                 parts = _parts(context, query)
                 read = _reader(read_said, query)
-                yield Ask(query.subject, _content(parts), read, partial(attachment, parts), _seconds(query))
+                yield Request(query.subject, _content(parts), read, partial(attachment, parts), _seconds(query))
 
         audio = {"rate": RATE, "channels": "mean", "format": "wav"}
         template = self._model.template(_instructions(context, queries), audio=audio)
-        context.ask(stage, self._model, template, asks, len(queries), reply_tokens(queries))
+        context.ask(stage, self._model, template, requests, len(queries), reply_tokens(queries))
 
 
 def reply_tokens(queries: Sequence[AudioPrompt]) -> int:
@@ -161,18 +161,21 @@ class LocalResponder(AudioResponder):
             return [part if isinstance(part, str) else part.samples() for part in parts[subject]]
 
         @contextmanager
-        def produce(asks: list[Ask]) -> Iterator[Results]:
+        def produce(requests: list[Request]) -> Iterator[Results]:
             if not self._is_loaded:
                 model.check()
                 say(f"Loading {model.settings.model} on {model.device.name}.")
                 model.load()
                 self._is_loaded = True
-            inputs, generate = [(ask.subject, 1.0) for ask in asks], partial(model.generate, template.instructions)
+            inputs, generate = (
+                [(request.subject, 1.0) for request in requests],
+                partial(model.generate, template.instructions),
+            )
             yield in_batches(inputs, model.settings.batch_size, prepare, generate, say)
 
-        asks = (Ask(q.subject, _content(parts[q.subject]), _reader(_read_local, q)) for q in queries)
+        requests = (Request(q.subject, _content(parts[q.subject]), _reader(_read_local, q)) for q in queries)
         with context.run.stage(stage, title(stage), len(queries)) as running:
-            ask_locally(Ledger(running, template, self.maker, FREE), asks, produce)
+            ask_locally(CallCache(running, template, self.maker, FREE), requests, produce)
 
     def unload(self) -> None:
         self._model.unload()
@@ -205,16 +208,16 @@ class ClassResponder(AudioResponder):
                 return call(*files, query.question, query.kind) if query.kind else call(*files)
 
         @contextmanager
-        def produce(asks: list[Ask]) -> Iterator[Results]:
+        def produce(requests: list[Request]) -> Iterator[Results]:
             with self._model.calling() as call:
-                yield enumerate(answer(call, by_subject[ask.subject]) for ask in asks)
+                yield enumerate(answer(call, by_subject[request.subject]) for request in requests)
 
         def content(query: AudioPrompt) -> Any:
             return [*(clip.key | {"name": clip.name} for clip in query.clips.values()), query.question, query.kind]
 
-        asks = (Ask(query.subject, content(query), _reader(_read_local, query)) for query in queries)
+        requests = (Request(query.subject, content(query), _reader(_read_local, query)) for query in queries)
         with context.run.stage(stage, title(stage), len(queries)) as running:
-            ask_locally(Ledger(running, self._model.template(), self.maker, FREE), asks, produce)
+            ask_locally(CallCache(running, self._model.template(), self.maker, FREE), requests, produce)
 
     def unload(self) -> None:
         self._model.unload()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mtqa.audio.decode import LENGTH, Length, length_of
 from mtqa.context import external_audio
-from mtqa.engine.compute import Function, examine
+from mtqa.engine.compute import Function, compute_per_file
 from mtqa.engine.keys import short_id, text_digest
 from mtqa.engine.run import Run
 from mtqa.errors import InputError, ItemError
@@ -141,7 +141,7 @@ class BenchmarkAudio:
     def _lengths(self) -> dict[str, float]:
         files = list({track.path for track in self.tracks.values()})
         with self._run.progress.stage("length", TITLES["length"], len(files)) as advance:
-            found = examine(self._run, Function(length_of, LENGTH), Length, files, advance)
+            found = compute_per_file(self._run, Function(length_of, LENGTH), Length, files, advance)
         for file, error in found.items():
             if isinstance(error, ItemError):
                 self._run.note("problem", "scan", str(file), str(error))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mtqa.context.estimate import CAPTION_CHARACTERS
 from mtqa.context.run import RunContext
-from mtqa.engine.call_cache import Ask
+from mtqa.engine.call_cache import Request
 from mtqa.engine.requests import as_data
 from mtqa.errors import InputError
 from mtqa.evaluation import audio_models, captioners
@@ -111,7 +111,7 @@ class CapPath(TestedModel):
         captions: Captions = dict.fromkeys(audio.clips, ("", None)) if is_silent else self._captioned(context, audio)
         ready = [item for item in items if item.track_a in captions and item.track_b in captions]
 
-        def asks() -> Iterator[Ask]:
+        def requests() -> Iterator[Request]:
             for item in ready:
                 a, b = (
                     {"caption": captions[n][0]} | ({"name": n} if item.is_by_name else {})
@@ -123,10 +123,10 @@ class CapPath(TestedModel):
                     "question": item.question,
                     "form": context.prompt(f"form_{item.type}"),
                 }
-                yield Ask(item.item_id, as_data(data), audio_models.read_said)
+                yield Request(item.item_id, as_data(data), audio_models.read_said)
 
         template = self._comparator.template(context.prompt("comparator"))
-        context.ask(stage, self._comparator, template, asks, len(ready), COMPARATORS_TOKENS)
+        context.ask(stage, self._comparator, template, requests, len(ready), COMPARATORS_TOKENS)
         return [
             Prediction(item=item, text=text, hearings=_hearings(captions, item))
             for item, text in zip(items, _texts(context, stage, items), strict=True)

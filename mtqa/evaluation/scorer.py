@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mtqa.context.run import RunContext
-from mtqa.engine.call_cache import Ask
-from mtqa.engine.requests import ask_about
+from mtqa.engine.call_cache import Request
+from mtqa.engine.requests import json_request
 from mtqa.engine.structured import parse, strict_schema
 from mtqa.metrics import overlap
 from mtqa.providers.chat import ChatModel
@@ -88,16 +88,16 @@ def _graded(
     """The judge sees no name, of a track or of the model."""
     said = {p.item.item_id: p for p in sentences if p.text.strip()}
 
-    def asks() -> Iterator[Ask]:
+    def requests() -> Iterator[Request]:
         for item_id, prediction in said.items():
             item = prediction.item
             texts = {"question": item.question, "reference": item.answer, "answer": prediction.text}
-            yield ask_about(
+            yield json_request(
                 item_id, {name: item.sided(text) for name, text in texts.items()}, lambda reply: parse(reply, Grade)
             )
 
     context.ask(
-        stage, model, model.template(context.prompt("grade"), strict_schema(Grade)), asks, len(said), GRADE_TOKENS
+        stage, model, model.template(context.prompt("grade"), strict_schema(Grade)), requests, len(said), GRADE_TOKENS
     )
     grades = dict(context.run.stored.artifacts(stage, Grade))
     return ((p.item.item_id, grades.get(p.item.item_id) if p.item.item_id in said else NO_ANSWER) for p in sentences)

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 
 from mtqa.audio.likeness import SAME, SHIFT_SECONDS, VERSION, Likeness, likeness
-from mtqa.engine.compute import Function, Job, evaluate
+from mtqa.engine.compute import Function, Job, compute_and_store
 from mtqa.engine.run import Run
 from mtqa.schemas.questions import Pair
 from mtqa.schemas.summary import TITLES
@@ -41,7 +41,7 @@ class DuplicateFinder:
         function, before = replace(COMPARE, is_heavy=seconds > WORTH_WORKERS_SECONDS), len(self.found)
         shown = self._run.progress.stage("twins", TITLES["twins"], len(jobs))
         with shown if function.is_heavy else nullcontext(lambda: None) as advance:
-            for subject, result in evaluate(self._run, function, jobs):
+            for subject, result in compute_and_store(self._run, function, jobs):
                 advance()
                 if isinstance(result, Likeness) and result.correlation >= SAME:
                     self.found.add(frozenset(subject.split()))

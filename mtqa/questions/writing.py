@@ -26,7 +26,7 @@ BOTH_TRACKS = re.compile(
 )
 
 
-def _spelt_out(brief: Brief) -> dict[str, Any]:
+def spelt_out(brief: Brief) -> dict[str, Any]:
     preferred = brief.preferring(PREFERRED)
     return {
         "yes_no": {"prefer": preferred[:2], "wanted_answer": brief.yes_no},

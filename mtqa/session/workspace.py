@@ -11,7 +11,7 @@ import duckdb
 
 from mtqa.audit.summary import stored_status
 from mtqa.context.run import RunContext
-from mtqa.engine.budget import Meter
+from mtqa.engine.budget import Budget
 from mtqa.engine.cluster import Cluster
 from mtqa.engine.progress import Progress
 from mtqa.engine.run import Run
@@ -46,12 +46,12 @@ class OpenWorkspace:
             Writer(connection, self._reserve, 0).close()
         inbox.deliver(workspace, connection)
         self.before = self._shown = stored_status(connection, workspace)
-        self._meter = Meter(None, [])
+        self._budget = Budget(None, [])
         self._publish([], None)
 
     def prepare(self, settings: Settings, is_quiet: bool, is_build: bool) -> Progress:
         """Only a build fetches open batches, so only its budget must hold room for them."""
-        self._settings, self._meter = settings, Meter(settings.budget, self.before.batches if is_build else [])
+        self._settings, self._budget = settings, Budget(settings.budget, self.before.batches if is_build else [])
         if is_build and self.recipe == MAIN_RECIPE:
             self._shown = self.before.model_copy(update={"settings": settings})
         self._progress = Progress(is_quiet, self._publish)
@@ -63,7 +63,7 @@ class OpenWorkspace:
         stored = runs.start_run(self.connection, self.recipe, is_trial, is_dry, self._settings, profile)
         self.exits.enter_context(recording_failure(stored))
         writer = self.exits.enter_context(closing(Writer(self.connection, self._reserve, self._settings.concurrency)))
-        return Run(stored, writer, self._progress, self._meter, cluster, retry_failed)
+        return Run(stored, writer, self._progress, self._budget, cluster, retry_failed)
 
     def start_command(self, options: RunOptions) -> RunContext:
         """Start a run that is no build. It knows the prices that the dataset's profile gives."""
@@ -74,7 +74,7 @@ class OpenWorkspace:
         return RunContext(self.start(profile, False, options.dry_run, options.retry_failed), self.workspace)
 
     def _publish(self, stages: list[StageProgress], wait: str | None) -> None:
-        own = self._meter.usage()
+        own = self._budget.usage()
         cost = total(part.cost_usd for part in own)
         building = Building(pid=os.getpid(), recipe=self.recipe, stages=stages, waiting=wait, cost_usd=cost)
         usage = merged([*self.before.usage, *own])

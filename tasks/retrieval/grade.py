@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mtqa.context.build import Build
-from mtqa.engine.call_cache import Ask
+from mtqa.engine.call_cache import Request
 from mtqa.engine.compute import Job, compute
 from mtqa.engine.requests import as_data
 from mtqa.engine.structured import parse
@@ -27,19 +27,19 @@ def grade(build: Build) -> None:
     pooled = [(queries[i], clip_id) for i, pool in build.made("pool", Pool).items() for clip_id in pool.ranks]
     with build.run.stage("relevance", TITLES["relevance"], len(pooled)) as stage:
         if stage.name in build.models.chat:
-            build.consult(stage, partial(_asks, build, pooled))
+            build.ask_stage_model(stage, partial(_requests, build, pooled))
         else:
             facts = clip_facts(build)
             compute(stage, GRADER, (Job(f"{q.query_id}:{i}", (q.conditions, facts[i]), facts[i]) for q, i in pooled))
 
 
-def _asks(build: Build, pooled: list[tuple[Query, str]]) -> Iterator[Ask]:
+def _requests(build: Build, pooled: list[tuple[Query, str]]) -> Iterator[Request]:
     for query, clip_id in pooled:
         wanted, excluded = ([c.text for c in query.conditions if c.is_negated == is_so] for is_so in (False, True))
         text = as_data({"query": query.text, "wanted": wanted, "excluded": excluded})
         attachment = partial(_parts, build.workspace.clip(clip_id), text)
         seconds = build.profile.retrieval.seconds
-        yield Ask(
+        yield Request(
             f"{query.query_id}:{clip_id}",
             [{"audio": clip_id}, text],
             partial(read, bool(excluded)),

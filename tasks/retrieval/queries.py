@@ -7,10 +7,10 @@ from functools import partial
 
 from mtqa.context.build import Build
 from mtqa.context.songs import songs
-from mtqa.engine.call_cache import Ask
+from mtqa.engine.call_cache import Request
 from mtqa.engine.compute import Job, compute
 from mtqa.engine.keys import digest
-from mtqa.engine.requests import ask_about
+from mtqa.engine.requests import json_request
 from mtqa.engine.structured import parse
 from mtqa.rules.retrieval import WRITER, Facts, Order, facts_of
 from mtqa.schemas.calls import BadReplyError
@@ -44,7 +44,7 @@ def write_queries(build: Build) -> None:
     )
     with build.run.stage("query", TITLES["query"], len(ready)) as stage:
         if is_by_model:
-            build.consult(stage, partial(_asks, build, ready))
+            build.ask_stage_model(stage, partial(_requests, build, ready))
         else:
             known = clip_facts(build)
             compute(stage, WRITER, (Job(o.subject, (o, known[o.clip_id]), [seed, known[o.clip_id]]) for o in ready))
@@ -57,13 +57,13 @@ def clip_facts(build: Build) -> dict[str, Facts]:
     return {i: facts_of(measurement, genres[clips[i].sources]) for i, measurement in measured}
 
 
-def _asks(build: Build, orders: list[Order]) -> Iterator[Ask]:
+def _requests(build: Build, orders: list[Order]) -> Iterator[Request]:
     captions = build.run.stored.some("caption", Caption, (order.clip_id for order in orders))
     for order in orders:
         data = {"caption": captions[order.clip_id].caption} | dict(
             zip(("style", "wanted", "excluded"), order.shape, strict=True)
         )
-        yield ask_about(order.subject, data, partial(read, order))
+        yield json_request(order.subject, data, partial(read, order))
 
 
 def read(order: Order, text: str) -> Query:
