@@ -1,85 +1,20 @@
-import json
 import os
 import shutil
-import sys
-from dataclasses import dataclass
-from pathlib import Path
 
-import duckdb
 import pytest
 from hypothesis import settings
-from typer.testing import CliRunner
 
 import mtqa
-from mtqa.cli.app import app
-from tests.catalogues import shard_rows, write_shard
-from tests.music import CODECS, captioned_library, encode, folder_hashes, tone, write_manifest
 from tests.standin.hub import SHARDS, TOKEN, Hub
 from tests.standin.server import StandIn
-
-KEY = "sk-the-secret-key-of-the-tests"
-COMMAND = [sys.executable, "-m", "mtqa"]
-LAB = 'extends = "paper"\n' + "".join(f'[{stage}]\nprovider = "lab"\n' for stage in ("track_qa", "compare", "judge"))
+from tests.support.catalogues import shard_rows, write_shard
+from tests.support.music import CODECS, captioned_library, encode, folder_hashes, tone, write_manifest
+from tests.support.workspaces import KEY, LAB, CleanBuild, Place
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 os.environ["PREFECT_API_URL"] = ""  # the runs of tests do not belong on a developer's own server
 os.environ["DO_NOT_TRACK"] = os.environ["HF_DATASETS_OFFLINE"] = "1"  # tests import Prefect and datasets themselves
-
-
-@dataclass
-class Place:
-    """A workspace, used as a user would."""
-
-    root: Path
-
-    def build(self, *libraries, **options):
-        return mtqa.build(libraries, workspace=self.root, quiet=True, **options)
-
-    def cli(self, *arguments):
-        return CliRunner().invoke(app, [*map(str, arguments), "--workspace", str(self.root)], catch_exceptions=False)
-
-    def sql(self, query, *parameters):
-        with duckdb.connect(self.root / "mtqa.duckdb", read_only=True) as connection:
-            return connection.execute(query, parameters).fetchall()
-
-    def column(self, query, *parameters):
-        return [row[0] for row in self.sql(query, *parameters)]
-
-    def exported(self, name):
-        return [json.loads(line) for line in (self.dataset / name).read_text(encoding="utf-8").splitlines()]
-
-    @property
-    def dataset(self):
-        return self.root / "dataset"
-
-
-@dataclass
-class CleanBuild:
-    library: Path
-    profile: Path
-    measured: Path
-    built: Path
-    hashes: dict
-    billed: list
-
-    def build(self, place, **options):
-        return place.build(self.library, **{"profile": self.profile} | options)
-
-    @property
-    def arguments(self):
-        return self.library, "--profile", self.profile
-
-
-def bill(billed):
-    """In dollars, for a stand-in's `billed`: by the published prices, and by none of mtqa's code."""
-    prices = {"gpt-5.1": (1.25, 0.125, 10), "gpt-6.1-terra": (1, 0.05, 5)}
-    usd = 0
-    for model, usage, is_batch in billed:
-        cached = usage["prompt_tokens_details"]["cached_tokens"]
-        tokens = (usage["prompt_tokens"] - cached, cached, usage["completion_tokens"])
-        usd += sum(price * count for price, count in zip(prices[model], tokens, strict=True)) / 1e6 / (1 + is_batch)
-    return usd
 
 
 @pytest.fixture(autouse=True)

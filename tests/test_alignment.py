@@ -11,8 +11,8 @@ import mtqa
 from mtqa.errors import AlignmentError, InputError
 from mtqa.schemas.alignment import NOT_COMPARED
 from mtqa.schemas.questions import CRITERIA
-from tests.conftest import LAB
-from tests.ratings import RATER, is_top, rate, rate_as_the_judge, read_sheet, verdicts
+from tests.support.ratings import RATER, is_top, rate, rate_as_the_judge, read_sheet, verdicts
+from tests.support.workspaces import LAB
 
 pytestmark = pytest.mark.slow
 

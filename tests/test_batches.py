@@ -10,10 +10,10 @@ import mtqa
 from mtqa.engine.batch_jobs import BatchJobs
 from mtqa.engine.call_cache import CallCache
 from mtqa.errors import BudgetError, InputError, StoppedError
-from tests.conftest import bill
-from tests.music import folder_hashes
-from tests.test_cost import as_long_as_allowed
-from tests.test_interruptions import start, wait_for
+from tests.support.music import folder_hashes
+from tests.support.processes import start, wait_for
+from tests.support.requests import as_long_as_allowed
+from tests.support.workspaces import bill
 
 pytestmark = pytest.mark.slow
 

@@ -22,8 +22,8 @@ from mtqa.schemas.predictions import Said
 from mtqa.schemas.prices import LIST_PRICES, Price, cost_of
 from mtqa.session.workspace import open_workspace
 from mtqa.store.workspace import Workspace
-from tests.conftest import LAB, Place, bill
 from tests.standin.replies import completion
+from tests.support.workspaces import LAB, Place, bill
 
 PRICE = Price(input=4, cached_input=0.4, cache_write=5, output=10)
 CAP = 2_000

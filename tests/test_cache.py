@@ -6,9 +6,9 @@ import mutagen
 import pytest
 
 from mtqa.errors import StoppedError
-from tests.conftest import Place
-from tests.music import captioned_rows, encode, folder_hashes, tone, write_manifest, write_wav
 from tests.standin.server import StandIn
+from tests.support.music import captioned_rows, encode, folder_hashes, tone, write_manifest, write_wav
+from tests.support.workspaces import Place
 
 pytestmark = pytest.mark.slow
 

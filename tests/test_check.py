@@ -14,17 +14,13 @@ from mtqa.checks.planted_errors import INSTRUMENTS
 from mtqa.demo_library.pieces import PIECES
 from mtqa.errors import BudgetError, InputError
 from mtqa.schemas.benchmark import swapped
-from tests.conftest import LAB, Place, bill
-from tests.music import captioned_library, folder_hashes, write_manifest, write_wav
-from tests.standin.replies import first_messages
 from tests.standin.server import StandIn
+from tests.support.music import captioned_library, folder_hashes, write_manifest, write_wav
+from tests.support.requests import sent
+from tests.support.workspaces import LAB, Place, bill
 
 IS_FIRST = "answer IN ('yes', 'Track A')"
 TOP = {"correctness": 5, "comparative_validity": 5, "reasoning_quality": 5}
-
-
-def sent(call):
-    return json.loads(first_messages(call.body)[-1]["content"])
 
 
 def always_five(call):

@@ -12,7 +12,7 @@ from mtqa.engine.progress import Progress
 from mtqa.engine.workers import in_workers
 from mtqa.errors import ItemError
 from mtqa.schemas.options import BuildOptions
-from tests.music import tone, write_wav
+from tests.support.music import tone, write_wav
 
 
 @pytest.mark.slow

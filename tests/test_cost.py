@@ -11,19 +11,14 @@ from mtqa.errors import BudgetError, InputError, StoppedError
 from mtqa.schemas.calls import Usage
 from mtqa.schemas.prices import LIST_PRICES, dollars
 from mtqa.schemas.profile import load_profile
-from tests.conftest import LAB, bill
-from tests.music import captioned_rows, folder_hashes, tone, write_manifest, write_wav
 from tests.standin.replies import completion
+from tests.support.music import captioned_rows, folder_hashes, tone, write_manifest, write_wav
+from tests.support.requests import as_long_as_allowed
+from tests.support.workspaces import LAB, bill
 
 
 def counts(summary):
     return [(stage.cached, stage.new, stage.calls) for stage in summary.estimate.stages]
-
-
-def as_long_as_allowed(call):
-    body = completion(call.body, call.reply)
-    body["usage"]["completion_tokens"] = call.body["max_completion_tokens"]
-    return web.json_response(body)
 
 
 def test_a_dry_run_needs_no_key_or_model_and_counts_every_stage(workspace, server, tmp_path, monkeypatch):

@@ -1,24 +1,19 @@
 """`mtqa evaluate`, on both paths."""
 
-import base64
-import io
 import json
 import re
 import shutil
 import sys
-import wave
 
 import httpx
-import numpy as np
 import pytest
 
 import mtqa
-from mtqa.audio.decode import RATE
 from mtqa.errors import BudgetError, InputError, StoppedError
 from mtqa.schemas.benchmark import Item
-from tests.conftest import Place, bill
-from tests.music import tone, write_wav
-from tests.test_check import sent
+from tests.support.music import tone, write_wav
+from tests.support.requests import pitch_and_seconds, sent
+from tests.support.workspaces import Place, bill
 
 pytestmark = pytest.mark.slow
 
@@ -105,12 +100,6 @@ def heard(call):
     _, *parts, question = call.body["messages"][0]["content"]
     clips = zip(parts[::2], parts[1::2], strict=True)
     return [(label["text"], *pitch_and_seconds(clip)) for label, clip in clips], question["text"]
-
-
-def pitch_and_seconds(clip):
-    with wave.open(io.BytesIO(base64.b64decode(clip["input_audio"]["data"]))) as wav:
-        samples = np.frombuffer(wav.readframes(10**7), "<i2")
-    return int(np.abs(np.fft.rfft(samples[:RATE])).argmax()), len(samples) / RATE
 
 
 def listen(call):

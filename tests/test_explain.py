@@ -6,8 +6,8 @@ import pytest
 
 import mtqa
 from mtqa.errors import InputError
-from tests.conftest import bill
-from tests.music import captioned_rows, write_manifest
+from tests.support.music import captioned_rows, write_manifest
+from tests.support.workspaces import bill
 
 MARKUP = "[bold red]loud[/bold red] [/] :smile: \x1b[2J"
 

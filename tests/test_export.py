@@ -10,7 +10,7 @@ import pytest
 import mtqa
 from mtqa.errors import InputError, StoppedError
 from mtqa.export import folders
-from tests.music import CODECS, encode, folder_hashes, tone, write_manifest, write_wav
+from tests.support.music import CODECS, encode, folder_hashes, tone, write_manifest, write_wav
 
 
 @pytest.mark.slow

@@ -12,8 +12,8 @@ import mtqa
 from mtqa.audio.decode import load
 from mtqa.errors import InputError
 from mtqa.pairing.splits import assign
-from tests.conftest import LAB
-from tests.music import SHARED_MUSIC, captioned_rows, encode, needs_real_music, tone, write_manifest, write_wav
+from tests.support.music import SHARED_MUSIC, captioned_rows, encode, needs_real_music, tone, write_manifest, write_wav
+from tests.support.workspaces import LAB
 
 SHARES = "train=0.5,validation=0.25,test=0.25"
 

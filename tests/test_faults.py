@@ -10,9 +10,9 @@ from aiohttp import web
 
 from mtqa.errors import StoppedError
 from mtqa.tasks import compare
-from tests.conftest import KEY, LAB
-from tests.music import captioned_library, folder_hashes
 from tests.standin.replies import fingerprint
+from tests.support.music import captioned_library, folder_hashes
+from tests.support.workspaces import KEY, LAB
 
 pytestmark = pytest.mark.slow
 

@@ -8,7 +8,7 @@ import pytest
 import mtqa
 from mtqa.errors import InputError
 from mtqa.schemas.benchmark import named
-from tests.music import folder_hashes, pitch
+from tests.support.music import folder_hashes, pitch
 
 
 @pytest.fixture

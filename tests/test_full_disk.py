@@ -8,8 +8,8 @@ import pytest
 import mtqa
 from mtqa.errors import StoppedError
 from mtqa.store.writer import Writer
-from tests.conftest import Place
-from tests.music import folder_hashes
+from tests.support.music import folder_hashes
+from tests.support.workspaces import Place
 
 pytestmark = pytest.mark.slow
 

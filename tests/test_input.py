@@ -15,7 +15,7 @@ from mutagen.apev2 import APEv2
 from mtqa.audio.decode import RATE, identify, load
 from mtqa.errors import AudioError, InputError
 from mtqa.libraries import read_libraries
-from tests.music import CODECS, encode, tone, write_manifest, write_wav
+from tests.support.music import CODECS, encode, tone, write_manifest, write_wav
 
 LOUD = tone(20, 4, 48_000)
 

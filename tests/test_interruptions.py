@@ -11,39 +11,17 @@ import sys
 import termios
 import threading
 import time
-import uuid
 from contextlib import suppress
 
 import psutil
 import pytest
 
 import mtqa
-from tests.conftest import COMMAND, Place
-from tests.music import folder_hashes, tone, write_wav
+from tests.support.music import folder_hashes, tone, write_wav
+from tests.support.processes import IN_FLIGHT, default_signals, start, wait_for
+from tests.support.workspaces import COMMAND, Place
 
 pytestmark = pytest.mark.slow
-
-IN_FLIGHT = 2
-
-
-def default_signals():
-    """A shell's background job, and one under nohup, inherit them ignored."""
-    for name in (signal.SIGINT, signal.SIGHUP):
-        signal.signal(name, signal.SIG_DFL)
-
-
-def start(workspace, *arguments):
-    mark = uuid.uuid4().hex  # inherited by any process that the build starts
-    process = subprocess.Popen(
-        [*COMMAND, "build", *map(str, arguments), "--workspace", workspace.root, "--concurrency", str(IN_FLIGHT)],
-        env=os.environ | {"MTQA_TEST_MARK": mark},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-        preexec_fn=default_signals,
-    )
-    return process, mark
 
 
 def marked(mark):
@@ -51,13 +29,6 @@ def marked(mark):
     return [
         p for p in processes if (p.info["environ"] or {}).get("MTQA_TEST_MARK") == mark and p.info["status"] != "zombie"
     ]
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 90
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def hold(server, stage, after):

@@ -11,8 +11,8 @@ from mtqa.audio.decode import as_wav, identify, load
 from mtqa.errors import AudioError, InputError
 from mtqa.libraries import KINDS, kind_of, lasting_name
 from mtqa.schemas.licences import is_among, normalised
-from tests import catalogues
-from tests.music import SHARED_MUSIC, folder_hashes, needs_real_music, pitch, tone, write_wav
+from tests.support import catalogues
+from tests.support.music import SHARED_MUSIC, folder_hashes, needs_real_music, pitch, tone, write_wav
 
 LAYOUTS = [(kind, write) for kind, writers in catalogues.BY_KIND.items() for write in writers]
 

@@ -12,8 +12,8 @@ import pytest
 import mtqa
 from mtqa.errors import InputError, StoppedError
 from mtqa.export import folders
-from tests.conftest import COMMAND, Place
-from tests.music import captioned_library, folder_hashes
+from tests.support.music import captioned_library, folder_hashes
+from tests.support.workspaces import COMMAND, Place
 
 OLD_MARK = "mtqa wrote this folder, and replaces all of it on the next export.\n"
 USERS_FILES = (".git/HEAD", "NOTES.md", "data/mtqa.duckdb", "audio/my_take.wav", "test/extra.jsonl", "logs/run.eval")

@@ -12,7 +12,7 @@ from mtqa.audio.decode import RATE
 from mtqa.audio.measure import measure, measure_file
 from mtqa.audio.synthesis import Piece, render
 from mtqa.demo_library.pieces import PIECES
-from tests.music import SHARED_MUSIC, needs_real_music, tone
+from tests.support.music import SHARED_MUSIC, needs_real_music, tone
 
 PLAIN = Piece(120, "C major", "reedy", 2, 0, -22, 0)
 NOISE = np.random.default_rng(0).normal(0, 0.1, 20 * RATE).astype(np.float32)

@@ -13,7 +13,7 @@ from mtqa.rules.captions import CAPTIONER, TRACK_WRITER
 from mtqa.rules.judge import JUDGE, Case
 from mtqa.rules.writer import WRITER
 from mtqa.schemas.measurements import Measurement, Measures
-from tests.music import SHARED_MUSIC, needs_real_music
+from tests.support.music import SHARED_MUSIC, needs_real_music
 
 # A reader of the questions that shares no table with their writer: words for more, and words for less.
 MEANINGS = {

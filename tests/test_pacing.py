@@ -10,9 +10,9 @@ from mtqa.engine.rate_limit import RateLimit
 from mtqa.errors import StoppedError
 from mtqa.providers.chat_limits import quotas, retry_after
 from mtqa.schemas.calls import Quota
-from tests.music import folder_hashes
 from tests.standin.limits import Bucket, Seats, Sliding, Window
 from tests.standin.replies import fingerprint
+from tests.support.music import folder_hashes
 
 pytestmark = pytest.mark.slow
 

@@ -8,7 +8,6 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
@@ -20,20 +19,11 @@ from mtqa.errors import InputError
 from mtqa.schemas.reviews import SCALES
 from mtqa.store import access
 from mtqa.store.workspace import LOCK_WAIT_SECONDS, Workspace
-from tests.conftest import Place
-from tests.ratings import RATER
+from tests.support.page import visiting
+from tests.support.ratings import RATER
+from tests.support.workspaces import Place
 
 OPINION = dict.fromkeys(SCALES, 4) | {"rater": RATER}
-
-
-@contextmanager
-def visiting(place, **how):
-    with (
-        mtqa.audit_page(place.root, port=0, **how) as page,
-        httpx.Client(base_url=page.url.partition("?")[0], trust_env=False, timeout=30) as client,
-    ):
-        client.link = page.url
-        yield client
 
 
 @pytest.fixture(scope="module")

@@ -10,8 +10,8 @@ import jsonschema
 import openai
 import pytest
 
-from tests.conftest import KEY
-from tests.music import captioned_library, captioned_rows, encode, tone, write_manifest, write_wav
+from tests.support.music import captioned_library, captioned_rows, encode, tone, write_manifest, write_wav
+from tests.support.workspaces import KEY
 
 AUDIO_MODEL = '[caption]\nmaker = "openai"\nmodel = "gpt-audio-1.5"\n'
 

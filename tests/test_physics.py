@@ -11,7 +11,7 @@ from mtqa.libraries.folder import audio_files
 from mtqa.questions.brief import Brief
 from mtqa.rules.question_parser import read_question
 from mtqa.rules.writer import WRITER
-from tests.music import SHARED_MUSIC, needs_real_music
+from tests.support.music import SHARED_MUSIC, needs_real_music
 
 pytestmark = needs_real_music
 MAJOR_THIRD = 2 ** (4 / 12)

@@ -17,7 +17,7 @@ from mtqa.replies.text import final_answer, sentence_answer, visible
 from mtqa.schemas.benchmark import Item
 from mtqa.schemas.calls import BadReplyError
 from mtqa.schemas.replies import Rating
-from tests.music import SHARED_MUSIC
+from tests.support.music import SHARED_MUSIC
 
 CASES = SHARED_MUSIC.with_name("cases") / "replies.jsonl"
 THOUGHT = 'Perhaps yes, or Track A. A draft: {"score": 1}.'

@@ -16,7 +16,7 @@ from mtqa.replies.refusals import refuses_to_hear
 from mtqa.replies.text import visible
 from mtqa.rules.statement_parser import read_statements
 from mtqa.schemas.benchmark import Item
-from tests.music import SHARED_MUSIC, captioned_library, write_manifest
+from tests.support.music import SHARED_MUSIC, captioned_library, write_manifest
 
 REAL = SHARED_MUSIC.with_name("captions")
 needs_real_captions = pytest.mark.skipif(not REAL.is_dir(), reason="needs real captions in ../shared/captions")

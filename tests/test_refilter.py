@@ -6,7 +6,7 @@ import pytest
 
 import mtqa
 from mtqa.errors import BudgetError, InputError
-from tests.music import folder_hashes
+from tests.support.music import folder_hashes
 
 pytestmark = pytest.mark.slow
 

@@ -18,20 +18,16 @@ from mtqa.formats.annotations import sections_of
 from mtqa.formats.stem_folders import find_songs
 from mtqa.questions.answers import read_answer
 from mtqa.schemas.benchmark import Item
-from tests.conftest import Place
-from tests.music import SHARED_MUSIC, encode, folder_hashes, needs_real_music, tone, write_wav
-from tests.test_evaluate import pitch_and_seconds
-from tests.test_page import visiting
+from tests.support.music import SHARED_MUSIC, encode, folder_hashes, needs_real_music, tone, write_wav
+from tests.support.page import visiting
+from tests.support.requests import pitch_and_seconds
+from tests.support.songs import lines, write_song
+from tests.support.workspaces import Place
 
 STRUCTURAL = {
     "same_track", "same_track_block", "adjacent_master", "adjacent_block", "same_section_cross_role", "parent_child",
 }  # fmt: skip
 ATTRIBUTES = {"same_key", "same_tempo", "tempo_order", "instrument_overlap", "genre_overlap"}
-STEMS = ("bass", "vocals")
-
-
-def lines(file):
-    return [json.loads(line) for line in file.read_text(encoding="utf-8").splitlines()]
 
 
 def questions(folder):
@@ -88,17 +84,6 @@ def assert_labels_follow_from_the_spans(folder, facts=lambda span: span):
         assert np.ptp([counts[relation, slot] for slot in "BCDE"]) <= 1
         assert abs(counts[relation, "yes"] - counts[relation, "no"]) <= 1
     return {relation for relation, _ in counts}
-
-
-def write_song(folder, number, stems=STEMS):
-    """Six sections of 3 s, in each of which each stem has a pitch of its own."""
-    for place, stem in enumerate(stems):
-        notes = [tone(60 * number + 10 * place + section, 3) for section in range(6)]
-        write_wav(
-            folder / f"{stem}.wav", np.concatenate([n * (0.3 + (number + 1) * k % 7 / 9) for k, n in enumerate(notes)])
-        )
-    labels = ("part 1", "Chorus 1", "part 2", "bridge", "chorus 2", "outro")
-    (folder / "sections.lab").write_text("".join(f"{3 * n} {3 * n + 3} {label}\n" for n, label in enumerate(labels)))
 
 
 @pytest.fixture(scope="module")

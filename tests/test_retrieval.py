@@ -15,11 +15,11 @@ from mtqa.audio.decode import RATE, load
 from mtqa.errors import BudgetError, InputError
 from mtqa.rules.retrieval import GRADER
 from mtqa.schemas.retrieval import Condition
-from tests.conftest import Place
-from tests.music import SHARED_MUSIC, captioned_library, folder_hashes, needs_real_music
 from tests.standin.replies import fingerprint
-from tests.test_page import visiting
-from tests.test_relations import lines, write_song
+from tests.support.music import SHARED_MUSIC, captioned_library, folder_hashes, needs_real_music
+from tests.support.page import visiting
+from tests.support.songs import lines, write_song
+from tests.support.workspaces import Place
 
 SMALL = "[retrieval]\nseconds = 3\nqueries = 9\ncandidates = 4\n"
 

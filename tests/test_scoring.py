@@ -18,7 +18,7 @@ from mtqa.metrics import grouped
 from mtqa.questions.answers import read_answer
 from mtqa.questions.matching import marks
 from mtqa.schemas.benchmark import Item
-from tests.test_check import sent
+from tests.support.requests import sent
 
 WORDS = ("faster", "slowing", "slowed", "drums", "while", "bright,", "is", "has", "piano", "3.5", "é")
 

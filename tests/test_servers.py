@@ -11,9 +11,9 @@ from mtqa.errors import InputError, StoppedError
 from mtqa.providers import chat_listing
 from mtqa.providers.chat import ChatModel
 from mtqa.schemas.models import TextModel
-from tests.conftest import bill
-from tests.music import captioned_library, tone, write_wav
 from tests.standin.replies import completion
+from tests.support.music import captioned_library, tone, write_wav
+from tests.support.workspaces import bill
 
 SERVED_CAPTIONS = '[caption]\nmaker = "openai"\nmodel = "gpt-audio-1.5"\n'
 AZURE_FILTER = {

@@ -6,9 +6,9 @@ import sys
 import duckdb
 import pytest
 
-from tests.music import captioned_rows, tone, write_manifest, write_wav
 from tests.standin.refusals import MODELS
 from tests.standin.server import BAD_KEY
+from tests.support.music import captioned_rows, tone, write_manifest, write_wav
 
 
 def refused(workspace, *arguments):

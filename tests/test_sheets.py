@@ -12,8 +12,8 @@ from mtqa.errors import InputError
 from mtqa.formats import spreadsheets
 from mtqa.schemas.reviews import SCALES
 from mtqa.schemas.tracks import Tags
-from tests.music import CODECS, encode, tone
-from tests.ratings import RATER, rate, read_sheet, rewrite_sheet
+from tests.support.music import CODECS, encode, tone
+from tests.support.ratings import RATER, rate, read_sheet, rewrite_sheet
 
 pytestmark = pytest.mark.slow
 

@@ -8,7 +8,7 @@ from benchmarks import statements
 from mtqa.checks.values import check_caption
 from mtqa.rules.statement_parser import read_statements
 from mtqa.schemas.measurements import Measurement, Measures
-from tests.music import SHARED_MUSIC, needs_real_music
+from tests.support.music import SHARED_MUSIC, needs_real_music
 
 PARTS = [*"  0:.,-/As", "00", "12", "120", "Bb", "minor", "BPM", "minutes", "key", " in ", "track lasts "]
 MEASURED = Measurement(bpm=120, key="A minor", duration=200, halves=(Measures(bpm=120), Measures(bpm=132)))

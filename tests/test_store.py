@@ -11,8 +11,8 @@ import pytest
 import mtqa
 from mtqa.errors import InputError
 from mtqa.store import database
-from tests.conftest import LAB, Place
-from tests.music import captioned_library, tone, write_wav
+from tests.support.music import captioned_library, tone, write_wav
+from tests.support.workspaces import LAB, Place
 
 MANUAL = (Path(__file__).parents[1] / "docs" / "store.md").read_text(encoding="utf-8")
 PROMISED = {

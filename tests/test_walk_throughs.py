@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.catalogues import GENRES
-from tests.conftest import Place
-from tests.music import SHARED_MUSIC, needs_real_music
 from tests.standin.hub import SHARDS
+from tests.support.catalogues import GENRES
+from tests.support.music import SHARED_MUSIC, needs_real_music
+from tests.support.workspaces import Place
 
 pytestmark = pytest.mark.slow
 DOCS = Path(__file__).parents[1] / "docs"

@@ -11,10 +11,10 @@ import av
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.conftest import COMMAND
-from tests.music import SHARED_MUSIC, captioned_rows, needs_real_music, tone, write_manifest
-from tests.ratings import RATER, read_sheet, rewrite_sheet
-from tests.test_relations import write_song
+from tests.support.music import SHARED_MUSIC, captioned_rows, needs_real_music, tone, write_manifest
+from tests.support.ratings import RATER, read_sheet, rewrite_sheet
+from tests.support.songs import write_song
+from tests.support.workspaces import COMMAND
 
 HOSTILE = '<img src=x onerror="document.title=1"><script>document.title=1</script></textarea> {{ 7*7 }}'
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--mute-audio"]

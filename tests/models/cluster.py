@@ -10,7 +10,7 @@ from pathlib import Path
 
 import distributed
 
-from tests.test_interruptions import wait_for
+from tests.support.processes import wait_for
 
 DASK = [sys.executable, "-m", "dask"]
 QUIETLY = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")

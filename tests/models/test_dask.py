@@ -11,10 +11,10 @@ import pytest
 from mtqa.engine import cluster as engine
 from mtqa.engine.progress import Progress
 from mtqa.errors import InputError, ItemError, StoppedError
-from tests.conftest import Place
 from tests.models.cluster import dask_cluster
-from tests.music import folder_hashes
-from tests.test_interruptions import wait_for
+from tests.support.music import folder_hashes
+from tests.support.processes import wait_for
+from tests.support.workspaces import Place
 
 
 def test_two_workers_give_the_local_dataset_also_when_one_is_killed(demo, tmp_path, monkeypatch):

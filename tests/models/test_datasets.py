@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import mtqa
-from tests.music import CODECS, encode, tone, write_manifest
+from tests.support.music import CODECS, encode, tone, write_manifest
 
 
 @pytest.mark.parametrize("suffixes", [list(CODECS), [".m4a"] * 4], ids=["every format", "only m4a"])

@@ -12,8 +12,8 @@ from mtqa.audio.decode import RATE, load
 from mtqa.audio.synthesis import render
 from mtqa.demo_library.pieces import PIECES
 from tests.models import tiny_flamingo, tiny_qwen
-from tests.music import write_wav
-from tests.test_check import sent
+from tests.support.music import write_wav
+from tests.support.requests import sent
 
 SECONDS = {"long": 45, "short": 4, "middle": 12}
 QUESTIONS = {

@@ -16,11 +16,11 @@ from mtqa.errors import InputError
 from mtqa.providers import devices
 from mtqa.providers.flamingo import WINDOW_SAMPLES, MusicFlamingo, read_caption
 from mtqa.schemas.profile import Flamingo
-from tests.conftest import Place
 from tests.models import tiny_flamingo
 from tests.models.cluster import dask_cluster
-from tests.music import encode, folder_hashes, tone, write_wav
-from tests.test_interruptions import wait_for
+from tests.support.music import encode, folder_hashes, tone, write_wav
+from tests.support.processes import wait_for
+from tests.support.workspaces import Place
 
 MODEL = transformers.MusicFlamingoForConditionalGeneration
 # In samples. Two have the length bug, and one is beyond the tiny processor's 90 s.

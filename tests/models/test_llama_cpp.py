@@ -11,7 +11,7 @@ import pytest
 
 from mtqa.schemas.profile import TEXT_STAGES
 from tests.models import smollm
-from tests.music import captioned_library, captioned_rows, write_manifest
+from tests.support.music import captioned_library, captioned_rows, write_manifest
 
 # On two cores it writes some 15 tokens a second, hence one pair and one attempt.
 SAMPLING = """

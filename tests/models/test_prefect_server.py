@@ -12,9 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import COMMAND, KEY
 from tests.models.cluster import dask_cluster
-from tests.test_interruptions import wait_for
+from tests.support.processes import wait_for
+from tests.support.workspaces import COMMAND, KEY
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "prefect.md").read_text(encoding="utf-8")
 PREFECT = [sys.executable, "-m", "prefect"]

@@ -10,7 +10,7 @@ import pytest
 
 from mtqa.audio.decode import RATE, as_wav, load
 
-SHARED_MUSIC = Path(__file__).resolve().parents[2] / "shared" / "music"
+SHARED_MUSIC = Path(__file__).resolve().parents[3] / "shared" / "music"
 needs_real_music = pytest.mark.skipif(not SHARED_MUSIC.is_dir(), reason="needs real music in ../shared/music")
 GENRES = ("rock", "jazz", "folk", "techno")
 CODECS = {

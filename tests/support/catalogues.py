@@ -6,7 +6,7 @@ import json
 import duckdb
 
 from mtqa.audio.decode import as_wav
-from tests.music import encode, tone, write_manifest, write_wav
+from tests.support.music import encode, tone, write_manifest, write_wav
 
 GENRES = ("rock", "jazz", "folk")
 LICENCE = "http://creativecommons.org/licenses/by-nc-sa/3.0/"
