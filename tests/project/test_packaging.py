@@ -11,7 +11,7 @@ import pytest
 
 pytestmark = pytest.mark.slow
 
-CHECKOUT = Path(__file__).parents[1]
+CHECKOUT = Path(__file__).parents[2]
 # Every Python process, workers included, loads this first.
 WATCH_THE_NETWORK = """
 import os, sys

@@ -14,7 +14,7 @@ from mtqa.store import database
 from tests.support.music import captioned_library, tone, write_wav
 from tests.support.workspaces import LAB, Place
 
-MANUAL = (Path(__file__).parents[1] / "docs" / "store.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs" / "store.md").read_text(encoding="utf-8")
 PROMISED = {
     "tracks": "track_id name path duration genre artist licence",
     "measurements": "track_id bpm key loudness_lufs",
@@ -86,7 +86,7 @@ def old_store(workspace, name, format):
     (workspace.root / "prompts").mkdir(parents=True)
     for stage in ("caption", "track_qa", "compare", "judge"):
         (workspace.root / "prompts" / f"{stage}.md").write_text(stage)
-    rows = list(map(json.loads, (Path(__file__).parent / "stores" / f"{name}.jsonl").read_text().splitlines()))
+    rows = list(map(json.loads, (Path(__file__).parent / "old_formats" / f"{name}.jsonl").read_text().splitlines()))
     with duckdb.connect(workspace.root / "mtqa.duckdb") as connection:
         connection.execute("CREATE TABLE migrations (format INTEGER NOT NULL, name VARCHAR NOT NULL)")
         for migration in database.MIGRATIONS[:format]:
