@@ -1,3 +1,3 @@
-"""One Prefect flow per recipe."""
+"""The Prefect flows, one file each. A flow lists the stages of a recipe, or of an evaluation, in order."""
 
-import mtqa.tasks  # noqa: F401 (it sets Prefect's environment, which must come before any import of Prefect)
+import mtqa.prefect_env  # noqa: F401

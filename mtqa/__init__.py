@@ -26,7 +26,7 @@ if TYPE_CHECKING:
         status,
     )
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "align",
     "align_grades",

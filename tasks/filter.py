@@ -1,10 +1,8 @@
 """Decide each pair from what is stored. No call is made here."""
 
-from mtqa.checks.policy import decide, decisions
+from mtqa.checks.policy import decisions
 from mtqa.context.build import Build
 from mtqa.tasks.stage import stage_task
-
-__all__ = ["decide", "filter_pairs"]
 
 
 @stage_task

@@ -77,3 +77,7 @@ class Build:
             call_cache, model, self.models.prompts["repair"], lambda: self.models.check_from(stage.name)
         )
         dispatch(stage_requests, requests, self.is_batched(stage.name), only)
+
+    def consult(self, stage: Stage, asks: Requests, only: Container[str] | None = None) -> None:
+        """Call `ask_stage_model`. This is its released name, kept for users' programs."""
+        self.ask_stage_model(stage, asks, only)

@@ -9,7 +9,7 @@ from pathlib import Path
 from mtqa.engine.call_cache import CallCache, Request
 from mtqa.engine.compute import Function, compute_per_file
 from mtqa.engine.keys import FileHash, digest, hash_file
-from mtqa.engine.local import Results, ask_locally, in_batches
+from mtqa.engine.local import Results, in_batches, run_locally
 from mtqa.engine.run import Run, Stage
 from mtqa.errors import InputError, ItemError
 from mtqa.providers.checkpoint import Checkpoint
@@ -101,7 +101,7 @@ def with_flamingo(
         )
 
     requests = (request(track_id, seconds) for track_id, (_, seconds) in clips.items())
-    ask_locally(CallCache(stage, template, f"Music Flamingo ({template.model})", FREE), requests, produce)
+    run_locally(CallCache(stage, template, f"Music Flamingo ({template.model})", FREE), requests, produce)
 
 
 def folder_hash(run: Run, model: Checkpoint) -> str:

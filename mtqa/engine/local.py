@@ -11,13 +11,10 @@ from mtqa.schemas.calls import CallError, Reply, Usage
 A = TypeVar("A")
 P = TypeVar("P")
 Results = Iterator[tuple[int, Reply | ItemError]]  # each input's index, and what came of it
+Produce = Callable[[list[Request]], AbstractContextManager[Results]]
 
 
-def ask_locally(
-    call_cache: CallCache,
-    requests: Iterable[Request],
-    produce: Callable[[list[Request]], AbstractContextManager[Results]],
-) -> None:
+def run_locally(call_cache: CallCache, requests: Iterable[Request], produce: Produce) -> None:
     """`produce` is handed the items that are not cached, longest first, and is not called if there are none."""
     run, todo = call_cache.stage.run, []
     for key, request in call_cache.keyed(requests):
@@ -77,3 +74,8 @@ def in_batches(
                 yield first, ItemError(str(error), is_lasting=False)
             continue
         yield from ((index, Reply(*reply)) for index, reply in zip(batch, replies, strict=True))
+
+
+def ask_locally(ledger: CallCache, asks: Iterable[Request], produce: Produce) -> None:
+    """Call `run_locally`. This is its released name, kept for users' programs."""
+    run_locally(ledger, asks, produce)

@@ -13,7 +13,7 @@ from mtqa.audio.decode import RATE, as_wav
 from mtqa.context.local_models import folder_hash
 from mtqa.context.run import RunContext
 from mtqa.engine.call_cache import CallCache, Request
-from mtqa.engine.local import Results, ask_locally, in_batches
+from mtqa.engine.local import Results, in_batches, run_locally
 from mtqa.errors import ItemError
 from mtqa.evaluation.clips import AudioPrompt, Clip
 from mtqa.providers import qwen
@@ -175,7 +175,7 @@ class LocalResponder(AudioResponder):
 
         requests = (Request(q.subject, _content(parts[q.subject]), _reader(_read_local, q)) for q in queries)
         with context.run.stage(stage, title(stage), len(queries)) as running:
-            ask_locally(CallCache(running, template, self.maker, FREE), requests, produce)
+            run_locally(CallCache(running, template, self.maker, FREE), requests, produce)
 
     def unload(self) -> None:
         self._model.unload()
@@ -217,7 +217,7 @@ class ClassResponder(AudioResponder):
 
         requests = (Request(query.subject, content(query), _reader(_read_local, query)) for query in queries)
         with context.run.stage(stage, title(stage), len(queries)) as running:
-            ask_locally(CallCache(running, self._model.template(), self.maker, FREE), requests, produce)
+            run_locally(CallCache(running, self._model.template(), self.maker, FREE), requests, produce)
 
     def unload(self) -> None:
         self._model.unload()

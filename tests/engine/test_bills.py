@@ -87,8 +87,8 @@ def ask(root, budget, concurrency, items=40):
         Request(str(n), f"{n} {'x' * 3000}", lambda response: Said(text=reply_text(response))) for n in range(items)
     ]
     with suppress(BudgetError), open_workspace(Workspace(root), "check") as opened:
-        caller = opened.caller(RunOptions(budget=budget, concurrency=concurrency, quiet=True))
-        caller.ask("answer", model, model.template("Answer."), lambda: asks, items, 5)
+        context = opened.start_command(RunOptions(budget=budget, concurrency=concurrency, quiet=True))
+        context.ask("answer", model, model.template("Answer."), lambda: asks, items, 5)
 
 
 def billing(server, choose):

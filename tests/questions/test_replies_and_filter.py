@@ -4,11 +4,11 @@ import json
 
 import pytest
 
+from mtqa.checks.policy import decide
+from mtqa.questions import judging, writing
 from mtqa.questions.brief import Brief
 from mtqa.schemas.calls import BadReplyError
 from mtqa.schemas.questions import CRITERIA, QUESTION_TYPES, Judgement
-from mtqa.tasks import compare, judge
-from mtqa.tasks.filter import decide
 
 WRITTEN = {
     "yes_no": {"attributes": ["tempo"], "question": "Is Track A faster than Track B?", "answer": "yes"},
@@ -25,12 +25,12 @@ def comparison(**changes):
     questions = {
         kind: {**q, "reasoning": "Steps.", "claims": [], **changes.get(kind, {})} for kind, q in WRITTEN.items()
     }
-    return compare.read(Brief("pair"), json.dumps({"questions": questions, "decline_reason": None}))
+    return writing.read(Brief("pair"), json.dumps({"questions": questions, "decline_reason": None}))
 
 
 def judgement(**changes):
     top = dict.fromkeys(CRITERIA, 5) | {"rationale": "Fine.", "difficulty": 1}
-    return judge.read(
+    return judging.read(
         comparison().questions, json.dumps({kind: top | changes.get(kind, {}) for kind in QUESTION_TYPES})
     )
 
