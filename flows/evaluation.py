@@ -2,6 +2,7 @@
 
 from prefect import flow
 
+from mtqa.evaluation.run import Evaluation
 from mtqa.schemas.options import EvaluateOptions
 from mtqa.schemas.scores import Standings
 from mtqa.session.evaluation import finish, open_evaluation
@@ -12,8 +13,13 @@ from mtqa.tasks.evaluate import answer, score, take_audio
 def evaluation(options: EvaluateOptions) -> Standings:
     """From a benchmark and some models to a leaderboard."""
     with open_evaluation(options) as run:
-        take_audio(run)
-        for model in run.models:
-            answer(run, model)  # Multi: from both tracks. Cap: from a caption of each. Then any controls.
-            score(run, model)
-        return finish(run)
+        return steps(run)
+
+
+def steps(run: Evaluation) -> Standings:
+    """Run the stages in order."""
+    take_audio(run)
+    for model in run.models:
+        answer(run, model)  # Multi: from both tracks. Cap: from a caption of each. Then any controls.
+        score(run, model)
+    return finish(run)

@@ -2,6 +2,7 @@
 
 from prefect import flow
 
+from mtqa.context.build import Build
 from mtqa.schemas.options import BuildOptions
 from mtqa.schemas.summary import Summary
 from mtqa.session.build import finish, open_build
@@ -16,14 +17,19 @@ from mtqa.tasks.scan import scan
 def relations(options: BuildOptions) -> Summary:
     """From songs and their stems to questions on how clips relate. No model is called."""
     with open_build(options, "relations") as build:
-        scan(build)
-        measure(build)
+        return steps(build)
 
-        catalogue(build)  # each section, and each stem of it
-        draw(build)  # for each relation: an anchor, a clip that fits and three that nearly do
 
-        if not options.dry_run:
-            cut_clips(build)
-            keep(build)
-            export(build)
-        return finish(build)
+def steps(build: Build) -> Summary:
+    """Run the stages in order."""
+    scan(build)
+    measure(build)
+
+    catalogue(build)  # each section, and each stem of it
+    draw(build)  # for each relation: an anchor, a clip that fits and three that nearly do
+
+    if not build.run.is_dry:
+        cut_clips(build)
+        keep(build)
+        export(build)
+    return finish(build)

@@ -2,6 +2,7 @@
 
 from prefect import flow
 
+from mtqa.context.build import Build
 from mtqa.schemas.options import BuildOptions
 from mtqa.schemas.summary import Summary
 from mtqa.session.build import finish, open_build
@@ -18,16 +19,21 @@ from mtqa.tasks.scan import scan
 def retrieval(options: BuildOptions) -> Summary:
     """From a library of music to queries with graded clips."""
     with open_build(options, "retrieval") as build:
-        scan(build)
-        measure(build)
-        cut_corpus(build)  # one clip of each track
+        return steps(build)
 
-        caption_clips(build)
-        write_queries(build)
-        pool(build)  # each query's candidates
-        grade(build)  # each candidate, from 0 to 3
 
-        if not options.dry_run:
-            keep_answered(build)
-            export(build)
-        return finish(build)
+def steps(build: Build) -> Summary:
+    """Run the stages in order."""
+    scan(build)
+    measure(build)
+    cut_corpus(build)  # one clip of each track
+
+    caption_clips(build)
+    write_queries(build)
+    pool(build)  # each query's candidates
+    grade(build)  # each candidate, from 0 to 3
+
+    if not build.run.is_dry:
+        keep_answered(build)
+        export(build)
+    return finish(build)

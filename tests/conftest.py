@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 import mtqa
+from mtqa.session import prefect_server
 from tests.standin.hub import SHARDS, TOKEN, Hub
 from tests.standin.server import StandIn
 from tests.support.catalogues import shard_rows, write_shard
@@ -21,6 +22,21 @@ os.environ["DO_NOT_TRACK"] = os.environ["HF_DATASETS_OFFLINE"] = "1"  # tests im
 def _no_real_server(monkeypatch):
     for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _without_prefect():
+    """Run stages as plain functions, because a flow run adds a second to each build. Gives the real `run_flow`."""
+    with pytest.MonkeyPatch.context() as patch:
+        real = prefect_server.run_flow
+        patch.setattr(prefect_server, "run_flow", lambda name, options, steps, opened: steps(opened))
+        yield real
+
+
+@pytest.fixture
+def prefect(_without_prefect, monkeypatch):
+    """Run builds and evaluations as real Prefect flows, as the product does."""
+    monkeypatch.setattr(prefect_server, "run_flow", _without_prefect)
 
 
 @pytest.fixture

@@ -1,14 +1,11 @@
 """Building a benchmark, and reading it back."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib import import_module
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from mtqa.api.arguments import Location, paths
+from mtqa.api.arguments import Location, paths, validated
 from mtqa.errors import InputError
-from mtqa.schemas.base import describe
 from mtqa.schemas.options import (
     MAIN_RECIPE,
     BuildOptions,
@@ -48,37 +45,17 @@ def build(
     A dry run's figures are in the summary's `estimate`. Raises InputError for a mistake in the arguments, files or
     set-up, and StoppedError if the run ends early: a BudgetError for the budget, an AlignmentError for want of ratings.
     """
-    try:
-        options = BuildOptions(
-            libraries=paths(libraries),
-            workspace=Path(workspace),
-            profile=None if profile is None else str(profile),
-            model=model,
-            pairs_per_track=pairs_per_track,
-            seed=seed,
-            concurrency=concurrency,
-            limit=limit,
-            retry_failed=retry_failed,
-            quiet=quiet,
-            dry_run=dry_run,
-            budget=budget,
-            batch=batch,
-            dask=dask,
-            audio_dir=None if audio_dir is None else paths(audio_dir),
-            pairs=pairs,
-            splits=splits,
-            take_new_tags=take_new_tags,
-            allow_missing=allow_missing,
-        )
-    except ValidationError as error:
-        raise InputError(describe(error)) from error
+    given = locals() | {"libraries": paths(libraries), "profile": None if profile is None else str(profile)}
+    given["audio_dir"] = None if audio_dir is None else paths(audio_dir)
+    options = validated(BuildOptions, {name: given[name] for name in BuildOptions.model_fields})
+
     from mtqa.session.build import open_build
 
     with open_build(options, checked_recipe(recipe)) as opened:
-        flow = getattr(import_module(f"mtqa.flows.{recipe}"), recipe)
         from mtqa.session.prefect_server import run_flow
 
-        return run_flow(lambda: flow(options), opened)
+        steps: Callable[..., Summary] = import_module(f"mtqa.flows.{recipe}").steps
+        return run_flow(f"mtqa-{recipe}", options, steps, opened)
 
 
 def demo(workspace: Location = "data/demo", *, quiet: bool = False, recipe: str = MAIN_RECIPE) -> Summary:

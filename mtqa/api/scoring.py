@@ -55,10 +55,10 @@ def evaluate(
         EvaluateOptions, {"recipe": checked_recipe(recipe, RECIPES[:2]), **models, **paper, **_scoring(options)}
     )
     with open_evaluation(checked) as opened:
-        from mtqa.flows.evaluation import evaluation
+        from mtqa.flows.evaluation import evaluation, steps
         from mtqa.session.prefect_server import run_flow
 
-        return run_flow(lambda: evaluation(checked), opened)
+        return run_flow(evaluation.name, checked, steps, opened)
 
 
 def score(predictions: Location, *, gold: Location | None = None, **options: Unpack[Scoring]) -> Scored:

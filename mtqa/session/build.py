@@ -1,7 +1,7 @@
 """Opening a build: the lock, the settings, the libraries and the checks, in that order, before any work."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,20 +25,15 @@ from mtqa.schemas.summary import Summary
 from mtqa.schemas.tracks import Entry
 from mtqa.session.settings import NO_LIBRARY, resolve_recipe
 from mtqa.session.trial import sample, with_whole_songs
-from mtqa.session.workspace import OpenWorkspace, open_workspace, reentrant
+from mtqa.session.workspace import OpenWorkspace, open_workspace
 from mtqa.store import runs
 from mtqa.store.database import Connection
 from mtqa.store.workspace import Workspace
 
 
-def open_build(options: BuildOptions, recipe: str) -> AbstractContextManager[Build]:
-    return _opened((options, recipe))
-
-
-@reentrant
 @contextmanager
-def _opened(asked: tuple[BuildOptions, str]) -> Iterator[Build]:
-    options, recipe = asked
+def open_build(options: BuildOptions, recipe: str) -> Iterator[Build]:
+    """Lock the workspace, find every mistake that can be found before any work, and start the build's run."""
     workspace = Workspace.at(options.workspace)
     if not options.libraries and not workspace.database.exists():
         raise InputError(NO_LIBRARY)

@@ -21,12 +21,11 @@ from mtqa.schemas.options import EvaluateOptions
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.scores import Standings
 from mtqa.schemas.tracks import Track
-from mtqa.session.workspace import open_workspace, reentrant
+from mtqa.session.workspace import open_workspace
 from mtqa.store.database import require_store
 from mtqa.store.workspace import Workspace
 
 
-@reentrant
 @contextmanager
 def open_evaluation(options: EvaluateOptions) -> Iterator[Evaluation]:
     workspace, file = Workspace.at(options.workspace), options.file and absolute(options.file)

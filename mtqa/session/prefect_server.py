@@ -18,33 +18,47 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
 import httpx
 import uvicorn
+from prefect import flow
 from prefect.context import SettingsContext, get_settings_context
 from prefect.logging.handlers import PrefectConsoleHandler
 from prefect.settings import Settings, get_current_settings, temporary_settings
 
 from mtqa.engine.run import Run
 from mtqa.errors import InputError, MtqaError, StoppedError
+from mtqa.schemas.base import Record
 
 S = TypeVar("S")
 STOP_SECONDS = 5
 
 
-class Work(Protocol[S]):
-    """A build, or an evaluation."""
+class Work(Protocol):
+    """A build or an evaluation."""
 
     run: Run
-    summary: S | None  # once it has finished
+    summary: Any  # None until it has finished
 
 
-def run_flow(flow: Callable[[], S], build: Work[S]) -> S:
-    """A Prefect server that goes away meanwhile costs a build only its report."""
+W = TypeVar("W", bound=Work)
+
+
+def run_flow(name: str, options: Record, steps: Callable[[W], S], build: W) -> S:
+    """Run the steps of an open run as a Prefect flow, which Prefect records under the name and with the options.
+
+    The run is opened first, so that a mistake shows before Prefect has spent seconds on starting. If the Prefect
+    server goes away meanwhile, only the report is lost.
+    """
+
+    @flow(name=name, persist_result=False, validate_parameters=False)
+    def recorded(options: Any) -> S:
+        return steps(build)
+
     try:
         with prefect_api():
-            return flow()
+            return recorded(options)
     except httpx.HTTPError as error:
         is_refused = isinstance(error, httpx.HTTPStatusError) and error.response.status_code in (401, 403)
         if is_refused and not build.summary:
@@ -54,7 +68,7 @@ def run_flow(flow: Callable[[], S], build: Work[S]) -> S:
         trouble = f"The Prefect server did not take this run's report ({type(error).__name__}: {error})."
         if build.summary:
             build.run.progress.say(f"Warning: {trouble}")
-            return build.summary
+            return cast(S, build.summary)
         cause: BaseException | None = error
         while cause and not isinstance(cause, MtqaError):  # what Prefect was trying to report
             cause = cause.__context__
@@ -93,16 +107,32 @@ def _own_server() -> Iterator[None]:
     loggers = [
         logging.getLogger(name) for name in ("prefect", "prefect.flow_runs", "prefect.task_runs", "prefect.server")
     ]
-    settings = _private_server()
     levels = [logger.level for logger in loggers]
     try:
         for logger in loggers:
             logger.setLevel(logging.CRITICAL)
-        with SettingsContext(profile=get_settings_context().profile, settings=settings):
+        profile = get_settings_context().profile
+        with _no_proxy_for_loopback(), SettingsContext(profile=profile, settings=_private_server()):
             yield
     finally:
         for logger, level in zip(loggers, levels, strict=True):
             logger.setLevel(level)
+
+
+@contextmanager
+def _no_proxy_for_loopback() -> Iterator[None]:
+    """Keep requests to our own server away from a proxy, which cannot reach it, until the block ends."""
+    before = {name: os.environ.get(name) for name in ("NO_PROXY", "no_proxy")}
+    for name in before:
+        os.environ[name] = ",".join(filter(None, [before[name] or before[name.swapcase()], "127.0.0.1"]))
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value
 
 
 def is_users_server() -> bool:
@@ -125,8 +155,6 @@ def _require_reachable(url: str) -> None:
 @functools.cache
 def _private_server() -> Settings:
     """Start it, once for the process, and return the settings that lead to it."""
-    for name in ("NO_PROXY", "no_proxy"):  # a proxy cannot reach our loopback
-        os.environ[name] = ",".join(filter(None, [os.environ.get(name, os.environ.get(name.swapcase())), "127.0.0.1"]))
     listener = socket.create_server(("127.0.0.1", 0))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms
     password = secrets.token_hex()

@@ -2,10 +2,8 @@
 
 import gc
 import os
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
-from contextvars import ContextVar
-from typing import TypeVar
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 import duckdb
 
@@ -32,9 +30,6 @@ from mtqa.store.writer import Writer
 COLLECT_AFTER = (50_000, 10, 100)
 
 STATES: dict[type, str] = {BudgetError: "capped", AlignmentError: "waiting"}
-
-O = TypeVar("O")  # noqa: E741
-T = TypeVar("T")
 
 
 class OpenWorkspace:
@@ -80,28 +75,6 @@ class OpenWorkspace:
         usage = merged([*self.before.usage, *own])
         now = {"building": building, "usage": usage, "cost_usd": total(part.cost_usd for part in usage)}
         self.workspace.report(self._shown.model_copy(update=now).model_dump_json())
-
-
-def reentrant(opener: Callable[[O], AbstractContextManager[T]]) -> Callable[[O], AbstractContextManager[T]]:
-    """Entered again with the same options, it gives what it gave.
-
-    So a command can find a mistake before it spends seconds on starting Prefect, and its flow can still run alone.
-    """
-    opened: ContextVar[tuple[O, T] | None] = ContextVar(opener.__name__, default=None)
-
-    @contextmanager
-    def enter(options: O) -> Iterator[T]:
-        if (outer := opened.get()) and outer[0] == options:
-            yield outer[1]
-            return
-        with opener(options) as value:
-            token = opened.set((options, value))
-            try:
-                yield value
-            finally:
-                opened.reset(token)
-
-    return enter
 
 
 @contextmanager

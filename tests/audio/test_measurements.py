@@ -42,9 +42,7 @@ def test_the_demos_note_rates_and_swells_are_found(measured):
 @pytest.mark.parametrize("piece", PIECES[::3])
 def test_loudness_agrees_with_pyloudnorm(piece):
     samples = render(piece)
-    assert measure(samples).loudness_lufs == pytest.approx(
-        pyloudnorm.Budget(RATE).integrated_loudness(samples), abs=0.4
-    )
+    assert measure(samples).loudness_lufs == pytest.approx(pyloudnorm.Meter(RATE).integrated_loudness(samples), abs=0.4)
 
 
 def test_brightness_and_bass_weight_follow_the_timbre_and_the_mix():

@@ -90,7 +90,31 @@ def test_the_flow_runs_by_itself_and_prefect_records_it(workspace, library):
     assert (recorded.state_name, recorded.parameters["options"]["libraries"]) == ("Completed", [str(library)])
 
 
-def test_a_build_runs_inside_a_notebooks_event_loop(workspace, server, library):
+def test_a_build_is_a_flow_run_with_a_task_for_each_stage_and_leaves_the_environment_alone(
+    workspace, library, prefect, monkeypatch
+):
+    from prefect.client.orchestration import get_client
+    from prefect.context import FlowRunContext, TaskRunContext
+
+    from mtqa.session.prefect_server import prefect_api
+
+    seen = []
+    monkeypatch.setattr(
+        "mtqa.tasks.check.record_checks", lambda _: seen.extend([FlowRunContext.get(), TaskRunContext.get()])
+    )
+    monkeypatch.setenv("NO_PROXY", "example.org")
+    monkeypatch.delenv("no_proxy", raising=False)
+    workspace.build(library)
+    assert (os.environ["NO_PROXY"], os.environ.get("no_proxy")) == ("example.org", None)
+
+    flow, task = seen
+    with prefect_api(), get_client(sync_client=True) as client:
+        recorded = client.read_flow_run(flow.flow_run.id)
+    assert (flow.flow.name, task.task.name, recorded.state_name) == ("mtqa-comparative", "check", "Completed")
+    assert recorded.parameters["options"]["libraries"] == [str(library)]
+
+
+def test_a_build_runs_inside_a_notebooks_event_loop(workspace, server, library, prefect):
     async def cell():
         return workspace.build(library, profile="paper")
 

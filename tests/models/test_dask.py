@@ -16,6 +16,8 @@ from tests.support.music import folder_hashes
 from tests.support.processes import wait_for
 from tests.support.workspaces import Place
 
+pytestmark = pytest.mark.usefixtures("prefect")
+
 
 def test_two_workers_give_the_local_dataset_also_when_one_is_killed(demo, tmp_path, monkeypatch):
     manifest = demo.root / "library" / "library.csv"

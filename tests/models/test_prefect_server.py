@@ -16,6 +16,8 @@ from tests.models.cluster import dask_cluster
 from tests.support.processes import wait_for
 from tests.support.workspaces import COMMAND, KEY
 
+pytestmark = pytest.mark.usefixtures("prefect")
+
 MANUAL = (Path(__file__).parents[2] / "docs" / "prefect.md").read_text(encoding="utf-8")
 PREFECT = [sys.executable, "-m", "prefect"]
 
