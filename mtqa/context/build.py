@@ -9,9 +9,8 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from mtqa.context.models import Models
-from mtqa.engine.call_cache import CallCache
 from mtqa.engine.dispatch import dispatch
-from mtqa.engine.requests import Requests, StageRequests
+from mtqa.engine.requests import Requests, ServedStage
 from mtqa.engine.run import Run, Stage
 from mtqa.libraries.track_questions import TrackQuestions
 from mtqa.pairing.given_pairs import PairList
@@ -72,11 +71,10 @@ class Build:
         """Put a stage's items to its chat model, or `only` some."""
         model = self.models.chat[stage.name]
         template, price = self.models.template(stage.name), self.profile.price(model.settings.model)
-        call_cache = CallCache(stage, template, model.maker, price, model.most_output_tokens)
-        stage_requests = StageRequests(
-            call_cache, model, self.models.prompts["repair"], lambda: self.models.check_from(stage.name)
+        served = ServedStage(
+            stage, model, template, price, self.models.prompts["repair"], lambda: self.models.check_from(stage.name)
         )
-        dispatch(stage_requests, requests, self.is_batched(stage.name), only)
+        dispatch(served, requests, self.is_batched(stage.name), only)
 
     def consult(self, stage: Stage, asks: Requests, only: Container[str] | None = None) -> None:
         """Call `ask_stage_model`. This is its released name, kept for users' programs."""

@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 
 from mtqa.context.estimate import expected_usage
-from mtqa.engine.call_cache import CallCache
 from mtqa.engine.dispatch import dispatch
-from mtqa.engine.requests import BYTES_PER_TOKEN, Requests, StageRequests
+from mtqa.engine.requests import BYTES_PER_TOKEN, Requests, ServedStage
 from mtqa.engine.run import Run
 from mtqa.errors import InputError
 from mtqa.prompts import load_prompts
@@ -58,8 +57,12 @@ class RunContext:
     ) -> None:
         """`reply_tokens` is what a dry run assumes of a model that has not been asked yet."""
         with self.run.stage(name, title(name), items) as stage:
-            call_cache = CallCache(stage, template, model.maker, self.price(model), model.most_output_tokens)
-            dispatch(StageRequests(call_cache, model, self.prompt("repair"), lambda: self._check(model)), requests)
+            dispatch(
+                ServedStage(
+                    stage, model, template, self.price(model), self.prompt("repair"), lambda: self._check(model)
+                ),
+                requests,
+            )
         if self.run.is_dry:
             self.expect(name, model, template, reply_tokens)
 

@@ -12,8 +12,8 @@ from typing import IO
 
 from mtqa.engine import retries
 from mtqa.engine.batch_jobs import BatchJobs, BatchResults
-from mtqa.engine.call_cache import Request
-from mtqa.engine.requests import Requests, StageRequests, gave_up, unanswered
+from mtqa.engine.call_cache import Answer, Request
+from mtqa.engine.requests import Requests, ServedStage, unanswered
 from mtqa.errors import StoppedError
 from mtqa.providers import batch_api
 from mtqa.schemas.base import compact_json
@@ -28,16 +28,14 @@ LEAST_BUDGET_SHARE = 0.05  # a round can take a day, so one that the budget cuts
 class BatchCalls:
     """One stage's batches."""
 
-    def __init__(self, stage_requests: StageRequests, jobs: BatchJobs, requests: Requests) -> None:
-        self._stage_requests, self._jobs, self._requests = stage_requests, jobs, requests
-        self._cache, self._run = stage_requests.call_cache, stage_requests.run
+    def __init__(self, served: ServedStage, jobs: BatchJobs, requests: Requests) -> None:
+        self._served, self._jobs, self._requests = served, jobs, requests
+        self._cache, self._run = served.cache, served.run
         self._breaker = retries.CircuitBreaker(self._cache.maker, self._cache.has_replies(), self._cache.stage.total)
         self._finished: set[str] = set()  # subjects
-        self._sent: dict[
-            str, tuple[int, bool]
-        ] = {}  # by key: the ticket of its first round, and if it was tried before
+        # For each key, the ticket of its first round and whether an earlier run had tried it.
+        self._sent: dict[str, tuple[int, bool]] = {}
         self._errors: Counter[str] = Counter()
-        self._failed: dict[str, str] = {}
         self._queue_tokens = self._queue_cap = math.inf  # for the next round, and as the server has named it
 
     def ask(self) -> None:
@@ -54,19 +52,14 @@ class BatchCalls:
         for key, request in self._cache.keyed(
             request for request in self._requests() if request.subject not in self._finished
         ):
-            history = self._stage_requests.history(key, request)
-            outcome = (
-                history.answer
-                or self._failed.get(key)
-                or (self._stage_requests.is_capped(history) and gave_up(history))
-            )
-            if outcome:
+            history = self._cache.lookup(key, request)
+            if outcome := history.outcome:
                 self._finished.add(request.subject)
-                is_new = history.answer and history.answer.call_id >= self._run.first_call_id
+                is_new = isinstance(outcome, Answer) and outcome.call_id >= self._run.first_call_id
                 self._cache.finish_item(key, request, outcome, is_cached=not is_new)
             elif key not in keys:
                 keys.add(key)
-                yield key, request, self._stage_requests.messages(request, history)
+                yield key, request, self._served.messages(request, history)
 
     def _submit(self, ticket: int) -> float:
         """One round: as much as the budget and the server's queue take. Returns its tokens."""
@@ -78,11 +71,9 @@ class BatchCalls:
             batch_file = _BatchFile(lines)
             for key, request, messages in self._wanted():
                 if not tokens:
-                    self._stage_requests.before_paying()
-                own_tokens, own_usd = (
-                    self._stage_requests.input_tokens(messages),
-                    self._stage_requests.most_usd(request, messages, True),
-                )
+                    self._served.before_paying()
+                own_tokens = self._served.input_tokens(messages)
+                own_usd = self._served.most_usd(request, messages, is_batch=True)
                 if not budget.has_room(usd + own_usd):
                     if usd <= LEAST_BUDGET_SHARE * (budget.limit_usd or 0) and usd == batch_file.most_usd:
                         raise budget.stop(f"each request of the next batch could cost {dollars(own_usd)}")
@@ -116,9 +107,9 @@ class BatchCalls:
         for key, result in results.items():
             if isinstance(result, CallError):
                 self._errors[key] += 1
-                if not result.may_pass or self._errors[key] > self._stage_requests.model.settings.max_retries:
+                if not result.may_pass or self._errors[key] > self._served.model.settings.max_retries:
                     self._breaker.got_no_reply(result, *self._sent[key])
-                    self._failed[key] = unanswered(result)
+                    self._cache.failed[key] = unanswered(result)
         self._queue_tokens = min(2 * self._queue_tokens, self._queue_cap)  # others' batches may have been in the way
         for batch in collected:
             state = batch.state

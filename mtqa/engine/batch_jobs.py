@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
 from mtqa.engine.call_cache import Answer, CallCache, Request
-from mtqa.engine.requests import Requests, StageRequests
+from mtqa.engine.requests import Requests, ServedStage
 from mtqa.errors import StoppedError
 from mtqa.providers.batch_api import BatchApi, BatchState, DamagedError, GoneError
 from mtqa.schemas.calls import BadReplyError, CallError, Message, Reply
@@ -40,18 +40,18 @@ class BatchResults:
 class BatchJobs:
     """Of one stage. The server is not contacted unless there is a batch to submit or to fetch."""
 
-    def __init__(self, stage_requests: StageRequests, requests: Requests) -> None:
-        self._stage_requests, self._requests = stage_requests, requests
+    def __init__(self, served: ServedStage, requests: Requests) -> None:
+        self._served, self._requests = served, requests
         self._cache, self._run, self._connection = (
-            stage_requests.call_cache,
-            stage_requests.run,
-            stage_requests.run.connection,
+            served.cache,
+            served.run,
+            served.run.connection,
         )
         self._started = time.monotonic()
 
     @cached_property
     def api(self) -> BatchApi:
-        return BatchApi(self._stage_requests.model)
+        return BatchApi(self._served.model)
 
     def close(self) -> None:
         if "api" in vars(self):
@@ -156,16 +156,14 @@ class BatchJobs:
         results = self._fetch(batch, state)
         requests = batches.unstored_requests(self._connection, batch)
         is_current = batch.template_id == self._cache.template_id
-        call_cache = self._cache if is_current else self._cache.of(batches.template(self._connection, batch))
+        cache = self._cache if is_current else self._cache.of(batches.template(self._connection, batch))
         collected = BatchResults(state, batch.requests, {})
 
         def take(key: str, request: Request) -> None:
             if key in requests and key in results:
-                collected.results[key] = self._take(
-                    call_cache, key, request, requests.pop(key)[1], results.pop(key), batch
-                )
+                collected.results[key] = self._take(cache, key, request, requests.pop(key)[1], results.pop(key), batch)
 
-        for key, request in call_cache.keyed(self._requests() if is_current and results else ()):
+        for key, request in cache.keyed(self._requests() if is_current and results else ()):
             take(key, request)
         for key, (subject, _) in list(requests.items()):  # paid for, though the library or the prompt has changed
             take(key, Request(subject, None, _leave_unread))
@@ -177,7 +175,7 @@ class BatchJobs:
 
     def _take(
         self,
-        call_cache: CallCache,
+        cache: CallCache,
         key: str,
         request: Request,
         messages: list[Message],
@@ -185,11 +183,11 @@ class BatchJobs:
         batch: OpenBatch,
     ) -> CallError | str | None:
         self._run.writer.keep_up()
-        most_usd = self._stage_requests.most_usd(request, messages, is_batch=True)
+        most_usd = self._served.most_usd(request, messages, is_batch=True)
         if isinstance(result, CallError):
-            call_cache.take_error(key, request, messages, result, most_usd, batch.batch_id)
+            cache.take_error(key, request, messages, result, most_usd, batch.batch_id)
             return result
-        read = call_cache.take_reply(key, request, messages, result, most_usd, batch.batch_id)
+        read = cache.take_reply(key, request, messages, result, most_usd, batch.batch_id)
         return None if isinstance(read, Answer) else str(read)
 
     def _fetch(self, batch: OpenBatch, state: BatchState) -> dict[str, Reply | CallError]:

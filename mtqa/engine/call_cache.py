@@ -49,22 +49,28 @@ class Answer:
 class History:
     """The replies to one key."""
 
-    answer: Answer | None = None
     faults: list[tuple[str, BadReplyError]] = field(default_factory=list)  # raw responses, oldest first
-
-    @property
-    def is_final(self) -> bool:
-        """Whether the last reply's fault is one that asking again would not mend."""
-        return bool(self.faults) and self.faults[-1][1].is_final
+    outcome: Answer | str | None = None  # the answer, or why the item has failed; None if it is still to be sent
 
 
 class CallCache:
     def __init__(
-        self, stage: Stage, template: Template, maker: str, price: Price | None, token_cap: int | None = None
+        self,
+        stage: Stage,
+        template: Template,
+        maker: str,
+        price: Price | None,
+        token_cap: int | None = None,
+        max_attempts: int = 1,
     ) -> None:
-        """`token_cap` is the cap on replies, where it is not part of the template."""
+        """`token_cap` is the limit on a reply's tokens, for a model whose template does not hold it.
+
+        A local model gets one attempt, because greedy decoding would only give the same reply again.
+        """
         self.stage, self.template, self.maker, self.price = stage, template, maker, price
-        self.token_cap = token_cap
+        self.token_cap, self._max_attempts = token_cap, max_attempts
+        self.failed: dict[str, str] = {}  # why each key failed in this run, so that it is not sent again
+        self._forgiven: dict[str, int] = {}  # for each key, the bad replies of earlier runs that --retry-failed ignores
         self.bills = 0  # calls of this run that have ended with one
         self._run = stage.run
         self.template_id = keys.template_id(template)
@@ -102,7 +108,29 @@ class CallCache:
     def count_replies(self, key: str) -> int:
         return len(self._index.get(key, ()))
 
-    def history(self, key: str, request: Request) -> History:
+    def lookup(self, key: str, request: Request) -> History:
+        """Find out whether a request has a cached answer, has used up its attempts, or is still to be sent."""
+        history = self._history(key, request)
+        if self._run.retry_failed and not history.outcome:
+            forgiven = self._forgiven.setdefault(key, len(history.faults) if self.reason_to_give_up(history) else 0)
+            del history.faults[:forgiven]
+        history.outcome = history.outcome or self.failed.get(key) or self.reason_to_give_up(history)
+        return history
+
+    def reason_to_give_up(self, history: History) -> str | None:
+        """Return why a request gets no further attempt after its bad replies, or None if it gets one."""
+        if not history.faults:
+            return None
+        fault, attempts = history.faults[-1][1], len(history.faults)
+        if not fault.is_final and attempts < self._max_attempts:
+            return None
+        if fault.status == "cut_off":
+            return f"{fault}. Under the same cap, only --retry-failed asks again"
+        if fault.is_final or self._max_attempts == 1:
+            return f"{fault} (--retry-failed asks again)"
+        return f"no usable reply in {attempts} attempts (--retry-failed asks again): {fault}"
+
+    def _history(self, key: str, request: Request) -> History:
         """Read the stored replies again, so that a mended parser costs nothing.
 
         Newest first: a parser that comes to accept an earlier attempt then changes nothing downstream.
@@ -115,7 +143,7 @@ class CallCache:
         for call_id in reversed(call_ids):
             stored = self._page[call_id]
             try:
-                return History(Answer(request.read(stored.response), call_id))
+                return History(outcome=Answer(request.read(stored.response), call_id))
             except BadReplyError as fault:
                 if self._is_an_attempt(stored, fault):
                     history.faults.insert(0, (stored.response, fault))

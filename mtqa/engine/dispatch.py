@@ -6,23 +6,40 @@ from contextlib import closing
 from mtqa.engine.batch import BatchCalls
 from mtqa.engine.batch_jobs import BatchJobs
 from mtqa.engine.call_cache import Request
-from mtqa.engine.dry_run import count_requests
 from mtqa.engine.online import OnlineCalls
-from mtqa.engine.requests import Requests, StageRequests
+from mtqa.engine.requests import Requests, ServedStage
+from mtqa.schemas.base import compact_json
 
 
 def dispatch(
-    stage_requests: StageRequests, requests: Requests, is_batched: bool = False, only: Container[str] | None = None
+    served: ServedStage, requests: Requests, is_batched: bool = False, only: Container[str] | None = None
 ) -> None:
     """With `only`, an open batch's replies are still read for all items."""
 
     def chosen() -> Iterator[Request]:
         return (request for request in requests() if only is None or request.subject in only)
 
-    if stage_requests.run.is_dry:
-        return count_requests(stage_requests, chosen())
-    with closing(BatchJobs(stage_requests, requests)) as jobs:
+    if served.run.is_dry:
+        return _count_requests(served, chosen())
+    with closing(BatchJobs(served, requests)) as jobs:
         if is_batched:
-            return BatchCalls(stage_requests, jobs, chosen).ask()
+            return BatchCalls(served, jobs, chosen).ask()
         jobs.collect()  # a live call must not pay again for what an open batch will bring
-    return OnlineCalls(stage_requests).ask(chosen())
+    return OnlineCalls(served).ask(chosen())
+
+
+def _count_requests(served: ServedStage, requests: Iterator[Request]) -> None:
+    """For a dry run, finish the items that the cache answers, and record how large the other requests would be."""
+    stage, keys = served.cache.stage, set()
+    backlog = served.run.backlogs[stage.name]
+    for key, request in served.cache.keyed(requests):
+        history = served.cache.lookup(key, request)
+        if history.outcome:
+            served.cache.finish_item(key, request, history.outcome, is_cached=True)
+            continue
+        stage.defer(request.subject)
+        if key not in keys:
+            keys.add(key)
+            backlog.requests += 1
+            backlog.characters += len(compact_json(served.messages(request, history)).decode())
+            backlog.audio_seconds += request.audio_seconds

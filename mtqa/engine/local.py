@@ -14,17 +14,14 @@ Results = Iterator[tuple[int, Reply | ItemError]]  # each input's index, and wha
 Produce = Callable[[list[Request]], AbstractContextManager[Results]]
 
 
-def run_locally(call_cache: CallCache, requests: Iterable[Request], produce: Produce) -> None:
+def run_locally(cache: CallCache, requests: Iterable[Request], produce: Produce) -> None:
     """`produce` is handed the items that are not cached, longest first, and is not called if there are none."""
-    run, todo = call_cache.stage.run, []
-    for key, request in call_cache.keyed(requests):
-        history = call_cache.history(key, request)
-        if history.answer:
-            call_cache.finish_item(key, request, history.answer, is_cached=True)
-        elif history.faults and not run.retry_failed:  # greedy decoding would only say it again
-            call_cache.finish_item(key, request, f"{history.faults[-1][1]} (--retry-failed asks again)", is_cached=True)
+    run, todo = cache.stage.run, []
+    for key, request in cache.keyed(requests):
+        if outcome := cache.lookup(key, request).outcome:
+            cache.finish_item(key, request, outcome, is_cached=True)
         elif run.is_dry:
-            call_cache.stage.defer(request.subject)
+            cache.stage.defer(request.subject)
         else:
             todo.append((key, request))
     if not todo:
@@ -36,11 +33,11 @@ def run_locally(call_cache: CallCache, requests: Iterable[Request], produce: Pro
             key, request = todo[index]
             messages = [{"role": "user", "content": request.content}]
             if isinstance(result, ItemError):
-                call_cache.take_error(key, request, messages, CallError(str(result), "item"))
-                call_cache.finish_item(key, request, str(result), is_cached=False)
+                cache.take_error(key, request, messages, CallError(str(result), "item"))
+                cache.finish_item(key, request, str(result), is_cached=False)
             else:
-                read = call_cache.take_reply(key, request, messages, result)
-                call_cache.finish_item(key, request, read if isinstance(read, Answer) else str(read), is_cached=False)
+                read = cache.take_reply(key, request, messages, result)
+                cache.finish_item(key, request, read if isinstance(read, Answer) else str(read), is_cached=False)
 
 
 def in_batches(

@@ -10,7 +10,7 @@ from mtqa.engine.call_cache import Answer, History, Request
 from mtqa.engine.call_queue import CallQueue
 from mtqa.engine.pool import Pool
 from mtqa.engine.rate_limit import backoff
-from mtqa.engine.requests import StageRequests, gave_up, unanswered
+from mtqa.engine.requests import ServedStage, unanswered
 from mtqa.engine.retries import CircuitBreaker, with_retries
 from mtqa.errors import ItemError
 from mtqa.providers.chat import Send
@@ -35,18 +35,12 @@ class _Attempt:
 class OnlineCalls:
     """One stage's live calls."""
 
-    def __init__(self, stage_requests: StageRequests) -> None:
-        self._stage_requests, self._cache, self._model, self._run = (
-            stage_requests,
-            stage_requests.call_cache,
-            stage_requests.model,
-            stage_requests.run,
-        )
+    def __init__(self, served: ServedStage) -> None:
+        self._served, self._cache, self._model, self._run = served, served.cache, served.model, served.run
         self._breaker = CircuitBreaker(self._cache.maker, self._cache.has_replies(), self._cache.stage.total)
         self._rate_limit = self._run.rate_limit(self._cache.maker)
         self._pool: Pool[Send, Outcome] | None = None
         self._waiting: dict[str, list[Request]] = {}  # items with the same key share one call
-        self._failed: dict[str, str] = {}
 
     def ask(self, requests: Iterable[Request]) -> None:
         wait_seconds = None  # whatever goes wrong, the calls in flight are paid for: let them land
@@ -68,18 +62,16 @@ class OnlineCalls:
         if key in self._waiting:
             self._waiting[key].append(request)
             return
-        history = self._stage_requests.history(key, request)
-        if outcome := history.answer or self._failed.get(key):
-            self._cache.finish_item(key, request, outcome, is_cached=True)
-        elif self._stage_requests.is_capped(history):
-            self._cache.finish_item(key, request, gave_up(history), is_cached=True)
+        history = self._cache.lookup(key, request)
+        if history.outcome:
+            self._cache.finish_item(key, request, history.outcome, is_cached=True)
         else:
             if not self._pool:
-                self._stage_requests.before_paying()
+                self._served.before_paying()
                 self._pool = Pool(self._run.stored.settings.concurrency, self._model.connect)
-                run, call_cache = self._run, self._cache
+                run, cache = self._run, self._cache
                 self._queue = CallQueue(
-                    call_cache.maker, self._rate_limit, run.budget, self._pool, run.progress, lambda: call_cache.bills
+                    cache.maker, self._rate_limit, run.budget, self._pool, run.progress, lambda: cache.bills
                 )
             self._waiting[key] = [request]
             self._pool.submit(partial(self._ask_until_valid, key, request, history))
@@ -89,7 +81,7 @@ class OnlineCalls:
             key, outcome = self._pool.take()
             first, *others = self._waiting.pop(key)
             if isinstance(outcome, str):
-                self._failed[key] = outcome
+                self._cache.failed[key] = outcome
             self._cache.finish_item(key, first, outcome, is_cached=False)
             for request in others:
                 self._start(key, request)
@@ -102,8 +94,8 @@ class OnlineCalls:
             content = await asyncio.to_thread(request.attachment) if request.attachment else request.content
         except ItemError as error:
             return key, str(error)
-        while not self._stage_requests.is_capped(history):
-            stored = self._stage_requests.messages(request, history)
+        while not (reason := self._cache.reason_to_give_up(history)):
+            stored = self._served.messages(request, history)
             sending = _Attempt(key, request, stored, [{"role": "user", "content": content}, *stored[1:]])
             ticket = self._breaker.ticket()
             try:
@@ -120,7 +112,7 @@ class OnlineCalls:
                 return key, result
             history.faults.append((response, result))
         self._breaker.got_no_answer(str(history.faults[-1][1]))
-        return key, gave_up(history)
+        return key, reason
 
     async def _patiently(self, sending: _Attempt, send: Send) -> tuple[str, Answer | BadReplyError]:
         """Wait out a rate limit, which uses up none of the request's retries."""
@@ -139,8 +131,8 @@ class OnlineCalls:
     async def _once(self, sending: _Attempt, send: Send, is_telling: bool) -> tuple[str, Answer | BadReplyError]:
         key, request, stored = sending.key, sending.request, sending.stored
         # A rate limit counts the reply's cap in advance.
-        tokens = self._stage_requests.input_tokens(stored) + self._model.most_output_tokens
-        turn, most_usd = await self._queue.enter(tokens, partial(self._stage_requests.most_usd, request, stored))
+        tokens = self._served.input_tokens(stored) + self._model.most_output_tokens
+        turn, most_usd = await self._queue.enter(tokens, partial(self._served.most_usd, request, stored))
         quotas: Quotas = {}
         try:
             self._run.writer.check()

@@ -8,42 +8,42 @@ from pydantic import BaseModel
 
 from mtqa.engine.budget import request_bytes
 from mtqa.engine.call_cache import CallCache, History, Request
+from mtqa.engine.run import Stage
 from mtqa.providers.chat import ChatModel
 from mtqa.replies.completions import reply_text
-from mtqa.schemas.calls import BadReplyError, CallError, Message
+from mtqa.schemas.calls import BadReplyError, CallError, Message, Template
+from mtqa.schemas.prices import Price
 
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 BYTES_PER_TOKEN = 4  # of English, by OpenAI's rule of thumb
 
-Requests = Callable[
-    [], Iterable[Request]
-]  # gives a stage's items afresh, since all of them at once would fill the memory
+# A function that gives a stage's requests anew each time, because all of them at once would fill the memory.
+Requests = Callable[[], Iterable[Request]]
 
 
-class StageRequests:
-    """One stage's questions to one chat model. `before_paying` must run before the first call."""
+class ServedStage:
+    """One stage's use of a served model: its cache, the messages of each call, and the most that a call can cost.
+
+    `before_paying` must be called before the first call is sent.
+    """
 
     def __init__(
-        self, call_cache: CallCache, model: ChatModel, repair_prompt: str, before_paying: Callable[[], None]
+        self,
+        stage: Stage,
+        model: ChatModel,
+        template: Template,
+        price: Price | None,
+        repair_prompt: str,
+        before_paying: Callable[[], None],
     ) -> None:
-        self.call_cache, self.model, self.before_paying = call_cache, model, before_paying
-        self.run = call_cache.stage.run
-        self.fixed_bytes = len(call_cache.template.model_dump_json().encode())
+        self.run, self.model, self.before_paying = stage.run, model, before_paying
+        attempts = model.settings.max_attempts
+        self.cache = CallCache(stage, template, model.maker, price, model.most_output_tokens, attempts)
+        self.fixed_bytes = len(template.model_dump_json().encode())
         self._repair_prompt = repair_prompt
-        self._forgiven: dict[str, int] = {}  # bad replies of earlier runs, under --retry-failed
         if self.run.budget.limit_usd is not None:
-            _ = call_cache.overrun  # read from the store now, since the calls run in another thread
-
-    def history(self, key: str, request: Request) -> History:
-        history = self.call_cache.history(key, request)
-        if self.run.retry_failed and not history.answer:
-            forgiven = self._forgiven.setdefault(key, len(history.faults) if self.is_capped(history) else 0)
-            del history.faults[:forgiven]
-        return history
-
-    def is_capped(self, history: History) -> bool:
-        return history.is_final or len(history.faults) >= self.model.settings.max_attempts
+            _ = self.cache.overrun  # read from the store now, since the calls run in another thread
 
     def messages(self, request: Request, history: History) -> list[Message]:
         """With the last reply, less its thinking, and what is wrong with it. A refusal or silence is not sent back."""
@@ -68,18 +68,9 @@ class StageRequests:
         """What a budget must have left for the call. Without a budget, nothing."""
         if self.run.budget.limit_usd is None:
             return 0
-        assert self.call_cache.price  # or the budget was refused
+        assert self.cache.price  # or the budget was refused
         size, cap = self.fixed_bytes + request_bytes(messages), self.model.most_output_tokens
-        return self.call_cache.overrun.most_usd(size, request.audio_seconds, cap, self.call_cache.price, is_batch)
-
-
-def gave_up(history: History) -> str:
-    fault, attempts = history.faults[-1][1], len(history.faults)
-    if fault.status == "cut_off":
-        return f"{fault}. Under the same cap, only --retry-failed asks again"
-    if fault.is_final:
-        return f"{fault} (--retry-failed asks again)"
-    return f"no usable reply in {attempts} attempts (--retry-failed asks again): {fault}"
+        return self.cache.overrun.most_usd(size, request.audio_seconds, cap, self.cache.price, is_batch)
 
 
 def unanswered(error: CallError) -> str:
