@@ -33,7 +33,7 @@ class CallQueue:
     ) -> None:
         """`bills` gives the number of the stage's calls that have ended with a bill."""
         self._bills = bills
-        self._maker, self._rate_limit, self._budget, self._pool, self._progress = (
+        self._maker, self._rate_limit, self._budget, self.pool, self._progress = (
             maker,
             rate_limit,
             budget,
@@ -56,7 +56,7 @@ class CallQueue:
                 if wait > NOTICED_SECONDS and not is_noticed and not self._rate_limit.in_flight:
                     is_noticed = True
                     self._notice(wait)
-                await self._pool.sleep(min(wait, PROBE_SECONDS))  # newer headers may shorten it
+                await self.pool.sleep(min(wait, PROBE_SECONDS))  # newer headers may shorten it
             if is_noticed:
                 self._progress.wait(None)
             self._held += most_usd
@@ -72,7 +72,7 @@ class CallQueue:
         """For a call that was turned away, before it queues again."""
         if seconds > NOTICED_SECONDS:
             self._notice(seconds)
-        await self._pool.sleep(seconds * random.uniform(1, 1.1))
+        await self.pool.sleep(seconds * random.uniform(1, 1.1))
         self._progress.wait(None)
 
     def _notice(self, seconds: float) -> None:
@@ -81,7 +81,7 @@ class CallQueue:
         self._progress.wait(f"Waiting {seconds:.0f} s for the rate limit of {self._maker}.")
 
     def _wait(self, tokens: float, most_usd: float) -> float:
-        self._pool.check()
+        self.pool.check()
         # Under a budget, a stage's first call goes alone and each bill lets one more be in flight. So a server that
         # bills more than its price and the cap allow shows it before many calls are under way.
         if self._budget.limit_usd is not None and self._rate_limit.in_flight > self._bills():

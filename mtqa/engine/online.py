@@ -3,33 +3,21 @@
 import asyncio
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import partial
 
 from mtqa.engine.call_cache import Answer, History, Request
 from mtqa.engine.call_queue import CallQueue
 from mtqa.engine.pool import Pool
-from mtqa.engine.rate_limit import backoff
 from mtqa.engine.requests import ServedStage, unanswered
-from mtqa.engine.retries import CircuitBreaker, with_retries
+from mtqa.engine.retries import CircuitBreaker, Retries
 from mtqa.errors import ItemError
 from mtqa.providers.chat import Send
 from mtqa.schemas.calls import BadReplyError, CallError, Message, Quotas
 
 QUEUED_PER_CALL = 4  # items waiting for each call in flight, so that the pool never idles during a look-up
 GRACE_SECONDS = 5  # after Ctrl-C, for the replies that are already paid for
-MOST_REFUSALS = 10  # 429s for one request; with the waits between them, they outlast a limit per minute
-TELLING_REFUSALS = 3  # further 429s for the same request say more about it than about the server
 
 Outcome = tuple[str, Answer | str]  # a key, and its answer or why there is none
-
-
-@dataclass(frozen=True)
-class _Attempt:
-    key: str
-    request: Request
-    stored: list[Message]
-    sent: list[Message]  # with the attachment in place of what stands for it
 
 
 class OnlineCalls:
@@ -96,11 +84,11 @@ class OnlineCalls:
             return key, str(error)
         while not (reason := self._cache.reason_to_give_up(history)):
             stored = self._served.messages(request, history)
-            sending = _Attempt(key, request, stored, [{"role": "user", "content": content}, *stored[1:]])
+            sent = [{"role": "user", "content": content}, *stored[1:]]
             ticket = self._breaker.ticket()
+            retries = Retries(self._model.settings.max_retries, self._rate_limit, self._queue)
             try:
-                attempt = partial(self._patiently, sending, send)
-                response, result = await with_retries(attempt, self._model.settings.max_retries, self._pool.sleep)
+                response, result = await retries.run(partial(self._send, key, request, stored, sent, send, retries))
             except CallError as error:
                 if not error.usage:
                     self._cache.take_error(key, request, stored, error)
@@ -114,34 +102,22 @@ class OnlineCalls:
         self._breaker.got_no_answer(str(history.faults[-1][1]))
         return key, reason
 
-    async def _patiently(self, sending: _Attempt, send: Send) -> tuple[str, Answer | BadReplyError]:
-        """Wait out a rate limit, which uses up none of the request's retries."""
-        refusals = 0
-        while True:
-            try:
-                return await self._once(sending, send, is_telling=refusals < TELLING_REFUSALS)
-            except CallError as error:
-                refusals += 1
-                if error.kind != "throttled" or refusals >= MOST_REFUSALS or self._rate_limit.is_shut(time.monotonic()):
-                    raise
-                is_trusted = error.retry_after is not None and refusals < TELLING_REFUSALS
-                seconds = max(error.retry_after or 0, 0 if is_trusted else backoff(refusals - 1))
-            await self._queue.back_off(seconds)
-
-    async def _once(self, sending: _Attempt, send: Send, is_telling: bool) -> tuple[str, Answer | BadReplyError]:
-        key, request, stored = sending.key, sending.request, sending.stored
+    async def _send(
+        self, key: str, request: Request, stored: list[Message], sent: list[Message], send: Send, retries: Retries
+    ) -> tuple[str, Answer | BadReplyError]:
+        """Make one call and store it. `sent` has the audio itself, where `stored` only names it."""
         # A rate limit counts the reply's cap in advance.
         tokens = self._served.input_tokens(stored) + self._model.most_output_tokens
         turn, most_usd = await self._queue.enter(tokens, partial(self._served.most_usd, request, stored))
         quotas: Quotas = {}
         try:
             self._run.writer.check()
-            reply = await send(self._cache.template, sending.sent)
+            reply = await send(self._cache.template, sent)
         except CallError as error:
             quotas = error.quotas
             if error.usage:  # each is stored, so that a bill can be explained
                 self._cache.take_error(key, request, stored, error, most_usd)
-            elif error.kind == "throttled" and is_telling:
+            elif error.kind == "throttled" and retries.speaks_for_the_server:
                 self._rate_limit.refused(turn, error.retry_after, time.monotonic())
             raise
         except asyncio.CancelledError:

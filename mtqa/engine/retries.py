@@ -1,13 +1,19 @@
 """When to send a request again, and when a run should stop sending at all."""
 
 import random
+import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception
 
+from mtqa.engine.call_queue import CallQueue
+from mtqa.engine.rate_limit import RateLimit, backoff
 from mtqa.errors import StoppedError
 from mtqa.schemas.calls import CallError
+
+MOST_REFUSALS = 10  # 429s for one request; with the waits between them, they outlast a limit per minute
+TELLING_REFUSALS = 3  # further 429s for the same request say more about it than about the server
 
 T = TypeVar("T")
 
@@ -19,47 +25,50 @@ OUTAGE_SHARE = 0.02  # of a stage: more items than a server could fail for their
 MOST_BAD_REPLIES_IN_A_ROW = 50  # items, each after all its attempts
 
 
-async def with_retries(
-    request: Callable[[], Awaitable[T]], max_retries: int, sleep: Callable[[float], Awaitable[None]]
-) -> T:
-    """Retries what brought no reply, after the wait that the server asks for or a growing one."""
-    try:
-        return await request()  # outside tenacity, whose set-up would be a twentieth of each call's CPU
-    except CallError as error:
-        failures = [error]
-    lost = 0
+class Retries:
+    """The attempts at one call that bring no reply: whether another follows, and after how long.
 
-    async def again() -> T:
-        if failures:
-            raise failures.pop()
-        return await request()
+    A 429 is waited out and uses up none of `max_retries`. Other errors that may pass are retried after the wait that
+    the server asks for, or else after a growing one.
+    """
 
-    def stop(state: RetryCallState) -> bool:
-        nonlocal lost
-        lost += _error(state).kind == "lost"
-        return state.attempt_number > max_retries or lost >= MOST_LOST
+    def __init__(self, max_retries: int, rate_limit: RateLimit, queue: CallQueue) -> None:
+        self._max_retries, self._rate_limit, self._queue = max_retries, rate_limit, queue
+        self._refusals = self._failures = self._lost = 0  # the first counts 429s in a row
+        self._retry_after: float | None = None
 
-    retrying = AsyncRetrying(retry=retry_if_exception(_is_retried), stop=stop, wait=_wait, sleep=sleep, reraise=True)
-    return await retrying(again)
+    @property
+    def speaks_for_the_server(self) -> bool:
+        """Whether a 429 now would be a sign of the server's rate limit, and not of something about this request."""
+        return self._refusals < TELLING_REFUSALS
 
+    async def run(self, send: Callable[[], Awaitable[T]]) -> T:
+        """Call `send` until it returns. Raises its last CallError if no further attempt is due."""
+        retry = retry_if_exception(self._is_retried)
+        return await AsyncRetrying(self._sleep, retry=retry, wait=self._seconds, reraise=True)(send)
 
-def _is_retried(error: BaseException) -> bool:
-    """A 429 that gets here has been waited out for long enough."""
-    return isinstance(error, CallError) and error.may_pass and error.kind != "throttled"
+    def _is_retried(self, error: BaseException) -> bool:
+        if not (isinstance(error, CallError) and error.may_pass):
+            return False
+        self._retry_after = error.retry_after
+        if error.kind == "throttled":
+            self._refusals += 1
+            return self._refusals < MOST_REFUSALS and not self._rate_limit.is_shut(time.monotonic())
+        self._refusals, self._failures, self._lost = 0, self._failures + 1, self._lost + (error.kind == "lost")
+        return self._failures <= self._max_retries and self._lost < MOST_LOST
 
+    def _seconds(self, _: RetryCallState) -> float:
+        asked = self._retry_after
+        if self._refusals:
+            is_trusted = asked is not None and self.speaks_for_the_server
+            return max(asked or 0, 0 if is_trusted else backoff(self._refusals - 1))
+        if asked is not None:
+            # The waits are spread, so that calls which failed together do not return together.
+            return min(asked * random.uniform(1, 1 + self._failures / 2), LONGEST_RETRY_AFTER_SECONDS)
+        return min(FIRST_WAIT_SECONDS * 2.0 ** (self._failures - 1), LONGEST_WAIT_SECONDS) * random.uniform(0.5, 1)
 
-def _error(state: RetryCallState) -> CallError:
-    error = state.outcome and state.outcome.exception()
-    assert isinstance(error, CallError)
-    return error
-
-
-def _wait(state: RetryCallState) -> float:
-    asked = _error(state).retry_after
-    if asked is not None:
-        # Later with each attempt, and spread, so that the calls that were turned away together do not return together.
-        return min(asked * random.uniform(1, 1 + state.attempt_number / 2), LONGEST_RETRY_AFTER_SECONDS)
-    return min(FIRST_WAIT_SECONDS * 2.0 ** (state.attempt_number - 1), LONGEST_WAIT_SECONDS) * random.uniform(0.5, 1)
+    async def _sleep(self, seconds: float) -> None:
+        await (self._queue.back_off if self._refusals else self._queue.pool.sleep)(seconds)
 
 
 class CircuitBreaker:
