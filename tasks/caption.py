@@ -30,7 +30,7 @@ def caption(build: Build) -> None:
 
 def caption_tracks(build: Build, tracks: Iterable[Track], total: int, measured_in: str) -> None:
     todo = []
-    with build.run.stage("caption", "1 Caption", total) as stage:
+    with build.stage("caption", total) as stage:
         for track in tracks:
             if track.caption:
                 stage.succeed(track.track_id, Caption(caption=track.caption), "library")

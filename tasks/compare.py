@@ -20,7 +20,7 @@ from mtqa.tasks.stage import stage_task
 def compare(build: Build) -> None:
     ready = build.run.stored.makers("track_qa")
     pairs = [p for p in build.pairs.values() if p.track_a in ready and p.track_b in ready]
-    with build.run.stage("compare", "3 Comparative QA", len(pairs)) as stage:
+    with build.stage("compare", len(pairs)) as stage:
         if stage.name in build.models.chat:
             build.ask_stage_model(stage, partial(_requests, build, pairs))
         else:

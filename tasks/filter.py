@@ -7,6 +7,6 @@ from mtqa.tasks.stage import stage_task
 
 @stage_task
 def filter_pairs(build: Build) -> None:
-    with build.run.stage("filter", "Filter", len(build.pairs)) as stage:
+    with build.stage("filter", len(build.pairs)) as stage:
         for pair_id, decision in decisions(build.run.stored, build.pairs):
             stage.succeed(pair_id, decision, build.profile.policy)

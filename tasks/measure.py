@@ -17,7 +17,7 @@ def measure(build: Build) -> None:
     files = {i: (track.path, bool(track.caption)) for i, track in build.run.stored.artifacts("scan", Track)}
     if new := files.keys() - cache.result_subjects(build.run.connection, "measure"):
         build.models.check_all(needs_captions=not all(files[track_id][1] for track_id in new))
-    with build.run.stage("measure", "Measure", len(files)) as stage:
+    with build.stage("measure", len(files)) as stage:
         # The track's id is the hash of its audio, so there is no other input.
         compute(stage, MEASURE, (Job(i, path, None, name=str(path)) for i, (path, _) in files.items()))
 

@@ -19,7 +19,7 @@ from mtqa.tasks.stage import stage_task
 @stage_task
 def track_qa(build: Build) -> None:
     ready = build.run.stored.makers("caption")
-    with build.run.stage("track_qa", "2 Single-track QA", len(ready)) as stage:
+    with build.stage("track_qa", len(ready)) as stage:
         if stage.name in build.models.chat:
             build.ask_stage_model(stage, partial(_requests, build))
         elif build.questions:

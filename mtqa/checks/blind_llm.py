@@ -43,8 +43,9 @@ def ask_blind(context: RunContext, model: ChatModel, items: Sequence[Item], size
             yield json_request(item.item_id, data | {"id": text_digest(item.item_id)[:8]}, partial(_read, item))
 
     name, template = f"blind {model.maker}", model.template(context.prompt("blind"), strict_schema(Guess))
-    context.ask(name, model, template, requests, len(golds), REPLY_TOKENS)
-    guesses = dict(context.run.stored.artifacts(name, Guess))
+    with context.stage(name, len(golds)) as running:
+        context.ask(running, model, template, requests, REPLY_TOKENS)
+    guesses = context.made(name, Guess)
     solvers = (
         solver(
             model.maker,

@@ -72,10 +72,9 @@ class JudgeTester:
         models, verdicts = self.models() if context else {}, {}
         for stage in self._run.profile.judges:
             if context and stage in models:
-                context.ask(
-                    name := f"planted {stage}", *models[stage], self._requests, len(self.probes), OUTPUT_TOKENS["judge"]
-                )
-                made = dict(context.run.stored.artifacts(name, Judgement))
+                with context.stage(name := f"planted {stage}", len(self.probes)) as running:
+                    context.ask(running, *models[stage], self._requests, OUTPUT_TOKENS["judge"])
+                made = context.made(name, Judgement)
             else:
                 made = {probe.subject: Judgement.model_validate(JUDGE.call(self._case(probe))) for probe in self.probes}
             verdicts[stage] = {

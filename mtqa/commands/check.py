@@ -28,7 +28,7 @@ from mtqa.schemas.paths import absolute
 from mtqa.schemas.quality import BlindTest
 from mtqa.schemas.questions import Attribute, Draft
 from mtqa.schemas.summary import Checked, Spending
-from mtqa.session.workspace import open_workspace
+from mtqa.session.workspace import finish_command, open_workspace
 from mtqa.store import access, reviews, runs
 from mtqa.store.database import require_store
 from mtqa.store.runs import StoredRun
@@ -66,7 +66,7 @@ def _with_calls(options: CheckOptions, workspace: Workspace, blind: list[ChatMod
         tester = JudgeTester(source, options.sample, options.seed) if options.judge else None
         models = [model for model, _ in tester.models().values()] if tester else []
         context = opened.start_command(options)
-        context.admit([*models, *blind])
+        context.check_models([*models, *blind])
         tests = tester.test(context) if tester else []
         for number, test in enumerate(() if options.dry_run else tests):
             context.run.silent_stage("judge_test", 0).succeed(str(number), test, key=judges_key(source))
@@ -74,7 +74,7 @@ def _with_calls(options: CheckOptions, workspace: Workspace, blind: list[ChatMod
             guessed = ask_blind(context, model, reviews.kept_items(source), options.sample, options.seed)
             if not options.dry_run:
                 context.run.silent_stage("blind_test", 0).succeed(model.maker, guessed, key=blind_key(source))
-        spent, current = context.finish(), runs.current_run(opened.connection)
+        spent, current = finish_command(context), runs.current_run(opened.connection)
         if not options.dry_run and current and current.run_id == source.run_id:
             try:
                 publish(source, workspace.export_folder(is_trial=False))
@@ -95,13 +95,13 @@ def _of_a_file(file: Path, options: CheckOptions, workspace: Workspace, blind: l
     if files or blind:
         with open_workspace(workspace, "check") as opened:
             context = opened.start_command(options)
-            context.admit(blind)
+            context.check_models(blind)
             if files:
                 tracks = external_audio.identified(context.run, files, skipped)
                 measured = external_audio.measured(context.run, tracks)
                 known = {name: names.names([track.title, track.artist]) for name, track in tracks.items()}
             guessed = [ask_blind(context, model, items, options.sample, options.seed) for model in blind]
-            spent = context.finish()
+            spent = finish_command(context)
     tallies, unreadable = _tallied(items, measured, known)
     limits = ["A file has no captions and no judge, so neither is checked."]
     if files:

@@ -1,6 +1,5 @@
 """Deciding the dataset's pairs again, from the stored verdicts. It calls nothing, and needs no Prefect."""
 
-from contextlib import closing
 from dataclasses import replace
 
 from pydantic import ValidationError
@@ -21,11 +20,10 @@ from mtqa.schemas.options import Settings
 from mtqa.schemas.profile import Profile, load_profile
 from mtqa.schemas.questions import Decision, Pair
 from mtqa.session.settings import with_filter
-from mtqa.session.workspace import recording_failure
+from mtqa.session.workspace import running
 from mtqa.store import access, runs
 from mtqa.store.runs import StoredRun
 from mtqa.store.workspace import Workspace
-from mtqa.store.writer import Writer
 
 
 def refilter(workspace: Workspace, policy: str | None, scores: dict[str, int], reset: bool, is_dry: bool) -> Refiltered:
@@ -42,9 +40,9 @@ def refilter(workspace: Workspace, policy: str | None, scores: dict[str, int], r
         is_same = is_same and Checks(source).are_stored
         is_same = is_same and dict(decisions(source, pairs)) == dict(source.artifacts("filter", Decision))
         run = source if is_same else runs.start_refilter(source, settings, profile)  # or `diff` would find nothing
-        with recording_failure(run):
+        with running(run, Progress(quiet=True, publish=lambda *_: None), Budget(None, [])) as opened:
             if not is_same:
-                _decide(run, pairs)
+                _decide(opened, pairs)
             if not is_dry:
                 publish(run, workspace.export_folder(is_trial=False))
             runs.end_run(run, "finished")
@@ -52,13 +50,12 @@ def refilter(workspace: Workspace, policy: str | None, scores: dict[str, int], r
         return Refiltered(**dict(summarise(run, workspace)), diff=diff(source, run), is_dry=is_dry)
 
 
-def _decide(stored: StoredRun, pairs: dict[str, Pair]) -> None:
-    with closing(Writer(stored.connection)) as writer:
-        run = Run(stored, writer, Progress(quiet=True, publish=lambda *_: None), Budget(None, []), None, False)
-        record_checks(run)
-        stage = run.silent_stage("filter", len(pairs))
-        for pair_id, decision in decisions(stored, pairs):
-            stage.succeed(pair_id, decision, stored.profile.policy)
+def _decide(run: Run, pairs: dict[str, Pair]) -> None:
+    record_checks(run)
+    stage = run.silent_stage("filter", len(pairs))
+    for pair_id, decision in decisions(run.stored, pairs):
+        stage.succeed(pair_id, decision, run.stored.profile.policy)
+    run.writer.flush()
 
 
 def _rule(source: StoredRun, policy: str | None, scores: dict[str, int], reset: bool) -> tuple[Settings, Profile]:

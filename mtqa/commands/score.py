@@ -18,7 +18,7 @@ from mtqa.schemas.predictions import Entrant
 from mtqa.schemas.ranking import RunScore
 from mtqa.schemas.scores import Scored, Standings
 from mtqa.schemas.summary import Spending
-from mtqa.session.workspace import open_workspace
+from mtqa.session.workspace import finish_command, open_workspace
 from mtqa.store import access, items
 from mtqa.store.workspace import Workspace
 
@@ -78,9 +78,9 @@ def _scored_files(
     if scorer.judges:
         with open_workspace(Workspace.at(options.workspace), "score") as opened:
             context = opened.start_command(options)
-            context.admit(scorer.judges.values())
+            context.check_models(scorer.judges.values())
             marked = {name: scorer.score(predictions, context, name) for name, predictions in read.items()}
-            spent = context.finish()
+            spent = finish_command(context)
     else:
         marked, spent = {name: scorer.score(predictions) for name, predictions in read.items()}, Spending()
     if options.dry_run:  # the judges' figures would be of whatever happens to be cached

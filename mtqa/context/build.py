@@ -4,16 +4,14 @@ from collections import Counter
 from collections.abc import Container
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
-
-from pydantic import BaseModel
 
 from mtqa.context.models import Models
-from mtqa.engine.dispatch import dispatch
-from mtqa.engine.requests import Requests, ServedStage
+from mtqa.context.run import RunContext
+from mtqa.engine.requests import Requests
 from mtqa.engine.run import Run, Stage
 from mtqa.libraries.track_questions import TrackQuestions
 from mtqa.pairing.given_pairs import PairList
+from mtqa.providers.chat import ChatModel
 from mtqa.schemas.profile import TEXT_STAGES, role
 from mtqa.schemas.quality import Quality
 from mtqa.schemas.questions import Pair
@@ -21,11 +19,9 @@ from mtqa.schemas.summary import Summary
 from mtqa.schemas.tracks import Entry, Skipped, Track
 from mtqa.store.workspace import Workspace
 
-R = TypeVar("R", bound=BaseModel)
 
-
-class Build:
-    """A plain class and no dataclass, because Prefect would walk a dataclass's entries on each task."""
+class Build(RunContext):
+    """The context of a build, which also has the library's tracks and the models that the profile names."""
 
     def __init__(
         self,
@@ -38,20 +34,16 @@ class Build:
         questions: TrackQuestions | None = None,
         allows_missing: bool = True,
     ) -> None:
-        self.workspace, self.run, self.models, self.entries, self.skipped = workspace, run, models, entries, skipped
+        super().__init__(run, workspace)
+        self.models, self.entries, self.skipped, self._prompts = models, entries, skipped, models.prompts
         self.listed, self.questions = listed, questions
         self.allows_missing = allows_missing  # whether it may go on without many tracks of the last build
-        self.settings, self.profile = run.stored.settings, run.stored.profile
         self.summary: Summary | None = None  # once it has finished
         self.quality: Quality | None = None  # once it is exported
         self.is_empty = False  # it kept nothing, and so leaves the dataset as it was
         self.judged: set[str] = set()  # the pairs that were put to the judge so far
         self.track_ids: dict[Path, str] = {}  # of each file that was read, copies included
         self.waiting: Counter[str] = Counter()  # by stage of a dry run: items whose input does not exist yet
-
-    def made(self, stage: str, kind: type[R]) -> dict[str, R]:
-        """What an earlier stage of this build made, by subject."""
-        return dict(self.run.stored.artifacts(stage, kind))
 
     @cached_property
     def tracks(self) -> dict[str, Track]:
@@ -64,17 +56,19 @@ class Build:
         return self.made("pair", Pair)
 
     def is_batched(self, stage: str) -> bool:
-        """Not captions: a batch's file would hold a dozen tracks."""
+        """Return whether the stage uses the Batch API. Captioning never does: audio is too large for batch files."""
         return self.settings.batch and role(stage) in TEXT_STAGES
 
+    def before_paying(self, stage: str, model: ChatModel) -> None:
+        """Check the stage's model and those of the later stages, which its new work will reach."""
+        if stage in self.models.makers:
+            self.models.check_from(stage)
+        else:
+            super().before_paying(stage, model)
+
     def ask_stage_model(self, stage: Stage, requests: Requests, only: Container[str] | None = None) -> None:
-        """Put a stage's items to its chat model, or `only` some."""
-        model = self.models.chat[stage.name]
-        template, price = self.models.template(stage.name), self.profile.price(model.settings.model)
-        served = ServedStage(
-            stage, model, template, price, self.models.prompts["repair"], lambda: self.models.check_from(stage.name)
-        )
-        dispatch(served, requests, self.is_batched(stage.name), only)
+        """Call `ask` with the model and the prompt that the profile gives this stage."""
+        self.ask(stage, self.models.chat[stage.name], self.models.template(stage.name), requests, only=only)
 
     def consult(self, stage: Stage, asks: Requests, only: Container[str] | None = None) -> None:
         """Call `ask_stage_model`. This is its released name, kept for users' programs."""

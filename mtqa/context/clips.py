@@ -10,7 +10,6 @@ from mtqa.engine.keys import short_id
 from mtqa.engine.workers import in_workers
 from mtqa.errors import ItemError, StoppedError
 from mtqa.schemas.excerpts import Excerpt
-from mtqa.schemas.summary import TITLES
 from mtqa.schemas.tracks import GENERATED_MARK
 
 
@@ -27,7 +26,7 @@ def cut(build: Build, excerpts: Iterable[Excerpt]) -> None:
     workspace.clips.mkdir(exist_ok=True)
     (workspace.clips / GENERATED_MARK).touch()  # so that a library around the workspace does not take them in
     missing: dict[tuple[str, ...], dict[Path, Excerpt]] = defaultdict(dict)
-    with build.run.stage("clip", TITLES["clip"], len(clips)) as stage:
+    with build.stage("clip", len(clips)) as stage:
         for clip in clips.values():
             if workspace.clip(clip.clip_id).exists():
                 stage.succeed(clip.clip_id, clip, is_cached=True)

@@ -13,7 +13,6 @@ from mtqa.context.local_models import check_on_worker
 from mtqa.engine import keys
 from mtqa.engine.cluster import Cluster
 from mtqa.engine.structured import strict_schema
-from mtqa.errors import InputError
 from mtqa.providers.batch_api import BatchApi
 from mtqa.providers.chat import ChatModel
 from mtqa.providers.flamingo import MusicFlamingo
@@ -39,7 +38,7 @@ class Models:
         warn: Callable[[Iterable[str]], None] = lambda _: None,
     ) -> None:
         self._warn = warn
-        self.prompts, self._profile, self._cluster, self._is_batch = prompts, profile, cluster, is_batch
+        self.prompts, self._cluster, self._is_batch = prompts, cluster, is_batch
         self.makers = profile.makers_of(recipe)
         self.chat = {stage: ChatModel(maker) for stage, maker in self.makers.items() if isinstance(maker, Chat)}
         self.flamingo = MusicFlamingo(own) if isinstance(own := self.makers.get("caption"), Flamingo) else None
@@ -69,16 +68,6 @@ class Models:
                     f'If the server moved, set provider = "{before}" in the profile.'
                 )
         return list(dict.fromkeys(lines))
-
-    def require_prices(self, needs_captions: bool) -> None:
-        """For a budget."""
-        for stage, model in self.chat.items():
-            name = model.settings.model
-            if (needs_captions or stage != "caption") and not self._profile.price(name):
-                raise InputError(
-                    f"--budget cannot be kept, because the price of {name} is unknown. Give it in a profile, in "
-                    f'dollars per million tokens:\n[prices]\n"{name}" = {{ input = 1.25, output = 10 }}'
-                )
 
     def check_unused(self, connection: Connection, needs_captions: bool) -> None:
         """Check the stages that have no stored reply at all, and so will certainly call."""

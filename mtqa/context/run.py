@@ -1,105 +1,121 @@
-"""The calls of a run that is no build, such as a check: its models come from the command and not from a profile."""
+"""The context that every stage is handed, in a build or in any other run that may call a model."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from contextlib import AbstractContextManager
+from typing import TypeVar
 
-from mtqa.context.estimate import expected_usage
+from pydantic import BaseModel
+
+from mtqa.context.prices import expected_usage, price_of, require_price
 from mtqa.engine.dispatch import dispatch
 from mtqa.engine.requests import BYTES_PER_TOKEN, Requests, ServedStage
-from mtqa.engine.run import Run
-from mtqa.errors import InputError
+from mtqa.engine.run import Run, Stage
 from mtqa.prompts import load_prompts
 from mtqa.providers.chat import ChatModel
 from mtqa.schemas.calls import Template
-from mtqa.schemas.prices import LIST_DATED, Price, total
-from mtqa.schemas.summary import Estimate, Spending, StageEstimate, title
-from mtqa.store import cache, counts, runs
+from mtqa.schemas.summary import StageEstimate, title
+from mtqa.store import cache, counts
 from mtqa.store.counts import Experience
 from mtqa.store.workspace import Workspace
 
+R = TypeVar("R", bound=BaseModel)
+
 
 class RunContext:
+    """Gives a stage the run, the prompts, earlier stages' output, and the one way to call a served model.
+
+    It is a plain class, because Prefect would walk through all of a dataclass's fields on each task.
+    """
+
     def __init__(self, run: Run, workspace: Workspace) -> None:
-        self.run, self._workspace = run, workspace
+        self.run, self.workspace = run, workspace
+        self.settings, self.profile = run.stored.settings, run.stored.profile
+        self.estimates: list[StageEstimate] = []  # of a dry run, for each stage that gave `ask` its `reply_tokens`
         self._prompts: dict[str, str] = {}
-        self._estimates: list[StageEstimate] = []
+
+    def stage(self, name: str, items: int) -> AbstractContextManager[Stage]:
+        """Open a stage with a progress bar. When the block ends, all that the stage made is stored."""
+        return self.run.stage(name, title(name), items)
+
+    def made(self, stage: str, kind: type[R]) -> dict[str, R]:
+        """Return what an earlier stage of this run made, by subject."""
+        return dict(self.run.stored.artifacts(stage, kind))
 
     def prompt(self, name: str) -> str:
+        """Return the workspace's copy of a prompt."""
         if name not in self._prompts:
-            self._prompts |= load_prompts(self._workspace.prompts, [name])
+            self._prompts |= load_prompts(self.workspace.prompts, [name])
         return self._prompts[name]
 
-    def price(self, model: ChatModel) -> Price | None:
-        settings, profile = model.settings, self.run.stored.profile
-        own: Price | None = getattr(settings, "price", None)
-        return own or (
-            profile.price(settings.model) if settings.is_standard_tier else profile.prices.get(settings.model)
-        )
+    def check_models(self, models: Iterable[ChatModel]) -> None:
+        """Find a missing price, key or server before any long or paid work.
 
-    def admit(self, models: Iterable[ChatModel]) -> None:
-        """Before any long or paid work. One that has replied before may be all cached, and is checked if it is not."""
+        A model that has replied before may be needed only from the cache, so it is checked just before its first call.
+        """
         for model in models:
-            if self.run.budget.limit_usd is not None and not self.price(model):
-                raise InputError(
-                    f"--budget cannot be kept, because the price of {model.settings.model} is unknown. Give it in the "
-                    "model's TOML file or the build's profile, in dollars per million tokens: "
-                    "price = { input = 1.25, output = 10 }"
-                )
+            if self.settings.budget is not None:
+                require_price(model.settings, self.profile)
             if self.run.is_dry:
                 self.run.progress.warn_once(model.known_warnings())
             elif not cache.has_replies_from(self.run.connection, model.provider, model.settings.model):
-                self._check(model)
+                self.run.progress.warn_once(model.check())
 
-    def _check(self, model: ChatModel) -> None:
+    def is_batched(self, stage: str) -> bool:
+        """Return whether the stage uses the Batch API, which only a build's stages can."""
+        return False
+
+    def before_paying(self, stage: str, model: ChatModel) -> None:
+        """Check that the model can be used, just before the stage's first call that is not cached."""
         self.run.progress.warn_once(model.check())
 
     def ask(
-        self, name: str, model: ChatModel, template: Template, requests: Requests, items: int, reply_tokens: int
+        self,
+        stage: Stage,
+        model: ChatModel,
+        template: Template,
+        requests: Requests,
+        reply_tokens: int = 0,
+        only: Container[str] | None = None,
     ) -> None:
-        """`reply_tokens` is what a dry run assumes of a model that has not been asked yet."""
-        with self.run.stage(name, title(name), items) as stage:
-            dispatch(
-                ServedStage(
-                    stage, model, template, self.price(model), self.prompt("repair"), lambda: self._check(model)
-                ),
-                requests,
-            )
-        if self.run.is_dry:
-            self.expect(name, model, template, reply_tokens)
+        """Answer a stage's requests from the cache, or else by calls within the budget. A dry run only counts them.
 
-    def expect(self, name: str, model: ChatModel, template: Template, reply_tokens: int) -> None:
-        backlog, [count] = self.run.backlogs[name], counts.stages(self.run.stored, (name,))
-        assumed = Experience(0, 1, 0, 1 / BYTES_PER_TOKEN, 0, reply_tokens)
-        past = counts.experience(self.run.connection, name, template) or assumed
-        calls, price = round(backlog.requests * past.calls_per_item), self.price(model)
-        usage = expected_usage(len(template.model_dump_json()), backlog, past, calls, model.most_output_tokens, price)
-        self._estimates.append(
-            StageEstimate(
-                stage=name.split()[0],
-                maker=model.maker,
-                cached=count.cached,
-                new=len(backlog.subjects),
-                failed=count.failed,
-                calls=calls,
-                input_tokens=usage.input_tokens,
-                output_tokens=usage.output_tokens,
-                cost_usd=0 if not calls else price.of(usage) if price else None,
-                based_on=past.calls,
-            )
+        `reply_tokens` is the length of reply that a dry run assumes until the model has been called. `only` limits the
+        requests to those with these subjects.
+        """
+        name, price = stage.name, price_of(model.settings, self.profile)
+        served = ServedStage(
+            stage, model, template, price, self.prompt("repair"), lambda: self.before_paying(name, model)
         )
+        dispatch(served, requests, self.is_batched(name), only)
+        if self.run.is_dry and reply_tokens:
+            self.estimates.append(self.estimate(name, model.maker, (model, template), reply_tokens))
 
-    def finish(self) -> Spending:
+    def estimate(
+        self,
+        stage: str,
+        maker: str,
+        served: tuple[ChatModel, Template] | None,
+        reply_tokens: int,
+        waiting: int = 0,
+        characters: float = 0,
+    ) -> StageEstimate:
+        """Estimate what a stage of a dry run has left to do, and what that costs if its model is a served one.
+
+        `waiting` counts the items whose input does not exist yet, and `characters` is the assumed size of each.
+        """
         self.run.writer.flush()
-        stored, stages = self.run.stored, self._estimates
-        runs.end_run(stored, "finished")
-        estimate = Estimate(
-            stages=stages,
-            calls=sum(stage.calls for stage in stages),
-            cost_usd=total(stage.cost_usd for stage in stages),
-            prices=f"OpenAI's list of {LIST_DATED}, or your own",
-        )
-        return Spending(
-            calls=sum(used.calls for used in counts.usage(stored.connection, stored.profile, stored.run_id)),
-            cost_usd=counts.cost(stored),
-            problems=stored.notes("problem"),
-            estimate=estimate if self.run.is_dry else None,
-        )
+        backlog, [count] = self.run.backlogs[stage], counts.stages(self.run.stored, (stage,))
+        given = sum(own == "library" for own in self.run.stored.makers(stage).values())  # these need no making
+        cached, items = count.cached + given, backlog.requests + waiting
+        new = count.done - cached + len(backlog.subjects) + waiting
+        unpaid = StageEstimate(stage=stage.split()[0], maker=maker, cached=cached, new=new, failed=count.failed)
+        if not (served and items):
+            return unpaid
+        model, template = served
+        assumed = Experience(0, 1, characters, 1 / BYTES_PER_TOKEN, 0, reply_tokens)
+        past = counts.experience(self.run.connection, stage, template) or assumed
+        calls, price = round(items * past.calls_per_item), price_of(model.settings, self.profile)
+        usage = expected_usage(len(template.model_dump_json()), backlog, past, calls, model.most_output_tokens, price)
+        tokens = {"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens}
+        cost = price and price.of(usage, self.is_batched(stage))
+        return unpaid.model_copy(update={"calls": calls, "cost_usd": cost, "based_on": past.calls, **tokens})

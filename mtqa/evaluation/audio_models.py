@@ -26,7 +26,6 @@ from mtqa.schemas.models import AudioModel, OwnClass, Qwen2Audio
 from mtqa.schemas.predictions import Hearing, Said
 from mtqa.schemas.prices import FREE
 from mtqa.schemas.relations import AUDIO_MARK
-from mtqa.schemas.summary import title
 
 REPLY_TOKENS = {"": 450, "sentence": 60}  # by kind of query; a closed answer has about 5
 SERVERS_SECONDS = 420  # of all of a request's clips: as WAV in base64 that is 18 MB, and Azure's limit is 20
@@ -136,7 +135,8 @@ class ServedResponder(AudioResponder):
 
         audio = {"rate": RATE, "channels": "mean", "format": "wav"}
         template = self._model.template(_instructions(context, queries), audio=audio)
-        context.ask(stage, self._model, template, requests, len(queries), reply_tokens(queries))
+        with context.stage(stage, len(queries)) as running:
+            context.ask(running, self._model, template, requests, reply_tokens(queries))
 
 
 def reply_tokens(queries: Sequence[AudioPrompt]) -> int:
@@ -174,7 +174,7 @@ class LocalResponder(AudioResponder):
             yield in_batches(inputs, model.settings.batch_size, prepare, generate, say)
 
         requests = (Request(q.subject, _content(parts[q.subject]), _reader(_read_local, q)) for q in queries)
-        with context.run.stage(stage, title(stage), len(queries)) as running:
+        with context.stage(stage, len(queries)) as running:
             run_locally(CallCache(running, template, self.maker, FREE), requests, produce)
 
     def unload(self) -> None:
@@ -216,7 +216,7 @@ class ClassResponder(AudioResponder):
             return [*(clip.key | {"name": clip.name} for clip in query.clips.values()), query.question, query.kind]
 
         requests = (Request(query.subject, content(query), _reader(_read_local, query)) for query in queries)
-        with context.run.stage(stage, title(stage), len(queries)) as running:
+        with context.stage(stage, len(queries)) as running:
             run_locally(CallCache(running, self._model.template(), self.maker, FREE), requests, produce)
 
     def unload(self) -> None:

@@ -13,7 +13,6 @@ from mtqa.providers.flamingo import MusicFlamingo
 from mtqa.rules.captions import CAPTIONER
 from mtqa.schemas.predictions import Hearing, Said
 from mtqa.schemas.profile import Flamingo
-from mtqa.schemas.summary import title
 from mtqa.schemas.tracks import Caption
 
 Captions = dict[str, tuple[str, Hearing | None]]  # by the track's name; one that failed has none
@@ -45,9 +44,9 @@ def by_flamingo(settings: Flamingo) -> Captioner:
 
     def caption(context: RunContext, audio: BenchmarkAudio, stage: str) -> Captions:
         files = {clip.audio_id: (audio.tracks[name].path, clip.seconds) for name, clip in audio.clips.items()}
-        with context.run.stage(stage, title(stage), len(files)) as running:
+        with context.stage(stage, len(files)) as running:
             with_flamingo(running, model, context.prompt("caption"), files, model.check)
-        return _by_name(audio, dict(context.run.stored.artifacts(stage, Caption)))
+        return _by_name(audio, context.made(stage, Caption))
 
     return Captioner(f"Music Flamingo ({settings.model})", caption)
 

@@ -45,7 +45,7 @@ class TestedModel(ABC):
 
 
 def _texts(context: RunContext, stage: str, items: Sequence[Item]) -> Iterator[str]:
-    said, deferred = dict(context.run.stored.artifacts(stage, Said)), context.run.backlogs[stage].subjects
+    said, deferred = context.made(stage, Said), context.run.backlogs[stage].subjects
     failed = {problem.subject for problem in context.run.stored.notes("problem") if problem.stage == stage}
     for item in items:
         if item.item_id in deferred:
@@ -126,7 +126,8 @@ class CapPath(TestedModel):
                 yield Request(item.item_id, as_data(data), audio_models.read_said)
 
         template = self._comparator.template(context.prompt("comparator"))
-        context.ask(stage, self._comparator, template, requests, len(ready), COMPARATORS_TOKENS)
+        with context.stage(stage, len(ready)) as running:
+            context.ask(running, self._comparator, template, requests, COMPARATORS_TOKENS)
         return [
             Prediction(item=item, text=text, hearings=_hearings(captions, item))
             for item, text in zip(items, _texts(context, stage, items), strict=True)

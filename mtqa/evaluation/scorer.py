@@ -96,8 +96,9 @@ def _graded(
                 item_id, {name: item.sided(text) for name, text in texts.items()}, lambda reply: parse(reply, Grade)
             )
 
-    context.ask(
-        stage, model, model.template(context.prompt("grade"), strict_schema(Grade)), requests, len(said), GRADE_TOKENS
-    )
-    grades = dict(context.run.stored.artifacts(stage, Grade))
+    with context.stage(stage, len(said)) as running:
+        context.ask(
+            running, model, model.template(context.prompt("grade"), strict_schema(Grade)), requests, GRADE_TOKENS
+        )
+    grades = context.made(stage, Grade)
     return ((p.item.item_id, grades.get(p.item.item_id) if p.item.item_id in said else NO_ANSWER) for p in sentences)

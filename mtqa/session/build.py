@@ -9,6 +9,7 @@ from mtqa.audit.summary import summarise
 from mtqa.context.build import Build
 from mtqa.context.estimate import estimate
 from mtqa.context.models import Models
+from mtqa.context.prices import require_price
 from mtqa.engine.cluster import connected
 from mtqa.engine.progress import Progress
 from mtqa.errors import InputError
@@ -20,7 +21,7 @@ from mtqa.libraries.track_questions import TrackQuestions, find_tables
 from mtqa.pairing.given_pairs import PairList
 from mtqa.prompts import OF_RECIPES, load_prompts
 from mtqa.schemas.options import MAIN_RECIPE, BuildOptions, Settings
-from mtqa.schemas.profile import LibraryQuestions
+from mtqa.schemas.profile import LibraryQuestions, Profile
 from mtqa.schemas.summary import Summary
 from mtqa.schemas.tracks import Entry
 from mtqa.session.settings import NO_LIBRARY, resolve_recipe
@@ -99,7 +100,7 @@ def _start(options: BuildOptions, opened: OpenWorkspace) -> Build:
     )
     prompts = load_prompts(workspace.prompts, OF_RECIPES[opened.recipe])
     models = Models(profile, prompts, cluster, settings.batch, options.dry_run, opened.recipe, progress.warn_once)
-    _check(models, settings, entries, connection, progress)
+    _check(models, settings, profile, entries, connection, progress)
 
     run = opened.start(profile, is_trial, options.dry_run, options.retry_failed, cluster)
     pairs = PairList(listed, options.limit) if listed else None
@@ -109,7 +110,12 @@ def _start(options: BuildOptions, opened: OpenWorkspace) -> Build:
 
 
 def _check(
-    models: Models, settings: Settings, entries: list[Entry], connection: Connection, progress: Progress
+    models: Models,
+    settings: Settings,
+    profile: Profile,
+    entries: list[Entry],
+    connection: Connection,
+    progress: Progress,
 ) -> None:
     for line in models.describe_servers(connection):
         progress.say(line)
@@ -117,8 +123,9 @@ def _check(
     bare = [entry.path for entry in entries if entry.path not in captioned]
     if captioned and bare and models.makers:
         progress.say(f"Files that come without a caption: {len(bare)}, such as {bare[0]}")
-    if settings.budget is not None:
-        models.require_prices(needs_captions=bool(bare))
+    for stage, model in models.chat.items():
+        if settings.budget is not None and (bare or stage != "caption"):
+            require_price(model.settings, profile)
     models.check_unused(connection, needs_captions=bool(bare))
 
 

@@ -21,7 +21,7 @@ from mtqa.schemas.options import EvaluateOptions
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.scores import Standings
 from mtqa.schemas.tracks import Track
-from mtqa.session.workspace import open_workspace
+from mtqa.session.workspace import finish_command, open_workspace
 from mtqa.store.database import require_store
 from mtqa.store.workspace import Workspace
 
@@ -57,7 +57,7 @@ def open_evaluation(options: EvaluateOptions) -> Iterator[Evaluation]:
         context.run.progress.say(f"Evaluating on {benchmark.title}: {len(benchmark.items):,} questions on {pairs}")
         for one in models:
             context.run.progress.say(f"{one.name} ({one.path}): {one.maker}")
-        context.admit([*(server for one in models for server in one.servers), *scorer.judges.values()])
+        context.check_models([*(server for one in models for server in one.servers), *scorer.judges.values()])
         yield Evaluation(
             options, context, benchmarks.BenchmarkAudio(benchmark, context.run, options.max_seconds), models, scorer
         )
@@ -82,7 +82,7 @@ def _tested_models(options: EvaluateOptions, has_audio: bool, is_on_relations: b
 
 
 def finish(evaluation: Evaluation) -> Standings:
-    spent, benchmark, options = evaluation.context.finish(), evaluation.audio.benchmark, evaluation.options
+    spent, benchmark, options = finish_command(evaluation.context), evaluation.audio.benchmark, evaluation.options
     files: list[Path] = []
     for name, versions in () if options.dry_run else evaluation.predictions.items():
         for control, predictions in versions.items():

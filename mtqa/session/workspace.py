@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 import duckdb
 
 from mtqa.audit.summary import stored_status
+from mtqa.context.estimate import summed
 from mtqa.context.run import RunContext
 from mtqa.engine.budget import Budget
 from mtqa.engine.cluster import Cluster
@@ -16,9 +17,9 @@ from mtqa.engine.run import Run
 from mtqa.errors import AlignmentError, BudgetError, InputError
 from mtqa.hangup import hangup_as_interrupt
 from mtqa.schemas.options import MAIN_RECIPE, RunOptions, Settings
-from mtqa.schemas.prices import total
+from mtqa.schemas.prices import LIST_DATED, total
 from mtqa.schemas.profile import Profile, load_profile
-from mtqa.schemas.summary import Building, StageProgress, merged
+from mtqa.schemas.summary import Building, Spending, StageProgress, merged
 from mtqa.store import counts, inbox, runs
 from mtqa.store.database import Connection, fit_memory, open_for_writing, reporting_a_full_disk
 from mtqa.store.disk_reserve import DiskReserve
@@ -56,9 +57,9 @@ class OpenWorkspace:
         self, profile: Profile, is_trial: bool, is_dry: bool, retry_failed: bool, cluster: Cluster | None = None
     ) -> Run:
         stored = runs.start_run(self.connection, self.recipe, is_trial, is_dry, self._settings, profile)
-        self.exits.enter_context(recording_failure(stored))
-        writer = self.exits.enter_context(closing(Writer(self.connection, self._reserve, self._settings.concurrency)))
-        return Run(stored, writer, self._progress, self._budget, cluster, retry_failed)
+        return self.exits.enter_context(
+            running(stored, self._progress, self._budget, self._reserve, cluster, retry_failed)
+        )
 
     def start_command(self, options: RunOptions) -> RunContext:
         """Start a run that is no build. It knows the prices that the dataset's profile gives."""
@@ -90,8 +91,35 @@ def open_workspace(workspace: Workspace, recipe: str) -> Iterator[OpenWorkspace]
         yield OpenWorkspace(workspace, recipe, connection, exits)
 
 
+def finish_command(context: RunContext) -> Spending:
+    """End a run that is not a build, and return what it spent or, for a dry run, what it would spend."""
+    context.run.writer.flush()
+    runs.end_run(stored := context.run.stored, "finished")
+    prices = f"OpenAI's list of {LIST_DATED}, or your own"
+    return Spending(
+        calls=sum(used.calls for used in counts.usage(stored.connection, stored.profile, stored.run_id)),
+        cost_usd=counts.cost(stored),
+        problems=stored.notes("problem"),
+        estimate=summed(context.estimates, prices) if context.run.is_dry else None,
+    )
+
+
 @contextmanager
-def recording_failure(stored: runs.StoredRun) -> Iterator[None]:
+def running(
+    stored: runs.StoredRun,
+    progress: Progress,
+    budget: Budget,
+    reserve: DiskReserve | None = None,
+    cluster: Cluster | None = None,
+    retry_failed: bool = False,
+) -> Iterator[Run]:
+    """Give a run that the store has just recorded its writer. If the block raises, record how the run ended."""
+    with _recording_failure(stored), closing(Writer(stored.connection, reserve, stored.settings.concurrency)) as writer:
+        yield Run(stored, writer, progress, budget, cluster, retry_failed)
+
+
+@contextmanager
+def _recording_failure(stored: runs.StoredRun) -> Iterator[None]:
     try:
         yield
     except BaseException as error:

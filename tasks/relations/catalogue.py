@@ -18,7 +18,6 @@ from mtqa.pairing.splits import joined
 from mtqa.rules.relations import AUDIBLE_DB
 from mtqa.schemas.instruments import UNKNOWN, kind_of, squashed
 from mtqa.schemas.relations import Analysis, Row, Song
-from mtqa.schemas.summary import TITLES
 from mtqa.tasks.stage import stage_task
 
 # Every clip gets a level of its own, by a hash. With one RMS for all, their peaks would tell songs apart, and with one
@@ -41,7 +40,7 @@ def catalogue(build: Build) -> None:
         parts = Parts(mix, dict(zip(source.stems, stems, strict=True)), sections, seconds)
         return Job(source.song, parts, [seconds, [dict(section) for section in sections or ()]], str(source.place))
 
-    with build.run.stage("sections", TITLES["sections"], len(sources)) as stage:
+    with build.stage("sections", len(sources)) as stage:
         compute(stage, Function(analyse, ANALYSER, is_heavy=True), map(job, sources.values()))
     analyses = build.made("sections", Analysis)
     sources = {song: sources[song] for song in analyses}
@@ -49,7 +48,7 @@ def catalogue(build: Build) -> None:
     families = _families(sources, analyses, suspects)
     with_stems = sum(bool(source.stems) for source in sources.values())
     build.run.progress.say(f"Songs: {len(sources):,}, of which {with_stems:,} have stems.")
-    with build.run.stage("catalogue", TITLES["catalogue"], len(analyses)) as stage:
+    with build.stage("catalogue", len(analyses)) as stage:
         if suspects:
             stage.warn(
                 f"Files that are as long as another in their folder, such as {sources[suspects[0][0]].place.name}: "

@@ -9,7 +9,6 @@ from mtqa.errors import InputError
 from mtqa.schemas.excerpts import Excerpt
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.profile import LibraryCaptions
-from mtqa.schemas.summary import TITLES
 from mtqa.schemas.tracks import Track
 from mtqa.tasks.caption import caption_tracks
 from mtqa.tasks.measure import MEASURE
@@ -32,7 +31,7 @@ def cut_corpus(build: Build) -> None:
     if len(clips) < 2:
         raise InputError(f"Retrieval takes two tracks of {seconds:g} s. A profile's [retrieval] can set fewer seconds.")
     cut(build, clips)
-    with build.run.stage("measure_clip", TITLES["measure_clip"], len(clips)) as stage:
+    with build.stage("measure_clip", len(clips)) as stage:
         names = {clip.clip_id: f"the clip of {build.tracks[clip.sources[0]].path}" for clip in clips}
         compute(stage, MEASURE, (Job(i, build.workspace.clip(i), None, name) for i, name in names.items()))
 

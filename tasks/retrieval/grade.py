@@ -15,7 +15,6 @@ from mtqa.replies.completions import heard, reply_text
 from mtqa.rules.retrieval import GRADER
 from mtqa.schemas.questions import Decision
 from mtqa.schemas.retrieval import BEST, STRICT, Pool, Query, Relevance, RelevanceReply
-from mtqa.schemas.summary import TITLES
 from mtqa.store import items
 from mtqa.tasks.retrieval.queries import clip_facts
 from mtqa.tasks.stage import stage_task
@@ -25,7 +24,7 @@ from mtqa.tasks.stage import stage_task
 def grade(build: Build) -> None:
     queries = items.queries(build.run.stored)
     pooled = [(queries[i], clip_id) for i, pool in build.made("pool", Pool).items() for clip_id in pool.ranks]
-    with build.run.stage("relevance", TITLES["relevance"], len(pooled)) as stage:
+    with build.stage("relevance", len(pooled)) as stage:
         if stage.name in build.models.chat:
             build.ask_stage_model(stage, partial(_requests, build, pooled))
         else:

@@ -17,7 +17,6 @@ from mtqa.schemas.calls import BadReplyError
 from mtqa.schemas.excerpts import Excerpt
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.retrieval import Condition, Query, QueryReply
-from mtqa.schemas.summary import TITLES
 from mtqa.schemas.tracks import Caption
 from mtqa.store import items
 from mtqa.tasks.stage import stage_task
@@ -42,7 +41,7 @@ def write_queries(build: Build) -> None:
     build.waiting["query"] = (
         sum(order.clip_id in build.run.backlogs["caption"].subjects for order in orders) * is_by_model
     )
-    with build.run.stage("query", TITLES["query"], len(ready)) as stage:
+    with build.stage("query", len(ready)) as stage:
         if is_by_model:
             build.ask_stage_model(stage, partial(_requests, build, ready))
         else:

@@ -88,7 +88,8 @@ def ask(root, budget, concurrency, items=40):
     ]
     with suppress(BudgetError), open_workspace(Workspace(root), "check") as opened:
         context = opened.start_command(RunOptions(budget=budget, concurrency=concurrency, quiet=True))
-        context.ask("answer", model, model.template("Answer."), lambda: asks, items, 5)
+        with context.stage("answer", items) as running:
+            context.ask(running, model, model.template("Answer."), lambda: asks)
 
 
 def billing(server, choose):

@@ -1,0 +1,47 @@
+"""The price of a model, and the tokens that its calls are expected to use."""
+
+from mtqa.engine.run import Backlog
+from mtqa.errors import InputError
+from mtqa.schemas.calls import Usage
+from mtqa.schemas.models import TextModel
+from mtqa.schemas.prices import Price
+from mtqa.schemas.profile import Chat, Profile
+from mtqa.store.counts import Experience
+
+AUDIO_TOKENS_PER_SECOND = 10  # OpenAI's
+
+
+def price_of(settings: Chat, profile: Profile) -> Price | None:
+    """Return the price in the model's own file, or else the profile's, or else OpenAI's list price."""
+    own: Price | None = getattr(settings, "price", None)
+    return own or (profile.price(settings.model) if settings.is_standard_tier else profile.prices.get(settings.model))
+
+
+def require_price(settings: Chat, profile: Profile) -> None:
+    """Refuse a run with a budget if the model's price is unknown."""
+    if not price_of(settings, profile):
+        example = "{ input = 1.25, output = 10 }"
+        in_own_file = (
+            f"\nOr give it in the model's TOML file: price = {example}" if isinstance(settings, TextModel) else ""
+        )
+        raise InputError(
+            f"--budget cannot be kept, because the price of {settings.model} is unknown. Give it in the build's "
+            f'profile, in dollars per million tokens:\n[prices]\n"{settings.model}" = {example}{in_own_file}'
+        )
+
+
+def expected_usage(
+    fixed_characters: int, backlog: Backlog, past: Experience, calls: int, output_cap: int, price: Price | None
+) -> Usage:
+    """Before any call, a model that has a price for cache writes is assumed to write all of its input."""
+    written_share = past.written_share if past.calls else bool(price and price.cache_write is not None)
+    characters = backlog.characters / backlog.requests if backlog.requests else past.characters
+    text = calls * (fixed_characters + characters) * past.tokens_per_character
+    audio = round(backlog.audio_seconds * past.calls_per_item * AUDIO_TOKENS_PER_SECOND)
+    return Usage(
+        input_tokens=round(text) + audio,
+        cached_tokens=round(text * past.cached_share),
+        cache_write_tokens=round(text * written_share),
+        audio_tokens=audio,
+        output_tokens=round(calls * min(past.output_tokens, output_cap)),
+    )
