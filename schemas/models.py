@@ -10,7 +10,8 @@ from mtqa.errors import InputError
 from mtqa.schemas.base import Record, describe
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.prices import Price
-from mtqa.schemas.profile import Chat, Flamingo, Local, Name, anchor_checkpoint, read_toml
+from mtqa.schemas.profile import Chat, Local, Name, anchor_checkpoint, read_toml
+from mtqa.schemas.provider import DEFAULT_PROVIDER, made_by, providers
 
 BASELINES = ("random", "majority", "measured")
 
@@ -40,8 +41,9 @@ class Rule(Record):
     maker: Literal["random", "majority", "measured", "library"]
 
 
-Tested = AudioModel | Qwen2Audio | Flamingo | OwnClass | Rule
-_TESTED: TypeAdapter[Tested] = TypeAdapter(Annotated[Tested, Field(discriminator="maker")])
+Tested = AudioModel | Local | OwnClass | Rule
+_TESTED: TypeAdapter[Tested] = TypeAdapter(Annotated[Any, made_by(AudioModel, OwnClass, Rule, local=Local)])
+_TEXT: TypeAdapter[TextModel] = TypeAdapter(Annotated[Any, made_by(TextModel)])
 
 
 def tested_model(spec: str) -> Tested:
@@ -49,11 +51,11 @@ def tested_model(spec: str) -> Tested:
     maker, _, model = spec.partition(":")
     folder = absolute(spec).parent if (own := settings_in(spec)) else Path()
     if own:
-        settings = {"maker": "openai"} | own
-    elif maker in ("openai", "qwen2-audio", "flamingo", *BASELINES, "library"):
+        settings = {"maker": DEFAULT_PROVIDER} | own
+    elif maker in (*providers(), *BASELINES, "library"):
         settings = {"maker": maker} | ({"model": model} if model else {})
     else:
-        settings = {"maker": "class" if model else "openai", "model": spec}
+        settings = {"maker": "class" if model else DEFAULT_PROVIDER, "model": spec}
     if "model" in settings:
         anchor_checkpoint(settings, folder)
     if own and settings["maker"] == "class" and "/" in str(settings.get("model")):
@@ -70,8 +72,10 @@ def short_name(settings: Tested) -> str:
 
 def text_model(spec: str) -> TextModel:
     """A model's name at the server of OPENAI_BASE_URL, or a TOML file with its settings."""
+    maker, colon, model = spec.partition(":")
+    named = {"maker": maker, "model": model} if colon and maker in providers() else {"model": spec}
     try:
-        return TextModel.model_validate(settings_in(spec) or {"model": spec.removeprefix("openai:")})
+        return _TEXT.validate_python({"maker": DEFAULT_PROVIDER} | (settings_in(spec) or named))
     except ValidationError as error:
         raise InputError(f"{spec}: {describe(error)}") from error
 

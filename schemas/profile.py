@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, SerializeAsAny, ValidationError, field_validator
 
 from mtqa.errors import InputError
 from mtqa.schemas.base import Record, describe
 from mtqa.schemas.licences import UNKNOWN, normalised
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.prices import LIST_PRICES, Price
+from mtqa.schemas.provider import is_local, made_by
 
 BUILT_IN = {file.stem: file for file in sorted(Path(__file__).with_name("profiles").glob("*.toml"))}
 MAIN_RECIPE = "comparative"
@@ -57,10 +58,15 @@ class Local(Record):
     attention: Literal["auto", "sdpa", "eager", "flash_attention_2", "flash_attention_3"] = "auto"
 
 
-class Flamingo(Local):
+class LocalCaptioning(Local):
+    """The settings of a local model that writes captions."""
+
+    max_seconds: float | None = Field(None, ge=3, allow_inf_nan=False)  # of each track; by default the model's limit
+
+
+class Flamingo(LocalCaptioning):
     maker: Literal["flamingo"]
     model: Name = "nvidia/music-flamingo-2601-hf"
-    max_seconds: float | None = Field(None, ge=3, allow_inf_nan=False)  # of each track; by default the model's limit
 
 
 class Chat(Record):
@@ -116,7 +122,12 @@ class AudioChat(Chat):
     max_seconds: float = Field(420, ge=3)
 
 
-TextMaker = Annotated[Rules | Chat, Field(discriminator="maker")]
+TextMaker = Annotated[Rules | Chat, made_by(Rules, Chat), SerializeAsAny()]
+CaptionMaker = Annotated[
+    Measured | LibraryCaptions | LocalCaptioning | AudioChat,
+    made_by(Measured, LibraryCaptions, Flamingo, AudioChat, local=LocalCaptioning),
+    SerializeAsAny(),
+]
 
 
 class Thresholds(Record):
@@ -163,13 +174,13 @@ class Retrieval(Record):
 class Profile(Record):
     name: str
     policy: Policy
-    caption: Annotated[Measured | LibraryCaptions | Flamingo | AudioChat, Field(discriminator="maker")]
-    track_qa: Annotated[Rules | LibraryQuestions | Chat, Field(discriminator="maker")]
+    caption: CaptionMaker
+    track_qa: Annotated[Rules | LibraryQuestions | Chat, made_by(Rules, LibraryQuestions, Chat), SerializeAsAny()]
     compare: TextMaker
     judge: TextMaker
     other_judges: list[TextMaker] = Field(default_factory=list, max_length=len(JUDGES) - 1)  # all must pass a pair
     query: TextMaker = Rules(maker="rules")
-    relevance: Annotated[Rules | AudioChat, Field(discriminator="maker")] = Rules(maker="rules")
+    relevance: Annotated[Rules | AudioChat, made_by(Rules, AudioChat), SerializeAsAny()] = Rules(maker="rules")
     relations: Relations = Relations()
     retrieval: Retrieval = Retrieval()
     prices: dict[str, Price] = Field(default_factory=dict)  # by model
@@ -276,7 +287,7 @@ def _read(file: Path, children: tuple[Path, ...]) -> dict[str, Any]:
 def anchor_checkpoint(caption: dict[str, Any], folder: Path) -> None:
     """A checkpoint folder is relative to the profile that names it, so that a build resumes from anywhere."""
     model = caption["model"]
-    if caption.get("maker") in ("flamingo", "qwen2-audio") and isinstance(model, str) and model:
+    if is_local(caption.get("maker")) and isinstance(model, str) and model:
         path = absolute(model if model.startswith("~") else folder / model)
         if model.startswith((".", "~")) or path.is_dir():
             caption["model"] = str(path)

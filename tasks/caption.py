@@ -8,7 +8,7 @@ from typing import Any
 
 from mtqa.audio.decode import RATE, as_wav, load
 from mtqa.context.build import Build
-from mtqa.context.local_models import with_flamingo
+from mtqa.context.local_models import caption_locally
 from mtqa.engine.call_cache import Request
 from mtqa.engine.compute import Job, compute
 from mtqa.engine.run import Stage
@@ -37,10 +37,10 @@ def caption_tracks(build: Build, tracks: Iterable[Track], total: int, measured_i
             else:
                 todo.append(track)
         measurements = build.made(measured_in, Measurement) if todo else {}
-        if todo and build.models.flamingo:
+        if todo and build.models.captioner:
             clips = {track.track_id: (track.path, measurements[track.track_id].duration) for track in todo}
             check = partial(build.models.check_from, "caption")
-            with_flamingo(stage, build.models.flamingo, build.models.prompts["caption"], clips, check)
+            caption_locally(stage, build.models.captioner, build.models.prompts["caption"], clips, check)
         elif todo and isinstance(settings := build.profile.caption, AudioChat):
             build.ask_stage_model(
                 stage,

@@ -12,7 +12,7 @@ from mtqa.engine.keys import text_digest
 from mtqa.engine.requests import json_request
 from mtqa.engine.structured import parse, strict_schema
 from mtqa.metrics.blind import solver
-from mtqa.providers.chat import ChatModel
+from mtqa.providers.served import ServedModel
 from mtqa.questions.answers import read_answer
 from mtqa.schemas.benchmark import CHOICES, Item
 from mtqa.schemas.calls import BadReplyError
@@ -26,7 +26,7 @@ class Guess(BaseModel):
     answer: Annotated[Literal["yes", "no", "Track A", "Track B"], BeforeValidator(respelt)]
 
 
-def ask_blind(context: RunContext, model: ChatModel, items: Sequence[Item], size: int, seed: int) -> BlindTest:
+def ask_blind(context: RunContext, model: ServedModel, items: Sequence[Item], size: int, seed: int) -> BlindTest:
     pairs = set(sorted({item.pair_id for item in items}, key=lambda i: text_digest(f"{seed} blind {i}"))[:size])
     golds = {
         item: gold

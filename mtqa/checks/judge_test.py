@@ -10,7 +10,7 @@ from mtqa.engine.keys import digest, text_digest
 from mtqa.engine.requests import encoded
 from mtqa.errors import InputError
 from mtqa.metrics.agreement import share_among, share_of
-from mtqa.providers.chat import ChatModel
+from mtqa.providers.served import ServedModel, served_model
 from mtqa.questions.judging import judge_request
 from mtqa.rules.judge import JUDGE, Case
 from mtqa.schemas.calls import Template
@@ -54,12 +54,12 @@ class JudgeTester:
             sound = self._passed(scores) - wrong
             self.probes += probes(pair_id, comparisons[pair_id].questions, sound, captions, notes[pair.track_a])
 
-    def models(self) -> dict[str, tuple[ChatModel, Template]]:
+    def models(self) -> dict[str, tuple[ServedModel, Template]]:
         """With the very prompt and parameters that judged the run, whatever the workspace has now."""
         found = {}
         for stage, maker in self._run.profile.judges.items():
             if isinstance(maker, Chat) and (judge := counts.judge(self._run, stage)) and judge.template_id:
-                model, template = ChatModel(maker), cache.template(self._run.connection, judge.template_id)
+                model, template = served_model(maker), cache.template(self._run.connection, judge.template_id)
                 if model.provider != template.provider:
                     raise InputError(
                         f"The judge to test is at {template.provider}, and OPENAI_BASE_URL leads to {model.provider}."

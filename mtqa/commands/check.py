@@ -17,7 +17,7 @@ from mtqa.errors import InputError
 from mtqa.export.publish import publish
 from mtqa.formats.benchmark_file import read_benchmark
 from mtqa.metrics.blind import Binary
-from mtqa.providers.chat import ChatModel
+from mtqa.providers.served import ServedModel, served_model
 from mtqa.questions.answers import read_answer
 from mtqa.rules.question_parser import read_question
 from mtqa.schemas.benchmark import CHOICES, Item
@@ -37,7 +37,7 @@ from mtqa.store.workspace import Workspace
 
 def check(options: CheckOptions) -> Checked:
     workspace = Workspace.at(options.workspace)
-    blind = list({model.maker: model for model in map(ChatModel, map(text_model, options.blind))}.values())
+    blind = list({model.maker: model for model in map(served_model, map(text_model, options.blind))}.values())
     if options.file:
         if options.judge or options.run is not None:
             raise InputError(
@@ -59,7 +59,7 @@ def _decided(run: StoredRun) -> StoredRun:
     return run
 
 
-def _with_calls(options: CheckOptions, workspace: Workspace, blind: list[ChatModel]) -> Checked:
+def _with_calls(options: CheckOptions, workspace: Workspace, blind: list[ServedModel]) -> Checked:
     require_store(workspace)
     with open_workspace(workspace, "check") as opened:
         source = _decided(shown_run(opened.connection, options.run))
@@ -83,7 +83,7 @@ def _with_calls(options: CheckOptions, workspace: Workspace, blind: list[ChatMod
         return Checked(**dict(quality(source)), **dict(spent), source=f"run {source.run_id} of {workspace.root}")
 
 
-def _of_a_file(file: Path, options: CheckOptions, workspace: Workspace, blind: list[ChatModel]) -> Checked:
+def _of_a_file(file: Path, options: CheckOptions, workspace: Workspace, blind: list[ServedModel]) -> Checked:
     items = read_benchmark(file)
     if items[0].clips:
         raise InputError(f"{file} has questions on relations, and mtqa check is for comparative ones.")

@@ -11,7 +11,7 @@ from mtqa.engine.requests import Requests
 from mtqa.engine.run import Run, Stage
 from mtqa.libraries.track_questions import TrackQuestions
 from mtqa.pairing.given_pairs import PairList
-from mtqa.providers.chat import ChatModel
+from mtqa.providers.served import ServedModel
 from mtqa.schemas.profile import TEXT_STAGES, role
 from mtqa.schemas.quality import Quality
 from mtqa.schemas.questions import Pair
@@ -59,7 +59,7 @@ class Build(RunContext):
         """Return whether the stage uses the Batch API. Captioning never does: audio is too large for batch files."""
         return self.settings.batch and role(stage) in TEXT_STAGES
 
-    def before_paying(self, stage: str, model: ChatModel) -> None:
+    def before_paying(self, stage: str, model: ServedModel) -> None:
         """Check the stage's model and those of the later stages, which its new work will reach."""
         if stage in self.models.makers:
             self.models.check_from(stage)

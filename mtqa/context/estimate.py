@@ -66,8 +66,8 @@ def _stage(build: Build, count: StageCount, waiting: int) -> StageEstimate:
 def _maker(build: Build, count: StageCount, is_used: bool) -> str:
     if is_used and count.stage in build.models.chat:
         return build.models.chat[count.stage].maker
-    if is_used and count.stage == "caption":
-        return "Music Flamingo"
+    if is_used and count.stage == "caption" and build.models.captioner:
+        return build.models.captioner.NAME
     return ", ".join(count.makers) or str(vars(build.models.makers[count.stage])["maker"])
 
 

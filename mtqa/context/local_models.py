@@ -13,21 +13,21 @@ from mtqa.engine.local import Results, in_batches, run_locally
 from mtqa.engine.run import Run, Stage
 from mtqa.errors import InputError, ItemError
 from mtqa.providers.checkpoint import Checkpoint
-from mtqa.providers.flamingo import MusicFlamingo, read_caption
+from mtqa.providers.local import LocalCaptioner, local_model, read_caption
 from mtqa.schemas.calls import Reply, Template
 from mtqa.schemas.prices import FREE
-from mtqa.schemas.profile import Flamingo
+from mtqa.schemas.profile import LocalCaptioning
 
 HASH_FILE = Function(hash_file, "file hash v1")
 
 Clip = tuple[Path, float]  # a file, and its seconds
 
 _turn = threading.Lock()  # a worker has several threads, and one model
-_resident: dict[str, MusicFlamingo] = {}  # at most one, under all that it was loaded from
+_resident: dict[str, LocalCaptioner] = {}  # at most one, under all that it was loaded from
 
 
 @contextmanager
-def captioning(run: Run, model: MusicFlamingo, template: Template, clips: list[Clip]) -> Iterator[Results]:
+def captioning(run: Run, model: LocalCaptioner, template: Template, clips: list[Clip]) -> Iterator[Results]:
     """For clips that come longest first."""
     settings = model.settings
     if run.cluster:
@@ -47,23 +47,23 @@ def captioning(run: Run, model: MusicFlamingo, template: Template, clips: list[C
         model.unload()
 
 
-def check_on_worker(settings: Flamingo) -> None:
+def check_on_worker(settings: LocalCaptioning) -> None:
     """A build that was killed has left its model, whose memory would count as taken."""
     _unload()
-    MusicFlamingo(settings).check()
+    local_model(settings).check()
 
 
-def _caption(model: MusicFlamingo, template: Template, clips: list[Clip], say: Callable[[str], None]) -> Results:
+def _caption(model: LocalCaptioner, template: Template, clips: list[Clip], say: Callable[[str], None]) -> Results:
     generate = partial(model.generate, template.instructions)
     return in_batches(clips, model.settings.batch_size, model.prepare, generate, say)
 
 
-def _caption_on_worker(settings: Flamingo, template: Template, clips: list[Clip]) -> list[Reply | ItemError]:
+def _caption_on_worker(settings: LocalCaptioning, template: Template, clips: list[Clip]) -> list[Reply | ItemError]:
     source = f"{settings.model_dump_json()} {template.model}"  # the template has the hash of a checkpoint's folder
     with _turn:
         if source not in _resident:
             _evict()
-            model = MusicFlamingo(settings)
+            model = local_model(settings)
             model.check()  # this worker may have joined since the others were checked
             model.load()
             _resident[source] = model
@@ -81,8 +81,8 @@ def _evict() -> None:
         _resident.popitem()[1].unload()
 
 
-def with_flamingo(
-    stage: Stage, model: MusicFlamingo, prompt: str, clips: dict[str, Clip], check: Callable[[], None]
+def caption_locally(
+    stage: Stage, model: LocalCaptioner, prompt: str, clips: dict[str, Clip], check: Callable[[], None]
 ) -> None:
     """For tracks by their ids. `check` runs before the model is loaded, if it has to be."""
     template = model.template(prompt, folder_hash(stage.run, model))
@@ -101,7 +101,7 @@ def with_flamingo(
         )
 
     requests = (request(track_id, seconds) for track_id, (_, seconds) in clips.items())
-    run_locally(CallCache(stage, template, f"Music Flamingo ({template.model})", FREE), requests, produce)
+    run_locally(CallCache(stage, template, f"{model.NAME} ({template.model})", FREE), requests, produce)
 
 
 def folder_hash(run: Run, model: Checkpoint) -> str:

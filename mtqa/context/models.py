@@ -14,10 +14,11 @@ from mtqa.engine import keys
 from mtqa.engine.cluster import Cluster
 from mtqa.engine.structured import strict_schema
 from mtqa.providers.batch_api import BatchApi
-from mtqa.providers.chat import ChatModel
-from mtqa.providers.flamingo import MusicFlamingo
+from mtqa.providers.checkpoint import Checkpoint
+from mtqa.providers.local import LocalCaptioner, local_model
+from mtqa.providers.served import served_model
 from mtqa.schemas.calls import Template
-from mtqa.schemas.profile import MAIN_RECIPE, AudioChat, Chat, Flamingo, Profile, role
+from mtqa.schemas.profile import MAIN_RECIPE, AudioChat, Chat, LocalCaptioning, Profile, role
 from mtqa.schemas.replies import CompareReply, JudgeReply, TrackReply
 from mtqa.schemas.retrieval import QueryReply
 from mtqa.store import cache
@@ -40,8 +41,9 @@ class Models:
         self._warn = warn
         self.prompts, self._cluster, self._is_batch = prompts, cluster, is_batch
         self.makers = profile.makers_of(recipe)
-        self.chat = {stage: ChatModel(maker) for stage, maker in self.makers.items() if isinstance(maker, Chat)}
-        self.flamingo = MusicFlamingo(own) if isinstance(own := self.makers.get("caption"), Flamingo) else None
+        self.chat = {stage: served_model(maker) for stage, maker in self.makers.items() if isinstance(maker, Chat)}
+        own = self.makers.get("caption")
+        self.captioner: LocalCaptioner | None = local_model(own) if isinstance(own, LocalCaptioning) else None
         self._checked = set(self.makers if is_dry else ())  # a dry run needs no model
         for model in self.chat.values() if is_dry else ():
             warn(model.known_warnings())
@@ -72,7 +74,7 @@ class Models:
     def check_unused(self, connection: Connection, needs_captions: bool) -> None:
         """Check the stages that have no stored reply at all, and so will certainly call."""
         unused = [s for s in self.chat if not self._has_replies(connection, s)]
-        if self.flamingo and not cache.has_replies_from(connection, MusicFlamingo.PROVIDER):
+        if self.captioner and not cache.has_replies_from(connection, Checkpoint.PROVIDER):
             unused.append("caption")
         self._check(stage for stage in unused if needs_captions or stage != "caption")
 
@@ -96,9 +98,9 @@ class Models:
         for model in batched.values() if self._is_batch else ():
             with closing(BatchApi(model)) as api:
                 api.check()
-        if self.flamingo and "caption" in todo:
+        if self.captioner and "caption" in todo:
             if self._cluster:
-                self._cluster.on_each_worker(partial(check_on_worker, self.flamingo.settings))
+                self._cluster.on_each_worker(partial(check_on_worker, self.captioner.settings))
             else:
-                self.flamingo.check()
+                self.captioner.check()
         self._checked.update(todo)

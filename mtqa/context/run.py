@@ -11,7 +11,7 @@ from mtqa.engine.dispatch import dispatch
 from mtqa.engine.requests import BYTES_PER_TOKEN, Requests, ServedStage
 from mtqa.engine.run import Run, Stage
 from mtqa.prompts import load_prompts
-from mtqa.providers.chat import ChatModel
+from mtqa.providers.served import ServedModel
 from mtqa.schemas.calls import Template
 from mtqa.schemas.summary import StageEstimate, title
 from mtqa.store import cache, counts
@@ -47,7 +47,7 @@ class RunContext:
             self._prompts |= load_prompts(self.workspace.prompts, [name])
         return self._prompts[name]
 
-    def check_models(self, models: Iterable[ChatModel]) -> None:
+    def check_models(self, models: Iterable[ServedModel]) -> None:
         """Find a missing price, key or server before any long or paid work.
 
         A model that has replied before may be needed only from the cache, so it is checked just before its first call.
@@ -64,14 +64,14 @@ class RunContext:
         """Return whether the stage uses the Batch API, which only a build's stages can."""
         return False
 
-    def before_paying(self, stage: str, model: ChatModel) -> None:
+    def before_paying(self, stage: str, model: ServedModel) -> None:
         """Check that the model can be used, just before the stage's first call that is not cached."""
         self.run.progress.warn_once(model.check())
 
     def ask(
         self,
         stage: Stage,
-        model: ChatModel,
+        model: ServedModel,
         template: Template,
         requests: Requests,
         reply_tokens: int = 0,
@@ -94,7 +94,7 @@ class RunContext:
         self,
         stage: str,
         maker: str,
-        served: tuple[ChatModel, Template] | None,
+        served: tuple[ServedModel, Template] | None,
         reply_tokens: int,
         waiting: int = 0,
         characters: float = 0,

@@ -11,7 +11,7 @@ from mtqa.engine.pool import Pool
 from mtqa.engine.requests import ServedStage, unanswered
 from mtqa.engine.retries import CircuitBreaker, Retries
 from mtqa.errors import ItemError
-from mtqa.providers.chat import Send
+from mtqa.providers.served import Send
 from mtqa.schemas.calls import BadReplyError, CallError, Message, Quotas
 
 QUEUED_PER_CALL = 4  # items waiting for each call in flight, so that the pool never idles during a look-up

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from mtqa.engine.budget import request_bytes
 from mtqa.engine.call_cache import CallCache, History, Request
 from mtqa.engine.run import Stage
-from mtqa.providers.chat import ChatModel
+from mtqa.providers.served import ServedModel
 from mtqa.replies.completions import reply_text
 from mtqa.schemas.calls import BadReplyError, CallError, Message, Template
 from mtqa.schemas.prices import Price
@@ -31,7 +31,7 @@ class ServedStage:
     def __init__(
         self,
         stage: Stage,
-        model: ChatModel,
+        model: ServedModel,
         template: Template,
         price: Price | None,
         repair_prompt: str,

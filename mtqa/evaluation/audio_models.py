@@ -16,15 +16,16 @@ from mtqa.engine.call_cache import CallCache, Request
 from mtqa.engine.local import Results, in_batches, run_locally
 from mtqa.errors import ItemError
 from mtqa.evaluation.clips import AudioPrompt, Clip
-from mtqa.providers import qwen
-from mtqa.providers.chat import ChatModel
 from mtqa.providers.chat_bodies import audio_part
+from mtqa.providers.local import LocalAudioModel, Parts, local_model
 from mtqa.providers.own_class import OwnModel
+from mtqa.providers.served import ServedModel, served_model
 from mtqa.replies.completions import answer_text, caption_text, heard, reply_text
 from mtqa.schemas.calls import BadReplyError
-from mtqa.schemas.models import AudioModel, OwnClass, Qwen2Audio
+from mtqa.schemas.models import AudioModel, OwnClass
 from mtqa.schemas.predictions import Hearing, Said
 from mtqa.schemas.prices import FREE
+from mtqa.schemas.profile import Local
 from mtqa.schemas.relations import AUDIO_MARK
 
 REPLY_TOKENS = {"": 450, "sentence": 60}  # by kind of query; a closed answer has about 5
@@ -33,7 +34,7 @@ SERVERS_SECONDS = 420  # of all of a request's clips: as WAV in base64 that is 1
 
 class AudioResponder(ABC):
     maker: str
-    servers: tuple[ChatModel, ...] = ()
+    servers: tuple[ServedModel, ...] = ()
 
     @abstractmethod
     def fitted(self, clip: Clip, clips: int) -> Clip:
@@ -45,9 +46,6 @@ class AudioResponder(ABC):
 
     def hearing(self, clip: Clip) -> Hearing:
         return clip.hearing
-
-    def check(self) -> None:  # noqa: B027
-        """Before any paid work."""
 
     def unload(self) -> None:  # noqa: B027
         pass
@@ -113,7 +111,7 @@ def _seconds(query: AudioPrompt) -> float:
 
 class ServedResponder(AudioResponder):
     def __init__(self, settings: AudioModel) -> None:
-        self._settings, self._model = settings, ChatModel(settings)
+        self._settings, self._model = settings, served_model(settings)
         self.maker, self.servers = self._model.maker, (self._model,)
 
     def fitted(self, clip: Clip, clips: int) -> Clip:
@@ -144,20 +142,21 @@ def reply_tokens(queries: Sequence[AudioPrompt]) -> int:
 
 
 class LocalResponder(AudioResponder):
-    def __init__(self, settings: Qwen2Audio) -> None:
-        self._model, self._is_loaded = qwen.Qwen2Audio(settings), False
-        self.maker = f"Qwen2-Audio ({settings.model})"
+    def __init__(self, settings: Local) -> None:
+        self._model: LocalAudioModel = local_model(settings)
+        self._is_loaded = False
+        self.maker = f"{self._model.NAME} ({settings.model})"
         self._model.files()  # a wrong folder shows at once
 
     def fitted(self, clip: Clip, clips: int) -> Clip:
-        return clip.within(qwen.MOST_SECONDS)
+        return clip.within(self._model.MAX_SECONDS)
 
     def ask(self, context: RunContext, stage: str, queries: Sequence[AudioPrompt]) -> None:
         model, say = self._model, context.run.progress.say
         template = model.template(_instructions(context, queries), folder_hash(context.run, model))
         parts = {query.subject: _parts(context, query) for query in queries}
 
-        def prepare(subject: str) -> qwen.Parts:
+        def prepare(subject: str) -> Parts:
             return [part if isinstance(part, str) else part.samples() for part in parts[subject]]
 
         @contextmanager

@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from mtqa.context.local_models import with_flamingo
+from mtqa.context.local_models import caption_locally
 from mtqa.context.run import RunContext
 from mtqa.errors import InputError
 from mtqa.evaluation.audio_models import AudioResponder
 from mtqa.evaluation.benchmark import BenchmarkAudio
 from mtqa.evaluation.clips import AudioPrompt
-from mtqa.providers.flamingo import MusicFlamingo
+from mtqa.providers.local import local_model
 from mtqa.rules.captions import CAPTIONER
 from mtqa.schemas.predictions import Hearing, Said
-from mtqa.schemas.profile import Flamingo
+from mtqa.schemas.profile import LocalCaptioning
 from mtqa.schemas.tracks import Caption
 
 Captions = dict[str, tuple[str, Hearing | None]]  # by the track's name; one that failed has none
@@ -38,17 +38,17 @@ def by_responder(responder: AudioResponder) -> Captioner:
     return Captioner(responder.maker, caption, responder)
 
 
-def by_flamingo(settings: Flamingo) -> Captioner:
-    model = MusicFlamingo(settings)
+def by_local_model(settings: LocalCaptioning) -> Captioner:
+    model = local_model(settings)
     model.files()  # a wrong folder shows at once
 
     def caption(context: RunContext, audio: BenchmarkAudio, stage: str) -> Captions:
         files = {clip.audio_id: (audio.tracks[name].path, clip.seconds) for name, clip in audio.clips.items()}
         with context.stage(stage, len(files)) as running:
-            with_flamingo(running, model, context.prompt("caption"), files, model.check)
+            caption_locally(running, model, context.prompt("caption"), files, model.check)
         return _by_name(audio, context.made(stage, Caption))
 
-    return Captioner(f"Music Flamingo ({settings.model})", caption)
+    return Captioner(f"{model.NAME} ({settings.model})", caption)
 
 
 def _measured(_context: RunContext, audio: BenchmarkAudio, _stage: str) -> Captions:

@@ -16,11 +16,11 @@ from mtqa.evaluation.baselines import Baselines
 from mtqa.evaluation.benchmark import BenchmarkAudio
 from mtqa.evaluation.captioners import Captioner, Captions
 from mtqa.evaluation.clips import AudioPrompt
-from mtqa.providers.chat import ChatModel
+from mtqa.providers.served import ServedModel
 from mtqa.schemas import models
 from mtqa.schemas.benchmark import Item
 from mtqa.schemas.predictions import FAILED, Hearing, Prediction, Said
-from mtqa.schemas.profile import Flamingo
+from mtqa.schemas.profile import Local, LocalCaptioning
 from mtqa.schemas.questions import SIDES
 
 COMPARATORS_TOKENS = 25  # of a reply, on average
@@ -29,7 +29,7 @@ COMPARATORS_TOKENS = 25  # of a reply, on average
 class TestedModel(ABC):
     path: str
     needs_audio = True
-    servers: tuple[ChatModel, ...] = ()
+    servers: tuple[ServedModel, ...] = ()
 
     def __init__(self, name: str, maker: str) -> None:
         self.name, self.maker, self.notes = name, maker, list[str]()
@@ -99,7 +99,7 @@ class MultiPath(TestedModel):
 class CapPath(TestedModel):
     path = "Cap"
 
-    def __init__(self, name: str, captioner: Captioner, comparator: ChatModel) -> None:
+    def __init__(self, name: str, captioner: Captioner, comparator: ServedModel) -> None:
         super().__init__(name, f"{captioner.maker}, and then {comparator.maker}")
         self._captioner, self._comparator = captioner, comparator
         self._captions: Captions | None = None
@@ -184,20 +184,20 @@ class Baseline(TestedModel):
 
 
 def tested_model(
-    spec: str, comparator: ChatModel | None, seed: int, most_seconds: float | None, method: str
+    spec: str, comparator: ServedModel | None, seed: int, most_seconds: float | None, method: str
 ) -> TestedModel:
     """With a `comparator`, what can caption takes the Cap path. Otherwise a class answers by its `method`."""
     settings = models.tested_model(spec)
     name = Path(spec).stem if spec.lower().endswith(".toml") else models.short_name(settings)
     if most_seconds and settings.maker in captioners.WITHOUT_A_MODEL:
         raise InputError(f"{spec} takes whole tracks, so --max-seconds cannot be kept.")
-    if most_seconds and isinstance(settings, Flamingo):
+    if most_seconds and isinstance(settings, LocalCaptioning):
         settings = settings.model_copy(update={"max_seconds": min(most_seconds, settings.max_seconds or most_seconds)})
     name += f", {most_seconds:g} s" if most_seconds and not isinstance(settings, models.Rule) else ""
     on_cap = partial(CapPath, f"{name} + {comparator.settings.model if comparator else ''}")
-    if isinstance(settings, models.Rule | Flamingo):
-        if comparator and isinstance(settings, Flamingo):
-            return on_cap(captioners.by_flamingo(settings), comparator)
+    if isinstance(settings, models.Rule | LocalCaptioning):
+        if comparator and isinstance(settings, LocalCaptioning):
+            return on_cap(captioners.by_local_model(settings), comparator)
         if comparator and settings.maker in captioners.WITHOUT_A_MODEL:
             return on_cap(captioners.WITHOUT_A_MODEL[settings.maker], comparator)
         if settings.maker not in models.BASELINES:
@@ -209,7 +209,7 @@ def tested_model(
     else:
         responder = (
             audio_models.LocalResponder(settings)
-            if isinstance(settings, models.Qwen2Audio)
+            if isinstance(settings, Local)
             else audio_models.ServedResponder(settings)
         )
     return on_cap(captioners.by_responder(responder), comparator) if comparator else MultiPath(name, responder)

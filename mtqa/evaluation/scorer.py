@@ -8,7 +8,7 @@ from mtqa.engine.call_cache import Request
 from mtqa.engine.requests import json_request
 from mtqa.engine.structured import parse, strict_schema
 from mtqa.metrics import overlap
-from mtqa.providers.chat import ChatModel
+from mtqa.providers.served import ServedModel, served_model
 from mtqa.questions.matching import marks
 from mtqa.replies.completions import MOST_ANSWER_CHARACTERS
 from mtqa.replies.refusals import refuses_to_hear
@@ -28,7 +28,7 @@ NO_ANSWER = Grade(
 
 class Scorer:
     def __init__(self, options: ScoreOptions) -> None:
-        judges = {model.maker: model for model in map(ChatModel, map(text_model, options.judge))}
+        judges = {model.maker: model for model in map(served_model, map(text_model, options.judge))}
         names = [model.settings.model for model in judges.values()]
         self.judges = {m.settings.model if names.count(m.settings.model) == 1 else m.maker: m for m in judges.values()}
         is_asked = (options.bertscore or options.bertscore_model) and not options.dry_run
@@ -83,7 +83,7 @@ def _scored(sentence: Prediction) -> Prediction:
 
 
 def _graded(
-    context: RunContext, stage: str, model: ChatModel, sentences: list[Prediction]
+    context: RunContext, stage: str, model: ServedModel, sentences: list[Prediction]
 ) -> Iterator[tuple[str, Grade | None]]:
     """The judge sees no name, of a track or of the model."""
     said = {p.item.item_id: p for p in sentences if p.text.strip()}

@@ -10,6 +10,7 @@ from typing import IO, TYPE_CHECKING, Any, Final
 from mtqa.errors import InputError
 from mtqa.providers.chat import ChatModel
 from mtqa.providers.chat_errors import call_error, filtered, hidden, reply, status_error
+from mtqa.providers.served import ServedModel
 from mtqa.replies.completions import parsed, within_limit
 from mtqa.schemas.base import compact_json
 from mtqa.schemas.calls import CallError, Message, Reply, Template
@@ -48,7 +49,9 @@ class BatchState:
 
 
 class BatchApi:
-    def __init__(self, model: ChatModel) -> None:
+    def __init__(self, model: ServedModel) -> None:
+        if not isinstance(model, ChatModel):
+            raise InputError(f"{model.maker} has no Batch API. Build with --no-batch.")
         self._model, self._client = model, model.client(QUIET_SECONDS)
 
     def close(self) -> None:

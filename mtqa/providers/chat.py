@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -12,10 +12,12 @@ from mtqa.providers.chat_bodies import request_body
 from mtqa.providers.chat_errors import call_error, filtered, hidden, reply
 from mtqa.providers.chat_limits import quotas
 from mtqa.providers.chat_listing import Listing, listed_models, shutdown_warning, unlisted_warning
+from mtqa.providers.served import Send, ServedModel
 from mtqa.replies.completions import END_CHARACTERS, MOST_RESPONSE_BYTES, too_large
 from mtqa.schemas.base import compact_json
 from mtqa.schemas.calls import CallError, Message, Reply, Template
-from mtqa.schemas.profile import TOKEN_CAPS, Chat
+from mtqa.schemas.profile import Chat
+from mtqa.schemas.provider import Provider
 
 if TYPE_CHECKING:
     import openai
@@ -26,31 +28,12 @@ MOST_BYTES_READ = 256_000_000  # of a response that is too large to keep, in sea
 # As the SDK's `with_streaming_response` does, this leaves a response's body for the caller to read.
 UNREAD: "openai.RequestOptions" = {"headers": {"X-Stainless-Raw-Response": "stream"}}
 
-Send = Callable[[Template, list[Message]], Awaitable[Reply]]  # raises CallError
 
-
-class ChatModel:
+class ChatModel(ServedModel):
     def __init__(self, settings: Chat) -> None:
-        self.settings = settings
         self._url, source = _address(settings)
         self._server = _host_and_port(self._url, source)
-        self.provider = settings.provider or self._server
-        self.maker = f"{settings.model} at {self.provider}"
-        self.most_output_tokens = settings.most_output_tokens
-
-    def template(
-        self, instructions: str, response_schema: dict[str, Any] | None = None, audio: dict[str, Any] | None = None
-    ) -> Template:
-        # Reasoning models refuse most sampling parameters, so only what the profile sets is sent.
-        parameters = {name: value for name, value in self.settings.parameters.items() if name not in TOKEN_CAPS}
-        return Template(
-            provider=self.provider,
-            model=self.settings.model,
-            parameters=parameters,
-            instructions=instructions,
-            response_schema=response_schema,
-            audio=audio,
-        )
+        super().__init__(settings, self._server)
 
     def check(self) -> list[str]:
         """Test the key and the model's name by listing the models, which is free. Returns any warnings."""
@@ -182,3 +165,6 @@ def _host_and_port(url: str, source: str) -> str:
     except ValueError:
         pass
     raise InputError(f"{source} is not a URL of the form http://host:port/v1.")
+
+
+PROVIDER = Provider("openai", ChatModel)

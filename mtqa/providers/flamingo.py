@@ -1,19 +1,15 @@
 """Music Flamingo, through transformers and torchaudio."""
 
-import json
-import math
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from mtqa.audio import decode
 from mtqa.audio.decode import RATE, Samples
-from mtqa.providers.checkpoint import Checkpoint
-from mtqa.replies.completions import answer_text, caption_text
-from mtqa.schemas.calls import BadReplyError, Usage
+from mtqa.providers.local import LocalCaptioner
+from mtqa.schemas.calls import Usage
 from mtqa.schemas.profile import Flamingo
-from mtqa.schemas.tracks import Caption
+from mtqa.schemas.provider import Provider
 
 # The processor cuts audio into windows of 30 s. A last window of up to 320 samples gives no audio token: alone, the
 # clip raises IndexError, and in a batch it silently shifts the next clip's timestamps.
@@ -21,16 +17,11 @@ WINDOW_SAMPLES, FATAL_REMAINDER = 30 * RATE, 320
 PREPARATION = {"rate": RATE, "channels": "mean", "resampler": "torchaudio", "trimmed_remainder": FATAL_REMAINDER}
 
 
-class MusicFlamingo(Checkpoint):
+class MusicFlamingo(LocalCaptioner):
     NAME, CLASS = "Music Flamingo", "MusicFlamingoForConditionalGeneration"
     MODEL_TYPES, PREPARATION = ("musicflamingo", "audioflamingo3"), PREPARATION
     OTHER_WAYS = "give captions in a manifest, or use another maker in the profile's [caption] section"
     LESS_MEMORY = "set a lower max_seconds in the profile's [caption] section"
-    settings: Flamingo
-
-    def __init__(self, settings: Flamingo) -> None:
-        super().__init__(settings)
-        self.max_seconds = settings.max_seconds or math.inf
 
     def prepare(self, path: Path) -> tuple[Samples, float | None]:
         """The clip as the model takes it, and its length in seconds if the end had to go."""
@@ -60,12 +51,4 @@ class MusicFlamingo(Checkpoint):
         return self._decoded(inputs, [{"heard_seconds": heard_seconds} for _, heard_seconds in clips])
 
 
-def read_caption(response: str) -> Caption:
-    """A caption that reached the token limit ends at its last full sentence: asked again, it would end the same way."""
-    reply = json.loads(response)
-    text = caption_text(answer_text(reply["text"]))
-    if reply["is_cut_off"] and (whole := re.match(r".*[.!?](?=\s)", text, re.DOTALL)):
-        text = whole[0]
-    if not text:
-        raise BadReplyError("the model wrote only thinking" if reply["text"].strip() else "the model wrote no caption")
-    return Caption(caption=text, heard_seconds=reply["heard_seconds"], is_cut_off=reply["is_cut_off"])
+PROVIDER = Provider("flamingo", MusicFlamingo, Flamingo)

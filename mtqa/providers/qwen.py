@@ -4,23 +4,22 @@ from collections.abc import Sequence
 from typing import Any
 
 from mtqa.audio.decode import RATE, Samples
-from mtqa.providers.checkpoint import Checkpoint
+from mtqa.providers.local import LocalAudioModel, Parts
+from mtqa.schemas import models
 from mtqa.schemas.calls import Usage
-
-MOST_SECONDS = 30  # of each clip: its processor drops the rest without a word
-
-Parts = list[str | Samples]
+from mtqa.schemas.provider import Provider
 
 
-class Qwen2Audio(Checkpoint):
+class Qwen2Audio(LocalAudioModel):
     NAME, CLASS, MODEL_TYPES = "Qwen2-Audio", "Qwen2AudioForConditionalGeneration", ("qwen2_audio",)
+    MAX_SECONDS = 30  # its processor drops the rest of a clip without a warning
     OTHER_WAYS = "serve the model elsewhere and name it as openai:MODEL"
     PREPARATION = {"rate": RATE, "channels": "mean"}  # noqa: RUF012
 
     def generate(self, instructions: str, prompts: Sequence[Parts]) -> list[tuple[str, Usage]]:
         """One raw response per prompt. Raises MemoryError if the batch does not fit."""
         clips = [part for parts in prompts for part in parts if not isinstance(part, str)]
-        assert all(len(clip) <= MOST_SECONDS * RATE for clip in clips)
+        assert all(len(clip) <= self.MAX_SECONDS * RATE for clip in clips)
         conversations = [[{"role": "user", "content": list(map(_part, [instructions, *parts]))}] for parts in prompts]
 
         def inputs() -> Any:
@@ -36,3 +35,6 @@ def _part(part: str | Samples) -> dict[str, str]:
     if isinstance(part, str):
         return {"type": "text", "text": f"{part.replace('<|', '< |')}\n"}
     return {"type": "audio", "audio": ""}
+
+
+PROVIDER = Provider("qwen2-audio", Qwen2Audio, models.Qwen2Audio)

@@ -15,7 +15,7 @@ from mtqa.evaluation.scorer import Scorer
 from mtqa.evaluation.standings import standings
 from mtqa.export.sources import require_unchanged
 from mtqa.formats.predictions_file import write_predictions
-from mtqa.providers.chat import ChatModel
+from mtqa.providers.served import served_model
 from mtqa.schemas.models import BASELINES, text_model
 from mtqa.schemas.options import EvaluateOptions
 from mtqa.schemas.paths import absolute
@@ -68,7 +68,7 @@ def _tested_models(options: EvaluateOptions, has_audio: bool, is_on_relations: b
         raise InputError("--comparator, --split and --model measured are for comparative questions, and not relations.")
     if options.comparator and not options.model:
         raise InputError("--comparator answers from captions. Name their maker with --model.")
-    comparator = ChatModel(text_model(options.comparator)) if options.comparator else None
+    comparator = served_model(text_model(options.comparator)) if options.comparator else None
     specs = options.model or [name for name in BASELINES if name != "measured" or (has_audio and not is_on_relations)]
     method = "predict_clips" if is_on_relations else "predict_multi"
     found = [tested_model(spec, comparator, options.seed, options.max_seconds, method) for spec in dict.fromkeys(specs)]

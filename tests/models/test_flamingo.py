@@ -14,7 +14,8 @@ from mtqa.audio.synthesis import render
 from mtqa.demo_library.pieces import PIECES
 from mtqa.errors import InputError
 from mtqa.providers import devices
-from mtqa.providers.flamingo import WINDOW_SAMPLES, MusicFlamingo, read_caption
+from mtqa.providers.flamingo import WINDOW_SAMPLES, MusicFlamingo
+from mtqa.providers.local import read_caption
 from mtqa.schemas.profile import Flamingo
 from tests.models import tiny_flamingo
 from tests.models.cluster import dask_cluster

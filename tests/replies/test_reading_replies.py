@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 import mtqa
 from mtqa.engine.structured import parse
-from mtqa.providers.flamingo import read_caption
+from mtqa.providers.local import read_caption
 from mtqa.questions.answers import read_answer
 from mtqa.replies.completions import MOST_ANSWER_CHARACTERS, caption_text, reply_text
 from mtqa.replies.refusals import refuses_to_hear

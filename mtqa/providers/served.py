@@ -1,0 +1,55 @@
+"""What mtqa needs of a model behind a server. `chat.py` implements it for the OpenAI API."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
+from typing import Any
+
+from mtqa.schemas.calls import Message, Reply, Template
+from mtqa.schemas.profile import TOKEN_CAPS, Chat
+from mtqa.schemas.provider import providers
+
+# Makes one call, and gives its response as a chat completion in OpenAI's form. Raises CallError if no reply comes.
+Send = Callable[[Template, list[Message]], Awaitable[Reply]]
+
+
+class ServedModel(ABC):
+    """A model behind a server. A subclass implements `connect`, and gets the cache, retries and budget."""
+
+    def __init__(self, settings: Chat, server: str = "") -> None:
+        self.settings, self.most_output_tokens = settings, settings.most_output_tokens
+        self.provider = settings.provider or server or settings.maker  # part of each cache key
+        self.maker = f"{settings.model} at {self.provider}"
+
+    @abstractmethod
+    def connect(self) -> AbstractAsyncContextManager[Send]:
+        """Open a connection for the calls of one stage, and give the function that makes a call."""
+
+    def check(self) -> list[str]:
+        """Raise InputError if the model cannot be used, without paying for anything. Returns any warnings."""
+        return []
+
+    def known_warnings(self) -> list[str]:
+        """Return the warnings that need no server, for a dry run."""
+        return []
+
+    def template(
+        self, instructions: str, response_schema: dict[str, Any] | None = None, audio: dict[str, Any] | None = None
+    ) -> Template:
+        """Return the part of a request that is the same for each item of a stage."""
+        # Reasoning models refuse most sampling parameters, so only what the profile sets is sent.
+        parameters = {name: value for name, value in self.settings.parameters.items() if name not in TOKEN_CAPS}
+        return Template(
+            provider=self.provider,
+            model=self.settings.model,
+            parameters=parameters,
+            instructions=instructions,
+            response_schema=response_schema,
+            audio=audio,
+        )
+
+
+def served_model(settings: Chat) -> ServedModel:
+    """Return the model that the settings name, from their maker's provider."""
+    model: ServedModel = providers()[settings.maker].model(settings)
+    return model

@@ -1,0 +1,61 @@
+"""The record of a provider, which is a way to reach a model, and the reading of a table that names a maker."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from pydantic import BeforeValidator, create_model
+
+from mtqa import plugins
+from mtqa.schemas.base import Record
+
+DEFAULT_PROVIDER = "openai"
+
+
+@dataclass(frozen=True)
+class Provider:
+    """A file in mtqa/providers/ that sets `PROVIDER` to one of these adds a maker to profiles and to `--model`."""
+
+    maker: str  # what a user writes for `maker`, and before the colon in `--model`
+    model: Callable[[Any], Any]  # takes the settings, and gives a ServedModel, a LocalCaptioner or a LocalAudioModel
+    local_settings: type[Record] | None = None  # a subclass of Local; a served model has the settings of Chat
+
+
+def providers() -> dict[str, Provider]:
+    """Return each provider under its maker's name."""
+    return {provider.maker: provider for provider in plugins.records("mtqa.providers", "PROVIDER")}
+
+
+def is_local(maker: object) -> bool:
+    """Return whether a maker is a provider whose model runs on this machine."""
+    return any(provider.maker == maker and provider.local_settings for provider in providers().values())
+
+
+def made_by(*kinds: type[Record], local: type[Record] | None = None) -> BeforeValidator:
+    """Return a validator that reads a table as the settings of the maker that it names.
+
+    That is one of `kinds`, or another served provider if `kinds` has the default one, or a local provider whose
+    settings extend `local`. The providers are imported only for a maker that is not among `kinds`.
+    """
+    known = {maker: kind for kind in kinds for maker in get_args(kind.model_fields["maker"].annotation)}
+
+    def with_providers() -> dict[str, type[Record]]:
+        found = dict(known)
+        for maker, provider in providers().items():
+            if own := provider.local_settings:
+                found |= {maker: own} if local and issubclass(own, local) else {}
+            elif served := known.get(DEFAULT_PROVIDER):
+                found.setdefault(maker, create_model(served.__name__, __base__=served, maker=(str, ...)))
+        return found
+
+    def read(table: Any) -> Any:
+        if isinstance(table, Record):
+            return table
+        maker = table.get("maker") if isinstance(table, dict) else None
+        makers = known if isinstance(maker, str) and maker in known else with_providers()
+        if not isinstance(maker, str) or maker not in makers:
+            given = "" if maker is None else f", and not {maker!r}"
+            raise ValueError(f"give a table whose maker is one of {', '.join(makers)}{given}")
+        return makers[maker].model_validate(table)
+
+    return BeforeValidator(read)
