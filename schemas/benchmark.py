@@ -2,13 +2,13 @@
 
 import re
 from functools import lru_cache
-from typing import Literal
 
 from mtqa.schemas.base import Record
+from mtqa.schemas.question_spec import DEFAULT_SPEC
 from mtqa.schemas.questions import SIDES, Pair, Question, QuestionType
 from mtqa.schemas.relations import SLOTS
 
-CHOICES: dict[str, tuple[str, str]] = {"yes_no": ("yes", "no"), "short_answer": SIDES}
+CHOICES = {name: choices for name, form in DEFAULT_SPEC.forms.items() if (choices := DEFAULT_SPEC.choices(form))}
 CLOSED: dict[str, tuple[str, ...]] = {**CHOICES, "choice": SLOTS}  # with the relation questions that have candidates
 RUNNERS_SUFFIXES = (".wav", ".mp3", ".flac", ".ogg")  # what the paper's runner looks for
 # What `Item.as_official` puts around a question.
@@ -33,7 +33,7 @@ class Item(Record):
     pair_id: str
     track_a: str  # an id, or the name that the texts use
     track_b: str
-    type: QuestionType | Literal["choice"]
+    type: QuestionType  # or "choice", for a question on a relation that has candidates
     question: str
     answer: str
     reasoning: str = ""

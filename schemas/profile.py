@@ -15,6 +15,7 @@ from mtqa.schemas.licences import UNKNOWN, normalised
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.prices import LIST_PRICES, Price
 from mtqa.schemas.provider import is_local, made_by
+from mtqa.schemas.question_spec import DEFAULT_SPEC, QuestionSpec
 
 BUILT_IN = {file.stem: file for file in sorted(Path(__file__).with_name("profiles").glob("*.toml"))}
 MAIN_RECIPE = "comparative"
@@ -203,6 +204,11 @@ class Profile(Record):
             if isinstance(price, dict) and any(isinstance(value, dict) for value in price.values()):
                 raise ValueError(f'put a name with a dot in quotes, as in "{name}.{next(iter(price))}"')
         return prices
+
+    @property
+    def question_spec(self) -> QuestionSpec:
+        """The question types, attributes, criteria and number of tracks that the stages and the filter work with."""
+        return DEFAULT_SPEC
 
     @property
     def judges(self) -> dict[str, Rules | Chat]:

@@ -8,6 +8,7 @@ from pydantic import Field
 from mtqa.schemas.alignment import Share
 from mtqa.schemas.base import Record
 from mtqa.schemas.checks import RULE_TITLES, Rule
+from mtqa.schemas.question_spec import DEFAULT_SPEC
 from mtqa.schemas.tables import Table
 
 Planted = Literal["flipped_answer", "swapped_tracks", "invented_attribute", "one_track", "contrary_reasoning"]
@@ -19,7 +20,7 @@ PLANTED_TITLES = {
     "one_track": "a question on one track only",
     "contrary_reasoning": "reasoning against the answer",
 }
-TYPE_TITLES = {"yes_no": "Yes/no", "short_answer": "Short answer", "sentence": "Sentence"}
+TYPE_TITLES = {kind.name: kind.title for kind in DEFAULT_SPEC.types}
 
 
 class Tally(Record):

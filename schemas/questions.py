@@ -1,25 +1,26 @@
 """Questions, verdicts and decisions, as they are stored. Models and rules return the same types."""
 
-from typing import Literal, get_args
+from typing import Literal
+
+from pydantic import Field
 
 from mtqa.schemas.base import Record
+from mtqa.schemas.question_spec import DEFAULT_SPEC, AnswerForm
+from mtqa.schemas.question_spec import Attribute as Attribute
 
-QuestionType = Literal["yes_no", "short_answer", "sentence"]
-Side = Literal["Track A", "Track B"]
+QuestionType = str  # the name of a type in the QuestionSpec
+Side = str  # a track's label, such as "Track A"
 Score = Literal[1, 2, 3, 4, 5]
 Outcome = Literal["kept", "rejected", "failed"]
-Attribute = Literal[
-    "style", "tempo", "key", "instrumentation", "vocals", "mood", "production", "structure",
-    "rhythm", "harmony", "loudness", "dynamics", "brightness", "bass_weight", "rhythmic_density", "duration",
-]  # fmt: skip
 Measure = Literal[
     "tempo", "key", "mode", "duration", "loudness", "dynamics", "brightness", "bass_weight", "rhythmic_density"
 ]
 Relation = Literal["is", "higher_than_other", "lower_than_other", "same_as_other", "differs_from_other"]
 
-QUESTION_TYPES: tuple[QuestionType, ...] = get_args(QuestionType)
-SIDES: tuple[Side, Side] = ("Track A", "Track B")
-CRITERIA = ("correctness", "comparative_validity", "reasoning_quality")  # difficulty is rated, and never filters
+# These three are of the default spec. A profile's own are in `Profile.question_spec`.
+QUESTION_TYPES = tuple(DEFAULT_SPEC.forms)
+SIDES = DEFAULT_SPEC.labels
+CRITERIA = tuple(criterion.name for criterion in DEFAULT_SPEC.criteria)  # difficulty is rated too, and never filters
 
 
 def other(side: Side) -> Side:
@@ -27,7 +28,7 @@ def other(side: Side) -> Side:
 
 
 class TrackQuestion(Record):
-    attribute: Attribute | None  # a library's own question may have none
+    attribute: str | None  # a library's own question may have none
     question: str
     answer: str
 
@@ -41,6 +42,11 @@ class Pair(Record):
     track_a: str
     track_b: str
 
+    @property
+    def track_ids(self) -> tuple[str, ...]:
+        """The ids of the tracks, in the order of their labels."""
+        return self.track_a, self.track_b
+
 
 class Claim(Record):
     """Something that an answer rests on and that can be measured. `value` goes with the relation `is`."""
@@ -53,11 +59,18 @@ class Claim(Record):
 
 class Draft(Record):
     type: QuestionType
-    attributes: list[Attribute]  # the main one first
+    attributes: list[str]  # the main one first
     question: str
     answer: str
     reasoning: str
     claims: list[Claim]
+    # Only a type that is not built in has this. It stays out of the JSON otherwise, so that old hashes hold.
+    own_form: AnswerForm | None = Field(default=None, exclude_if=lambda form: form is None)
+
+    @property
+    def form(self) -> AnswerForm:
+        """The form of the question's answer."""
+        return self.own_form or DEFAULT_SPEC.forms[self.type]
 
 
 class Question(Draft):
@@ -78,6 +91,12 @@ class Verdict(Record):
     reasoning_quality: Score
     difficulty: Score
     rationale: str
+    # The scores on criteria that are not built in. They stay out of the JSON if there are none.
+    other_scores: dict[str, Score] = Field(default_factory=dict, exclude_if=lambda scores: not scores)
+
+    def score(self, criterion: str) -> int:
+        """Return the score on any criterion of the spec."""
+        return self.other_scores.get(criterion) or int(getattr(self, criterion))
 
 
 class Judgement(Record):

@@ -6,9 +6,9 @@ from functools import partial
 from mtqa.context.build import Build
 from mtqa.engine.call_cache import Request
 from mtqa.engine.compute import Job, compute
-from mtqa.engine.requests import encoded, json_request
+from mtqa.engine.requests import encoded
 from mtqa.questions.brief import Brief
-from mtqa.questions.writing import read, spelt_out
+from mtqa.questions.writing import writer_request
 from mtqa.rules.writer import WRITER
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.questions import Pair, TrackQA
@@ -19,7 +19,7 @@ from mtqa.tasks.stage import stage_task
 @stage_task
 def compare(build: Build) -> None:
     ready = build.run.stored.makers("track_qa")
-    pairs = [p for p in build.pairs.values() if p.track_a in ready and p.track_b in ready]
+    pairs = [p for p in build.pairs.values() if all(track_id in ready for track_id in p.track_ids)]
     with build.stage("compare", len(pairs)) as stage:
         if stage.name in build.models.chat:
             build.ask_stage_model(stage, partial(_requests, build, pairs))
@@ -37,6 +37,4 @@ def _requests(build: Build, pairs: list[Pair]) -> Iterator[Request]:
         if qa
     }
     for pair in pairs:
-        brief = Brief(pair.pair_id)
-        data = {"track_a": tracks[pair.track_a], "track_b": tracks[pair.track_b], "brief": spelt_out(brief)}
-        yield json_request(pair.pair_id, data, partial(read, brief))
+        yield writer_request(build.profile.question_spec, pair.pair_id, map(tracks.__getitem__, pair.track_ids))

@@ -47,7 +47,7 @@ def _requests(build: Build) -> Iterator[Request]:
     # Captions only. What stage 2 added, or took from a tag, must not vouch for the questions that were written from it.
     captions = {i: encoded(caption.as_data()) for i, caption in build.run.stored.artifacts("caption", Caption)}
     for pair, questions in _written(build):
-        yield judge_request(pair.pair_id, captions[pair.track_a], captions[pair.track_b], questions)
+        yield judge_request(build.profile.question_spec, pair.pair_id, [captions[i] for i in pair.track_ids], questions)
 
 
 def _jobs(build: Build) -> Iterator[Job[Case]]:

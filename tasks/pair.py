@@ -98,7 +98,7 @@ def _listed(build: Build, taken: Taken, duplicates: DuplicateFinder) -> tuple[li
 def _adopted(pairs: list[Pair], taken: Taken) -> Iterator[Choice]:
     """Listed pairs become stored choices, so that they are the first to be used when the library is extended."""
     for pair in pairs:
-        own = {track_id: taken.setdefault(track_id, []) for track_id in (pair.track_a, pair.track_b)}
+        own = {track_id: taken.setdefault(track_id, []) for track_id in pair.track_ids}
         chooser, partner = sorted(own, key=lambda track_id: len(own[track_id]))
         if partner not in own[chooser] and chooser not in own[partner]:
             yield Choice(chooser, len(own[chooser]), partner)

@@ -8,10 +8,11 @@ from mtqa.engine.call_cache import Request
 from mtqa.engine.compute import Job, compute
 from mtqa.engine.requests import json_request
 from mtqa.engine.structured import parse
+from mtqa.questions.response_schemas import track_reply
 from mtqa.rules.captions import TRACK_WRITER
 from mtqa.schemas.measurements import Measurement
+from mtqa.schemas.question_spec import QuestionSpec
 from mtqa.schemas.questions import TrackQA
-from mtqa.schemas.replies import TrackReply
 from mtqa.schemas.tracks import Caption
 from mtqa.tasks.stage import stage_task
 
@@ -31,11 +32,12 @@ def track_qa(build: Build) -> None:
 
 
 def _requests(build: Build) -> Iterator[Request]:
+    read = partial(_read, build.profile.question_spec)
     for track_id, caption in build.run.stored.artifacts("caption", Caption):
         # Of the tags, only the genre: a model that never sees a title or an artist cannot leak one.
         yield json_request(track_id, {**caption.as_data(), "genre_tag": build.tracks[track_id].genre}, read)
 
 
-def read(text: str) -> TrackQA:
-    topics = parse(text, TrackReply).model_dump()
+def _read(spec: QuestionSpec, text: str) -> TrackQA:
+    topics = parse(text, track_reply(spec)).model_dump()
     return TrackQA.model_validate({"items": [{"attribute": topic, **item} for topic, item in topics.items()]})

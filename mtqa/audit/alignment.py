@@ -13,7 +13,7 @@ from mtqa.audit.sample import sample
 from mtqa.metrics.agreement import exact_agreement, ordinal_alpha, share_of, weighted_kappa
 from mtqa.schemas.alignment import Agreement, Alignment, Confusion, Criterion, Difficulty
 from mtqa.schemas.profile import Calibration, Thresholds
-from mtqa.schemas.questions import CRITERIA, QUESTION_TYPES, Comparison, Judgement, Verdict
+from mtqa.schemas.questions import CRITERIA, Comparison, Judgement, Verdict
 from mtqa.schemas.reviews import SYNTHETIC, Rating
 from mtqa.store import counts, reviews
 from mtqa.store.runs import StoredRun
@@ -37,7 +37,7 @@ def align(run: StoredRun) -> Alignment:
     excluded, thresholds = reviews.excluded_raters(run.connection), run.profile.thresholds
     ratings = [rating for rating in reviews.ratings(run.connection) if rating.rater.lower() not in excluded]
     items = list(_items(run, ratings))
-    keeps = _keeps(items, thresholds)
+    keeps = _keeps(items, thresholds, len(run.profile.question_spec.types))
     cells = Counter(keeps.values())
     found = Alignment(
         run_id=run.run_id,
@@ -49,7 +49,7 @@ def align(run: StoredRun) -> Alignment:
         criteria=[_criterion(name, items) for name in CRITERIA if items],
         difficulty=[
             Difficulty(type=kind, questions=len(some), **_means("difficulty", some))
-            for kind in QUESTION_TYPES
+            for kind in run.profile.question_spec.forms
             if (some := [item for item in items if item.type == kind])
         ],
         confusion=Confusion(
@@ -126,17 +126,20 @@ def _between(units: list[dict[str, int]]) -> Agreement:
     )
 
 
-def _keeps(items: list[_Item], thresholds: Thresholds) -> dict[str, tuple[bool, bool]]:
+def _keeps(items: list[_Item], thresholds: Thresholds, types: int) -> dict[str, tuple[bool, bool]]:
     """By pair: whether the judge keeps it, and whether more than half of those who rated all of it would."""
     by_pair: dict[str, list[_Item]] = defaultdict(list)
     for item in items:
         by_pair[item.pair_id].append(item)
     keeps = {}
-    for pair_id, three in by_pair.items():
-        raters = set.intersection(*(set(item.ratings) for item in three))
-        if raters and len(three) == len(QUESTION_TYPES):
-            votes = [not any(thresholds.missed_by(item.ratings[rater]) for item in three) for rater in raters]
-            keeps[pair_id] = not any(thresholds.missed_by(item.verdict) for item in three), 2 * sum(votes) > len(votes)
+    for pair_id, questions in by_pair.items():
+        raters = set.intersection(*(set(item.ratings) for item in questions))
+        if raters and len(questions) == types:
+            votes = [not any(thresholds.missed_by(item.ratings[rater]) for item in questions) for rater in raters]
+            keeps[pair_id] = (
+                not any(thresholds.missed_by(item.verdict) for item in questions),
+                2 * sum(votes) > len(votes),
+            )
     return keeps
 
 

@@ -73,7 +73,7 @@ def _outputs(run: StoredRun) -> Outputs:
 
 def _cause(pair: Pair, old: Outputs, new: Outputs) -> str:
     def differs(stage: str) -> bool:
-        subjects = (pair.track_a, pair.track_b, pair.pair_id)
+        subjects = (*pair.track_ids, pair.pair_id)
         return any(old.get((stage, subject)) != new.get((stage, subject)) for subject in subjects)
 
     is_judged_anew = any(map(differs, JUDGES))

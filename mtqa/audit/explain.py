@@ -18,7 +18,7 @@ def explain(run: StoredRun, found: Found) -> Explanation:
     assert found.kind != "item"
     if found.pair_id:
         sides = run.artifact("pair", found.pair_id, Pair)
-        tracks = _tracks(run, [sides.track_a, sides.track_b])
+        tracks = _tracks(run, list(sides.track_ids))
         pair = _pair(run, found.pair_id)
         if found.kind == "question":
             pair = pair.model_copy(update={"questions": [q for q in pair.questions if q.question.item_id == found.id]})
@@ -100,7 +100,7 @@ def _partnerships(run: StoredRun, track_id: str) -> list[Partnership]:
     partners = {
         pair_id: pair.track_b if pair.track_a == track_id else pair.track_a
         for pair_id, pair in run.artifacts("pair", Pair)
-        if track_id in (pair.track_a, pair.track_b)
+        if track_id in pair.track_ids
     }
     tracks, rulings = run.some("scan", Track, partners.values()), reviews.rulings(run, partners)
     return [

@@ -47,7 +47,7 @@ def write_sheet(run: StoredRun, sample: list[str], rater: str | None) -> Sheet:
         run.some("compare", Comparison, pair_ids),
         set(sample),
     )
-    tracks = run.some("scan", Track, (i for pair in pairs.values() for i in (pair.track_a, pair.track_b)))
+    tracks = run.some("scan", Track, (i for pair in pairs.values() for i in pair.track_ids))
     rows: list[dict[str, str | int]] = []
     for pair in (pairs[pair_id] for pair_id in pair_ids if pair_id in comparisons):
         for question in comparisons[pair.pair_id].questions:

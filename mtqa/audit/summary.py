@@ -7,7 +7,7 @@ from mtqa.audit.items import overview
 from mtqa.schemas.options import MAIN_RECIPE, OTHER_RECIPES
 from mtqa.schemas.prices import total
 from mtqa.schemas.profile import Thresholds
-from mtqa.schemas.questions import QUESTION_TYPES, Comparison, Pair
+from mtqa.schemas.questions import Comparison, Pair
 from mtqa.schemas.reviews import REVISION_FILE
 from mtqa.schemas.summary import Example, Status, Summary
 from mtqa.schemas.tracks import Track
@@ -43,7 +43,7 @@ def summarise(run: StoredRun, workspace: Workspace) -> Summary:
         kept=outcomes["kept"],
         rejected=outcomes["rejected"],
         failed=outcomes["failed"],
-        questions=(len(QUESTION_TYPES) if is_main else 1) * outcomes["kept"],
+        questions=(len(run.profile.question_spec.types) if is_main else 1) * outcomes["kept"],
         calls=sum(count.calls for count in stages.values()),
         rules=decided.rules,
         problems=run.notes("problem"),

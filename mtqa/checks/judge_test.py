@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from mtqa.checks.planted_errors import Probe, probes
+from mtqa.checks.policy import min_scores
 from mtqa.context.estimate import OUTPUT_TOKENS
 from mtqa.context.run import RunContext
 from mtqa.engine.call_cache import Request
@@ -18,7 +19,7 @@ from mtqa.schemas.checks import PairCheck
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.profile import Chat
 from mtqa.schemas.quality import PLANTED, JudgeTest
-from mtqa.schemas.questions import CRITERIA, Comparison, Judgement, Pair, QuestionType, TrackQA
+from mtqa.schemas.questions import Comparison, Judgement, Pair, QuestionType, TrackQA
 from mtqa.schemas.tracks import Caption
 from mtqa.store import cache, counts
 from mtqa.store.runs import StoredRun
@@ -35,14 +36,15 @@ def judges_key(run: StoredRun) -> str:
 class JudgeTester:
     def __init__(self, run: StoredRun, size: int, seed: int) -> None:
         """On a sample of all judged pairs. Of the kept ones alone, each would pass untouched."""
-        self._run, self._least = run, tuple(least for _, least in run.profile.thresholds)
+        self._run, self._spec = run, run.profile.question_spec
+        self._min_scores = min_scores(self._spec, run.profile.thresholds)
         judged = set.intersection(*(set(run.makers(stage)) for stage in run.profile.judges))
         sample = sorted(judged, key=lambda pair_id: text_digest(f"{seed} planted {pair_id}"))[:size]
         self._pairs, comparisons = run.some("pair", Pair, sample), run.some("compare", Comparison, sample)
-        tracks = [track_id for pair in self._pairs.values() for track_id in (pair.track_a, pair.track_b)]
+        tracks = [track_id for pair in self._pairs.values() for track_id in pair.track_ids]
         self._captions, self._measured = run.some("caption", Caption, tracks), run.some("measure", Measurement, tracks)
         self._originals = {
-            stage: {i: _scores(comparisons[i], j) for i, j in run.some(stage, Judgement, sample).items()}
+            stage: {i: self._scores(comparisons[i], j) for i, j in run.some(stage, Judgement, sample).items()}
             for stage in run.profile.judges
         }
         notes, checks = run.some("track_qa", TrackQA, tracks), run.some("check", PairCheck, sample)
@@ -50,7 +52,7 @@ class JudgeTester:
         for pair_id, scores in _lowest(list(self._originals.values())).items():
             pair, checked = self._pairs[pair_id], checks[pair_id].questions if pair_id in checks else []
             wrong = {q.type for q in checked if any(flag.rule == "contradicted" for flag in q.flags)}
-            captions = " ".join(self._captions[i].caption for i in (pair.track_a, pair.track_b))
+            captions = " ".join(self._captions[i].caption for i in pair.track_ids)
             sound = self._passed(scores) - wrong
             self.probes += probes(pair_id, comparisons[pair_id].questions, sound, captions, notes[pair.track_a])
 
@@ -78,7 +80,7 @@ class JudgeTester:
             else:
                 made = {probe.subject: Judgement.model_validate(JUDGE.call(self._case(probe))) for probe in self.probes}
             verdicts[stage] = {
-                p.subject: _scores(Comparison(questions=p.questions), made[p.subject])
+                p.subject: self._scores(Comparison(questions=p.questions), made[p.subject])
                 for p in self.probes
                 if p.subject in made
             }
@@ -95,15 +97,19 @@ class JudgeTester:
 
     def _requests(self) -> Iterator[Request]:
         for probe in self.probes:
-            one, another = (encoded(self._captions[track_id].as_data()) for track_id in self._sides(probe))
-            yield judge_request(probe.subject, one, another, probe.questions)
+            captions = (encoded(self._captions[track_id].as_data()) for track_id in self._sides(probe))
+            yield judge_request(self._spec, probe.subject, captions, probe.questions)
 
     def _case(self, probe: Probe) -> Case:
         one, another = map(self._measured.__getitem__, self._sides(probe))
         return Case(questions=probe.questions, track_a=one, track_b=another)
 
+    def _scores(self, comparison: Comparison, judgement: Judgement) -> Scores:
+        both = zip(comparison.questions, judgement.verdicts, strict=True)
+        return {question.type: tuple(map(verdict.score, self._min_scores)) for question, verdict in both}
+
     def _passed(self, scores: Scores) -> set[QuestionType]:
-        return {kind for kind, own in scores.items() if all(map(int.__ge__, own, self._least))}
+        return {kind for kind, own in scores.items() if all(map(int.__ge__, own, self._min_scores.values()))}
 
     def _result(self, judge: str, originals: Verdicts, verdicts: Verdicts) -> JudgeTest:
         """A probe without a verdict is neither caught nor missed."""
@@ -111,6 +117,7 @@ class JudgeTester:
             (probe, self._passed(verdicts[probe.subject])) for probe in self.probes if probe.subject in verdicts
         ]
         turned = [(self._passed(originals[probe.pair_id]), passed) for probe, passed in answered if not probe.kind]
+        types = len(self._spec.types)
         return JudgeTest(
             judge=judge,
             pairs=len(originals),
@@ -119,15 +126,10 @@ class JudgeTester:
                 kind: share_among([p.target not in passed for p, passed in answered if p.kind == kind])
                 for kind in PLANTED
             },
-            questions_changed=share_of(sum(len(before ^ after) for before, after in turned), 3 * len(turned)),
-            pairs_changed=share_among([(len(before) == 3) != (len(after) == 3) for before, after in turned]),
+            questions_changed=share_of(sum(len(before ^ after) for before, after in turned), types * len(turned)),
+            pairs_changed=share_among([(len(before) == types) != (len(after) == types) for before, after in turned]),
             unanswered=len(self.probes) - len(answered),
         )
-
-
-def _scores(comparison: Comparison, judgement: Judgement) -> Scores:
-    both = zip(comparison.questions, judgement.verdicts, strict=True)
-    return {question.type: tuple(getattr(verdict, name) for name in CRITERIA) for question, verdict in both}
 
 
 def _lowest(judges: list[Verdicts]) -> Verdicts:

@@ -9,7 +9,8 @@ from mtqa.schemas.benchmark import CHOICES
 from mtqa.schemas.checks import REJECTING, PairCheck
 from mtqa.schemas.profile import JUDGES, Thresholds, role
 from mtqa.schemas.quality import group_title
-from mtqa.schemas.questions import CRITERIA, QUESTION_TYPES, Comparison, Decision, Judgement, Pair
+from mtqa.schemas.question_spec import DEFAULT_SPEC, QuestionSpec
+from mtqa.schemas.questions import CRITERIA, Comparison, Decision, Judgement, Pair
 from mtqa.schemas.summary import Problem
 from mtqa.schemas.tracks import Split
 from mtqa.store.runs import StoredRun
@@ -24,7 +25,7 @@ def decisions(run: StoredRun, pairs: dict[str, Pair]) -> Iterator[tuple[str, Dec
     for number, stage in enumerate(list(run.profile.judges)[1:], start=2):
         for pair_id, comparison, judgement in run.beside(("compare", Comparison), (stage, Judgement)):
             if decided[pair_id].outcome == "kept":
-                own = decide(comparison, judgement, run.profile.thresholds)
+                own = decide(comparison, judgement, run.profile.thresholds, run.profile.question_spec)
                 dissent = {"rule": "judges_disagree", "reason": f"judge {number} disagrees: {own.reason}"}
                 decided[pair_id] = own.model_copy(update=dissent) if own.outcome == "rejected" else own
     if run.profile.policy == "verified":
@@ -72,14 +73,15 @@ def _by_scores(run: StoredRun, pairs: dict[str, Pair]) -> Iterator[tuple[str, De
     for pair_id, comparison, judgement in run.beside(("compare", Comparison), ("judge", Judgement)):
         yield (
             pair_id,
-            _failure(unwritten.pop(pair_id), failures) or decide(comparison, judgement, run.profile.thresholds),
+            _failure(unwritten.pop(pair_id), failures)
+            or decide(comparison, judgement, run.profile.thresholds, run.profile.question_spec),
         )
     for pair_id, pair in unwritten.items():
         yield pair_id, _failure(pair, failures) or decide(None, None)
 
 
 def _failure(pair: Pair, failures: dict[str, Problem]) -> Decision | None:
-    for subject in (pair.track_a, pair.track_b, pair.pair_id):
+    for subject in (*pair.track_ids, pair.pair_id):
         if failure := failures.get(subject):
             what = "" if subject == pair.pair_id else f" of track {subject}"
             reason = f"{STAGE_TITLES[failure.stage]}{what} failed: {failure.message}"
@@ -87,20 +89,32 @@ def _failure(pair: Pair, failures: dict[str, Problem]) -> Decision | None:
     return None
 
 
-def decide(comparison: Comparison | None, judgement: Judgement | None, thresholds: Thresholds = PAPERS) -> Decision:
-    """Keep a pair only if all three of its questions reach the thresholds: in the paper, 5/5/5."""
+def min_scores(spec: QuestionSpec, thresholds: Thresholds) -> dict[str, int]:
+    """Return the lowest score that passes, for each criterion."""
+    return {own.name: getattr(thresholds, own.name) if own.name in CRITERIA else own.min_score for own in spec.criteria}
+
+
+def decide(
+    comparison: Comparison | None,
+    judgement: Judgement | None,
+    thresholds: Thresholds = PAPERS,
+    spec: QuestionSpec = DEFAULT_SPEC,
+) -> Decision:
+    """Keep a pair only if all of its questions reach the thresholds: in the paper, 5/5/5."""
     if comparison and comparison.declined:
         return Decision(outcome="rejected", rule="declined", reason=f"the writer declined: {comparison.declined}")
     verdicts = {verdict.item_id: verdict for verdict in judgement.verdicts} if judgement else {}
     questions = comparison.questions if comparison else []
     judged = {question.type: verdicts[question.item_id] for question in questions if question.item_id in verdicts}
-    if missing := [kind for kind in QUESTION_TYPES if kind not in judged]:
+    if missing := [kind for kind in spec.forms if kind not in judged]:
         return Decision(outcome="failed", rule="no_verdict", reason=f"no verdict on {', '.join(missing)}")
-    scores = ((c, kind, getattr(verdict, c)) for c in CRITERIA for kind, verdict in judged.items())
-    if low := [(c, kind, score) for c, kind, score in scores if score < getattr(thresholds, c)]:
+    needed = min_scores(spec, thresholds)
+    scores = ((c, kind, verdict.score(c)) for c in needed for kind, verdict in judged.items())
+    if low := [(c, kind, score) for c, kind, score in scores if score < needed[c]]:
         reason = "; ".join(f"{kind} scored {score} for {criterion.replace('_', ' ')}" for criterion, kind, score in low)
         return Decision(outcome="rejected", rule=f"low_{low[0][0]}", reason=reason)
-    if thresholds == PAPERS:
-        return Decision(outcome="kept", rule="all_top_scores", reason="all three questions scored 5/5/5")
-    reason = f"all three questions scored at least {thresholds.describe()}"
+    spelt = "/".join(map(str, needed.values()))
+    if set(needed.values()) == {5}:
+        return Decision(outcome="kept", rule="all_top_scores", reason=f"all {spec.count} questions scored {spelt}")
+    reason = f"all {spec.count} questions scored at least {spelt}"
     return Decision(outcome="kept", rule="meets_thresholds", reason=reason)

@@ -46,7 +46,7 @@ def _waiting(build: Build) -> dict[str, int]:
     deferred = {stage: build.run.backlogs[stage].subjects for stage in STAGES}
     coming = deferred["caption"] | deferred["track_qa"]
     usable = coming | build.run.stored.makers("track_qa").keys()
-    sides = ({pair.track_a, pair.track_b} for pair in build.pairs.values())
+    sides = (set(pair.track_ids) for pair in build.pairs.values())
     pairs = sum(tracks <= usable and not tracks.isdisjoint(coming) for tracks in sides)
     return {
         "caption": 0,

@@ -17,14 +17,14 @@ from mtqa.providers.batch_api import BatchApi
 from mtqa.providers.checkpoint import Checkpoint
 from mtqa.providers.local import LocalCaptioner, local_model
 from mtqa.providers.served import served_model
+from mtqa.questions.response_schemas import added_instructions, judge_reply, track_reply, writer_reply
 from mtqa.schemas.calls import Template
 from mtqa.schemas.profile import MAIN_RECIPE, AudioChat, Chat, LocalCaptioning, Profile, role
-from mtqa.schemas.replies import CompareReply, JudgeReply, TrackReply
 from mtqa.schemas.retrieval import QueryReply
 from mtqa.store import cache
 from mtqa.store.database import Connection
 
-REPLIES = {"track_qa": TrackReply, "compare": CompareReply, "judge": JudgeReply, "query": QueryReply}
+REPLIES = {"track_qa": track_reply, "compare": writer_reply, "judge": judge_reply}
 
 
 class Models:
@@ -38,7 +38,7 @@ class Models:
         recipe: str = MAIN_RECIPE,
         warn: Callable[[Iterable[str]], None] = lambda _: None,
     ) -> None:
-        self._warn = warn
+        self._warn, self._spec = warn, profile.question_spec
         self.prompts, self._cluster, self._is_batch = prompts, cluster, is_batch
         self.makers = profile.makers_of(recipe)
         self.chat = {stage: served_model(maker) for stage, maker in self.makers.items() if isinstance(maker, Chat)}
@@ -54,7 +54,9 @@ class Models:
         if isinstance(model.settings, AudioChat):
             audio = {"rate": RATE, "channels": "mean", "format": "wav"}
             return model.template(self.prompts[stage], audio=audio)
-        return model.template(self.prompts[role(stage)], strict_schema(REPLIES[role(stage)]))
+        kind = role(stage)
+        reply = REPLIES[kind](self._spec) if kind in REPLIES else QueryReply
+        return model.template(self.prompts[kind] + added_instructions(self._spec, kind), strict_schema(reply))
 
     def describe_servers(self, connection: Connection) -> list[str]:
         """Where the calls will go. The server comes from the environment, which a new shell may have lost."""

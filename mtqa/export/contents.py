@@ -36,7 +36,7 @@ class Contents:
         self.run, self.tracks, self.has_audio = run, tracks, has_audio
         self.pairs, self.decisions = dict(run.artifacts("pair", Pair)), reviews.rulings(run)
         self.kept = {i: self.pairs[i] for i, decision in self.decisions.items() if decision.outcome == "kept"}
-        self.heard = {i: tracks[i] for pair in self.kept.values() for i in (pair.track_a, pair.track_b)}
+        self.heard = {i: tracks[i] for pair in self.kept.values() for i in pair.track_ids}
         self._splits = {track_id: split.name for track_id, split in run.artifacts("split", Split)}
         filled = set(map(self.split_of, self.heard))
         self.splits = [name for name in SPLITS if name in filled] or [ONLY_SPLIT]  # `datasets` refuses an empty one

@@ -1,20 +1,28 @@
 """What the judge is asked, and how its reply is read."""
 
+from collections.abc import Iterable
 from functools import partial
 
 from mtqa.engine.call_cache import Request
 from mtqa.engine.requests import json_request
 from mtqa.engine.structured import parse
-from mtqa.schemas.questions import Judgement, Question, Verdict
-from mtqa.schemas.replies import JudgeReply
+from mtqa.questions.response_schemas import judge_reply
+from mtqa.schemas.question_spec import QuestionSpec
+from mtqa.schemas.questions import CRITERIA, Judgement, Question, Verdict
 
 
-def judge_request(subject: str, caption_a: bytes, caption_b: bytes, questions: list[Question]) -> Request:
+def judge_request(spec: QuestionSpec, subject: str, captions: Iterable[bytes], questions: list[Question]) -> Request:
+    """Return the request for the verdicts on one group's questions. `captions` has each track's caption, as JSON."""
     asked = {q.type: {"question": q.question, "answer": q.answer, "reasoning": q.reasoning} for q in questions}
-    data = {"track_a": caption_a, "track_b": caption_b, "questions": asked}
-    return json_request(subject, data, partial(read, questions))
+    data = dict(zip(spec.track_keys, captions, strict=True))
+    return json_request(subject, {**data, "questions": asked}, partial(read_verdicts, spec, questions))
 
 
-def read(questions: list[Question], text: str) -> Judgement:
-    scores = parse(text, JudgeReply).model_dump()
-    return Judgement(verdicts=[Verdict(item_id=question.item_id, **scores[question.type]) for question in questions])
+def read_verdicts(spec: QuestionSpec, questions: list[Question], text: str) -> Judgement:
+    """Read the judge's reply as one verdict on each of the questions."""
+    reply, verdicts = parse(text, judge_reply(spec)).model_dump(), []
+    for question in questions:
+        scores = reply[question.type]
+        others = {own.name: scores.pop(own.name) for own in spec.criteria if own.name not in CRITERIA}
+        verdicts.append(Verdict(item_id=question.item_id, other_scores=others, **scores))
+    return Judgement(verdicts=verdicts)

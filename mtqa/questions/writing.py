@@ -1,19 +1,19 @@
 """What the writer of comparative questions is asked, and how its reply is read."""
 
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import cycle, islice
 
+from mtqa.engine.call_cache import Request
+from mtqa.engine.requests import json_request
 from mtqa.engine.structured import parse
 from mtqa.questions.brief import Brief
+from mtqa.questions.response_schemas import writer_reply
 from mtqa.schemas.calls import BadReplyError
-from mtqa.schemas.questions import SIDES, Comparison, Draft
-from mtqa.schemas.replies import CompareReply
+from mtqa.schemas.question_spec import DEFAULT_SPEC, QuestionSpec
+from mtqa.schemas.questions import Comparison, Draft
 
-# Those that captions usually cover. The writer may use any other.
-PREFERRED = (
-    "style", "tempo", "harmony", "instrumentation", "vocals", "mood", "production", "structure", "rhythm", "dynamics",
-)  # fmt: skip
 NOT_HEARD = re.compile(
     r"\b(captions?|metadata|genre tags?|tagged|file ?names?|artist'?s? names?"
     r"|titled|titles?(?! (theme|music|sequence|screen)))\b",
@@ -26,41 +26,47 @@ BOTH_TRACKS = re.compile(
 )
 
 
-def spelt_out(brief: Brief) -> dict[str, Any]:
-    preferred = brief.preferring(PREFERRED)
-    return {
-        "yes_no": {"prefer": preferred[:2], "wanted_answer": brief.yes_no},
-        "short_answer": {"prefer": preferred[2:4], "wanted_answer": brief.short_answer},
-        "sentence": {"prefer": preferred[4:7]},
-    }
+def writer_request(spec: QuestionSpec, pair_id: str, tracks: Iterable[bytes]) -> Request:
+    """Return the request for one group's questions. `tracks` has what is known of each track, as JSON."""
+    brief = Brief(pair_id)
+    suggested, orders = cycle(brief.preferring(spec.suggested)), {}
+    for kind in spec.types:
+        choices = spec.choices(kind.form)
+        wanted = {"wanted_answer": brief.pick(kind.name, choices)} if choices else {}
+        orders[kind.name] = {"prefer": list(islice(suggested, kind.suggestions)), **wanted}
+    data = dict(zip(spec.track_keys, tracks, strict=True))
+    return json_request(pair_id, {**data, "brief": orders}, partial(read_questions, spec, brief))
 
 
-def read(brief: Brief, text: str) -> Comparison:
-    """The wanted answers are not enforced: that would press a writer to lie."""
-    reply = parse(text, CompareReply)
-    if reply.questions is None:
-        if not (reason := (reply.decline_reason or "").strip()):
-            raise BadReplyError("give three questions, or a decline_reason")
+def read_questions(spec: QuestionSpec, brief: Brief, text: str) -> Comparison:
+    """Read the writer's reply. The brief's wanted answers are not enforced, because that would press it to lie."""
+    reply = parse(text, writer_reply(spec)).model_dump()
+    if reply["questions"] is None:
+        if not (reason := (reply["decline_reason"] or "").strip()):
+            raise BadReplyError(f"give {spec.count} questions, or a decline_reason")
         return Comparison(questions=[], declined=reason)
-    drafts = [Draft.model_validate({"type": kind, **vars(written)}) for kind, written in reply.questions]
-    faults = [f"{draft.type}: {fault}" for draft in drafts for fault in _faults(draft)]
+    drafts = [
+        Draft(type=name, own_form=None if form == DEFAULT_SPEC.forms.get(name) else form, **reply["questions"][name])
+        for name, form in spec.forms.items()
+    ]
+    faults = [f"{draft.type}: {fault}" for draft in drafts for fault in _faults(spec, draft)]
     if len({draft.question.casefold() for draft in drafts}) < len(drafts):
-        faults.append("the three questions must differ")
+        faults.append(f"the {spec.count} questions must differ")
     if faults:
         raise BadReplyError("; ".join(faults))
     return brief.comparison(drafts)
 
 
-def _faults(draft: Draft) -> Iterator[str]:
-    """Only what is certain from the text. The rest is the judge's to weigh."""
+def _faults(spec: QuestionSpec, draft: Draft) -> Iterator[str]:
+    """Yield the faults that are certain from a question's text alone. The judge weighs the rest."""
     if not draft.attributes:
         yield "name the attribute that is compared"
     if found := NOT_HEARD.search(f"{draft.question} {draft.answer}"):
         yield f'a listener has only the audio, so do not refer to "{found[0]}"'
-    if draft.type == "yes_no" and not BOTH_TRACKS.search(draft.question):
+    if draft.form == "yes_no" and not BOTH_TRACKS.search(draft.question):
         yield "the question must relate both tracks"
-    if draft.type == "sentence":
-        if not all(side.casefold() in draft.answer.casefold() for side in SIDES):
-            yield "the answer must name both Track A and Track B"
+    if draft.form == "sentence":
+        if not all(side.casefold() in draft.answer.casefold() for side in spec.labels):
+            yield f"the answer must name {'both' if spec.tracks == 2 else 'each of'} {' and '.join(spec.labels)}"
         if len(set(draft.attributes)) < 2:
             yield "compare at least two attributes"

@@ -128,7 +128,9 @@ def _joined(one: str, another: str) -> str:
 
 def _draft(kind: QuestionType, facts: list[_Fact], question: str, answer: str, reasoning: str) -> Draft:
     attributes, claims = [fact.attribute for fact in facts], [claim for fact in facts for claim in fact.claims]
-    return Draft(type=kind, attributes=attributes, question=question, answer=answer, reasoning=reasoning, claims=claims)
+    return Draft(
+        type=kind, attributes=list(attributes), question=question, answer=answer, reasoning=reasoning, claims=claims
+    )
 
 
 WRITER = Function(_write, "rules: clear differences v1")

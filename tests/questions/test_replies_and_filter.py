@@ -8,6 +8,7 @@ from mtqa.checks.policy import decide
 from mtqa.questions import judging, writing
 from mtqa.questions.brief import Brief
 from mtqa.schemas.calls import BadReplyError
+from mtqa.schemas.question_spec import DEFAULT_SPEC
 from mtqa.schemas.questions import CRITERIA, QUESTION_TYPES, Judgement
 
 WRITTEN = {
@@ -25,13 +26,15 @@ def comparison(**changes):
     questions = {
         kind: {**q, "reasoning": "Steps.", "claims": [], **changes.get(kind, {})} for kind, q in WRITTEN.items()
     }
-    return writing.read(Brief("pair"), json.dumps({"questions": questions, "decline_reason": None}))
+    return writing.read_questions(
+        DEFAULT_SPEC, Brief("pair"), json.dumps({"questions": questions, "decline_reason": None})
+    )
 
 
 def judgement(**changes):
     top = dict.fromkeys(CRITERIA, 5) | {"rationale": "Fine.", "difficulty": 1}
-    return judging.read(
-        comparison().questions, json.dumps({kind: top | changes.get(kind, {}) for kind in QUESTION_TYPES})
+    return judging.read_verdicts(
+        DEFAULT_SPEC, comparison().questions, json.dumps({kind: top | changes.get(kind, {}) for kind in QUESTION_TYPES})
     )
 
 

@@ -1,0 +1,85 @@
+"""What a benchmark asks: its question types, attributes and criteria, and the number of tracks in a question.
+
+The requests and response schemas of stages 2 to 4 are made from a spec, so it is part of their cache keys. Changing
+`DEFAULT_SPEC` would make every user pay again. A benchmark that asks something else needs a spec of its own.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from string import ascii_uppercase
+from typing import Literal, get_args
+
+AnswerForm = Literal["yes_no", "pick_track", "sentence"]
+Attribute = Literal[
+    "style", "tempo", "key", "instrumentation", "vocals", "mood", "production", "structure",
+    "rhythm", "harmony", "loudness", "dynamics", "brightness", "bass_weight", "rhythmic_density", "duration",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class TypeSpec:
+    """One type of question. The writer writes one question of each type on each group of tracks."""
+
+    name: str
+    form: AnswerForm
+    title: str
+    suggestions: int = 2  # how many attributes the brief suggests for it
+    instructions: str = ""  # for the writer, if its prompt does not describe the type
+
+
+@dataclass(frozen=True)
+class CriterionSpec:
+    """Something that the judge scores from 1 to 5, and on which a low score rejects the questions."""
+
+    name: str
+    rubric: str = ""  # for the judge, if its prompt does not describe the criterion
+    min_score: int = 5  # unless the profile's [thresholds] has a key for the criterion
+
+
+@dataclass(frozen=True, eq=False)
+class QuestionSpec:
+    """The design of a benchmark's questions. The defaults are those of Jamendo-MT-QA."""
+
+    types: tuple[TypeSpec, ...] = (
+        TypeSpec("yes_no", "yes_no", "Yes/no"),
+        TypeSpec("short_answer", "pick_track", "Short answer"),
+        TypeSpec("sentence", "sentence", "Sentence", suggestions=3),
+    )
+    attributes: tuple[str, ...] = get_args(Attribute)  # all that a question may compare
+    topics: tuple[str, ...] = get_args(Attribute)[:8]  # stage 2 asks one question on each
+    # The brief suggests these attributes, because captions usually cover them.
+    suggested: tuple[str, ...] = (
+        "style", "tempo", "harmony", "instrumentation", "vocals", "mood", "production", "structure", "rhythm",
+        "dynamics",
+    )  # fmt: skip
+    criteria: tuple[CriterionSpec, ...] = tuple(
+        map(CriterionSpec, ("correctness", "comparative_validity", "reasoning_quality"))
+    )
+    tracks: int = 2
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        """The names that questions use for the tracks: "Track A", "Track B" and so on."""
+        return tuple(f"Track {letter}" for letter in ascii_uppercase[: self.tracks])
+
+    @cached_property
+    def track_keys(self) -> tuple[str, ...]:
+        """The keys under which a request gives the tracks: "track_a", "track_b" and so on."""
+        return tuple(label.lower().replace(" ", "_") for label in self.labels)
+
+    @cached_property
+    def forms(self) -> dict[str, AnswerForm]:
+        """The form of each type's answer, under the type's name."""
+        return {kind.name: kind.form for kind in self.types}
+
+    @property
+    def count(self) -> str:
+        """The number of questions on a group of tracks, for use in a sentence."""
+        return {2: "two", 3: "three", 4: "four"}.get(len(self.types), str(len(self.types)))
+
+    def choices(self, form: AnswerForm) -> tuple[str, ...]:
+        """Return the possible answers of a form. A sentence has none to choose from."""
+        return {"yes_no": ("yes", "no"), "pick_track": self.labels, "sentence": ()}[form]
+
+
+DEFAULT_SPEC = QuestionSpec()
