@@ -1,4 +1,4 @@
-"""`make bench`: each figure beside its baseline and its target, as the table of docs/benchmarks.md."""
+"""`make bench`: each figure beside its baseline and its target, as the table of docs/reference/benchmarks.md."""
 
 import argparse
 import os

@@ -1,4 +1,4 @@
-"""What the checks find in one caption or one question. docs/checks.md gives the methods."""
+"""What the checks find in one caption or one question. docs/reference/checks.md gives the methods."""
 
 from typing import Literal, get_args
 

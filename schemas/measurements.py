@@ -1,4 +1,4 @@
-"""What is measured on a track. None means "unsure"; docs/offline.md gives the methods."""
+"""What is measured on a track. None means "unsure"; docs/reference/offline.md gives the methods."""
 
 from mtqa.schemas.base import Record
 

@@ -1,4 +1,4 @@
-"""A profile says who makes each stage, and which policy filters. docs/profiles.md describes the file."""
+"""A profile says who makes each stage, and which policy filters. docs/reference/profiles.md describes the file."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""The report of `mtqa check`. docs/checks.md gives the methods. A share of nothing is None."""
+"""The report of `mtqa check`. docs/reference/checks.md gives the methods. A share of nothing is None."""
 
 from collections.abc import Iterator
 from typing import Literal, get_args

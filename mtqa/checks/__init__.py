@@ -1,1 +1,1 @@
-"""The checks against the audio and against shortcuts, and the test of the judge. docs/checks.md has the methods."""
+"""The checks on captions, questions and judges, the filter's rule, and the report on a dataset's quality."""

@@ -1,4 +1,4 @@
-"""Cache keys and content ids. A change here makes every user pay again; tests/test_keys.py pins the results.
+"""Cache keys and content ids. A change here makes every user pay again; tests/pins pins the results.
 
 In a call's key: provider, model, revision, sampling parameters, instructions, response schema, audio preparation
 (together, the template), and the item's own message or audio hash.

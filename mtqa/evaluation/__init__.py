@@ -1,1 +1,1 @@
-"""Putting a benchmark to models, and marking what they say. docs/evaluation.md describes it."""
+"""Putting a benchmark to models, and marking what they say. docs/guides/evaluation.md describes it."""

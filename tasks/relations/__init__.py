@@ -1,1 +1,1 @@
-"""The stages of the relations recipe. docs/relations.md describes it."""
+"""The stages of the relations recipe. docs/guides/relations.md describes it."""

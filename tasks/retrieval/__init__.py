@@ -1,1 +1,1 @@
-"""The stages of the retrieval recipe. docs/retrieval.md describes it."""
+"""The stages of the retrieval recipe. docs/guides/retrieval.md describes it."""

@@ -18,7 +18,7 @@ from tests.support.workspaces import COMMAND, KEY
 
 pytestmark = pytest.mark.usefixtures("prefect")
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "prefect.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs" / "guides" / "prefect.md").read_text(encoding="utf-8")
 PREFECT = [sys.executable, "-m", "prefect"]
 
 

@@ -15,7 +15,7 @@ from tests.support.music import SHARED_MUSIC, needs_real_music
 from tests.support.workspaces import Place
 
 pytestmark = pytest.mark.slow
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[2] / "docs" / "getting-started"
 
 
 @pytest.fixture

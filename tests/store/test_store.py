@@ -14,7 +14,7 @@ from mtqa.store import database
 from tests.support.music import captioned_library, tone, write_wav
 from tests.support.workspaces import LAB, Place
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "store.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs" / "reference" / "store.md").read_text(encoding="utf-8")
 PROMISED = {
     "tracks": "track_id name path duration genre artist licence",
     "measurements": "track_id bpm key loudness_lufs",
