@@ -5,11 +5,8 @@ from pathlib import Path
 
 from mtqa.errors import InputError
 
-NAMES = ("caption", "track_qa", "compare", "judge", "repair")
-OF_RECIPES = {"comparative": NAMES, "relations": (), "retrieval": ("caption", "query", "relevance", "repair")}
 
-
-def load_prompts(folder: Path, names: Iterable[str] = NAMES) -> dict[str, str]:
+def load_prompts(folder: Path, names: Iterable[str]) -> dict[str, str]:
     """The prompts in `folder`. Any that are missing there are first copied from this release."""
     folder.mkdir(exist_ok=True)
     prompts = {}

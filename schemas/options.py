@@ -9,27 +9,14 @@ from pydantic import Field
 from mtqa.errors import InputError
 from mtqa.schemas.base import Record
 from mtqa.schemas.prices import dollars
-from mtqa.schemas.profile import MAIN_RECIPE as MAIN_RECIPE
 from mtqa.schemas.profile import Policy, Thresholds
+from mtqa.schemas.recipe import MAIN_RECIPE as MAIN_RECIPE
 
-OTHER_RECIPES = ("relations", "retrieval")
-RECIPES = (MAIN_RECIPE, *OTHER_RECIPES)
 COMMANDS = ("check", "evaluate", "score")  # whose runs are stored under their names, as a recipe's builds are
 SPLITS = ("train", "validation", "test")  # the folders that `datasets` knows
 # Each run records this number. Raise it when the same library can give another genre or caption than before.
 READER = 2
 NONE = "none"  # takes back a remembered --pairs or --splits
-
-
-def checked_recipe(name: str, among: tuple[str, ...] = RECIPES) -> str:
-    if name not in among:
-        raise InputError(f"--recipe is {' or '.join(among)} here, and not {name!r}.")
-    return name
-
-
-def recipe_flag(recipe: str) -> str:
-    """To follow a command in a message."""
-    return "" if recipe == MAIN_RECIPE else f" --recipe {recipe}"
 
 
 def split_shares(text: str) -> dict[str, float]:
@@ -138,7 +125,7 @@ class EvaluateOptions(ScoreOptions):
     """One evaluation. Holds no secret."""
 
     file: Path | None = None
-    recipe: Literal["comparative", "relations"] = "comparative"
+    recipe: str = MAIN_RECIPE
     audio_dir: list[Path] = Field(default_factory=list)
     model: list[str] = Field(default_factory=list)
     comparator: str | None = Field(None, min_length=1)

@@ -16,9 +16,9 @@ from mtqa.schemas.paths import absolute
 from mtqa.schemas.prices import LIST_PRICES, Price
 from mtqa.schemas.provider import is_local, made_by
 from mtqa.schemas.question_spec import DEFAULT_SPEC, QuestionSpec
+from mtqa.schemas.recipe import MAIN_RECIPE, RECIPES, recipe_named
 
 BUILT_IN = {file.stem: file for file in sorted(Path(__file__).with_name("profiles").glob("*.toml"))}
-MAIN_RECIPE = "comparative"
 TEXT_STAGES = ("track_qa", "compare", "judge")
 STAGES = ("caption", *TEXT_STAGES)
 JUDGES = ("judge", "judge_2", "judge_3", "judge_4", "judge_5")  # each has a stage of its own
@@ -221,9 +221,9 @@ class Profile(Record):
         return {stage: getattr(self, stage) for stage in STAGES} | self.judges
 
     def makers_of(self, recipe: str) -> dict[str, Record]:
-        """Relations have none."""
-        retrieval: dict[str, Record] = {"caption": self.caption, "query": self.query, "relevance": self.relevance}
-        return {MAIN_RECIPE: self.makers, "retrieval": retrieval}.get(recipe, {})
+        """Return the makers of a recipe's stages, in their order. A run that is not a build has none."""
+        stages = recipe_named(recipe).model_stages if recipe in RECIPES else ()
+        return {stage: getattr(self, stage) for stage in stages} | (self.judges if "judge" in stages else {})
 
     def price(self, model: str) -> Price | None:
         """The profile's own, else OpenAI's, which holds only for the standard tier of service."""

@@ -7,11 +7,12 @@ from pydantic import Field
 
 from mtqa.schemas.alignment import Alignment
 from mtqa.schemas.base import Record
-from mtqa.schemas.options import COMMANDS, MAIN_RECIPE, Settings
+from mtqa.schemas.options import COMMANDS, Settings
 from mtqa.schemas.prices import total
 from mtqa.schemas.profile import JUDGES, Thresholds
 from mtqa.schemas.quality import Quality
 from mtqa.schemas.questions import Question
+from mtqa.schemas.recipe import MAIN_RECIPE
 from mtqa.schemas.retrieval import GradeAlignment
 
 TITLES = {

@@ -10,13 +10,10 @@ from mtqa.errors import InputError
 from mtqa.schemas.alignment import Alignment
 from mtqa.schemas.excerpts import ItemAccount
 from mtqa.schemas.explanation import Diff, Explanation, Refiltered
-from mtqa.schemas.options import (
-    MAIN_RECIPE,
-    CheckOptions,
-    checked_recipe,
-)
+from mtqa.schemas.options import CheckOptions
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.questions import CRITERIA
+from mtqa.schemas.recipe import MAIN_RECIPE, checked_recipe
 from mtqa.schemas.retrieval import GradeAlignment
 from mtqa.schemas.reviews import Exported, Imported, Override, RaterChoice, person_name
 from mtqa.schemas.summary import Checked

@@ -6,12 +6,9 @@ from pathlib import Path
 
 from mtqa.api.arguments import Location, paths, validated
 from mtqa.errors import InputError
-from mtqa.schemas.options import (
-    MAIN_RECIPE,
-    BuildOptions,
-    checked_recipe,
-)
+from mtqa.schemas.options import BuildOptions
 from mtqa.schemas.paths import absolute
+from mtqa.schemas.recipe import MAIN_RECIPE, checked_recipe
 from mtqa.schemas.summary import Status, Summary
 from mtqa.schemas.tracks import Preview
 from mtqa.store.workspace import Workspace

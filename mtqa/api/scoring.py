@@ -5,15 +5,10 @@ from pathlib import Path
 from typing import Unpack
 
 from mtqa.api.arguments import Location, Spend, names_of, paths, validated
-from mtqa.schemas.options import (
-    MAIN_RECIPE,
-    RECIPES,
-    EvaluateOptions,
-    ScoreOptions,
-    checked_recipe,
-)
+from mtqa.schemas.options import EvaluateOptions, ScoreOptions
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.ranking import RunScore
+from mtqa.schemas.recipe import MAIN_RECIPE, RECIPES, checked_recipe
 from mtqa.schemas.scores import Scored, Standings
 from mtqa.store.workspace import Workspace
 

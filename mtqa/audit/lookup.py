@@ -8,7 +8,7 @@ from typing import Literal
 
 from mtqa.audit.select_run import other_datasets, shown_run
 from mtqa.errors import InputError
-from mtqa.schemas.options import OTHER_RECIPES
+from mtqa.schemas.recipe import OTHER_RECIPES
 from mtqa.schemas.reviews import ID_MARK
 from mtqa.store import runs
 from mtqa.store.database import Connection

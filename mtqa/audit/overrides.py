@@ -4,8 +4,8 @@ from pydantic import ValidationError
 
 from mtqa.errors import InputError
 from mtqa.schemas.base import describe
-from mtqa.schemas.options import MAIN_RECIPE
 from mtqa.schemas.questions import Comparison
+from mtqa.schemas.recipe import MAIN_RECIPE
 from mtqa.schemas.reviews import Override
 from mtqa.store import reviews
 from mtqa.store.runs import StoredRun

@@ -1,7 +1,7 @@
 """Which run a command is about."""
 
 from mtqa.errors import InputError
-from mtqa.schemas.options import MAIN_RECIPE, OTHER_RECIPES, recipe_flag
+from mtqa.schemas.recipe import MAIN_RECIPE, OTHER_RECIPES, recipe_flag
 from mtqa.store import runs
 from mtqa.store.database import Connection
 from mtqa.store.runs import StoredRun

@@ -4,10 +4,10 @@ from contextlib import suppress
 
 from mtqa.audit.alignment import align
 from mtqa.audit.items import overview
-from mtqa.schemas.options import MAIN_RECIPE, OTHER_RECIPES
 from mtqa.schemas.prices import total
 from mtqa.schemas.profile import Thresholds
 from mtqa.schemas.questions import Comparison, Pair
+from mtqa.schemas.recipe import MAIN_RECIPE, OTHER_RECIPES, recipe_named
 from mtqa.schemas.reviews import REVISION_FILE
 from mtqa.schemas.summary import Example, Status, Summary
 from mtqa.schemas.tracks import Track
@@ -17,16 +17,12 @@ from mtqa.store.disk_reserve import DiskReserve
 from mtqa.store.runs import StoredRun
 from mtqa.store.workspace import Workspace
 
-FUNNELS = {
-    "relations": ("sections", "item", "clip"),
-    "retrieval": ("clip", "measure_clip", "caption", "query", "pool", "relevance"),
-}
-
 
 def summarise(run: StoredRun, workspace: Workspace) -> Summary:
     is_main = run.recipe == MAIN_RECIPE
     is_dataset = run.state == "finished" and not run.is_trial
-    funnel = ("scan", "measure", *FUNNELS.get(run.recipe, ("pair", *run.profile.makers)), "filter")
+    own_stages = dict.fromkeys([*recipe_named(run.recipe).stages, *run.profile.makers_of(run.recipe)])
+    funnel = ("scan", "measure", *own_stages, "filter")
     stages = {count.stage: count for count in counts.stages(run, funnel)}
     decided = counts.decided(run)
     outcomes, overrides = decided.outcomes, sum(decided.overridden.values())

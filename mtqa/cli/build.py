@@ -18,7 +18,7 @@ from mtqa.cli.conventions import (
     reporting_errors,
 )
 from mtqa.cli.print_summary import print_estimate, print_summary
-from mtqa.schemas.options import MAIN_RECIPE
+from mtqa.schemas.recipe import MAIN_RECIPE
 from mtqa.schemas.summary import Summary
 
 

@@ -13,8 +13,8 @@ from mtqa.cli.terminal import line, print_report, say
 from mtqa.errors import InputError
 from mtqa.formats import spreadsheets
 from mtqa.schemas.base import markdown_text, printable
-from mtqa.schemas.options import MAIN_RECIPE
 from mtqa.schemas.ranking import RunScore
+from mtqa.schemas.recipe import MAIN_RECIPE
 from mtqa.schemas.scores import Leaderboard, Standings
 
 MatchingOption = Annotated[

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 
 from mtqa.cli.print_alignment import print_headline
 from mtqa.cli.terminal import line, print_table, say
-from mtqa.schemas.options import MAIN_RECIPE, recipe_flag
 from mtqa.schemas.prices import dollars
 from mtqa.schemas.profile import STAGES, Thresholds, role
+from mtqa.schemas.recipe import MAIN_RECIPE, recipe_flag
 from mtqa.schemas.relations import relation_of
 from mtqa.schemas.summary import TITLES, Estimate, Spending, Status, Summary, title
 

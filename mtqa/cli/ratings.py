@@ -13,7 +13,7 @@ from mtqa.cli.print_alignment import print_alignment
 from mtqa.cli.terminal import print_report, say
 from mtqa.errors import InputError
 from mtqa.schemas.alignment import Alignment
-from mtqa.schemas.options import MAIN_RECIPE, checked_recipe, recipe_flag
+from mtqa.schemas.recipe import MAIN_RECIPE, checked_recipe, recipe_flag
 
 SampleOption = Annotated[int | None, typer.Option(metavar="N", help="Pairs to rate (the profile's: at first 100).")]
 NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="The rater.")]

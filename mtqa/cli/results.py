@@ -10,7 +10,7 @@ import mtqa
 from mtqa.cli.conventions import JsonOption, RecipeOption, WorkspaceOption, reporting_errors
 from mtqa.cli.print_summary import print_status
 from mtqa.cli.terminal import say
-from mtqa.schemas.options import MAIN_RECIPE
+from mtqa.schemas.recipe import MAIN_RECIPE
 
 
 def status(workspace: WorkspaceOption = Path("data"), as_json: JsonOption = False) -> None:

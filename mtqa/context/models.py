@@ -19,7 +19,8 @@ from mtqa.providers.local import LocalCaptioner, local_model
 from mtqa.providers.served import served_model
 from mtqa.questions.response_schemas import added_instructions, judge_reply, track_reply, writer_reply
 from mtqa.schemas.calls import Template
-from mtqa.schemas.profile import MAIN_RECIPE, AudioChat, Chat, LocalCaptioning, Profile, role
+from mtqa.schemas.profile import AudioChat, Chat, LocalCaptioning, Profile, role
+from mtqa.schemas.recipe import MAIN_RECIPE
 from mtqa.schemas.retrieval import QueryReply
 from mtqa.store import cache
 from mtqa.store.database import Connection

@@ -19,10 +19,11 @@ from mtqa.schemas.benchmark import Item
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.options import EvaluateOptions
 from mtqa.schemas.paths import absolute
+from mtqa.schemas.recipe import recipe_named
 from mtqa.schemas.summary import TITLES
 from mtqa.schemas.tracks import Skipped, Split, Track
 from mtqa.store import evaluations, reviews
-from mtqa.store.items import as_question, clip_files, kept_relations
+from mtqa.store.items import clip_files
 from mtqa.store.runs import StoredRun
 from mtqa.store.workspace import Workspace
 
@@ -53,11 +54,12 @@ def of_the_dataset(run: StoredRun, options: EvaluateOptions) -> Benchmark:
     return Benchmark(title, title, _sampled(items, options), run)
 
 
-def of_the_relations(run: StoredRun, workspace: Workspace, options: EvaluateOptions) -> Benchmark:
-    if not (chosen := _sampled(list(map(as_question, kept_relations(run))), options)):
-        raise InputError("The relations dataset has no question. mtqa status says why.")
-    files = clip_files(workspace, (name for item in chosen for name in item.clips))
-    return Benchmark(evaluations.RELATIONS, evaluations.RELATIONS, chosen, files=files)
+def of_another_recipe(run: StoredRun, workspace: Workspace, options: EvaluateOptions) -> Benchmark:
+    """Return the benchmark of a recipe whose questions are on clips that the build has cut."""
+    questions, key = recipe_named(run.recipe).questions, evaluations.key_of(run.recipe)
+    if not (chosen := _sampled(questions(run) if questions else [], options)):
+        raise InputError(f"The {run.recipe} dataset has no question. mtqa status says why.")
+    return Benchmark(key, key, chosen, files=clip_files(workspace, (name for item in chosen for name in item.clips)))
 
 
 def of_a_file(file: Path, options: EvaluateOptions) -> Benchmark:

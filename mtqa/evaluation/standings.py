@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from mtqa.evaluation.leaderboard import ScoredAnswers, leaderboard
 from mtqa.schemas.predictions import Matching
+from mtqa.schemas.recipe import OTHER_RECIPES
 from mtqa.schemas.scores import Leaderboard
 from mtqa.store import evaluations, items, reviews, runs
 from mtqa.store.database import Connection
@@ -30,8 +31,8 @@ def standings(
 
 def _kept(connection: Connection, key: str) -> set[str] | None:
     """None for a benchmark from a file."""
-    if key == evaluations.RELATIONS:
-        return items.kept_ids(run) if (run := runs.current_run(connection, "relations")) else set()
+    for recipe in (name for name in OTHER_RECIPES if key == evaluations.key_of(name)):
+        return items.kept_ids(run) if (run := runs.current_run(connection, recipe)) else set()
     if key.startswith(evaluations.DATASET):
         return {item.item_id for item in reviews.kept_items(run)} if (run := runs.current_run(connection)) else set()
     return None

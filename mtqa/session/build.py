@@ -19,9 +19,10 @@ from mtqa.libraries import read_libraries
 from mtqa.libraries.source import Context
 from mtqa.libraries.track_questions import TrackQuestions, find_tables
 from mtqa.pairing.given_pairs import PairList
-from mtqa.prompts import OF_RECIPES, load_prompts
-from mtqa.schemas.options import MAIN_RECIPE, BuildOptions, Settings
+from mtqa.prompts import load_prompts
+from mtqa.schemas.options import BuildOptions, Settings
 from mtqa.schemas.profile import LibraryQuestions, Profile
+from mtqa.schemas.recipe import checked_recipe, recipe_named
 from mtqa.schemas.summary import Summary
 from mtqa.schemas.tracks import Entry
 from mtqa.session.settings import NO_LIBRARY, resolve_recipe
@@ -38,7 +39,7 @@ def open_build(options: BuildOptions, recipe: str) -> Iterator[Build]:
     workspace = Workspace.at(options.workspace)
     if not options.libraries and not workspace.database.exists():
         raise InputError(NO_LIBRARY)
-    with open_workspace(workspace, recipe) as opened:
+    with open_workspace(workspace, checked_recipe(recipe)) as opened:
         yield _start(options, opened)
 
 
@@ -71,7 +72,7 @@ def finish(build: Build) -> Summary:
 def _start(options: BuildOptions, opened: OpenWorkspace) -> Build:
     workspace, connection, before = opened.workspace, opened.connection, opened.before
     settings, profile = resolve_recipe(options, connection, opened.recipe)
-    is_trial = options.limit is not None
+    recipe, is_trial = recipe_named(opened.recipe), options.limit is not None
     require_replaceable(workspace.export_folder(is_trial, opened.recipe))
 
     progress = opened.prepare(settings, options.quiet, is_build=True)
@@ -94,11 +95,11 @@ def _start(options: BuildOptions, opened: OpenWorkspace) -> Build:
         skipped += questions.skipped
     if limit:
         chosen = sample(entries, limit, settings.seed, runs.last_paired_run(connection))
-        entries = chosen if opened.recipe == MAIN_RECIPE else with_whole_songs(chosen, entries)
+        entries = with_whole_songs(chosen, entries) if recipe.uses_stems else chosen
     cluster = (
         opened.exits.enter_context(connected(options.dask, progress, _has_own_prefect())) if options.dask else None
     )
-    prompts = load_prompts(workspace.prompts, OF_RECIPES[opened.recipe])
+    prompts = load_prompts(workspace.prompts, recipe.prompts)
     models = Models(profile, prompts, cluster, settings.batch, options.dry_run, opened.recipe, progress.warn_once)
     _check(models, settings, profile, entries, connection, progress)
 

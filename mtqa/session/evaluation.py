@@ -19,6 +19,7 @@ from mtqa.providers.served import served_model
 from mtqa.schemas.models import BASELINES, text_model
 from mtqa.schemas.options import EvaluateOptions
 from mtqa.schemas.paths import absolute
+from mtqa.schemas.recipe import MAIN_RECIPE, checked_recipe, recipes_with
 from mtqa.schemas.scores import Standings
 from mtqa.schemas.tracks import Track
 from mtqa.session.workspace import finish_command, open_workspace
@@ -29,6 +30,7 @@ from mtqa.store.workspace import Workspace
 @contextmanager
 def open_evaluation(options: EvaluateOptions) -> Iterator[Evaluation]:
     workspace, file = Workspace.at(options.workspace), options.file and absolute(options.file)
+    checked_recipe(options.recipe, recipes_with("questions"))
     if file and options.split:
         raise InputError("--split is for the workspace's dataset. Each split of an export has a file of its own.")
     if options.audio_dir and not file:
@@ -36,7 +38,7 @@ def open_evaluation(options: EvaluateOptions) -> Iterator[Evaluation]:
     benchmark, folders = (
         (benchmarks.of_a_file(file, options), benchmarks.audio_folders(file, options)) if file else (None, [])
     )
-    is_on_relations = benchmark.is_on_relations if benchmark else options.recipe == "relations"
+    is_on_relations = benchmark.is_on_relations if benchmark else options.recipe != MAIN_RECIPE
     models = _tested_models(options, bool(folders or not file), is_on_relations)
     if file and benchmark and any(one.needs_audio for one in models):
         benchmark = benchmarks.with_audio(benchmark, file, folders)
@@ -45,7 +47,7 @@ def open_evaluation(options: EvaluateOptions) -> Iterator[Evaluation]:
     scorer = Scorer(options)
     with open_workspace(workspace, "evaluate") as opened:
         if not benchmark and is_on_relations:
-            benchmark = benchmarks.of_the_relations(dataset_run(opened.connection, "relations"), workspace, options)
+            benchmark = benchmarks.of_another_recipe(dataset_run(opened.connection, options.recipe), workspace, options)
         benchmark = benchmark or benchmarks.of_the_dataset(dataset_run(opened.connection), options)
         if benchmark.source and not all(isinstance(one, Baseline) for one in models):
             heard = {name for item in benchmark.items for name in (item.track_a, item.track_b)}

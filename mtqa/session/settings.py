@@ -5,24 +5,22 @@ from typing import Any
 
 from mtqa.errors import InputError
 from mtqa.libraries import lasting_name
-from mtqa.schemas.options import MAIN_RECIPE, NONE, READER, RECIPES, BuildOptions, Settings, split_shares
+from mtqa.schemas.options import NONE, READER, BuildOptions, Settings, split_shares
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.profile import BUILT_IN, Chat, Profile, load_profile
+from mtqa.schemas.recipe import MAIN_RECIPE, RECIPES, recipe_named
 from mtqa.store import counts, runs
 from mtqa.store.database import Connection
 from mtqa.store.runs import StoredRun
 
 NO_LIBRARY = "Name a folder of music or a manifest: mtqa build LIBRARY. To try it without one: mtqa demo."
 FLAGS = {"model", "pairs_per_track", "seed", "concurrency", "batch", "budget"}
-NOT_FOR = {  # by recipe, the options that have nothing to act on
-    "retrieval": ("pairs_per_track", "pairs", "splits", "batch"),
-    "relations": ("pairs_per_track", "pairs", "splits", "batch", "model", "limit"),
-}
 
 
 def resolve_recipe(options: BuildOptions, connection: Connection, recipe: str) -> tuple[Settings, Profile]:
     """A further recipe starts on the dataset's libraries, and not on its profile, which may cost money."""
-    if wrong := [name for name in NOT_FOR.get(recipe, ()) if getattr(options, name)]:
+    record = recipe_named(recipe)
+    if wrong := [name for name in record.refused_options if getattr(options, name)]:
         raise InputError(f"--{wrong[0].replace('_', '-')} is not for --recipe {recipe}. Leave it out.")
     built = {name: run for name in RECIPES if (run := runs.remembered_run(connection, name))}
     first = Settings(recipe=recipe)
@@ -35,8 +33,8 @@ def resolve_recipe(options: BuildOptions, connection: Connection, recipe: str) -
             )
         first = first.model_copy(update=other.settings.model_dump(include={"libraries", "audio_dirs"}))
     settings, profile = resolve(options, built.get(recipe), first)
-    if recipe == "retrieval" and isinstance(profile.query, Chat) and not isinstance(profile.relevance, Chat):
-        raise InputError(f"{settings.profile}: a rule cannot grade an LLM's queries. Give [relevance] an audio model.")
+    if fault := record.profile_fault(profile):
+        raise InputError(f"{settings.profile}: {fault}")
     return settings, profile
 
 

@@ -16,9 +16,10 @@ from mtqa.engine.progress import Progress
 from mtqa.engine.run import Run
 from mtqa.errors import AlignmentError, BudgetError, InputError
 from mtqa.hangup import hangup_as_interrupt
-from mtqa.schemas.options import MAIN_RECIPE, RunOptions, Settings
+from mtqa.schemas.options import RunOptions, Settings
 from mtqa.schemas.prices import LIST_DATED, total
 from mtqa.schemas.profile import Profile, load_profile
+from mtqa.schemas.recipe import MAIN_RECIPE
 from mtqa.schemas.summary import Building, Spending, StageProgress, merged
 from mtqa.store import counts, inbox, runs
 from mtqa.store.database import Connection, fit_memory, open_for_writing, reporting_a_full_disk

@@ -7,9 +7,13 @@ from mtqa.store import runs
 from mtqa.store.database import Connection
 
 DATASET = "the dataset"  # begins the key of a benchmark that this workspace built
-RELATIONS = "the relations dataset"
 
 Entries = list[tuple[Entrant, list[Marked]]]
+
+
+def key_of(recipe: str) -> str:
+    """Return the key and title of the benchmark that a recipe other than the main one built."""
+    return f"the {recipe} dataset"
 
 
 def entries(connection: Connection, key: str | None = None) -> dict[str, Entries]:

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from mtqa.errors import InputError
-from mtqa.schemas.benchmark import Item
 from mtqa.schemas.relations import RelationItem
 from mtqa.schemas.retrieval import Query, Relevance
 from mtqa.store import reviews
@@ -22,20 +21,6 @@ def kept_ids(run: StoredRun) -> set[str]:
 def kept_relations(run: StoredRun) -> list[RelationItem]:
     kept = kept_ids(run)
     return [item for item_id, item in run.artifacts("item", RelationItem) if item_id in kept]
-
-
-def as_question(item: RelationItem) -> Item:
-    clips = tuple(row.clip_id for row in item.clips)
-    asked = {
-        "type": item.form,
-        "question": item.question,
-        "answer": item.answer,
-        "attribute": item.task,
-        "clips": clips,
-    }
-    return Item.model_validate(
-        asked | {"item_id": item.item_id, "pair_id": item.draw, "track_a": clips[0], "track_b": clips[1]}
-    )
 
 
 def queries(run: StoredRun) -> dict[str, Query]:

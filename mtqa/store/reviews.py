@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 from mtqa.schemas.base import Record
 from mtqa.schemas.benchmark import Item, item_of
-from mtqa.schemas.options import MAIN_RECIPE
 from mtqa.schemas.questions import Comparison, Pair
+from mtqa.schemas.recipe import MAIN_RECIPE, recipe_named
 from mtqa.schemas.retrieval import Grading
 from mtqa.schemas.reviews import Override, RaterChoice, Rating, Ruling
 from mtqa.store.database import Connection
@@ -77,7 +77,7 @@ def count_overrides(run: StoredRun) -> int:
 def revision(connection: Connection, recipe: str = MAIN_RECIPE) -> int:
     """Rises with each rating, grade and override that bears on the recipe's dataset."""
     decided = "SELECT subject FROM run_artifacts JOIN runs USING (run_id) WHERE stage = 'filter' AND recipe = ?"
-    own = {MAIN_RECIPE: ("rating_log", "rater_log"), "retrieval": ("grade_log", "rater_log")}.get(recipe, ())
+    own = (log, "rater_log") if (log := recipe_named(recipe).rating_log) else ()
     sources = [*own, f"override_log WHERE pair_id IN ({decided})"]
     sql = f"SELECT {' + '.join(f'(SELECT count(*) FROM {source})' for source in sources)}"
     return int(connection.execute(sql, [recipe]).fetchall()[0][0])

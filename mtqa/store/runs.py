@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from mtqa import __version__
-from mtqa.schemas.options import MAIN_RECIPE, OTHER_RECIPES, READER, Settings
+from mtqa.schemas.options import READER, Settings
 from mtqa.schemas.profile import Profile
+from mtqa.schemas.recipe import MAIN_RECIPE, OTHER_RECIPES
 from mtqa.schemas.summary import Problem
 from mtqa.schemas.tracks import Track
 from mtqa.store import cache

@@ -10,8 +10,8 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from mtqa.errors import BusyError, InputError
-from mtqa.schemas.options import MAIN_RECIPE, RECIPES
 from mtqa.schemas.paths import absolute
+from mtqa.schemas.recipe import MAIN_RECIPE, RECIPES
 
 LOCK_WAIT_SECONDS = 1.0  # `is_locked` holds the lock for an instant, which must not turn a build away
 TURN_WAIT_SECONDS = 600.0  # longer than any refilter or export

@@ -20,8 +20,8 @@ from mtqa.checks.report import quality
 from mtqa.commands.export import publish_current
 from mtqa.evaluation.standings import standings
 from mtqa.schemas.base import Record
-from mtqa.schemas.options import MAIN_RECIPE
 from mtqa.schemas.predictions import MATCHINGS, Matching
+from mtqa.schemas.recipe import MAIN_RECIPE
 from mtqa.schemas.reviews import Person
 from mtqa.store import counts
 from mtqa.store.inbox import PendingEntry

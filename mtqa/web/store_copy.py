@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from mtqa.audit.sample import sample
 from mtqa.audit.select_run import NoRunError, other_datasets, rated_run, shown_run
 from mtqa.errors import BusyError, InputError, MtqaError
-from mtqa.schemas.options import MAIN_RECIPE
+from mtqa.schemas.recipe import MAIN_RECIPE
 from mtqa.schemas.scores import Leaderboard
 from mtqa.store import access, inbox, reviews, runs
 from mtqa.store.database import Connection, open_for_writing, reporting_a_full_disk

@@ -1,0 +1,81 @@
+"""The record of a recipe, which is one kind of benchmark, and the finding of recipes by name."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from mtqa import plugins
+from mtqa.errors import InputError
+
+if TYPE_CHECKING:  # these modules need this one
+    from mtqa.schemas.benchmark import Item
+    from mtqa.schemas.excerpts import ClipAccount
+    from mtqa.schemas.explanation import Step
+    from mtqa.schemas.profile import Profile
+    from mtqa.schemas.retrieval import GradeAlignment
+
+MAIN_RECIPE = "comparative"
+OTHER_RECIPES = tuple(name for name in plugins.names("mtqa.recipes") if name != MAIN_RECIPE)
+RECIPES = (MAIN_RECIPE, *OTHER_RECIPES)
+
+StoredRun = Any  # mtqa.store.runs.StoredRun, which this layer may not import
+
+
+class ItemDetails(NamedTuple):
+    """What `mtqa explain` and the audit page show of one item."""
+
+    kind: str
+    text: str
+    rule: str  # what sets the item's labels
+    clips: Sequence["ClipAccount"] = ()
+    steps: Sequence["Step"] = ()
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A file mtqa/recipes/NAME.py that sets `RECIPE` to one of these adds `--recipe NAME` to the commands."""
+
+    # The function that runs the stages, as "module:function". It begins with `scan` and `measure`, has a stage called
+    # "filter" that gives each item a Decision, and ends with `export` and `finish`.
+    steps: str
+    unit: str  # the plural of what the filter keeps or rejects, such as "pairs"
+    stages: tuple[str, ...]  # those between measuring and the filter that a build's summary lists
+    export_format: str  # the name of the format in which a build writes its dataset
+    write_demo: Callable[[Path], list[Path]]  # writes the demo's music into a folder, and returns the libraries
+    model_stages: tuple[str, ...] = ()  # the sections of the profile that name its makers
+    prompts: tuple[str, ...] = ()  # those that are copied into the workspace and read before any work
+    refused_options: tuple[str, ...] = ("pairs_per_track", "pairs", "splits", "batch", "model")
+    profile_fault: Callable[["Profile"], str | None] = lambda _: None  # says why a profile cannot be used
+    uses_stems: bool = False  # whether a trial must take all the files of each song
+    rating_log: str | None = None  # the store's table of people's ratings, if they can rate its items
+    questions: Callable[[StoredRun], list["Item"]] | None = None  # gives the kept questions, for `mtqa evaluate`
+    # The rest is for a recipe other than the main one, whose items the commands and the page show in a general way.
+    list_items: Callable[[StoredRun], list[tuple[str, str, str]]] = lambda _: []  # gives each id, kind and text
+    kind_heading: str = "Kind"
+    explain_item: Callable[[StoredRun, str], ItemDetails] | None = None
+    alignment: Callable[[StoredRun], "GradeAlignment"] | None = None  # compares its grader with people
+
+
+def checked_recipe(name: str, among: tuple[str, ...] = RECIPES) -> str:
+    """Return the name, or raise InputError if it is not among the recipes that the command takes."""
+    if name not in among:
+        raise InputError(f"--recipe is {' or '.join(among)} here, and not {name!r}.")
+    return name
+
+
+def recipe_named(name: str) -> Recipe:
+    """Return the record of a recipe. Raises InputError if there is none of that name."""
+    recipe: Recipe = import_module(f"mtqa.recipes.{checked_recipe(name)}").RECIPE
+    return recipe
+
+
+def recipes_with(field: str) -> tuple[str, ...]:
+    """Return the names of the recipes whose record sets a field, such as "rating_log"."""
+    return tuple(name for name in RECIPES if getattr(recipe_named(name), field))
+
+
+def recipe_flag(recipe: str) -> str:
+    """Return the flag that must follow a command in a message. The main recipe needs none."""
+    return "" if recipe == MAIN_RECIPE else f" --recipe {recipe}"
