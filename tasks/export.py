@@ -1,8 +1,7 @@
 """The task that ends a flow: write the dataset, or a trial's beside it."""
 
 from mtqa.context.build import Build
-from mtqa.export.publish import publish, publish_items
-from mtqa.schemas.options import MAIN_RECIPE
+from mtqa.export.dataset import Dataset
 from mtqa.store import counts, inbox, runs
 from mtqa.tasks.stage import stage_task
 
@@ -11,14 +10,13 @@ from mtqa.tasks.stage import stage_task
 def export(build: Build) -> None:
     build.run.writer.flush()
     inbox.deliver(build.workspace, build.run.connection)  # what people said during the build
-    run = build.run.stored
-    folder = build.workspace.export_folder(run.is_trial, run.recipe)
-    if _would_empty_the_dataset(run):
+    if _would_empty_the_dataset(build.run.stored):
         build.is_empty = True
-    elif run.recipe == MAIN_RECIPE:
-        build.quality = publish(run, folder, build.tracks)
-    else:
-        publish_items(run, build.workspace, folder)
+        return
+    dataset = Dataset(build.run.stored, build.workspace)
+    if build.pairs:
+        dataset.tracks, build.quality = build.tracks, dataset.quality
+    dataset.write()
 
 
 def _would_empty_the_dataset(run: runs.StoredRun) -> bool:

@@ -14,7 +14,7 @@ from mtqa.checks.run import check_pair
 from mtqa.checks.tallies import Tallies, concluded
 from mtqa.context import external_audio
 from mtqa.errors import InputError
-from mtqa.export.publish import publish
+from mtqa.export.dataset import Dataset
 from mtqa.formats.benchmark_file import read_benchmark
 from mtqa.metrics.blind import Binary
 from mtqa.providers.served import ServedModel, served_model
@@ -77,7 +77,7 @@ def _with_calls(options: CheckOptions, workspace: Workspace, blind: list[ServedM
         spent, current = finish_command(context), runs.current_run(opened.connection)
         if not options.dry_run and current and current.run_id == source.run_id:
             try:
-                publish(source, workspace.export_folder(is_trial=False))
+                Dataset(source, workspace).write()
             except InputError as error:  # the figures are stored, and are still to be shown
                 context.run.progress.say(f"Warning: the dataset's card does not have these figures yet. {error}")
         return Checked(**dict(quality(source)), **dict(spent), source=f"run {source.run_id} of {workspace.root}")

@@ -13,7 +13,7 @@ from mtqa.engine.budget import Budget
 from mtqa.engine.progress import Progress
 from mtqa.engine.run import Run
 from mtqa.errors import InputError
-from mtqa.export.publish import publish
+from mtqa.export.dataset import Dataset
 from mtqa.schemas.base import describe
 from mtqa.schemas.explanation import Refiltered
 from mtqa.schemas.options import Settings
@@ -44,7 +44,7 @@ def refilter(workspace: Workspace, policy: str | None, scores: dict[str, int], r
             if not is_same:
                 _decide(opened, pairs)
             if not is_dry:
-                publish(run, workspace.export_folder(is_trial=False))
+                Dataset(run, workspace).write()
             runs.end_run(run, "finished")
         run = replace(run, state="finished")
         return Refiltered(**dict(summarise(run, workspace)), diff=diff(source, run), is_dry=is_dry)

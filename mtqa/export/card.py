@@ -6,13 +6,13 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from mtqa.audit.alignment import align
 from mtqa.export.contents import Contents
 from mtqa.libraries import CREDITS
-from mtqa.schemas.alignment import NOT_COMPARED, Alignment, coefficient, percent
+from mtqa.schemas.alignment import NOT_COMPARED, coefficient, percent
 from mtqa.schemas.base import markdown_text
 from mtqa.schemas.licences import normalised
 from mtqa.schemas.profile import STAGES, Chat
-from mtqa.schemas.quality import Quality
 from mtqa.schemas.summary import TITLES
 from mtqa.schemas.tracks import SYNTHETIC_ARTIST
 from mtqa.store import counts
@@ -32,7 +32,7 @@ def render(template: str, **values: Any) -> bytes:
     return environment.get_template(template).render(**values).encode(errors="replace")
 
 
-def render_card(contents: Contents, alignment: Alignment | None, format: str, quality: Quality | None = None) -> bytes:
+def render_card(contents: Contents, format: str) -> bytes:
     run, tracks, decided = contents.run, contents.heard.values(), counts.decided(contents.run)
     licences = Counter(normalised(track.licence) or track.licence or "unknown" for track in tracks)
     return render(
@@ -48,8 +48,8 @@ def render_card(contents: Contents, alignment: Alignment | None, format: str, qu
         outcomes=decided.outcomes,
         rules=decided.rules,
         overridden=decided.overridden,
-        alignment=alignment,
-        quality=quality,
+        alignment=align(run),
+        quality=contents.dataset.quality,
         titles=TITLES,
         not_compared=NOT_COMPARED,
         makers={stage: sorted(Counter(run.makers(stage).values()).items()) for stage in run.profile.makers},

@@ -1,22 +1,20 @@
 """What every format exports. It holds no time, path or run id, so one store gives the same bytes."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from mtqa.audio.convert import write_wav
 from mtqa.export.attribution import attribution
-from mtqa.export.folders import place_audio, replacing
+from mtqa.export.dataset import Dataset
+from mtqa.export.folders import place_audio
 from mtqa.export.sources import require_unchanged
 from mtqa.schemas.base import compact_json
 from mtqa.schemas.options import SPLITS
 from mtqa.schemas.questions import Comparison, Judgement, Pair, Question
-from mtqa.schemas.reviews import REVISION_FILE
-from mtqa.schemas.tracks import Split, Track
+from mtqa.schemas.tracks import Split
 from mtqa.store import reviews
-from mtqa.store.runs import StoredRun
 
 Row = dict[str, Any]
 ONLY_SPLIT = "test"
@@ -32,8 +30,11 @@ class Kept:
 
 
 class Contents:
-    def __init__(self, run: StoredRun, tracks: dict[str, Track], has_audio: bool) -> None:
-        self.run, self.tracks, self.has_audio = run, tracks, has_audio
+    """The kept pairs of a comparative dataset, with their questions, tracks and splits."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset, self.has_audio = dataset, dataset.has_audio
+        self.run, self.tracks = run, tracks = dataset.run, dataset.tracks
         self.pairs, self.decisions = dict(run.artifacts("pair", Pair)), reviews.rulings(run)
         self.kept = {i: self.pairs[i] for i, decision in self.decisions.items() if decision.outcome == "kept"}
         self.heard = {i: tracks[i] for pair in self.kept.values() for i in pair.track_ids}
@@ -58,23 +59,19 @@ class Contents:
         names = {i: track.opaque_name for i, track in self.heard.items()}
         return {i: f"audio/{name if name.endswith(suffixes) else f'{i}.wav'}" for i, name in names.items()}
 
-    @contextmanager
-    def writing(self, folder: Path, files: dict[str, str]) -> Iterator[Path]:
-        """Gives a folder that has the audio as `files` and the attribution, and then takes the place of `folder`."""
-        if self.has_audio:
+    def write_audio(self, folder: Path, files: dict[str, str]) -> None:
+        """Write attribution.csv and, if the export has audio, each track under its name in `files`."""
+        files = files if self.has_audio else {}
+        if files:
             require_unchanged(self.run.connection, self.heard.values())
-        with replacing(folder) as staging:
-            for parent in {(staging / name).parent for name in files.values() if self.has_audio}:
-                parent.mkdir(parents=True)
-            for track_id, name in files.items() if self.has_audio else ():
-                if name.endswith((track := self.heard[track_id]).opaque_name):
-                    place_audio(track.path, staging / name, earlier=folder / name)
-                else:
-                    write_wav(track.path, staging / name)
-            (staging / "attribution.csv").write_bytes(attribution(self.heard, files if self.has_audio else {}))
-            if revision := reviews.revision(self.run.connection):
-                (staging / REVISION_FILE).write_text(str(revision))
-            yield staging
+        for parent in {(folder / name).parent for name in files.values()}:
+            parent.mkdir(parents=True)
+        for track_id, name in files.items():
+            if name.endswith((track := self.heard[track_id]).opaque_name):
+                place_audio(track.path, folder / name, earlier=self.dataset.target / name)
+            else:
+                write_wav(track.path, folder / name)
+        (folder / "attribution.csv").write_bytes(attribution(self.heard, files))
 
 
 def write_lines(file: Path, rows: Iterable[Row]) -> None:

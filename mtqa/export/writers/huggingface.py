@@ -5,34 +5,26 @@ from pathlib import Path
 
 from mtqa.export.card import render_card
 from mtqa.export.contents import Contents, Row, write_lines
-from mtqa.schemas.alignment import Alignment
-from mtqa.schemas.quality import Quality
+from mtqa.export.dataset import Dataset, ExportFormat
 from mtqa.schemas.questions import Pair, TrackQA
-from mtqa.schemas.tracks import Caption, Track
+from mtqa.schemas.tracks import Caption
 from mtqa.store import counts
 from mtqa.store.runs import StoredRun
 
 TRACK_FIELDS = {"track_id", "genre", "artist", "title", "licence", "name", "url", "library", "source_id", "tags"}
 
 
-def write_dataset(
-    run: StoredRun,
-    tracks: dict[str, Track],
-    folder: Path,
-    alignment: Alignment | None = None,
-    has_audio: bool = True,
-    quality: Quality | None = None,
-) -> None:
-    contents = Contents(run, tracks, has_audio)
+def _write(dataset: Dataset, folder: Path) -> None:
+    contents = Contents(dataset)
     files = {i: f"{contents.split_of(i)}/audio/{track.opaque_name}" for i, track in contents.heard.items()}
-    with contents.writing(folder, files) as staging:
-        for split in contents.splits:
-            write_lines(staging / split / "metadata.jsonl", _questions(contents, split))
-        write_lines(staging / "captions.jsonl", _captions(run))
-        write_lines(staging / "track_qa.jsonl", _track_qa(run))
-        write_lines(staging / "tracks.jsonl", _tracks(contents, files if has_audio else {}))
-        write_lines(staging / "pairs.jsonl", _pairs(contents))
-        (staging / "README.md").write_bytes(render_card(contents, alignment, "hf", quality))
+    contents.write_audio(folder, files)
+    for split in contents.splits:
+        write_lines(folder / split / "metadata.jsonl", _questions(contents, split))
+    write_lines(folder / "captions.jsonl", _captions(dataset.run))
+    write_lines(folder / "track_qa.jsonl", _track_qa(dataset.run))
+    write_lines(folder / "tracks.jsonl", _tracks(contents, files if dataset.has_audio else {}))
+    write_lines(folder / "pairs.jsonl", _pairs(contents))
+    (folder / "README.md").write_bytes(render_card(contents, "hf"))
 
 
 def _questions(contents: Contents, split: str) -> Iterator[Row]:
@@ -96,3 +88,6 @@ def _pair(contents: Contents, pair: Pair) -> Row:
         "filter_rule": decision.filter_rule,
         "split": contents.split_of(pair.track_a),
     }
+
+
+FORMAT = ExportFormat("hf", "comparative", _write)

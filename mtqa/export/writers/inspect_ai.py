@@ -5,35 +5,24 @@ from pathlib import Path
 
 from mtqa.export.card import render_card
 from mtqa.export.contents import Contents, Row, write_lines
-from mtqa.schemas.alignment import Alignment
-from mtqa.schemas.quality import Quality
-from mtqa.schemas.tracks import Track
-from mtqa.store.runs import StoredRun
+from mtqa.export.dataset import Dataset, ExportFormat
 
 SUFFIXES = (".mp3", ".wav")
 TASKS = Path(__file__).with_name("inspect_tasks.py.txt")
 FORMS = {
     "yes_no": "Answer only yes or no.",
-    "short_answer": "Answer only Track A or Track B.",
+    "pick_track": "Answer only Track A or Track B.",
     "sentence": "Answer in one sentence.",
 }
 
 
-def write_dataset(
-    run: StoredRun,
-    tracks: dict[str, Track],
-    folder: Path,
-    alignment: Alignment | None = None,
-    has_audio: bool = True,
-    quality: Quality | None = None,
-) -> None:
-    contents = Contents(run, tracks, has_audio)
-    files = contents.audio_files(SUFFIXES)
-    with contents.writing(folder, files) as staging:
-        for split in contents.splits:
-            write_lines(staging / f"{split}.jsonl", _samples(contents, split, files))
-        (staging / "task.py").write_bytes(TASKS.read_bytes())
-        (staging / "README.md").write_bytes(render_card(contents, alignment, "inspect", quality))
+def _write(dataset: Dataset, folder: Path) -> None:
+    contents = Contents(dataset)
+    contents.write_audio(folder, files := contents.audio_files(SUFFIXES))
+    for split in contents.splits:
+        write_lines(folder / f"{split}.jsonl", _samples(contents, split, files))
+    (folder / "task.py").write_bytes(TASKS.read_bytes())
+    (folder / "README.md").write_bytes(render_card(contents, "inspect"))
 
 
 def _samples(contents: Contents, split: str, files: dict[str, str]) -> Iterator[Row]:
@@ -47,10 +36,13 @@ def _samples(contents: Contents, split: str, files: dict[str, str]) -> Iterator[
             )
         ]
         for question in kept.questions:
-            asked = {"type": "text", "text": f"{question.question}\n{FORMS[question.type]}"}
+            asked = {"type": "text", "text": f"{question.question}\n{FORMS[question.form]}"}
             yield {
                 "id": question.item_id,
                 "input": [{"role": "user", "content": [*clips, asked]}],
                 "target": question.answer,
                 "metadata": vars(kept.pair) | {"type": question.type, "attribute": question.attributes[0]},
             }
+
+
+FORMAT = ExportFormat("inspect", "comparative", _write, needs_audio=True)

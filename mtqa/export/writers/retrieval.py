@@ -3,24 +3,22 @@
 from collections import Counter
 from pathlib import Path
 
+from mtqa.audit.grades import align_grades
 from mtqa.export.clips import Clips
 from mtqa.export.contents import write_lines
+from mtqa.export.dataset import Dataset, ExportFormat
 from mtqa.metrics.ranking import strict
 from mtqa.schemas.excerpts import Excerpt
-from mtqa.schemas.retrieval import GradeAlignment
 from mtqa.store import counts, items
-from mtqa.store.runs import StoredRun
-from mtqa.store.workspace import Workspace
 
 
-def write_dataset(
-    run: StoredRun, workspace: Workspace, folder: Path, alignment: GradeAlignment, has_audio: bool = True
-) -> None:
+def _write(dataset: Dataset, folder: Path) -> None:
+    run = dataset.run
     kept, corpus = items.kept_ids(run), run.some("clip", Excerpt, run.makers("measure_clip"))
     queries = {query_id: query for query_id, query in items.queries(run).items() if query_id in kept}
-    lenient, clips = items.qrels(run, kept), Clips(run, workspace, corpus.values(), has_audio)
+    lenient, clips = items.qrels(run, kept), Clips(dataset, corpus.values())
     negated = {i: any(condition.is_negated for condition in query.conditions) for i, query in queries.items()}
-    with clips.writing(
+    clips.write(
         folder,
         "corpus/audio",
         clips=len(corpus),
@@ -28,21 +26,21 @@ def write_dataset(
         grades=Counter(grade for own in lenient.values() for grade in own.values()),
         makers={stage: sorted(set(run.makers(stage).values())) for stage in ("caption", "query", "pool", "relevance")},
         prompts=counts.prompt_hashes(run),
-        alignment=alignment,
-    ) as staging:
-        listed = ({"corpus-id": i} | ({"file_name": f"audio/{i}.wav"} if has_audio else {}) for i in corpus)
-        write_lines(staging / "corpus" / "metadata.jsonl", listed)
-        write_lines(staging / "spans.jsonl", ({"corpus-id": i} | clips.span(clip) for i, clip in corpus.items()))
+        alignment=align_grades(run),
+    )
+    listed = ({"corpus-id": i} | ({"file_name": f"audio/{i}.wav"} if dataset.has_audio else {}) for i in corpus)
+    write_lines(folder / "corpus" / "metadata.jsonl", listed)
+    write_lines(folder / "spans.jsonl", ({"corpus-id": i} | clips.span(clip) for i, clip in corpus.items()))
+    write_lines(
+        folder / "queries.jsonl",
+        ({"query-id": i, "query": q.text, "style": q.style, "has_negation": negated[i]} for i, q in queries.items()),
+    )
+    for name, qrels in (("lenient", lenient), ("strict", strict(lenient))):
+        rows = [(query, clip, grade) for query, own in qrels.items() for clip, grade in own.items()]
         write_lines(
-            staging / "queries.jsonl",
-            (
-                {"query-id": i, "query": q.text, "style": q.style, "has_negation": negated[i]}
-                for i, q in queries.items()
-            ),
+            folder / "qrels" / f"{name}.jsonl", ({"query-id": q, "corpus-id": c, "score": g} for q, c, g in rows)
         )
-        for name, qrels in (("lenient", lenient), ("strict", strict(lenient))):
-            rows = [(query, clip, grade) for query, own in qrels.items() for clip, grade in own.items()]
-            write_lines(
-                staging / "qrels" / f"{name}.jsonl", ({"query-id": q, "corpus-id": c, "score": g} for q, c, g in rows)
-            )
-            (staging / "qrels" / f"{name}.trec").write_bytes("".join(f"{q} 0 {c} {g}\n" for q, c, g in rows).encode())
+        (folder / "qrels" / f"{name}.trec").write_bytes("".join(f"{q} 0 {c} {g}\n" for q, c, g in rows).encode())
+
+
+FORMAT = ExportFormat("incompebench", "retrieval", _write)

@@ -1,0 +1,66 @@
+"""Writing a run's dataset in one of the export formats, with the overrides and ratings as they stand."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from mtqa import plugins
+from mtqa.checks.report import quality
+from mtqa.export.folders import replacing
+from mtqa.schemas.quality import Quality
+from mtqa.schemas.recipe import recipe_named
+from mtqa.schemas.reviews import REVISION_FILE
+from mtqa.schemas.tracks import Track
+from mtqa.store import reviews
+from mtqa.store.runs import StoredRun
+from mtqa.store.workspace import Workspace
+
+
+class Dataset:
+    """What an export format is handed: a run that has its decisions, and where and how it is to be written."""
+
+    def __init__(
+        self,
+        run: StoredRun,
+        workspace: Workspace,
+        target: Path | None = None,
+        has_audio: bool = True,
+        may_store: bool = True,
+    ) -> None:
+        """`target` is by default the workspace's own folder. `may_store` says that the connection may write."""
+        self.run, self.workspace, self.has_audio, self._may_store = run, workspace, has_audio, may_store
+        self.target = target or workspace.export_folder(run.is_trial, run.recipe)
+
+    @cached_property
+    def tracks(self) -> dict[str, Track]:
+        """The run's usable tracks, by id."""
+        return self.run.tracks()
+
+    @cached_property
+    def quality(self) -> Quality:
+        """The report on a comparative dataset's quality."""
+        return quality(self.run, is_kept_for_later=self._may_store)
+
+    def write(self, format: str | None = None) -> None:
+        """Replace the last export in `target` by one in the named format, or else in the recipe's own."""
+        recipe = self.run.recipe
+        with replacing(self.target) as folder:
+            formats(recipe)[format or recipe_named(recipe).export_format].write(self, folder)
+            if revision := reviews.revision(self.run.connection, recipe):
+                (folder / REVISION_FILE).write_text(str(revision))
+
+
+@dataclass(frozen=True)
+class ExportFormat:
+    """A file in mtqa/export/writers/ that sets `FORMAT` to one of these adds a `--format` to `mtqa export`."""
+
+    name: str
+    recipe: str  # whose datasets it can write
+    write: Callable[[Dataset, Path], None]  # fills an empty folder, whose files then replace the last export's
+    needs_audio: bool = False
+
+
+def formats(recipe: str) -> dict[str, ExportFormat]:
+    """Return the export formats of a recipe, by name."""
+    return {own.name: own for own in plugins.records("mtqa.export.writers", "FORMAT") if own.recipe == recipe}
