@@ -41,6 +41,11 @@ class Item(Record):
     clips: tuple[str, ...] = ()  # of a question on a relation, one for each of its marks; the first two are A and B
 
     @property
+    def form(self) -> str:
+        """The form of the answer: one of a QuestionSpec's, or "choice"."""
+        return DEFAULT_SPEC.forms.get(self.type, self.type)
+
+    @property
     def heard(self) -> tuple[str, ...]:
         return self.clips or (self.track_a, self.track_b)
 

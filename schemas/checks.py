@@ -1,25 +1,37 @@
 """What the checks find in one caption or one question. docs/reference/checks.md gives the methods."""
 
-from typing import Literal, get_args
+from typing import Literal, NamedTuple
 
+from mtqa import plugins
 from mtqa.schemas.base import Record
 from mtqa.schemas.questions import Measure, QuestionType
 
 Standing = Literal["confirmed", "contradicted", "not_checkable"]
-Rule = Literal[
-    "contradicted", "caption_contradicted", "ambiguous", "name_in_question", "gives_away", "repeats", "overlaps"
-]  # fmt: skip
-RULES: tuple[Rule, ...] = get_args(Rule)
-REJECTING = RULES[:-1]  # under `verified`, and the first that applies is the decision's rule
-RULE_TITLES: dict[Rule, str] = {
-    "contradicted": "The audio contradicts a claim",
-    "caption_contradicted": "Rests on a caption's wrong value",
-    "ambiguous": "Turns on half or double tempo, or the relative key",
-    "name_in_question": "Names a title, an artist or a file",
-    "gives_away": "The wording gives the answer away",
-    "repeats": "Repeats another question of the pair",
-    "overlaps": "A sentence on nothing but the other two's attributes",
-}
+Rule = str  # the name of a FlagRule
+
+
+class FlagRule(NamedTuple):
+    """One kind of flag that a check can raise on a question."""
+
+    name: Rule
+    title: str
+    # Ends the words "Questions ..." in a report's list of faults. A flag that has none is recorded and never rejects.
+    fault: str | None = None
+
+
+def flag_rules() -> dict[Rule, FlagRule]:
+    """Return the rules of all checks, by name. Under `verified`, the first that rejects a pair names its decision."""
+    return {rule.name: rule for check in plugins.records("mtqa.checks.questions", "CHECK") for rule in check.rules}
+
+
+def rejects(rule: Rule) -> bool:
+    """Return whether a flag of this rule rejects its pair under the policy `verified`."""
+    return bool((known := flag_rules().get(rule)) and known.fault)
+
+
+def rule_title(rule: Rule) -> str:
+    """Return the words in which reports describe a rule."""
+    return known.title if (known := flag_rules().get(rule)) else rule
 
 
 class Finding(Record):

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from mtqa.schemas.alignment import Share
 from mtqa.schemas.base import Record
-from mtqa.schemas.checks import RULE_TITLES, Rule
+from mtqa.schemas.checks import Rule, rule_title
 from mtqa.schemas.question_spec import DEFAULT_SPEC
 from mtqa.schemas.tables import Table
 
@@ -105,7 +105,7 @@ class Quality(Record):
                 "Flagged questions",
                 ("Flag", *(["Of all written", "Of the kept"] if self.policy else ["Of all"])),
                 [
-                    (RULE_TITLES[f.rule], *map(interval, [f.written, f.kept] if self.policy else [f.kept]))
+                    (rule_title(f.rule), *map(interval, [f.written, f.kept] if self.policy else [f.kept]))
                     for f in self.flags
                 ],
             ),

@@ -6,7 +6,7 @@ from mtqa.checks.run import Checks
 from mtqa.metrics.balance import Group, rebalance
 from mtqa.metrics.blind import Binary
 from mtqa.schemas.benchmark import CHOICES
-from mtqa.schemas.checks import REJECTING, PairCheck
+from mtqa.schemas.checks import PairCheck, flag_rules
 from mtqa.schemas.profile import JUDGES, Thresholds, role
 from mtqa.schemas.quality import group_title
 from mtqa.schemas.question_spec import DEFAULT_SPEC, QuestionSpec
@@ -55,7 +55,8 @@ def _unverified(run: StoredRun, pairs: dict[str, Pair], passed: set[str]) -> Ite
 
 
 def _flagged(check: PairCheck) -> Decision | None:
-    flags = [(q.type, flag) for rule in REJECTING for q in check.questions for flag in q.flags if flag.rule == rule]
+    rules = [name for name, rule in flag_rules().items() if rule.fault]
+    flags = [(q.type, flag) for rule in rules for q in check.questions for flag in q.flags if flag.rule == rule]
     reason = "; ".join(f"{kind}: {flag.reason}" for kind, flag in flags)
     return Decision(outcome="rejected", rule=flags[0][1].rule, reason=f"a check failed on {reason}") if flags else None
 

@@ -1,39 +1,37 @@
 """All checks of one pair, and of all the captions and pairs of a run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 
-from mtqa.checks import names, wording
-from mtqa.checks.claims import Evidence, check_question
+from mtqa.checks.check import Evidence, PairCase, all_checks
+from mtqa.checks.questions import names
 from mtqa.checks.values import check_caption
 from mtqa.engine.keys import digest
 from mtqa.engine.run import Run
 from mtqa.rules.statement_parser import read_statements
-from mtqa.schemas.checks import CaptionCheck, Flag, PairCheck, QuestionCheck
+from mtqa.schemas.checks import CaptionCheck, Finding, Flag, PairCheck, QuestionCheck
 from mtqa.schemas.measurements import Measurement
-from mtqa.schemas.questions import SIDES, Comparison, Draft, Pair
+from mtqa.schemas.questions import SIDES, Comparison, Pair
 from mtqa.schemas.summary import TITLES
 from mtqa.schemas.tracks import Caption
 from mtqa.store import runs
 from mtqa.store.runs import StoredRun
 
-CHECKER = "rules: checks v2"  # raise it whenever a finding or a flag can change
+CHECKER = f"rules: {', '.join(check.maker for check in all_checks())}"
 INPUTS = ("scan", "measure", "caption", "pair", "compare")
 
 
-def check_pair(
-    questions: Sequence[Draft],
-    tracks: Sequence[Evidence],
-    mentions: Sequence[str | None],
-    shown_names: tuple[str, str] | None = None,
-) -> PairCheck:
-    """`mentions` has, for each question, a name that is in it."""
-    repeats, checks = list(wording.repeats(questions)), []
-    for place, (question, name) in enumerate(zip(questions, mentions, strict=True)):
-        findings, flags = check_question(question, dict(zip(SIDES, tracks, strict=True)))
-        flags += [Flag(rule="name_in_question", reason=f'it names "{name}"')] if name else []
-        flags += [*wording.give_aways(question, shown_names), *(flag for at, flag in repeats if at == place)]
-        checks.append(QuestionCheck(type=question.type, findings=findings, flags=flags))
+def check_pair(case: PairCase) -> PairCheck:
+    """Run every check on one pair's questions."""
+    results = [result for check in all_checks() for result in check.run(case)]
+    checks = [
+        QuestionCheck(
+            type=question.type,
+            findings=[found for at, found in results if at == index and isinstance(found, Finding)],
+            flags=[flag for at, flag in results if at == index and isinstance(flag, Flag)],
+        )
+        for index, question in enumerate(case.questions)
+    ]
     return PairCheck(questions=checks)
 
 
@@ -72,13 +70,9 @@ class Checks:
         for pair_id, comparison in self._run.artifacts("compare", Comparison):
             if questions := comparison.questions:
                 one, another = sides[pair_id]
-                own = known[one] | known[another]
-                mentions = [names.mentioned(f"{q.question}\n{q.answer}", own) for q in questions]
-                yield (
-                    pair_id,
-                    comparison,
-                    check_pair(questions, (self._evidence[one], self._evidence[another]), mentions),
-                )
+                tracks = dict(zip(SIDES, (self._evidence[one], self._evidence[another]), strict=True))
+                texts = [f"{q.question}\n{q.answer}" for q in questions]
+                yield pair_id, comparison, check_pair(PairCase(questions, tracks, known[one] | known[another], texts))
 
 
 def record_checks(run: Run) -> None:

@@ -7,7 +7,7 @@ from mtqa.metrics.agreement import share_of
 from mtqa.metrics.balance import groups
 from mtqa.metrics.blind import CROSS_VALIDATED_WORTH, LEAST_QUESTIONS, Binary, classifier_hits, solver
 from mtqa.schemas.benchmark import CHOICES
-from mtqa.schemas.checks import REJECTING, RULES, CaptionCheck, Finding, QuestionCheck, Rule
+from mtqa.schemas.checks import CaptionCheck, Finding, QuestionCheck, Rule, flag_rules
 from mtqa.schemas.quality import (
     PLANTED_TITLES,
     TYPE_TITLES,
@@ -25,14 +25,6 @@ from mtqa.schemas.quality import (
 EXAMPLES, WORDS_SHOWN = 3, 6
 LEAKING_SHARE = 0.01  # of the questions: the rules on wording raise a few false alarms
 FEW_QUESTIONS = 100  # of a type: under this, a solver could be right 60% of the time unnoticed
-FAULTS: dict[Rule, str] = {
-    "contradicted": "that the audio contradicts",
-    "caption_contradicted": "that rest on a caption's wrong value",
-    "ambiguous": "that turn on half or double the tempo, or on the relative key",
-    "name_in_question": "that name a title, an artist or a file",
-    "gives_away": "whose wording gives the answer away",
-    "repeats": "that repeat another of their pair",
-}
 
 
 class Tallies:
@@ -72,7 +64,7 @@ class Tallies:
                     kept=share_of(self._flagged[rule, True], self._questions[True]),
                     examples=(self._examples[rule, True] + self._examples[rule, False])[:EXAMPLES],
                 )
-                for rule in RULES
+                for rule in flag_rules()
             ],
             balance=_balance(self.binaries),
             solvers=list(_solvers(self.binaries)),
@@ -137,7 +129,11 @@ def concluded(found: Quality, judges: list[JudgeTest], blind: list[BlindTest], l
     ]
     is_worded = any(kept[rule].share >= LEAKING_SHARE for rule in ("name_in_question", "gives_away") if rule in kept)
     faults = ["The benchmark is leaky."] * bool(leaks or is_worded) + leaks
-    faults += [f"Questions {FAULTS[rule]}: {kept[rule].count:,}." for rule in REJECTING if rule in kept]
+    faults += [
+        f"Questions {rule.fault}: {kept[name].count:,}."
+        for name, rule in flag_rules().items()
+        if rule.fault and name in kept
+    ]
     faults += filter(None, map(_judge_fault, judges))
     limits = limits + [f"The LLM gave no answer to {test.unanswered:,} questions." for test in blind if test.unanswered]
     if (fewest := min((lean.firsts.of for lean in found.balance if lean.kind == "all"), default=0)) < FEW_QUESTIONS:

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import get_args
 
 from mtqa.audit.select_run import shown_run
-from mtqa.checks import names
 from mtqa.checks.blind_llm import ask_blind
-from mtqa.checks.claims import Evidence
+from mtqa.checks.check import Evidence, PairCase
 from mtqa.checks.judge_test import JudgeTester, judges_key
+from mtqa.checks.questions import names
 from mtqa.checks.report import blind_key, quality
 from mtqa.checks.run import check_pair
 from mtqa.checks.tallies import Tallies, concluded
@@ -26,7 +26,7 @@ from mtqa.schemas.models import text_model
 from mtqa.schemas.options import CheckOptions
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.quality import BlindTest
-from mtqa.schemas.questions import Attribute, Draft
+from mtqa.schemas.questions import SIDES, Attribute, Draft
 from mtqa.schemas.summary import Checked, Spending
 from mtqa.session.workspace import finish_command, open_workspace
 from mtqa.store import access, reviews, runs
@@ -126,11 +126,12 @@ def _tallied(items: list[Item], measured: dict[str, Measurement], known: dict[st
         own = names.names([one, another]) | known.get(one, {}) | known.get(another, {})
         mentions = [names.mentioned(item.question, own) for item in some]
         shown = (one, another) if any(mentions) else None
-        checked = check_pair(drafts, [Evidence(measured.get(name)) for name in (one, another)], mentions, shown)
+        tracks = {side: Evidence(measured.get(name)) for side, name in zip(SIDES, (one, another), strict=True)}
+        checked = check_pair(PairCase(drafts, tracks, own, [item.question for item in some], shown))
         for item, draft, mention, found in zip(some, drafts, mentions, checked.questions, strict=True):
             tallies.add(pair_id, item.question, found if measured else found.model_copy(update={"findings": []}), True)
             if draft.answer in CHOICES.get(item.type, ()):
-                asked, is_first = read_question(item.type, draft.question), draft.answer == CHOICES[item.type][0]
+                asked, is_first = read_question(item.form, draft.question), draft.answer == CHOICES[item.type][0]
                 attribute = item.attribute or (asked.measure if asked else None)
                 shown = (one, another) if mention else None
                 tallies.binaries.append(

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
-from mtqa.checks.claims import Evidence, check_claim
+from mtqa.checks.check import Evidence
+from mtqa.checks.questions.claims import check_claim
 from mtqa.questions.answers import read_answer
 from mtqa.questions.brief import Brief
 from mtqa.rules.question_parser import read_question
@@ -39,7 +40,7 @@ class Baselines:
         question = item.sided(item.question)
         if item.type not in CHOICES:
             return _compared(question.lower(), *both)
-        if not (asked := read_question(item.type, question)):
+        if not (asked := read_question(item.form, question)):
             return None
         tracks = dict(zip(SIDES, map(Evidence, both), strict=True))
         first, second = (

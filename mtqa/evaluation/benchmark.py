@@ -69,7 +69,7 @@ def of_a_file(file: Path, options: EvaluateOptions) -> Benchmark:
 
 
 def with_attribute(item: Item) -> Item:
-    asked = None if item.attribute or item.clips else read_question(item.type, item.sided(item.question))
+    asked = None if item.attribute or item.clips else read_question(item.form, item.sided(item.question))
     return item.model_copy(update={"attribute": asked.measure}) if asked else item
 
 

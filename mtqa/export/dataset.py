@@ -53,7 +53,10 @@ class Dataset:
 
 @dataclass(frozen=True)
 class ExportFormat:
-    """A file in mtqa/export/writers/ that sets `FORMAT` to one of these adds a `--format` to `mtqa export`."""
+    """A file in mtqa/export/writers/ that sets `FORMAT` to one of these adds a `--format` to `mtqa export`.
+
+    A recipe's own file may set it too, so that a small recipe is one file.
+    """
 
     name: str
     recipe: str  # whose datasets it can write
@@ -63,4 +66,5 @@ class ExportFormat:
 
 def formats(recipe: str) -> dict[str, ExportFormat]:
     """Return the export formats of a recipe, by name."""
-    return {own.name: own for own in plugins.records("mtqa.export.writers", "FORMAT") if own.recipe == recipe}
+    found = (*plugins.records("mtqa.export.writers", "FORMAT"), *plugins.records("mtqa.recipes", "FORMAT"))
+    return {own.name: own for own in found if own.recipe == recipe}

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from mtqa.checks import names, wording
-from mtqa.checks.claims import Evidence, check_question
+from mtqa.checks.check import Evidence
+from mtqa.checks.questions import names, wording
+from mtqa.checks.questions.claims import check_question
 from mtqa.checks.values import check_caption
 from mtqa.rules.question_parser import read_question
 from mtqa.rules.statement_parser import read_statements

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
+from mtqa.checks.check import Check, PairCase
 from mtqa.rules.question_parser import FILLER, read_question
-from mtqa.schemas.checks import Flag
+from mtqa.schemas.checks import Flag, FlagRule
 from mtqa.schemas.questions import SIDES, Draft
 
 LEAST_SHARED = 0.6  # of the telling words of two closed questions, for one to repeat the other
@@ -45,7 +46,7 @@ def give_aways(question: Draft, names: tuple[str, str] | None = None) -> Iterato
     text = question.question.replace("’", "'")
     named = [side for side in SIDES if re.search(rf"(Tracks?|or|and) {side[-1]}\b", text)]
     reasons = []
-    if question.type == "sentence":
+    if question.form == "sentence":
         answer = telling_words(question.answer)
         if _PRESUMED.search(text):
             reasons.append("it says which track has more")
@@ -53,9 +54,9 @@ def give_aways(question: Draft, names: tuple[str, str] | None = None) -> Iterato
             reasons.append("it holds nearly all of its answer")
     else:
         reasons += [reason for reason, hint in _HINTING.items() if hint.search(text)]
-    if question.type == "short_answer" and len(named) == 1:
+    if question.form == "pick_track" and len(named) == 1:
         reasons.append(f"it names only {named[0]}")
-    if question.type == "short_answer" and names and question.answer in SIDES:
+    if question.form == "pick_track" and names and question.answer in SIDES:
         own, rival = map(telling_words, names[:: 1 if question.answer == SIDES[0] else -1])
         reasons += [f'the right track\'s name has "{word}"' for word in sorted((own - rival) & telling_words(text))]
     return (Flag(rule="gives_away", reason=reason) for reason in reasons[:1])
@@ -67,20 +68,34 @@ def repeats(questions: Sequence[Draft]) -> Iterator[tuple[int, Flag]]:
     for (first, one), (second, another) in combinations(enumerate(questions), 2):
         shared = len(words[first] & words[second]) / max(len(words[first] | words[second]), 1)
         earlier = f"the {one.type} question"
-        if "sentence" in (one.type, another.type):
+        if "sentence" in (one.form, another.form):
             if one.question.casefold() == another.question.casefold():
                 yield second, Flag(rule="repeats", reason=f"it has the words of {earlier}")
         elif (topic := _topic(one)) and topic == _topic(another):
             yield second, Flag(rule="repeats", reason=f"like {earlier}, it compares the {topic.replace('_', ' ')}")
         elif shared >= LEAST_SHARED and not (topic and _topic(another)):
             yield second, Flag(rule="repeats", reason=f"it has nearly the words of {earlier}")
-    closed = {attribute for question in questions if question.type != "sentence" for attribute in question.attributes}
+    closed = {attribute for question in questions if question.form != "sentence" for attribute in question.attributes}
     for place, question in enumerate(questions):
-        if question.type == "sentence" and question.attributes and set(question.attributes) <= closed:
+        if question.form == "sentence" and question.attributes and set(question.attributes) <= closed:
             yield place, Flag(rule="overlaps", reason="the other two questions ask about all that it compares")
 
 
 def _topic(question: Draft) -> str | None:
-    if asked := read_question(question.type, question.question):
+    if asked := read_question(question.form, question.question):
         return "key" if asked.measure == "mode" else asked.measure
     return next((attribute for attribute in question.attributes[:1] if attribute in NARROW), None)
+
+
+def _check(case: PairCase) -> Iterator[tuple[int, Flag]]:
+    for index, question in enumerate(case.questions):
+        yield from ((index, flag) for flag in give_aways(question, case.shown_names))
+    yield from repeats(case.questions)
+
+
+RULES = (
+    FlagRule("gives_away", "The wording gives the answer away", "whose wording gives the answer away"),
+    FlagRule("repeats", "Repeats another question of the pair", "that repeat another of their pair"),
+    FlagRule("overlaps", "A sentence on nothing but the other two's attributes"),
+)
+CHECK = Check("wording v1", RULES, _check)

@@ -3,16 +3,17 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
 from mtqa.checks import values
+from mtqa.checks.check import Check, Evidence, PairCase
 from mtqa.checks.values import UNSURE, finding
 from mtqa.rules.question_parser import read_clause, read_question
 from mtqa.rules.scales import SCALES, Scale
 from mtqa.rules.statement_parser import Span, Statements, keys, length, plain, read_statements, relative, tempi
-from mtqa.schemas.checks import CaptionCheck, Finding, Flag
+from mtqa.schemas.checks import Finding, Flag, FlagRule
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.questions import Claim, Draft, Measure, Side, other
 
@@ -55,18 +56,9 @@ EXACT = Margins(math.log2(1.02), math.log2(1.01), math.log2(1.03), math.log2(1.1
 BY_EAR = Margins(0.25, -0.5, 0.5, 1)
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """On one track."""
-
-    measured: Measurement | None
-    said: Statements = field(default_factory=Statements)  # by its caption
-    caption: CaptionCheck = field(default_factory=lambda: CaptionCheck(findings=[]))
-
-
 def check_question(question: Draft, tracks: dict[Side, Evidence]) -> tuple[list[Finding], list[Flag]]:
     is_affirmed = question.answer == "yes" and not re.search(r"\b(or|either)\b", question.question)
-    spoken = list(_spoken(question.answer if question.type == "sentence" else question.question * is_affirmed))
+    spoken = list(_spoken(question.answer if question.form == "sentence" else question.question * is_affirmed))
     implied = [
         (claim, is_so)
         for claim, is_so in _implied(question, tracks)
@@ -101,11 +93,11 @@ def check_question(question: Draft, tracks: dict[Side, Evidence]) -> tuple[list[
 
 def _implied(question: Draft, tracks: dict[Side, Evidence]) -> list[tuple[Claim, bool]]:
     """What the words compare, each with whether they affirm it."""
-    if question.type == "sentence":
+    if question.form == "sentence":
         return [(claim, True) for clause in _CLAUSES.split(question.answer) for claim in read_clause(clause)]
-    asked = read_question(question.type, question.question)
-    if not asked and question.type == "short_answer":  # the track that has two things has the first
-        asked = read_question(question.type, question.question.partition(" and ")[0])
+    asked = read_question(question.form, question.question)
+    if not asked and question.form == "pick_track":  # the track that has two things has the first
+        asked = read_question(question.form, question.question.partition(" and ")[0])
     if asked and question.answer == "no" and len(asked.subjects) > 1:  # "not both" fails only if each holds
         each = [claim for claim, _ in asked.claims("yes")]
         return [(each[0], False)] * all(check_claim(claim, True, tracks, []).status == "confirmed" for claim in each)
@@ -257,3 +249,20 @@ def _holds(claim: Claim, own: Any, another: Any) -> bool | None:
         return is_near == (claim.relation == "same_as_other") if is_near or abs(gap) >= margins.different else None
     gap = gap if claim.relation == "higher_than_other" else -gap
     return True if gap > margins.higher else False if gap < margins.not_higher else None
+
+
+def _check(case: PairCase) -> Iterator[tuple[int, Finding | Flag]]:
+    for index, question in enumerate(case.questions):
+        yield from ((index, result) for results in check_question(question, case.tracks) for result in results)
+
+
+RULES = (
+    FlagRule("contradicted", "The audio contradicts a claim", "that the audio contradicts"),
+    FlagRule("caption_contradicted", "Rests on a caption's wrong value", "that rest on a caption's wrong value"),
+    FlagRule(
+        "ambiguous",
+        "Turns on half or double tempo, or the relative key",
+        "that turn on half or double the tempo, or on the relative key",
+    ),
+)
+CHECK = Check("claims v2", RULES, _check)

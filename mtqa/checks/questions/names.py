@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from mtqa.checks.check import Check, PairCase
+from mtqa.schemas.checks import Flag, FlagRule
 from mtqa.schemas.tracks import Track
 
 ORDINARY = frozenset(Path(__file__).with_name("ordinary.txt").read_text(encoding="utf-8").split())
@@ -68,3 +70,13 @@ def _unaccented(text: str) -> str:
     if text.isascii():
         return text
     return "".join(letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
+
+
+def _check(case: PairCase) -> Iterator[tuple[int, Flag]]:
+    for index, text in enumerate(case.texts):
+        if name := mentioned(text, case.names):
+            yield index, Flag(rule=RULE.name, reason=f'it names "{name}"')
+
+
+RULE = FlagRule("name_in_question", "Names a title, an artist or a file", "that name a title, an artist or a file")
+CHECK = Check("names v1", (RULE,), _check)

@@ -1,0 +1,44 @@
+"""The record of a check on questions, and what such a check is handed."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from mtqa import plugins
+from mtqa.rules.statement_parser import Statements
+from mtqa.schemas.checks import CaptionCheck, Finding, Flag, FlagRule
+from mtqa.schemas.measurements import Measurement
+from mtqa.schemas.questions import Draft, Side
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What is known of one track: its measurements, what its caption states, and the check of that caption."""
+
+    measured: Measurement | None
+    said: Statements = field(default_factory=Statements)  # by its caption
+    caption: CaptionCheck = field(default_factory=lambda: CaptionCheck(findings=[]))
+
+
+@dataclass(frozen=True)
+class PairCase:
+    """One pair's questions, and all that is known of its tracks."""
+
+    questions: Sequence[Draft]
+    tracks: dict[Side, Evidence]
+    names: dict[str, str]  # the tracks' titles, artists and file names, under their words in lower case
+    texts: Sequence[str]  # for each question, the text in which no such name may stand
+    shown_names: tuple[str, str] | None = None  # what the questions call the tracks, if not Track A and Track B
+
+
+@dataclass(frozen=True)
+class Check:
+    """A file in mtqa/checks/questions/ that sets `CHECK` to one of these runs on every pair, and calls no model."""
+
+    maker: str  # its name and version, which is part of the cache key: raise it whenever a result can change
+    rules: tuple[FlagRule, ...]  # the kinds of flag that it raises
+    run: Callable[[PairCase], Iterable[tuple[int, Finding | Flag]]]  # gives each result with its question's index
+
+
+def all_checks() -> tuple[Check, ...]:
+    """Return the checks in the order of their files' names, which is the order of a question's flags."""
+    return plugins.records("mtqa.checks.questions", "CHECK")
