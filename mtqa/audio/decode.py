@@ -15,6 +15,7 @@ from av.audio.stream import AudioStream
 from av.container import InputContainer
 from numpy.typing import NDArray
 
+from mtqa.charsets import detect_encoding
 from mtqa.errors import AudioError
 from mtqa.schemas.base import Record
 from mtqa.schemas.tracks import Identity, Tags
@@ -22,7 +23,7 @@ from mtqa.schemas.tracks import Identity, Tags
 Samples = NDArray[np.float32]
 
 RATE = 16_000  # what the audio models under test hear
-IDENTIFIER = "identify v1"  # under which the results of `identify` are cached
+IDENTIFIER = "identify v2"  # under which the results of `identify` are cached
 LENGTH = "length v1"  # and those of `length_of`
 BLOCK = 1 << 16  # samples handed from FFmpeg to Python at a time
 FRAMES_PER_PULL = 64  # asking the filters for output costs half as much as decoding a frame
@@ -92,17 +93,14 @@ def identify(path: Path) -> Identity:
 
 
 def _tags(metadata: dict[str, str]) -> Tags:
-    found = {name.lower(): _decoded(text.strip()) for name, text in metadata.items() if text.strip()}
-    return Tags(**{tag: next((found[name] for name in names if name in found), None) for tag, names in TAGS.items()})
+    found = {name.lower(): text.strip() for name, text in metadata.items() if text.strip()}
+    return Tags(**{tag: next((_tag_text(found[n]) for n in names if n in found), None) for tag, names in TAGS.items()})
 
 
-def _decoded(tag: str) -> str:
-    """WAV and ID3v1 tags name no encoding. Those that are not UTF-8 are mostly from Windows."""
+def _tag_text(tag: str) -> str:
+    """Decode a tag from its original bytes, since WAV and ID3v1 tags do not name their encoding."""
     data = tag.encode(errors="surrogateescape")
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
+    return data.decode(detect_encoding(data), errors="replace")
 
 
 def _interleaved(container: InputContainer, stream: AudioStream) -> Iterator[bytes]:

@@ -1,6 +1,5 @@
 """CSV as people and their spreadsheets save it, and CSV that a spreadsheet will not run."""
 
-import codecs
 import csv
 import io
 import os
@@ -14,6 +13,7 @@ from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
+from mtqa.charsets import CODE_PAGES, detect_encoding
 from mtqa.errors import InputError
 
 MOST_BYTES = 10**9  # FMA's table of 106,574 tracks has 260 MB
@@ -83,29 +83,30 @@ def read_bytes(file: Path, most_bytes: int = MOST_BYTES) -> bytes:
     return data
 
 
-def read_text(file: Path) -> str:
-    return decoded(file, read_bytes(file))
+def read_text(file: Path, say: Callable[[str], None] = lambda _: None) -> str:
+    """Return a file's text, as `decoded` gives it."""
+    return decoded(file, read_bytes(file), say)
 
 
-def decoded(file: Path | str, data: bytes) -> str:
-    """UTF-8, UTF-16, or else Windows-1252, which Excel's plain "CSV" is in the West; with one kind of line end."""
+def decoded(file: Path | str, data: bytes, say: Callable[[str], None] = lambda _: None) -> str:
+    """Return the text in a file's bytes, with Unix line ends. Raise InputError if they are empty or are not text.
+
+    Any encoding but Unicode is a guess, so `say` is given a message that names it.
+    """
     if data.startswith(_WORKBOOKS):
         raise InputError(f"{file}: this is a workbook or an archive. Save the sheet as CSV.")
-    encodings = ["utf-8-sig", "cp1252"]
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encodings = ["utf-16"]
-    elif len(data) > 3 and b"\0\0" in (data[0:4:2], data[1:4:2]):
-        encodings = ["utf-16-le" if data[0] else "utf-16-be"]
-    for encoding in encodings:
-        try:
-            text = data.decode(encoding)
-            break
-        except UnicodeDecodeError as error:
-            if encoding == encodings[-1] or data.startswith(codecs.BOM_UTF8) or _UTF8_LETTER.search(data):
-                line = data.count(b"\n", 0, error.start) + 1
-                raise InputError(
-                    f"{file}, line {line}: not UTF-8, UTF-16 or Windows-1252, or a mix. Save the file as UTF-8."
-                ) from error
+    encoding = detect_encoding(data)
+    try:
+        if encoding == "cp1252" and _UTF8_LETTER.search(data):
+            data.decode()  # refuses a mix of the two, and finds the line where it stops being UTF-8
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"{file}, line {line}: not UTF-8, and not all in one other encoding. Save it as UTF-8."
+        ) from error
+    if encoding in CODE_PAGES:
+        say(f"{file} is not UTF-8, and is read as {encoding}. If its text comes out wrong, save it as UTF-8.")
     del data
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
@@ -117,14 +118,19 @@ def decoded(file: Path | str, data: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def top_rows(file: Path) -> tuple[str, list[list[str]]]:
-    """For telling what a file is: its likeliest separator, and the `letters` of its first rows that are not blank."""
+def first_lines(file: Path) -> list[str]:
+    """Return the lines in a file's first 8 kB, to tell what kind of file it is. An unreadable file has none."""
     start = b""
     with suppress(OSError):
-        if file.suffix.lower() in CSV_SUFFIXES and file.is_file():
+        if file.is_file():
             with file.open("rb") as opened:
                 start = opened.read(8192)
-    top = start.replace(b"\0", b"").decode("ascii", errors="ignore").splitlines()[:HEADER_WITHIN]
+    return start.decode(detect_encoding(start), errors="ignore").splitlines()
+
+
+def top_rows(file: Path) -> tuple[str, list[list[str]]]:
+    """For telling what a file is: its likeliest separator, and the `letters` of its first rows that are not blank."""
+    top = first_lines(file)[:HEADER_WITHIN] if file.suffix.lower() in CSV_SUFFIXES else []
 
     def names(sign: str) -> int:
         return max(

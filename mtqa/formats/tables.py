@@ -5,7 +5,7 @@ import json
 import re
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from itertools import chain
 from pathlib import Path
@@ -42,7 +42,7 @@ _decode = json.JSONDecoder(
 ).decode
 
 
-def rows(file: Path, columns: Columns) -> Iterator[Row]:
+def rows(file: Path, columns: Columns, say: Callable[[str], None] = lambda _: None) -> Iterator[Row]:
     """Each row's place, and its values under the names that `columns` knows."""
     suffix = file.suffix.lower()
     if suffix == ".parquet":
@@ -50,9 +50,9 @@ def rows(file: Path, columns: Columns) -> Iterator[Row]:
     elif suffix == ".xlsx":
         found = _workbook(file, columns)
     elif suffix in JSON_SUFFIXES:
-        found = _json(file, spreadsheets.read_text(file), columns)
+        found = _json(file, spreadsheets.read_text(file, say), columns)
     else:
-        found = spreadsheets.csv_rows(file, spreadsheets.read_text(file), columns)
+        found = spreadsheets.csv_rows(file, spreadsheets.read_text(file, say), columns)
     for number, row in enumerate(found):
         if number >= MOST_ROWS:
             raise InputError(f"{file}: more than {MOST_ROWS:,} rows, which is the limit. Split it.")

@@ -12,11 +12,10 @@ QRELS = spreadsheets.Columns(("query_id", "corpus_id", "score"), keys=("query_id
 
 
 def is_run(file: Path) -> bool:
-    with suppress(OSError), file.open("rb") as opened:
-        cells = opened.read(4096).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \r\n").partition(b"\n")[0].split()
-        is_spelt_so = len(cells) > 1 and cells[1] in (b"Q0", b"0") and cells[0][:1] not in (b"[", b"{")
-        return is_spelt_so or file.suffix.lower() in (".trec", ".run")
-    return False
+    """Return whether a file is a TREC run, by its first line or its suffix."""
+    cells = next(filter(None, map(str.split, spreadsheets.first_lines(file))), [])
+    has_run_line = len(cells) > 1 and cells[1] in ("Q0", "0") and not cells[0].startswith(("[", "{"))
+    return has_run_line or (file.suffix.lower() in (".trec", ".run") and file.is_file())
 
 
 def read_run(file: Path) -> dict[str, dict[str, float]]:

@@ -44,7 +44,7 @@ def recognises(library: str) -> bool:
 
 def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
     file = Path(library)
-    return entries(library, file.name, tables.rows(file, COLUMNS), file.parent, context)
+    return entries(library, file.name, tables.rows(file, COLUMNS, context.say), file.parent, context)
 
 
 def entries(table: str, name: str, rows: Iterable[Row], home: Path, context: Context) -> Iterator[Entry | Skipped]:

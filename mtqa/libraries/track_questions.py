@@ -73,7 +73,7 @@ class TrackQuestions:
         by_path: dict[str, list[TrackQuestion]] = defaultdict(list)
         faults = []
         has_questions = False
-        for place, row in tables.rows(file, COLUMNS):
+        for place, row in tables.rows(file, COLUMNS, context.say):
             try:
                 if isinstance(row, str):
                     raise ValueError(row)

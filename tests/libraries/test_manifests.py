@@ -30,6 +30,8 @@ HEADINGS = {
     "caption": ("caption", " Caption"),
 }
 TEXT = st.text(st.sampled_from("ab é€’,;\t|\"'\\\n=0"), max_size=12).map(str.strip)
+# A code page is told by the language of the text, and random signs alone have none.
+REMARKS = "Recorded live at the town hall with the whole band in one room."
 
 
 @pytest.fixture(scope="module")
@@ -105,7 +107,8 @@ def test_a_manifest_reads_back_the_same_however_it_was_saved(music, tmp_path_fac
     written = [t | {"path": unicodedata.normalize(form, prefix + t["path"]).replace("/", separator)} for t in tracks]
     is_elsewhere = len(prefix) > 2
     file = (tmp_path_factory.getbasetemp() if is_elsewhere else music) / f"manifest{suffix}"
-    save(draw, file, [draw(st.sampled_from(HEADINGS[f])) for f in fields], [[t[f] for f in fields] for t in written])
+    header = [*(draw(st.sampled_from(HEADINGS[f])) for f in fields), "remarks"]
+    save(draw, file, header, [[*(t[f] for f in fields), REMARKS] for t in written])
 
     entries, skipped = read(file, *[music] * is_elsewhere)
     assert skipped == []

@@ -1,0 +1,71 @@
+"""Manifests and tags that are not UTF-8 read as they were written."""
+
+import pytest
+
+from mtqa.audio.decode import identify
+from mtqa.errors import InputError
+from mtqa.formats import spreadsheets
+from mtqa.libraries import read_libraries
+from mtqa.libraries.source import Context
+from tests.support.music import encode, tone, write_wav
+
+TEXTS = {
+    "cp1252": ("Variété française", "Une chanson très lente, à écouter l’été."),
+    "cp1251": ("Русский рок", "Медленная грустная песня под гитару."),
+    "gb18030": ("流行音乐", "一首缓慢而忧伤的钢琴曲。"),
+    "cp932": ("ロック", "静かでゆっくりとしたピアノの曲です。"),
+    "cp949": ("가요", "느리고 조용한 피아노 곡입니다."),
+}
+
+
+def write_table(folder, encoding, saved_as=None):
+    """Write a manifest of three tracks in the language of a code page."""
+    rows = [f"{write_wav(folder / f'{n}.wav', tone(n)).name};{';'.join(TEXTS[encoding])} {n}\r\n" for n in range(3)]
+    (file := folder / "m.csv").write_bytes("".join(["path;genre;caption\r\n", *rows]).encode(saved_as or encoding))
+    return file
+
+
+def write_tagged(file, number, genre):
+    """Write a WAV file whose genre tag holds these bytes."""
+    encode(file, tone(number, 4, 48_000), genre="X" * len(genre))
+    file.write_bytes(file.read_bytes().replace(b"X" * len(genre), genre, 1))
+    return file
+
+
+@pytest.mark.parametrize("encoding", TEXTS)
+def test_a_manifest_in_a_code_page_reads_right_and_the_guess_is_named(tmp_path, encoding):
+    said = []
+    entries, _ = read_libraries([write_table(tmp_path, encoding)], [], Context(say=said.append))
+    genre, caption = TEXTS[encoding]
+    assert [(entry.genre, entry.caption) for entry in entries] == [(genre, f"{caption} {n}") for n in range(3)]
+    assert [f"is read as {encoding}" in message for message in said] == [True]
+
+
+@pytest.mark.parametrize("encoding", TEXTS)
+def test_a_tag_in_a_code_page_or_in_utf8_reads_right(tmp_path, encoding):
+    genre = TEXTS[encoding][0]
+    for codec in (encoding, "utf-8"):
+        assert identify(write_tagged(tmp_path / "song.wav", 1, genre.encode(codec))).tags.genre == genre
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("name", ["Björk", "Røyksopp", "Coração", "Señor", "Håkan", "Più mosso", "£5"])
+def test_one_accent_far_into_an_english_table_reads_right(name, encoding):
+    text = (
+        "path,artist,caption\n" + "a.wav,Someone,A slow piano piece in a minor key.\n" * 9000 + f"b.wav,{name},Loud\n"
+    )
+    assert spreadsheets.decoded("m.csv", text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize("text", ["1", "é", "Ж", "演", "a\x01\x02"])
+def test_the_shortest_utf8_reads_right(text):
+    assert spreadsheets.decoded("m.csv", text.encode()) == text
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [(b"PK\x03\x04path", "a workbook"), (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not UTF-8"), (bytes(range(128)), "NUL")],
+)
+def test_a_file_that_is_not_text_is_refused(data, cause):
+    with pytest.raises(InputError, match=cause):
+        spreadsheets.decoded("m.csv", data)
