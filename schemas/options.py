@@ -15,7 +15,7 @@ from mtqa.schemas.recipe import MAIN_RECIPE as MAIN_RECIPE
 COMMANDS = ("check", "evaluate", "score")  # whose runs are stored under their names, as a recipe's builds are
 SPLITS = ("train", "validation", "test")  # the folders that `datasets` knows
 # Each run records this number. Raise it when the same library can give another genre or caption than before.
-READER = 2
+READER = 3
 NONE = "none"  # takes back a remembered --pairs or --splits
 
 

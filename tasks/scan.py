@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from mtqa.audio.decode import IDENTIFIER, identify
+from mtqa.charsets import CODE_PAGES
 from mtqa.context.build import Build
 from mtqa.engine.compute import Function, compute_per_file
 from mtqa.engine.run import Stage
@@ -26,6 +27,7 @@ NO_CAPTION = "no caption, and the profile takes captions only from the library"
 NO_QUESTIONS = "no single-track questions, and the profile takes them only from the library"
 OWN_TAGS = "the file's tags"
 RANKED = {*Tags.model_fields, "caption"}  # no more, or another copy's genre could win, and its track be paid again
+CHARSET_READER = 3  # the first READER that did not take every code page for Windows-1252
 
 Copies = dict[str, list[Entry]]
 
@@ -110,6 +112,9 @@ def _keep_paid_tags(build: Build, stage: Stage, tracks: dict[str, Track], copies
     kept = 0
     for track_id, entries in copies.items():
         readers = {name: dict(entry.inferred_since).get(name, 1) for entry in entries for name in entry.inferred}
+        for name, text in read_before(CHARSET_READER).get(track_id, {}).items():
+            if _was_misread(text, getattr(tracks[track_id], name)):
+                readers[name] = CHARSET_READER
         changed = {
             name: old[name]
             for name, reader in readers.items()
@@ -125,6 +130,14 @@ def _keep_paid_tags(build: Build, stage: Stage, tracks: dict[str, Track], copies
             f"Tracks that keep the genre or caption that an older mtqa read, to keep their calls cached: {kept:,}. "
             "--take-new-tags uses the library's, and pays again for those tracks and their pairs."
         )
+
+
+def _was_misread(old: str | None, new: str | None) -> bool:
+    """Return whether `old` is what Windows-1252 makes of the bytes that now read as `new`, and so is no user's edit."""
+    if not old or not new or old == new:
+        return False
+    misreadings = (new.encode(page, "replace").decode("cp1252", "replace").strip() for page in CODE_PAGES)
+    return old.strip() in misreadings or "\ufffd" in new  # a tag that ends in half a character cannot be encoded back
 
 
 def _admit(build: Build, tracks: dict[str, Track]) -> Iterator[tuple[str, str]]:

@@ -1,5 +1,6 @@
 """Manifests and tags that are not UTF-8 read as they were written."""
 
+import duckdb
 import pytest
 
 from mtqa.audio.decode import identify
@@ -8,6 +9,7 @@ from mtqa.formats import spreadsheets
 from mtqa.libraries import read_libraries
 from mtqa.libraries.source import Context
 from tests.support.music import encode, tone, write_wav
+from tests.support.workspaces import LAB
 
 TEXTS = {
     "cp1252": ("Variété française", "Une chanson très lente, à écouter l’été."),
@@ -69,3 +71,31 @@ def test_the_shortest_utf8_reads_right(text):
 def test_a_file_that_is_not_text_is_refused(data, cause):
     with pytest.raises(InputError, match=cause):
         spreadsheets.decoded("m.csv", data)
+
+
+@pytest.mark.slow
+def test_a_workspace_that_paid_for_misread_text_keeps_it_until_asked(workspace, server, tmp_path):
+    """The first build is given, as UTF-8, the text that an older release made of a Russian manifest and tag."""
+
+    def write_library(saved):
+        write_tagged(tmp_path / "3.wav", 3, saved("Шансон".encode("cp1251")))
+        table = write_table(tmp_path, "cp1251")
+        table.write_bytes(saved(table.read_bytes() + b"3.wav;;A steady tone.\r\n"))
+        return table
+
+    (profile := tmp_path / "lab.toml").write_text(LAB)
+    workspace.build(write_library(lambda data: data.decode("cp1252").encode()), profile=profile)
+    with duckdb.connect(workspace.root / "mtqa.duckdb") as store:
+        store.execute("UPDATE runs SET reader = 2")
+    table = write_library(bytes)
+    server.take_counts()
+
+    for _ in range(2):
+        assert ("--take-new-tags" in workspace.build().warnings[0], server.take_counts()) == (True, {})
+    table.write_bytes(table.read_bytes().replace("гитару. 0".encode("cp1251"), "баян.".encode("cp1251")))
+    workspace.build()
+    assert server.take_counts()["track_qa"] == 1  # an edit is still taken
+
+    workspace.build(take_new_tags=True)
+    assert (server.take_counts()["track_qa"], workspace.build().calls) == (4, 0)
+    assert set(workspace.column("SELECT genre FROM tracks")) == {"Русский рок", "Шансон"}
