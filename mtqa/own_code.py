@@ -47,8 +47,7 @@ class OwnCode:
 
     def fault(self, error: BaseException) -> str:
         """What ends the words "it failed": the user's own last line, and the error."""
-        frames = [Path(frame.filename) for frame in traceback.extract_tb(error.__traceback__)]
-        lines = zip(frames, (frame.lineno for frame in traceback.extract_tb(error.__traceback__)), strict=True)
+        lines = [(Path(frame.filename), frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
         ours = Path(__file__).parent
         own = [
             f", at {file}, line {line}"

@@ -37,6 +37,7 @@ TAGS = {
 }
 MOST_HOURS = 4  # Jamendo-QA's longest track has 34 minutes; measuring 4 hours takes about 2 GB
 TOO_LONG = f"too long: a track may last {MOST_HOURS} hours"
+NO_AUDIO = "unreadable: the file holds no audio that can be decoded"
 LOSSLESS = ("pcm_", "flac", "alac")
 # Of the length that the header states. MP3 headers without a frame count are estimates, hence the wide margin.
 LEAST_DECODED = 0.5
@@ -52,7 +53,7 @@ def opened(path: Path) -> Iterator[tuple[InputContainer, AudioStream]]:
         options = {"format_whitelist": CONTAINERS}
         with av.open(f"file:{path}", container_options=options, **_KEEP_TAG_BYTES) as container:
             if not container.streams.audio or container.streams.audio[0].codec_context is None:
-                raise AudioError("unreadable: the file holds no audio that can be decoded")
+                raise AudioError(NO_AUDIO)
             yield container, container.streams.audio[0]
     except (av.FFmpegError, OSError) as error:
         is_damaged = not isinstance(error, OSError | MemoryError)
@@ -88,7 +89,7 @@ def identify(path: Path) -> Identity:
             digest.update(chunk)
             size += len(chunk)
         if not size:
-            raise AudioError("unreadable: the file holds no audio that can be decoded")
+            raise AudioError(NO_AUDIO)
         return Identity(audio_hash=digest.hexdigest(), tags=tags)
 
 
@@ -138,7 +139,7 @@ def load(path: Path, rate: int = RATE) -> Samples:
         stated, decoded = (container.duration or 0) / av.time_base, len(samples) / rate
         estimated = container.format.name in ("mp3", "aac") and not stream.start_time
     if not len(samples):
-        raise AudioError("unreadable: the file holds no audio that can be decoded")
+        raise AudioError(NO_AUDIO)
     if decoded < LEAST_DECODED * stated and not estimated:
         raise AudioError(f"unreadable: cut off or damaged, only {decoded:.1f} s of {stated:.1f} s can be decoded")
     if not np.isfinite(samples.sum(dtype=np.float64)):

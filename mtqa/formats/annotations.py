@@ -18,9 +18,8 @@ _TIME = re.compile(r"(?:(\d{1,3}):)?(\d{1,6}(?:[.,]\d*)?(?:[eE][+-]?0?\d)?)")
 def sections_of(song: Path) -> list[Section] | None:
     """For a track, from a file beside it; for a folder of stems, from one in it. A bare .txt is often a credit."""
     start = song / "sections" if song.is_dir() else song.with_name(f"{song.stem}.sections")
-    names = [f"{start}{suffix}" for suffix in (".lab", ".txt", ".csv")] + [
-        f"{song.with_suffix('')}.lab"
-    ] * song.is_file()
+    names = [f"{start}{suffix}" for suffix in (".lab", ".txt", ".csv")]
+    names += [f"{song.with_suffix('')}.lab"] if song.is_file() else []
     return next((_read(file) for file in map(Path, names) if file.is_file()), None)
 
 
@@ -54,15 +53,12 @@ def _read(file: Path) -> list[Section]:
 def _rows(file: Path) -> Iterator[tuple[str, str, str, str]]:
     text = spreadsheets.read_text(file)
     if file.suffix.lower() == ".csv":
-        for place, row in spreadsheets.csv_rows(file, text, COLUMNS):
-            if isinstance(row, str):
-                raise InputError(f"{file}, {place}: {row}.")
+        for place, row in spreadsheets.require_valid(file, spreadsheets.csv_rows(file, text, COLUMNS)):
             yield place, row["start"], row["end"], row.get("label", "")
         return
     for number, line in enumerate(text.splitlines(), start=1):
-        if line.strip() and not line.lower().startswith(
-            ("# ", "\\", "start")
-        ):  # Audacity puts a label's frequencies after a backslash
+        # Audacity puts a label's frequencies on a line that begins with a backslash.
+        if line.strip() and not line.lower().startswith(("# ", "\\", "start")):
             start, end, label, *_ = *line.split(maxsplit=2), "", ""
             yield f"line {number}", start, end, label
 

@@ -8,8 +8,8 @@ from typing import Any
 from mtqa.errors import InputError
 from mtqa.formats import stemma, tables
 from mtqa.formats.pair_list import SIDES
-from mtqa.formats.spreadsheets import Columns, letters
-from mtqa.formats.suffixes import SUFFIXES
+from mtqa.formats.spreadsheets import Columns, letters, require_valid
+from mtqa.formats.suffixes import without_suffix
 from mtqa.schemas.benchmark import Item
 from mtqa.schemas.questions import QUESTION_TYPES
 
@@ -46,9 +46,7 @@ def rows(file: Path) -> Iterator[tuple[str, Item, dict[str, Any]]]:
 
 
 def _flat(file: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    for place, row in tables.rows(file, COLUMNS):
-        if isinstance(row, str):
-            raise InputError(f"{file}, {place}: {row}.")
+    for place, row in require_valid(file, tables.rows(file, COLUMNS)):
         if not isinstance(nested := row.get("qa_pairs"), list):
             yield place, row
             continue
@@ -62,7 +60,7 @@ def _item(row: dict[str, Any]) -> Item:
     if row.get("audios") is not None and not text(row, *SIDES[0]):
         own_id, pair_id, task, question = (text(row, name) for name in ("id", "pair_id", "task", "question"))
         return stemma.item(own_id, pair_id, task, question, text(row, "gold_answer", "answer"), row["audios"])
-    one, another = (_stem(text(row, *names)) for names in SIDES)
+    one, another = (without_suffix(text(row, *names)) for names in SIDES)
     kind = text(row, "qa_type", "type")
     question, answer = text(row, "question"), text(row, "gold_answer", "answer")
     if not one or not another:
@@ -93,7 +91,3 @@ def text(row: dict[str, Any], *names: str) -> str:
         if value not in (None, ""):
             return str(value).strip().encode(errors="replace").decode()
     return ""
-
-
-def _stem(name: str) -> str:
-    return name.rpartition(".")[0] if name.lower().endswith(SUFFIXES) else name

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mtqa.errors import InputError
 from mtqa.formats import tables
-from mtqa.formats.spreadsheets import Columns
+from mtqa.formats.spreadsheets import Columns, require_valid
 from mtqa.schemas.options import SPLITS
 
 SIDES = (("track_a", "audio1", "track1"), ("track_b", "audio2", "track2"))
@@ -22,9 +22,7 @@ class Listed:
 def read_pairs(file: Path) -> list[Listed]:
     """A bad row refuses the file: a list with a hole in it is another list."""
     pairs: dict[Listed, None] = {}
-    for place, row in tables.rows(file, COLUMNS):
-        if isinstance(row, str):
-            raise InputError(f"{file}, {place}: {row}.")
+    for place, row in require_valid(file, tables.rows(file, COLUMNS)):
         one, another = (next((str(row[name]).strip() for name in names if row.get(name)), "") for names in SIDES)
         if not one or not another:
             raise InputError(f"{file}, {place}: a pair needs track_a and track_b, or audio1 and audio2.")

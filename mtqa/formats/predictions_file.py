@@ -8,7 +8,7 @@ from typing import Any
 
 from mtqa.errors import InputError
 from mtqa.formats import benchmark_file, stemma, tables
-from mtqa.formats.spreadsheets import Columns
+from mtqa.formats.spreadsheets import Columns, require_valid
 from mtqa.schemas.predictions import FAILED, Hearing, Prediction
 
 BY_ID = Columns(("id", "item_id", "prediction"), keys=("id", "item_id"), required=("prediction",))
@@ -29,10 +29,8 @@ def read_predictions(file: Path) -> list[Prediction]:
 def read_by_id(file: Path, gold: Path) -> list[Prediction]:
     """Each of the gold file's questions. One that has no prediction is wrong."""
     items, texts = {item.item_id: item for item in benchmark_file.read_benchmark(gold)}, {}
-    for place, row in tables.rows(file, BY_ID):
+    for place, row in require_valid(file, tables.rows(file, BY_ID)):
         try:
-            if isinstance(row, str):
-                raise ValueError(row)
             own_id = benchmark_file.text(row, "item_id", "id")
             if own_id not in items or own_id in texts:
                 raise ValueError(f"the id {own_id[:40]!r} is {'repeated' if own_id in texts else f'not in {gold}'}")

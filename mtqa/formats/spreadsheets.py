@@ -131,15 +131,18 @@ def first_lines(file: Path) -> list[str]:
 def top_rows(file: Path) -> tuple[str, list[list[str]]]:
     """For telling what a file is: its likeliest separator, and the `letters` of its first rows that are not blank."""
     top = first_lines(file)[:HEADER_WITHIN] if file.suffix.lower() in CSV_SUFFIXES else []
-
-    def names(sign: str) -> int:
-        return max(
-            (sum(cell.isalpha() and len(cell) < 20 for cell in map(letters, line.split(sign))) for line in top),
-            default=0,
-        )
-
-    delimiter = max(DELIMITERS, key=names)
+    delimiter = _best_delimiter(top, _count_headings)
     return delimiter, [row for line in top if any(row := [letters(cell) for cell in line.split(delimiter)])]
+
+
+def _best_delimiter(top: Sequence[str], score: Callable[[list[str]], Any]) -> str:
+    """Return the delimiter that splits one of the `top` lines into the cells that `score` rates highest."""
+    return max(DELIMITERS, key=lambda sign: max((score(line.split(sign)) for line in top), default=0))
+
+
+def _count_headings(cells: list[str]) -> int:
+    """Count the cells that could be headings of an unknown table, since they are short and hold no digit."""
+    return sum(name.isalpha() and len(name) < 20 for name in map(letters, cells))
 
 
 def lines(text: str) -> Iterator[str]:
@@ -153,7 +156,7 @@ def lines(text: str) -> Iterator[str]:
 
 def csv_rows(file: Path | str, text: str, columns: Columns) -> Iterator[Row]:
     top = [line[:MOST_CHARACTERS] for line in islice(filter(str.strip, lines(text)), HEADER_WITHIN)]
-    delimiter = max(DELIMITERS, key=lambda sign: max(columns.fit(line.split(sign)) for line in top))
+    delimiter = _best_delimiter(top, columns.fit)
     rows = csv_cells(file, text, delimiter, is_quoted=True)
     is_quoted = True
     if delimiter == "\t":
@@ -187,6 +190,14 @@ def under_header(file: Path | str, rows: Iterator[Cells], columns: Columns, is_r
             )
         elif cells != headings:  # as where two files were joined
             yield place, {name: cell for name, cell in zip_longest(header, cells, fillvalue="") if name}
+
+
+def require_valid(file: Path, rows: Iterable[Row]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield each row with its place, and raise InputError at the first one that could not be read."""
+    for place, row in rows:
+        if isinstance(row, str):
+            raise InputError(f"{file}, {place}: {row}.")
+        yield place, row
 
 
 def csv_cells(file: Path | str, text: str, delimiter: str, is_quoted: bool) -> Iterator[Cells]:

@@ -44,14 +44,14 @@ def find_songs(files: Iterable[Path]) -> tuple[list[SongFiles], list[Path]]:
     for file in sorted(set(files)):
         by_folder[file.parent].append(file)
     roots = sorted({root for folder in by_folder for root in (folder, folder.parent)})
-    found = [files_of_song for root in roots if (files_of_song := _moises(root) or _medley(root))]
-    taken = {files_of_song.folder for files_of_song in found}
+    found = [song for root in roots if (song := _moises(root) or _medley(root))]
+    taken = {song.folder for song in found}
     rest = {folder: own for folder, own in by_folder.items() if not taken & {folder, folder.parent}}
     used: set[Path | None] = set()
     for folder, own in rest.items():
-        if files_of_song := _named(folder, own, rest.get(folder.parent, [])):
-            found.append(files_of_song)
-            used |= {*own, files_of_song.mix}
+        if song := _named(folder, own, rest.get(folder.parent, [])):
+            found.append(song)
+            used |= {*own, song.mix}
     return found, [file for own in rest.values() for file in own if file not in used]
 
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 
-from mtqa.formats.suffixes import SUFFIXES
+from mtqa.formats.suffixes import SUFFIXES, without_suffix
 from mtqa.libraries import folder
 from mtqa.libraries.source import Context
 from mtqa.schemas.tracks import NO_SUCH_FILE, Skipped
@@ -225,9 +225,7 @@ class Finder:
     def _numbers(self) -> Counter[Parts]:
         """How many of the table's names are each one, but for leading zeros and the suffix."""
         paths = filter(None, set(map(_parts, self._names or ())))
-        return Counter(
-            (*folders, _number(_stem(name) if name.endswith(SUFFIXES) else name)) for *folders, name in paths
-        )
+        return Counter((*folders, _number(without_suffix(name))) for *folders, name in paths)
 
     @cached_property
     def _endings(self) -> Counter[Parts]:

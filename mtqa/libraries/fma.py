@@ -27,10 +27,8 @@ def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
     assert table
     holds_audio = root.is_dir() and root.name != METADATA
     home = root if holds_audio else table.parents[table.parent.name == METADATA]
-    genres, urls = (
-        _side(table.with_name("genres.csv"), "genre_id", "title"),
-        _side(table.with_name("raw_tracks.csv"), "track_id", "track_url"),
-    )
+    genres = _side(table.with_name("genres.csv"), "genre_id", "title")
+    urls = _side(table.with_name("raw_tracks.csv"), "track_id", "track_url")
     delimiter, top = spreadsheets.top_rows(table)
     cells = spreadsheets.csv_cells(table, spreadsheets.read_text(table), delimiter, is_quoted=True)
     rows = (row for row in cells if any(map(spreadsheets.letters, row[1])))

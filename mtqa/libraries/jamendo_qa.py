@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mtqa.errors import InputError
 from mtqa.formats import tables
-from mtqa.formats.suffixes import SUFFIXES
+from mtqa.formats.suffixes import without_suffix
 from mtqa.libraries import folder, hub, jamendo_names, manifest
 from mtqa.libraries.source import Context
 from mtqa.schemas.tracks import GENERATED_MARK, Entry, Skipped
@@ -127,8 +127,7 @@ def _unpack(shard: Path, listing: Path, shown_as: str) -> None:
 
 def _stem(path: object) -> str:
     name = re.split(r"[\\/]", path)[-1] if isinstance(path, str) else ""
-    stem = (name.rpartition(".")[0] if name.lower().endswith(SUFFIXES) else name).replace("\0", "")
-    return stem.encode()[:LONGEST_NAME].decode(errors="ignore")
+    return without_suffix(name).replace("\0", "").encode()[:LONGEST_NAME].decode(errors="ignore")
 
 
 def _write(file: Path, data: bytes) -> None:

@@ -95,7 +95,7 @@ def read_question(kind: str, question: str) -> Asked | None:
     sides: list[Side] = _SIDE.findall(text)
     if kind == "short_answer" and (sides or of_both):
         return None
-    words = _words(re.sub(r"[\W_]+", " ", _SIDE.sub(" ", text).lower())) - FILLER
+    words = _content_words(_SIDE.sub(" ", text))
     if kind == "short_answer":
         return _order(words, ()) or _value(text, ())
     if len(set(sides)) == 2:
@@ -110,12 +110,14 @@ def read_clause(clause: str) -> tuple[Claim, ...]:
     """Such as "Track A is slower and has a darker tone"."""
     if not (found := re.fullmatch(r"\W*(Track [AB]) ((?:is|has|moves|plays|sounds|lasts|runs) .*)", clause)):
         return ()
-    subject, parts = (
-        SIDES[found[1] == SIDES[1]],
-        re.split(r",| and ", found[2].replace(other(SIDES[found[1] == SIDES[1]]), "")),
-    )
-    read = (_order(_words(re.sub(r"[\W_]+", " ", part.lower())) - FILLER, (subject,)) for part in parts)
+    subject = SIDES[found[1] == SIDES[1]]
+    parts = re.split(r",| and ", found[2].replace(other(subject), ""))
+    read = (_order(_content_words(part), (subject,)) for part in parts)
     return tuple(claim for asked in read if asked for claim, _ in asked.claims("yes"))
+
+
+def _content_words(text: str) -> frozenset[str]:
+    return _words(re.sub(r"[\W_]+", " ", text.lower())) - FILLER
 
 
 def _order(words: frozenset[str], subjects: tuple[Side, ...]) -> Asked | None:
@@ -148,7 +150,7 @@ def _likeness(words: frozenset[str]) -> Asked | None:
 def _value(text: str, subjects: tuple[Side, ...]) -> Asked | None:
     stated: list[tuple[Measure, str]] = [("tempo", span.text) for span in tempi(text)]
     stated += [("key" if " " in key else "mode", key) for key in keys(text)]
-    words = _words(re.sub(r"[\W_]+", " ", _VALUE.sub(" ", text).lower())) - FILLER
+    words = _content_words(_VALUE.sub(" ", text))
     if len(stated) != 1 or not words <= {"tempo", "key", "keys", "mode", stated[0][1]}:
         return None
     return Asked(stated[0][0], "is", subjects, stated[0][1])

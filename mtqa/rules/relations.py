@@ -6,6 +6,7 @@ section, and every wrong one is of the same stem as the right one, so that neith
 
 from dataclasses import dataclass
 
+from mtqa.audio.key import TONICS
 from mtqa.schemas.instruments import UNKNOWN
 
 AUDIBLE_DB = -20  # of a stem against its mix
@@ -19,9 +20,8 @@ ELSEWHERE = f"{SAME_SONG} AND c.section NOT IN (a.section, p.section) AND {_UNLI
 APART = "c.stem IS NOT DISTINCT FROM p.stem AND (c.song = a.song OR c.family != p.family)"  # every wrong candidate
 SAME_CONTEXT = "c.artist = a.artist DESC NULLS LAST, list_has_any(c.genres, a.genres) DESC"
 NOT_THE_OPENING = "c.section = 0"  # which follows nothing, and often sounds so
-_TONICS = "['C', 'C#', 'D', 'Eb', 'E', 'F', 'F#', 'G', 'Ab', 'A', 'Bb', 'B']"
 # The same for a key and its relative.
-_SIGNATURE = f"(list_position({_TONICS}, split_part(_.key, ' ', 1)) + 3 * ends_with(_.key, 'minor')::INT) % 12"
+_SIGNATURE = f"(list_position({list(TONICS)}, split_part(_.key, ' ', 1)) + 3 * ends_with(_.key, 'minor')::INT) % 12"
 NO_OCTAVE = "abs(abs(log2(c.bpm / a.bpm)) - 1) > 0.1"
 
 
