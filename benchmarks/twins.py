@@ -11,7 +11,7 @@ from mtqa.audio import likeness
 from mtqa.audio.decode import load
 from mtqa.audio.measure import measure_file
 from mtqa.libraries.folder import audio_files
-from mtqa.pairing.duplicates import BASS_SHARE_APART
+from mtqa.pairing.duplicates import MAX_BASS_SHARE_GAP
 
 ENCODINGS = {
     "16k.wav": "-ar 16000 -ac 1",
@@ -29,10 +29,13 @@ with tempfile.TemporaryDirectory() as folder:
             copy = Path(folder, name)
             subprocess.run(["ffmpeg", "-v", "error", "-y", "-i", file, "-vn", *flags.split(), copy], check=True)
             same.append(likeness.likeness((file, copy)).correlation)
-            found += same[-1] >= likeness.SAME and abs((measure_file(copy).bass_share or 0) - bass) <= BASS_SHARE_APART
+            found += (
+                same[-1] >= likeness.MIN_CORRELATION
+                and abs((measure_file(copy).bass_share or 0) - bass) <= MAX_BASS_SHARE_GAP
+            )
 decoded = {file: load(file, likeness.RATE) for file in files}
 with patch.object(likeness, "load", lambda file, _: decoded[file]):
     different = [likeness.likeness(pair).correlation for pair in combinations(files, 2)]
 print(f"{len(files)} files. Re-encoded: {found} of {len(same)} found; the least correlation is {min(same):.2f}.")
-wrong = sum(correlation >= likeness.SAME for correlation in different)
+wrong = sum(correlation >= likeness.MIN_CORRELATION for correlation in different)
 print(f"Different: {wrong} of {len(different)} taken for one; the most is {max(different):.2f}.")

@@ -12,24 +12,24 @@ from typing import Any
 
 from mtqa.schemas.paths import absolute
 
-_SPELLING = re.compile(r"(?P<folder>.*[\\/])?(?P<module>[^\W\d][\w.-]*?)(?:\.py)?:(?P<name>[^\W\d]\w*)")
+_REFERENCE = re.compile(r"(?P<folder>.*[\\/])?(?P<module>[^\W\d][\w.-]*?)(?:\.py)?:(?P<name>[^\W\d]\w*)")
 
 
-def is_code(spelling: str) -> bool:
-    return bool(_SPELLING.fullmatch(spelling)) and not os.path.lexists(spelling)
+def is_code(reference: str) -> bool:
+    return bool(_REFERENCE.fullmatch(reference)) and not os.path.lexists(reference)
 
 
 class OwnCode:
-    def __init__(self, spelling: str) -> None:
-        found = _SPELLING.fullmatch(spelling)
+    def __init__(self, reference: str) -> None:
+        found = _REFERENCE.fullmatch(reference)
         assert found
-        self.module, self.name, self._is_placed = found["module"], found["name"], bool(found["folder"])
+        self.module, self.name, self._has_folder = found["module"], found["name"], bool(found["folder"])
         self.folder = absolute(found["folder"] or ".")
 
-    def anchored(self) -> str:
+    def absolute_name(self) -> str:
         """With its folder, unless the module is an installed one, so that it is found from anywhere."""
         top = self.module.partition(".")[0]
-        is_here = self._is_placed or (self.folder / f"{top}.py").is_file() or (self.folder / top).is_dir()
+        is_here = self._has_folder or (self.folder / f"{top}.py").is_file() or (self.folder / top).is_dir()
         return f"{self.folder / self.module if is_here else self.module}:{self.name}"
 
     @contextmanager
@@ -39,7 +39,7 @@ class OwnCode:
         try:
             importlib.invalidate_caches()
             module = importlib.import_module(self.module)
-            if self._is_placed and not absolute(module.__file__ or "").is_relative_to(self.folder):
+            if self._has_folder and not absolute(module.__file__ or "").is_relative_to(self.folder):
                 raise ImportError(f"the name {self.module} is taken by {module.__file__}; give your file another")
             yield getattr(module, self.name)
         finally:
@@ -48,10 +48,12 @@ class OwnCode:
     def fault(self, error: BaseException) -> str:
         """What ends the words "it failed": the user's own last line, and the error."""
         lines = [(Path(frame.filename), frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
-        ours = Path(__file__).parent
+        package = Path(__file__).parent
         own = [
             f", at {file}, line {line}"
             for file, line in lines
-            if file.is_relative_to(self.folder) and not file.is_relative_to(ours) and "site-packages" not in file.parts
+            if file.is_relative_to(self.folder)
+            and not file.is_relative_to(package)
+            and "site-packages" not in file.parts
         ]
         return f"{own[-1] if own else ''}. {type(error).__name__}: {error}"

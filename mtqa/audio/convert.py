@@ -4,13 +4,13 @@ from pathlib import Path
 
 import av
 
-from mtqa.audio.decode import frames, opened
+from mtqa.audio.decode import frames, open_audio
 
 
 def write_wav(source: Path, target: Path) -> None:
     """16 bits, at the source's rate, in mono or stereo, and without tags."""
     with (
-        opened(source) as (container, stream),
+        open_audio(source) as (container, stream),
         av.open(f"file:{target}", "w", "wav", options={"fflags": "bitexact"}) as out,
     ):
         rate, layout = stream.codec_context.sample_rate, "mono" if stream.layout.nb_channels == 1 else "stereo"

@@ -35,18 +35,18 @@ TAGS = {
     "title": ("title",),
     "licence": ("license", "licence", "copyright"),  # Jamendo puts the licence's URL under copyright
 }
-MOST_HOURS = 4  # Jamendo-QA's longest track has 34 minutes; measuring 4 hours takes about 2 GB
-TOO_LONG = f"too long: a track may last {MOST_HOURS} hours"
+MAX_HOURS = 4  # Jamendo-QA's longest track has 34 minutes; measuring 4 hours takes about 2 GB
+TOO_LONG = f"too long: a track may last {MAX_HOURS} hours"
 NO_AUDIO = "unreadable: the file holds no audio that can be decoded"
 LOSSLESS = ("pcm_", "flac", "alac")
 # Of the length that the header states. MP3 headers without a frame count are estimates, hence the wide margin.
-LEAST_DECODED = 0.5
+MIN_DECODED_SHARE = 0.5
 # For tags that are not UTF-8. PyAV 19 does this by itself, and has no such argument; Python 3.11 gets PyAV 18.
 _KEEP_TAG_BYTES: dict[str, Any] = {"metadata_errors": "surrogateescape"} if av.__version__.startswith("18.") else {}
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[tuple[InputContainer, AudioStream]]:
+def open_audio(path: Path) -> Iterator[tuple[InputContainer, AudioStream]]:
     try:
         if path.stat().st_size == 0:  # pipes and devices too, which could block for ever
             raise AudioError("unreadable: the file is empty")
@@ -76,8 +76,8 @@ def identify(path: Path) -> Identity:
     Lossless audio is hashed as samples, so a WAV and its FLAC are one track. Lossy audio is hashed as stored, because
     its decoded samples differ between processors and FFmpeg versions, and a changed id would repay the track's calls.
     """
-    with opened(path) as (container, stream):
-        if (container.duration or 0) / av.time_base > MOST_HOURS * 3600:
+    with open_audio(path) as (container, stream):
+        if (container.duration or 0) / av.time_base > MAX_HOURS * 3600:
             raise AudioError(TOO_LONG)
         # Ogg keeps tags on the stream, the other formats on the container.
         tags = _tags(stream.metadata | container.metadata)
@@ -85,7 +85,7 @@ def identify(path: Path) -> Identity:
         lossless = codec.name.startswith(LOSSLESS)
         digest = hashlib.sha256(f"{codec.sample_rate} Hz, {codec.layout.nb_channels} channels".encode())
         size = 0
-        for chunk in _interleaved(container, stream) if lossless else _packets(container, stream):
+        for chunk in _interleaved_samples(container, stream) if lossless else _packets(container, stream):
             digest.update(chunk)
             size += len(chunk)
         if not size:
@@ -104,7 +104,7 @@ def _tag_text(tag: str) -> str:
     return data.decode(detect_encoding(data), errors="replace")
 
 
-def _interleaved(container: InputContainer, stream: AudioStream) -> Iterator[bytes]:
+def _interleaved_samples(container: InputContainer, stream: AudioStream) -> Iterator[bytes]:
     for frame in frames(container, stream):
         samples = frame.to_ndarray()
         yield (samples.T if frame.format.is_planar else samples).tobytes()
@@ -128,19 +128,19 @@ def _without_trailing_tag(packet: bytes) -> bytes:
 
 def load(path: Path, rate: int = RATE) -> Samples:
     """A file's audio as the mean of its channels, at `rate`."""
-    with opened(path) as (container, stream):
+    with open_audio(path) as (container, stream):
         # Grown in place, so that a long track is held once and not twice.
         buffer = bytearray()
         for block in _mono_blocks(frames(container, stream), rate):
             buffer += block.to_ndarray().data
-            if len(buffer) > 4 * rate * MOST_HOURS * 3600:  # whatever the header said
+            if len(buffer) > 4 * rate * MAX_HOURS * 3600:  # whatever the header said
                 raise AudioError(TOO_LONG)
         samples = np.frombuffer(buffer, dtype=np.float32)
         stated, decoded = (container.duration or 0) / av.time_base, len(samples) / rate
         estimated = container.format.name in ("mp3", "aac") and not stream.start_time
     if not len(samples):
         raise AudioError(NO_AUDIO)
-    if decoded < LEAST_DECODED * stated and not estimated:
+    if decoded < MIN_DECODED_SHARE * stated and not estimated:
         raise AudioError(f"unreadable: cut off or damaged, only {decoded:.1f} s of {stated:.1f} s can be decoded")
     if not np.isfinite(samples.sum(dtype=np.float64)):
         raise AudioError("unreadable: some samples are not numbers")
@@ -157,7 +157,7 @@ def length_of(path: Path) -> Length:
 
 
 def native_rate(path: Path) -> int:
-    with opened(path) as (_, stream):
+    with open_audio(path) as (_, stream):
         return int(stream.codec_context.sample_rate)
 
 
@@ -167,18 +167,18 @@ def _mono_blocks(decoded: Iterator[AudioFrame], rate: int) -> Iterator[AudioFram
         # Joined MP3s and chained Oggs can change their rate or channels on the way.
         if (this := (frame.sample_rate, frame.layout.name, frame.format.name)) != shape or graph is None:
             if graph is not None:
-                yield from _through(graph, None)
-            graph, shape = _downmix(frame, rate), this
+                yield from _push_and_pull(graph, None)
+            graph, shape = _downmix_graph(frame, rate), this
         frame.pts = None
         if number % FRAMES_PER_PULL:
             graph.push(frame)
         else:
-            yield from _through(graph, frame)
+            yield from _push_and_pull(graph, frame)
     if graph is not None:
-        yield from _through(graph, None)
+        yield from _push_and_pull(graph, None)
 
 
-def _downmix(frame: AudioFrame, rate: int) -> av.filter.Graph:
+def _downmix_graph(frame: AudioFrame, rate: int) -> av.filter.Graph:
     # FFmpeg's own mono downmix is 3 dB louder than the mean.
     channels = frame.layout.nb_channels
     mean = "+".join(f"{1 / channels}*c{channel}" for channel in range(channels))
@@ -196,7 +196,7 @@ def _downmix(frame: AudioFrame, rate: int) -> av.filter.Graph:
     return graph
 
 
-def _through(graph: av.filter.Graph, frame: AudioFrame | None) -> Iterator[AudioFrame]:
+def _push_and_pull(graph: av.filter.Graph, frame: AudioFrame | None) -> Iterator[AudioFrame]:
     graph.push(frame)
     while True:
         try:

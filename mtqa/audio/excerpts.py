@@ -7,7 +7,7 @@ from mtqa.audio.decode import RATE, Samples, as_wav, load
 from mtqa.schemas.excerpts import Excerpt
 
 
-def summed(files: Sequence[Path]) -> Samples:
+def load_sum(files: Sequence[Path]) -> Samples:
     """As long as the longest."""
     total = load(files[0])
     for file in files[1:]:
@@ -19,7 +19,7 @@ def summed(files: Sequence[Path]) -> Samples:
 def write_clips(job: tuple[list[Path], dict[Path, Excerpt]]) -> None:
     """Of the same sources, which are decoded once."""
     sources, clips = job
-    samples = summed(sources)
+    samples = load_sum(sources)
     for file, excerpt in clips.items():
         start = round(excerpt.start * RATE)
         clip = samples[start : start + round((excerpt.end - excerpt.start) * RATE)]

@@ -24,19 +24,19 @@ PROFILES = (
         (0.712, 0.084, 0.474, 0.618, 0.049, 0.460, 0.105, 0.747, 0.404, 0.067, 0.133, 0.330),
     ),
 )
-LEAST_SECONDS = 7
-LEAST_FIT = 0.75  # correlation with the profiles
-LEAST_MARGIN = 0.12  # over the best key of the other mode
-LEAST_THIRD = 1.6  # times the other mode's third
-LEAST_SIXTH = 1.2  # major sixth and seventh, times the minor ones
-LEAST_CONTRAST = 0.25  # spread of the pitch classes over their mean; noise and drums have less
+MIN_SECONDS = 7
+MIN_FIT = 0.75  # correlation with the profiles
+MIN_MARGIN = 0.12  # over the best key of the other mode
+MIN_THIRD_RATIO = 1.6  # times the other mode's third
+MIN_SIXTH_RATIO = 1.2  # major sixth and seventh, times the minor ones
+MIN_CONTRAST = 0.25  # spread of the pitch classes over their mean; noise and drums have less
 
 
 def key(frames: SlowFrames) -> str | None:
     """Such as "F# minor", or None where that is unsure."""
     bass, treble = _chroma(frames)
     chroma = bass + treble
-    if len(frames.power) < LEAST_SECONDS * SLOW_RATE or chroma.std() <= LEAST_CONTRAST * chroma.mean():
+    if len(frames.power) < MIN_SECONDS * SLOW_RATE or chroma.std() <= MIN_CONTRAST * chroma.mean():
         return None
     fits = np.array(
         [
@@ -49,15 +49,15 @@ def key(frames: SlowFrames) -> str | None:
     fit = fits.mean(axis=0)
     mode, tonic = divmod(int(fit.argmax()), 12)
     degrees, bass = np.roll(chroma, -tonic), np.roll(bass, -tonic)
-    sure = (
-        fit[mode, tonic] >= LEAST_FIT
-        and fit[mode, tonic] - fit[1 - mode].max() >= LEAST_MARGIN
-        and degrees[4 - mode] >= LEAST_THIRD * degrees[3 + mode]
+    is_sure = (
+        fit[mode, tonic] >= MIN_FIT
+        and fit[mode, tonic] - fit[1 - mode].max() >= MIN_MARGIN
+        and degrees[4 - mode] >= MIN_THIRD_RATIO * degrees[3 + mode]
         and bass[0] >= max(bass[3 if mode else 9], bass[5])  # the relative key's tonic, and the subdominant
         # Overtones alone give a power chord a major third, but not a major sixth and seventh.
-        and (mode == 1 or degrees[9] + degrees[11] >= LEAST_SIXTH * (degrees[8] + degrees[10]))
+        and (mode == 1 or degrees[9] + degrees[11] >= MIN_SIXTH_RATIO * (degrees[8] + degrees[10]))
     )
-    return f"{TONICS[tonic]} {MODES[mode]}" if sure else None
+    return f"{TONICS[tonic]} {MODES[mode]}" if is_sure else None
 
 
 def _chroma(frames: SlowFrames) -> tuple[Chroma, Chroma]:

@@ -11,7 +11,7 @@ VERSION = 1
 RATE = 4_000
 SHIFT_SECONDS = 5  # of silence or padding, that one may have more than the other
 WINDOW_SECONDS, WINDOWS = 10, 3
-SAME = 0.7  # docs/pairs.md gives the likeness of re-encoded and of different music
+MIN_CORRELATION = 0.7  # docs/pairs.md gives the likeness of re-encoded and of different music
 
 
 class Likeness(Record):
@@ -24,11 +24,11 @@ def likeness(files: tuple[Path, Path]) -> Likeness:
     size = min(WINDOW_SECONDS * RATE, len(short) // 2)
     starts = np.linspace(0, len(short) - size, WINDOWS + 2)[1:-1].astype(int)
     shift = SHIFT_SECONDS * RATE
-    peaks = [_peak(short[at : at + size], long[max(at - shift, 0) : at + size + shift]) for at in starts]
+    peaks = [_max_correlation(short[at : at + size], long[max(at - shift, 0) : at + size + shift]) for at in starts]
     return Likeness(correlation=round(float(np.median(peaks)), 3))
 
 
-def _peak(part: Samples, within: Samples) -> float:
+def _max_correlation(part: Samples, within: Samples) -> float:
     """Of the normalised cross-correlation, whatever the gain, the polarity or a shift by part of a sample."""
     size = 1 << (len(within) - 1).bit_length()
     spectrum = np.fft.rfft(within, size) * np.fft.rfft(part, size).conj()

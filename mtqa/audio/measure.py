@@ -9,7 +9,7 @@ from mtqa.schemas.measurements import Measurement, Measures
 
 VERSION = 1  # part of the cache key: raise it whenever a value can change
 MEASURER = f"signal analysis v{VERSION}"
-LEAST_SECONDS = 3
+MIN_SECONDS = 3
 
 
 def measure_file(path: Path) -> Measurement:
@@ -19,18 +19,18 @@ def measure_file(path: Path) -> Measurement:
 def measure(samples: Samples) -> Measurement:
     """Raises AudioError for audio that is too short or silent."""
     duration = len(samples) / RATE
-    if duration < LEAST_SECONDS:
-        raise AudioError(f"too short: {int(duration * 10) / 10} s, and a track needs {LEAST_SECONDS} s")
+    if duration < MIN_SECONDS:
+        raise AudioError(f"too short: {int(duration * 10) / 10} s, and a track needs {MIN_SECONDS} s")
     bands, frames = spectra.band_levels(samples), spectra.slow_frames(samples)
-    whole = _measures(bands, frames)
+    whole = _measure_span(bands, frames)
     if whole.loudness_lufs is None:
         raise AudioError(f"silent: as mono, it never rises above {sound.SILENCE_LUFS} LUFS")
     fast, slow = len(bands) // 2, len(frames.power) // 2
-    halves = _measures(bands[:fast], frames.part(0, slow)), _measures(bands[fast:], frames.part(slow, 2 * slow))
+    halves = _measure_span(bands[:fast], frames.part(0, slow)), _measure_span(bands[fast:], frames.part(slow, 2 * slow))
     return Measurement(**whole.model_dump(), duration=round(duration, 3), halves=halves)
 
 
-def _measures(bands: Samples, frames: spectra.SlowFrames) -> Measures:
+def _measure_span(bands: Samples, frames: spectra.SlowFrames) -> Measures:
     loudness = sound.loudness(frames)
     if loudness is None:
         return Measures()

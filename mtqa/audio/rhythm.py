@@ -14,29 +14,29 @@ from mtqa.audio.spectra import BAND_HZ, FAST_RATE
 
 Curve = NDArray[np.float64]
 
-LEAST_SECONDS = 7.0  # eight beats at the slowest tempo
+MIN_SECONDS = 7.0  # eight beats at the slowest tempo
 # One octave holds one candidate of each family of half and double tempi.
 CANDIDATES = np.geomspace(73, 146, 480, endpoint=False)
 DOUBLE_IS_LIKELY_BELOW = 98.0  # BPM: little music is counted faster than twice this
 DOUBLE_IS_POSSIBLE_BELOW = 110.0  # BPM: but fast swing and punk are, up to twice this
 HALF_IS_LIKELY_ABOVE = 116.0  # BPM: little music is counted slower than half of this
-LEAST_PULSE = 0.16  # mean autocorrelation at 1, 2, 4 and 8 beats
+MIN_PULSE = 0.16  # mean autocorrelation at 1, 2, 4 and 8 beats
 RIVAL_DISTANCE = 0.08  # octaves; nearer peaks are the same tempo, drifting
 RIVAL_SHARE = 0.75  # of the winner's score
 BACKBEAT_CONTRAST = 0.2  # how much more alike drum timbres are two beats apart than one
-BACKBEAT_LIKENESS = 0.2  # the most alike that they can be one beat apart
+MAX_BACKBEAT_CORRELATION = 0.2  # the most alike that they can be one beat apart
 STRONG_BACKBEAT = 0.5  # likeness two beats apart
-OPPOSED = -0.25  # likeness one beat apart, where kick and snare do nothing but take turns
+ALTERNATING_CORRELATION = -0.25  # likeness one beat apart, where kick and snare do nothing but take turns
 OFFBEATS_ARE_LIKELY_ABOVE = 87.0  # BPM: from here, what takes turns may be a kick on each beat and a hi-hat between
-LEAST_NOVELTY = 0.6  # spread of the onset curve; under it lies the ripple of held notes
+MIN_NOVELTY = 0.6  # spread of the onset curve; under it lies the ripple of held notes
 
 KICK_BANDS = BAND_HZ < 110
 SNARE_BANDS = (BAND_HZ > 900) & (BAND_HZ < 5000)
 
 ONSET_HEIGHT = 2.0  # above the surrounding half second, summed over bands in natural-log units
 ONSET_SPACING = 5  # frames; closer attacks are heard as one
-LEAST_CRISPNESS = 0.3  # share of the onsets that are twice ONSET_HEIGHT; swells and noise have fewer
-QUIET = 0.03  # of the overall level (−30 dB): pauses and fade-outs, which count as no time
+MIN_CRISPNESS = 0.3  # share of the onsets that are twice ONSET_HEIGHT; swells and noise have fewer
+PAUSE_LEVEL = 0.03  # of the overall level (−30 dB): pauses and fade-outs, which count as no time
 
 
 def onset_curve(bands: Samples) -> Curve:
@@ -47,30 +47,30 @@ def onset_curve(bands: Samples) -> Curve:
 
 def tempo(bands: Samples, onsets: Curve) -> float | None:
     """Beats per minute, or None where that is unsure."""
-    if len(onsets) < LEAST_SECONDS * FAST_RATE or onsets.std() < LEAST_NOVELTY:
+    if len(onsets) < MIN_SECONDS * FAST_RATE or onsets.std() < MIN_NOVELTY:
         return None
-    novelty = _standardised(onsets)
-    likeness = _autocorrelation(novelty)
+    novelty = _standardise(onsets)
+    autocorrelation = _autocorrelation(novelty)
     periods = 60 * FAST_RATE / CANDIDATES
-    pulse = np.mean([_at(likeness, beats * periods) for beats in (1, 2, 4, 8)], axis=0)
+    pulse = np.mean([_interpolate(autocorrelation, beats * periods) for beats in (1, 2, 4, 8)], axis=0)
     # Autocorrelation also rewards a dotted beat (×⅔); the spectrum does not.
     scores = np.maximum(pulse, 0) * np.sqrt(_periodicity(novelty, CANDIDATES / 60))
     best = int(np.argmax(scores))
     octaves = np.abs(np.log2(CANDIDATES / CANDIDATES[best]))
     rival = scores[np.minimum(octaves, 1 - octaves) > RIVAL_DISTANCE].max()
-    if pulse[best] < LEAST_PULSE or rival > RIVAL_SHARE * scores[best]:
+    if pulse[best] < MIN_PULSE or rival > RIVAL_SHARE * scores[best]:
         return None
     bpm = float(CANDIDATES[best])
-    octave = _tapped_octave(bpm, likeness, _drum_likeness(bands))
+    octave = _tapped_octave(bpm, autocorrelation, _drum_autocorrelation(bands))
     return round(bpm * octave, 1) if octave else None
 
 
-def _tapped_octave(bpm: float, likeness: Curve, drums: Curve) -> int | None:
+def _tapped_octave(bpm: float, autocorrelation: Curve, drums: Curve) -> int | None:
     """1 if a listener would tap this pulse, 2 if they would tap twice as fast, None if listeners could disagree."""
     period = 60 * FAST_RATE / bpm
-    one, two = _at(likeness, period * np.array([1, 2]))
-    between = _at(likeness, period * np.array([1 / 3, 1 / 2, 2 / 3])).max()
-    drums_half, drums_one, dotted, drums_two, drums_three, drums_four = _at(
+    one, two = _interpolate(autocorrelation, period * np.array([1, 2]))
+    between = _interpolate(autocorrelation, period * np.array([1 / 3, 1 / 2, 2 / 3])).max()
+    drums_half, drums_one, dotted, drums_two, drums_three, drums_four = _interpolate(
         drums, period * np.array([0.5, 1, 1.5, 2, 3, 4])
     )
     is_faint = one < 0.3 * two
@@ -80,34 +80,34 @@ def _tapped_octave(bpm: float, likeness: Curve, drums: Curve) -> int | None:
     if _is_backbeat(drums_one, drums_two):
         return 1
     if bpm < DOUBLE_IS_POSSIBLE_BELOW and _is_backbeat(drums_half, drums_one) and drums_one > STRONG_BACKBEAT:
-        return 2 if bpm < OFFBEATS_ARE_LIKELY_ABOVE and drums_half < OPPOSED else None
+        return 2 if bpm < OFFBEATS_ARE_LIKELY_ABOVE and drums_half < ALTERNATING_CORRELATION else None
     if bpm < DOUBLE_IS_LIKELY_BELOW:
         return 1 if between < 0.25 * one else None
-    has_half_time_feel = _is_backbeat(drums_two, drums_four) and drums_two < BACKBEAT_LIKENESS / 2
+    has_half_time_feel = _is_backbeat(drums_two, drums_four) and drums_two < MAX_BACKBEAT_CORRELATION / 2
     # The fastest notes of a slow piece: nothing lies between them, and every second one is stressed.
     is_only_quavers = between < 0.15 * one and one < 0.8 * two
     return None if bpm > HALF_IS_LIKELY_ABOVE and (has_half_time_feel or is_only_quavers) else 1
 
 
 def _is_backbeat(one_beat_apart: float, two_beats_apart: float) -> bool:
-    return bool(one_beat_apart < BACKBEAT_LIKENESS and two_beats_apart - one_beat_apart > BACKBEAT_CONTRAST)
+    return bool(one_beat_apart < MAX_BACKBEAT_CORRELATION and two_beats_apart - one_beat_apart > BACKBEAT_CONTRAST)
 
 
-def _drum_likeness(bands: Samples) -> Curve:
+def _drum_autocorrelation(bands: Samples) -> Curve:
     """Autocorrelation of "kick, not snare". Where the two take turns, it is low at one beat and high at two."""
     kick = _rise(bands[:, KICK_BANDS]).sum(axis=1)
     snare = _rise(np.exp(np.log(bands[:, SNARE_BANDS] + 1e-6).mean(axis=1)))
-    return _autocorrelation(_standardised(kick) - _standardised(snare))
+    return _autocorrelation(_standardise(kick) - _standardise(snare))
 
 
 def density(bands: Samples, onsets: Curve) -> float | None:
     """Note and drum attacks per second of sound, or None where attacks are too soft to count."""
     level = np.sqrt(_smooth(np.square(bands).sum(axis=1), np.ones(FAST_RATE)))
-    seconds = np.count_nonzero(level > QUIET * np.sqrt(np.mean(level**2))) / FAST_RATE
+    seconds = np.count_nonzero(level > PAUSE_LEVEL * np.sqrt(np.mean(level**2))) / FAST_RATE
     around = sliding_window_view(np.pad(onsets, ONSET_SPACING), 2 * ONSET_SPACING + 1).max(axis=1)
     heights = (onsets - _smooth(onsets, np.ones(FAST_RATE // 2)))[onsets == around]
     heights = heights[heights > ONSET_HEIGHT]
-    if len(heights) < 4 or not seconds or np.mean(heights > 2 * ONSET_HEIGHT) < LEAST_CRISPNESS:
+    if len(heights) < 4 or not seconds or np.mean(heights > 2 * ONSET_HEIGHT) < MIN_CRISPNESS:
         return None
     return round(float(len(heights) / seconds), 2)
 
@@ -120,7 +120,7 @@ def _smooth(curve: NDArray[np.floating], kernel: Curve) -> Curve:
     return np.asarray(np.convolve(curve, kernel / kernel.sum(), "same"), dtype=np.float64)
 
 
-def _standardised(curve: NDArray[np.floating]) -> Curve:
+def _standardise(curve: NDArray[np.floating]) -> Curve:
     """Blurred by 50 ms to allow for human timing, without its slow swells, and of unit spread."""
     blurred = _smooth(curve, np.hanning(7))
     blurred -= _smooth(blurred, np.ones(FAST_RATE + 1))
@@ -128,7 +128,7 @@ def _standardised(curve: NDArray[np.floating]) -> Curve:
 
 
 def _autocorrelation(curve: Curve) -> Curve:
-    lags = int(LEAST_SECONDS * FAST_RATE)
+    lags = int(MIN_SECONDS * FAST_RATE)
     size = 1 << (len(curve) + lags).bit_length()
     sums = np.fft.irfft(np.abs(np.fft.rfft(curve, size)) ** 2)[:lags]
     # Long lags overlap little in a short clip; they are not scaled up beyond double.
@@ -141,8 +141,10 @@ def _periodicity(curve: Curve, rates: Curve) -> Curve:
     window, size = min(len(curve), 10 * FAST_RATE), 4096
     frames = sliding_window_view(curve, window)[:: window // 2] * np.hanning(window)
     spectrum = np.abs(np.fft.rfft(frames, size)).mean(axis=0)
-    return np.asarray(np.sum([_at(spectrum, times * rates * size / FAST_RATE) for times in (0.5, 1, 2, 4)], axis=0))
+    return np.asarray(
+        np.sum([_interpolate(spectrum, times * rates * size / FAST_RATE) for times in (0.5, 1, 2, 4)], axis=0)
+    )
 
 
-def _at(curve: Curve, positions: Curve) -> Curve:
+def _interpolate(curve: Curve, positions: Curve) -> Curve:
     return np.asarray(np.interp(positions, np.arange(len(curve)), curve))

@@ -10,7 +10,7 @@ import numpy as np
 
 from mtqa.audio import spectra
 from mtqa.audio.decode import RATE, Samples
-from mtqa.audio.excerpts import summed
+from mtqa.audio.excerpts import load_sum
 from mtqa.audio.measure import measure
 from mtqa.errors import AudioError
 from mtqa.schemas.measurements import Measures
@@ -18,12 +18,12 @@ from mtqa.schemas.relations import Analysis, Section, Window
 
 ANALYSER = "sections v1"  # raise it whenever a result can change
 STEP_SECONDS, CONTEXT_SECONDS = 0.25, 4
-QUIETEST_DB, FAINTEST_STEM_DB = -55, -30  # RMS against full scale; and against the mix, under which lies bleed
-LEAST_SOUNDING, PAUSE_DB = 0.7, -25  # of a clip's half seconds, which are not so far under its level
-MOST_CREST_DB = 26.5  # from the level to the peak: more would not fit at the loudest level that a clip is given
+MIN_LEVEL_DB, MIN_STEM_DB = -55, -30  # RMS against full scale; and against the mix, under which lies bleed
+MIN_SOUNDING_SHARE, PAUSE_DB = 0.7, -25  # of a clip's half seconds, which are not so far under its level
+MAX_CREST_DB = 26.5  # from the level to the peak: more would not fit at the loudest level that a clip is given
 SAME_TEMPO_BPM = 1
 CONTOUR_PARTS = 128
-MOST_DRIFT_SECONDS = 1  # between the lengths of one song's stems
+MAX_DRIFT_SECONDS = 1  # between the lengths of one song's stems
 
 
 @dataclass(frozen=True)
@@ -37,29 +37,29 @@ class Parts:
 
 
 def analyse(parts: Parts) -> Analysis:
-    mix = summed(parts.mix)
+    mix = load_sum(parts.mix)
     whole = measure(mix)
-    sections = parts.sections or [Section(start=a, end=b) for a, b in pairwise(changes(mix, parts.seconds))]
+    sections = parts.sections or [Section(start=a, end=b) for a, b in pairwise(find_boundaries(mix, parts.seconds))]
     sections = [section.model_copy(update={"end": min(section.end, whole.duration)}) for section in sections]
-    places = list(_places(sections, parts.seconds, whole.duration))
+    starts = list(_clip_starts(sections, parts.seconds, whole.duration))
     windows = []
     for stem in (None, *parts.stems):
-        samples = summed(parts.stems[stem]) if stem else mix
-        if abs(len(samples) - len(mix)) > MOST_DRIFT_SECONDS * RATE:
+        samples = load_sum(parts.stems[stem]) if stem else mix
+        if abs(len(samples) - len(mix)) > MAX_DRIFT_SECONDS * RATE:
             raise AudioError(f"its {stem} lasts {len(samples) / RATE:.1f} s and its mix {whole.duration:.1f} s")
-        for section, edge, start in places:
+        for section, edge, start in starts:
             span = slice(round(start * RATE), round(start * RATE) + round(parts.seconds * RATE))
-            share = _db(clip := samples[span]) - _db(mix[span])
-            if len(clip) == span.stop - span.start and _is_sounding(clip) and share >= FAINTEST_STEM_DB:
-                own = _agreed(clip, whole) if not stem and edge == "start" else (None, None)
-                rms, peak = _db(clip), _peak_db(clip)
-                loud = {
+            share = _rms_db(clip := samples[span]) - _rms_db(mix[span])
+            if len(clip) == span.stop - span.start and _is_sounding(clip) and share >= MIN_STEM_DB:
+                own = _confirmed_tempo_and_key(clip, whole) if not stem and edge == "start" else (None, None)
+                rms, peak = _rms_db(clip), _peak_db(clip)
+                loudness = {
                     "level_db": round((rms + peak) / 2, 2),
                     "crest_db": round(peak - rms, 2),
                     "share_db": round(share, 1),
                 }
                 windows.append(
-                    Window(section=section, edge=edge, start=start, stem=stem, **loud, bpm=own[0], key=own[1])
+                    Window(section=section, edge=edge, start=start, stem=stem, **loudness, bpm=own[0], key=own[1])
                 )
     likeness = whole.duration, whole.bass_share or 0, whole.brightness_hz or 0
     levels = np.array([part.std() for part in np.array_split(mix, CONTOUR_PARTS)])
@@ -67,7 +67,7 @@ def analyse(parts: Parts) -> Analysis:
     return Analysis(sections=sections, windows=windows, likeness=likeness, contour=contour)
 
 
-def changes(samples: Samples, least_seconds: float) -> list[float]:
+def find_boundaries(samples: Samples, min_seconds: float) -> list[float]:
     """The start, the end, and between them the moments at which the spectrum before differs most from that after."""
     bands, duration = spectra.band_levels(samples), len(samples) / RATE
     size, context = round(STEP_SECONDS * spectra.FAST_RATE), round(CONTEXT_SECONDS / STEP_SECONDS)
@@ -79,12 +79,12 @@ def changes(samples: Samples, least_seconds: float) -> list[float]:
     for place in np.argsort(-novelty, kind="stable")[: len(novelty) // 2]:
         at = float((times[place] + 1) * STEP_SECONDS)
         is_peak = novelty[place] >= novelty[max(place - 4, 0) : place + 5].max()
-        if is_peak and all(abs(at - other) >= least_seconds for other in found):
+        if is_peak and all(abs(at - other) >= min_seconds for other in found):
             found.append(at)
     return sorted(found)
 
 
-def _places(
+def _clip_starts(
     sections: Sequence[Section], seconds: float, duration: float
 ) -> Iterator[tuple[int, Literal["start", "end"], float]]:
     """A section's end is wanted only where another follows at once."""
@@ -95,7 +95,7 @@ def _places(
                 yield number, "end", round(section.end - seconds, 3)
 
 
-def _db(samples: Samples) -> float:
+def _rms_db(samples: Samples) -> float:
     return float(10 * np.log10(np.mean(np.square(samples), dtype=np.float64) + 1e-20)) if len(samples) else -200
 
 
@@ -104,12 +104,12 @@ def _peak_db(samples: Samples) -> float:
 
 
 def _is_sounding(clip: Samples) -> bool:
-    level, peak = _db(clip), _peak_db(clip)
-    sounding = np.mean([_db(part) > level + PAUSE_DB for part in np.array_split(clip, 2 * len(clip) // RATE)])
-    return bool(level > QUIETEST_DB and sounding >= LEAST_SOUNDING and peak - level <= MOST_CREST_DB)
+    level, peak = _rms_db(clip), _peak_db(clip)
+    sounding = np.mean([_rms_db(part) > level + PAUSE_DB for part in np.array_split(clip, 2 * len(clip) // RATE)])
+    return bool(level > MIN_LEVEL_DB and sounding >= MIN_SOUNDING_SHARE and peak - level <= MAX_CREST_DB)
 
 
-def _agreed(clip: Samples, whole: Measures) -> tuple[float | None, str | None]:
+def _confirmed_tempo_and_key(clip: Samples, whole: Measures) -> tuple[float | None, str | None]:
     """A few seconds can mislead, and a song can change. So a value counts only if both give it."""
     if not (whole.bpm or whole.key):
         return None, None

@@ -6,21 +6,21 @@ from numpy.typing import NDArray
 from mtqa.audio.spectra import SLOW_RATE, SlowFrames
 
 SILENCE_LUFS = -70  # the absolute gate of ITU-R BS.1770
-LEAST_SECONDS_FOR_RANGE = 8
+MIN_SECONDS_FOR_RANGE = 8
 # EBU Tech 3342 takes the 10th and 95th percentiles. The lower is raised, so that one fade is not dynamics.
 RANGE_PERCENTILES = (15, 95)
 
 
 def loudness(frames: SlowFrames) -> float | None:
     """Gated loudness in LUFS after ITU-R BS.1770, or None for silence."""
-    blocks = _gated(frames, seconds=0.3, below_mean_db=10)  # three frames span about the standard's 400 ms
+    blocks = _gated_blocks(frames, seconds=0.3, below_mean_db=10)  # three frames span about the standard's 400 ms
     return round(float(_lufs(blocks.mean())), 1) if len(blocks) else None
 
 
 def loudness_range(frames: SlowFrames) -> float | None:
     """The distance in LU between the quiet and the loud three-second stretches."""
-    blocks = _gated(frames, seconds=3, below_mean_db=20)
-    if len(frames.power) < LEAST_SECONDS_FOR_RANGE * SLOW_RATE or len(blocks) < SLOW_RATE:
+    blocks = _gated_blocks(frames, seconds=3, below_mean_db=20)
+    if len(frames.power) < MIN_SECONDS_FOR_RANGE * SLOW_RATE or len(blocks) < SLOW_RATE:
         return None
     quiet, loud = np.percentile(_lufs(blocks), RANGE_PERCENTILES)
     return round(float(loud - quiet), 1)
@@ -36,7 +36,7 @@ def bass_share(frames: SlowFrames) -> float:
     return round(float(frames.bass_power.sum() / frames.power.sum()), 3)
 
 
-def _gated(frames: SlowFrames, seconds: float, below_mean_db: float) -> NDArray[np.floating]:
+def _gated_blocks(frames: SlowFrames, seconds: float, below_mean_db: float) -> NDArray[np.floating]:
     width = min(round(seconds * SLOW_RATE), len(frames.power))
     blocks = np.convolve(frames.weighted_power, np.full(width, 1 / width), "valid")
     blocks = blocks[_lufs(blocks) > SILENCE_LUFS]

@@ -35,7 +35,7 @@ class Piece:
 def render(piece: Piece) -> Samples:
     """The same piece always gives the same samples."""
     beats = 16 * int(np.ceil(SECONDS / (60 / piece.bpm) / 16))
-    mix = _played(piece, beats, (sound for _, sound in _sounds(piece, beats, PROGRESSION, piece.bpm)))
+    mix = _mix_sounds(piece, beats, (sound for _, sound in _sounds(piece, beats, PROGRESSION, piece.bpm)))
     # Two swells, so that each half has the dynamics of the whole.
     wave = np.clip(2 * np.cos(np.linspace(0, 4 * np.pi, len(mix))), -1, 1)
     mix *= 10 ** (-piece.swell_db * wave / 40)
@@ -47,10 +47,10 @@ def render_parts(piece: Piece, beats: int, chords: Sequence[int], seed: int) -> 
     """By player."""
     sounds = list(_sounds(piece, beats, chords, seed))
     players = {player for player, _ in sounds}
-    return {name: _played(piece, beats, (sound for player, sound in sounds if player == name)) for name in players}
+    return {name: _mix_sounds(piece, beats, (sound for player, sound in sounds if player == name)) for name in players}
 
 
-def _played(piece: Piece, beats: int, sounds: Iterable[Sound]) -> Wave:
+def _mix_sounds(piece: Piece, beats: int, sounds: Iterable[Sound]) -> Wave:
     beat = 60 / piece.bpm
     mix = np.zeros(int((beats + 2) * beat * RATE))
     for at_beat, sound in sounds:
@@ -83,12 +83,12 @@ def _sounds(piece: Piece, beats: int, chords: Sequence[int], seed: int) -> Itera
             yield "hats", (at, TIMBRES[piece.timbre][2] * _hat(random))
 
 
-def _time(seconds: float) -> Wave:
+def _sample_times(seconds: float) -> Wave:
     return np.arange(int(seconds * RATE)) / RATE
 
 
 def _tone(midi_note: int, seconds: float, timbre: Timbre) -> Wave:
-    time, hertz = _time(seconds), 440 * 2 ** ((midi_note - 69) / 12)
+    time, hertz = _sample_times(seconds), 440 * 2 ** ((midi_note - 69) / 12)
     step, fall, _ = TIMBRES[timbre]
     harmonics = np.arange(1, min(0.45 * RATE / hertz, 12), step)
     weights = harmonics**-fall
@@ -98,17 +98,17 @@ def _tone(midi_note: int, seconds: float, timbre: Timbre) -> Wave:
 
 
 def _kick() -> Wave:
-    time = _time(0.2)
+    time = _sample_times(0.2)
     return np.asarray(np.sin(2 * np.pi * (50 * time + 2 * (1 - np.exp(-40 * time)))) * np.exp(-22 * time))
 
 
 def _snare(random: np.random.Generator, timbre: Timbre) -> Wave:
-    time = _time(0.2)
+    time = _sample_times(0.2)
     muffle = np.hanning(2 + round(2 * TIMBRES[timbre][1]))
     noise = np.convolve(random.uniform(-1, 1, len(time)), muffle / muffle.sum(), "same")
     return np.asarray((noise + 0.3 * np.sin(2 * np.pi * 220 * time)) * np.exp(-28 * time))
 
 
 def _hat(random: np.random.Generator) -> Wave:
-    time = _time(0.06)
+    time = _sample_times(0.06)
     return np.asarray(np.diff(random.uniform(-1, 1, len(time) + 1)) * np.exp(-80 * time))

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import av
 
-from mtqa.audio.decode import opened
+from mtqa.audio.decode import open_audio
 
 
 def copy_without_tags(source: Path, target: Path) -> None:
     """The packets are not decoded, so the sound is the same. The target's suffix names its format."""
-    with opened(source) as (container, stream), av.open(f"file:{target}", "w") as out:
+    with open_audio(source) as (container, stream), av.open(f"file:{target}", "w") as out:
         copy = out.add_stream_from_template(stream, opaque=True)
         for packet in container.demux(stream):
             if packet.size:

@@ -48,7 +48,7 @@ def write_songs(library: Path) -> Path:
                 for place, (chords, notes, _) in enumerate(SECTIONS)
             ]
             for part, stem in line_up.items():
-                write_once(folder / f"{stem}.wav", partial(_joined, [section[part] for section in sections]))
+                write_once(folder / f"{stem}.wav", partial(_join_sections, [section[part] for section in sections]))
             seconds = len(sections[0]["bass"]) / RATE
             lines = (f"{n * seconds:.3f}\t{(n + 1) * seconds:.3f}\t{label}\n" for n, (*_, label) in enumerate(SECTIONS))
             annotations.write_text("".join(lines))
@@ -60,14 +60,14 @@ def write_long_pieces(library: Path) -> Path:
     """Each of the demo's pieces twice over, which is long enough for a clip. Returns their manifest."""
     rows = []
     for number, piece in enumerate(PIECES, start=1):
-        write_once(library / (name := f"long/synthetic_{number:02}.wav"), partial(_twice, piece))
+        write_once(library / (name := f"long/synthetic_{number:02}.wav"), partial(_render_twice, piece))
         rows.append({"path": name, "title": f"Synthetic piece {number}", **tags_of(piece)})
     return write_manifest(library / "long.csv", rows)
 
 
-def _joined(sections: list[Wave]) -> Samples:
+def _join_sections(sections: list[Wave]) -> Samples:
     return (0.2 * np.concatenate(sections)).astype(np.float32)
 
 
-def _twice(piece: Piece) -> Samples:
+def _render_twice(piece: Piece) -> Samples:
     return np.tile(render(piece), 2)

@@ -10,8 +10,8 @@ from mtqa.formats import spreadsheets
 from mtqa.schemas.relations import Section
 
 COLUMNS = spreadsheets.Columns(("start", "end", "label"), keys=("start",), required=("end",))
-SLACK_SECONDS = 0.05  # by which rounded times may overlap
-LATEST = 999_999  # seconds: the end of a section that lasts as long as its song
+MAX_OVERLAP_SECONDS = 0.05  # by which rounded times may overlap
+OPEN_END_SECONDS = 999_999  # seconds: the end of a section that lasts as long as its song
 _TIME = re.compile(r"(?:(\d{1,3}):)?(\d{1,6}(?:[.,]\d*)?(?:[eE][+-]?0?\d)?)")
 
 
@@ -20,21 +20,25 @@ def sections_of(song: Path) -> list[Section] | None:
     start = song / "sections" if song.is_dir() else song.with_name(f"{song.stem}.sections")
     names = [f"{start}{suffix}" for suffix in (".lab", ".txt", ".csv")]
     names += [f"{song.with_suffix('')}.lab"] if song.is_file() else []
-    return next((_read(file) for file in map(Path, names) if file.is_file()), None)
+    return next((_read_sections(file) for file in map(Path, names) if file.is_file()), None)
 
 
-def _read(file: Path) -> list[Section]:
-    rows = list(_rows(file))
-    if rows and all(_seconds(end) in (None, _seconds(start)) for _, start, end, _ in rows) and file.suffix != ".csv":
-        ends = [*(start for _, start, *_ in rows[1:]), str(LATEST)]  # each marks where a section begins
+def _read_sections(file: Path) -> list[Section]:
+    rows = list(_read_rows(file))
+    if (
+        rows
+        and all(_parse_seconds(end) in (None, _parse_seconds(start)) for _, start, end, _ in rows)
+        and file.suffix != ".csv"
+    ):
+        ends = [*(start for _, start, *_ in rows[1:]), str(OPEN_END_SECONDS)]  # each marks where a section begins
         rows = [
-            (place, start, end, label if _seconds(own) is not None else f"{own} {label}")
+            (place, start, end, label if _parse_seconds(own) is not None else f"{own} {label}")
             for (place, start, own, label), end in zip(rows, ends, strict=True)
             if start != end
         ]
     found = []
     for place, start, end, label in rows:
-        times = [_seconds(text) for text in (start, end)]
+        times = [_parse_seconds(text) for text in (start, end)]
         if times[0] is None or times[1] is None or times[0] >= times[1]:
             raise InputError(
                 f"{file}, {place}: give a start and a later end, in seconds or as 1:23.5, and then a label."
@@ -42,7 +46,7 @@ def _read(file: Path) -> list[Section]:
         found.append((Section(start=times[0], end=times[1], label=" ".join(label.casefold().split()) or None), place))
     found.sort(key=lambda own: own[0].start)
     for (one, _), (another, place) in pairwise(found):
-        if another.start < one.end - SLACK_SECONDS:
+        if another.start < one.end - MAX_OVERLAP_SECONDS:
             raise InputError(f"{file}, {place}: this section begins before the one from {one.start:g} s has ended.")
     if not found:
         raise InputError(f"{file}: it lists no section.")
@@ -50,7 +54,7 @@ def _read(file: Path) -> list[Section]:
     return [section.model_copy(update={"end": end}) for (section, _), end in zip(found, stops, strict=True)]
 
 
-def _rows(file: Path) -> Iterator[tuple[str, str, str, str]]:
+def _read_rows(file: Path) -> Iterator[tuple[str, str, str, str]]:
     text = spreadsheets.read_text(file)
     if file.suffix.lower() == ".csv":
         for place, row in spreadsheets.require_valid(file, spreadsheets.csv_rows(file, text, COLUMNS)):
@@ -63,6 +67,6 @@ def _rows(file: Path) -> Iterator[tuple[str, str, str, str]]:
             yield f"line {number}", start, end, label
 
 
-def _seconds(text: str) -> float | None:
+def _parse_seconds(text: str) -> float | None:
     found = _TIME.fullmatch(text.strip())
     return round(60 * int(found[1] or 0) + float(found[2].replace(",", ".")), 3) if found else None

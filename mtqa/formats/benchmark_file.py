@@ -14,8 +14,8 @@ from mtqa.schemas.benchmark import Item
 from mtqa.schemas.questions import QUESTION_TYPES
 
 FIELDS = ("pair_id", "item_id", "qa_pairs", "qa_type", "type", "question", "answer", "reasoning", "attribute")
-PREDICTED = ("gold_answer", "prediction", "heard_seconds", "track_seconds")
-COLUMNS = Columns(names=(*SIDES[0], *SIDES[1], *FIELDS, *PREDICTED, *stemma.FIELDS), keys=(*SIDES[0], "audios"))
+PREDICTION_FIELDS = ("gold_answer", "prediction", "heard_seconds", "track_seconds")
+COLUMNS = Columns(names=(*SIDES[0], *SIDES[1], *FIELDS, *PREDICTION_FIELDS, *stemma.FIELDS), keys=(*SIDES[0], "audios"))
 TYPES = {letters(name): name for name in QUESTION_TYPES}
 
 
@@ -27,25 +27,25 @@ def rows(file: Path) -> Iterator[tuple[str, Item, dict[str, Any]]]:
     """Each question with its place and its row. A bad one refuses the file, since figures on the rest would mislead."""
     seen: Counter[str] = Counter()
     forms = set()
-    for place, row in _flat(file):
+    for place, row in _question_rows(file):
         try:
-            item = _item(row)
+            item = _parse_item(row)
             forms.add(bool(item.clips))
             if len(forms) > 1:
                 raise ValueError("it mixes comparative questions with questions on relations")
         except ValueError as error:
             raise InputError(f"{file}, {place}: {error}.") from error
-        own_id = item.item_id
-        while own_id in seen:
+        unique_id = item.item_id
+        while unique_id in seen:
             seen[item.item_id] += 1
-            own_id = f"{item.item_id}:{seen[item.item_id]}"
-        seen[own_id] = 1
-        yield place, item.model_copy(update={"item_id": own_id}), row
+            unique_id = f"{item.item_id}:{seen[item.item_id]}"
+        seen[unique_id] = 1
+        yield place, item.model_copy(update={"item_id": unique_id}), row
     if not seen:
         raise InputError(f"{file}: it holds no question.")
 
 
-def _flat(file: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+def _question_rows(file: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     for place, row in require_valid(file, tables.rows(file, COLUMNS)):
         if not isinstance(nested := row.get("qa_pairs"), list):
             yield place, row
@@ -56,34 +56,34 @@ def _flat(file: Path) -> Iterator[tuple[str, dict[str, Any]]]:
             yield f"{place}, question {number}", row | inner
 
 
-def _item(row: dict[str, Any]) -> Item:
-    if row.get("audios") is not None and not text(row, *SIDES[0]):
-        own_id, pair_id, task, question = (text(row, name) for name in ("id", "pair_id", "task", "question"))
-        return stemma.item(own_id, pair_id, task, question, text(row, "gold_answer", "answer"), row["audios"])
-    one, another = (without_suffix(text(row, *names)) for names in SIDES)
-    kind = text(row, "qa_type", "type")
-    question, answer = text(row, "question"), text(row, "gold_answer", "answer")
+def _parse_item(row: dict[str, Any]) -> Item:
+    if row.get("audios") is not None and not field_text(row, *SIDES[0]):
+        unique_id, pair_id, task, question = (field_text(row, name) for name in ("id", "pair_id", "task", "question"))
+        return stemma.item(unique_id, pair_id, task, question, field_text(row, "gold_answer", "answer"), row["audios"])
+    one, another = (without_suffix(field_text(row, *names)) for names in SIDES)
+    kind = field_text(row, "qa_type", "type")
+    question, answer = field_text(row, "question"), field_text(row, "gold_answer", "answer")
     if not one or not another:
         raise ValueError("a question needs audio1 and audio2, or track_a and track_b")
     if letters(kind) not in TYPES:
         raise ValueError(f"the type is {kind[:40]!r}, and must be one of {', '.join(QUESTION_TYPES)}")
     if not question or not answer:
         raise ValueError(f"it has no {'answer' if question else 'question'}")
-    pair_id = text(row, "pair_id") or f"{one}__{another}"
+    pair_id = field_text(row, "pair_id") or f"{one}__{another}"
     return Item(
-        item_id=text(row, "item_id") or f"{pair_id}:{TYPES[letters(kind)]}",
+        item_id=field_text(row, "item_id") or f"{pair_id}:{TYPES[letters(kind)]}",
         pair_id=pair_id,
         track_a=one,
         track_b=another,
         type=TYPES[letters(kind)],
         question=question,
         answer=answer,
-        reasoning=text(row, "reasoning") if isinstance(row.get("reasoning"), str) else "",
-        attribute=text(row, "attribute") or None,
+        reasoning=field_text(row, "reasoning") if isinstance(row.get("reasoning"), str) else "",
+        attribute=field_text(row, "attribute") or None,
     )
 
 
-def text(row: dict[str, Any], *names: str) -> str:
+def field_text(row: dict[str, Any], *names: str) -> str:
     """Of the first of these fields that has a value."""
     for name in names:
         if isinstance(value := row.get(name), dict | list):

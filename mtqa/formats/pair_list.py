@@ -13,22 +13,22 @@ COLUMNS = Columns(names=(*SIDES[0], *SIDES[1], "split"), keys=SIDES[0])
 
 
 @dataclass(frozen=True)
-class Listed:
+class ListedPair:
     one: str  # a track's id or name
     another: str
     split: str | None
 
 
-def read_pairs(file: Path) -> list[Listed]:
+def read_pairs(file: Path) -> list[ListedPair]:
     """A bad row refuses the file: a list with a hole in it is another list."""
-    pairs: dict[Listed, None] = {}
+    pairs: dict[ListedPair, None] = {}
     for place, row in require_valid(file, tables.rows(file, COLUMNS)):
         one, another = (next((str(row[name]).strip() for name in names if row.get(name)), "") for names in SIDES)
         if not one or not another:
             raise InputError(f"{file}, {place}: a pair needs track_a and track_b, or audio1 and audio2.")
         if (split := row.get("split") or None) not in (None, *SPLITS):
             raise InputError(f"{file}, {place}: a split is one of {', '.join(SPLITS)}.")
-        pairs[Listed(one, another, split)] = None
+        pairs[ListedPair(one, another, split)] = None
     if not pairs:
         raise InputError(f"{file}: it lists no pair.")
     return list(pairs)

@@ -20,7 +20,9 @@ def read_predictions(file: Path) -> list[Prediction]:
         try:
             if "prediction" not in row:
                 raise ValueError("it has no prediction; for a benchmark's own file, use mtqa evaluate or mtqa check")
-            found.append(Prediction(item=item, text=benchmark_file.text(row, "prediction"), hearings=_hearings(row)))
+            found.append(
+                Prediction(item=item, text=benchmark_file.field_text(row, "prediction"), hearings=_read_hearings(row))
+            )
         except ValueError as error:
             raise InputError(f"{file}, {place}: {error}.") from error
     return found
@@ -31,18 +33,18 @@ def read_by_id(file: Path, gold: Path) -> list[Prediction]:
     items, texts = {item.item_id: item for item in benchmark_file.read_benchmark(gold)}, {}
     for place, row in require_valid(file, tables.rows(file, BY_ID)):
         try:
-            own_id = benchmark_file.text(row, "item_id", "id")
-            if own_id not in items or own_id in texts:
-                raise ValueError(f"the id {own_id[:40]!r} is {'repeated' if own_id in texts else f'not in {gold}'}")
+            item_id = benchmark_file.field_text(row, "item_id", "id")
+            if item_id not in items or item_id in texts:
+                raise ValueError(f"the id {item_id[:40]!r} is {'repeated' if item_id in texts else f'not in {gold}'}")
             if "prediction" not in row:
                 raise ValueError("it has no prediction")
-            texts[own_id] = benchmark_file.text(row, "prediction")
+            texts[item_id] = benchmark_file.field_text(row, "prediction")
         except ValueError as error:
             raise InputError(f"{file}, {place}: {error}.") from error
     return [Prediction(item=item, text=texts.get(i, f"{FAILED} no prediction>")) for i, item in items.items()]
 
 
-def _hearings(row: dict[str, Any]) -> list[Hearing]:
+def _read_hearings(row: dict[str, Any]) -> list[Hearing]:
     """Only our own files have them."""
     with suppress(KeyError, TypeError, ValueError):
         both = zip(row["heard_seconds"], row["track_seconds"], strict=True)
@@ -53,12 +55,12 @@ def _hearings(row: dict[str, Any]) -> list[Hearing]:
 def write_predictions(file: Path, predictions: Iterable[Prediction]) -> None:
     """As ASCII, since the paper's scorer opens it in the system's own encoding."""
     file.parent.mkdir(parents=True, exist_ok=True)
-    records = ",\n".join(json.dumps(_record(prediction)) for prediction in predictions)
+    records = ",\n".join(json.dumps(_prediction_record(prediction)) for prediction in predictions)
     (partial := file.with_suffix(".partial")).write_bytes(f"[\n{records}\n]\n".encode())
     partial.replace(file)
 
 
-def _record(prediction: Prediction) -> dict[str, Any]:
+def _prediction_record(prediction: Prediction) -> dict[str, Any]:
     item = prediction.item
     heard = {
         "heard_seconds": [hearing.heard for hearing in prediction.hearings],

@@ -61,8 +61,8 @@ class Columns:
 
     def header(self, file: Path | str, headings: Sequence[str]) -> list[str | None]:
         header = [self.name_of(heading) for heading in headings]
-        if twice := [name for name, count in Counter(header).items() if name and count > 1]:
-            raise InputError(f"{file}: more than one column is named {', '.join(sorted(twice))}. Keep one.")
+        if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
+            raise InputError(f"{file}: more than one column is named {', '.join(sorted(repeated))}. Keep one.")
         missing = [name for name in self.required if name not in header]
         if missing := [self.keys[0]] if set(header).isdisjoint(self.keys) else missing:
             raise InputError(
@@ -204,7 +204,9 @@ def csv_cells(file: Path | str, text: str, delimiter: str, is_quoted: bool) -> I
     csv.field_size_limit(max(csv.field_size_limit(), MOST_CHARACTERS))
     # Strict, because an unclosed quote would otherwise swallow the rows below it into one cell.
     quoting: Any = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
-    reader = csv.reader(_bounded(file, text), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
+    reader = csv.reader(
+        _lines_within_limit(file, text), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True
+    )
     line = 1
     try:
         for cells in reader:
@@ -216,7 +218,7 @@ def csv_cells(file: Path | str, text: str, delimiter: str, is_quoted: bool) -> I
         ) from error
 
 
-def _bounded(file: Path | str, text: str) -> Iterator[str]:
+def _lines_within_limit(file: Path | str, text: str) -> Iterator[str]:
     for number, line in enumerate(lines(text), start=1):
         if len(line) > MOST_CHARACTERS:
             raise InputError(f"{file}, line {number}: {TOO_LONG}.")

@@ -15,7 +15,7 @@ from mtqa.formats.spreadsheets import read_text
 
 MIXES = frozenset({"mix", "mixture", "mixdown", "master", "mastered"})
 SUBMIXES = frozenset({"instrumental", "accompaniment", "no_vocals"})  # which hold other stems, if there are any
-HOLDERS = frozenset({"stems", "multitrack", "multitracks"})  # folders in a song's own
+STEM_FOLDER_NAMES = frozenset({"stems", "multitrack", "multitracks"})  # folders in a song's own
 # Only by its files' names can a folder of stems be told from an album.
 ROLES = frozenset(
     """
@@ -24,7 +24,7 @@ ROLES = frozenset(
     rhythm sax saxophone snare strings synth synths tom toms trombone trumpet viola violin vocal vocals voice vox wind
     """.split()  # noqa: SIM905
 )
-ADDITIONS = frozenset("ac acoustic amp backing di dt elec electric final full l main mic no r stem".split())  # noqa: SIM905
+QUALIFIERS = frozenset("ac acoustic amp backing di dt elec electric final full l main mic no r stem".split())  # noqa: SIM905
 
 
 @dataclass(frozen=True)
@@ -44,23 +44,23 @@ def find_songs(files: Iterable[Path]) -> tuple[list[SongFiles], list[Path]]:
     for file in sorted(set(files)):
         by_folder[file.parent].append(file)
     roots = sorted({root for folder in by_folder for root in (folder, folder.parent)})
-    found = [song for root in roots if (song := _moises(root) or _medley(root))]
+    found = [song for root in roots if (song := _read_moisesdb(root) or _read_medleydb(root))]
     taken = {song.folder for song in found}
     rest = {folder: own for folder, own in by_folder.items() if not taken & {folder, folder.parent}}
     used: set[Path | None] = set()
     for folder, own in rest.items():
-        if song := _named(folder, own, rest.get(folder.parent, [])):
+        if song := _song_from_file_names(folder, own, rest.get(folder.parent, [])):
             found.append(song)
             used |= {*own, song.mix}
     return found, [file for own in rest.values() for file in own if file not in used]
 
 
-def _moises(root: Path) -> SongFiles | None:
+def _read_moisesdb(root: Path) -> SongFiles | None:
     if not (file := root / "data.json").is_file() or '"stemName"' not in (text := read_text(file)):
         return None
     try:
         data = json.loads(text)
-        stems = _grouped(
+        stems = _group_by_role(
             (stem["stemName"], root / stem["stemName"] / f"{track['id']}.{track['extension']}")
             for stem in data["stems"]
             for track in stem["tracks"]
@@ -70,12 +70,12 @@ def _moises(root: Path) -> SongFiles | None:
     return SongFiles("moisesdb", root, None, stems, _tags(data, "song"))
 
 
-def _medley(root: Path) -> SongFiles | None:
+def _read_medleydb(root: Path) -> SongFiles | None:
     if not (file := root / f"{root.name}_METADATA.yaml").is_file():
         return None
     try:
         data = yaml.safe_load(read_text(file))
-        stems = _grouped(
+        stems = _group_by_role(
             (
                 name if isinstance(name := stem["instrument"], str) else name[0],
                 root / f"{root.name}_STEMS" / stem["filename"],
@@ -88,32 +88,32 @@ def _medley(root: Path) -> SongFiles | None:
     return SongFiles("medleydb", root, mix if mix.is_file() else None, stems, _tags(data, "title"))
 
 
-def _named(folder: Path, files: list[Path], above: list[Path]) -> SongFiles | None:
+def _song_from_file_names(folder: Path, files: list[Path], above: list[Path]) -> SongFiles | None:
     """Over half must be named after nothing but a role, as "vocals", "02 LeadVox" or "Song - bass" are."""
-    home = folder.parent if folder.name.lower() in HOLDERS else folder
+    song_folder = folder.parent if folder.name.lower() in STEM_FOLDER_NAMES else folder
     words = {file: _words(file.stem) for file in files}
-    of_the_song = (set.intersection(*map(set, words.values())) | set(_words(home.name))) - ROLES - MIXES
-    roles = {file: [word for word in own if word not in of_the_song] for file, own in words.items()}
+    song_words = (set.intersection(*map(set, words.values())) | set(_words(song_folder.name))) - ROLES - MIXES
+    roles = {file: [word for word in own if word not in song_words] for file, own in words.items()}
 
     def is_mix(file: Path) -> bool:
-        own = set(_words(file.stem)) - of_the_song - ADDITIONS
-        return own <= MIXES and (bool(own) or _words(file.stem)[-1:] == _words(home.name)[-1:])
+        own = set(_words(file.stem)) - song_words - QUALIFIERS
+        return own <= MIXES and (bool(own) or _words(file.stem)[-1:] == _words(song_folder.name)[-1:])
 
-    mixes = [file for file in (*files, *(above if home != folder else ())) if is_mix(file)]
+    mixes = [file for file in (*files, *(above if song_folder != folder else ())) if is_mix(file)]
     parts = {file: role for file, role in roles.items() if file not in mixes}
-    known = [file for file, role in parts.items() if ROLES & set(role) and set(role) <= ROLES | ADDITIONS]
-    stems = _grouped((" ".join(role), file) for file, role in parts.items())
+    known = [file for file, role in parts.items() if ROLES & set(role) and set(role) <= ROLES | QUALIFIERS]
+    stems = _group_by_role((" ".join(role), file) for file, role in parts.items())
     if len(stems) > 2:
         stems = {name: own for name, own in stems.items() if name not in SUBMIXES}
-    if len(stems) < 2 or (2 * len(known) <= len(parts) and not (mixes and home != folder)):
+    if len(stems) < 2 or (2 * len(known) <= len(parts) and not (mixes and song_folder != folder)):
         return None
     is_musdb = mixes and stems.keys() == {"vocals", "drums", "bass", "other"}
-    artist, _, title = home.name.rpartition(" - ")
+    artist, _, title = song_folder.name.rpartition(" - ")
     tags = {"artist": artist or None, "title": title}
-    return SongFiles("musdb18hq" if is_musdb else "stems", home, mixes[0] if mixes else None, stems, tags)
+    return SongFiles("musdb18hq" if is_musdb else "stems", song_folder, mixes[0] if mixes else None, stems, tags)
 
 
-def _grouped(named: Iterator[tuple[str, Path]]) -> dict[str, list[Path]]:
+def _group_by_role(named: Iterator[tuple[str, Path]]) -> dict[str, list[Path]]:
     """Two guitars are one role, or "another stem" could be the same instrument."""
     stems: dict[str, list[Path]] = defaultdict(list)
     for name, file in named:

@@ -15,10 +15,10 @@ from mtqa.schemas.relations import AUDIO_MARK, SLOTS
 from mtqa.schemas.tracks import Skipped
 
 FIELDS = ("id", "task", "audios")
-LISTED = Columns(("id", "file"), keys=("id",))
+AUDIO_COLUMNS = Columns(("id", "file"), keys=("id",))
 
 
-def item(own_id: str, pair_id: str, task: str, question: str, answer: str, audios: Any) -> Item:
+def item(item_id: str, pair_id: str, task: str, question: str, answer: str, audios: Any) -> Item:
     if not isinstance(audios, list) or not all(isinstance(name, str) and name for name in audios):
         raise ValueError("audios must be a list of ids")
     if len(audios) not in (2, 1 + len(SLOTS)) or question.count(AUDIO_MARK) != len(audios):
@@ -26,11 +26,11 @@ def item(own_id: str, pair_id: str, task: str, question: str, answer: str, audio
     kind = "yes_no" if len(audios) == 2 else "choice"
     if (answer := answer.lower() if kind == "yes_no" else answer.upper()) not in CLOSED[kind]:
         raise ValueError(f"the answer must be one of {', '.join(CLOSED[kind])}")
-    if not own_id:
+    if not item_id:
         raise ValueError("it has no id")
     sides = {"track_a": audios[0], "track_b": audios[1], "clips": audios}
     asked = {"type": kind, "question": question, "answer": answer, "attribute": task or None}
-    return Item.model_validate({"item_id": own_id, "pair_id": pair_id or own_id} | sides | asked)
+    return Item.model_validate({"item_id": item_id, "pair_id": pair_id or item_id} | sides | asked)
 
 
 def record(asked: Item) -> dict[str, Any]:
@@ -43,13 +43,13 @@ def find_clips(file: Path, items: Iterable[Item], folders: list[Path]) -> tuple[
     root, folders = file.parent.parent, list(map(absolute, folders))
     listed: dict[str, str] = {}
     if (metadata := root / "metadata" / "audio.jsonl").is_file():
-        rows = (row for _, row in tables.rows(metadata, LISTED) if isinstance(row, dict))
+        rows = (row for _, row in tables.rows(metadata, AUDIO_COLUMNS) if isinstance(row, dict))
         listed = {str(row.get("id")): row["file"] for row in rows if isinstance(row.get("file"), str)}
     files, missing = {}, []
     for name in dict.fromkeys(name for asked in items for name in asked.clips):
         places = [(root, listed[name])] if name in listed else []
         places += [(folder, name + suffix) for folder in folders for suffix in SUFFIXES]
-        if found := next((home / own for home, own in places if _is_in(home, own)), None):
+        if found := next((home / own for home, own in places if _is_file_inside(home, own)), None):
             files[name] = found
         else:
             missing.append(name)
@@ -62,5 +62,5 @@ def find_clips(file: Path, items: Iterable[Item], folders: list[Path]) -> tuple[
     ]
 
 
-def _is_in(folder: Path, name: str) -> bool:
+def _is_file_inside(folder: Path, name: str) -> bool:
     return not Path(name).is_absolute() and ".." not in Path(name).parts and os.path.isfile(folder / name)  # noqa: PTH113

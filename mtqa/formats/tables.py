@@ -19,14 +19,14 @@ from mtqa.formats.spreadsheets import CSV_SUFFIXES, MOST_BYTES, MOST_CHARACTERS,
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (*CSV_SUFFIXES, *JSON_SUFFIXES, ".parquet", ".xlsx")
-MOST_ROWS = 2_000_000  # a compressed file can hold far more than its size suggests
+MAX_ROWS = 2_000_000  # a compressed file can hold far more than its size suggests
 
 
 class _RepeatedKeyError(ValueError):
     pass
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _object_with_unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """`json` keeps the last value of a repeated key, which would lose a row or a caption without a word."""
     found = dict(pairs)
     if len(found) < len(pairs):
@@ -38,7 +38,11 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 # Numbers stay as they are spelt, and pandas writes NaN for an empty cell.
 _decode = json.JSONDecoder(
-    object_pairs_hook=_object, parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
+    object_pairs_hook=_object_with_unique_keys,
+    parse_int=str,
+    parse_float=str,
+    parse_constant=lambda _: None,
+    strict=False,
 ).decode
 
 
@@ -46,16 +50,16 @@ def rows(file: Path, columns: Columns, say: Callable[[str], None] = lambda _: No
     """Each row's place, and its values under the names that `columns` knows."""
     suffix = file.suffix.lower()
     if suffix == ".parquet":
-        found = _parquet(file, columns)
+        found = _parquet_rows(file, columns)
     elif suffix == ".xlsx":
-        found = _workbook(file, columns)
+        found = _workbook_rows(file, columns)
     elif suffix in JSON_SUFFIXES:
-        found = _json(file, spreadsheets.read_text(file, say), columns)
+        found = _json_rows(file, spreadsheets.read_text(file, say), columns)
     else:
         found = spreadsheets.csv_rows(file, spreadsheets.read_text(file, say), columns)
     for number, row in enumerate(found):
-        if number >= MOST_ROWS:
-            raise InputError(f"{file}: more than {MOST_ROWS:,} rows, which is the limit. Split it.")
+        if number >= MAX_ROWS:
+            raise InputError(f"{file}: more than {MAX_ROWS:,} rows, which is the limit. Split it.")
         yield row
 
 
@@ -66,23 +70,23 @@ def record(value: Any, columns: Columns) -> dict[str, Any] | str:
     return dict(known) if len(dict(known)) == len(known) else "two of its fields differ only in spelling; keep one"
 
 
-def _json(file: Path, text: str, columns: Columns) -> Iterator[Row]:
+def _json_rows(file: Path, text: str, columns: Columns) -> Iterator[Row]:
     """Either suffix may hold either form."""
     try:
         document = _decode(text)
     except (ValueError, RecursionError) as error:
         first = next(line for line in spreadsheets.lines(text) if line.strip()).strip()
         if file.suffix.lower() != ".json" or (first.startswith("{") and first.endswith("}")):
-            return _json_lines(text, columns)
+            return _json_lines_rows(text, columns)
         if isinstance(error, _RepeatedKeyError):
             raise InputError(f"{file}: {error}.") from error
         where = f", line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
         raise InputError(f"{file}{where}: not valid JSON ({getattr(error, 'msg', 'nested too deeply')}).") from error
-    records = _records(file, document, columns)
+    records = _find_records(file, document, columns)
     return ((f"item {number}", record(value, columns)) for number, value in enumerate(records, start=1))
 
 
-def _records(file: Path, document: Any, columns: Columns) -> Iterable[Any]:
+def _find_records(file: Path, document: Any, columns: Columns) -> Iterable[Any]:
     if isinstance(document, list):
         return document
     if not isinstance(document, dict):
@@ -108,7 +112,7 @@ def _records(file: Path, document: Any, columns: Columns) -> Iterable[Any]:
     return ({"id": name} | value if isinstance(value, dict) else value for name, value in document.items())
 
 
-def _json_lines(text: str, columns: Columns) -> Iterator[Row]:
+def _json_lines_rows(text: str, columns: Columns) -> Iterator[Row]:
     for number, line in enumerate(spreadsheets.lines(text), start=1):
         if len(line) > MOST_CHARACTERS:
             yield f"line {number}", spreadsheets.TOO_LONG
@@ -127,9 +131,9 @@ class Parquet:
         self._connection, self._pattern = connection, glob.escape(str(file))
         self.headings = [column[0] for column in self._select("*", "LIMIT 0").description]
 
-    def rows(self, headings: list[str], at_once: int) -> Iterator[dict[str, Any]]:
+    def rows(self, headings: list[str], batch_size: int) -> Iterator[dict[str, Any]]:
         result = self._select(", ".join('"{}"'.format(heading.replace('"', '""')) for heading in headings))
-        while batch := result.fetchmany(at_once):
+        while batch := result.fetchmany(batch_size):
             yield from (dict(zip(headings, values, strict=True)) for values in batch)
 
     def _select(self, columns: str, clause: str = "") -> duckdb.DuckDBPyConnection:
@@ -149,15 +153,15 @@ def parquet(file: Path) -> Iterator[Parquet]:
         raise InputError(f"{file}: not a Parquet file, or damaged or cut off ({cause}).") from error
 
 
-def _parquet(file: Path, columns: Columns) -> Iterator[Row]:
+def _parquet_rows(file: Path, columns: Columns) -> Iterator[Row]:
     with parquet(file) as table:
         header = columns.header(file, table.headings)
         known = [heading for heading, name in zip(table.headings, header, strict=True) if name]
-        for number, row in enumerate(table.rows(known, at_once=1000), start=1):
+        for number, row in enumerate(table.rows(known, batch_size=1000), start=1):
             yield f"row {number}", record(row, columns)
 
 
-def _workbook(file: Path, columns: Columns) -> Iterator[Row]:
+def _workbook_rows(file: Path, columns: Columns) -> Iterator[Row]:
     import openpyxl
 
     try:
@@ -168,7 +172,7 @@ def _workbook(file: Path, columns: Columns) -> Iterator[Row]:
             warnings.catch_warnings(action="ignore"),  # about styles and extensions that we do not read
             closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book,
         ):
-            sheets = {sheet.title: _cells(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"}
+            sheets = {sheet.title: _sheet_cells(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"}
     except InputError:
         raise
     except Exception as error:  # openpyxl lets any of its parsers' errors through
@@ -179,13 +183,13 @@ def _workbook(file: Path, columns: Columns) -> Iterator[Row]:
     return spreadsheets.under_header(file, iter(sheets[tables[0]]), columns)
 
 
-def _cells(sheet: Any) -> list[tuple[str, list[str]]]:
+def _sheet_cells(sheet: Any) -> list[tuple[str, list[str]]]:
     sheet.reset_dimensions()  # some programs state them wrongly
-    found = ((number, [_shown(cell) for cell in row]) for number, row in enumerate(sheet.iter_rows(), start=1))
+    found = ((number, [_displayed_text(cell) for cell in row]) for number, row in enumerate(sheet.iter_rows(), start=1))
     return [(f"row {number}", cells) for number, cells in found if any(cells)]
 
 
-def _shown(cell: Any) -> str:
+def _displayed_text(cell: Any) -> str:
     """As the spreadsheet shows it: an id may be a number whose format gives it leading zeros."""
     value = cell.value
     if isinstance(value, int | float) and not isinstance(value, bool) and value % 1 == 0:

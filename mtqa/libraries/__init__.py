@@ -22,7 +22,7 @@ def lasting_name(library: Path | str) -> str:
     name = str(library)
     if name.startswith("hf:/"):  # a Path has swallowed the second slash
         return hub.PREFIX + name.removeprefix("hf:").strip("/")
-    return OwnCode(name).anchored() if own_loader.recognises(name) else str(absolute(name))
+    return OwnCode(name).absolute_name() if own_loader.recognises(name) else str(absolute(name))
 
 
 def kind_of(library: str) -> Kind:
@@ -49,7 +49,7 @@ def read_libraries(
             raise InputError(f"{library} is this workspace's own output. Name the music that it was built from.")
         if kind.CREDIT:
             context.say(f"{library} is read as {kind.NAME}.")
-        found = [_admitted(item, outputs) for item in kind.read(library, context)]
+        found = [_check_entry(item, outputs) for item in kind.read(library, context)]
         usable = [item for item in found if isinstance(item, Entry)]
         unusable = [item for item in found if isinstance(item, Skipped)]
         if not usable:
@@ -61,7 +61,7 @@ def read_libraries(
     return list(dict.fromkeys(entries)), list(dict.fromkeys(skipped))
 
 
-def _admitted(item: Entry | Skipped, outputs: list[Path]) -> Entry | Skipped:
+def _check_entry(item: Entry | Skipped, outputs: list[Path]) -> Entry | Skipped:
     if isinstance(item, Skipped):
         return item
     name = str(item.path).encode(errors="replace").decode()

@@ -14,8 +14,8 @@ from mtqa.libraries import folder
 from mtqa.libraries.source import Context
 from mtqa.schemas.tracks import NO_SUCH_FILE, Skipped
 
-OWN_DEPTH = 3  # of folders below a table, where nobody has said that its audio is
-NAMED_SINGLY = 10  # rows; more with the same fault get one line
+MAX_DEFAULT_DEPTH = 3  # of folders below a table, where nobody has said that its audio is
+MAX_ROWS_LISTED = 10  # rows; more with the same fault get one line
 
 Parts = tuple[str, ...]
 
@@ -24,19 +24,19 @@ class _AmbiguousError(Exception):
     pass
 
 
-def _parts(name: str) -> Parts:
+def _folded_parts(name: str) -> Parts:
     """Windows and macOS ignore case and compose accents their own ways."""
-    return _parts_in_case(unicodedata.normalize("NFC", name).casefold())
+    return _cased_parts(unicodedata.normalize("NFC", name).casefold())
 
 
-def _parts_in_case(name: str) -> Parts:
+def _cased_parts(name: str) -> Parts:
     return tuple(part for part in re.split(r"[\\/]", unicodedata.normalize("NFC", name)) if part not in ("", "."))
 
 
-def _parts_alike(name: str, file: Path) -> int:
+def _count_exact_parts(name: str, file: Path) -> int:
     """Count the parts at the end of a file's path that a name spells in the same letter case."""
-    *folders, last = _parts_in_case(name)
-    *own_folders, own_last = _parts_in_case(str(file))
+    *folders, last = _cased_parts(name)
+    *own_folders, own_last = _cased_parts(str(file))
     if last not in (own_last, _stem(own_last)):
         return 0
     pairs = zip(reversed(folders), reversed(own_folders), strict=False)
@@ -47,12 +47,12 @@ def _stem(name: str) -> str:
     return name.rpartition(".")[0]
 
 
-def _number(name: str) -> str:
+def _without_zeros(name: str) -> str:
     """A spreadsheet drops an id's leading zeros."""
     return name.lstrip("0") if name.isdecimal() else name
 
 
-def _as_written(root: Path, name: str) -> Path | None:
+def _file_as_written(root: Path, name: str) -> Path | None:
     for spelling in (name, *(unicodedata.normalize(form, name.replace("\\", "/")) for form in ("NFC", "NFD"))):
         path = root / os.path.expanduser(spelling.replace("\0", "\ufffd"))  # noqa: PTH111 (pathlib's raises on ~x)
         if os.path.isfile(path):  # noqa: PTH113 (pathlib's raises on a name that is too long)
@@ -60,7 +60,7 @@ def _as_written(root: Path, name: str) -> Path | None:
     return None
 
 
-class _Tree:
+class _AudioTree:
     """A folder's audio, by each ending of each path."""
 
     def __init__(self, root: Path, depth: int | None) -> None:
@@ -70,21 +70,24 @@ class _Tree:
     @cached_property
     def _files(self) -> list[tuple[Parts, Path]]:
         start = len(str(self.root))
-        return [(_parts(str(file)[start:]), file) for file in folder.audio_files(self.root, self._depth)]
+        return [(_folded_parts(str(file)[start:]), file) for file in folder.audio_files(self.root, self._depth)]
 
     def longest_match(self, parts: Parts) -> tuple[Parts, list[Path]]:
         """The longest ending of `parts` that a path here has, and the files that have it."""
-        ways: dict[str, tuple[Callable[[str], str], str]] = {"name": (str, parts[-1])}
+        forms: dict[str, tuple[Callable[[str], str], str]] = {"name": (str, parts[-1])}
         if not parts[-1].endswith(SUFFIXES):
-            ways = {"stem": (_stem, parts[-1]), "number": (lambda name: _number(_stem(name)), _number(parts[-1]))}
-        for way, (spell, last) in ways.items():
-            if way not in self._indexes:
-                index = self._indexes[way] = defaultdict(list)
+            forms = {
+                "stem": (_stem, parts[-1]),
+                "number": (lambda name: _without_zeros(_stem(name)), _without_zeros(parts[-1])),
+            }
+        for form, (convert, last) in forms.items():
+            if form not in self._indexes:
+                index = self._indexes[form] = defaultdict(list)
                 for own, file in self._files:
                     for start in range(len(own)):
-                        index[(*own[start:-1], spell(own[-1]))].append(file)
+                        index[(*own[start:-1], convert(own[-1]))].append(file)
             for start in range(len(parts)):
-                if files := self._indexes[way].get((*parts[start:-1], last)):
+                if files := self._indexes[form].get((*parts[start:-1], last)):
                     return parts[start:], files
         return (), []
 
@@ -101,17 +104,20 @@ class Finder:
 
     def __init__(self, table: Path | str, home: Path, context: Context, names: Sequence[str] | None = None) -> None:
         self._table, self._home, self._context, self._names = table, home, context, names
-        self._own, self._given = _Tree(home, OWN_DEPTH), [_Tree(root, None) for root in context.audio_dirs]
+        self._default_tree, self._given_trees = (
+            _AudioTree(home, MAX_DEFAULT_DEPTH),
+            [_AudioTree(root, None) for root in context.audio_dirs],
+        )
         self._missing: list[Skipped] = []
         self._ambiguous: list[Skipped] = []
-        self._real: dict[Path, str] = {}
-        self._rows = self._loose = 0
+        self._real_folders: dict[Path, str] = {}
+        self._rows = self._name_only_matches = 0
 
     def find(self, where: str, *spellings: str) -> Path | None:
         """The first spelling that is here. A row that has none goes into the report."""
         self._rows += 1
         try:
-            if file := next(filter(None, map(self.look, spellings)), None):
+            if file := next(filter(None, map(self._locate, spellings)), None):
                 return file
         except _AmbiguousError as error:
             self._ambiguous.append(Skipped(subject=where, message=f"{spellings[0]} {error}"))
@@ -119,114 +125,124 @@ class Finder:
         self._missing.append(Skipped(subject=where, message=f"{NO_SUCH_FILE}: {spellings[0][:300]}"))
         return None
 
-    def look(self, name: str) -> Path | None:
+    def _locate(self, name: str) -> Path | None:
         # A catalogue's rows are mostly absent, and the listing answers faster than the disk.
-        file = self._as_written(self._home, name) or self._searched(name)
-        if file and file.parent not in self._real:
-            self._real[file.parent] = os.path.realpath(file.parent)
-        return file and Path(self._real[file.parent], file.name)
+        file = self._file_as_written(self._home, name) or self._search(name)
+        if file and file.parent not in self._real_folders:
+            self._real_folders[file.parent] = os.path.realpath(file.parent)
+        return file and Path(self._real_folders[file.parent], file.name)
 
     def report(self) -> Iterator[Skipped]:
-        if self._loose:
+        if self._name_only_matches:
             self._context.say(
-                f"{self._table}: rows matched by the file's name alone, in other folders: {self._loose:,}"
+                f"{self._table}: rows matched by the file's name alone, in other folders: {self._name_only_matches:,}"
             )
         places = ", ".join(map(str, self._context.audio_dirs or [self._home]))
-        way_out = f"It looked in {places}; --audio-dir names another folder"
+        advice = f"It looked in {places}; --audio-dir names another folder"
         for faults, what in ((self._missing, "have no audio here"), (self._ambiguous, "are ambiguous")):
-            if self._names is not None and len(faults) <= NAMED_SINGLY and len(faults) < self._rows:
+            if self._names is not None and len(faults) <= MAX_ROWS_LISTED and len(faults) < self._rows:
                 yield from faults
             elif faults:
                 first = f"{faults[0].subject.removeprefix(f'{self._table}, ')}: {faults[0].message}"
-                message = f"{len(faults):,} of its {self._rows:,} tracks {what}, such as {first}. {way_out}"
+                message = f"{len(faults):,} of its {self._rows:,} tracks {what}, such as {first}. {advice}"
                 yield Skipped(subject=str(self._table), message=message)
 
-    def _searched(self, name: str) -> Path | None:
-        if not (parts := _parts(name)):
+    def _search(self, name: str) -> Path | None:
+        if not (parts := _folded_parts(name)):
             return None
-        fits = [self._fits(tree, name, parts) for tree in self._given]
-        ending = max((ending for ending, files in fits if files), key=len, default=parts)
-        given = [file for own_ending, files in fits if own_ending == ending for file in files]
-        own = [] if ending != parts or (given and self._names is None) else self._below(parts, is_rival=bool(given))
+        matches = [self._matches_in(tree, name, parts) for tree in self._given_trees]
+        ending = max((ending for ending, files in matches if files), key=len, default=parts)
+        given = [file for own_ending, files in matches if own_ending == ending for file in files]
+        own = (
+            []
+            if ending != parts or (given and self._names is None)
+            else self._matches_below_table(parts, has_other_match=bool(given))
+        )
         # --audio-dir serves all libraries, so it may hold a namesake of what lies below this table.
         real = {os.path.realpath(file) for file in own}
         files = [file for file in given if os.path.realpath(file) in real] or given + own
-        files = self._nearest_in_case(name, files)
+        files = self._best_case_matches(name, files)
         if len(distinct := list({os.path.realpath(file): file for file in files}.values())) > 1:
             raise _AmbiguousError(f"could be {distinct[0]} or {distinct[1]}")
-        is_respelt = files and parts[-1].isdecimal() and files[0].stem != parts[-1]
-        if is_respelt and self._numbers[(*parts[:-1], _number(parts[-1]))] > 1:
+        differs_in_zeros = files and parts[-1].isdecimal() and files[0].stem != parts[-1]
+        if differs_in_zeros and self._id_counts[(*parts[:-1], _without_zeros(parts[-1]))] > 1:
             raise _AmbiguousError(f"could be {files[0]}, and so could another row's id, which differs only in zeros")
         if files and ending != parts:
-            if self._endings[ending] > 1:
+            if self._ending_counts[ending] > 1:
                 raise _AmbiguousError(f"could be {files[0]}, and so could another row's path")
             if len(ending) == 1 and files[0].parent not in self._context.audio_dirs:
                 if self._folders_match:
                     raise _AmbiguousError(f"is not here, though {files[0]} has its name")
-                self._loose += 1
+                self._name_only_matches += 1
         return files[0] if files else None
 
-    def _nearest_in_case(self, name: str, files: list[Path]) -> list[Path]:
+    def _best_case_matches(self, name: str, files: list[Path]) -> list[Path]:
         """Choose among files whose names differ only in case, as 45 of Jamendo-QA's do. The exact spelling wins.
 
         A file is never given to a row if another row spells its name at least as well.
         """
-        best = max((_parts_alike(name, file) for file in files), default=0)
-        rivals = self._case_twins.get(_parts(name), set()) - {_parts_in_case(name)}
-        nearest = [file for file in files if _parts_alike(name, file) == best]
-        own = [file for file in nearest if all(_parts_alike("/".join(rival), file) < best for rival in rivals)]
+        best = max((_count_exact_parts(name, file) for file in files), default=0)
+        other_spellings = self._case_variants.get(_folded_parts(name), set()) - {_cased_parts(name)}
+        nearest = [file for file in files if _count_exact_parts(name, file) == best]
+        own = [
+            file
+            for file in nearest
+            if all(_count_exact_parts("/".join(rival), file) < best for rival in other_spellings)
+        ]
         if nearest and not own:
             raise _AmbiguousError(f"is not here, and {nearest[0]} may be that of a row which differs only in case")
         return own
 
-    def _as_written(self, root: Path, name: str) -> Path | None:
+    def _file_as_written(self, root: Path, name: str) -> Path | None:
         """A disk that ignores case would give one file to both of two rows, so those are looked up in the listing."""
-        if self._names is None or not (file := _as_written(root, name)):
+        if self._names is None or not (file := _file_as_written(root, name)):
             return None
-        if _parts(name) in self._case_twins:
+        if _folded_parts(name) in self._case_variants:
             listed = {unicodedata.normalize("NFC", own.name) for own in file.parent.iterdir()}
-            return file if _parts_in_case(name)[-1] in listed else None
+            return file if _cased_parts(name)[-1] in listed else None
         return file
 
-    def _fits(self, tree: _Tree, name: str, parts: Parts) -> tuple[Parts, list[Path]]:
-        if file := self._as_written(tree.root, name):
+    def _matches_in(self, tree: _AudioTree, name: str, parts: Parts) -> tuple[Parts, list[Path]]:
+        if file := self._file_as_written(tree.root, name):
             return parts, [file]
         ending, files = tree.longest_match(parts)
         return ending, [file for file in files if tree.is_whole(file, ending)] or files
 
-    def _below(self, parts: Parts, is_rival: bool) -> list[Path]:
+    def _matches_below_table(self, parts: Parts, has_other_match: bool) -> list[Path]:
         """If some rows are right as written, then the others are missing, and a namesake elsewhere is not theirs."""
-        ending, files = self._own.longest_match(parts)
+        ending, files = self._default_tree.longest_match(parts)
         if ending != parts:
             return []
-        is_missing = self._home in self._right_at if is_rival else self._right_at
-        return [file for file in files if self._own.is_whole(file, ending)] or ([] if is_missing else files)
+        is_missing = self._home in self._roots_with_exact_paths if has_other_match else self._roots_with_exact_paths
+        return [file for file in files if self._default_tree.is_whole(file, ending)] or ([] if is_missing else files)
 
     @cached_property
-    def _case_twins(self) -> dict[Parts, set[Parts]]:
+    def _case_variants(self) -> dict[Parts, set[Parts]]:
         """The spellings of each name that the table has in more than one letter case."""
         spellings: dict[Parts, set[Parts]] = defaultdict(set)
         for name in self._names or ():
-            spellings[_parts(name)].add(_parts_in_case(name))
+            spellings[_folded_parts(name)].add(_cased_parts(name))
         return {parts: found for parts, found in spellings.items() if len(found) > 1}
 
     @cached_property
-    def _right_at(self) -> set[Path]:
+    def _roots_with_exact_paths(self) -> set[Path]:
         roots = (self._home, *self._context.audio_dirs)
-        return {root for root in roots if any(_as_written(root, name) for name in self._names or ())}
+        return {root for root in roots if any(_file_as_written(root, name) for name in self._names or ())}
 
     @cached_property
     def _folders_match(self) -> bool:
         """Then another folder is another album."""
-        paths = filter(None, map(_parts, self._names or ()))
-        return any(len(tree.longest_match(parts)[0]) > 1 for parts in paths for tree in self._given)
+        paths = filter(None, map(_folded_parts, self._names or ()))
+        return any(len(tree.longest_match(parts)[0]) > 1 for parts in paths for tree in self._given_trees)
 
     @cached_property
-    def _numbers(self) -> Counter[Parts]:
+    def _id_counts(self) -> Counter[Parts]:
         """How many of the table's names are each one, but for leading zeros and the suffix."""
-        paths = filter(None, set(map(_parts, self._names or ())))
-        return Counter((*folders, _number(without_suffix(name))) for *folders, name in paths)
+        paths = filter(None, set(map(_folded_parts, self._names or ())))
+        return Counter((*folders, _without_zeros(without_suffix(name))) for *folders, name in paths)
 
     @cached_property
-    def _endings(self) -> Counter[Parts]:
-        return Counter(parts[start:] for parts in set(map(_parts, self._names or ())) for start in range(len(parts)))
+    def _ending_counts(self) -> Counter[Parts]:
+        return Counter(
+            parts[start:] for parts in set(map(_folded_parts, self._names or ())) for start in range(len(parts))
+        )

@@ -19,16 +19,16 @@ METADATA = "fma_metadata"
 
 
 def recognises(library: str) -> bool:
-    return _table(Path(library)) is not None
+    return _find_table(Path(library)) is not None
 
 
 def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
-    root, table = Path(library), _table(Path(library))
+    root, table = Path(library), _find_table(Path(library))
     assert table
     holds_audio = root.is_dir() and root.name != METADATA
     home = root if holds_audio else table.parents[table.parent.name == METADATA]
-    genres = _side(table.with_name("genres.csv"), "genre_id", "title")
-    urls = _side(table.with_name("raw_tracks.csv"), "track_id", "track_url")
+    genres = _read_mapping(table.with_name("genres.csv"), "genre_id", "title")
+    urls = _read_mapping(table.with_name("raw_tracks.csv"), "track_id", "track_url")
     delimiter, top = spreadsheets.top_rows(table)
     cells = spreadsheets.csv_cells(table, spreadsheets.read_text(table), delimiter, is_quoted=True)
     rows = (row for row in cells if any(map(spreadsheets.letters, row[1])))
@@ -46,14 +46,14 @@ def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
         name = track.zfill(6)
         if file := finder.find(f"{table}, {place}", f"{name[:3]}/{name}.mp3"):
             files.add(file.name)
-            own_genres = [genres[genre] for genre in _list(row.get("track.genres")) if genre in genres]
+            own_genres = [genres[genre] for genre in _parse_list(row.get("track.genres")) if genre in genres]
             facts = {
                 "genre": row.get("track.genretop") or ", ".join(own_genres),
                 "artist": row.get("artist.name"),
                 "title": row.get("track.title"),
                 "licence": row.get("track.license"),
                 "url": urls.get(track),
-                "tags": (*(f"genre---{genre}" for genre in own_genres), *_list(row.get("track.tags"))),
+                "tags": (*(f"genre---{genre}" for genre in own_genres), *_parse_list(row.get("track.tags"))),
             }
             known = {field: value for field, value in facts.items() if value}
             fixed = {"source_id": name, "licence_source": table.name, "library": NAME, "inferred": ("genre",)}
@@ -63,7 +63,7 @@ def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
         yield from folder.read_rest(root, context, lambda file: file.name in files)
 
 
-def _table(root: Path) -> Path | None:
+def _find_table(root: Path) -> Path | None:
     """A subset's folder, such as fma_small, has the metadata's beside it."""
     places = [root, root / METADATA, *[root.parent / METADATA] * root.name.startswith("fma_")]
     for file in [place / "tracks.csv" for place in places] if root.is_dir() else [root]:
@@ -82,14 +82,14 @@ def _header_end(top: list[list[str]]) -> int:
     return 0
 
 
-def _side(file: Path, key: str, value: str) -> dict[str, str]:
+def _read_mapping(file: Path, key: str, value: str) -> dict[str, str]:
     if not file.is_file():
         return {}
     rows = spreadsheets.csv_rows(file, spreadsheets.read_text(file), spreadsheets.Columns((key, value), (key,)))
     return {row[key]: row.get(value, "") for _, row in rows if not isinstance(row, str) and key in row}
 
 
-def _list(literal: str | None) -> list[str]:
+def _parse_list(literal: str | None) -> list[str]:
     with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return [str(item) for item in value] if isinstance(value := ast.literal_eval(literal or "[]"), list) else []
     return []

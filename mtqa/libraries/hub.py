@@ -25,38 +25,38 @@ class Repository:
         self._address, self._name, self._store = address, found[1], store
         pin = store / f"hub-{hashlib.sha256(address.encode()).hexdigest()[:16]}.json"
         if not pin.exists():
-            (partial := pin.with_suffix(".partial")).write_text(json.dumps(self._look(found[2])))
+            (partial := pin.with_suffix(".partial")).write_text(json.dumps(self._list_shards(found[2])))
             partial.replace(pin)
         self.commit, self.shards = json.loads(pin.read_bytes())
 
     @contextmanager
-    def fetched(self, shard: str) -> Iterator[Path]:
+    def download(self, shard: str) -> Iterator[Path]:
         """The file is deleted afterwards."""
         from huggingface_hub import hf_hub_download
 
         downloads = self._store / ".download"
-        with self._explaining():
+        with self._explain_errors():
             file = hf_hub_download(self._name, shard, repo_type="dataset", revision=self.commit, local_dir=downloads)
         try:
             yield Path(file)
         finally:
             shutil.rmtree(downloads, ignore_errors=True)
 
-    def _look(self, revision: str | None) -> tuple[str | None, list[str]]:
+    def _list_shards(self, revision: str | None) -> tuple[str | None, list[str]]:
         from huggingface_hub import HfApi
 
         for branch in [revision] if revision else [None, CONVERTED]:
-            with self._explaining():
+            with self._explain_errors():
                 info = HfApi().dataset_info(self._name, revision=branch, timeout=TIMEOUT_SECONDS)
             shards = sorted(file.rfilename for file in info.siblings or () if file.rfilename.endswith(".parquet"))
             if any("partial-" in shard for shard in shards):  # the hub converts only the first 5 GB
                 break
             if shards:
                 return info.sha, [shard for shard in shards if re.search(r"\btrain\b", shard)] or shards
-        raise InputError(f"{self._address}: the dataset is not whole in Parquet shards. {_WITHOUT}")
+        raise InputError(f"{self._address}: the dataset is not whole in Parquet shards. {_LOCAL_COPY}")
 
     @contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def _explain_errors(self) -> Iterator[None]:
         from huggingface_hub import errors
 
         try:
@@ -68,19 +68,19 @@ class Repository:
                 raise InputError(
                     f"{self._address}: the hub refuses access. If the name is right, the dataset is gated: accept its "
                     f"terms at https://huggingface.co/datasets/{self._name}, then run `hf auth login` or set HF_TOKEN. "
-                    f"{_WITHOUT}"
+                    f"{_LOCAL_COPY}"
                 ) from error
             if status == 404:
                 raise InputError(
-                    f"{self._address}: the hub has no such dataset, revision or shard. {_WITHOUT}"
+                    f"{self._address}: the hub has no such dataset, revision or shard. {_LOCAL_COPY}"
                 ) from error
             if isinstance(cause, OSError) and cause.filename:
                 raise
-            sign = f"status {status}" if status else type(cause).__name__
+            reason = f"status {status}" if status else type(cause).__name__
             raise StoppedError(
-                f"{self._address}: the hub cannot be reached ({sign}). "
-                f"Check the network, any proxy, HF_ENDPOINT and HF_HUB_OFFLINE. What was fetched is kept. {_WITHOUT}"
+                f"{self._address}: the hub cannot be reached ({reason}). "
+                f"Check the network, any proxy, HF_ENDPOINT and HF_HUB_OFFLINE. What was fetched is kept. {_LOCAL_COPY}"
             ) from error
 
 
-_WITHOUT = "If you have its Parquet shards, or the audio/ folder that its authors' script writes, name that instead."
+_LOCAL_COPY = "If you have its Parquet shards, or the audio/ folder that its authors' script writes, name that instead."

@@ -32,31 +32,31 @@ _NO_TITLE = re.compile(r"[a-z\d].*|.{1,2}|.*_.*|(?i:take|track|stem|loop|part|mi
 NAMES_READER = 2  # the first reader that knew OTHER_TAGS
 
 
-def are_its_files(files: list[Path]) -> bool:
+def are_jamendo_files(files: list[Path]) -> bool:
     """Over two thirds must begin with a known tag; the others' genres are then taken on trust."""
-    return 3 * sum(map(_is_its_name, files)) > 2 * len(files)
+    return 3 * sum(map(_is_jamendo_name, files)) > 2 * len(files)
 
 
-def _is_its_name(file: Path) -> bool:
-    tag, title = _parts(file)
+def _is_jamendo_name(file: Path) -> bool:
+    tag, title = _split_name(file)
     return file.suffix == ".wav" and (tag in GENRES or (tag in OTHER_TAGS and not _NO_TITLE.fullmatch(title)))
 
 
-def named(entry: Entry) -> Entry:
-    genre, title = _parts(entry.path)
+def with_tags_from_name(entry: Entry) -> Entry:
+    genre, title = _split_name(entry.path)
     inferred = {"inferred": (*entry.inferred, "genre"), "inferred_since": (("genre", NAMES_READER),)}
-    told = {"genre": genre, **inferred} if genre and not entry.genre else {}
-    return entry.model_copy(update=told | {"title": entry.title or title or None, "library": NAME})
+    genre_update = {"genre": genre, **inferred} if genre and not entry.genre else {}
+    return entry.model_copy(update=genre_update | {"title": entry.title or title or None, "library": NAME})
 
 
 def with_genres(entries: list[Entry], context: Context) -> list[Entry]:
     """For a manifest of Jamendo-QA's tracks that lacks genres, such as one of their captions."""
-    if all(entry.genre for entry in entries) or not are_its_files([entry.path for entry in entries]):
+    if all(entry.genre for entry in entries) or not are_jamendo_files([entry.path for entry in entries]):
         return entries
     context.say("The files are named as in Jamendo-QA, so a missing genre is taken from the name.")
-    return list(map(named, entries))
+    return list(map(with_tags_from_name, entries))
 
 
-def _parts(file: Path) -> tuple[str, str]:
+def _split_name(file: Path) -> tuple[str, str]:
     genre, _, title = file.stem.partition("_")
     return (genre, title) if title else ("", "")

@@ -17,39 +17,43 @@ from mtqa.schemas.tracks import GENERATED_MARK, Entry, Skipped
 NAME = jamendo_names.NAME
 CREDIT: str | None = "Jamendo-QA (m-a-a-p/Jamendo-QA on Hugging Face)"
 COLUMNS = ["audio_path", "audio_bytes"]
-LONGEST_NAME = 240  # bytes, to leave room for the suffix within a file system's 255
+MAX_NAME_BYTES = 240  # bytes, to leave room for the suffix within a file system's 255
 
 
 def recognises(library: str) -> bool:
-    return library.startswith(hub.PREFIX) or bool(_shards(Path(library)) or _audio_folder(Path(library)))
+    return library.startswith(hub.PREFIX) or bool(_find_shards(Path(library)) or _find_audio_folder(Path(library)))
 
 
 def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
     if library.startswith(hub.PREFIX):
-        yield from _from_the_hub(library, context)
-    elif audio := _audio_folder(Path(library)):
+        yield from _read_from_hub(library, context)
+    elif audio := _find_audio_folder(Path(library)):
         for item in folder.read(library, context):
-            yield jamendo_names.named(item) if isinstance(item, Entry) and item.path.parent == audio else item
+            yield (
+                jamendo_names.with_tags_from_name(item)
+                if isinstance(item, Entry) and item.path.parent == audio
+                else item
+            )
     else:
-        _name_unread_columns(shards := _shards(Path(library)), context)
+        _warn_of_unread_columns(shards := _find_shards(Path(library)), context)
         for shard in shards:
-            listing = _listing(context, shard.name, shard.stat().st_size, shard.stat().st_mtime_ns)
+            listing = _listing_file(context, shard.name, shard.stat().st_size, shard.stat().st_mtime_ns)
             if not _is_unpacked(listing):
                 context.say(f"Unpacking {shard} into {listing.parent}")
                 _unpack(shard, listing, str(shard))
-            yield from _listed(listing)
+            yield from _read_listing(listing)
         if Path(library).is_dir():
             yield from folder.read(library, context)
 
 
-def _audio_folder(root: Path) -> Path | None:
+def _find_audio_folder(root: Path) -> Path | None:
     for place in (root, root / "audio"):
-        if jamendo_names.are_its_files(list(folder.audio_files(place, depth=0))):
+        if jamendo_names.are_jamendo_files(list(folder.audio_files(place, depth=0))):
             return place
     return None
 
 
-def _shards(root: Path) -> list[Path]:
+def _find_shards(root: Path) -> list[Path]:
     """One file, or those of a folder that is laid out as the hub's repository."""
     places = (root, root / "data", root / "train", root / "default" / "train")
     files = [root] if root.suffix == ".parquet" else sorted(f for place in places for f in place.glob("[!.]*.parquet"))
@@ -59,7 +63,7 @@ def _shards(root: Path) -> list[Path]:
     return []
 
 
-def _name_unread_columns(shards: list[Path], context: Context) -> None:
+def _warn_of_unread_columns(shards: list[Path], context: Context) -> None:
     with suppress(InputError), tables.parquet(shards[0]) as table:
         if unread := [name for name in table.headings if name not in COLUMNS and manifest.COLUMNS.name_of(name)]:
             context.say(
@@ -67,42 +71,42 @@ def _name_unread_columns(shards: list[Path], context: Context) -> None:
             )
 
 
-def _from_the_hub(library: str, context: Context) -> Iterator[Entry | Skipped]:
+def _read_from_hub(library: str, context: Context) -> Iterator[Entry | Skipped]:
     """One shard at a time, so that the disk holds the audio only once, and a stop loses at most that shard."""
-    repository = hub.Repository(library, _store(context))
-    listings = {shard: _listing(context, library, repository.commit, shard) for shard in repository.shards}
+    repository = hub.Repository(library, _prepare_store(context))
+    listings = {shard: _listing_file(context, library, repository.commit, shard) for shard in repository.shards}
     tracks = 0
     for number, (shard, listing) in enumerate(listings.items(), start=1):
         if not _is_unpacked(listing):
             if context.enough and tracks >= context.enough:
                 return
             context.say(f"Fetching shard {number} of {len(listings)} into {listing.parent}")
-            with repository.fetched(shard) as file:
+            with repository.download(shard) as file:
                 _unpack(file, listing, f"{library}/{shard}")
-        found = list(_listed(listing))
+        found = list(_read_listing(listing))
         tracks += len({item.path for item in found if isinstance(item, Entry)})
         yield from found
 
 
-def _store(context: Context) -> Path:
+def _prepare_store(context: Context) -> Path:
     assert context.store
     context.store.mkdir(parents=True, exist_ok=True)
     (context.store / GENERATED_MARK).touch()  # so that a library around the workspace does not take it in
     return context.store
 
 
-def _listing(context: Context, *identity: str | int) -> Path:
+def _listing_file(context: Context, *identity: str | int) -> Path:
     """The file that lists a shard's tracks, and is written once they are all unpacked."""
-    return _store(context) / f"shard-{hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]}.json"
+    return _prepare_store(context) / f"shard-{hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]}.json"
 
 
 def _is_unpacked(listing: Path) -> bool:
-    return listing.exists() and all(item.path.exists() for item in _listed(listing) if isinstance(item, Entry))
+    return listing.exists() and all(item.path.exists() for item in _read_listing(listing) if isinstance(item, Entry))
 
 
-def _listed(listing: Path) -> Iterator[Entry | Skipped]:
+def _read_listing(listing: Path) -> Iterator[Entry | Skipped]:
     listed = json.loads(listing.read_bytes())
-    yield from (jamendo_names.named(Entry(path=listing.parent / name)) for name in listed["files"])
+    yield from (jamendo_names.with_tags_from_name(Entry(path=listing.parent / name)) for name in listed["files"])
     yield from map(Skipped.model_validate, listed["skipped"])
 
 
@@ -112,8 +116,8 @@ def _unpack(shard: Path, listing: Path, shown_as: str) -> None:
     with tables.parquet(shard) as table:
         if missing := [name for name in COLUMNS if name not in table.headings]:
             raise InputError(f"{shown_as}: not in Jamendo-QA's layout, since it has no column {' or '.join(missing)}.")
-        for number, row in enumerate(table.rows(COLUMNS, at_once=1), start=1):
-            stem, audio = _stem(row["audio_path"]), row["audio_bytes"]
+        for number, row in enumerate(table.rows(COLUMNS, batch_size=1), start=1):
+            stem, audio = _safe_stem(row["audio_path"]), row["audio_bytes"]
             if not stem or not audio or not isinstance(audio, bytes):
                 skipped.append({"subject": f"{shown_as}, row {number}", "message": "the row has no name, or no audio"})
                 continue
@@ -121,16 +125,16 @@ def _unpack(shard: Path, listing: Path, shown_as: str) -> None:
             name = f"audio/{hashlib.sha256(audio).hexdigest()[:16]}/{stem}.wav"
             files[name] = None
             if not (listing.parent / name).exists():
-                _write(listing.parent / name, audio)
-    _write(listing, json.dumps({"files": list(files), "skipped": skipped}).encode())
+                _write_atomically(listing.parent / name, audio)
+    _write_atomically(listing, json.dumps({"files": list(files), "skipped": skipped}).encode())
 
 
-def _stem(path: object) -> str:
+def _safe_stem(path: object) -> str:
     name = re.split(r"[\\/]", path)[-1] if isinstance(path, str) else ""
-    return without_suffix(name).replace("\0", "").encode()[:LONGEST_NAME].decode(errors="ignore")
+    return without_suffix(name).replace("\0", "").encode()[:MAX_NAME_BYTES].decode(errors="ignore")
 
 
-def _write(file: Path, data: bytes) -> None:
+def _write_atomically(file: Path, data: bytes) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     (partial := file.with_name(".partial")).write_bytes(data)
     partial.replace(file)

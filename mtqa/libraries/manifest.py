@@ -17,7 +17,7 @@ from mtqa.schemas.tracks import Entry, Skipped
 
 NAME = "a manifest"
 CREDIT: str | None = None
-LONGEST_VALUE = 100_000  # characters: some 50 of Music Flamingo's captions
+MAX_CELL_CHARACTERS = 100_000  # characters: some 50 of Music Flamingo's captions
 EMPTY_CELLS = ("NA", "N/A", "#N/A", "nan", "NULL")  # as R, Excel, pandas and databases write them
 # Of several headings for one field, the first counts. `description` and `text` are not among the caption's: they
 # often hold a blurb or lyrics, from which no true answer follows.
@@ -55,7 +55,7 @@ def entries(table: str, name: str, rows: Iterable[Row], home: Path, context: Con
         try:
             if isinstance(row, str):
                 raise ValueError(row)
-            if fields := _fields(row, used):
+            if fields := _read_fields(row, used):
                 listed.append((f"{table}, {place}", fields | ({"licence_source": name} if "licence" in fields else {})))
         except ValueError as error:
             yield Skipped(subject=f"{table}, {place}", message=str(error))
@@ -72,29 +72,29 @@ def entries(table: str, name: str, rows: Iterable[Row], home: Path, context: Con
     yield from finder.report()
 
 
-def _fields(row: dict[str, Any], used: dict[str, None]) -> dict[str, Any]:
+def _read_fields(row: dict[str, Any], used: dict[str, None]) -> dict[str, Any]:
     """Empty for a blank row."""
     fields: dict[str, Any] = {}
     seen = set()
     for heading in sorted(row, key=_RANKS.__getitem__):
         field = _FIELDS[heading]
         if field in seen and field != "licence":
-            if field == "path" and not _agree(fields.get(field), row[heading], "path" in row):
+            if field == "path" and not _paths_agree(fields.get(field), row[heading], "path" in row):
                 raise ValueError(f"{heading} names another file than the row's other path; keep one of the two columns")
             continue
         seen.add(field)
-        is_own_name = heading in (field, "license") and field != "instruments"
+        is_exact_heading = heading in (field, "license") and field != "instruments"
         try:
             text = cell_text(field, row[heading])
         except ValueError:
-            if is_own_name or field in ("path", "caption"):
+            if is_exact_heading or field in ("path", "caption"):
                 raise
             continue  # a column that only shares the name
         if text and field == "licence" and field in fields:
-            fields[field] = _of_two(fields[field], text)
+            fields[field] = _merge_licences(fields[field], text)
         elif text and field not in fields:
             fields[field], used[heading] = text, None
-            if field in ("genre", "caption") and not is_own_name:
+            if field in ("genre", "caption") and not is_exact_heading:
                 fields["inferred"] = (*fields.get("inferred", ()), field)
     if names := fields.pop("instruments", None):
         fields["tags"] = [f"instrument---{own}" for name in re.split("[,;]", names) if (own := name.strip().casefold())]
@@ -105,7 +105,7 @@ def _fields(row: dict[str, Any], used: dict[str, None]) -> dict[str, Any]:
     return fields
 
 
-def _of_two(licence: str, another: str) -> str:
+def _merge_licences(licence: str, another: str) -> str:
     """Such as a name and a URL. Two that differ are kept as they are, and so count as unknown."""
     one, two = normalised(licence), normalised(another)
     if one and two and family(one) != family(two):
@@ -113,9 +113,9 @@ def _of_two(licence: str, another: str) -> str:
     return another if two and (not one or one == family(one)) else licence
 
 
-def _agree(path: str | None, other: Any, is_settled: bool) -> bool:
+def _paths_agree(path: str | None, other: Any, has_path_column: bool) -> bool:
     """A file's name beside its path is usual, and so is a column that holds no file at all."""
-    if is_settled or not path or not isinstance(other, str) or not other.lower().endswith(SUFFIXES):
+    if has_path_column or not path or not isinstance(other, str) or not other.lower().endswith(SUFFIXES):
         return True
     return Path(path.replace("\\", "/")).stem.casefold() == Path(other.replace("\\", "/")).stem.casefold()
 
@@ -137,13 +137,13 @@ def cell_text(field: str, value: Any) -> str:
     if isinstance(value, dict | list | tuple | bool | bytes):
         raise ValueError(f"{field} must be text")
     text = "" if value is None else str(value).strip()
-    if len(text) > LONGEST_VALUE:
-        raise ValueError(f"{field} has {len(text):,} characters, and the limit is {LONGEST_VALUE:,}")
-    mended = text.encode(errors="replace").decode()
-    return text if mended == text else mended  # not a second copy of each caption
+    if len(text) > MAX_CELL_CHARACTERS:
+        raise ValueError(f"{field} has {len(text):,} characters, and the limit is {MAX_CELL_CHARACTERS:,}")
+    repaired = text.encode(errors="replace").decode()
+    return text if repaired == text else repaired  # not a second copy of each caption
 
 
-def is_only(file: Path, needed: set[str], allowed: set[str]) -> bool:
+def has_only_columns(file: Path, needed: set[str], allowed: set[str]) -> bool:
     """Whether a table has a known dataset's columns, and no further one that would make it a manifest of one's own."""
     header = next((set(row) for row in top_rows(file)[1] if needed <= set(row)), None)
     return header is not None and not any(map(COLUMNS.name_of, header - needed - allowed))

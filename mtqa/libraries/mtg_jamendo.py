@@ -27,12 +27,12 @@ Facts = dict[str, Any]
 
 
 def recognises(library: str) -> bool:
-    return table_of(Path(library)) is not None
+    return find_table(Path(library)) is not None
 
 
 def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
     """A folder gives all its audio, and a TSV the tracks that it lists."""
-    root, table = Path(library), table_of(Path(library))
+    root, table = Path(library), find_table(Path(library))
     assert table
     places = [root, root / "data"] if root.is_dir() else list(table.parents[: LEVELS_UP + 1])
     home = root if root.is_dir() else next((place for place in places if (place / LICENCES).is_file()), table.parent)
@@ -42,18 +42,25 @@ def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
         if isinstance(row, str):
             yield Skipped(subject=where, message=row)
         elif file := finder.find(where, row["path"], row["path"].removesuffix(".mp3") + ".low.mp3"):
-            numbers.add(number(row["path"]))
-            yield Entry.model_validate(row | credits.get(number(row["path"]), {}) | {"path": file, "library": NAME})
+            numbers.add(track_number(row["path"]))
+            yield Entry.model_validate(
+                row | credits.get(track_number(row["path"]), {}) | {"path": file, "library": NAME}
+            )
     yield from finder.report()
     if root.is_dir():
-        yield from folder.read_rest(root, context, lambda file: number(file.name) in numbers)
+        yield from folder.read_rest(root, context, lambda file: track_number(file.name) in numbers)
 
 
-def table_of(root: Path) -> Path | None:
+def find_table(root: Path) -> Path | None:
     found = [*(root / "data").glob("*.tsv"), *root.glob("*.tsv")] if root.is_dir() else [root]
     found.sort(key=lambda file: (PREFERRED.index(file.name) if file.name in PREFERRED else len(PREFERRED), file))
     return next(
-        (file for file in found if manifest.is_only(file, {"artistid", "albumid", "path", "tags"}, {"trackid"})), None
+        (
+            file
+            for file in found
+            if manifest.has_only_columns(file, {"artistid", "albumid", "path", "tags"}, {"trackid"})
+        ),
+        None,
     )
 
 
@@ -77,7 +84,7 @@ def rows(table: Path) -> Iterator[tuple[str, Facts | str]]:
         yield f"{table}, {place}", own | {"path": named["path"], "tags": tags, "inferred": ("genre",)}
 
 
-def number(name: str) -> str:
+def track_number(name: str) -> str:
     """Jamendo's own id, from "track_0000948", "48/948.mp3" or "948.low.mp3"."""
     found = re.fullmatch(r"(?:.*[\\/]|track_)?0*(\d+)(?:\.low|\.2min)?(?:\.mp3)?", name)
     return found[1] if found else ""
@@ -86,7 +93,7 @@ def number(name: str) -> str:
 def read_credits(places: list[Path], names_file: str, context: Context) -> dict[str, Facts]:
     """The title, artist, URL and licence by track number, from whichever of the two files is in one of `places`."""
     credits: dict[str, Facts] = defaultdict(dict)
-    for name, reader in ((LICENCES, _licences), (names_file, _names)):
+    for name, reader in ((LICENCES, _parse_licences), (names_file, _parse_names)):
         if file := next((place / name for place in places if (place / name).is_file()), None):
             for track, facts in reader(spreadsheets.read_text(file)):
                 credits[track] |= {field: value for field, value in facts.items() if value}
@@ -95,7 +102,7 @@ def read_credits(places: list[Path], names_file: str, context: Context) -> dict[
     return credits
 
 
-def _licences(text: str) -> Iterator[tuple[str, Facts]]:
+def _parse_licences(text: str) -> Iterator[tuple[str, Facts]]:
     for path, credit, terms in re.findall(r"^(\S+\.mp3)[ \t]*\n(.*)\n(.*)$", text, re.M):
         names, _, url = credit.rpartition(" from Jamendo: ")
         parts = html.unescape(names).split(" by ")
@@ -103,17 +110,17 @@ def _licences(text: str) -> Iterator[tuple[str, Facts]]:
         licence = terms.split()[-1] if "://" in terms else terms.strip()
         address = url.strip() if names else None
         yield (
-            number(path),
+            track_number(path),
             {"title": title, "artist": artist, "url": address, "licence": licence, "licence_source": LICENCES},
         )
 
 
-def _names(text: str) -> Iterator[tuple[str, Facts]]:
+def _parse_names(text: str) -> Iterator[tuple[str, Facts]]:
     for line in spreadsheets.lines(text):
         cells = [html.unescape(cell.strip()) for cell in line.split("\t")]
-        if len(cells) >= 8 and number(cells[0]):
-            yield number(cells[0]), {"title": _unquoted(cells[3]), "artist": _unquoted(cells[4]), "url": cells[7]}
+        if len(cells) >= 8 and track_number(cells[0]):
+            yield track_number(cells[0]), {"title": _unquote(cells[3]), "artist": _unquote(cells[4]), "url": cells[7]}
 
 
-def _unquoted(cell: str) -> str:
+def _unquote(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if cell.startswith('"') and cell.endswith('"') and '""' in cell else cell

@@ -7,7 +7,7 @@ from pathlib import Path
 from mtqa.formats import spreadsheets
 from mtqa.libraries import folder, manifest, mtg_jamendo
 from mtqa.libraries.finder import Finder
-from mtqa.libraries.mtg_jamendo import number
+from mtqa.libraries.mtg_jamendo import track_number
 from mtqa.libraries.source import Context
 from mtqa.schemas.tracks import Entry, Skipped
 
@@ -18,11 +18,11 @@ COLUMNS = spreadsheets.Columns((*REQUIRED, "is_valid_subset", "artist_id"), keys
 
 
 def recognises(library: str) -> bool:
-    return _table(Path(library)) is not None
+    return _find_table(Path(library)) is not None
 
 
 def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
-    root, table = Path(library), _table(Path(library))
+    root, table = Path(library), _find_table(Path(library))
     assert table
     tracks: dict[str, list[tuple[str, dict[str, str]]]] = defaultdict(list)
     for place, row in spreadsheets.csv_rows(table, spreadsheets.read_text(table), COLUMNS):
@@ -33,30 +33,32 @@ def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
                 (f"{table}, {place}", {name: cell.strip() for name, cell in row.items()})
             )
     credits = mtg_jamendo.read_credits([table.parent, *context.audio_dirs], "audio_metadata.tsv", context)
-    tagged = mtg_jamendo.rows(tags) if (tags := mtg_jamendo.table_of(table.parent)) else ()
-    facts = {number(row["path"]): row for _, row in tagged if not isinstance(row, str)}
+    tagged = mtg_jamendo.rows(tags) if (tags := mtg_jamendo.find_table(table.parent)) else ()
+    facts = {track_number(row["path"]): row for _, row in tagged if not isinstance(row, str)}
     finder, files = Finder(table, table.parent, context), set()
     for path, [(where, first), *_] in tracks.items():
         if file := finder.find(where, path.removesuffix(".mp3") + ".2min.mp3", path):
             files.add(file.name)
-            known = facts.get(number(path), {}) | credits.get(number(path), {})
+            known = facts.get(track_number(path), {}) | credits.get(track_number(path), {})
             own = {
                 "source_id": first.get("track_id"),
                 "artist_id": first.get("artist_id"),
                 "inferred": ("genre", "caption"),
             }
-            yield Entry.model_validate(known | own | {"path": file, "caption": _caption(tracks[path]), "library": NAME})
+            yield Entry.model_validate(
+                known | own | {"path": file, "caption": _join_captions(tracks[path]), "library": NAME}
+            )
     yield from finder.report()
     if root.is_dir():
         yield from folder.read_rest(root, context, lambda file: file.name in files)
 
 
-def _table(root: Path) -> Path | None:
+def _find_table(root: Path) -> Path | None:
     file = root / "song_describer.csv" if root.is_dir() else root
-    return file if manifest.is_only(file, {"captionid", "trackid", "path"}, {"caption"}) else None
+    return file if manifest.has_only_columns(file, {"captionid", "trackid", "path"}, {"caption"}) else None
 
 
-def _caption(rows: list[tuple[str, dict[str, str]]]) -> str | None:
+def _join_captions(rows: list[tuple[str, dict[str, str]]]) -> str | None:
     """All of a track's, in the order of their ids, but those that the dataset's own review turned down."""
     valid = [row for _, row in rows if row.get("caption") and row.get("is_valid_subset", "").lower() != "false"]
     valid.sort(key=lambda row: (row.get("caption_id", "").zfill(20), row["caption"]))

@@ -20,7 +20,7 @@ from mtqa.schemas.tracks import Entry, Skipped
 
 DEFAULT_NAME = "track_qa"
 # All of a track's questions are paid input for each of its pairs. Jamendo-QA has about 1,300 characters a track.
-MOST_CHARACTERS = 50_000
+MAX_CHARACTERS = 50_000
 PATHS, IDS = tuple(manifest.HEADINGS["path"].split()), ("track_id", "song_id", "audio_id", "id")
 COLUMNS = Columns(
     names=(*PATHS, *IDS, "question", "answer", "attribute"), keys=(*PATHS, *IDS), required=("question", "answer")
@@ -35,9 +35,9 @@ class TrackQuestions:
         self.skipped: list[Skipped] = []
         self.by_track: dict[str, TrackQA] = {}
         self._files = files
-        self._listed: dict[Path | str, set[TrackQuestion]] = defaultdict(set)  # by audio file, or by id
+        self._by_subject: dict[Path | str, set[TrackQuestion]] = defaultdict(set)  # by audio file, or by id
         for file in files:
-            elsewhere = [home for home in _homes(libraries) if home != file.parent]
+            elsewhere = [home for home in _library_folders(libraries) if home != file.parent]
             self._read(file, replace(context, audio_dirs=(*context.audio_dirs, *elsewhere)))
 
     def match(self, copies: dict[str, list[Entry]]) -> None:
@@ -49,8 +49,8 @@ class TrackQuestions:
                     owners[unicodedata.normalize("NFC", name)].add(track_id)
                 owners[entry.path].add(track_id)
         found: dict[str, set[TrackQuestion]] = defaultdict(set)
-        for subject, questions in self._listed.items():
-            spellings = [subject] if isinstance(subject, Path) else _spellings(subject)
+        for subject, questions in self._by_subject.items():
+            spellings = [subject] if isinstance(subject, Path) else _possible_names(subject)
             if len(ids := next((owners[name] for name in spellings if name in owners), set())) == 1:
                 found[min(ids)] |= questions
         if not found:
@@ -59,15 +59,15 @@ class TrackQuestions:
                 "Name each row's track as the library does, in a column named path or id."
             )
         for track_id, questions in found.items():
-            if (size := sum(len(own.question) + len(own.answer) for own in questions)) > MOST_CHARACTERS:
+            if (size := sum(len(own.question) + len(own.answer) for own in questions)) > MAX_CHARACTERS:
                 raise InputError(
                     f"{self._files[0]}: the questions on {copies[track_id][0].path.name} have {size:,} characters, "
-                    f"and the limit for one track is {MOST_CHARACTERS:,}. Keep fewer of them."
+                    f"and the limit for one track is {MAX_CHARACTERS:,}. Keep fewer of them."
                 )
             # They become part of a request, so the order of the rows must not matter.
             items = sorted(questions, key=lambda own: (own.question, own.answer, own.attribute or ""))
             self.by_track[track_id] = TrackQA(items=items)
-        self._listed.clear()
+        self._by_subject.clear()
 
     def _read(self, file: Path, context: Context) -> None:
         by_path: dict[str, list[TrackQuestion]] = defaultdict(list)
@@ -79,11 +79,15 @@ class TrackQuestions:
                     raise ValueError(row)
                 if not any(manifest.cell_text(name, value) for name, value in row.items() if name != "attribute"):
                     continue
-                question, path, name = _question(row), _first(row, PATHS, "path"), _first(row, IDS, "id")
+                question, path, name = (
+                    _parse_question(row),
+                    _first_cell(row, PATHS, "path"),
+                    _first_cell(row, IDS, "id"),
+                )
                 if path:
                     by_path[path].append(question)
                 elif name:
-                    self._listed[unicodedata.normalize("NFC", name)].add(question)
+                    self._by_subject[unicodedata.normalize("NFC", name)].add(question)
                 else:
                     raise ValueError("the row names no track, in a column such as path or id")
                 has_questions = True
@@ -98,7 +102,7 @@ class TrackQuestions:
         finder = Finder(file, file.parent, context, list(by_path))
         for path, questions in by_path.items():
             if audio := finder.find(str(file), path):
-                self._listed[audio].update(questions)
+                self._by_subject[audio].update(questions)
 
 
 def find_tables(named: str | None, libraries: Sequence[str]) -> list[Path]:
@@ -108,7 +112,7 @@ def find_tables(named: str | None, libraries: Sequence[str]) -> list[Path]:
             raise InputError(f"{named}: no such file. Mend `table` in the profile's [track_qa] section.")
         return [Path(named)]
     found = []
-    for home in _homes(libraries):
+    for home in _library_folders(libraries):
         own = sorted(
             f for f in home.iterdir() if f.stem.lower() == DEFAULT_NAME and f.suffix.lower() in tables.SUFFIXES
         )
@@ -125,13 +129,13 @@ def find_tables(named: str | None, libraries: Sequence[str]) -> list[Path]:
     return found
 
 
-def _homes(libraries: Iterable[str]) -> list[Path]:
+def _library_folders(libraries: Iterable[str]) -> list[Path]:
     """The folder of each library that is on this disk."""
     paths = (path for path in map(Path, libraries) if path.exists())
     return list(dict.fromkeys(path if path.is_dir() else path.parent for path in paths))
 
 
-def _question(row: dict[str, Any]) -> TrackQuestion:
+def _parse_question(row: dict[str, Any]) -> TrackQuestion:
     texts = {name: manifest.cell_text(name, row.get(name)) for name in ("question", "answer")}
     if absent := [name for name, text in texts.items() if not text]:
         raise ValueError(f"the row has no {absent[0]}")
@@ -139,10 +143,10 @@ def _question(row: dict[str, Any]) -> TrackQuestion:
     return TrackQuestion.model_validate(texts | {"attribute": attribute if attribute in get_args(Attribute) else None})
 
 
-def _first(row: dict[str, Any], headings: Sequence[str], field: str) -> str:
+def _first_cell(row: dict[str, Any], headings: Sequence[str], field: str) -> str:
     return next(filter(None, (manifest.cell_text(field, row.get(heading)) for heading in headings)), "")
 
 
-def _spellings(name: str) -> list[str]:
+def _possible_names(name: str) -> list[str]:
     stem = PurePosixPath(name).stem if name.lower().endswith(SUFFIXES) else name
     return [name, stem, _QUESTION_NUMBER.sub("", name)]

@@ -31,7 +31,7 @@ def weighted_kappa(pairs: Iterable[tuple[int, int]]) -> float | None:
     for one, another in pairs:
         observed[one - 1, another - 1] += 1
     expected = np.outer(observed.sum(axis=1), observed.sum(axis=0)) / max(observed.sum(), 1)
-    return _beyond_chance(observed, expected, np.arange(LEVELS, dtype=float))
+    return _chance_corrected_agreement(observed, expected, np.arange(LEVELS, dtype=float))
 
 
 def ordinal_alpha(units: Iterable[Sequence[int]]) -> float | None:
@@ -42,7 +42,9 @@ def ordinal_alpha(units: Iterable[Sequence[int]]) -> float | None:
             observed[one - 1, another - 1] += 1 / (len(unit) - 1)
     totals = observed.sum(axis=0)
     expected = np.outer(totals, totals) / max(totals.sum() - 1, 1)
-    return _beyond_chance(observed, expected, totals.cumsum() - totals / 2)  # the ordinal distance is between mid-ranks
+    return _chance_corrected_agreement(
+        observed, expected, totals.cumsum() - totals / 2
+    )  # the ordinal distance is between mid-ranks
 
 
 def wilson_interval(count: float, of: float) -> tuple[float, float]:
@@ -63,7 +65,7 @@ def share_among(outcomes: Sequence[bool]) -> Share | None:
     return share_of(sum(outcomes), len(outcomes))
 
 
-def _beyond_chance(
+def _chance_corrected_agreement(
     observed: NDArray[np.float64], expected: NDArray[np.float64], positions: NDArray[np.float64]
 ) -> float | None:
     distances = np.subtract.outer(positions, positions) ** 2

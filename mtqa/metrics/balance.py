@@ -13,12 +13,12 @@ from statistics import NormalDist
 import numpy as np
 
 from mtqa.metrics.agreement import Z_95
-from mtqa.metrics.blind import ALARM, LEAST_QUESTIONS, Binary, classifier_hits, spreads, wordings
+from mtqa.metrics.blind import FALSE_ALARM_RATE, LEAST_QUESTIONS, Binary, classifier_hits, word_features, z_distance
 
-LEAST_PAIRS = 100  # that must be left: below this, chance alone is wider than the tolerance
+MIN_PAIRS = 100  # that must be left: below this, chance alone is wider than the tolerance
 TOLERANCE = 0.03  # around one half, for all questions of a type
-MOST_ROUNDS, GROUPS_PER_ROUND = 20, 8
-MOST_NODES = 200  # of the solver's search; a time limit would make the result depend on the machine
+MAX_ROUNDS, GROUPS_PER_ROUND = 20, 8
+MAX_NODES = 200  # of the solver's search; a time limit would make the result depend on the machine
 
 Key = tuple[str, str, str]  # the type of question; "all", "split", "attribute" or "words"; and which
 
@@ -43,10 +43,10 @@ def groups(questions: Sequence[Binary]) -> list[Group]:
         sizes = {label: n for label, n in (seconds + firsts).items() if kind != "words" or n >= LEAST_QUESTIONS}
         all_seconds, all_firsts = (side[""] for side in counts[type_, "all"])
         usual = all_firsts / (all_firsts + all_seconds) if kind == "words" else 0.5
-        least = -NormalDist().inv_cdf(ALARM / 4 / max(len(sizes), 1))  # two sides, and two types
+        threshold = -NormalDist().inv_cdf(FALSE_ALARM_RATE / 4 / max(len(sizes), 1))  # two sides, and two types
         for label, size in sizes.items():
-            strength = spreads(firsts[label], size, usual)
-            found.append(Group((type_, kind, label), firsts[label], size, strength, strength > least))
+            strength = z_distance(firsts[label], size, usual)
+            found.append(Group((type_, kind, label), firsts[label], size, strength, strength > threshold))
     return sorted(found, key=lambda group: (-group.strength, group.key))
 
 
@@ -55,77 +55,79 @@ def rebalance(questions: Sequence[Binary]) -> dict[str, Group]:
     pairs: dict[str, list[Binary]] = defaultdict(list)
     for question in questions:
         pairs[question.pair_id].append(question)
-    if len(pairs) <= LEAST_PAIRS:
+    if len(pairs) <= MIN_PAIRS:
         return {}
     before = found = groups(questions)
-    slack: dict[Key, float] = {}  # by group: the surplus that it may keep, as a share of its size
+    limits: dict[Key, float] = {}  # by group: the surplus that it may keep, as a share of its size
     dropped: set[str] = set()
     left = list(questions)
-    for _ in range(MOST_ROUNDS):
-        if not (tighter := _tighter(found, left, slack)):
+    for _ in range(MAX_ROUNDS):
+        if not (new_limits := _next_limits(found, left, limits)):
             break
-        slack |= tighter
-        dropped = _fewest(pairs, slack)
-        if len(pairs) - len(dropped) < LEAST_PAIRS:
+        limits |= new_limits
+        dropped = _fewest_pairs_to_drop(pairs, limits)
+        if len(pairs) - len(dropped) < MIN_PAIRS:
             return {}
         found = groups(left := [question for question in questions if question.pair_id not in dropped])
-    held = [group for group in before if group.key in slack]
-    return {pair_id: _tilted(pairs[pair_id], held) for pair_id in dropped}
+    limited = [group for group in before if group.key in limits]
+    return {pair_id: _most_affected_group(pairs[pair_id], limited) for pair_id in dropped}
 
 
 def _labels(question: Binary) -> Iterator[tuple[str, set[str]]]:
     yield "all", {""}
     yield "split", {question.split} if question.split else set()
     yield "attribute", {question.attribute} if question.attribute else set()
-    yield "words", wordings(question.text)
+    yield "words", word_features(question.text)
 
 
-def _signs(questions: list[Binary], keys: Sequence[Key]) -> tuple[int, ...]:
+def _surplus_signs(questions: list[Binary], keys: Sequence[Key]) -> tuple[int, ...]:
     """What one pair adds to each group's surplus."""
     own = {(q.type, kind, label): q.is_first for q in questions for kind, labels in _labels(q) for label in labels}
     return tuple(0 if key not in own else 1 if own[key] else -1 for key in keys)
 
 
-def _tighter(found: list[Group], left: list[Binary], slack: dict[Key, float]) -> dict[Key, float]:
+def _next_limits(found: list[Group], left: list[Binary], limits: dict[Key, float]) -> dict[Key, float]:
     """The groups to hold next. They are held to one standard deviation, where cross-validation gains nothing."""
     whole = [
         group
         for group in found
         if group.key[1] in ("all", "split")
-        and group.size >= LEAST_PAIRS
+        and group.size >= MIN_PAIRS
         and (group.strength > Z_95 or abs(group.firsts / group.size - 0.5) > TOLERANCE + 1e-9)
     ]
-    free = [group for group in found if group.key not in slack and group.size >= LEAST_QUESTIONS]
+    unlimited = [group for group in found if group.key not in limits and group.size >= LEAST_QUESTIONS]
     # The whole comes first: while it leans, so does each of its parts.
-    chosen = whole or [group for group in free if group.leans][:GROUPS_PER_ROUND]
+    chosen = whole or [group for group in unlimited if group.leans][:GROUPS_PER_ROUND]
     for type_ in () if chosen else sorted({question.type for question in left}):
         # Many slight leans add up.
         hits = classifier_hits([question for question in left if question.type == type_])
-        if hits is not None and hits.mean() > 0.5 and spreads(int(hits.sum()), len(hits)) > Z_95:
-            chosen += [group for group in free if group.key[0] == type_ and group.strength > 1][:GROUPS_PER_ROUND]
+        if hits is not None and hits.mean() > 0.5 and z_distance(int(hits.sum()), len(hits)) > Z_95:
+            chosen += [group for group in unlimited if group.key[0] == type_ and group.strength > 1][:GROUPS_PER_ROUND]
     return {group.key: min(1 / math.sqrt(group.size), 2 * TOLERANCE if whole else 1) for group in chosen}
 
 
-def _fewest(pairs: dict[str, list[Binary]], slack: dict[Key, float]) -> set[str]:
+def _fewest_pairs_to_drop(pairs: dict[str, list[Binary]], limits: dict[Key, float]) -> set[str]:
     """An integer programme over the kinds of pair that these groups tell apart. Within a kind, the id decides."""
     from scipy.optimize import Bounds, LinearConstraint, milp
 
-    keys, kinds = sorted(slack), defaultdict(list)
+    keys, kinds = sorted(limits), defaultdict(list)
     for pair_id in sorted(pairs):
-        kinds[_signs(pairs[pair_id], keys)].append(pair_id)
+        kinds[_surplus_signs(pairs[pair_id], keys)].append(pair_id)
     signs = np.array(list(kinds)).T
-    room = np.abs(signs) * np.array([[slack[key]] for key in keys])
+    room = np.abs(signs) * np.array([[limits[key]] for key in keys])
     result = milp(
         -np.ones(len(kinds)),
         integrality=np.ones(len(kinds)),
         bounds=Bounds(0, [len(ids) for ids in kinds.values()]),
         constraints=LinearConstraint(np.vstack([signs - room, -signs - room]), ub=0),
-        options={"mip_rel_gap": 0, "node_limit": MOST_NODES},
+        options={"mip_rel_gap": 0, "node_limit": MAX_NODES},
     )
     kept = np.zeros(len(kinds)) if result.x is None else result.x
     return {pair_id for ids, count in zip(kinds.values(), kept, strict=True) for pair_id in ids[round(count) :]}
 
 
-def _tilted(questions: list[Binary], held: list[Group]) -> Group:
-    signs = _signs(questions, [group.key for group in held])
-    return max(zip(held, signs, strict=True), key=lambda g: g[1] * (2 * g[0].firsts - g[0].size) / g[0].size ** 0.5)[0]
+def _most_affected_group(questions: list[Binary], limited: list[Group]) -> Group:
+    signs = _surplus_signs(questions, [group.key for group in limited])
+    return max(zip(limited, signs, strict=True), key=lambda g: g[1] * (2 * g[0].firsts - g[0].size) / g[0].size ** 0.5)[
+        0
+    ]

@@ -14,7 +14,7 @@ from mtqa.metrics.agreement import wilson_interval
 from mtqa.schemas.alignment import Share
 from mtqa.schemas.quality import Solver
 
-ALARM = 0.01  # the chance that one test takes a fair benchmark for a leaky one
+FALSE_ALARM_RATE = 0.01  # the chance that one test takes a fair benchmark for a leaky one
 FOLDS = 6  # of tracks: 21 classifiers, each trained on 44% of the questions or more
 # Two questions each help to answer the other, which can double the variance. Counted whole, 3.5% of 200 simulated fair
 # benchmarks raised an alarm that should come in 1%.
@@ -37,7 +37,7 @@ class Binary:
     names: tuple[str, str] | None = None  # of A and B, where the question shows them
 
 
-def wordings(text: str) -> set[str]:
+def word_features(text: str) -> set[str]:
     """Each word, each two in a row, and the order in which the tracks are named."""
     words = _WORD.findall(text.lower())
     sides = [side for word, side in pairwise(words) if word == "track" and side in ("a", "b")]
@@ -47,11 +47,11 @@ def wordings(text: str) -> set[str]:
 
 def _features(question: Binary) -> set[str]:
     """A name tells only together with what is asked: a "jazz" for Track A, say, with "saxophone"."""
-    features = wordings(question.text)
+    features = word_features(question.text)
     if question.names:
         words, text = set(_WORD.findall(question.text.lower())), question.text
-        is_turned = question.type == "yes_no" and 0 <= text.find("Track B") < text.find("Track A")
-        for place, name in enumerate(question.names[:: -1 if is_turned else 1]):
+        is_reversed = question.type == "yes_no" and 0 <= text.find("Track B") < text.find("Track A")
+        for place, name in enumerate(question.names[:: -1 if is_reversed else 1]):
             features |= {f"{place} {part} {word}" for part in _WORD.findall(name.lower())[:3] for word in words}
     return features
 
@@ -108,10 +108,10 @@ def solver(name: str, kind: str, hits: Sequence[bool], sides: int = 1, worth: fl
         type=kind,
         right=Share(count=count, of=len(hits), share=count / len(hits), low=low, high=high),
         p_value=float(f"{p_value:.3g}"),
-        is_above_chance=p_value < ALARM,
+        is_above_chance=p_value < FALSE_ALARM_RATE,
     )
 
 
-def spreads(count: float, of: float, usual: float = 0.5) -> float:
+def z_distance(count: float, of: float, usual: float = 0.5) -> float:
     """How many standard deviations a count lies from the usual share."""
     return abs(count - usual * of) / math.sqrt(of * usual * (1 - usual)) if 0 < usual < 1 and of else 0

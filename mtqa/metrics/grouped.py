@@ -11,31 +11,31 @@ from mtqa.metrics.agreement import wilson_interval
 from mtqa.schemas.scores import Figure
 
 RESAMPLES, FLIPS = 1_000, 9_999
-FEW_GROUPS = 500  # with more that differ, flipping their signs gives a normal distribution
+MAX_GROUPS_TO_FLIP = 500  # with more that differ, flipping their signs gives a normal distribution
 Scores = Iterable[tuple[str, float]]  # each with its group
 
 
-def mean(scores: Scores, least: float = -math.inf, most: float = math.inf) -> Figure | None:
+def mean(scores: Scores, minimum: float = -math.inf, maximum: float = math.inf) -> Figure | None:
     """With the cluster-robust standard error. One group alone tells nothing of the spread."""
-    sums, sizes = _sums(scores)
+    sums, sizes = _sums_and_sizes(scores)
     if not len(sums):
         return None
     from scipy.special import stdtrit
 
     value = float(sums.sum() / sizes.sum())
     half = stdtrit(len(sums) - 1, 0.975) * math.sqrt(_variance(sums, sizes)) if len(sums) > 1 else math.inf
-    low, high = max(value - half, least), min(value + half, most)
+    low, high = max(value - half, minimum), min(value + half, maximum)
     return Figure(value=value, low=low, high=high, questions=int(sizes.sum()))
 
 
 def accuracy(scores: Scores) -> Figure | None:
     """Wilson's interval, on the number of independent questions that would vary as much as these groups do."""
-    sums, sizes = _sums(scores)
+    sums, sizes = _sums_and_sizes(scores)
     if not len(sums):
         return None
     value, variance = float(sums.sum() / sizes.sum()), _variance(sums, sizes)
-    worth = float(np.clip(value * (1 - value) / variance if variance else 0, len(sums), sizes.sum()))
-    low, high = wilson_interval(value * worth, worth)
+    effective_size = float(np.clip(value * (1 - value) / variance if variance else 0, len(sums), sizes.sum()))
+    low, high = wilson_interval(value * effective_size, effective_size)
     return Figure(value=value, low=low, high=high, questions=int(sizes.sum()))
 
 
@@ -46,23 +46,23 @@ def pooled(counts: Iterable[tuple[str, list[int]]], score: Callable[[list[int]],
         groups[group].append(own)
     if not groups:
         return None
-    sums, chance = np.array([np.sum(groups[name], axis=0) for name in sorted(groups)]), np.random.default_rng(0)
-    draws = (np.bincount(chance.integers(len(sums), size=len(sums)), minlength=len(sums)) for _ in range(RESAMPLES))
+    sums, random = np.array([np.sum(groups[name], axis=0) for name in sorted(groups)]), np.random.default_rng(0)
+    draws = (np.bincount(random.integers(len(sums), size=len(sums)), minlength=len(sums)) for _ in range(RESAMPLES))
     low, high = np.percentile([score((draw @ sums).tolist()) for draw in draws], [2.5, 97.5])
     return Figure(value=score(sums.sum(axis=0).tolist()), low=low, high=high, questions=sum(map(len, groups.values())))
 
 
 def p_value(differences: Scores) -> float:
     """Two-sided: how often the sum is as far from 0 if each group's difference could as well have the other sign."""
-    sums = _sums(differences)[0]
+    sums = _sums_and_sizes(differences)[0]
     sums = sums[np.abs(sums) > 1e-12]
-    if len(sums) > FEW_GROUPS:
+    if len(sums) > MAX_GROUPS_TO_FLIP:
         return math.erfc(abs(sums.sum()) / math.sqrt(2 * np.sum(sums**2)))
     flipped = np.random.default_rng(0).choice([-1.0, 1.0], (FLIPS, len(sums))) @ sums
     return float(1 + np.sum(np.abs(flipped) >= abs(sums.sum()) - 1e-9)) / (1 + FLIPS)
 
 
-def _sums(scores: Scores) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _sums_and_sizes(scores: Scores) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     groups: dict[str, list[float]] = defaultdict(list)
     for group, score in scores:
         groups[group].append(score)

@@ -10,7 +10,7 @@ from mtqa.errors import InputError
 
 ROUGES = ("rouge1", "rouge2", "rougeL")
 BERT_MODEL = "roberta-large"  # the package's choice for English
-ORDERS = 4
+BLEU_ORDERS = 4
 
 
 def bleu_counts(reference: str, text: str) -> list[int]:
@@ -20,7 +20,7 @@ def bleu_counts(reference: str, text: str) -> list[int]:
 
 def bleu(counts: list[int]) -> float:
     """The corpus's score, of the sum of its sentences' `bleu_counts`."""
-    parts = counts[:ORDERS], counts[ORDERS : 2 * ORDERS], *counts[2 * ORDERS :]
+    parts = counts[:BLEU_ORDERS], counts[BLEU_ORDERS : 2 * BLEU_ORDERS], *counts[2 * BLEU_ORDERS :]
     return float(_bleu().compute_bleu(*parts, smooth_method=_bleu().smooth_method).score)
 
 

@@ -9,7 +9,7 @@ from mtqa.schemas.retrieval import BEST, STRICT
 from mtqa.schemas.scores import Figure
 
 Qrels = dict[str, dict[str, int]]
-MOSTLY_UNJUDGED = 0.2  # of the first ten
+MAX_UNJUDGED_SHARE = 0.2  # of the first ten
 
 
 def strict(qrels: Qrels) -> Qrels:
@@ -44,7 +44,7 @@ def score_run(run: dict[str, dict[str, float]], qrels: Qrels) -> RunScore:
         f"Queries that the run lacks, which score 0: {len(qrels) - len(known):,}.": len(known) < len(qrels),
         f"The run's queries that are not judged, and left out: {len(run) - len(known):,}.": len(known) < len(run),
         "Many of the run's first clips are unjudged and count as irrelevant, so it may be better than it scores.": (
-            unjudged[CUTOFFS[0]] > MOSTLY_UNJUDGED
+            unjudged[CUTOFFS[0]] > MAX_UNJUDGED_SHARE
         ),
     }
     return RunScore(
@@ -53,5 +53,5 @@ def score_run(run: dict[str, dict[str, float]], qrels: Qrels) -> RunScore:
         lenient=figures(measures, qrels),
         mrr=figures({"": ir_measures.RR(rel=BEST)}, qrels)[""],
         unjudged=unjudged,
-        warnings=[warning for warning, is_due in warnings.items() if is_due],
+        warnings=[warning for warning, applies in warnings.items() if applies],
     )

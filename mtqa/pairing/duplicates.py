@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import replace
 
-from mtqa.audio.likeness import SAME, SHIFT_SECONDS, VERSION, Likeness, likeness
+from mtqa.audio.likeness import MIN_CORRELATION, SHIFT_SECONDS, VERSION, Likeness, likeness
 from mtqa.engine.compute import Function, Job, compute_and_store
 from mtqa.engine.run import Run
 from mtqa.schemas.questions import Pair
@@ -13,8 +13,8 @@ from mtqa.schemas.tracks import Track
 from mtqa.store import cache
 
 COMPARE = Function(likeness, f"likeness v{VERSION}")
-WORTH_WORKERS_SECONDS = 600  # of audio, which decodes in about the time that a worker takes to start
-BASS_SHARE_APART = 0.15  # at most: a codec hardly touches the bass
+MIN_SECONDS_FOR_WORKERS = 600  # of audio, which decodes in about the time that a worker takes to start
+MAX_BASS_SHARE_GAP = 0.15  # at most: a codec hardly touches the bass
 
 
 class DuplicateFinder:
@@ -22,31 +22,36 @@ class DuplicateFinder:
         self._run, self._tracks = run, tracks
         stored = cache.result_values(run.connection, COMPARE.maker, "correlation")
         self._compared = set(stored)
-        self.found = {frozenset(subject.split()) for subject, correlation in stored.items() if correlation >= SAME}
+        self.found = {
+            frozenset(subject.split()) for subject, correlation in stored.items() if correlation >= MIN_CORRELATION
+        }
         rows = run.stored.query(
             "SELECT subject, (body ->> 'duration')::DOUBLE, coalesce((body ->> 'bass_share')::DOUBLE, 0) "
             "FROM run_artifacts JOIN artifacts USING (artifact_id) WHERE run_id = $run AND stage = 'measure'"
         )
-        self._measured = {track_id: (duration, bass) for track_id, duration, bass in rows}
+        self._measurements = {track_id: (duration, bass) for track_id, duration, bass in rows}
 
     def are_among(self, pairs: Iterable[Pair]) -> bool:
         """Whether any is found that was not known."""
         jobs = [
             Job(subject, (self._tracks[pair.track_a].path, self._tracks[pair.track_b].path), None)
             for pair in pairs
-            if (subject := f"{pair.track_a} {pair.track_b}") not in self._compared and self._are_alike(pair)
+            if (subject := f"{pair.track_a} {pair.track_b}") not in self._compared and self._measure_alike(pair)
         ]
         self._compared.update(job.subject for job in jobs)
-        seconds = sum(self._measured[track_id][0] for job in jobs for track_id in job.subject.split())
-        function, before = replace(COMPARE, is_heavy=seconds > WORTH_WORKERS_SECONDS), len(self.found)
-        shown = self._run.progress.stage("twins", TITLES["twins"], len(jobs))
-        with shown if function.is_heavy else nullcontext(lambda: None) as advance:
+        seconds = sum(self._measurements[track_id][0] for job in jobs for track_id in job.subject.split())
+        function, before = replace(COMPARE, is_heavy=seconds > MIN_SECONDS_FOR_WORKERS), len(self.found)
+        progress = self._run.progress.stage("twins", TITLES["twins"], len(jobs))
+        with progress if function.is_heavy else nullcontext(lambda: None) as advance:
             for subject, result in compute_and_store(self._run, function, jobs):
                 advance()
-                if isinstance(result, Likeness) and result.correlation >= SAME:
+                if isinstance(result, Likeness) and result.correlation >= MIN_CORRELATION:
                     self.found.add(frozenset(subject.split()))
         return len(self.found) > before
 
-    def _are_alike(self, pair: Pair) -> bool:
-        (seconds, bass), (other_seconds, other_bass) = self._measured[pair.track_a], self._measured[pair.track_b]
-        return bool(abs(seconds - other_seconds) <= SHIFT_SECONDS and abs(bass - other_bass) <= BASS_SHARE_APART)
+    def _measure_alike(self, pair: Pair) -> bool:
+        (seconds, bass), (other_seconds, other_bass) = (
+            self._measurements[pair.track_a],
+            self._measurements[pair.track_b],
+        )
+        return bool(abs(seconds - other_seconds) <= SHIFT_SECONDS and abs(bass - other_bass) <= MAX_BASS_SHARE_GAP)

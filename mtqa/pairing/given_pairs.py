@@ -6,13 +6,13 @@ from pathlib import PurePosixPath
 
 from mtqa.engine.keys import digest
 from mtqa.errors import InputError
-from mtqa.formats.pair_list import Listed
+from mtqa.formats.pair_list import ListedPair
 from mtqa.formats.suffixes import SUFFIXES
 from mtqa.schemas.tracks import Entry
 
 
 class PairList:
-    def __init__(self, listed: list[Listed], limit: int | None) -> None:
+    def __init__(self, listed: list[ListedPair], limit: int | None) -> None:
         self._listed, self._limit = listed, limit
         self.pairs: list[tuple[str, str]] = []  # of track ids, once they are matched
         self.splits: dict[str, str] = {}
@@ -26,11 +26,13 @@ class PairList:
         faults: dict[str, list[str]] = {}
         found: dict[frozenset[str], str | None] = {}
         for pair in self._listed:
-            sides = {name: {name} if name in copies else _named(name, names) for name in (pair.one, pair.another)}
+            sides = {
+                name: {name} if name in copies else _track_ids_named(name, names) for name in (pair.one, pair.another)
+            }
             if absent := [name for name, ids in sides.items() if not ids]:
                 faults.setdefault("name a track that is not here", []).append(absent[0])
-            elif unsure := [name for name, ids in sides.items() if len(ids) > 1]:
-                faults.setdefault("give a name that several tracks have", []).append(unsure[0])
+            elif ambiguous := [name for name, ids in sides.items() if len(ids) > 1]:
+                faults.setdefault("give a name that several tracks have", []).append(ambiguous[0])
             elif len(ids := frozenset(set.union(*sides.values()))) == 1:
                 faults.setdefault("pair a track with its own audio", []).append(pair.one)
             else:
@@ -38,10 +40,10 @@ class PairList:
         lines = [f"{len(some):,} of its pairs {fault}, such as {some[0]}" for fault, some in faults.items()]
         if not found:
             raise InputError(f"{file}: none of its pairs can be built: {'; '.join(lines)}.")
-        self._take(file, found, seed)
+        self._select_pairs(file, found, seed)
         return iter(lines)
 
-    def _take(self, file: str, found: dict[frozenset[str], str | None], seed: int) -> None:
+    def _select_pairs(self, file: str, found: dict[frozenset[str], str | None], seed: int) -> None:
         has_splits, tracks = set(found.values()) != {"test"} and all(found.values()), set[str]()
         for ids in sorted(found, key=lambda ids: digest([seed, sorted(ids)])):
             if not self._limit or len(tracks) + len(ids - tracks) <= self._limit:
@@ -52,7 +54,7 @@ class PairList:
                         raise InputError(f"{file}: the track {track_id} is in two splits.")
 
 
-def _named(name: str, names: dict[str, set[str]]) -> set[str]:
+def _track_ids_named(name: str, names: dict[str, set[str]]) -> set[str]:
     name = unicodedata.normalize("NFC", name)
     stem = PurePosixPath(name).stem if name.lower().endswith(SUFFIXES) else name
     return names.get(name) or names.get(stem, set())

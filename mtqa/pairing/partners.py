@@ -10,7 +10,7 @@ from mtqa.engine.keys import digest, short_id
 from mtqa.schemas.questions import Pair
 from mtqa.schemas.tracks import Track
 
-MOST_PROBES = 256  # candidates weighed for one choice, which keeps pairing linear in the library's size
+MAX_CANDIDATES = 256  # candidates weighed for one choice, which keeps pairing linear in the library's size
 
 
 @dataclass(frozen=True)
@@ -34,41 +34,41 @@ def choose_pairs(
     taken: dict[str, list[str]],
     per_track: int,
     seed: int,
-    holds_places: bool = False,
+    keeps_absent_partners: bool = False,
     barred: Collection[frozenset[str]] = (),
     elsewhere: Collection[str] = (),
 ) -> tuple[list[Pair], list[Choice]]:
     """Each track keeps its first partners that are still in the library, and takes new ones up to `per_track`.
 
-    With `holds_places`, an absent partner is not replaced: a trial must not pay for pairs that the library lacks.
+    With `keeps_absent_partners`, none is replaced: a trial must not pay for pairs that the library lacks.
     A `barred` pair is never made, and a partner that is `elsewhere`, in another split, counts as gone.
     """
     ids = sorted(tracks)
-    kinship = _Kinship(tracks)
+    overlap = _TagOverlap(tracks)
     partners = {
         track_id: [
             partner
             for partner in taken.get(track_id, ())
-            if (partner in tracks or (holds_places and partner not in elsewhere))
+            if (partner in tracks or (keeps_absent_partners and partner not in elsewhere))
             and frozenset((track_id, partner)) not in barred
         ]
         for track_id in ids
     }
     positions = {track_id: len(taken.get(track_id, ())) for track_id in ids}
-    joined = {frozenset((track_id, partner)) for track_id in ids for partner in partners[track_id]} | set(barred)
+    unavailable = {frozenset((track_id, partner)) for track_id in ids for partner in partners[track_id]} | set(barred)
     choices = []
     # Round by round, so that building with 2 and then 3 gives the same pairs as building with 3.
     for round_number in range(min(per_track, len(ids))):
         for track_id in ids:
             if len(partners[track_id]) != round_number:
                 continue
-            walk = _walk(ids, [seed, track_id, positions[track_id]])
-            free = (other for other in walk if other != track_id and frozenset((track_id, other)) not in joined)
-            if partner := kinship.least_alike(track_id, free):
+            order = _seeded_order(ids, [seed, track_id, positions[track_id]])
+            free = (other for other in order if other != track_id and frozenset((track_id, other)) not in unavailable)
+            if partner := overlap.least_alike(track_id, free):
                 choices.append(Choice(track_id, positions[track_id], partner))
                 positions[track_id] += 1
                 partners[track_id].append(partner)
-                joined.add(frozenset((track_id, partner)))
+                unavailable.add(frozenset((track_id, partner)))
     pairs = [
         pair_of(track_id, partner)
         for track_id in ids
@@ -78,7 +78,7 @@ def choose_pairs(
     return pairs, choices
 
 
-def _walk(ids: list[str], seed: object) -> Iterator[str]:
+def _seeded_order(ids: list[str], seed: object) -> Iterator[str]:
     """Every id once, in an order that the seed gives, without shuffling the whole list."""
     number = int(digest(seed), 16)
     start, stride = number % len(ids), (number >> 128) % len(ids)
@@ -87,10 +87,10 @@ def _walk(ids: list[str], seed: object) -> Iterator[str]:
     return (ids[(start + step * stride) % len(ids)] for step in range(len(ids)))
 
 
-class _Kinship:
+class _TagOverlap:
     def __init__(self, tracks: dict[str, Track]) -> None:
-        genres = {i: _folded(*re.split("[,;]", track.genre or "")) for i, track in tracks.items()}
-        artists = {i: _folded(track.artist or track.artist_id or "") for i, track in tracks.items()}
+        genres = {i: _normalise_tags(*re.split("[,;]", track.genre or "")) for i, track in tracks.items()}
+        artists = {i: _normalise_tags(track.artist or track.artist_id or "") for i, track in tracks.items()}
         # A tag that the whole library shares cannot be avoided, and looking would only waste time.
         self._tags = [
             {i: own - common if common else own for i, own in values.items()}
@@ -101,17 +101,17 @@ class _Kinship:
 
     def least_alike(self, track_id: str, candidates: Iterator[str]) -> str | None:
         """The first of another genre and artist; failing that, of another genre; then of another artist; then any."""
-        best, least = None, None
-        for _, other in zip(range(MOST_PROBES), candidates, strict=False):
+        best, least_shared = None, None
+        for _, other in zip(range(MAX_CANDIDATES), candidates, strict=False):
             shared = [not values[track_id].isdisjoint(values[other]) for values in self._tags]
             if not any(shared):
                 return other
-            if least is None or shared < least:
-                best, least = other, shared
+            if least_shared is None or shared < least_shared:
+                best, least_shared = other, shared
         return best
 
 
 @lru_cache(maxsize=4096)
-def _folded(*tags: str) -> frozenset[str]:
+def _normalise_tags(*tags: str) -> frozenset[str]:
     """So that "Hip-Hop" and "hip hop" are one genre."""
     return frozenset(filter(None, ("".join(filter(str.isalnum, tag.casefold())) for tag in tags)))

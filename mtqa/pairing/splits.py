@@ -15,16 +15,16 @@ def assign(
     wanted = {name: share * sum(map(len, groups)) for name, share in shares.items()}
     fixed = [{stored[track_id] for track_id in group if track_id in stored} for group in groups]
     if any(len(names) > 1 or not names <= shares.keys() for names in fixed):
-        raise _unreachable(seed)
+        raise _impossible_splits_error(seed)
     splits: dict[str, str] = {}
     sizes: Counter[str] = Counter()
-    in_turn = sorted(zip(groups, fixed, strict=True), key=lambda g: (not g[1], -len(g[0]), digest([seed, min(g[0])])))
-    for group, names in in_turn:
+    ordered = sorted(zip(groups, fixed, strict=True), key=lambda g: (not g[1], -len(g[0]), digest([seed, min(g[0])])))
+    for group, names in ordered:
         name = next(iter(names), None) or max(shares, key=lambda name: wanted[name] - sizes[name])
         splits |= dict.fromkeys(group, name)
         sizes[name] += len(group)
     if any(sizes[name] < int(count / 2) for name, count in wanted.items()):
-        raise _unreachable(seed)
+        raise _impossible_splits_error(seed)
     return splits
 
 
@@ -39,7 +39,7 @@ def joined(ids: Iterable[str], pairs: Iterable[tuple[str, str]]) -> list[list[st
     return [group for track_id, group in groups.items() if group[0] == track_id]
 
 
-def _unreachable(seed: int) -> InputError:
+def _impossible_splits_error(seed: int) -> InputError:
     return InputError(
         "These splits cannot be made without losing pairs that are paid for, or moving tracks out of their splits. "
         f"Add --seed {seed + 1} for new splits and pairs: that pays for stages 3 and 4 again, and keeps stages 1 and 2."

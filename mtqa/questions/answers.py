@@ -17,12 +17,12 @@ _DOUBT = re.compile(
     r"|(do not|don't|cannot|can't|can not|could not|couldn't) (\w+ )?(know|tell|say|determine|decide|listen|answer))\b"
 )
 _DOUBT_BEFORE = re.compile(r"\b(not (clear|possible)|uncertain|unclear|unknown|impossible|no way|can(no|')t hear)\b")
-_LEAD = r"\b(?:answer|choice|verdict|statement|claim)(?: is| would be)?\W*"
+_LEAD_IN = r"\b(?:answer|choice|verdict|statement|claim)(?: is| would be)?\W*"
 # "No" before a noun, as in "no vocals", is no answer.
 _VERDICT = re.compile(
     r"\b(yes)\b|\b(no)\b(?! *[-/]?\w)|\b(no)(?=/)"
     r"|\b(no) (?=(?:because|since|track [ab]|they|the|there|this|that|it|both|neither|and|or|i|yes)\b)"
-    rf"|(?:\A|{_LEAD})(true|false)\b(?! *\w)"
+    rf"|(?:\A|{_LEAD_IN})(true|false)\b(?! *\w)"
 )
 _IT_IS = re.compile(r"\A(?:it|that|this)(?: is|'s) (not )?(true|false)(?=[.,!]|\Z| that\b)")
 _ARTICLE = re.compile(r"\b((?i:the|this) (?:track|piece|song|clip|recording)) a(?= [a-z])")
@@ -30,36 +30,36 @@ _LETTER = re.compile(
     r"(?<!in )(?<!of )(?<!(?i:track) )(?<![\w&'-])"
     r"(B(?![\w♭♯#-]| m(aj|in)or| flat)|A(?=[.,!]|\s*\Z|\W+B\b| is | has | or | and ))"
 )
-_LABELLED = re.compile(r"\banswer(?: is|\s*:)\s*(track [ab])\s*(?=\n|\.\s|because)")
-_THING = r"(?:track|audio|clip|song|piece|recording|option|sample)"
+_LABELLED_TRACK = re.compile(r"\banswer(?: is|\s*:)\s*(track [ab])\s*(?=\n|\.\s|because)")
+_NOUN = r"(?:track|audio|clip|song|piece|recording|option|sample)"
 _SIDES = {
     side: re.compile(
-        rf"\b{_THING}s? ?#?(?:{letter}|{number}|{word})\b(?!\.\d)"
-        rf"|(?<!\d[ -])\b{ordinal} (?:{_THING}|one)\b|\bthe {position}\b"
-        rf"|\b{_THING}s? ?\w+ ?(?:and|or|&|/) ?(?:{letter}|{number})(?! *\w)"
-        rf"|(?:\A|{_LEAD})(?:the )?(?:{letter}|{number}|{ordinal})(?=\s*(?:[.,:;!\n]\s|[.!]?\Z|because))"
+        rf"\b{_NOUN}s? ?#?(?:{letter}|{number}|{word})\b(?!\.\d)"
+        rf"|(?<!\d[ -])\b{ordinal} (?:{_NOUN}|one)\b|\bthe {position}\b"
+        rf"|\b{_NOUN}s? ?\w+ ?(?:and|or|&|/) ?(?:{letter}|{number})(?! *\w)"
+        rf"|(?:\A|{_LEAD_IN})(?:the )?(?:{letter}|{number}|{ordinal})(?=\s*(?:[.,:;!\n]\s|[.!]?\Z|because))"
     )
     for side, letter, number, word, ordinal, position in (
         ("Track A", "a", 1, "one", "(?:first|1st)", "former"),
         ("Track B", "b", 2, "two", "(?:second|2nd)", "latter"),
     )
 }
-_DENIAL = re.compile(r"(\b(not|neither|nor|than|except)|n't)( be| say| the| think the answer is)?\W*\Z")
-_DENIED = re.compile(r" (is|does|has)( not|n't)\b")
+_DENIAL_BEFORE = re.compile(r"(\b(not|neither|nor|than|except)|n't)( be| say| the| think the answer is)?\W*\Z")
+_DENIAL_AFTER = re.compile(r" (is|does|has)( not|n't)\b")
 # "The first is slower, so it is the other one" does not choose the track that it names.
 _THE_OTHER = re.compile(
     r"\b(it(?: is|'s| must be| has to be)|answer(?: is|:)|so|choose|pick|hence|therefore),? the other\b"
 )
-_ALL = re.compile(r"(?<!to )(?<!of )(?<!ing )\b(both|neither|either)\b")
-MOST_BARE = 2  # words, of an answer without any explanation
-LEAST_EXPLAINED = 7  # words: an answer on a line of its own may have an explanation that names the other track
+_BOTH_OR_NEITHER = re.compile(r"(?<!to )(?<!of )(?<!ing )\b(both|neither|either)\b")
+MAX_BARE_WORDS = 2  # words, of an answer without any explanation
+MIN_EXPLAINED_WORDS = 7  # words: an answer on a line of its own may have an explanation that names the other track
 _BARE_BOTH = re.compile(r"\W*([ab12]|first|second)\W+((and|or)\W+)?([ab12]|first|second)\W*")
 _NO_NOTE = r"\b(?![♭♯#'-]|\.\w| (?:m(?:aj|in)or|flat|sharp))"
-_SLOT = re.compile(
+_CANDIDATE = re.compile(
     rf"(?i:\b(?:candidate|audio|option|clip)s? ?([a-e])\b)|(?<!in )(?<!key of )\b([A-E]){_NO_NOTE}"
     r"|(?:\A|[,/:]|\bis|\bor|\band)\s*([a-e])(?=\s*(?:[,/.]|or\b|and\b|\Z))"
 )
-_CALLED = re.compile(
+_LABELLED_CANDIDATE = re.compile(
     rf"(?i:\banswer(?: is|\s*:)\s*(?:candidate |option )?)([A-E]){_NO_NOTE}"
     r"(?=\s*(?:\.\s|\.?\Z|\n|because))(?![\s.]*[A-E]\b)"
 )
@@ -71,62 +71,72 @@ def read_answer(item: Item, reply: str) -> str | None:
         return None
     whole = visible(reply)
     reply = final_answer(whole)
-    if refuses_to_hear(reply) and not re.search(_LEAD, reply, re.IGNORECASE):
+    if refuses_to_hear(reply) and not re.search(_LEAD_IN, reply, re.IGNORECASE):
         return None
-    line = answer_line(reply) if len(reply.split()) > LEAST_EXPLAINED else None
+    line = answer_line(reply) if len(reply.split()) > MIN_EXPLAINED_WORDS else None
     # In "Yes. Answer: both have vocals", the label stands before the explanation.
-    is_answer_first = whole != reply and len(whole.removesuffix(reply).split()) <= MOST_BARE
-    return (line and _read(item, line)) or _read(item, reply) or (_read(item, whole) if is_answer_first else None)
+    is_answer_first = whole != reply and len(whole.removesuffix(reply).split()) <= MAX_BARE_WORDS
+    return (
+        (line and _read_by_type(item, line))
+        or _read_by_type(item, reply)
+        or (_read_by_type(item, whole) if is_answer_first else None)
+    )
 
 
-def _read(item: Item, reply: str) -> str | None:
+def _read_by_type(item: Item, reply: str) -> str | None:
     if item.type == "choice":
-        return _slot(_MARKUP.sub(" ", unicodedata.normalize("NFKC", reply).replace("’", "'")).strip())
+        return _read_candidate(_MARKUP.sub(" ", unicodedata.normalize("NFKC", reply).replace("’", "'")).strip())
     text = _LETTER.sub(r"Track \1", _ARTICLE.sub(r"\1", item.sided(reply)))
     text = re.sub(r" +", " ", _MARKUP.sub(" ", unicodedata.normalize("NFKC", text).replace("’", "'"))).strip().lower()
-    return _yes_or_no(text) if item.type == "yes_no" else _side(text)
+    return _read_yes_or_no(text) if item.type == "yes_no" else _read_track(text)
 
 
-def _slot(text: str) -> str | None:
+def _read_candidate(text: str) -> str | None:
     """One candidate, or one that is called the answer. Naming the anchor beside it does no harm; alone it is wrong."""
-    called = {found[1] for found in _CALLED.finditer(text) if not _DENIAL.search(text[: found.start()][-30:].lower())}
-    found = list(_SLOT.finditer(text))
-    slots = {own[own.lastindex or 0].upper() for own in found}
-    if len(called) == 1:
-        return called.pop()
+    labelled = {
+        found[1]
+        for found in _LABELLED_CANDIDATE.finditer(text)
+        if not _DENIAL_BEFORE.search(text[: found.start()][-30:].lower())
+    }
+    found = list(_CANDIDATE.finditer(text))
+    candidates = {own[own.lastindex or 0].upper() for own in found}
+    if len(labelled) == 1:
+        return labelled.pop()
     if (
-        slots == {"A"}
-        or len(slots - {"A"}) != 1
+        candidates == {"A"}
+        or len(candidates - {"A"}) != 1
         or re.search(r"\bA(\s*[,/&]|\s+or|\s+and)?\s*(Candidate )?[B-E]\W*\Z", text)
     ):
         return None
     answer = next(own for own in found if own[own.lastindex or 0].upper() != "A")
-    is_meant = _is_meant(text.lower(), answer) and not _DENIED.match(text, answer.end())
-    return (slots - {"A"}).pop() if is_meant else None
+    is_affirmed = _is_affirmed(text.lower(), answer) and not _DENIAL_AFTER.match(text, answer.end())
+    return (candidates - {"A"}).pop() if is_affirmed else None
 
 
-def _yes_or_no(text: str) -> str | None:
+def _read_yes_or_no(text: str) -> str | None:
     text = _IT_IS.sub(lambda said: "false." if bool(said[1]) == (said[2] == "true") else "true.", text)
     found = list(_VERDICT.finditer(text))
     verdicts = {"yes" if verdict[verdict.lastindex or 0] in ("yes", "true") else "no" for verdict in found}
-    return verdicts.pop() if len(verdicts) == 1 and _is_meant(text, found[0]) else None
+    return verdicts.pop() if len(verdicts) == 1 and _is_affirmed(text, found[0]) else None
 
 
-def _side(text: str) -> str | None:
-    labelled = list(_LABELLED.finditer(text))
-    if len({own[1] for own in labelled}) == 1 and "\n" in text and len(text.split()) > LEAST_EXPLAINED:
+def _read_track(text: str) -> str | None:
+    labelled = list(_LABELLED_TRACK.finditer(text))
+    if len({own[1] for own in labelled}) == 1 and "\n" in text and len(text.split()) > MIN_EXPLAINED_WORDS:
         text = text[: labelled[0].end()].rpartition("\n")[2]
     found = {side: mention for side, pattern in _SIDES.items() if (mention := pattern.search(text))}
     if len(found) != 1 or _BARE_BOTH.fullmatch(text):
         return None
     [(side, mention)] = found.items()
-    is_of_both = _ALL.search(re.split(r"[.;\n]", text[: mention.start()])[-1])
-    is_passed_over = _DENIED.match(text, mention.end()) or _THE_OTHER.search(text, mention.end())
-    return side if _is_meant(text, mention) and not is_of_both and not is_passed_over else None
+    is_of_both = _BOTH_OR_NEITHER.search(re.split(r"[.;\n]", text[: mention.start()])[-1])
+    is_rejected = _DENIAL_AFTER.match(text, mention.end()) or _THE_OTHER.search(text, mention.end())
+    return side if _is_affirmed(text, mention) and not is_of_both and not is_rejected else None
 
 
-def _is_meant(text: str, answer: re.Match[str]) -> bool:
+def _is_affirmed(text: str, answer: re.Match[str]) -> bool:
     """What follows an answer explains it, and may say what is unclear. One that is called the answer stands."""
     before = text[: answer.start()]
     is_doubted = _DOUBT.search(text) or _DOUBT_BEFORE.search(before)
-    return not _DENIAL.search(before[-30:]) and (not is_doubted or bool(re.search(rf"{_LEAD}\Z", before[-30:])))
+    return not _DENIAL_BEFORE.search(before[-30:]) and (
+        not is_doubted or bool(re.search(rf"{_LEAD_IN}\Z", before[-30:]))
+    )

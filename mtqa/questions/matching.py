@@ -10,21 +10,21 @@ def marks(item: Item, reply: str) -> tuple[str | None, dict[Matching, bool]]:
 
     Where the gold answer is none of the question's choices, only its very words are right.
     """
-    said, wanted = _folded(reply), _folded(item.answer)
+    said, wanted = _normalise(reply), _normalise(item.answer)
     chosen, gold = read_answer(item, reply), read_answer(item, item.answer)
     is_exact = said == wanted
     return chosen, {
         "fair": chosen == gold if gold else is_exact,
         "exact": is_exact,
-        "official": _official(item, said, wanted),
+        "official": _is_officially_right(item, said, wanted),
     }
 
 
-def _folded(text: str) -> str:
+def _normalise(text: str) -> str:
     return " ".join(text.lower().split())
 
 
-def _official(item: Item, said: str, wanted: str) -> bool:
+def _is_officially_right(item: Item, said: str, wanted: str) -> bool:
     """As the paper's published scorer behaves, flaws and all."""
     if item.type == "choice":  # which it does not know
         return said == wanted

@@ -35,11 +35,11 @@ def reply_text(response: str, may_be_cut_off: bool = False) -> str:
     if error := server_error(completion):
         raise BadReplyError(f"the server failed: {str(error.get('message'))[:200]}", "error")
     if TOO_LARGE in completion:
-        raise _too_long(f"{MOST_RESPONSE_BYTES // 10**6} MB")
+        raise _too_long_error(f"{MOST_RESPONSE_BYTES // 10**6} MB")
     message: dict[str, Any] = own if isinstance(own := choice.get("message"), dict) else {}
     if refusal := message.get("refusal"):
         raise BadReplyError(f"the model refused: {str(refusal)[:200]}", "refused")
-    content = _joined(message.get("content"))
+    content = _content_text(message.get("content"))
     text = answer_text(content)
     if ending in _CUT_OFF and not (may_be_cut_off and text.strip()):
         raise BadReplyError(
@@ -56,7 +56,7 @@ def answer_text(content: str) -> str:
     """Any model's text without its thinking. Raises BadReplyError if it is too long to be sent on."""
     text = visible(content)
     if len(text) > MOST_ANSWER_CHARACTERS:
-        raise _too_long(f"{MOST_ANSWER_CHARACTERS:,} characters")
+        raise _too_long_error(f"{MOST_ANSWER_CHARACTERS:,} characters")
     return text.encode(errors="replace").decode()
 
 
@@ -89,12 +89,14 @@ def server_error(completion: dict[str, Any]) -> dict[str, Any] | None:
 def filter_stop(completion: dict[str, Any]) -> str | None:
     """A message that names the content filter, if one stopped the request or its reply."""
     choice, error = first_choice(completion), server_error(completion) or {}
-    inner, metadata = (_object(error.get(name)) for name in ("innererror", "metadata"))
+    inner, metadata = (_as_object(error.get(name)) for name in ("innererror", "metadata"))
     is_filtered = str(choice.get("finish_reason")).lower().startswith(_FILTERED)
     if not (is_filtered or _FILTER_CODE.search(f"{error.get('code')} {inner.get('code')}") or "reasons" in metadata):
         return None
-    results = _object(choice.get("content_filter_results") or inner.get("content_filter_result"))
-    reasons = [name for name, result in results.items() if _object(result).get("filtered")] or metadata.get("reasons")
+    results = _as_object(choice.get("content_filter_results") or inner.get("content_filter_result"))
+    reasons = [name for name, result in results.items() if _as_object(result).get("filtered")] or metadata.get(
+        "reasons"
+    )
     why = f" ({', '.join(map(str, reasons))[:100]})" if reasons and isinstance(reasons, list) else ""
     return f"the server's content filter stopped it{why}"
 
@@ -116,27 +118,27 @@ def parsed(text: str) -> dict[str, Any]:
     """A JSON object, or an empty one."""
     for read in (from_json, json.loads):  # the first is faster, and refuses half a surrogate pair
         with suppress(ValueError, TypeError, RecursionError):
-            return _object(read(text))
+            return _as_object(read(text))
     return {}
 
 
 def first_choice(completion: dict[str, Any]) -> dict[str, Any]:
     """The response's one choice, or an empty object."""
     choices = completion.get("choices")
-    return _object(choices[0]) if choices and isinstance(choices, list) else {}
+    return _as_object(choices[0]) if choices and isinstance(choices, list) else {}
 
 
-def _joined(content: Any) -> str:
+def _content_text(content: Any) -> str:
     """Some servers reply in parts, of which some are thinking."""
     if isinstance(content, list):
-        parts = (part for part in map(_object, content) if not part.get("thought"))
+        parts = (part for part in map(_as_object, content) if not part.get("thought"))
         return "".join(str(p.get("text", "")) for p in parts if not re.search("think|reason", str(p.get("type"))))
     return content if isinstance(content, str) else ""
 
 
-def _object(value: Any) -> dict[str, Any]:
+def _as_object(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _too_long(limit: str) -> BadReplyError:
+def _too_long_error(limit: str) -> BadReplyError:
     return BadReplyError(f"the reply is longer than {limit}, which is the limit", "too_long", is_final=True)

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
 
-MOST_WORDS_BETWEEN = 4  # two answers with fewer between them stand side by side, and neither takes back the other
-MOST_BROKEN_OBJECTS = 100  # after so many starts of JSON that lead nowhere, the search gives up
+MAX_WORDS_BETWEEN = 4  # two answers with fewer between them stand side by side, and neither takes back the other
+MAX_BROKEN_OBJECTS = 100  # after so many starts of JSON that lead nowhere, the search gives up
 
 _THINKING = r"(?:\w+:)?(?:think(?:ing)?|thoughts?|reason(?:ing)?|reflection|analysis|planning|scratch_?pad)"
 _ANSWER = r"(?:final[_ ]?)?(?:answer|response)|output|solution"
@@ -28,7 +28,7 @@ _ANSWER_MARK = re.compile(
 _LINE_START = r"^[ \t>#*_]{0,8}"
 _LABEL_END = r"[*_]{0,2} ?[:\uff1a][*_]{0,2}"
 # Thinking that is marked in words or by channels: how such a text begins, and what comes before its answer.
-_SPOKEN_THINKING = [
+_UNTAGGED_THINKING = [
     (re.compile(rf"\s*(?:{start})", re.IGNORECASE), re.compile(end, re.IGNORECASE | re.MULTILINE))
     for start, end in (
         (
@@ -52,7 +52,7 @@ _ANSWER_LINE = re.compile(
 _CLOSING = re.compile(
     r"[.!?,;\n]\s*(?:(?:so|thus|hence|therefore),? )?(?:the|my) (?:\w+ )?answer is ([^.\n]+)\.?\s*\Z", re.IGNORECASE
 )
-_RUN_ON = re.compile(rf"{_LINE_START}question{_LABEL_END}", re.IGNORECASE | re.MULTILINE)
+_NEW_QUESTION = re.compile(rf"{_LINE_START}question{_LABEL_END}", re.IGNORECASE | re.MULTILINE)
 _BOX = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]{0,200}\}){0,200})\}")
 _FENCED = re.compile(r"\s*```[\w-]*[ \t]*\n(.*)```\s*", re.DOTALL)
 _OBJECT_START = re.compile(r'\{\s*"')
@@ -64,18 +64,18 @@ def visible(text: str) -> str:
 
     The result is empty if the model only thought. A whole JSON object keeps any tags that its strings hold.
     """
-    if _is_object(bare := _unfenced(text)):
+    if _is_object(bare := _without_fence(text)):
         return bare
-    for start, end in _SPOKEN_THINKING:
+    for start, end in _UNTAGGED_THINKING:
         if start.match(text):
             text = _END_TOKEN.sub("", _after_last(end, text) or "")
     if _HEADED_THINKING.match(text):
         text = _after_last(_AFTER_THINKING, text) or text
-    for is_all in (False, True):
-        text = _without_thinking(text, is_all)
-        if _is_object(bare := _unfenced(text)):
+    for removes_all in (False, True):
+        text = _without_thinking(text, removes_all)
+        if _is_object(bare := _without_fence(text)):
             return bare
-    return _unfenced(_inside_answer_tags(text))
+    return _without_fence(_inside_answer_tags(text))
 
 
 def final_answer(text: str) -> str:
@@ -85,22 +85,26 @@ def final_answer(text: str) -> str:
     """
     text = visible(text)
     first = _ANSWER_LINE.search(text)
-    if first and (run_on := _RUN_ON.search(text, first.end())):  # the model has gone on to a question of its own
-        text = text[: run_on.start()].strip()
-    elif (run_on := _RUN_ON.search(text)) and text[: run_on.start()].strip():  # a label below may answer that one
+    if first and (
+        new_question := _NEW_QUESTION.search(text, first.end())
+    ):  # the model has gone on to a question of its own
+        text = text[: new_question.start()].strip()
+    elif (new_question := _NEW_QUESTION.search(text)) and text[
+        : new_question.start()
+    ].strip():  # a label below may answer that one
         return text
     labels = list(_ANSWER_LINE.finditer(text))
-    while len(labels) > 1 and _is_beside(labels[-2], labels[-1]):
+    while len(labels) > 1 and _are_adjacent(labels[-2], labels[-1]):
         labels.pop()
     if labels and text[: labels[-1].start()].strip() and text[labels[-1].end() :].strip():
         text = text[labels[-1].start() :].strip()
     given = {
         (start, end): str(value)
-        for start, end, found in _placed_objects(text)
+        for start, end, found in _objects_with_spans(text)
         for name, value in found.items()
         if name.lower() == "answer" and isinstance(value, str | bool)
     } or {box.span(): box[1] for box in _BOX.finditer(text)}
-    return "\n".join(dict.fromkeys(given[span] for span in _last_side_by_side(text, list(given)))) if given else text
+    return "\n".join(dict.fromkeys(given[span] for span in _last_adjacent_spans(text, list(given)))) if given else text
 
 
 def sentence_answer(text: str) -> str:
@@ -133,12 +137,12 @@ def answer_line(text: str) -> str | None:
 
 def json_objects(text: str) -> Iterator[dict[str, Any]]:
     """Each JSON object that stands in a text, in order, without those that are inside another."""
-    return (found for *_, found in _placed_objects(text))
+    return (found for *_, found in _objects_with_spans(text))
 
 
-def _placed_objects(text: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
+def _objects_with_spans(text: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
     place = broken = 0
-    while broken < MOST_BROKEN_OBJECTS and (start := _OBJECT_START.search(text, place)):
+    while broken < MAX_BROKEN_OBJECTS and (start := _OBJECT_START.search(text, place)):
         try:
             found, place = _decode_start(text, start.start())
         except (ValueError, RecursionError):
@@ -155,19 +159,19 @@ def _is_object(text: str) -> bool:
         return False
 
 
-def _last_side_by_side(text: str, spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
+def _last_adjacent_spans(text: str, spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
     """The last of some answers' places in a text, with those that stand right before it."""
     first = max(len(spans) - 1, 0)
-    while first and len(text[spans[first - 1][1] : spans[first][0]].split()) < MOST_WORDS_BETWEEN:
+    while first and len(text[spans[first - 1][1] : spans[first][0]].split()) < MAX_WORDS_BETWEEN:
         first -= 1
     return spans[first:]
 
 
-def _is_beside(one: re.Match[str], later: re.Match[str]) -> bool:
+def _are_adjacent(one: re.Match[str], later: re.Match[str]) -> bool:
     """Whether nothing but the first one's own answer stands between two "Answer:" labels."""
     between = one.string[one.end() : later.start()].strip()
     is_next_line = _begins_a_line(later) and "final" not in later[0].lower()
-    return "\n" not in between and (is_next_line or len(between.split()) <= MOST_WORDS_BETWEEN)
+    return "\n" not in between and (is_next_line or len(between.split()) <= MAX_WORDS_BETWEEN)
 
 
 def _begins_a_line(mark: re.Match[str]) -> bool:
@@ -176,7 +180,7 @@ def _begins_a_line(mark: re.Match[str]) -> bool:
     return not before or before.endswith(("\n", ">"))
 
 
-def _unfenced(text: str) -> str:
+def _without_fence(text: str) -> str:
     fenced = _FENCED.fullmatch(text) if text.count("```") == 2 else None
     return fenced[1].strip() if fenced else text
 
@@ -190,7 +194,7 @@ def _is_end(mark: re.Match[str]) -> bool:
     return any(value for name, value in mark.groupdict().items() if name.endswith("end"))
 
 
-def _without_thinking(text: str, is_all: bool) -> str:
+def _without_thinking(text: str, removes_all: bool) -> str:
     """Remove the first block of thinking, or all of them.
 
     An end without a start closes thinking that the chat template opened. A start without an end, if it begins a line,
@@ -205,7 +209,7 @@ def _without_thinking(text: str, is_all: bool) -> str:
                 opened = mark
         elif not opened or (mark["name"] or "").lower()[:4] == (opened["name"] or "").lower()[:4]:
             kept, place, opened = kept if opened else [], mark.end(), None
-            if not is_all:
+            if not removes_all:
                 break
     if opened and not _begins_a_line(opened):
         kept, opened = kept[:-1], None
@@ -229,7 +233,7 @@ def _inside_answer_tags(text: str) -> str:
         for mark, later in zip_longest(marks, marks[1:])
         if not _is_end(mark) and (later is None or _is_end(later))
     ]
-    answers = [text[start:end].strip() for start, end in _last_side_by_side(text, spans)]
+    answers = [text[start:end].strip() for start, end in _last_adjacent_spans(text, spans)]
     if any(answers):
         return "\n".join(dict.fromkeys(filter(None, answers)))
     return _ANSWER_MARK.sub("", text).strip()

@@ -5,7 +5,7 @@ from typing import Any
 from mtqa.schemas.calls import Usage
 
 TICKS_PER_DOLLAR = 1e10  # xAI's unit
-MOST_TOKENS = 2**40  # a larger number is no count
+MAX_TOKENS = 2**40  # a larger number is no count
 
 
 def read_usage(counts: Any) -> Usage:
@@ -13,29 +13,29 @@ def read_usage(counts: Any) -> Usage:
 
     The result is partial unless both the input and the whole of the output are certain.
     """
-    cached = _count(
+    cached = _first_count(
         counts,
         "prompt_tokens_details.cached_tokens",
         "input_tokens_details.cached_tokens",
         "prompt_cache_hit_tokens",
         "cache_read_input_tokens",
     )
-    written = _count(
+    written = _first_count(
         counts,
         "prompt_tokens_details.cache_write_tokens",
         "input_tokens_details.cache_write_tokens",
         "cache_creation_input_tokens",
     )
-    prompt = _count(counts, "prompt_tokens", "input_tokens")
+    prompt = _first_count(counts, "prompt_tokens", "input_tokens")
     # Anthropic's own names count what the cache served or took beside the input, and not within it.
-    is_beside = not _count(counts, "prompt_tokens") and _count(
+    excludes_cache = not _first_count(counts, "prompt_tokens") and _first_count(
         counts, "cache_read_input_tokens", "cache_creation_input_tokens"
     )
-    if prompt and (is_beside or cached + written > prompt):
+    if prompt and (excludes_cache or cached + written > prompt):
         prompt += cached + written
 
-    completion, total = _count(counts, "completion_tokens", "output_tokens"), _count(counts, "total_tokens")
-    reasoning = _count(
+    completion, total = _first_count(counts, "completion_tokens", "output_tokens"), _first_count(counts, "total_tokens")
+    reasoning = _first_count(
         counts,
         "completion_tokens_details.reasoning_tokens",
         "output_tokens_details.reasoning_tokens",
@@ -50,7 +50,7 @@ def read_usage(counts: Any) -> Usage:
         cached_tokens=cached,
         output_tokens=output,
         reasoning_tokens=max(reasoning, output - completion if completion and prompt else 0),
-        audio_tokens=_count(counts, "prompt_tokens_details.audio_tokens", "input_tokens_details.audio_tokens"),
+        audio_tokens=_first_count(counts, "prompt_tokens_details.audio_tokens", "input_tokens_details.audio_tokens"),
         cache_write_tokens=written,
         stated_usd=_stated_cost(counts),
         is_partial=not (prompt and is_output_sure),
@@ -63,26 +63,26 @@ def _stated_cost(counts: Any) -> float | None:
     With the user's own provider key ("byok"), OpenRouter's cost is only its fee, and the provider bills the rest.
     A cost of 0 is believed only where the server rules that out, since proxies write 0 for a price that they lack.
     """
-    ticks = _number(counts, "cost_in_usd_ticks")
-    stated = ticks / TICKS_PER_DOLLAR if ticks else _number(counts, "cost", "cost.total_cost", "estimated_cost")
+    ticks = _first_number(counts, "cost_in_usd_ticks")
+    stated = ticks / TICKS_PER_DOLLAR if ticks else _first_number(counts, "cost", "cost.total_cost", "estimated_cost")
     is_byok = counts.get("is_byok") if isinstance(counts, dict) else None
     if is_byok:
-        upstream = _number(counts, "cost_details.upstream_inference_cost")
+        upstream = _first_number(counts, "cost_details.upstream_inference_cost")
         return upstream + (stated or 0) if upstream else None
     return stated if stated or is_byok is False else None
 
 
-def _count(counts: Any, *paths: str) -> int:
+def _first_count(counts: Any, *paths: str) -> int:
     """The first count above 0 among the dotted paths."""
-    return int(next(filter(None, (_number(counts, path) for path in paths)), 0))
+    return int(next(filter(None, (_first_number(counts, path) for path in paths)), 0))
 
 
-def _number(counts: Any, *paths: str) -> float | None:
+def _first_number(counts: Any, *paths: str) -> float | None:
     """The first usable number among the dotted paths."""
     for path in paths:
         value = counts
         for name in path.split("."):
             value = value.get(name) if isinstance(value, dict) else None
-        if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < MOST_TOKENS:
+        if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < MAX_TOKENS:
             return float(value)
     return None

@@ -33,33 +33,33 @@ GRADES: dict[Attribute, tuple[str, tuple[float, ...], tuple[str, ...]]] = {
 }
 
 
-def _facts(measured: Measurement) -> dict[Attribute, str]:
+def _sentences(measured: Measurement) -> dict[Attribute, str]:
     minutes, seconds = divmod(round(measured.duration), 60)
-    facts: dict[Attribute, str] = {
+    sentences: dict[Attribute, str] = {
         "duration": f"The track lasts {minutes}:{seconds:02}.",
         "key": f"The key is {measured.key or 'unsure'}.",
     }
     for attribute, (sentence, limits, words) in GRADES.items():
         value = SCALES[attribute].value(measured)
         if value is None:
-            facts[attribute] = (
+            sentences[attribute] = (
                 f"The {'dynamic range' if attribute == 'dynamics' else attribute.replace('_', ' ')} is unsure."
             )
         else:
-            facts[attribute] = sentence.format(words[bisect(limits, value)], SCALES[attribute].spell(value))
-    return {attribute: facts[attribute] for attribute in QUESTIONS}
+            sentences[attribute] = sentence.format(words[bisect(limits, value)], SCALES[attribute].spell(value))
+    return {attribute: sentences[attribute] for attribute in QUESTIONS}
 
 
-def _caption(track: tuple[Measurement, str | None]) -> Caption:
+def _write_caption(track: tuple[Measurement, str | None]) -> Caption:
     measured, genre = track
     tag = [f'The library\'s genre tag, which is not measured, is "{genre}".'] if genre else []
-    return Caption(caption=" ".join([*_facts(measured).values(), *tag]))
+    return Caption(caption=" ".join([*_sentences(measured).values(), *tag]))
 
 
-def _track_qa(measured: Measurement) -> TrackQA:
-    facts = _facts(measured)
-    return TrackQA(items=[TrackQuestion(attribute=a, question=q, answer=facts[a]) for a, q in QUESTIONS.items()])
+def _write_track_qa(measured: Measurement) -> TrackQA:
+    sentences = _sentences(measured)
+    return TrackQA(items=[TrackQuestion(attribute=a, question=q, answer=sentences[a]) for a, q in QUESTIONS.items()])
 
 
-CAPTIONER = Function(_caption, "rules: measured caption v1")
-TRACK_WRITER = Function(_track_qa, "rules: measured answers v1")
+CAPTIONER = Function(_write_caption, "rules: measured caption v1")
+TRACK_WRITER = Function(_write_track_qa, "rules: measured answers v1")

@@ -19,8 +19,8 @@ from mtqa.schemas.base import Record
 from mtqa.schemas.measurements import Measurement, Measures
 from mtqa.schemas.questions import SIDES, Claim, Judgement, Question, Side, Verdict, other
 
-AUDIBLE = 0.5  # of a clear difference
-UNCHECKED = 3  # the score of a question that the measurements cannot speak to, such as a model's on mood
+MIN_AUDIBLE_GAP = 0.5  # of a clear difference
+UNCHECKED_SCORE = 3  # the score of a question that the measurements cannot speak to, such as a model's on mood
 EASY_GAPS = (3, 2, 1.4)  # in clear differences: at least these give difficulty 1, 2 and 3
 OPPOSITES = {"higher_than_other": "lower_than_other", "same_as_other": "differs_from_other"}
 OPPOSITES |= {another: one for one, another in OPPOSITES.items()}
@@ -40,72 +40,77 @@ def _judge(case: Case) -> Judgement:
 
 
 def _verdict(question: Question, tracks: dict[Side, Measurement]) -> Verdict:
-    relations = [claim for claim in question.claims if claim.relation != "is"] + list(_answered(question))
+    relations = [claim for claim in question.claims if claim.relation != "is"] + list(_claims_of_answer(question))
     values = [claim for claim in question.claims if claim.relation == "is"]
     covered = {"key" if claim.measure == "mode" else claim.measure for claim in relations}
     if unchecked := [a for a in question.attributes if a not in covered or a not in (*SCALES, "key")]:
-        scores, rationale = [UNCHECKED] * 4, f"No measurement can check the comparison of {', '.join(unchecked)}."
+        scores, rationale = [UNCHECKED_SCORE] * 4, f"No measurement can check the comparison of {', '.join(unchecked)}."
     else:
-        faults = [_across(relations, tracks, 0), _across(relations, tracks, AUDIBLE), _within(values, tracks)]
+        faults = [
+            _relation_faults(relations, tracks, 0),
+            _relation_faults(relations, tracks, MIN_AUDIBLE_GAP),
+            _value_faults(values, tracks),
+        ]
         scores = [*(5 - len(found) for found in faults), _difficulty(question, relations, tracks)]
         leads = ("Does not hold", "Too small to hear", "A stated value does not hold")
         faults[1] = {place: fault for place, fault in faults[1].items() if place not in faults[0]}
-        told = [
+        sentences = [
             f"{lead} {place}: {fault}."
             for lead, found in zip(leads, faults, strict=True)
             for place, fault in found.items()
         ]
         rationale = (
-            " ".join(told) or "Holds clearly in all four pairings of halves, as does each stated value on each half."
+            " ".join(sentences)
+            or "Holds clearly in all four pairings of halves, as does each stated value on each half."
         )
     names = ("correctness", "comparative_validity", "reasoning_quality", "difficulty")
     return Verdict.model_validate(dict(zip(names, scores, strict=True), item_id=question.item_id, rationale=rationale))
 
 
-def _answered(question: Question) -> Iterator[Claim]:
+def _claims_of_answer(question: Question) -> Iterator[Claim]:
     """What the answer itself says, which need not be what its writer claimed."""
     asked = read_question(question.type, question.question)
     for claim, is_affirmed in asked.claims(question.answer) if asked and asked.relation != "is" else ():
         yield claim if is_affirmed else claim.model_copy(update={"relation": OPPOSITES[claim.relation]})
 
 
-def _across(claims: list[Claim], tracks: dict[Side, Measurement], margin: float) -> dict[str, str]:
+def _relation_faults(claims: list[Claim], tracks: dict[Side, Measurement], margin: float) -> dict[str, str]:
     """The pairings of halves in which a relation fails, each with the values."""
     faults = {}
     for in_a, in_b in product(range(2), repeat=2):
         halves = {side: tracks[side].halves[half] for side, half in zip(SIDES, (in_a, in_b), strict=True)}
         for claim in claims:
-            if not _relates(claim, halves[claim.track], halves[other(claim.track)], margin):
-                shown = " against ".join(_shown(claim, halves[side]) for side in SIDES)
-                faults[f"between A's {HALVES[in_a]} half and B's {HALVES[in_b]}"] = f"{_name(claim)} {shown}"
+            if not _relation_holds(claim, halves[claim.track], halves[other(claim.track)], margin):
+                shown = " against ".join(_value_text(claim, halves[side]) for side in SIDES)
+                faults[f"between A's {HALVES[in_a]} half and B's {HALVES[in_b]}"] = f"{_name_of(claim)} {shown}"
     return faults
 
 
-def _within(claims: list[Claim], tracks: dict[Side, Measurement]) -> dict[str, str]:
+def _value_faults(claims: list[Claim], tracks: dict[Side, Measurement]) -> dict[str, str]:
     """The halves on which a stated value fails."""
     return {
-        f"on the {name} half of {claim.track}": f"{_name(claim)} {_shown(claim, half)}, stated as {claim.value}"
+        f"on the {name} half of {claim.track}": f"{_name_of(claim)} {_value_text(claim, half)}, stated as {claim.value}"
         for claim in claims
         for name, half in zip(HALVES, tracks[claim.track].halves, strict=True)
-        if not _has_value(claim, half, tracks[claim.track].duration)
+        if not _value_holds(claim, half, tracks[claim.track].duration)
     }
 
 
-def _relates(claim: Claim, own: Measures, another: Measures, margin: float) -> bool:
+def _relation_holds(claim: Claim, own: Measures, another: Measures, margin: float) -> bool:
     if claim.measure in _SCALES:
         gap = _SCALES[claim.measure].gap(own, another)
         if gap is None:
             return False
         holds = {"higher_than_other": gap > margin, "lower_than_other": -gap > margin}
-        return holds.get(claim.relation, (abs(gap) < AUDIBLE) == (claim.relation == "same_as_other"))
-    one, two = _label(claim, own), _label(claim, another)
+        return holds.get(claim.relation, (abs(gap) < MIN_AUDIBLE_GAP) == (claim.relation == "same_as_other"))
+    one, two = _key_or_mode(claim, own), _key_or_mode(claim, another)
     return bool(one and two) and claim.relation == ("same_as_other" if one == two else "differs_from_other")
 
 
-def _has_value(claim: Claim, half: Measures, duration: float) -> bool:
+def _value_holds(claim: Claim, half: Measures, duration: float) -> bool:
     stated = (claim.value or "").replace("−", "-").replace(",", "")
     if claim.measure in ("key", "mode"):
-        return stated.casefold() == (_label(claim, half) or "unsure").casefold() != "unsure"
+        return stated.casefold() == (_key_or_mode(claim, half) or "unsure").casefold() != "unsure"
     if not (number := re.search(r"-?\d+(\.\d+)?", stated)):
         return False
     if claim.measure == "duration":
@@ -121,18 +126,18 @@ def _difficulty(question: Question, claims: list[Claim], tracks: dict[Side, Meas
     return 1 + sum(smallest < easy for easy in EASY_GAPS) + (question.type == "sentence")
 
 
-def _label(claim: Claim, measures: Measures) -> str | None:
+def _key_or_mode(claim: Claim, measures: Measures) -> str | None:
     return {"mode": mode(measures), "key": measures.key}.get(claim.measure)
 
 
-def _shown(claim: Claim, measures: Measures) -> str:
+def _value_text(claim: Claim, measures: Measures) -> str:
     if claim.measure not in _SCALES:
-        return _label(claim, measures) or "unsure"
+        return _key_or_mode(claim, measures) or "unsure"
     value = _SCALES[claim.measure].value(measures)
     return "unsure" if value is None else _SCALES[claim.measure].spell(value)
 
 
-def _name(claim: Claim) -> str:
+def _name_of(claim: Claim) -> str:
     return claim.measure.replace("_", " ")
 
 

@@ -64,14 +64,14 @@ ALIKE, UNLIKE = _words("same similar share alike identical"), _words("different 
 _OPTIONS = re.compile(r"\A(between|of|among) Track [AB] and Track [AB]|\bTrack [AB],? or Track [AB]\W*\Z", re.I)
 _BOTH = re.compile(r"\b(both )?(Track A and Track B|Track B and Track A|Tracks A and B)( both)?\b|\bboth\b", re.I)
 _SIDE = re.compile(r"\bTrack [AB]\b")
-_TURNED = re.compile(r"\A(To match the level of|Compared (to|with)) ")  # then the subject is named second
+_SUBJECT_SECOND = re.compile(r"\A(To match the level of|Compared (to|with)) ")  # then the subject is named second
 _VALUE = re.compile(
     r"(about |around |approximately )?\d+(\.\d+)? ?bpm|\b[A-G]([ -]?(flat|sharp)|[b#])?[ -](major|minor)\b", re.I
 )
 
 
 @dataclass(frozen=True)
-class Asked:
+class ParsedQuestion:
     measure: Measure
     relation: Relation
     subjects: tuple[Side, ...]  # of which "yes" says it; none where the answer names the track
@@ -87,7 +87,7 @@ class Asked:
 
 
 @lru_cache(maxsize=4096)
-def read_question(kind: str, question: str) -> Asked | None:
+def read_question(kind: str, question: str) -> ParsedQuestion | None:
     if kind == "sentence":
         return None
     text = plain(question)
@@ -97,12 +97,14 @@ def read_question(kind: str, question: str) -> Asked | None:
         return None
     words = _content_words(_SIDE.sub(" ", text))
     if kind == "short_answer":
-        return _order(words, ()) or _value(text, ())
+        return _read_ordering(words, ()) or _read_stated_value(text, ())
     if len(set(sides)) == 2:
-        return _order(words, (other(sides[0]) if _TURNED.match(text) else sides[0],)) or _likeness(words)
+        return _read_ordering(words, (other(sides[0]) if _SUBJECT_SECOND.match(text) else sides[0],)) or _read_sameness(
+            words
+        )
     if not sides and words == {"major", "minor", "key", "and"}:  # "Is one in a major key and the other in a minor key?"
-        return Asked("mode", "differs_from_other", SIDES[:1])
-    return None if sides else _likeness(words) or (_value(text, SIDES) if of_both else None)
+        return ParsedQuestion("mode", "differs_from_other", SIDES[:1])
+    return None if sides else _read_sameness(words) or (_read_stated_value(text, SIDES) if of_both else None)
 
 
 @lru_cache(maxsize=4096)
@@ -112,7 +114,7 @@ def read_clause(clause: str) -> tuple[Claim, ...]:
         return ()
     subject = SIDES[found[1] == SIDES[1]]
     parts = re.split(r",| and ", found[2].replace(other(subject), ""))
-    read = (_order(_content_words(part), (subject,)) for part in parts)
+    read = (_read_ordering(_content_words(part), (subject,)) for part in parts)
     return tuple(claim for asked in read if asked for claim, _ in asked.claims("yes"))
 
 
@@ -120,15 +122,15 @@ def _content_words(text: str) -> frozenset[str]:
     return _words(re.sub(r"[\W_]+", " ", text.lower())) - FILLER
 
 
-def _order(words: frozenset[str], subjects: tuple[Side, ...]) -> Asked | None:
+def _read_ordering(words: frozenset[str], subjects: tuple[Side, ...]) -> ParsedQuestion | None:
     for measure, known in VOCABULARIES.items():
         is_more, is_less = bool(words & known.more), bool(words & known.less)
         if words & known.topic and is_more != is_less and words <= known.topic | known.more | known.less | known.rest:
-            return Asked(measure, "higher_than_other" if is_more else "lower_than_other", subjects)
+            return ParsedQuestion(measure, "higher_than_other" if is_more else "lower_than_other", subjects)
     return None
 
 
-def _likeness(words: frozenset[str]) -> Asked | None:
+def _read_sameness(words: frozenset[str]) -> ParsedQuestion | None:
     topic, is_alike = words - ALIKE - UNLIKE - {"musical"}, bool(words & ALIKE)
     measure: Measure
     if is_alike == bool(words & UNLIKE) or not topic:
@@ -143,14 +145,16 @@ def _likeness(words: frozenset[str]) -> Asked | None:
         return None
     # "Similar" has no margin that all would accept.
     return (
-        None if "similar" in words else Asked(measure, "same_as_other" if is_alike else "differs_from_other", SIDES[:1])
+        None
+        if "similar" in words
+        else ParsedQuestion(measure, "same_as_other" if is_alike else "differs_from_other", SIDES[:1])
     )
 
 
-def _value(text: str, subjects: tuple[Side, ...]) -> Asked | None:
+def _read_stated_value(text: str, subjects: tuple[Side, ...]) -> ParsedQuestion | None:
     stated: list[tuple[Measure, str]] = [("tempo", span.text) for span in tempi(text)]
     stated += [("key" if " " in key else "mode", key) for key in keys(text)]
     words = _content_words(_VALUE.sub(" ", text))
     if len(stated) != 1 or not words <= {"tempo", "key", "keys", "mode", stated[0][1]}:
         return None
-    return Asked(stated[0][0], "is", subjects, stated[0][1])
+    return ParsedQuestion(stated[0][0], "is", subjects, stated[0][1])

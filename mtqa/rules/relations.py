@@ -15,8 +15,8 @@ MIX, STEM = "a.stem IS NULL", "a.stem IS NOT NULL"
 SAME_SONG, OTHER_SONG, SAME_STEM = "c.song = a.song", "c.family != a.family", "c.stem IS NOT DISTINCT FROM a.stem"
 # A second chorus is as good an answer as the first, to anyone who listens.
 _KIND = "regexp_replace(_.label, '^(verse|chorus|refrain|bridge|hook|drop).*', '\\1')"
-_UNLIKE = f"coalesce({_KIND.replace('_.', 'c.')} != {_KIND.replace('_.', 'p.')}, true)"
-ELSEWHERE = f"{SAME_SONG} AND c.section NOT IN (a.section, p.section) AND {_UNLIKE}"
+_OTHER_KIND = f"coalesce({_KIND.replace('_.', 'c.')} != {_KIND.replace('_.', 'p.')}, true)"
+ELSEWHERE = f"{SAME_SONG} AND c.section NOT IN (a.section, p.section) AND {_OTHER_KIND}"
 APART = "c.stem IS NOT DISTINCT FROM p.stem AND (c.song = a.song OR c.family != p.family)"  # every wrong candidate
 SAME_CONTEXT = "c.artist = a.artist DESC NULLS LAST, list_has_any(c.genres, a.genres) DESC"
 NOT_THE_OPENING = "c.section = 0"  # which follows nothing, and often sounds so
@@ -62,11 +62,11 @@ def _overlap(tags: str, perhaps_shared: str, needs: str) -> Relation:
     return _attribute(f"len(a.{tags}) >= 2", holds, breaks, needs, f"{perhaps_shared}, {SAME_CONTEXT}")
 
 
-_AKIN_INSTRUMENTS = (
+_SIMILAR_INSTRUMENTS = (
     f"len(list_filter(a.kinds, lambda x: list_contains(c.kinds, x) AND x != '{UNKNOWN}')) "
     f"+ list_contains(a.kinds || c.kinds, '{UNKNOWN}')::INT"
 )
-_AKIN_GENRES = (
+_SIMILAR_GENRES = (
     "len(list_filter(a.genres, lambda x: list_bool_or([contains(x, y) OR contains(y, x) FOR y IN c.genres])))"
 )
 _STEMS, _TEMPO = "a song with stems", "a clip whose tempo is measured with confidence"
@@ -99,6 +99,6 @@ RELATIONS = {
     "tempo_order": _attribute(
         "a.bpm IS NOT NULL", "c.bpm >= a.bpm + 6", "c.bpm <= a.bpm - 3", _TEMPO, f"a.bpm - c.bpm > 25, {SAME_CONTEXT}"
     ),
-    "instrument_overlap": _overlap("instruments", _AKIN_INSTRUMENTS, "a song with two instrument tags or stems"),
-    "genre_overlap": _overlap("genres", _AKIN_GENRES, "a song with two genre tags"),
+    "instrument_overlap": _overlap("instruments", _SIMILAR_INSTRUMENTS, "a song with two instrument tags or stems"),
+    "genre_overlap": _overlap("genres", _SIMILAR_GENRES, "a song with two genre tags"),
 }  # fmt: skip

@@ -71,7 +71,7 @@ def facts_of(measured: Measures, genre: str | None) -> Facts:
     return {**facts, "mode": [f"a {mode(measured)} key"] * bool(mode(measured)), "genre": genres}
 
 
-def _write(case: tuple[Order, Facts]) -> Query:
+def _write_query(case: tuple[Order, Facts]) -> Query:
     order, facts = case
     (style, wanted, excluded), brief = order.shape, order.brief
     if not (known := brief.preferring(name for name, phrases in facts.items() if phrases)):
@@ -84,18 +84,20 @@ def _write(case: tuple[Order, Facts]) -> Query:
         conditions.append(Condition(text=farthest, is_negated=True, attribute=name))
     has, lacks = ([c.text for c in conditions if c.is_negated == is_negated] for is_negated in (False, True))
     if style == "keywords":
-        return order.query(", ".join([*map(_bare, has), *(f"no {_bare(text)}" for text in lacks)]), conditions)
+        return order.query(
+            ", ".join([*map(_as_keyword, has), *(f"no {_as_keyword(text)}" for text in lacks)]), conditions
+        )
     listed = " and ".join(filter(None, (", ".join(has[:-1]), has[-1]))) + "".join(
         f", but without {text}" for text in lacks
     )
     return order.query(brief.pick("frame", FRAMES[style]).format(listed), conditions)
 
 
-def _bare(phrase: str) -> str:
+def _as_keyword(phrase: str) -> str:
     return re.sub(r"\Aan? | sound\Z", "", phrase)
 
 
-def _grade(case: tuple[list[Condition], Facts]) -> Relevance:
+def _grade_clip(case: tuple[list[Condition], Facts]) -> Relevance:
     """No grade is given that depends on what is unsure."""
     conditions, facts = case
     holds = {
@@ -104,7 +106,10 @@ def _grade(case: tuple[list[Condition], Facts]) -> Relevance:
         else None
         for condition in conditions
     }
-    grades = {_share({c: guess if held is None else held for c, held in holds.items()}) for guess in (False, True)}
+    grades = {
+        _grade_from_conditions({c: guess if held is None else held for c, held in holds.items()})
+        for guess in (False, True)
+    }
     words = {True: "holds", False: "fails", None: "unsure"}
     return Relevance.model_validate(
         {
@@ -115,12 +120,12 @@ def _grade(case: tuple[list[Condition], Facts]) -> Relevance:
     )
 
 
-def _share(holds: dict[Condition, bool]) -> int:
+def _grade_from_conditions(holds: dict[Condition, bool]) -> int:
     """Lacking what is excluded is no merit alone."""
     if not any(held for condition, held in holds.items() if not condition.is_negated):
         return 0
     return BEST if all(holds.values()) else 2 if 2 * sum(holds.values()) > len(holds) else 1
 
 
-WRITER = Function(_write, "rules: measured queries v1")
-GRADER = Function(_grade, "rules: share of conditions v1")
+WRITER = Function(_write_query, "rules: measured queries v1")
+GRADER = Function(_grade_clip, "rules: share of conditions v1")

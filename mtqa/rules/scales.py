@@ -18,7 +18,7 @@ class Scale:
     axis: Callable[[float], float]  # on which equal distances sound about equally large
     clear: float  # the least distance that is asked about
     tolerance: float  # within which a stated value holds: three quarters of `clear`, but 5% for a tempo
-    spelling: str
+    template: str
     per_unit: float = 1  # what the spelling counts, in one unit of the field
 
     def value(self, measures: Measures) -> float | None:
@@ -36,7 +36,7 @@ class Scale:
 
     def spell(self, value: float) -> str:
         rounded = round(value, -1) if self.field == "brightness_hz" else value
-        return self.spelling.format(rounded * self.per_unit)
+        return self.template.format(rounded * self.per_unit)
 
 
 def _octaves(value: float) -> float:

@@ -59,14 +59,14 @@ _KEY = re.compile(
 )
 _MODE = re.compile(r"\bin (?:an?|the) (?:\w+ )?(major|minor)[ -](?:key|mode|tonality)\b", re.IGNORECASE)
 _NAMES_KEY = re.compile(r"\b(?:key|tonality|tonal cent(?:er|re))\W{0,4}(?:(?:of|is|signature) )*(?:likely )?\Z", re.I)
-_PLACES_KEY = re.compile(r"\b(?:in|cent(?:er|re)\w* (?:on|around)|(?:rooted|anchored) (?:on|around)) \Z", re.I)
+_INTRODUCES_KEY = re.compile(r"\b(?:in|cent(?:er|re)\w* (?:on|around)|(?:rooted|anchored) (?:on|around)) \Z", re.I)
 _IS_KEY = re.compile(r"[ -](?:key|tonality|tonal cent)", re.IGNORECASE)
 _IS_CHORD = re.compile(
     r"[ -]?(?:chords?|triads?|seventh|ninth|(?:[679]|1[13])(?:th)?\b(?!/)|arpeggi|pentatonic|(?:third|sixth)s?\b)", re.I
 )
 _CHORDS = re.compile(r"chord|progression|triad|cadence|voicing|\bvamp|\b(?:sub-?|the )dominant\b", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.;]\s|\n")
-SENTENCE_REACH = 300  # characters on each side of a key's name, within which its sentence is read
+MAX_SENTENCE_CHARACTERS = 300  # characters on each side of a key's name, within which its sentence is read
 _CHORD = (
     r"(?<![\w#])[A-G](?:[ -]?(?:flat|sharp)|[b#])?(?:[ -]?(?:major|minor|maj|min|dim|aug|sus|add)|m)?\d{0,2}(?![\w#'])"
 )
@@ -140,8 +140,8 @@ def tempi(text: str) -> Iterator[Span]:
             tolerance = BOUND_TOLERANCE if bound in (*ABOVE, *BELOW) else TEMPO_TOLERANCE
             low = 0 if bound in BELOW else min(some) / tolerance
             high = math.inf if bound in ABOVE else max(some) * tolerance
-            spelt = f"{bound} {' to '.join(f'{bpm:g}' for bpm in some)} BPM".strip()
-            yield Span(spelt, sum(some) / len(some), low, high)
+            wording = f"{bound} {' to '.join(f'{bpm:g}' for bpm in some)} BPM".strip()
+            yield Span(wording, sum(some) / len(some), low, high)
 
 
 def keys(text: str) -> list[str]:
@@ -167,15 +167,15 @@ def _is_key(found: re.Match[str], before: str, after: str, is_listed: bool) -> b
         return True
     if is_listed and not before.lower().endswith(" in "):
         return False
-    is_placed, is_article = bool(_PLACES_KEY.search(before)), found["letter"] in "Aa" and not found["sign"]
+    is_introduced, is_article = bool(_INTRODUCES_KEY.search(before)), found["letter"] in "Aa" and not found["sign"]
     if found["letter"].islower() or found["short"]:
-        return is_placed and not (found["letter"].islower() and (is_article or found["short"]))
-    if is_placed:
+        return is_introduced and not (found["letter"].islower() and (is_article or found["short"]))
+    if is_introduced:
         return True
     if is_article and re.search(r"(\A|[.!?:]\s+)\Z", before) and re.match(r"[ -]\w", after):  # "A major change"
         return False
-    start = _SENTENCE_END.split(found.string[max(found.start() - SENTENCE_REACH, 0) : found.start()])[-1]
-    end = _SENTENCE_END.split(found.string[found.end() : found.end() + SENTENCE_REACH])[0]
+    start = _SENTENCE_END.split(found.string[max(found.start() - MAX_SENTENCE_CHARACTERS, 0) : found.start()])[-1]
+    end = _SENTENCE_END.split(found.string[found.end() : found.end() + MAX_SENTENCE_CHARACTERS])[0]
     return bool(_IS_KEY.match(after)) or not _CHORDS.search(f"{start} {end}")
 
 
@@ -193,7 +193,7 @@ def _lengths(text: str) -> Iterator[Span]:
         clause = _CLAUSE_END.split(before)[-1] + (trail[0] if trail else "")
         is_of_a_passage = _PASSAGE.search(clause) or _PASSAGE.match(text[(trail or found).end() + 1 :][:20])
         if (lead["cue"] or trail) and not is_of_a_passage:
-            yield _length(found, bool(lead["hedge"]), (lead["bound"] or "").lower())
+            yield _length_span(found, bool(lead["hedge"]), (lead["bound"] or "").lower())
 
 
 def length(text: str) -> Span | None:
@@ -202,10 +202,10 @@ def length(text: str) -> Span | None:
         return None
     before = text[: found.start()].lower()
     bound = re.search(_BOUND, before)
-    return _length(found, bool(re.search(r"[a-z≈~]", before)), bound["bound"] if bound else "")
+    return _length_span(found, bool(re.search(r"[a-z≈~]", before)), bound["bound"] if bound else "")
 
 
-def _length(found: re.Match[str], is_hedged: bool, bound: str) -> Span:
+def _length_span(found: re.Match[str], is_hedged: bool, bound: str) -> Span:
     """As exact as its spelling: "four minutes" is nearer to four than to three or five."""
     if found["clock"]:
         seconds, step = sum(60.0**power * int(part) for power, part in enumerate(found["clock"].split(":")[::-1])), 0

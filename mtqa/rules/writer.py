@@ -10,7 +10,7 @@ from mtqa.rules.wording import WORDING, Pole
 from mtqa.schemas.measurements import Measures
 from mtqa.schemas.questions import SIDES, Attribute, Claim, Comparison, Draft, QuestionType, Side, other
 
-ENOUGH_FOR_NO_REPEAT = 4  # attributes: one, one, and two for the sentence
+ATTRIBUTES_FOR_NO_REPEAT = 4  # attributes: one, one, and two for the sentence
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,9 @@ class _Fact:
         return WORDING[self.attribute].more if side == self.higher else WORDING[self.attribute].less
 
 
-def _write(case: tuple[Brief, Measures, Measures]) -> Comparison:
+def _write_comparison(case: tuple[Brief, Measures, Measures]) -> Comparison:
     brief, a, b = case
-    clear = [fact for attribute in brief.preferring(SCALES) if (fact := _difference(attribute, a, b))]
+    clear = [fact for attribute in brief.preferring(SCALES) if (fact := _clear_difference(attribute, a, b))]
     # One quiet intro can make a track's whole dynamic range, so that is asked about only for want of others.
     steady = [fact for fact in clear if fact.attribute != "dynamics"]
     clear = steady if len(steady) >= 2 else clear
@@ -41,19 +41,19 @@ def _write(case: tuple[Brief, Measures, Measures]) -> Comparison:
         return Comparison(questions=[], declined=f"{found} clearly, and three questions need two differences")
 
     # Whether the modes are asked about must not depend on whether they differ, or asking would give the answer away.
-    modes = _modes(a, b)
-    if modes and (len(clear) < ENOUGH_FOR_NO_REPEAT or brief.pick("ask for mode", (True, False, False))):
-        yes_no, unused = _same_mode(brief, modes, mode(a) == mode(b)), clear[1:]
+    modes = _mode_fact(a, b)
+    if modes and (len(clear) < ATTRIBUTES_FOR_NO_REPEAT or brief.pick("ask for mode", (True, False, False))):
+        yes_no, unused = _ask_same_mode(brief, modes, mode(a) == mode(b)), clear[1:]
     else:
-        yes_no, unused = _yes_no(brief, clear[1]), clear[2:]
+        yes_no, unused = _ask_yes_no(brief, clear[1]), clear[2:]
         if modes and mode(a) != mode(b):
             unused.insert(0, modes)
     # The sentence takes attributes that are not yet asked about, as far as there are any.
     first, second = [*unused, *clear][:2]
-    return brief.comparison([yes_no, _short_answer(brief, clear[0]), _sentence(brief, first, second, a, b)])
+    return brief.comparison([yes_no, _ask_which_track(brief, clear[0]), _ask_for_sentence(brief, first, second, a, b)])
 
 
-def _difference(attribute: Attribute, a: Measures, b: Measures) -> _Fact | None:
+def _clear_difference(attribute: Attribute, a: Measures, b: Measures) -> _Fact | None:
     scale = SCALES[attribute]
     gap, one, two = scale.gap(a, b), scale.value(a), scale.value(b)
     if gap is None or one is None or two is None or abs(gap) < 1:
@@ -65,7 +65,7 @@ def _difference(attribute: Attribute, a: Measures, b: Measures) -> _Fact | None:
     return _Fact(attribute, evidence, [*claims, _claim(attribute, higher, "higher_than_other")], higher)
 
 
-def _modes(a: Measures, b: Measures) -> _Fact | None:
+def _mode_fact(a: Measures, b: Measures) -> _Fact | None:
     """The tonic is left out: it is wrong more often than the mode, and few listeners can name it."""
     if not (mode(a) and mode(b)):
         return None
@@ -78,7 +78,7 @@ def _claim(measure: str, track: Side, relation: str, value: str | None = None) -
     return Claim.model_validate({"measure": measure, "track": track, "relation": relation, "value": value})
 
 
-def _yes_no(brief: Brief, fact: _Fact) -> Draft:
+def _ask_yes_no(brief: Brief, fact: _Fact) -> Draft:
     """The track named first and the answer are drawn apart, so neither the order nor the direction tells anything."""
     subject = brief.pick("subject", SIDES)
     asked = fact.pole(subject if brief.yes_no == "yes" else other(subject))
@@ -87,7 +87,7 @@ def _yes_no(brief: Brief, fact: _Fact) -> Draft:
     return _draft("yes_no", [fact], question, brief.yes_no, reasoning)
 
 
-def _same_mode(brief: Brief, fact: _Fact, is_same: bool) -> Draft:
+def _ask_same_mode(brief: Brief, fact: _Fact, is_same: bool) -> Draft:
     question = brief.pick(
         "yes_no wording", wording.SAME_MODE if is_same == (brief.yes_no == "yes") else wording.OTHER_MODE
     )
@@ -97,13 +97,13 @@ def _same_mode(brief: Brief, fact: _Fact, is_same: bool) -> Draft:
     return _draft("yes_no", [fact], question, brief.yes_no, reasoning)
 
 
-def _short_answer(brief: Brief, fact: _Fact) -> Draft:
+def _ask_which_track(brief: Brief, fact: _Fact) -> Draft:
     pole = fact.pole(brief.short_answer)
     reasoning = f"{fact.evidence} So {brief.short_answer} {pole.clauses[0]}."
     return _draft("short_answer", [fact], brief.pick("which wording", pole.which), brief.short_answer, reasoning)
 
 
-def _sentence(brief: Brief, first: _Fact, second: _Fact, a: Measures, b: Measures) -> Draft:
+def _ask_for_sentence(brief: Brief, first: _Fact, second: _Fact, a: Measures, b: Measures) -> Draft:
     def topic(fact: _Fact) -> str:
         return (
             brief.pick(f"topic {fact.attribute}", WORDING[fact.attribute].topics) if fact.higher else wording.MODE_TOPIC
@@ -115,12 +115,12 @@ def _sentence(brief: Brief, first: _Fact, second: _Fact, a: Measures, b: Measure
         return brief.pick(f"clause {fact.attribute}", fact.pole(side).clauses)
 
     question = brief.pick("sentence wording", wording.SENTENCE_QUESTIONS).format(topic(first), topic(second))
-    one, two = (f"{side} {_joined(clause(first, side), clause(second, side))}" for side in SIDES)
+    one, two = (f"{side} {_join_clauses(clause(first, side), clause(second, side))}" for side in SIDES)
     answer = f"{one}, {brief.pick('link', ('while', 'whereas'))} {two}."
     return _draft("sentence", [first, second], question, answer, f"{first.evidence} {second.evidence} So {answer}")
 
 
-def _joined(one: str, another: str) -> str:
+def _join_clauses(one: str, another: str) -> str:
     """Without the verb twice, as in "has a darker tone and a lighter low end"."""
     verb, rest = another.split(" ", 1)
     return f"{one} and {rest if one.startswith(f'{verb} ') else another}"
@@ -133,4 +133,4 @@ def _draft(kind: QuestionType, facts: list[_Fact], question: str, answer: str, r
     )
 
 
-WRITER = Function(_write, "rules: clear differences v1")
+WRITER = Function(_write_comparison, "rules: clear differences v1")

@@ -195,7 +195,7 @@ def test_a_loader_is_found_again_from_another_folder_and_its_failure_is_located(
 
 
 def test_a_track_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("mtqa.audio.decode.MOST_HOURS", 3 / 3600)
+    monkeypatch.setattr("mtqa.audio.decode.MAX_HOURS", 3 / 3600)
     for read in (identify, load):
         with pytest.raises(AudioError, match="too long"):
             read(write_wav(tmp_path / "long.wav", tone(1, seconds=9)))

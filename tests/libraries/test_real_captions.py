@@ -51,7 +51,7 @@ def test_names_that_differ_only_in_case_each_get_their_own_file_or_none(tmp_path
 
 def test_a_disk_that_ignores_case_does_not_give_one_file_to_both_rows(tmp_path, monkeypatch):
     touch(tmp_path, TWINS[1:])
-    monkeypatch.setattr(finder, "_as_written", lambda root, name: root / name)
+    monkeypatch.setattr(finder, "_file_as_written", lambda root, name: root / name)
     monkeypatch.setattr(Path, "is_file", lambda _: True)
     manifest = write_manifest(tmp_path / "m.csv", [{"path": f"{name}.wav", "caption": name} for name in TWINS])
     assert captions_by_name(manifest) == {TWINS[1]: TWINS[1]}
