@@ -1,4 +1,4 @@
-"""Treating SIGHUP, which a closed terminal or a dropped SSH connection sends, as Ctrl-C."""
+"""This module treats SIGHUP, which a closed terminal or a dropped SSH connection sends, as Ctrl-C."""
 
 import os
 import signal
@@ -25,7 +25,7 @@ def hangup_as_interrupt() -> Iterator[None]:
         # The shell and the system each send one, and the second would cut short the wait for replies.
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
         for output in terminals:
-            if not os.isatty(output):  # it has gone, and each write to it would raise an error
+            if not os.isatty(output):  # the terminal has closed, and each write to it would raise an error
                 os.dup2(os.open(os.devnull, os.O_WRONLY), output)
         raise KeyboardInterrupt
 

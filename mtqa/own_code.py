@@ -1,4 +1,4 @@
-"""A user's own function or class, named as `module:name` or `path/to/module.py:name`."""
+"""This module loads a user's own function or class, named as `module:name` or `path/to/module.py:name`."""
 
 import importlib
 import os
@@ -16,10 +16,13 @@ _REFERENCE = re.compile(r"(?P<folder>.*[\\/])?(?P<module>[^\W\d][\w.-]*?)(?:\.py
 
 
 def is_code(reference: str) -> bool:
+    """Return whether the text names a function or class, and is not the path of an existing file."""
     return bool(_REFERENCE.fullmatch(reference)) and not os.path.lexists(reference)
 
 
 class OwnCode:
+    """This class stands for one function or class of the user's. `is_code` must be true of its reference."""
+
     def __init__(self, reference: str) -> None:
         found = _REFERENCE.fullmatch(reference)
         assert found
@@ -27,26 +30,26 @@ class OwnCode:
         self.folder = absolute(found["folder"] or ".")
 
     def absolute_name(self) -> str:
-        """With its folder, unless the module is an installed one, so that it is found from anywhere."""
+        """Return a reference that works from any folder: it includes the module's folder, unless that is installed."""
         top = self.module.partition(".")[0]
         is_here = self._has_folder or (self.folder / f"{top}.py").is_file() or (self.folder / top).is_dir()
         return f"{self.folder / self.module if is_here else self.module}:{self.name}"
 
     @contextmanager
     def loaded(self) -> Iterator[Any]:
-        """For the length of the block, it can import its neighbours."""
+        """Import and yield the function or class. Within the block, it can import other modules from its folder."""
         sys.path.insert(0, str(self.folder))
         try:
             importlib.invalidate_caches()
             module = importlib.import_module(self.module)
             if self._has_folder and not absolute(module.__file__ or "").is_relative_to(self.folder):
-                raise ImportError(f"the name {self.module} is taken by {module.__file__}; give your file another")
+                raise ImportError(f"the name {self.module} is taken by {module.__file__}; rename your file")
             yield getattr(module, self.name)
         finally:
             sys.path.remove(str(self.folder))
 
     def fault(self, error: BaseException) -> str:
-        """What ends the words "it failed": the user's own last line, and the error."""
+        """Return the end of a message that begins "X failed": the user's last line in the traceback, and the error."""
         lines = [(Path(frame.filename), frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
         package = Path(__file__).parent
         own = [

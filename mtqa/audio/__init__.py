@@ -1,1 +1,1 @@
-"""Decoding, measuring and synthesising audio."""
+"""This package decodes, measures and synthesises audio."""

@@ -1,4 +1,4 @@
-"""A WAV of any track, for a tool that does not read the track's own format."""
+"""This module converts any track to WAV, for tools that cannot read the track's own format."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from mtqa.audio.decode import frames, open_audio
 
 
 def write_wav(source: Path, target: Path) -> None:
-    """16 bits, at the source's rate, in mono or stereo, and without tags."""
+    """Write a track as a 16-bit mono or stereo WAV file, at its own sample rate and without tags."""
     with (
         open_audio(source) as (container, stream),
         av.open(f"file:{target}", "w", "wav", options={"fflags": "bitexact"}) as out,
@@ -18,7 +18,7 @@ def write_wav(source: Path, target: Path) -> None:
         resampler, shape = av.AudioResampler("s16", layout, rate), None
         for frame in frames(container, stream):
             frame.pts = None
-            # A chained Ogg can change its rate or channels on the way.
+            # A chained Ogg can change its rate or channels partway through.
             if (this := (frame.sample_rate, frame.layout.name, frame.format.name)) != shape:
                 resampler, shape = av.AudioResampler("s16", layout, rate), this
             for converted in resampler.resample(frame):

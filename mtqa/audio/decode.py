@@ -1,4 +1,4 @@
-"""Reading audio files with PyAV, which bundles FFmpeg."""
+"""This module reads audio files and their tags with PyAV, which bundles FFmpeg."""
 
 import hashlib
 import io
@@ -22,9 +22,9 @@ from mtqa.schemas.tracks import Identity, Tags
 
 Samples = NDArray[np.float32]
 
-RATE = 16_000  # what the audio models under test hear
-IDENTIFIER = "identify v2"  # under which the results of `identify` are cached
-LENGTH = "length v1"  # and those of `length_of`
+RATE = 16_000  # Hz: the sample rate that the audio models under test hear
+IDENTIFIER = "identify v2"  # the cache name of `identify`; raise it whenever a result can change
+LENGTH = "length v1"  # the cache name of `length_of`
 BLOCK = 1 << 16  # samples handed from FFmpeg to Python at a time
 FRAMES_PER_PULL = 64  # asking the filters for output costs half as much as decoding a frame
 # A file is opened as one of these or not at all: a playlist named .mp3 must not make FFmpeg open other files or URLs.
@@ -36,19 +36,22 @@ TAGS = {
     "licence": ("license", "licence", "copyright"),  # Jamendo puts the licence's URL under copyright
 }
 MAX_HOURS = 4  # Jamendo-QA's longest track has 34 minutes; measuring 4 hours takes about 2 GB
-TOO_LONG = f"too long: a track may last {MAX_HOURS} hours"
+TOO_LONG = f"too long: a track may last {MAX_HOURS} hours at most"
 NO_AUDIO = "unreadable: the file holds no audio that can be decoded"
 LOSSLESS = ("pcm_", "flac", "alac")
-# Of the length that the header states. MP3 headers without a frame count are estimates, hence the wide margin.
+# A file must decode to this share of the length in its header. The margin is wide because an MP3 header without a
+# frame count only estimates the length.
 MIN_DECODED_SHARE = 0.5
-# For tags that are not UTF-8. PyAV 19 does this by itself, and has no such argument; Python 3.11 gets PyAV 18.
+# This makes PyAV 18, which Python 3.11 gets, keep the bytes of tags that are not UTF-8. PyAV 19 does so by itself,
+# and has no such argument.
 _KEEP_TAG_BYTES: dict[str, Any] = {"metadata_errors": "surrogateescape"} if av.__version__.startswith("18.") else {}
 
 
 @contextmanager
 def open_audio(path: Path) -> Iterator[tuple[InputContainer, AudioStream]]:
+    """Open a file, and yield its container and first audio stream. Any failure to read it becomes an AudioError."""
     try:
-        if path.stat().st_size == 0:  # pipes and devices too, which could block for ever
+        if path.stat().st_size == 0:  # also true of pipes and devices, which could block for ever
             raise AudioError("unreadable: the file is empty")
         options = {"format_whitelist": CONTAINERS}
         with av.open(f"file:{path}", container_options=options, **_KEEP_TAG_BYTES) as container:
@@ -63,6 +66,7 @@ def open_audio(path: Path) -> Iterator[tuple[InputContainer, AudioStream]]:
 
 
 def frames(container: InputContainer, stream: AudioStream) -> Iterator[AudioFrame]:
+    """Yield a stream's decoded frames, and skip the packets that cannot be decoded."""
     for packet in container.demux(stream):
         try:
             yield from packet.decode()
@@ -71,10 +75,11 @@ def frames(container: InputContainer, stream: AudioStream) -> Iterator[AudioFram
 
 
 def identify(path: Path) -> Identity:
-    """Hash a file's audio, tags aside.
+    """Return a file's tags, and a hash of its audio that does not depend on them.
 
     Lossless audio is hashed as samples, so a WAV and its FLAC are one track. Lossy audio is hashed as stored, because
-    its decoded samples differ between processors and FFmpeg versions, and a changed id would repay the track's calls.
+    its decoded samples differ between processors and FFmpeg versions, and a changed id would make the user pay again
+    for the track's calls.
     """
     with open_audio(path) as (container, stream):
         if (container.duration or 0) / av.time_base > MAX_HOURS * 3600:
@@ -118,7 +123,10 @@ def _packets(container: InputContainer, stream: AudioStream) -> Iterator[bytes]:
 
 
 def _without_trailing_tag(packet: bytes) -> bytes:
-    """FFmpeg passes a tag at the end of an MP3 on as if it were audio, unless it stands alone."""
+    """Remove an ID3v1 or APE tag from an MP3 packet.
+
+    FFmpeg passes a tag at the end of a file on as if it were audio, unless the tag stands alone.
+    """
     if not packet.startswith(b"\xff"):
         return b""
     if packet[-128:-125] == b"TAG":
@@ -127,13 +135,16 @@ def _without_trailing_tag(packet: bytes) -> bytes:
 
 
 def load(path: Path, rate: int = RATE) -> Samples:
-    """A file's audio as the mean of its channels, at `rate`."""
+    """Decode a file to mono samples at `rate`, as the mean of its channels.
+
+    Raise AudioError if the file is too long, cut off or damaged.
+    """
     with open_audio(path) as (container, stream):
-        # Grown in place, so that a long track is held once and not twice.
+        # The buffer grows in place, so that a long track is held once and not twice.
         buffer = bytearray()
         for block in _mono_blocks(frames(container, stream), rate):
             buffer += block.to_ndarray().data
-            if len(buffer) > 4 * rate * MAX_HOURS * 3600:  # whatever the header said
+            if len(buffer) > 4 * rate * MAX_HOURS * 3600:  # the header may understate the length
                 raise AudioError(TOO_LONG)
         samples = np.frombuffer(buffer, dtype=np.float32)
         stated, decoded = (container.duration or 0) / av.time_base, len(samples) / rate
@@ -148,15 +159,18 @@ def load(path: Path, rate: int = RATE) -> Samples:
 
 
 class Length(Record):
+    """This record holds a file's duration, so that it can be cached."""
+
     seconds: float
 
 
 def length_of(path: Path) -> Length:
-    """By decoding it, since a header may only estimate it."""
+    """Measure a file's duration by decoding it, since its header may only estimate that."""
     return Length(seconds=round(len(load(path)) / RATE, 3))
 
 
 def native_rate(path: Path) -> int:
+    """Return the sample rate at which a file is stored, in Hz."""
     with open_audio(path) as (_, stream):
         return int(stream.codec_context.sample_rate)
 
@@ -164,7 +178,7 @@ def native_rate(path: Path) -> int:
 def _mono_blocks(decoded: Iterator[AudioFrame], rate: int) -> Iterator[AudioFrame]:
     graph, shape = None, None
     for number, frame in enumerate(decoded):
-        # Joined MP3s and chained Oggs can change their rate or channels on the way.
+        # Joined MP3s and chained Oggs can change their rate or channels partway through.
         if (this := (frame.sample_rate, frame.layout.name, frame.format.name)) != shape or graph is None:
             if graph is not None:
                 yield from _push_and_pull(graph, None)
@@ -179,6 +193,7 @@ def _mono_blocks(decoded: Iterator[AudioFrame], rate: int) -> Iterator[AudioFram
 
 
 def _downmix_graph(frame: AudioFrame, rate: int) -> av.filter.Graph:
+    """Build the FFmpeg filters that turn frames like this one into blocks of mono samples at `rate`."""
     # FFmpeg's own mono downmix is 3 dB louder than the mean.
     channels = frame.layout.nb_channels
     mean = "+".join(f"{1 / channels}*c{channel}" for channel in range(channels))
@@ -197,6 +212,7 @@ def _downmix_graph(frame: AudioFrame, rate: int) -> av.filter.Graph:
 
 
 def _push_and_pull(graph: av.filter.Graph, frame: AudioFrame | None) -> Iterator[AudioFrame]:
+    """Give the filters a frame, or None at the end of the audio, and yield the blocks that are ready."""
     graph.push(frame)
     while True:
         try:
@@ -208,7 +224,7 @@ def _push_and_pull(graph: av.filter.Graph, frame: AudioFrame | None) -> Iterator
 
 
 def as_wav(samples: Samples, rate: int = RATE) -> bytes:
-    """Mono samples as a 16-bit WAV file."""
+    """Return mono samples as the bytes of a 16-bit WAV file."""
     file = io.BytesIO()
     with wave.open(file, "wb") as wav:
         wav.setparams((1, 2, rate, 0, "NONE", ""))

@@ -1,4 +1,4 @@
-"""The key, by matching the pitches of `spectra.slow_frames` against major and minor profiles.
+"""This module estimates the key, by matching the pitches of `spectra.slow_frames` to major and minor profiles.
 
 The usual error is the relative key, which swaps major and minor. So the estimator abstains unless two published
 profiles agree by a margin, the bass dwells on that tonic, and the third above it is clearly of that mode.
@@ -13,7 +13,7 @@ Chroma = NDArray[np.float64]
 
 TONICS = ("C", "C#", "D", "Eb", "E", "F", "F#", "G", "Ab", "A", "Bb", "B")
 MODES = ("major", "minor")
-# Major, then minor, from the tonic up: Krumhansl and Kessler (1982), and Temperley (2007).
+# The profiles of Krumhansl and Kessler (1982) and of Temperley (2007). Each gives major, then minor, from the tonic up.
 PROFILES = (
     (
         (6.35, 2.23, 3.48, 2.33, 4.38, 4.09, 2.52, 5.19, 2.39, 3.66, 2.29, 2.88),
@@ -26,14 +26,14 @@ PROFILES = (
 )
 MIN_SECONDS = 7
 MIN_FIT = 0.75  # correlation with the profiles
-MIN_MARGIN = 0.12  # over the best key of the other mode
-MIN_THIRD_RATIO = 1.6  # times the other mode's third
-MIN_SIXTH_RATIO = 1.2  # major sixth and seventh, times the minor ones
-MIN_CONTRAST = 0.25  # spread of the pitch classes over their mean; noise and drums have less
+MIN_MARGIN = 0.12  # by which the fit must beat the best key of the other mode
+MIN_THIRD_RATIO = 1.6  # the strength of the mode's third, divided by that of the other mode's third
+MIN_SIXTH_RATIO = 1.2  # the strength of the major sixth and seventh, divided by that of the minor ones
+MIN_CONTRAST = 0.25  # standard deviation of the pitch classes over their mean; noise and drums have less
 
 
 def key(frames: SlowFrames) -> str | None:
-    """Such as "F# minor", or None where that is unsure."""
+    """Return the key, such as "F# minor", or None if it is unsure."""
     bass, treble = _chroma(frames)
     chroma = bass + treble
     if len(frames.power) < MIN_SECONDS * SLOW_RATE or chroma.std() <= MIN_CONTRAST * chroma.mean():
@@ -61,11 +61,11 @@ def key(frames: SlowFrames) -> str | None:
 
 
 def _chroma(frames: SlowFrames) -> tuple[Chroma, Chroma]:
-    """Twelve pitch classes for the bass and twelve for the rest, at the recording's own tuning."""
+    """Return the strength of the twelve pitch classes in the bass and above it, at the recording's own tuning."""
     steps = frames.pitches.sum(axis=0, dtype=np.float64)
     per_semitone = PITCH_STEPS // 12
     tuning = int(steps[1].reshape(12, per_semitone).sum(axis=0).argmax())
     tuning -= per_semitone * (tuning > per_semitone // 2)
-    # The step at the tuning and one on each side; what lies between semitones is not a note.
+    # Only the step at the tuning and one on each side count, since what lies between semitones is not a note.
     classes = np.roll(steps, 1 - tuning, axis=1).reshape(2, 12, per_semitone)[:, :, :3].sum(axis=2)
     return classes[0], classes[1]

@@ -1,4 +1,7 @@
-"""Whether two files are encodings of one recording. A codec keeps the waveform, at least under 2 kHz."""
+"""This module tells whether two files are encodings of one recording.
+
+It compares their waveforms, which a codec preserves at least below 2 kHz.
+"""
 
 from pathlib import Path
 
@@ -9,17 +12,21 @@ from mtqa.schemas.base import Record
 
 VERSION = 1
 RATE = 4_000
-SHIFT_SECONDS = 5  # of silence or padding, that one may have more than the other
+SHIFT_SECONDS = 5  # how much more silence or padding one file may have than the other
 WINDOW_SECONDS, WINDOWS = 10, 3
-MIN_CORRELATION = 0.7  # docs/pairs.md gives the likeness of re-encoded and of different music
+# Files that correlate this well are one recording. docs/pairs.md gives the values for re-encoded and for different
+# music.
+MIN_CORRELATION = 0.7
 
 
 class Likeness(Record):
+    """This record holds how well two files' waveforms correlate, from 0 to about 1."""
+
     correlation: float
 
 
 def likeness(files: tuple[Path, Path]) -> Likeness:
-    """The median, over some stretches of the shorter, of their best correlation with the same place in the other."""
+    """Correlate a few windows of the shorter file with the same places in the other, and return the median."""
     short, long = sorted((load(file, RATE) for file in files), key=len)
     size = min(WINDOW_SECONDS * RATE, len(short) // 2)
     starts = np.linspace(0, len(short) - size, WINDOWS + 2)[1:-1].astype(int)
@@ -29,7 +36,10 @@ def likeness(files: tuple[Path, Path]) -> Likeness:
 
 
 def _max_correlation(part: Samples, within: Samples) -> float:
-    """Of the normalised cross-correlation, whatever the gain, the polarity or a shift by part of a sample."""
+    """Return the peak of the normalised cross-correlation of `part` with `within`.
+
+    Gain, polarity and a shift by a fraction of a sample do not change it.
+    """
     size = 1 << (len(within) - 1).bit_length()
     spectrum = np.fft.rfft(within, size) * np.fft.rfft(part, size).conj()
     spectrum[0] = 0

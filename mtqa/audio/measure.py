@@ -1,4 +1,4 @@
-"""All measurements of one track, on what a tested model hears: mono, 16 kHz."""
+"""This module makes all measurements of one track, on the audio that a tested model hears: mono, at 16 kHz."""
 
 from pathlib import Path
 
@@ -17,7 +17,7 @@ def measure_file(path: Path) -> Measurement:
 
 
 def measure(samples: Samples) -> Measurement:
-    """Raises AudioError for audio that is too short or silent."""
+    """Measure a whole track and each of its halves. Raise AudioError if it is too short or silent."""
     duration = len(samples) / RATE
     if duration < MIN_SECONDS:
         raise AudioError(f"too short: {int(duration * 10) / 10} s, and a track needs {MIN_SECONDS} s")

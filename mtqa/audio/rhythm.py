@@ -1,4 +1,4 @@
-"""Tempo and rhythmic density, from the band levels of `spectra.band_levels`.
+"""This module estimates tempo and rhythmic density from the band levels of `spectra.band_levels`.
 
 A tempo estimate's errors are ×2, ×½ and ×⅔, so no margin between two tracks makes their order safe. The estimator
 abstains instead: where the pulse is weak, where an unrelated tempo fits nearly as well, and where a listener could as
@@ -15,20 +15,21 @@ from mtqa.audio.spectra import BAND_HZ, FAST_RATE
 Curve = NDArray[np.float64]
 
 MIN_SECONDS = 7.0  # eight beats at the slowest tempo
-# One octave holds one candidate of each family of half and double tempi.
+# The candidate tempi, in BPM, span one octave, so no candidate is half or double another.
 CANDIDATES = np.geomspace(73, 146, 480, endpoint=False)
 DOUBLE_IS_LIKELY_BELOW = 98.0  # BPM: little music is counted faster than twice this
-DOUBLE_IS_POSSIBLE_BELOW = 110.0  # BPM: but fast swing and punk are, up to twice this
+DOUBLE_IS_POSSIBLE_BELOW = 110.0  # BPM: fast swing and punk are counted at up to twice this
 HALF_IS_LIKELY_ABOVE = 116.0  # BPM: little music is counted slower than half of this
 MIN_PULSE = 0.16  # mean autocorrelation at 1, 2, 4 and 8 beats
 RIVAL_DISTANCE = 0.08  # octaves; nearer peaks are the same tempo, drifting
-RIVAL_SHARE = 0.75  # of the winner's score
-BACKBEAT_CONTRAST = 0.2  # how much more alike drum timbres are two beats apart than one
-MAX_BACKBEAT_CORRELATION = 0.2  # the most alike that they can be one beat apart
-STRONG_BACKBEAT = 0.5  # likeness two beats apart
-ALTERNATING_CORRELATION = -0.25  # likeness one beat apart, where kick and snare do nothing but take turns
-OFFBEATS_ARE_LIKELY_ABOVE = 87.0  # BPM: from here, what takes turns may be a kick on each beat and a hi-hat between
-MIN_NOVELTY = 0.6  # spread of the onset curve; under it lies the ripple of held notes
+RIVAL_SHARE = 0.75  # the tempo is unsure if another one gets more than this share of the best score
+BACKBEAT_CONTRAST = 0.2  # in a backbeat, the drums correlate this much more two beats apart than one
+MAX_BACKBEAT_CORRELATION = 0.2  # of the drums one beat apart
+STRONG_BACKBEAT = 0.5  # correlation of the drums two beats apart
+ALTERNATING_CORRELATION = -0.25  # of the drums one beat apart, where kick and snare only alternate
+# Above this BPM, two sounds that alternate may be a kick on each beat and a hi-hat between the beats.
+OFFBEATS_ARE_LIKELY_ABOVE = 87.0
+MIN_NOVELTY = 0.6  # standard deviation of the onset curve; the ripple of held notes has less
 
 KICK_BANDS = BAND_HZ < 110
 SNARE_BANDS = (BAND_HZ > 900) & (BAND_HZ < 5000)
@@ -36,17 +37,17 @@ SNARE_BANDS = (BAND_HZ > 900) & (BAND_HZ < 5000)
 ONSET_HEIGHT = 2.0  # above the surrounding half second, summed over bands in natural-log units
 ONSET_SPACING = 5  # frames; closer attacks are heard as one
 MIN_CRISPNESS = 0.3  # share of the onsets that are twice ONSET_HEIGHT; swells and noise have fewer
-PAUSE_LEVEL = 0.03  # of the overall level (−30 dB): pauses and fade-outs, which count as no time
+PAUSE_LEVEL = 0.03  # share of the overall level (−30 dB); pauses and fade-outs under it count as no time
 
 
 def onset_curve(bands: Samples) -> Curve:
-    """How sharply the sound rises at each frame, whatever the recording's level."""
+    """Return how sharply the sound rises at each frame. The recording's level does not change the result."""
     level = np.sqrt(np.mean(np.square(bands).sum(axis=1))) + 1e-12
     return np.asarray(_rise(np.log1p(bands / (0.02 * level))).sum(axis=1), dtype=np.float64)
 
 
 def tempo(bands: Samples, onsets: Curve) -> float | None:
-    """Beats per minute, or None where that is unsure."""
+    """Return the tempo in beats per minute, or None if it is unsure."""
     if len(onsets) < MIN_SECONDS * FAST_RATE or onsets.std() < MIN_NOVELTY:
         return None
     novelty = _standardise(onsets)
@@ -66,7 +67,7 @@ def tempo(bands: Samples, onsets: Curve) -> float | None:
 
 
 def _tapped_octave(bpm: float, autocorrelation: Curve, drums: Curve) -> int | None:
-    """1 if a listener would tap this pulse, 2 if they would tap twice as fast, None if listeners could disagree."""
+    """Return 1 if listeners would tap this pulse, 2 if they would tap twice as fast, or None if they could differ."""
     period = 60 * FAST_RATE / bpm
     one, two = _interpolate(autocorrelation, period * np.array([1, 2]))
     between = _interpolate(autocorrelation, period * np.array([1 / 3, 1 / 2, 2 / 3])).max()
@@ -84,7 +85,7 @@ def _tapped_octave(bpm: float, autocorrelation: Curve, drums: Curve) -> int | No
     if bpm < DOUBLE_IS_LIKELY_BELOW:
         return 1 if between < 0.25 * one else None
     has_half_time_feel = _is_backbeat(drums_two, drums_four) and drums_two < MAX_BACKBEAT_CORRELATION / 2
-    # The fastest notes of a slow piece: nothing lies between them, and every second one is stressed.
+    # The pulse may be the fastest notes of a slow piece: nothing lies between them, and every second one is stressed.
     is_only_quavers = between < 0.15 * one and one < 0.8 * two
     return None if bpm > HALF_IS_LIKELY_ABOVE and (has_half_time_feel or is_only_quavers) else 1
 
@@ -94,14 +95,17 @@ def _is_backbeat(one_beat_apart: float, two_beats_apart: float) -> bool:
 
 
 def _drum_autocorrelation(bands: Samples) -> Curve:
-    """Autocorrelation of "kick, not snare". Where the two take turns, it is low at one beat and high at two."""
+    """Return the autocorrelation of the kick's onsets minus the snare's.
+
+    Where the two drums alternate, it is low at a lag of one beat and high at two.
+    """
     kick = _rise(bands[:, KICK_BANDS]).sum(axis=1)
     snare = _rise(np.exp(np.log(bands[:, SNARE_BANDS] + 1e-6).mean(axis=1)))
     return _autocorrelation(_standardise(kick) - _standardise(snare))
 
 
 def density(bands: Samples, onsets: Curve) -> float | None:
-    """Note and drum attacks per second of sound, or None where attacks are too soft to count."""
+    """Return the note and drum attacks per second of sound, or None if the attacks are too soft to count."""
     level = np.sqrt(_smooth(np.square(bands).sum(axis=1), np.ones(FAST_RATE)))
     seconds = np.count_nonzero(level > PAUSE_LEVEL * np.sqrt(np.mean(level**2))) / FAST_RATE
     around = sliding_window_view(np.pad(onsets, ONSET_SPACING), 2 * ONSET_SPACING + 1).max(axis=1)
@@ -121,7 +125,7 @@ def _smooth(curve: NDArray[np.floating], kernel: Curve) -> Curve:
 
 
 def _standardise(curve: NDArray[np.floating]) -> Curve:
-    """Blurred by 50 ms to allow for human timing, without its slow swells, and of unit spread."""
+    """Blur a curve by 50 ms to allow for human timing, remove its slow swells, and scale it to unit variance."""
     blurred = _smooth(curve, np.hanning(7))
     blurred -= _smooth(blurred, np.ones(FAST_RATE + 1))
     return blurred / (float(blurred.std()) + 1e-12)
@@ -137,7 +141,10 @@ def _autocorrelation(curve: Curve) -> Curve:
 
 
 def _periodicity(curve: Curve, rates: Curve) -> Curve:
-    """The curve's spectrum over windows of ten seconds, summed at half, one, two and four times each rate in Hz."""
+    """Return how strongly the curve repeats at each rate in Hz.
+
+    That is its spectrum over windows of ten seconds, summed at half, one, two and four times the rate.
+    """
     window, size = min(len(curve), 10 * FAST_RATE), 4096
     frames = sliding_window_view(curve, window)[:: window // 2] * np.hanning(window)
     spectrum = np.abs(np.fft.rfft(frames, size)).mean(axis=0)

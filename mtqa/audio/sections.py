@@ -1,4 +1,4 @@
-"""Where a song's sections begin, and which stretches of them are fit to be clips."""
+"""This module finds where a song's sections begin, and which parts of them can serve as clips."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,11 +16,13 @@ from mtqa.errors import AudioError
 from mtqa.schemas.measurements import Measures
 from mtqa.schemas.relations import Analysis, Section, Window
 
-ANALYSER = "sections v1"  # raise it whenever a result can change
+ANALYSER = "sections v1"  # part of the cache key: raise it whenever a result can change
 STEP_SECONDS, CONTEXT_SECONDS = 0.25, 4
-MIN_LEVEL_DB, MIN_STEM_DB = -55, -30  # RMS against full scale; and against the mix, under which lies bleed
-MIN_SOUNDING_SHARE, PAUSE_DB = 0.7, -25  # of a clip's half seconds, which are not so far under its level
-MAX_CREST_DB = 26.5  # from the level to the peak: more would not fit at the loudest level that a clip is given
+MIN_LEVEL_DB = -55  # a clip's RMS, relative to full scale
+MIN_STEM_DB = -30  # a stem's RMS, relative to the mix; anything quieter is bleed from other instruments
+# This share of a clip's half seconds must be no pause. A pause is this far below the clip's RMS level.
+MIN_SOUNDING_SHARE, PAUSE_DB = 0.7, -25
+MAX_CREST_DB = 26.5  # peak over RMS; a higher peak would clip at the loudest level that a clip is given
 SAME_TEMPO_BPM = 1
 CONTOUR_PARTS = 128
 MAX_DRIFT_SECONDS = 1  # between the lengths of one song's stems
@@ -28,15 +30,16 @@ MAX_DRIFT_SECONDS = 1  # between the lengths of one song's stems
 
 @dataclass(frozen=True)
 class Parts:
-    """One song's files. Each stem, and the mix, is the sum of some."""
+    """This class lists one song's files. The mix and each stem are the sum of their files."""
 
     mix: list[Path]
     stems: dict[str, list[Path]]
-    sections: list[Section] | None  # the user's
-    seconds: float  # of a clip
+    sections: list[Section] | None  # from the user's annotations, if there are any
+    seconds: float  # the length of a clip
 
 
 def analyse(parts: Parts) -> Analysis:
+    """Find a song's sections, and measure each possible clip of its mix and stems."""
     mix = load_sum(parts.mix)
     whole = measure(mix)
     sections = parts.sections or [Section(start=a, end=b) for a, b in pairwise(find_boundaries(mix, parts.seconds))]
@@ -68,7 +71,11 @@ def analyse(parts: Parts) -> Analysis:
 
 
 def find_boundaries(samples: Samples, min_seconds: float) -> list[float]:
-    """The start, the end, and between them the moments at which the spectrum before differs most from that after."""
+    """Return the section boundaries in seconds, including the start and the end.
+
+    They are the moments at which the spectrum before differs most from the spectrum after, at least `min_seconds`
+    apart.
+    """
     bands, duration = spectra.band_levels(samples), len(samples) / RATE
     size, context = round(STEP_SECONDS * spectra.FAST_RATE), round(CONTEXT_SECONDS / STEP_SECONDS)
     steps = bands[: len(bands) // size * size].reshape(-1, size, bands.shape[1]).mean(axis=1)
@@ -87,7 +94,10 @@ def find_boundaries(samples: Samples, min_seconds: float) -> list[float]:
 def _clip_starts(
     sections: Sequence[Section], seconds: float, duration: float
 ) -> Iterator[tuple[int, Literal["start", "end"], float]]:
-    """A section's end is wanted only where another follows at once."""
+    """Yield each possible clip as its section's number, the edge of the section that it lies at, and its start time.
+
+    A clip at the end of a section is of use only if another section follows at once.
+    """
     for number, section in enumerate(sections):
         if min(section.end, duration) - section.start >= seconds - 1e-6:
             yield number, "start", section.start
@@ -104,18 +114,22 @@ def _peak_db(samples: Samples) -> float:
 
 
 def _is_sounding(clip: Samples) -> bool:
+    """Return whether a clip is loud enough, has few pauses, and has no peak far above its level."""
     level, peak = _rms_db(clip), _peak_db(clip)
     sounding = np.mean([_rms_db(part) > level + PAUSE_DB for part in np.array_split(clip, 2 * len(clip) // RATE)])
     return bool(level > MIN_LEVEL_DB and sounding >= MIN_SOUNDING_SHARE and peak - level <= MAX_CREST_DB)
 
 
 def _confirmed_tempo_and_key(clip: Samples, whole: Measures) -> tuple[float | None, str | None]:
-    """A few seconds can mislead, and a song can change. So a value counts only if both give it."""
+    """Return the song's tempo and key, each only if the clip alone gives the same value.
+
+    A few seconds can mislead, and a song can change, so neither measurement is trusted alone.
+    """
     if not (whole.bpm or whole.key):
         return None, None
     try:
         own = measure(clip)
-    except AudioError:  # nothing but rumble
+    except AudioError:  # the clip holds only rumble, which measures as silence
         return None, None
     is_steady = own.bpm and whole.bpm and abs(own.bpm - whole.bpm) <= SAME_TEMPO_BPM
     return whole.bpm if is_steady else None, whole.key if own.key == whole.key else None

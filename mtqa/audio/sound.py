@@ -1,4 +1,4 @@
-"""Loudness, dynamics, brightness and bass weight, from `spectra.slow_frames`."""
+"""This module measures loudness, dynamics, brightness and bass weight from `spectra.slow_frames`."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,18 +7,18 @@ from mtqa.audio.spectra import SLOW_RATE, SlowFrames
 
 SILENCE_LUFS = -70  # the absolute gate of ITU-R BS.1770
 MIN_SECONDS_FOR_RANGE = 8
-# EBU Tech 3342 takes the 10th and 95th percentiles. The lower is raised, so that one fade is not dynamics.
+# EBU Tech 3342 takes the 10th and 95th percentiles. The lower is raised, so that a single fade does not count.
 RANGE_PERCENTILES = (15, 95)
 
 
 def loudness(frames: SlowFrames) -> float | None:
-    """Gated loudness in LUFS after ITU-R BS.1770, or None for silence."""
+    """Return the gated loudness in LUFS, following ITU-R BS.1770, or None for silence."""
     blocks = _gated_blocks(frames, seconds=0.3, below_mean_db=10)  # three frames span about the standard's 400 ms
     return round(float(_lufs(blocks.mean())), 1) if len(blocks) else None
 
 
 def loudness_range(frames: SlowFrames) -> float | None:
-    """The distance in LU between the quiet and the loud three-second stretches."""
+    """Return the distance in LU between the quiet and the loud three-second blocks, or None for too little sound."""
     blocks = _gated_blocks(frames, seconds=3, below_mean_db=20)
     if len(frames.power) < MIN_SECONDS_FOR_RANGE * SLOW_RATE or len(blocks) < SLOW_RATE:
         return None
@@ -27,16 +27,17 @@ def loudness_range(frames: SlowFrames) -> float | None:
 
 
 def brightness(frames: SlowFrames) -> float:
-    """The spectral centroid in Hz. Frames count by their amplitude, since the quiet ones are mostly hiss."""
+    """Return the mean spectral centroid in Hz. Frames are weighted by amplitude, since quiet ones are mostly hiss."""
     return round(float(np.average(frames.centroid_hz, weights=np.sqrt(frames.power))))
 
 
 def bass_share(frames: SlowFrames) -> float:
-    """The share of the energy under `spectra.BASS_HZ`."""
+    """Return the share of the energy that lies below `spectra.BASS_HZ`."""
     return round(float(frames.bass_power.sum() / frames.power.sum()), 3)
 
 
 def _gated_blocks(frames: SlowFrames, seconds: float, below_mean_db: float) -> NDArray[np.floating]:
+    """Return the K-weighted power of each block of `seconds`, except those that are silent or far below the mean."""
     width = min(round(seconds * SLOW_RATE), len(frames.power))
     blocks = np.convolve(frames.weighted_power, np.full(width, 1 / width), "valid")
     blocks = blocks[_lufs(blocks) > SILENCE_LUFS]

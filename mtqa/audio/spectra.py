@@ -1,4 +1,8 @@
-"""The two short-time spectra that all measurements are made from, reduced frame by frame to keep memory small."""
+"""This module computes the two short-time spectra that all measurements are made from.
+
+"Fast" frames are short, for timing, and "slow" frames are long, for pitch and level. Each frame is reduced to a few
+numbers at once, to keep memory small.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,12 +25,12 @@ BAND_HZ = BAND_EDGES[:-1] * RATE / FAST_WINDOW
 LOWEST_HEARD_HZ = 20
 BASS_HZ = 150
 PITCH_HZ = (50, 2000)
-PITCH_STEPS = 60  # to the octave, from C: five to the semitone, so that the tuning can be found afterwards
+PITCH_STEPS = 60  # per octave, from C: five per semitone, so that the tuning can be found afterwards
 MIDDLE_C_HZ = 261.626
 
 
 def magnitudes(samples: Samples, window: int, hop: int) -> Iterator[Samples]:
-    """Blocks of Hann-windowed magnitude spectra, scaled so that a frame's squares sum to its mean power."""
+    """Yield blocks of Hann-windowed magnitude spectra, scaled so that a frame's squares sum to its mean power."""
     taper = np.hanning(window + 1)[:-1]
     taper = (taper * np.sqrt(2 / (window * np.sum(taper**2)))).astype(np.float32)
     frames = sliding_window_view(samples, window)[::hop]
@@ -36,7 +40,7 @@ def magnitudes(samples: Samples, window: int, hop: int) -> Iterator[Samples]:
 
 
 def band_levels(samples: Samples) -> Samples:
-    """The amplitude in each onset band, one row per fast frame."""
+    """Return the amplitude in each onset band, with one row per fast frame."""
     blocks = [
         np.sqrt(np.add.reduceat(np.square(block[:, : BAND_EDGES[-1]]), BAND_EDGES[:-1], axis=1))
         for block in magnitudes(samples, FAST_WINDOW, FAST_HOP)
@@ -46,7 +50,7 @@ def band_levels(samples: Samples) -> Samples:
 
 @dataclass(frozen=True)
 class SlowFrames:
-    """One row per slow frame."""
+    """This class holds what is kept of the slow spectrum. Each array has one row per frame."""
 
     power: Samples
     weighted_power: Samples  # K-weighted, as for loudness
@@ -55,6 +59,7 @@ class SlowFrames:
     pitches: Samples  # spectral peaks by pitch: see PITCH_STEPS
 
     def part(self, start: int, stop: int) -> "SlowFrames":
+        """Return the frames from `start` up to `stop`."""
         return SlowFrames(*(column[start:stop] for column in vars(self).values()))
 
 
@@ -72,7 +77,7 @@ def _reduce(magnitude: Samples) -> tuple[Samples, ...]:
 
 
 def _pitches(magnitude: Samples) -> Samples:
-    """Each frame's tonal peaks, folded into one octave for the bass and one for the rest."""
+    """Return each frame's tonal peaks, folded into one octave for the bass and one for the rest."""
     low, high = np.searchsorted(FREQUENCIES, PITCH_HZ)
     centre = magnitude[:, low:high]
     left, right = magnitude[:, low - 1 : high - 1], magnitude[:, low + 1 : high + 1]
@@ -88,7 +93,7 @@ def _pitches(magnitude: Samples) -> Samples:
 
 
 def _k_weights() -> Samples:
-    """The power gain of the two filters of ITU-R BS.1770, whose coefficients are given for 48 kHz."""
+    """Return the power gain of the two filters of ITU-R BS.1770, whose coefficients are given for 48 kHz."""
     delay = np.exp(-2j * np.pi * FREQUENCIES / 48_000)
     shelf = np.polyval([1.19839281085285, -2.69169618940638, 1.53512485958697], delay) / np.polyval(
         [0.73248077421585, -1.69065929318241, 1], delay

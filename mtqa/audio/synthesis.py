@@ -1,4 +1,4 @@
-"""A small band: drums, bass, chords and a melody, playing four chords in a given key and tempo."""
+"""This module synthesises a small band: drums, bass, chords and a melody play four chords in a given key and tempo."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,32 +11,34 @@ from mtqa.audio.decode import RATE, Samples
 from mtqa.audio.key import TONICS
 
 Wave = NDArray[np.float64]
-Sound = tuple[float, Wave]  # with the beat on which it starts
+Sound = tuple[float, Wave]  # the beat on which a sound starts, and its samples
 Timbre = Literal["mellow", "hollow", "reedy", "buzzy"]
 
-SECONDS = 24  # at least; a piece ends with its phrase
+SECONDS = 24  # the minimum length; a piece goes on to the end of its phrase
 SCALES = {"major": (0, 2, 4, 5, 7, 9, 11), "minor": (0, 2, 3, 5, 7, 8, 10)}
-PROGRESSION = (0, 3, 4, 0)  # the degree of each half bar's chord
-# The step between harmonics, how fast they fall, and the level of the hi-hat that goes with them.
+PROGRESSION = (0, 3, 4, 0)  # the scale degree of each half bar's chord
+# Each timbre gives the step between harmonics, how fast they fall, and the level of the hi-hat that goes with them.
 TIMBRES = {"mellow": (1, 2.6, 0.02), "hollow": (2, 1.7, 0.06), "reedy": (1, 1.3, 0.16), "buzzy": (1, 0.7, 0.4)}
 
 
 @dataclass(frozen=True)
 class Piece:
+    """This class holds the settings of one synthetic piece."""
+
     bpm: int
     key: str
     timbre: Timbre
     notes_per_beat: int  # of the melody and the hi-hat
     bass_db: float
-    level_db: float  # RMS, against full scale
+    level_db: float  # RMS, relative to full scale
     swell_db: float  # between the quiet and the loud phrases
 
 
 def render(piece: Piece) -> Samples:
-    """The same piece always gives the same samples."""
+    """Synthesise a piece. The same piece always gives the same samples."""
     beats = 16 * int(np.ceil(SECONDS / (60 / piece.bpm) / 16))
     mix = _mix_sounds(piece, beats, (sound for _, sound in _sounds(piece, beats, PROGRESSION, piece.bpm)))
-    # Two swells, so that each half has the dynamics of the whole.
+    # The level swells twice, so that each half has the dynamics of the whole.
     wave = np.clip(2 * np.cos(np.linspace(0, 4 * np.pi, len(mix))), -1, 1)
     mix *= 10 ** (-piece.swell_db * wave / 40)
     mix *= 10 ** (piece.level_db / 20) / np.sqrt(np.mean(mix**2))
@@ -44,7 +46,7 @@ def render(piece: Piece) -> Samples:
 
 
 def render_parts(piece: Piece, beats: int, chords: Sequence[int], seed: int) -> dict[str, Wave]:
-    """By player."""
+    """Synthesise each instrument of a piece separately, and return the samples by instrument name."""
     sounds = list(_sounds(piece, beats, chords, seed))
     players = {player for player, _ in sounds}
     return {name: _mix_sounds(piece, beats, (sound for player, sound in sounds if player == name)) for name in players}
@@ -60,7 +62,7 @@ def _mix_sounds(piece: Piece, beats: int, sounds: Iterable[Sound]) -> Wave:
 
 
 def _sounds(piece: Piece, beats: int, chords: Sequence[int], seed: int) -> Iterator[tuple[str, Sound]]:
-    """Each with its player."""
+    """Yield every note and drum hit of a piece, each with the name of its instrument."""
     random = np.random.default_rng(seed)
     tonic, mode = piece.key.split()
     scale, root = SCALES[mode], 48 + TONICS.index(tonic)

@@ -1,4 +1,4 @@
-"""Copying a file's audio without its tags, which any player would show."""
+"""This module copies a file's audio without its tags, which any player would show to the listener."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from mtqa.audio.decode import open_audio
 
 
 def copy_without_tags(source: Path, target: Path) -> None:
-    """The packets are not decoded, so the sound is the same. The target's suffix names its format."""
+    """Copy the audio packets without decoding them, so the sound is the same. The target's suffix sets its format."""
     with open_audio(source) as (container, stream), av.open(f"file:{target}", "w") as out:
         copy = out.add_stream_from_template(stream, opaque=True)
         for packet in container.demux(stream):

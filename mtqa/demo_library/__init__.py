@@ -1,1 +1,1 @@
-"""The synthetic music that `mtqa demo` builds from."""
+"""This package writes the synthetic music that `mtqa demo` builds from."""

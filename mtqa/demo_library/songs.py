@@ -1,4 +1,4 @@
-"""What the demo's library gains for the other recipes: songs with stems and sections, and longer pieces."""
+"""This module adds to the demo's library what other recipes need: songs with stems and sections, and longer pieces."""
 
 from dataclasses import replace
 from functools import partial
@@ -10,7 +10,7 @@ from mtqa.audio.decode import RATE, Samples
 from mtqa.audio.synthesis import Piece, Wave, render, render_parts
 from mtqa.demo_library.pieces import PIECES, tags_of, write_manifest, write_once
 
-SECTION_SECONDS = 11  # at least; a section ends with its bar
+SECTION_SECONDS = 11  # the minimum length; a section goes on to the end of its bar
 # Each section's chords, its melody's notes per beat, and its label.
 SECTIONS = (
     ((0, 3, 4, 0), 1, "intro"),
@@ -37,7 +37,7 @@ SONGS = (
 
 
 def write_songs(library: Path) -> Path:
-    """Returns their manifest."""
+    """Write the songs' stems and section annotations for the relations recipe, and return their manifest's path."""
     rows = []
     for number, song in enumerate(SONGS):
         folder, line_up = library / "songs" / f"song_{number + 1}", LINE_UPS[number % 2]
@@ -57,7 +57,7 @@ def write_songs(library: Path) -> Path:
 
 
 def write_long_pieces(library: Path) -> Path:
-    """Each of the demo's pieces twice over, which is long enough for a clip. Returns their manifest."""
+    """Write each demo piece twice in a row, which makes it long enough for a clip, and return their manifest's path."""
     rows = []
     for number, piece in enumerate(PIECES, start=1):
         write_once(library / (name := f"long/synthetic_{number:02}.wav"), partial(_render_twice, piece))

@@ -1,1 +1,1 @@
-"""Reading and writing other people's files: tables, benchmarks, predictions and TREC runs."""
+"""This package reads and writes the file formats of other tools: tables, benchmarks, predictions and TREC runs."""

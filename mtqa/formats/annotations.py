@@ -1,4 +1,4 @@
-"""A user's sections of a song: a start, an end and perhaps a label on each line."""
+"""This module reads a user's annotations of a song's sections: a start, an end and perhaps a label on each line."""
 
 import re
 from collections.abc import Iterator
@@ -10,13 +10,17 @@ from mtqa.formats import spreadsheets
 from mtqa.schemas.relations import Section
 
 COLUMNS = spreadsheets.Columns(("start", "end", "label"), keys=("start",), required=("end",))
-MAX_OVERLAP_SECONDS = 0.05  # by which rounded times may overlap
-OPEN_END_SECONDS = 999_999  # seconds: the end of a section that lasts as long as its song
+MAX_OVERLAP_SECONDS = 0.05  # sections may overlap a little, since their times are rounded
+OPEN_END_SECONDS = 999_999  # stands for the end of a section that runs to the end of its song
 _TIME = re.compile(r"(?:(\d{1,3}):)?(\d{1,6}(?:[.,]\d*)?(?:[eE][+-]?0?\d)?)")
 
 
 def sections_of(song: Path) -> list[Section] | None:
-    """For a track, from a file beside it; for a folder of stems, from one in it. A bare .txt is often a credit."""
+    """Return a song's annotated sections, or None if it has no annotation file.
+
+    The file lies beside a track, or inside a folder of stems. A plain `TRACK.txt` is not read, since it often holds
+    credits.
+    """
     start = song / "sections" if song.is_dir() else song.with_name(f"{song.stem}.sections")
     names = [f"{start}{suffix}" for suffix in (".lab", ".txt", ".csv")]
     names += [f"{song.with_suffix('')}.lab"] if song.is_file() else []
@@ -30,7 +34,7 @@ def _read_sections(file: Path) -> list[Section]:
         and all(_parse_seconds(end) in (None, _parse_seconds(start)) for _, start, end, _ in rows)
         and file.suffix != ".csv"
     ):
-        ends = [*(start for _, start, *_ in rows[1:]), str(OPEN_END_SECONDS)]  # each marks where a section begins
+        ends = [*(start for _, start, *_ in rows[1:]), str(OPEN_END_SECONDS)]  # the lines give only the starts
         rows = [
             (place, start, end, label if _parse_seconds(own) is not None else f"{own} {label}")
             for (place, start, own, label), end in zip(rows, ends, strict=True)

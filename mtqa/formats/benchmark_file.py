@@ -1,4 +1,4 @@
-"""A benchmark from elsewhere: the published `multi_qa.json`, nested or flat, any table like it, or STEMMA-Bench."""
+"""This module reads a benchmark: the published `multi_qa.json`, nested or flat, a similar table, or STEMMA-Bench."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -24,7 +24,10 @@ def read_benchmark(file: Path) -> list[Item]:
 
 
 def rows(file: Path) -> Iterator[tuple[str, Item, dict[str, Any]]]:
-    """Each question with its place and its row. A bad one refuses the file, since figures on the rest would mislead."""
+    """Yield each question's place, the question, and the row that it came from.
+
+    One bad row refuses the whole file, since scores on the rest would mislead. A repeated id gets a number added.
+    """
     seen: Counter[str] = Counter()
     forms = set()
     for place, row in _question_rows(file):
@@ -46,6 +49,7 @@ def rows(file: Path) -> Iterator[tuple[str, Item, dict[str, Any]]]:
 
 
 def _question_rows(file: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield one row for each question, also where a pair's questions are nested under `qa_pairs`."""
     for place, row in require_valid(file, tables.rows(file, COLUMNS)):
         if not isinstance(nested := row.get("qa_pairs"), list):
             yield place, row
@@ -84,7 +88,7 @@ def _parse_item(row: dict[str, Any]) -> Item:
 
 
 def field_text(row: dict[str, Any], *names: str) -> str:
-    """Of the first of these fields that has a value."""
+    """Return the text of the first of these fields that has a value, or an empty string."""
     for name in names:
         if isinstance(value := row.get(name), dict | list):
             raise ValueError(f"{name} must be text")

@@ -1,4 +1,4 @@
-"""A list of pairs to build on: an export's `pairs.jsonl`, the published `multi_qa.json`, or any table like them."""
+"""This module reads a list of pairs, such as an export's `pairs.jsonl` or the published `multi_qa.json`."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,20 +14,25 @@ COLUMNS = Columns(names=(*SIDES[0], *SIDES[1], "split"), keys=SIDES[0])
 
 @dataclass(frozen=True)
 class ListedPair:
+    """This class holds one pair as the list names it, before it is matched to tracks."""
+
     one: str  # a track's id or name
     another: str
     split: str | None
 
 
 def read_pairs(file: Path) -> list[ListedPair]:
-    """A bad row refuses the file: a list with a hole in it is another list."""
+    """Return the distinct pairs of a table.
+
+    One bad row refuses the whole file, since the rest would be another list.
+    """
     pairs: dict[ListedPair, None] = {}
     for place, row in require_valid(file, tables.rows(file, COLUMNS)):
         one, another = (next((str(row[name]).strip() for name in names if row.get(name)), "") for names in SIDES)
         if not one or not another:
             raise InputError(f"{file}, {place}: a pair needs track_a and track_b, or audio1 and audio2.")
         if (split := row.get("split") or None) not in (None, *SPLITS):
-            raise InputError(f"{file}, {place}: a split is one of {', '.join(SPLITS)}.")
+            raise InputError(f"{file}, {place}: the split must be one of {', '.join(SPLITS)}.")
         pairs[ListedPair(one, another, split)] = None
     if not pairs:
         raise InputError(f"{file}: it lists no pair.")

@@ -1,4 +1,4 @@
-"""Predictions in the form of the paper's runner."""
+"""This module reads and writes predictions in the format of the paper's evaluation script."""
 
 import json
 from collections.abc import Iterable
@@ -15,6 +15,7 @@ BY_ID = Columns(("id", "item_id", "prediction"), keys=("id", "item_id"), require
 
 
 def read_predictions(file: Path) -> list[Prediction]:
+    """Read a file in which each row holds a question, its gold answer and a prediction."""
     found = []
     for place, item, row in benchmark_file.rows(file):
         try:
@@ -29,7 +30,7 @@ def read_predictions(file: Path) -> list[Prediction]:
 
 
 def read_by_id(file: Path, gold: Path) -> list[Prediction]:
-    """Each of the gold file's questions. One that has no prediction is wrong."""
+    """Match a file of ids and predictions to the questions of a gold file. A question without one counts as wrong."""
     items, texts = {item.item_id: item for item in benchmark_file.read_benchmark(gold)}, {}
     for place, row in require_valid(file, tables.rows(file, BY_ID)):
         try:
@@ -45,7 +46,7 @@ def read_by_id(file: Path, gold: Path) -> list[Prediction]:
 
 
 def _read_hearings(row: dict[str, Any]) -> list[Hearing]:
-    """Only our own files have them."""
+    """Return how much of each track the model heard. Only files that mtqa wrote record this."""
     with suppress(KeyError, TypeError, ValueError):
         both = zip(row["heard_seconds"], row["track_seconds"], strict=True)
         return [Hearing(heard=heard, length=length) for heard, length in both]
@@ -53,7 +54,7 @@ def _read_hearings(row: dict[str, Any]) -> list[Hearing]:
 
 
 def write_predictions(file: Path, predictions: Iterable[Prediction]) -> None:
-    """As ASCII, since the paper's scorer opens it in the system's own encoding."""
+    """Write predictions as ASCII JSON, since the paper's scorer opens the file in the system's own encoding."""
     file.parent.mkdir(parents=True, exist_ok=True)
     records = ",\n".join(json.dumps(_prediction_record(prediction)) for prediction in predictions)
     (partial := file.with_suffix(".partial")).write_bytes(f"[\n{records}\n]\n".encode())

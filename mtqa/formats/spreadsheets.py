@@ -1,4 +1,4 @@
-"""CSV as people and their spreadsheets save it, and CSV that a spreadsheet will not run."""
+"""This module reads CSV as people and spreadsheets save it, and writes CSV whose cells cannot run as formulas."""
 
 import csv
 import io
@@ -17,29 +17,36 @@ from mtqa.charsets import CODE_PAGES, detect_encoding
 from mtqa.errors import InputError
 
 MOST_BYTES = 10**9  # FMA's table of 106,574 tracks has 260 MB
-MOST_CHARACTERS = 10**6  # of a row
+MOST_CHARACTERS = 10**6  # in one row
 TOO_LONG = f"the row has over {MOST_CHARACTERS:,} characters, which is the limit"
-STRAY_QUOTE = "a quote in this row takes in the lines below it, or is not closed; mend the quotes"
+STRAY_QUOTE = "a quote in this row takes in the lines below it, or is not closed; fix the quotes"
 CSV_SUFFIXES = (".csv", ".tsv", ".txt")
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 20  # rows: a spreadsheet often has a title above its table
-# What can start a formula. The guard itself is among them, so that taking it off again is never a guess.
+# A cell that begins like this can be a formula, and is guarded with an apostrophe. A cell that begins with one
+# is guarded too, so that removing the guard is never a guess.
 _NEEDS_GUARD = re.compile(r"\s*[=+\-@＝＋－＠']|[\t\r\n]")  # noqa: RUF001 (East Asian Excel takes the wide forms)
 
-_UTF8_LETTER = re.compile(rb"[\xc2-\xc5][\x80-\xbf]|\xe2[\x80-\x99][\x80-\xbf]")  # unlikely in Windows-1252
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_UTF8_LETTER = re.compile(
+    rb"[\xc2-\xc5][\x80-\xbf]|\xe2[\x80-\x99][\x80-\xbf]"
+)  # bytes that are unlikely in Windows-1252
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how xlsx (zip) and xls files begin
 
-Row = tuple[str, dict[str, Any] | str]  # its place, such as "line 3", and its values or what is wrong with it
+Row = tuple[str, dict[str, Any] | str]  # a row's place, such as "line 3", and its values or what is wrong with it
 Cells = tuple[str, list[str]]
 
 
 def letters(heading: str) -> str:
+    """Return a heading's letters and digits in lower case, so that "Track ID" and "track_id" compare equal."""
     return re.sub(r"[\W_]", "", heading[:100].lower())
 
 
 @dataclass(frozen=True)
 class Columns:
-    """The headings that a reader knows, in any case and with any spaces or signs. A table needs one of the `keys`."""
+    """This class names the columns that a reader knows. Headings match in any case, and with any spaces or signs.
+
+    A table must have at least one of the `keys`, and all of the `required` columns.
+    """
 
     names: tuple[str, ...]
     keys: tuple[str, ...]
@@ -47,19 +54,25 @@ class Columns:
 
     @cached_property
     def name_of(self) -> Callable[[str], str | None]:
+        """This function returns the known name that a heading stands for, or None."""
         by_letters = {name.replace("_", ""): name for name in self.names}
         return lru_cache(maxsize=1024)(lambda heading: by_letters.get(letters(heading)))
 
     def fit(self, cells: Sequence[str]) -> tuple[int, int]:
-        """How much a row looks like the header. A title may happen to be one of the names."""
+        """Score a row as a header, by its known names and then its filled cells.
+
+        The filled cells break the tie with a title above the table that happens to be one of the names.
+        """
         names = {self.name_of(cell) for cell in cells} - {None}
         return (0, 0) if names.isdisjoint(self.keys) else (len(names), sum(bool(cell.strip()) for cell in cells))
 
     def find_header(self, rows: Sequence[Cells]) -> int | None:
+        """Return the index of the header among the first rows, or None if no row has a key column."""
         fits = [self.fit(cells) for _, cells in rows[:HEADER_WITHIN]]
         return fits.index(max(fits)) if fits and max(fits)[0] else None
 
     def header(self, file: Path | str, headings: Sequence[str]) -> list[str | None]:
+        """Return each heading's known name, or None. Raise InputError if a column is repeated or missing."""
         header = [self.name_of(heading) for heading in headings]
         if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
             raise InputError(f"{file}: more than one column is named {', '.join(sorted(repeated))}. Keep one.")
@@ -72,14 +85,15 @@ class Columns:
 
 
 def read_bytes(file: Path, most_bytes: int = MOST_BYTES) -> bytes:
+    """Return a file's bytes. Raise InputError if it cannot be read, or is larger than `most_bytes`."""
     try:
         with file.open("rb") as opened:
-            size = os.fstat(opened.fileno()).st_size  # a pipe has none
+            size = os.fstat(opened.fileno()).st_size  # 0 for a pipe
             data = b"" if size > most_bytes else opened.read(size or most_bytes + 1)
     except OSError as error:
         raise InputError(f"{file}: cannot be read: {error.strerror}.") from error
     if max(size, len(data)) > most_bytes:
-        raise InputError(f"{file}: over {most_bytes // 10**6:,} MB, which is the limit. Split it.")
+        raise InputError(f"{file}: the file is over {most_bytes // 10**6:,} MB, which is the limit. Split it.")
     return data
 
 
@@ -129,7 +143,10 @@ def first_lines(file: Path) -> list[str]:
 
 
 def top_rows(file: Path) -> tuple[str, list[list[str]]]:
-    """For telling what a file is: its likeliest separator, and the `letters` of its first rows that are not blank."""
+    """Return a table's likeliest delimiter, and the `letters` of the cells in its first rows that are not blank.
+
+    Only the start of the file is read, to tell what kind of table it is.
+    """
     top = first_lines(file)[:HEADER_WITHIN] if file.suffix.lower() in CSV_SUFFIXES else []
     delimiter = _best_delimiter(top, _count_headings)
     return delimiter, [row for line in top if any(row := [letters(cell) for cell in line.split(delimiter)])]
@@ -146,7 +163,7 @@ def _count_headings(cells: list[str]) -> int:
 
 
 def lines(text: str) -> Iterator[str]:
-    """Without a copy of the whole text, which with captions can be hundreds of megabytes."""
+    """Yield a text's lines without copying the whole text, which with captions can be hundreds of megabytes."""
     start = 0
     while start < len(text):
         end = text.find("\n", start) + 1 or len(text)
@@ -155,6 +172,7 @@ def lines(text: str) -> Iterator[str]:
 
 
 def csv_rows(file: Path | str, text: str, columns: Columns) -> Iterator[Row]:
+    """Find the delimiter and the header of a CSV or TSV text, and return the rows below the header."""
     top = [line[:MOST_CHARACTERS] for line in islice(filter(str.strip, lines(text)), HEADER_WITHIN)]
     delimiter = _best_delimiter(top, columns.fit)
     rows = csv_cells(file, text, delimiter, is_quoted=True)
@@ -173,7 +191,11 @@ def csv_rows(file: Path | str, text: str, columns: Columns) -> Iterator[Row]:
 
 
 def under_header(file: Path | str, rows: Iterator[Cells], columns: Columns, is_ragged: bool = True) -> Iterator[Row]:
-    """Unless `is_ragged`, a row that is longer than the others has had its cells shifted, even into an empty one."""
+    """Find the header among rows of cells, and yield each row below it with its values by column name.
+
+    Unless `is_ragged`, a row that is longer than the others is reported as faulty even if its extra cell is empty,
+    because a stray delimiter has shifted its cells.
+    """
     top = list(islice(rows, HEADER_WITHIN))
     start = columns.find_header(top) or 0
     headings = top[start][1] if top else []
@@ -188,7 +210,7 @@ def under_header(file: Path | str, rows: Iterator[Cells], columns: Columns, is_r
                 place,
                 f"{len(cells)} cells under {len(header)} columns; put quotes around text with a separator in it",
             )
-        elif cells != headings:  # as where two files were joined
+        elif cells != headings:  # the header is repeated where two files were joined
             yield place, {name: cell for name, cell in zip_longest(header, cells, fillvalue="") if name}
 
 
@@ -201,8 +223,9 @@ def require_valid(file: Path, rows: Iterable[Row]) -> Iterator[tuple[str, dict[s
 
 
 def csv_cells(file: Path | str, text: str, delimiter: str, is_quoted: bool) -> Iterator[Cells]:
+    """Yield the place and the cells of each row of a CSV text. Raise InputError if the quoting is broken."""
     csv.field_size_limit(max(csv.field_size_limit(), MOST_CHARACTERS))
-    # Strict, because an unclosed quote would otherwise swallow the rows below it into one cell.
+    # The reader is strict, because an unclosed quote would otherwise swallow the rows below it into one cell.
     quoting: Any = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
     reader = csv.reader(
         _lines_within_limit(file, text), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True
@@ -226,7 +249,11 @@ def _lines_within_limit(file: Path | str, text: str) -> Iterator[str]:
 
 
 def csv_bytes(columns: Sequence[str], rows: Iterable[Mapping[str, str | float]]) -> bytes:
-    """With a BOM, without which Excel misreads UTF-8. All is quoted, since some programs also split at semicolons."""
+    """Return rows as a CSV file that spreadsheets open correctly and safely.
+
+    It has a BOM, without which Excel misreads UTF-8. Every cell is quoted, since some programs also split at
+    semicolons.
+    """
     out = io.StringIO()
     table = csv.DictWriter(out, columns, quoting=csv.QUOTE_ALL)
     table.writeheader()
@@ -237,8 +264,10 @@ def csv_bytes(columns: Sequence[str], rows: Iterable[Mapping[str, str | float]])
 
 
 def guarded(cell: str) -> str:
+    """Put an apostrophe before a cell that a spreadsheet would otherwise run as a formula."""
     return f"'{cell}" if _NEEDS_GUARD.match(cell) else cell
 
 
 def unguarded(cell: str) -> str:
+    """Remove the apostrophe that `guarded` added."""
     return cell[1:] if cell.startswith("'") and _NEEDS_GUARD.match(cell, 1) else cell

@@ -1,4 +1,4 @@
-"""Which of a library's files are the stems of one song: MoisesDB, MedleyDB, MUSDB18-HQ, or one folder a song."""
+"""This module finds which files are the stems of one song, in MoisesDB, MedleyDB, MUSDB18-HQ or a folder per song."""
 
 import json
 import re
@@ -14,9 +14,9 @@ from mtqa.errors import InputError
 from mtqa.formats.spreadsheets import read_text
 
 MIXES = frozenset({"mix", "mixture", "mixdown", "master", "mastered"})
-SUBMIXES = frozenset({"instrumental", "accompaniment", "no_vocals"})  # which hold other stems, if there are any
-STEM_FOLDER_NAMES = frozenset({"stems", "multitrack", "multitracks"})  # folders in a song's own
-# Only by its files' names can a folder of stems be told from an album.
+SUBMIXES = frozenset({"instrumental", "accompaniment", "no_vocals"})  # these contain the song's other stems
+STEM_FOLDER_NAMES = frozenset({"stems", "multitrack", "multitracks"})  # inside a song's folder
+# Stems are named after these roles. Only the file names can tell a folder of stems from an album.
 ROLES = frozenset(
     """
     accompaniment bass bgv brass cello chords choir clarinet cymbals drum drums flute fx gtr guitar guitars hats hihat
@@ -29,7 +29,7 @@ QUALIFIERS = frozenset("ac acoustic amp backing di dt elec electric final full l
 
 @dataclass(frozen=True)
 class SongFiles:
-    """The files of one song."""
+    """This class lists the files of one song, with the stems grouped by role."""
 
     corpus: str
     folder: Path
@@ -39,7 +39,10 @@ class SongFiles:
 
 
 def find_songs(files: Iterable[Path]) -> tuple[list[SongFiles], list[Path]]:
-    """The songs that have stems, and the plain tracks. A song's other files, such as raw takes, are neither."""
+    """Return the songs that have stems, and the plain tracks.
+
+    A song's other files, such as raw takes, are in neither.
+    """
     by_folder: dict[Path, list[Path]] = defaultdict(list)
     for file in sorted(set(files)):
         by_folder[file.parent].append(file)
@@ -66,7 +69,9 @@ def _read_moisesdb(root: Path) -> SongFiles | None:
             for track in stem["tracks"]
         )
     except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise InputError(f"{file}: not as MoisesDB describes a song ({type(error).__name__}: {error}).") from error
+        raise InputError(
+            f"{file}: it does not describe a song in MoisesDB's format ({type(error).__name__}: {error})."
+        ) from error
     return SongFiles("moisesdb", root, None, stems, _tags(data, "song"))
 
 
@@ -83,13 +88,19 @@ def _read_medleydb(root: Path) -> SongFiles | None:
             for stem in data["stems"].values()
         )
     except (yaml.YAMLError, LookupError, TypeError, AttributeError) as error:
-        raise InputError(f"{file}: not as MedleyDB describes a song ({type(error).__name__}: {error}).") from error
+        raise InputError(
+            f"{file}: it does not describe a song in MedleyDB's format ({type(error).__name__}: {error})."
+        ) from error
     mix = root / f"{root.name}_MIX.wav"
     return SongFiles("medleydb", root, mix if mix.is_file() else None, stems, _tags(data, "title"))
 
 
 def _song_from_file_names(folder: Path, files: list[Path], above: list[Path]) -> SongFiles | None:
-    """Over half must be named after nothing but a role, as "vocals", "02 LeadVox" or "Song - bass" are."""
+    """Return a folder's files as one song, or None if they do not look like stems.
+
+    Over half of them must be named after nothing but a role, as "vocals", "02 LeadVox" or "Song - bass" are, unless
+    they lie in a stems folder and the song has a mix.
+    """
     song_folder = folder.parent if folder.name.lower() in STEM_FOLDER_NAMES else folder
     words = {file: _words(file.stem) for file in files}
     song_words = (set.intersection(*map(set, words.values())) | set(_words(song_folder.name))) - ROLES - MIXES
@@ -114,7 +125,7 @@ def _song_from_file_names(folder: Path, files: list[Path], above: list[Path]) ->
 
 
 def _group_by_role(named: Iterator[tuple[str, Path]]) -> dict[str, list[Path]]:
-    """Two guitars are one role, or "another stem" could be the same instrument."""
+    """Group files by role. Two guitars become one stem, or else "another stem" could be the same instrument."""
     stems: dict[str, list[Path]] = defaultdict(list)
     for name, file in named:
         stems["_".join(_words(name)) or file.stem].append(file)

@@ -1,4 +1,4 @@
-"""Questions on relations in STEMMA-Bench's form, and their audio."""
+"""This module reads and writes questions on relations in STEMMA-Bench's format, and finds their audio."""
 
 import os
 from collections.abc import Iterable
@@ -19,6 +19,7 @@ AUDIO_COLUMNS = Columns(("id", "file"), keys=("id",))
 
 
 def item(item_id: str, pair_id: str, task: str, question: str, answer: str, audios: Any) -> Item:
+    """Build a question from the fields of a STEMMA-Bench row. Raise ValueError if they do not make a valid one."""
     if not isinstance(audios, list) or not all(isinstance(name, str) and name for name in audios):
         raise ValueError("audios must be a list of ids")
     if len(audios) not in (2, 1 + len(SLOTS)) or question.count(AUDIO_MARK) != len(audios):
@@ -34,12 +35,17 @@ def item(item_id: str, pair_id: str, task: str, question: str, answer: str, audi
 
 
 def record(asked: Item) -> dict[str, Any]:
+    """Return a question as a STEMMA-Bench row."""
     texts = {"id": asked.item_id, "task": asked.attribute, "question": asked.question, "answer": asked.answer}
     return texts | {"audios": asked.clips, "pair_id": asked.pair_id}
 
 
 def find_clips(file: Path, items: Iterable[Item], folders: list[Path]) -> tuple[dict[str, Path], list[Skipped]]:
-    """By id: as our export lists them, or at the id's path in a folder. Never by its last part, which many share."""
+    """Return each clip's file by its id, and a report of the clips that are missing.
+
+    A clip is where mtqa's export lists it, or else at the id's whole path in one of `folders`. The last part of an id
+    is never matched alone, since many ids share it.
+    """
     root, folders = file.parent.parent, list(map(absolute, folders))
     listed: dict[str, str] = {}
     if (metadata := root / "metadata" / "audio.jsonl").is_file():

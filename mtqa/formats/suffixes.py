@@ -1,4 +1,4 @@
-"""The file name endings of the audio formats that mtqa reads."""
+"""This module lists the file name suffixes of the audio formats that mtqa reads."""
 
 SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".m4a")
 

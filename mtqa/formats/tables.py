@@ -1,4 +1,4 @@
-"""Rows from a table in any format: CSV, TSV, JSON, JSON Lines, Parquet or xlsx."""
+"""This module reads rows from a table in any format: CSV, TSV, JSON, JSON Lines, Parquet or xlsx."""
 
 import glob
 import json
@@ -27,7 +27,10 @@ class _RepeatedKeyError(ValueError):
 
 
 def _object_with_unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """`json` keeps the last value of a repeated key, which would lose a row or a caption without a word."""
+    """Build a JSON object, and raise an error if a key has two different values.
+
+    By default `json` keeps the last value, which would silently lose a row or a caption.
+    """
     found = dict(pairs)
     if len(found) < len(pairs):
         for key, value in pairs:
@@ -36,7 +39,7 @@ def _object_with_unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-# Numbers stay as they are spelt, and pandas writes NaN for an empty cell.
+# Numbers are kept as the text in the file. NaN, which pandas writes for an empty cell, becomes None.
 _decode = json.JSONDecoder(
     object_pairs_hook=_object_with_unique_keys,
     parse_int=str,
@@ -47,7 +50,10 @@ _decode = json.JSONDecoder(
 
 
 def rows(file: Path, columns: Columns, say: Callable[[str], None] = lambda _: None) -> Iterator[Row]:
-    """Each row's place, and its values under the names that `columns` knows."""
+    """Yield each row's place, and its values under the names that `columns` knows, or else what is wrong with it.
+
+    `say` is given a message if the file's encoding had to be guessed.
+    """
     suffix = file.suffix.lower()
     if suffix == ".parquet":
         found = _parquet_rows(file, columns)
@@ -59,11 +65,12 @@ def rows(file: Path, columns: Columns, say: Callable[[str], None] = lambda _: No
         found = spreadsheets.csv_rows(file, spreadsheets.read_text(file, say), columns)
     for number, row in enumerate(found):
         if number >= MAX_ROWS:
-            raise InputError(f"{file}: more than {MAX_ROWS:,} rows, which is the limit. Split it.")
+            raise InputError(f"{file}: it has more than {MAX_ROWS:,} rows, which is the limit. Split it.")
         yield row
 
 
 def record(value: Any, columns: Columns) -> dict[str, Any] | str:
+    """Return an object's values under the names that `columns` knows, or a message that says what is wrong with it."""
     if not isinstance(value, dict):
         return "not a JSON object, as each row must be"
     known = [(name, cell) for heading, cell in value.items() if (name := columns.name_of(str(heading)))]
@@ -71,7 +78,7 @@ def record(value: Any, columns: Columns) -> dict[str, Any] | str:
 
 
 def _json_rows(file: Path, text: str, columns: Columns) -> Iterator[Row]:
-    """Either suffix may hold either form."""
+    """Return the rows of a JSON document or of JSON Lines. A file with either suffix may hold either form."""
     try:
         document = _decode(text)
     except (ValueError, RecursionError) as error:
@@ -87,6 +94,7 @@ def _json_rows(file: Path, text: str, columns: Columns) -> Iterator[Row]:
 
 
 def _find_records(file: Path, document: Any, columns: Columns) -> Iterable[Any]:
+    """Return the rows of a JSON document: a list, a list under a key, one object, columns, or objects keyed by id."""
     if isinstance(document, list):
         return document
     if not isinstance(document, dict):
@@ -127,11 +135,14 @@ def _json_lines_rows(text: str, columns: Columns) -> Iterator[Row]:
 
 
 class Parquet:
+    """This class reads one Parquet file through DuckDB."""
+
     def __init__(self, connection: duckdb.DuckDBPyConnection, file: Path) -> None:
         self._connection, self._pattern = connection, glob.escape(str(file))
         self.headings = [column[0] for column in self._select("*", "LIMIT 0").description]
 
     def rows(self, headings: list[str], batch_size: int) -> Iterator[dict[str, Any]]:
+        """Yield each row's values in these columns, holding only `batch_size` rows in memory."""
         result = self._select(", ".join('"{}"'.format(heading.replace('"', '""')) for heading in headings))
         while batch := result.fetchmany(batch_size):
             yield from (dict(zip(headings, values, strict=True)) for values in batch)
@@ -143,6 +154,7 @@ class Parquet:
 
 @contextmanager
 def parquet(file: Path) -> Iterator[Parquet]:
+    """Open a Parquet file. Any failure to read it within the block becomes an InputError."""
     config: Any = {"autoinstall_known_extensions": False, "autoload_known_extensions": False, "threads": 1}
     try:
         with duckdb.connect(config=config) as connection:
@@ -169,7 +181,7 @@ def _workbook_rows(file: Path, columns: Columns) -> Iterator[Row]:
             if sum(part.file_size for part in archive.infolist()) > MOST_BYTES:
                 raise InputError(f"{file}: unpacked, it is over {MOST_BYTES // 10**6:,} MB, which is the limit.")
         with (
-            warnings.catch_warnings(action="ignore"),  # about styles and extensions that we do not read
+            warnings.catch_warnings(action="ignore"),  # it warns of styles and extensions that are not read
             closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book,
         ):
             sheets = {sheet.title: _sheet_cells(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"}
@@ -184,13 +196,13 @@ def _workbook_rows(file: Path, columns: Columns) -> Iterator[Row]:
 
 
 def _sheet_cells(sheet: Any) -> list[tuple[str, list[str]]]:
-    sheet.reset_dimensions()  # some programs state them wrongly
+    sheet.reset_dimensions()  # some programs record a sheet's size wrongly
     found = ((number, [_displayed_text(cell) for cell in row]) for number, row in enumerate(sheet.iter_rows(), start=1))
     return [(f"row {number}", cells) for number, cells in found if any(cells)]
 
 
 def _displayed_text(cell: Any) -> str:
-    """As the spreadsheet shows it: an id may be a number whose format gives it leading zeros."""
+    """Return a cell's text as the spreadsheet shows it, since an id may be a number formatted with leading zeros."""
     value = cell.value
     if isinstance(value, int | float) and not isinstance(value, bool) and value % 1 == 0:
         return str(int(value)).zfill(len(cell.number_format) if re.fullmatch("0+", cell.number_format or "") else 0)

@@ -1,4 +1,4 @@
-"""TREC's runs and qrels."""
+"""This module reads a retriever's run, and relevance judgements (qrels), in TREC's formats."""
 
 import math
 from collections import defaultdict
@@ -19,7 +19,10 @@ def is_run(file: Path) -> bool:
 
 
 def read_run(file: Path) -> dict[str, dict[str, float]]:
-    """By query and clip, the score. As in trec_eval, that and not the rank decides the order."""
+    """Return a run's scores by query and clip.
+
+    As in trec_eval, the score decides the order, and the rank is ignored.
+    """
     run: dict[str, dict[str, float]] = defaultdict(dict)
     for number, line in enumerate(spreadsheets.read_text(file).splitlines(), start=1):
         if not (cells := line.split()):
@@ -28,7 +31,9 @@ def read_run(file: Path) -> dict[str, dict[str, float]]:
         with suppress(ValueError):
             score = float(cells[4]) if len(cells) == 6 else score
         if not math.isfinite(score):
-            raise InputError(f"{file}, line {number}: a run's line is a query, Q0, a clip, a rank, a score and a tag.")
+            raise InputError(
+                f"{file}, line {number}: each line must be a query, Q0, a clip, a rank, a score and a tag."
+            )
         if cells[2] in run[cells[0]]:
             raise InputError(f"{file}, line {number}: the query {cells[0]} lists the clip {cells[2]} twice.")
         run[cells[0]][cells[2]] = score
@@ -36,7 +41,7 @@ def read_run(file: Path) -> dict[str, dict[str, float]]:
 
 
 def read_qrels(file: Path) -> dict[str, dict[str, int]]:
-    """In TREC's form, or a table with `query-id`, `corpus-id` and `score`."""
+    """Return the grades by query and clip, from TREC qrels or a table with `query-id`, `corpus-id` and `score`."""
     if file.suffix.lower() in set(tables.SUFFIXES) - {".txt"}:
         rows = [
             (place, [] if isinstance(r, str) else [r.get(n) for n in QRELS.names])

@@ -1,4 +1,4 @@
-"""Sources of tracks. Each gives entries, and names what it had to skip."""
+"""This package reads music libraries. Each kind of library yields its tracks, and names what it had to skip."""
 
 import os
 from collections.abc import Iterable
@@ -12,39 +12,45 @@ from mtqa.own_code import OwnCode
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.tracks import NO_SUCH_FILE, Entry, Skipped
 
-# The first that recognises a library reads it. Song Describer's folder also holds a TSV of MTG-Jamendo's.
+# The first kind that recognises a library reads it. Song Describer comes before MTG-Jamendo, because its folder also
+# holds one of MTG-Jamendo's TSV files.
 KINDS: tuple[Kind, ...] = (own_loader, jamendo_qa, song_describer, mtg_jamendo, fma, folder, manifest)
 CREDITS = {kind.NAME: kind.CREDIT for kind in KINDS if kind.CREDIT}
 
 
 def lasting_name(library: Path | str) -> str:
-    """One under which the library is found from any folder."""
+    """Return a name for a library that finds it from any working directory."""
     name = str(library)
-    if name.startswith("hf:/"):  # a Path has swallowed the second slash
+    if name.startswith("hf:/"):  # Path turns "hf://" into "hf:/"
         return hub.PREFIX + name.removeprefix("hf:").strip("/")
     return OwnCode(name).absolute_name() if own_loader.recognises(name) else str(absolute(name))
 
 
 def kind_of(library: str) -> Kind:
+    """Return the module that reads a library. Raise InputError if the library is missing, or of no known kind."""
     if not (library.startswith(hub.PREFIX) or own_loader.recognises(library) or os.path.exists(library)):  # noqa: PTH110
         raise InputError(f"{library}: no such folder or file. If the library has moved, name its new place.")
     for kind in KINDS:
         if kind.recognises(library):
             return kind
-    raise InputError(f"{library}: a library is a folder of audio, or a manifest ({', '.join(tables.SUFFIXES)}).")
+    raise InputError(f"{library}: a library must be a folder of audio, or a manifest ({', '.join(tables.SUFFIXES)}).")
 
 
 def read_libraries(
     libraries: Iterable[Path | str], outputs: Iterable[Path], context: Context | None = None
 ) -> tuple[list[Entry], list[Skipped]]:
-    """All that the libraries list, except what lies in `outputs`, the folders that the build will replace."""
+    """Return the audio files that the libraries list, and what had to be skipped.
+
+    Files in `outputs`, the folders that the build will replace, are skipped. A library without any usable file raises
+    InputError.
+    """
     outputs, context = list(outputs), context or Context()
     for place in context.audio_dirs:
         if not place.is_dir():
             raise InputError(f"{place}: no such folder. Give --audio-dir the folder that holds the audio.")
     entries: list[Entry] = []
     skipped: list[Skipped] = []
-    for library, kind in [(name, kind_of(name)) for name in map(str, libraries)]:  # a typo shows before a download
+    for library, kind in [(name, kind_of(name)) for name in map(str, libraries)]:  # finds a typo before any download
         if any(Path(library).is_relative_to(output) for output in outputs):
             raise InputError(f"{library} is this workspace's own output. Name the music that it was built from.")
         if kind.CREDIT:
@@ -62,6 +68,7 @@ def read_libraries(
 
 
 def _check_entry(item: Entry | Skipped, outputs: list[Path]) -> Entry | Skipped:
+    """Return the entry if its file can be used, or else the reason to skip it."""
     if isinstance(item, Skipped):
         return item
     name = str(item.path).encode(errors="replace").decode()

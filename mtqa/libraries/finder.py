@@ -1,4 +1,7 @@
-"""From a path as a table spells it to a file here. It never guesses, or a caption would be of other audio."""
+"""This module finds the audio file that a path in a table refers to.
+
+It never guesses between files, because a wrong guess would give a caption to other audio.
+"""
 
 import os
 import re
@@ -14,8 +17,8 @@ from mtqa.libraries import folder
 from mtqa.libraries.source import Context
 from mtqa.schemas.tracks import NO_SUCH_FILE, Skipped
 
-MAX_DEFAULT_DEPTH = 3  # of folders below a table, where nobody has said that its audio is
-MAX_ROWS_LISTED = 10  # rows; more with the same fault get one line
+MAX_DEFAULT_DEPTH = 3  # levels of folders that are searched below a table, without --audio-dir
+MAX_ROWS_LISTED = 10  # more rows with the same fault are reported in one line
 
 Parts = tuple[str, ...]
 
@@ -25,7 +28,7 @@ class _AmbiguousError(Exception):
 
 
 def _folded_parts(name: str) -> Parts:
-    """Windows and macOS ignore case and compose accents their own ways."""
+    """Split a path into lower-case parts, since Windows and macOS ignore case and store accents differently."""
     return _cased_parts(unicodedata.normalize("NFC", name).casefold())
 
 
@@ -48,11 +51,12 @@ def _stem(name: str) -> str:
 
 
 def _without_zeros(name: str) -> str:
-    """A spreadsheet drops an id's leading zeros."""
+    """Remove the leading zeros from a numeric id, as a spreadsheet does."""
     return name.lstrip("0") if name.isdecimal() else name
 
 
 def _file_as_written(root: Path, name: str) -> Path | None:
+    """Return the file at exactly this path, allowing only for backslashes and the Unicode form of accents."""
     for spelling in (name, *(unicodedata.normalize(form, name.replace("\\", "/")) for form in ("NFC", "NFD"))):
         path = root / os.path.expanduser(spelling.replace("\0", "\ufffd"))  # noqa: PTH111 (pathlib's raises on ~x)
         if os.path.isfile(path):  # noqa: PTH113 (pathlib's raises on a name that is too long)
@@ -61,7 +65,7 @@ def _file_as_written(root: Path, name: str) -> Path | None:
 
 
 class _AudioTree:
-    """A folder's audio, by each ending of each path."""
+    """This class indexes a folder's audio files by each ending of their paths."""
 
     def __init__(self, root: Path, depth: int | None) -> None:
         self.root, self._depth = root, depth
@@ -73,7 +77,7 @@ class _AudioTree:
         return [(_folded_parts(str(file)[start:]), file) for file in folder.audio_files(self.root, self._depth)]
 
     def longest_match(self, parts: Parts) -> tuple[Parts, list[Path]]:
-        """The longest ending of `parts` that a path here has, and the files that have it."""
+        """Return the longest ending of `parts` that a path in this folder has, and the files that have it."""
         forms: dict[str, tuple[Callable[[str], str], str]] = {"name": (str, parts[-1])}
         if not parts[-1].endswith(SUFFIXES):
             forms = {
@@ -92,14 +96,15 @@ class _AudioTree:
         return (), []
 
     def is_whole(self, file: Path, ending: Parts) -> bool:
+        """Return whether `ending` is the file's whole path within this folder."""
         return len(file.parts) - len(self.root.parts) == len(ending)
 
 
 class Finder:
-    """For one table, whose audio is under `home` unless the user has named other folders.
+    """This class finds the audio for one table's rows, under `home` or in the folders given with --audio-dir.
 
-    `names` are all the table's paths. A catalogue, whose file names are unique and which users hold only part of,
-    gives none.
+    `names` lists all the paths in the table. It is None for a dataset's catalogue, whose file names are unique and of
+    whose audio users often have only a part.
     """
 
     def __init__(self, table: Path | str, home: Path, context: Context, names: Sequence[str] | None = None) -> None:
@@ -114,7 +119,7 @@ class Finder:
         self._rows = self._name_only_matches = 0
 
     def find(self, where: str, *spellings: str) -> Path | None:
-        """The first spelling that is here. A row that has none goes into the report."""
+        """Return the file for the first of a row's spellings that exists. If none does, add the row to the report."""
         self._rows += 1
         try:
             if file := next(filter(None, map(self._locate, spellings)), None):
@@ -133,6 +138,7 @@ class Finder:
         return file and Path(self._real_folders[file.parent], file.name)
 
     def report(self) -> Iterator[Skipped]:
+        """Yield the rows that had no file or several, each by itself if they are few, and otherwise as one summary."""
         if self._name_only_matches:
             self._context.say(
                 f"{self._table}: rows matched by the file's name alone, in other folders: {self._name_only_matches:,}"
@@ -148,6 +154,10 @@ class Finder:
                 yield Skipped(subject=str(self._table), message=message)
 
     def _search(self, name: str) -> Path | None:
+        """Return the one file whose path ends most like `name`, or None.
+
+        Raise _AmbiguousError if the match is in doubt.
+        """
         if not (parts := _folded_parts(name)):
             return None
         matches = [self._matches_in(tree, name, parts) for tree in self._given_trees]
@@ -158,7 +168,7 @@ class Finder:
             if ending != parts or (given and self._names is None)
             else self._matches_below_table(parts, has_other_match=bool(given))
         )
-        # --audio-dir serves all libraries, so it may hold a namesake of what lies below this table.
+        # --audio-dir serves all libraries, so it may hold another file with the same name as one below this table.
         real = {os.path.realpath(file) for file in own}
         files = [file for file in given if os.path.realpath(file) in real] or given + own
         files = self._best_case_matches(name, files)
@@ -194,7 +204,11 @@ class Finder:
         return own
 
     def _file_as_written(self, root: Path, name: str) -> Path | None:
-        """A disk that ignores case would give one file to both of two rows, so those are looked up in the listing."""
+        """Return the file at exactly this path, if there is one.
+
+        A disk that ignores case would give one file to two rows that differ only in case, so those rows are checked
+        against the folder's listing.
+        """
         if self._names is None or not (file := _file_as_written(root, name)):
             return None
         if _folded_parts(name) in self._case_variants:
@@ -203,13 +217,18 @@ class Finder:
         return file
 
     def _matches_in(self, tree: _AudioTree, name: str, parts: Parts) -> tuple[Parts, list[Path]]:
+        """Return the longest ending of the path that a folder has, and the files that match it best."""
         if file := self._file_as_written(tree.root, name):
             return parts, [file]
         ending, files = tree.longest_match(parts)
         return ending, [file for file in files if tree.is_whole(file, ending)] or files
 
     def _matches_below_table(self, parts: Parts, has_other_match: bool) -> list[Path]:
-        """If some rows are right as written, then the others are missing, and a namesake elsewhere is not theirs."""
+        """Return the files below the table's folder whose paths end with all of `parts`.
+
+        If some rows' paths are right as written, a row whose path is not has lost its file, and a file of the same name
+        in a deeper folder is not given to it.
+        """
         ending, files = self._default_tree.longest_match(parts)
         if ending != parts:
             return []
@@ -218,7 +237,7 @@ class Finder:
 
     @cached_property
     def _case_variants(self) -> dict[Parts, set[Parts]]:
-        """The spellings of each name that the table has in more than one letter case."""
+        """These are the spellings of each name that the table has in more than one letter case."""
         spellings: dict[Parts, set[Parts]] = defaultdict(set)
         for name in self._names or ():
             spellings[_folded_parts(name)].add(_cased_parts(name))
@@ -226,23 +245,28 @@ class Finder:
 
     @cached_property
     def _roots_with_exact_paths(self) -> set[Path]:
+        """These are the folders in which at least one of the table's paths exists as written."""
         roots = (self._home, *self._context.audio_dirs)
         return {root for root in roots if any(_file_as_written(root, name) for name in self._names or ())}
 
     @cached_property
     def _folders_match(self) -> bool:
-        """Then another folder is another album."""
+        """This is true if some row matches a file by its folder as well as its name.
+
+        Then a file of the same name in another folder belongs to another album.
+        """
         paths = filter(None, map(_folded_parts, self._names or ()))
         return any(len(tree.longest_match(parts)[0]) > 1 for parts in paths for tree in self._given_trees)
 
     @cached_property
     def _id_counts(self) -> Counter[Parts]:
-        """How many of the table's names are each one, but for leading zeros and the suffix."""
+        """This counts the table's names that are equal apart from leading zeros and the suffix."""
         paths = filter(None, set(map(_folded_parts, self._names or ())))
         return Counter((*folders, _without_zeros(without_suffix(name))) for *folders, name in paths)
 
     @cached_property
     def _ending_counts(self) -> Counter[Parts]:
+        """This counts the table's paths that have each ending."""
         return Counter(
             parts[start:] for parts in set(map(_folded_parts, self._names or ())) for start in range(len(parts))
         )

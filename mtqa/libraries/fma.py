@@ -1,4 +1,7 @@
-"""The Free Music Archive's dataset: `tracks.csv` under three header rows, and audio such as `000/000002.mp3`."""
+"""This module reads the Free Music Archive's dataset (FMA).
+
+Its `tracks.csv` has three header rows, and its audio files have paths such as `000/000002.mp3`.
+"""
 
 import ast
 from collections.abc import Iterator
@@ -64,7 +67,7 @@ def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
 
 
 def _find_table(root: Path) -> Path | None:
-    """A subset's folder, such as fma_small, has the metadata's beside it."""
+    """Return the path of FMA's `tracks.csv`, or None. For a subset such as fma_small, it is in a folder beside that."""
     places = [root, root / METADATA, *[root.parent / METADATA] * root.name.startswith("fma_")]
     for file in [place / "tracks.csv" for place in places] if root.is_dir() else [root]:
         if _header_end(spreadsheets.top_rows(file)[1]):
@@ -73,7 +76,10 @@ def _find_table(root: Path) -> Path | None:
 
 
 def _header_end(top: list[list[str]]) -> int:
-    """After a row of groups, one of fields, and one with the index's name; 0 if there are none."""
+    """Return the number of rows up to the end of FMA's header, or 0 if these rows hold no such header.
+
+    The header is a row of groups, a row of fields, and a row with the name of the index.
+    """
     for n in range(2, len(top)):
         # The last row may also name columns that a user has added.
         named = {name for name, group in zip(top[n], top[n - 2], strict=False) if group == "track"}
@@ -83,6 +89,7 @@ def _header_end(top: list[list[str]]) -> int:
 
 
 def _read_mapping(file: Path, key: str, value: str) -> dict[str, str]:
+    """Return one column of an optional CSV file, keyed by another."""
     if not file.is_file():
         return {}
     rows = spreadsheets.csv_rows(file, spreadsheets.read_text(file), spreadsheets.Columns((key, value), (key,)))
@@ -90,6 +97,7 @@ def _read_mapping(file: Path, key: str, value: str) -> dict[str, str]:
 
 
 def _parse_list(literal: str | None) -> list[str]:
+    """Return the items of a cell that holds a Python list, or nothing if it does not."""
     with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return [str(item) for item in value] if isinstance(value := ast.literal_eval(literal or "[]"), list) else []
     return []

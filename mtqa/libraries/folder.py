@@ -1,4 +1,4 @@
-"""A folder of audio files, at any depth, or a single file."""
+"""This module reads a library that is a folder of audio files, at any depth, or a single audio file."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -11,7 +11,8 @@ from mtqa.schemas.tracks import GENERATED_MARK, Entry, Skipped
 NAME = "audio files"
 CREDIT: str | None = None
 FORMATS = "WAV, FLAC, MP3, Ogg, Opus and M4A"
-OTHER_AUDIO = (".aac", ".aif", ".aiff", ".ape", ".mka", ".wma", ".wv")  # worth a word, unlike a cover or a playlist
+# The user is told when a file in one of these formats is skipped, but not when a cover or a playlist is.
+OTHER_AUDIO = (".aac", ".aif", ".aiff", ".ape", ".mka", ".wma", ".wv")
 
 
 def recognises(library: str) -> bool:
@@ -30,16 +31,20 @@ def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
 
 
 def read_rest(root: Path, context: Context, is_listed: Callable[[Path], bool]) -> Iterator[Entry | Skipped]:
-    """Naming a folder always gives all its audio: a catalogue in it only says more about some."""
+    """Yield the audio in a folder that its catalogue does not list.
+
+    Naming a folder always gives all its audio. A catalogue in it only adds facts about some of the files.
+    """
     return (item for item in read(str(root), context) if not (isinstance(item, Entry) and is_listed(item.path)))
 
 
 def audio_files(root: Path, depth: int | None) -> Iterator[Path]:
+    """Yield the audio files in a folder, down to `depth` levels of subfolders, or to any depth if that is None."""
     return (file for file in _walk(root, depth, lambda _: None) if file.suffix.lower() in SUFFIXES)
 
 
 def _walk(root: Path, depth: int | None, on_error: Callable[[OSError], None]) -> Iterator[Path]:
-    """Passes over hidden names, such as macOS's `._song.mp3`, and over folders that mtqa wrote."""
+    """Yield a folder's files, except hidden ones, such as macOS's `._song.mp3`, and those that mtqa wrote."""
     seen = set()
     for name, folders, files in os.walk(root, onerror=on_error, followlinks=True):
         folder = Path(name)

@@ -1,4 +1,4 @@
-"""A dataset's Parquet shards on the Hugging Face hub."""
+"""This module downloads a dataset's Parquet shards from the Hugging Face hub."""
 
 import hashlib
 import json
@@ -17,7 +17,10 @@ TIMEOUT_SECONDS = 30
 
 
 class Repository:
-    """Pinned to the commit that it first saw. The hub is not asked again while nothing is missing."""
+    """This class stands for a dataset on the hub, pinned to the commit at which it was first seen.
+
+    The commit and its list of shards are saved, so the hub is contacted again only to download a shard.
+    """
 
     def __init__(self, address: str, store: Path) -> None:
         if not (found := _ADDRESS.fullmatch(address)):
@@ -31,7 +34,7 @@ class Repository:
 
     @contextmanager
     def download(self, shard: str) -> Iterator[Path]:
-        """The file is deleted afterwards."""
+        """Download a shard and yield its path. The file is deleted after the block."""
         from huggingface_hub import hf_hub_download
 
         downloads = self._store / ".download"
@@ -43,6 +46,7 @@ class Repository:
             shutil.rmtree(downloads, ignore_errors=True)
 
     def _list_shards(self, revision: str | None) -> tuple[str | None, list[str]]:
+        """Ask the hub for the dataset's commit, and for its training shards, or all shards if none is named so."""
         from huggingface_hub import HfApi
 
         for branch in [revision] if revision else [None, CONVERTED]:
@@ -53,10 +57,11 @@ class Repository:
                 break
             if shards:
                 return info.sha, [shard for shard in shards if re.search(r"\btrain\b", shard)] or shards
-        raise InputError(f"{self._address}: the dataset is not whole in Parquet shards. {_LOCAL_COPY}")
+        raise InputError(f"{self._address}: the hub has no complete copy of the dataset in Parquet. {_LOCAL_COPY}")
 
     @contextmanager
     def _explain_errors(self) -> Iterator[None]:
+        """Turn the hub's errors into messages that say what to do."""
         from huggingface_hub import errors
 
         try:

@@ -1,4 +1,4 @@
-"""Jamendo-QA names each track `genre_Title`."""
+"""This module takes a genre and a title from the file names of Jamendo-QA, which have the form `genre_Title`."""
 
 import re
 from pathlib import Path
@@ -7,7 +7,7 @@ from mtqa.libraries.source import Context
 from mtqa.schemas.tracks import Entry
 
 NAME = "Jamendo-QA"
-# Jamendo's genres, as MTG-Jamendo lists them. They only tell such names from the likes of take_1.wav.
+# Jamendo's genres, as MTG-Jamendo lists them. They serve only to tell its names from others, such as take_1.wav.
 GENRES = frozenset(
     """
     60s 70s 80s 90s acidjazz alternative alternativerock ambient atmospheric blues bluesrock bossanova breakbeat
@@ -29,11 +29,14 @@ OTHER_TAGS = frozenset(
 )
 # Stems and takes begin with those words too, as in bass_01, guitar_Take2, drums_OH or piano_left_mic.
 _NO_TITLE = re.compile(r"[a-z\d].*|.{1,2}|.*_.*|(?i:take|track|stem|loop|part|mic|sample)\W*\d*")
-NAMES_READER = 2  # the first reader that knew OTHER_TAGS
+NAMES_READER = 2  # the first READER (see schemas/options.py) that knew OTHER_TAGS
 
 
 def are_jamendo_files(files: list[Path]) -> bool:
-    """Over two thirds must begin with a known tag; the others' genres are then taken on trust."""
+    """Return whether over two thirds of the files are named as in Jamendo-QA, beginning with a known tag.
+
+    If so, the other files' names are trusted to begin with a genre too.
+    """
     return 3 * sum(map(_is_jamendo_name, files)) > 2 * len(files)
 
 
@@ -43,6 +46,7 @@ def _is_jamendo_name(file: Path) -> bool:
 
 
 def with_tags_from_name(entry: Entry) -> Entry:
+    """Return the entry as a track of Jamendo-QA, with any missing genre or title taken from its file's name."""
     genre, title = _split_name(entry.path)
     inferred = {"inferred": (*entry.inferred, "genre"), "inferred_since": (("genre", NAMES_READER),)}
     genre_update = {"genre": genre, **inferred} if genre and not entry.genre else {}
@@ -50,7 +54,7 @@ def with_tags_from_name(entry: Entry) -> Entry:
 
 
 def with_genres(entries: list[Entry], context: Context) -> list[Entry]:
-    """For a manifest of Jamendo-QA's tracks that lacks genres, such as one of their captions."""
+    """Fill in the genres that a manifest lacks if it lists Jamendo-QA's files, as a table of their captions does."""
     if all(entry.genre for entry in entries) or not are_jamendo_files([entry.path for entry in entries]):
         return entries
     context.say("The files are named as in Jamendo-QA, so a missing genre is taken from the name.")

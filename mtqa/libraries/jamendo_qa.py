@@ -1,4 +1,7 @@
-"""Jamendo-QA, the paper's source: on the Hugging Face hub, as local Parquet shards, or as the authors' `audio/`."""
+"""This module reads Jamendo-QA, the dataset that the paper builds on.
+
+It may be on the Hugging Face hub, in local Parquet shards, or in the `audio/` folder that its authors' script writes.
+"""
 
 import hashlib
 import json
@@ -17,7 +20,7 @@ from mtqa.schemas.tracks import GENERATED_MARK, Entry, Skipped
 NAME = jamendo_names.NAME
 CREDIT: str | None = "Jamendo-QA (m-a-a-p/Jamendo-QA on Hugging Face)"
 COLUMNS = ["audio_path", "audio_bytes"]
-MAX_NAME_BYTES = 240  # bytes, to leave room for the suffix within a file system's 255
+MAX_NAME_BYTES = 240  # leaves room for the suffix within a file system's 255
 
 
 def recognises(library: str) -> bool:
@@ -54,7 +57,7 @@ def _find_audio_folder(root: Path) -> Path | None:
 
 
 def _find_shards(root: Path) -> list[Path]:
-    """One file, or those of a folder that is laid out as the hub's repository."""
+    """Return Jamendo-QA's shards: the given file, or those in a folder that is laid out like the hub's repository."""
     places = (root, root / "data", root / "train", root / "default" / "train")
     files = [root] if root.suffix == ".parquet" else sorted(f for place in places for f in place.glob("[!.]*.parquet"))
     for file in files[:3]:  # the first may be cut off, which `read` will report
@@ -72,7 +75,10 @@ def _warn_of_unread_columns(shards: list[Path], context: Context) -> None:
 
 
 def _read_from_hub(library: str, context: Context) -> Iterator[Entry | Skipped]:
-    """One shard at a time, so that the disk holds the audio only once, and a stop loses at most that shard."""
+    """Download and unpack one shard at a time.
+
+    The disk then holds the audio only once, and an interruption loses at most one shard.
+    """
     repository = hub.Repository(library, _prepare_store(context))
     listings = {shard: _listing_file(context, library, repository.commit, shard) for shard in repository.shards}
     tracks = 0
@@ -91,12 +97,12 @@ def _read_from_hub(library: str, context: Context) -> Iterator[Entry | Skipped]:
 def _prepare_store(context: Context) -> Path:
     assert context.store
     context.store.mkdir(parents=True, exist_ok=True)
-    (context.store / GENERATED_MARK).touch()  # so that a library around the workspace does not take it in
+    (context.store / GENERATED_MARK).touch()  # so that a library around the workspace does not read these files too
     return context.store
 
 
 def _listing_file(context: Context, *identity: str | int) -> Path:
-    """The file that lists a shard's tracks, and is written once they are all unpacked."""
+    """Return the path of the file that lists a shard's tracks. It is written once they are all unpacked."""
     return _prepare_store(context) / f"shard-{hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]}.json"
 
 
@@ -111,6 +117,7 @@ def _read_listing(listing: Path) -> Iterator[Entry | Skipped]:
 
 
 def _unpack(shard: Path, listing: Path, shown_as: str) -> None:
+    """Write each row's audio to a file, and then write the listing. `shown_as` names the shard in messages."""
     files: dict[str, None] = {}
     skipped = []
     with tables.parquet(shard) as table:
@@ -121,7 +128,7 @@ def _unpack(shard: Path, listing: Path, shown_as: str) -> None:
             if not stem or not audio or not isinstance(audio, bytes):
                 skipped.append({"subject": f"{shown_as}, row {number}", "message": "the row has no name, or no audio"})
                 continue
-            # Under the hash, so that two tracks with one name stay two, and no row can reach another's file.
+            # The hash keeps two tracks with one name apart, and stops a row from overwriting another's file.
             name = f"audio/{hashlib.sha256(audio).hexdigest()[:16]}/{stem}.wav"
             files[name] = None
             if not (listing.parent / name).exists():
@@ -130,6 +137,7 @@ def _unpack(shard: Path, listing: Path, shown_as: str) -> None:
 
 
 def _safe_stem(path: object) -> str:
+    """Return a row's file name without its folders or suffix, cut to a length that a file system accepts."""
     name = re.split(r"[\\/]", path)[-1] if isinstance(path, str) else ""
     return without_suffix(name).replace("\0", "").encode()[:MAX_NAME_BYTES].decode(errors="ignore")
 

@@ -1,4 +1,7 @@
-"""A table with one track a row: a path or an id, and maybe a genre, artist, title, licence, URL and caption."""
+"""This module reads a manifest, which is a table with one track in each row.
+
+A row has a path or an id, and may have a genre, artist, title, licence, URL and caption.
+"""
 
 import math
 import re
@@ -17,9 +20,9 @@ from mtqa.schemas.tracks import Entry, Skipped
 
 NAME = "a manifest"
 CREDIT: str | None = None
-MAX_CELL_CHARACTERS = 100_000  # characters: some 50 of Music Flamingo's captions
+MAX_CELL_CHARACTERS = 100_000  # about 50 times the length of a Music Flamingo caption
 EMPTY_CELLS = ("NA", "N/A", "#N/A", "nan", "NULL")  # as R, Excel, pandas and databases write them
-# Of several headings for one field, the first counts. `description` and `text` are not among the caption's: they
+# If a table has several headings for one field, the first here is used. `description` and `text` are no captions: they
 # often hold a blurb or lyrics, from which no true answer follows.
 HEADINGS = {
     "path": "path file_path audio_path audio_filepath audio_file audio_filename relative_path full_path file_name "
@@ -48,7 +51,10 @@ def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
 
 
 def entries(table: str, name: str, rows: Iterable[Row], home: Path, context: Context) -> Iterator[Entry | Skipped]:
-    """`name` is the table's in the export, and relative paths start at `home`."""
+    """Yield the tracks that a table's rows describe, and the rows that must be skipped.
+
+    `table` names the table in messages, and `name` names it in the export. Relative paths start at `home`.
+    """
     listed: list[tuple[str, dict[str, Any]]] = []
     used: dict[str, None] = {}
     for place, row in rows:
@@ -64,7 +70,7 @@ def entries(table: str, name: str, rows: Iterable[Row], home: Path, context: Con
     finder = Finder(table, home, context, [fields["path"] for _, fields in listed])
     found = []
     listed.reverse()
-    while listed:  # and let go of each row, of which there may be many
+    while listed:  # popping frees each row, since there may be very many
         where, fields = listed.pop()
         if file := finder.find(where, fields["path"]):
             found.append(Entry.model_validate(fields | {"path": file}))
@@ -73,7 +79,10 @@ def entries(table: str, name: str, rows: Iterable[Row], home: Path, context: Con
 
 
 def _read_fields(row: dict[str, Any], used: dict[str, None]) -> dict[str, Any]:
-    """Empty for a blank row."""
+    """Return a row's values by field, or nothing for a blank row, and add the headings that gave them to `used`.
+
+    Raise ValueError if the row cannot be used.
+    """
     fields: dict[str, Any] = {}
     seen = set()
     for heading in sorted(row, key=_RANKS.__getitem__):
@@ -89,7 +98,7 @@ def _read_fields(row: dict[str, Any], used: dict[str, None]) -> dict[str, Any]:
         except ValueError:
             if is_exact_heading or field in ("path", "caption"):
                 raise
-            continue  # a column that only shares the name
+            continue  # the column has a likely heading, but holds something else
         if text and field == "licence" and field in fields:
             fields[field] = _merge_licences(fields[field], text)
         elif text and field not in fields:
@@ -106,7 +115,10 @@ def _read_fields(row: dict[str, Any], used: dict[str, None]) -> dict[str, Any]:
 
 
 def _merge_licences(licence: str, another: str) -> str:
-    """Such as a name and a URL. Two that differ are kept as they are, and so count as unknown."""
+    """Merge a row's two licence cells, such as a name and a URL.
+
+    If they disagree, both are kept, and count as unknown.
+    """
     one, two = normalised(licence), normalised(another)
     if one and two and family(one) != family(two):
         return f"{licence}; {another}"
@@ -114,14 +126,18 @@ def _merge_licences(licence: str, another: str) -> str:
 
 
 def _paths_agree(path: str | None, other: Any, has_path_column: bool) -> bool:
-    """A file's name beside its path is usual, and so is a column that holds no file at all."""
+    """Return False if a row's second path column names another audio file than its first.
+
+    A file's name beside its path is usual, and so is a column that holds no file at all. A column named `path` always
+    wins.
+    """
     if has_path_column or not path or not isinstance(other, str) or not other.lower().endswith(SUFFIXES):
         return True
     return Path(path.replace("\\", "/")).stem.casefold() == Path(other.replace("\\", "/")).stem.casefold()
 
 
 def cell_text(field: str, value: Any) -> str:
-    """A cell of any format as text. Raises ValueError if it holds something else, or is too long."""
+    """Return a cell of any table format as text. Raise ValueError if it holds something else, or is too long."""
     if (
         field in ("genre", "artist", "instruments")
         and isinstance(value, list | tuple)
@@ -140,10 +156,13 @@ def cell_text(field: str, value: Any) -> str:
     if len(text) > MAX_CELL_CHARACTERS:
         raise ValueError(f"{field} has {len(text):,} characters, and the limit is {MAX_CELL_CHARACTERS:,}")
     repaired = text.encode(errors="replace").decode()
-    return text if repaired == text else repaired  # not a second copy of each caption
+    return text if repaired == text else repaired  # avoids holding a second copy of each caption
 
 
 def has_only_columns(file: Path, needed: set[str], allowed: set[str]) -> bool:
-    """Whether a table has a known dataset's columns, and no further one that would make it a manifest of one's own."""
+    """Return whether a table has a known dataset's `needed` columns, and no manifest column but the `allowed` ones.
+
+    A further manifest column shows that the user has made the table into a manifest of their own.
+    """
     header = next((set(row) for row in top_rows(file)[1] if needed <= set(row)), None)
     return header is not None and not any(map(COLUMNS.name_of, header - needed - allowed))

@@ -1,4 +1,4 @@
-"""MTG-Jamendo: a TSV of tracks and tags, and beside it the tracks' names and licences."""
+"""This module reads MTG-Jamendo: a TSV of tracks and tags, and the files of names and licences beside it."""
 
 import html
 import re
@@ -31,7 +31,7 @@ def recognises(library: str) -> bool:
 
 
 def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
-    """A folder gives all its audio, and a TSV the tracks that it lists."""
+    """Yield all the audio in the library if it is a folder, or only the tracks that it lists if it is a TSV."""
     root, table = Path(library), find_table(Path(library))
     assert table
     places = [root, root / "data"] if root.is_dir() else list(table.parents[: LEVELS_UP + 1])
@@ -52,6 +52,7 @@ def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
 
 
 def find_table(root: Path) -> Path | None:
+    """Return MTG-Jamendo's TSV in a folder, or the given file if it is one, or else None."""
     found = [*(root / "data").glob("*.tsv"), *root.glob("*.tsv")] if root.is_dir() else [root]
     found.sort(key=lambda file: (PREFERRED.index(file.name) if file.name in PREFERRED else len(PREFERRED), file))
     return next(
@@ -65,7 +66,10 @@ def find_table(root: Path) -> Path | None:
 
 
 def rows(table: Path) -> Iterator[tuple[str, Facts | str]]:
-    """A track's tags spill into as many columns as they need."""
+    """Yield each row's place, and its facts or what is wrong with it.
+
+    A track's tags take as many columns as they need.
+    """
     cells = spreadsheets.csv_cells(
         table, spreadsheets.read_text(table), spreadsheets.top_rows(table)[0], is_quoted=True
     )
@@ -85,13 +89,16 @@ def rows(table: Path) -> Iterator[tuple[str, Facts | str]]:
 
 
 def track_number(name: str) -> str:
-    """Jamendo's own id, from "track_0000948", "48/948.mp3" or "948.low.mp3"."""
+    """Return Jamendo's own id from a name such as "track_0000948", "48/948.mp3" or "948.low.mp3", or else ""."""
     found = re.fullmatch(r"(?:.*[\\/]|track_)?0*(\d+)(?:\.low|\.2min)?(?:\.mp3)?", name)
     return found[1] if found else ""
 
 
 def read_credits(places: list[Path], names_file: str, context: Context) -> dict[str, Facts]:
-    """The title, artist, URL and licence by track number, from whichever of the two files is in one of `places`."""
+    """Return the title, artist, URL and licence by track number.
+
+    They come from the licence file and `names_file`, each of which is used if it is in one of `places`.
+    """
     credits: dict[str, Facts] = defaultdict(dict)
     for name, reader in ((LICENCES, _parse_licences), (names_file, _parse_names)):
         if file := next((place / name for place in places if (place / name).is_file()), None):

@@ -1,4 +1,7 @@
-"""A user's function, named as `module:function`. It takes nothing, and gives a manifest's rows as dicts, or paths."""
+"""This module reads a library through a user's own function, which is named as `module:function`.
+
+The function takes no arguments, and yields paths, or a manifest's rows as dicts.
+"""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping

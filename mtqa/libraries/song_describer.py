@@ -1,4 +1,7 @@
-"""Song Describer: people's captions of two-minute excerpts of MTG-Jamendo's tracks, several to a track."""
+"""This module reads Song Describer, in which people wrote several captions for each of some MTG-Jamendo tracks.
+
+Its audio consists of two-minute excerpts.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -59,7 +62,7 @@ def _find_table(root: Path) -> Path | None:
 
 
 def _join_captions(rows: list[tuple[str, dict[str, str]]]) -> str | None:
-    """All of a track's, in the order of their ids, but those that the dataset's own review turned down."""
+    """Join a track's captions in the order of their ids, leaving out those that the dataset's own review rejected."""
     valid = [row for _, row in rows if row.get("caption") and row.get("is_valid_subset", "").lower() != "false"]
     valid.sort(key=lambda row: (row.get("caption_id", "").zfill(20), row["caption"]))
     return "\n".join(dict.fromkeys(row["caption"] for row in valid)) or None

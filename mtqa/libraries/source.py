@@ -1,4 +1,4 @@
-"""What every kind of library is handed, and what it must offer."""
+"""This module defines what every kind of library is given, and what it must provide."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -10,20 +10,28 @@ from mtqa.schemas.tracks import Entry, Skipped
 
 @dataclass(frozen=True)
 class Context:
-    audio_dirs: tuple[Path, ...] = ()
-    store: Path | None = None  # for audio that must be fetched or unpacked first
-    enough: int | None = None  # tracks: a trial need not fetch more
-    say: Callable[[str], None] = lambda _: None
+    """This class holds the settings that a library is read with."""
+
+    audio_dirs: tuple[Path, ...] = ()  # the folders given with --audio-dir
+    store: Path | None = None  # the folder for audio that must be fetched or unpacked first
+    enough: int | None = None  # a trial need not fetch more tracks than this
+    say: Callable[[str], None] = lambda _: None  # shows the user a message
 
 
 class Kind(Protocol):
-    """A module of this package. tests/test_libraries.py holds each to the same contract."""
+    """Each kind of library is a module of this package with these members. The tests hold all to one contract."""
 
     NAME: str
     CREDIT: str | None  # for the dataset card
 
     def recognises(self, library: str) -> bool:
-        """Never raises, and reads no more than a listing or the start of a file."""
+        """Return whether the library is of this kind, reading no more than a listing or the start of a file.
+
+        It never raises.
+        """
 
     def read(self, library: str, context: Context) -> Iterator[Entry | Skipped]:
-        """Raises InputError for a fault that makes the whole library doubtful. It changes nothing there."""
+        """Yield the library's tracks, and what must be skipped, without changing any of its files.
+
+        Raise InputError for a fault that puts the whole library in doubt.
+        """

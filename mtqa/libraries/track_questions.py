@@ -1,4 +1,4 @@
-"""A table of single-track questions that the user already has, with one question and its answer in each row."""
+"""This module reads a user's table of single-track questions, which has one question and its answer in each row."""
 
 import re
 import unicodedata
@@ -29,19 +29,23 @@ _QUESTION_NUMBER = re.compile(r"_Q\d+\Z")  # Jamendo-QA's ids are the track's na
 
 
 class TrackQuestions:
-    """The questions of one or more tables. `match` gives them to tracks, once those have their ids."""
+    """This class holds the questions of one or more tables. `match` gives them to tracks, once those have their ids."""
 
     def __init__(self, files: Sequence[Path], libraries: Sequence[str], context: Context) -> None:
         self.skipped: list[Skipped] = []
         self.by_track: dict[str, TrackQA] = {}
         self._files = files
-        self._by_subject: dict[Path | str, set[TrackQuestion]] = defaultdict(set)  # by audio file, or by id
+        self._by_subject: dict[Path | str, set[TrackQuestion]] = defaultdict(set)  # keyed by audio file or by id
         for file in files:
             elsewhere = [home for home in _library_folders(libraries) if home != file.parent]
             self._read(file, replace(context, audio_dirs=(*context.audio_dirs, *elsewhere)))
 
     def match(self, copies: dict[str, list[Entry]]) -> None:
-        """An id may be mtqa's own, the library's or a file's name. One that several tracks have is given to none."""
+        """Fill `by_track` with each track's questions. `copies` lists the library entries of each track id.
+
+        A row's id may be mtqa's own, the library's or a file's name. An id that several tracks have is given to none of
+        them.
+        """
         owners: dict[Path | str, set[str]] = defaultdict(set)
         for track_id, entries in copies.items():
             for entry in entries:
@@ -106,10 +110,10 @@ class TrackQuestions:
 
 
 def find_tables(named: str | None, libraries: Sequence[str]) -> list[Path]:
-    """The table that the profile names, or else the one called track_qa in or beside each library."""
+    """Return the table that the profile names, or else the one called track_qa in or beside each library."""
     if named:
         if not Path(named).is_file():
-            raise InputError(f"{named}: no such file. Mend `table` in the profile's [track_qa] section.")
+            raise InputError(f"{named}: no such file. Correct `table` in the profile's [track_qa] section.")
         return [Path(named)]
     found = []
     for home in _library_folders(libraries):
@@ -130,7 +134,7 @@ def find_tables(named: str | None, libraries: Sequence[str]) -> list[Path]:
 
 
 def _library_folders(libraries: Iterable[str]) -> list[Path]:
-    """The folder of each library that is on this disk."""
+    """Return the folder of each library that is on this disk."""
     paths = (path for path in map(Path, libraries) if path.exists())
     return list(dict.fromkeys(path if path.is_dir() else path.parent for path in paths))
 
@@ -148,5 +152,6 @@ def _first_cell(row: dict[str, Any], headings: Sequence[str], field: str) -> str
 
 
 def _possible_names(name: str) -> list[str]:
+    """Return the track names that a row's id may stand for, with the most exact first."""
     stem = PurePosixPath(name).stem if name.lower().endswith(SUFFIXES) else name
     return [name, stem, _QUESTION_NUMBER.sub("", name)]

@@ -1,10 +1,10 @@
-"""Agreement between raters who score from 1 to 5.
+"""This module measures the agreement between raters who score from 1 to 5.
 
-A unit is the scores that one item got. A statistic is None where it is undefined: with nothing to compare, or where
-all scores are the same, so that chance alone explains the agreement.
+A unit is the list of scores that one item got. A statistic is None where it is undefined: with nothing to compare, or
+where all scores are the same, so that chance alone explains the agreement.
 
-These are written out here because the krippendorff package is under the GPL and scikit-learn is large.
-tests/test_agreement.py holds them to both.
+The formulas are written out here because the krippendorff package is under the GPL and scikit-learn is large. The tests
+compare the results with both.
 """
 
 import math
@@ -22,11 +22,12 @@ Z_95 = NormalDist().inv_cdf(0.975)
 
 
 def exact_agreement(pairs: Sequence[tuple[int, int]]) -> float | None:
+    """Return the share of pairs in which both scores are the same."""
     return sum(one == another for one, another in pairs) / len(pairs) if pairs else None
 
 
 def weighted_kappa(pairs: Iterable[tuple[int, int]]) -> float | None:
-    """Cohen's κ with quadratic weights, over the whole scale whether or not each score occurs."""
+    """Return Cohen's κ with quadratic weights, over the whole scale whether or not each score occurs."""
     observed = np.zeros((LEVELS, LEVELS))
     for one, another in pairs:
         observed[one - 1, another - 1] += 1
@@ -35,7 +36,7 @@ def weighted_kappa(pairs: Iterable[tuple[int, int]]) -> float | None:
 
 
 def ordinal_alpha(units: Iterable[Sequence[int]]) -> float | None:
-    """Krippendorff's α. Units may differ in size; one with a single score says nothing."""
+    """Return Krippendorff's α for ordinal scores. Units may differ in size, and one with a single score is ignored."""
     observed = np.zeros((LEVELS, LEVELS))
     for unit in units:
         for one, another in permutations(unit, 2):
@@ -48,13 +49,14 @@ def ordinal_alpha(units: Iterable[Sequence[int]]) -> float | None:
 
 
 def wilson_interval(count: float, of: float) -> tuple[float, float]:
-    """At 95%. Unlike the normal approximation, it is not empty at a share of 100%."""
+    """Return Wilson's 95% interval for a share. Unlike the normal approximation, it is not empty at 100%."""
     middle = (count + Z_95**2 / 2) / (of + Z_95**2)
     half = Z_95 * math.sqrt(count * (of - count) / of + Z_95**2 / 4) / (of + Z_95**2)
     return max(middle - half, 0), min(middle + half, 1)
 
 
 def share_of(count: int, of: int) -> Share | None:
+    """Return `count` out of `of` as a share with its 95% interval, or None if `of` is 0."""
     if not of:
         return None
     low, high = wilson_interval(count, of)
@@ -62,6 +64,7 @@ def share_of(count: int, of: int) -> Share | None:
 
 
 def share_among(outcomes: Sequence[bool]) -> Share | None:
+    """Return the share of true outcomes with its 95% interval, or None if there are no outcomes."""
     return share_of(sum(outcomes), len(outcomes))
 
 

@@ -1,7 +1,7 @@
-"""Where answers lean to one side, and the fewest pairs to drop so that they do not. docs/checks.md has the method.
+"""This module finds groups of questions whose answers lean to one side, and the fewest pairs to drop to even them.
 
-Dropping each question that a solver got right would leave a benchmark on which the opposite guess always wins. Here a
-group of questions that leans loses only its surplus.
+Dropping each question that a blind solver got right would leave a benchmark on which the opposite guess always wins.
+Here a group that leans loses only its surplus. docs/checks.md has the method.
 """
 
 import math
@@ -15,25 +15,27 @@ import numpy as np
 from mtqa.metrics.agreement import Z_95
 from mtqa.metrics.blind import FALSE_ALARM_RATE, LEAST_QUESTIONS, Binary, classifier_hits, word_features, z_distance
 
-MIN_PAIRS = 100  # that must be left: below this, chance alone is wider than the tolerance
-TOLERANCE = 0.03  # around one half, for all questions of a type
+MIN_PAIRS = 100  # this many must be left: with fewer, chance alone is wider than the tolerance
+TOLERANCE = 0.03  # how far from one half the share of an answer may be, among all questions of a type
 MAX_ROUNDS, GROUPS_PER_ROUND = 20, 8
-MAX_NODES = 200  # of the solver's search; a time limit would make the result depend on the machine
+MAX_NODES = 200  # in the integer solver's search; a time limit would make the result depend on the machine
 
-Key = tuple[str, str, str]  # the type of question; "all", "split", "attribute" or "words"; and which
+Key = tuple[str, str, str]  # the question type, the grouping ("all", "split", "attribute" or "words"), its value
 
 
 @dataclass(frozen=True)
 class Group:
+    """This class counts the answers of the questions of one type that share a split, an attribute or some words."""
+
     key: Key
-    firsts: int  # answers that are yes, or Track A
+    firsts: int  # how many answers are yes, or Track A
     size: int
     strength: float  # standard deviations from one half; for words, from the share among all of the type
-    leans: bool  # beyond chance
+    leans: bool  # whether the lean is stronger than chance explains
 
 
 def groups(questions: Sequence[Binary]) -> list[Group]:
-    """The strongest lean first. Words are listed only where enough questions have them."""
+    """Return the groups, with the strongest lean first. Words form a group only if enough questions have them."""
     counts: dict[tuple[str, str], tuple[Counter[str], Counter[str]]] = defaultdict(lambda: (Counter(), Counter()))
     for question in questions:
         for kind, labels in _labels(question):
@@ -43,7 +45,9 @@ def groups(questions: Sequence[Binary]) -> list[Group]:
         sizes = {label: n for label, n in (seconds + firsts).items() if kind != "words" or n >= LEAST_QUESTIONS}
         all_seconds, all_firsts = (side[""] for side in counts[type_, "all"])
         usual = all_firsts / (all_firsts + all_seconds) if kind == "words" else 0.5
-        threshold = -NormalDist().inv_cdf(FALSE_ALARM_RATE / 4 / max(len(sizes), 1))  # two sides, and two types
+        threshold = -NormalDist().inv_cdf(
+            FALSE_ALARM_RATE / 4 / max(len(sizes), 1)
+        )  # 4: two sides, and two question types
         for label, size in sizes.items():
             strength = z_distance(firsts[label], size, usual)
             found.append(Group((type_, kind, label), firsts[label], size, strength, strength > threshold))
@@ -51,7 +55,10 @@ def groups(questions: Sequence[Binary]) -> list[Group]:
 
 
 def rebalance(questions: Sequence[Binary]) -> dict[str, Group]:
-    """The pairs to drop, each with the group that it would tilt. None if too few would be left."""
+    """Return the ids of the pairs to drop, each with the group that it would unbalance most.
+
+    The result is empty if too few pairs would be left.
+    """
     pairs: dict[str, list[Binary]] = defaultdict(list)
     for question in questions:
         pairs[question.pair_id].append(question)
@@ -74,6 +81,7 @@ def rebalance(questions: Sequence[Binary]) -> dict[str, Group]:
 
 
 def _labels(question: Binary) -> Iterator[tuple[str, set[str]]]:
+    """Yield each grouping, with the values that a question has in it."""
     yield "all", {""}
     yield "split", {question.split} if question.split else set()
     yield "attribute", {question.attribute} if question.attribute else set()
@@ -81,13 +89,16 @@ def _labels(question: Binary) -> Iterator[tuple[str, set[str]]]:
 
 
 def _surplus_signs(questions: list[Binary], keys: Sequence[Key]) -> tuple[int, ...]:
-    """What one pair adds to each group's surplus."""
+    """Return what one pair adds to each group's surplus: 1 for yes or Track A, -1 for the other answer, or 0."""
     own = {(q.type, kind, label): q.is_first for q in questions for kind, labels in _labels(q) for label in labels}
     return tuple(0 if key not in own else 1 if own[key] else -1 for key in keys)
 
 
 def _next_limits(found: list[Group], left: list[Binary], limits: dict[Key, float]) -> dict[Key, float]:
-    """The groups to hold next. They are held to one standard deviation, where cross-validation gains nothing."""
+    """Choose the groups to limit next, and return the surplus that each may keep, as a share of its size.
+
+    The limit is one standard deviation, at which a cross-validated classifier gains nothing.
+    """
     whole = [
         group
         for group in found
@@ -96,10 +107,10 @@ def _next_limits(found: list[Group], left: list[Binary], limits: dict[Key, float
         and (group.strength > Z_95 or abs(group.firsts / group.size - 0.5) > TOLERANCE + 1e-9)
     ]
     unlimited = [group for group in found if group.key not in limits and group.size >= LEAST_QUESTIONS]
-    # The whole comes first: while it leans, so does each of its parts.
+    # A whole type or split is limited first: while it leans, so does each of its parts.
     chosen = whole or [group for group in unlimited if group.leans][:GROUPS_PER_ROUND]
     for type_ in () if chosen else sorted({question.type for question in left}):
-        # Many slight leans add up.
+        # No group leans by itself, but a classifier can add up many slight leans.
         hits = classifier_hits([question for question in left if question.type == type_])
         if hits is not None and hits.mean() > 0.5 and z_distance(int(hits.sum()), len(hits)) > Z_95:
             chosen += [group for group in unlimited if group.key[0] == type_ and group.strength > 1][:GROUPS_PER_ROUND]
@@ -107,7 +118,11 @@ def _next_limits(found: list[Group], left: list[Binary], limits: dict[Key, float
 
 
 def _fewest_pairs_to_drop(pairs: dict[str, list[Binary]], limits: dict[Key, float]) -> set[str]:
-    """An integer programme over the kinds of pair that these groups tell apart. Within a kind, the id decides."""
+    """Return the fewest pairs whose removal brings every group within its limit.
+
+    An integer programme chooses how many to keep of each kind of pair that the groups tell apart. Within a kind, the
+    pairs with the lowest ids are kept.
+    """
     from scipy.optimize import Bounds, LinearConstraint, milp
 
     keys, kinds = sorted(limits), defaultdict(list)

@@ -1,4 +1,4 @@
-"""Solvers that hear nothing: the commonest answer, and a classifier on the words of the question."""
+"""This module scores blind solvers, which hear no audio: the commonest answer, and a classifier of the question."""
 
 import hashlib
 import math
@@ -14,10 +14,11 @@ from mtqa.metrics.agreement import wilson_interval
 from mtqa.schemas.alignment import Share
 from mtqa.schemas.quality import Solver
 
-FALSE_ALARM_RATE = 0.01  # the chance that one test takes a fair benchmark for a leaky one
-FOLDS = 6  # of tracks: 21 classifiers, each trained on 44% of the questions or more
-# Two questions each help to answer the other, which can double the variance. Counted whole, 3.5% of 200 simulated fair
-# benchmarks raised an alarm that should come in 1%.
+FALSE_ALARM_RATE = 0.01  # the chance that one test wrongly finds a fair benchmark answerable without audio
+FOLDS = 6  # the tracks are split in six, which gives 21 classifiers, each trained on 44% of the questions or more
+# A cross-validated question counts as half an independent one, because two questions each help to answer the other,
+# which can double the variance. When each counted in full, 3.5% of 200 simulated fair benchmarks raised an alarm that
+# should come in 1%.
 CROSS_VALIDATED_WORTH = 0.5
 LEAST_QUESTIONS = 20
 _WORD = re.compile(r"[^\W_]+")
@@ -25,20 +26,20 @@ _WORD = re.compile(r"[^\W_]+")
 
 @dataclass(frozen=True, slots=True)
 class Binary:
-    """A question with two answers."""
+    """This class holds a question that has two possible answers."""
 
     pair_id: str
     type: str
-    text: str  # with Track A and Track B
+    text: str  # calls the tracks Track A and Track B
     is_first: bool  # its answer is yes, or Track A
     tracks: tuple[str, str]
     attribute: str | None = None
     split: str | None = None
-    names: tuple[str, str] | None = None  # of A and B, where the question shows them
+    names: tuple[str, str] | None = None  # the names of tracks A and B, where the question shows them
 
 
 def word_features(text: str) -> set[str]:
-    """Each word, each two in a row, and the order in which the tracks are named."""
+    """Return a text's words, its pairs of consecutive words, and the order in which it names the tracks."""
     words = _WORD.findall(text.lower())
     sides = [side for word, side in pairwise(words) if word == "track" and side in ("a", "b")]
     order = [f"track {sides[0]} … track {sides[1]}"] if len(sides) > 1 else []
@@ -46,7 +47,10 @@ def word_features(text: str) -> set[str]:
 
 
 def _features(question: Binary) -> set[str]:
-    """A name tells only together with what is asked: a "jazz" for Track A, say, with "saxophone"."""
+    """Return a question's word features, and each word of the tracks' names paired with each word of the question.
+
+    A name gives an answer away only together with what is asked, such as "jazz" in Track A's name with "saxophone".
+    """
     features = word_features(question.text)
     if question.names:
         words, text = set(_WORD.findall(question.text.lower())), question.text
@@ -57,10 +61,11 @@ def _features(question: Binary) -> set[str]:
 
 
 def classifier_hits(questions: Sequence[Binary]) -> NDArray[np.bool_] | None:
-    """Whether each is answered rightly by a classifier that was trained on neither of its tracks. None for too few.
+    """Return whether a classifier that was trained on neither of a question's tracks answers it correctly.
 
-    Pairs link all tracks, so no folds of questions can keep them apart. The tracks are in folds instead, and the
-    questions between two folds are answered by a classifier of all that touch neither.
+    The result is None for too few questions. Pairs link all tracks, so no folds of questions can keep the tracks apart.
+    The tracks are put in folds instead, and the questions between two folds are answered by a classifier that is
+    trained on all the questions that touch neither.
     """
     if len(questions) < LEAST_QUESTIONS:
         return None
@@ -80,7 +85,7 @@ def classifier_hits(questions: Sequence[Binary]) -> NDArray[np.bool_] | None:
 
 
 def splits(pairs: Sequence[tuple[str, str]]) -> list[tuple[NDArray[np.intp], NDArray[np.intp]]]:
-    """The places of the training and the test questions. Each is tested once."""
+    """Return the indices of the training and test questions for each classifier. Each question is tested once."""
     tracks = sorted({track for pair in pairs for track in pair}, key=lambda t: hashlib.sha256(t.encode()).digest())
     fold = {track: place % FOLDS for place, track in enumerate(tracks)}
     folds = np.sort([[fold[one], fold[another]] for one, another in pairs])
@@ -92,9 +97,10 @@ def splits(pairs: Sequence[tuple[str, str]]) -> list[tuple[NDArray[np.intp], NDA
 
 
 def solver(name: str, kind: str, hits: Sequence[bool], sides: int = 1, worth: float = 1) -> Solver | None:
-    """By a binomial test. One that picked its answer after the fact had two `sides` to win on.
+    """Return a solver's accuracy, and whether a binomial test puts it above chance, or None without any `hits`.
 
-    `worth` is what each question counts for, where they are not independent.
+    `sides` is 2 for a solver that picked its answer after seeing the results, and so could have won with either.
+    `worth` is the weight of each question, which is below 1 where questions are not independent.
     """
     if not hits:
         return None
@@ -113,5 +119,5 @@ def solver(name: str, kind: str, hits: Sequence[bool], sides: int = 1, worth: fl
 
 
 def z_distance(count: float, of: float, usual: float = 0.5) -> float:
-    """How many standard deviations a count lies from the usual share."""
+    """Return how many standard deviations `count` out of `of` lies from the `usual` share."""
     return abs(count - usual * of) / math.sqrt(of * usual * (1 - usual)) if 0 < usual < 1 and of else 0

@@ -1,4 +1,7 @@
-"""Intervals and a paired test for scores that come in groups, such as a pair's questions, which share their tracks."""
+"""This module computes 95% intervals and a paired test for scores that come in groups.
+
+The questions on one pair are such a group: they share their tracks, and so are not independent.
+"""
 
 import math
 from collections import defaultdict
@@ -11,12 +14,16 @@ from mtqa.metrics.agreement import wilson_interval
 from mtqa.schemas.scores import Figure
 
 RESAMPLES, FLIPS = 1_000, 9_999
-MAX_GROUPS_TO_FLIP = 500  # with more that differ, flipping their signs gives a normal distribution
-Scores = Iterable[tuple[str, float]]  # each with its group
+MAX_GROUPS_TO_FLIP = 500  # if more groups differ, the test uses the normal distribution that flips approach
+Scores = Iterable[tuple[str, float]]  # each score, after the name of its group
 
 
 def mean(scores: Scores, minimum: float = -math.inf, maximum: float = math.inf) -> Figure | None:
-    """With the cluster-robust standard error. One group alone tells nothing of the spread."""
+    """Return the mean, with an interval from the cluster-robust standard error, or None without scores.
+
+    The interval is cut off at `minimum` and `maximum`. With a single group it spans that whole range, since one group
+    tells nothing of the spread.
+    """
     sums, sizes = _sums_and_sizes(scores)
     if not len(sums):
         return None
@@ -29,7 +36,10 @@ def mean(scores: Scores, minimum: float = -math.inf, maximum: float = math.inf) 
 
 
 def accuracy(scores: Scores) -> Figure | None:
-    """Wilson's interval, on the number of independent questions that would vary as much as these groups do."""
+    """Return the share of right answers with Wilson's interval, or None without scores.
+
+    The sample size is the number of independent questions that would vary as much as these groups do.
+    """
     sums, sizes = _sums_and_sizes(scores)
     if not len(sums):
         return None
@@ -40,7 +50,7 @@ def accuracy(scores: Scores) -> Figure | None:
 
 
 def pooled(counts: Iterable[tuple[str, list[int]]], score: Callable[[list[int]], float]) -> Figure | None:
-    """For a score of summed counts, such as BLEU: a seeded bootstrap of the groups."""
+    """Return a score of summed counts, such as BLEU, with an interval from a seeded bootstrap of the groups."""
     groups: dict[str, list[list[int]]] = defaultdict(list)
     for group, own in counts:
         groups[group].append(own)
@@ -53,7 +63,10 @@ def pooled(counts: Iterable[tuple[str, list[int]]], score: Callable[[list[int]],
 
 
 def p_value(differences: Scores) -> float:
-    """Two-sided: how often the sum is as far from 0 if each group's difference could as well have the other sign."""
+    """Return the two-sided p-value of a sign-flip test on paired differences.
+
+    It is how often their sum would be as far from 0 if each group's difference were as likely to have the other sign.
+    """
     sums = _sums_and_sizes(differences)[0]
     sums = sums[np.abs(sums) > 1e-12]
     if len(sums) > MAX_GROUPS_TO_FLIP:
@@ -71,5 +84,6 @@ def _sums_and_sizes(scores: Scores) -> tuple[NDArray[np.float64], NDArray[np.flo
 
 
 def _variance(sums: NDArray[np.float64], sizes: NDArray[np.float64]) -> float:
+    """Return the cluster-robust variance of the mean."""
     residuals = sums - sizes * sums.sum() / sizes.sum()
     return float(np.sum(residuals**2) / sizes.sum() ** 2 * len(sums) / max(len(sums) - 1, 1))

@@ -1,4 +1,4 @@
-"""BLEU, ROUGE and BERTScore, from their standard libraries and with the settings of the paper's scorer."""
+"""This module computes BLEU, ROUGE and BERTScore with their standard libraries and the paper's scorer's settings."""
 
 import functools
 import sys
@@ -14,23 +14,24 @@ BLEU_ORDERS = 4
 
 
 def bleu_counts(reference: str, text: str) -> list[int]:
+    """Return the n-gram counts and lengths of one sentence, which can be summed and given to `bleu`."""
     found = _bleu().corpus_score([text], [[reference]])
     return [*found.counts, *found.totals, found.sys_len, found.ref_len]
 
 
 def bleu(counts: list[int]) -> float:
-    """The corpus's score, of the sum of its sentences' `bleu_counts`."""
+    """Return corpus BLEU from the sum of the sentences' `bleu_counts`."""
     parts = counts[:BLEU_ORDERS], counts[BLEU_ORDERS : 2 * BLEU_ORDERS], *counts[2 * BLEU_ORDERS :]
     return float(_bleu().compute_bleu(*parts, smooth_method=_bleu().smooth_method).score)
 
 
 def rouge(reference: str, text: str) -> dict[str, float]:
-    """F-measures with stemming, from 0 to 100."""
+    """Return each ROUGE F-measure, with stemming, from 0 to 100."""
     return {name: 100 * found.fmeasure for name, found in _rouge().score(reference, text).items()}
 
 
 class BertScore:
-    """F1, not rescaled."""
+    """This class computes BERTScore's F1, without baseline rescaling."""
 
     def __init__(self, model: str, layers: int | None) -> None:
         try:
@@ -53,10 +54,14 @@ class BertScore:
             raise InputError(f"Cannot load {self._model} for BERTScore: {cause}") from error
 
     def load(self) -> None:
+        """Load the model now, so that a failure shows before any scoring."""
         self._scorer  # noqa: B018
 
     def __call__(self, references: Sequence[str], texts: Sequence[str]) -> list[float]:
-        """The package gives an empty text 0, and under transformers 5 fails on it."""
+        """Score each text against its reference.
+
+        An empty text gets 0 here, as the package intends, because under transformers 5 the package fails on it.
+        """
         places = [place for place, text in enumerate(texts) if text.strip()]
         with redirect_stdout(sys.stderr):
             found = self._scorer.score([texts[i] for i in places], [references[i] for i in places])[2] if places else []

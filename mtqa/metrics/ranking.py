@@ -1,4 +1,4 @@
-"""A retriever's run against graded judgements, through ir-measures and so by trec_eval's own code."""
+"""This module scores a retriever's run against graded judgements, with ir-measures and so with trec_eval's own code."""
 
 from statistics import fmean
 from typing import Any
@@ -9,15 +9,16 @@ from mtqa.schemas.retrieval import BEST, STRICT
 from mtqa.schemas.scores import Figure
 
 Qrels = dict[str, dict[str, int]]
-MAX_UNJUDGED_SHARE = 0.2  # of the first ten
+MAX_UNJUDGED_SHARE = 0.2  # of a run's first ten clips; more brings a warning
 
 
 def strict(qrels: Qrels) -> Qrels:
-    """What is only partly relevant counts for nothing."""
+    """Return the judgements with each partly relevant clip graded 0."""
     return {query: {clip: grade * (grade >= STRICT) for clip, grade in own.items()} for query, own in qrels.items()}
 
 
 def score_run(run: dict[str, dict[str, float]], qrels: Qrels) -> RunScore:
+    """Return a run's strict and lenient ranking metrics, with warnings about what may distort them."""
     import ir_measures
 
     def figures(measures: dict[str, Any], judged: Qrels) -> dict[str, Figure]:

@@ -1,1 +1,1 @@
-"""Choosing which tracks go together: partners, splits, given pairs and duplicate recordings."""
+"""This package chooses which tracks go together: partners, splits, given pairs and duplicate recordings."""

@@ -1,4 +1,7 @@
-"""Finding the pairs whose two tracks are one recording. Only those whose measurements are alike are decoded again."""
+"""This module finds the pairs whose two tracks are one recording.
+
+Only tracks whose measurements are alike are decoded again and compared.
+"""
 
 from collections.abc import Iterable
 from contextlib import nullcontext
@@ -13,11 +16,13 @@ from mtqa.schemas.tracks import Track
 from mtqa.store import cache
 
 COMPARE = Function(likeness, f"likeness v{VERSION}")
-MIN_SECONDS_FOR_WORKERS = 600  # of audio, which decodes in about the time that a worker takes to start
-MAX_BASS_SHARE_GAP = 0.15  # at most: a codec hardly touches the bass
+MIN_SECONDS_FOR_WORKERS = 600  # this much audio decodes in about the time that a worker process takes to start
+MAX_BASS_SHARE_GAP = 0.15  # between two encodings of one recording, since a codec hardly changes the bass
 
 
 class DuplicateFinder:
+    """This class compares the audio of pairs. `found` holds the duplicates from this run and from earlier ones."""
+
     def __init__(self, run: Run, tracks: dict[str, Track]) -> None:
         self._run, self._tracks = run, tracks
         stored = cache.result_values(run.connection, COMPARE.maker, "correlation")
@@ -32,7 +37,7 @@ class DuplicateFinder:
         self._measurements = {track_id: (duration, bass) for track_id, duration, bass in rows}
 
     def are_among(self, pairs: Iterable[Pair]) -> bool:
-        """Whether any is found that was not known."""
+        """Compare the pairs that have not been compared yet, and return whether any of them is a duplicate."""
         jobs = [
             Job(subject, (self._tracks[pair.track_a].path, self._tracks[pair.track_b].path), None)
             for pair in pairs

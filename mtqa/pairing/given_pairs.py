@@ -1,4 +1,4 @@
-"""The pairs that `--pairs` gives, among the tracks that are here."""
+"""This module matches the pairs that `--pairs` lists to the tracks of the libraries."""
 
 import unicodedata
 from collections.abc import Iterator
@@ -12,13 +12,18 @@ from mtqa.schemas.tracks import Entry
 
 
 class PairList:
+    """This class holds the listed pairs. `match` fills `pairs` and `splits`, with at most `limit` tracks."""
+
     def __init__(self, listed: list[ListedPair], limit: int | None) -> None:
         self._listed, self._limit = listed, limit
         self.pairs: list[tuple[str, str]] = []  # of track ids, once they are matched
         self.splits: dict[str, str] = {}
 
     def match(self, file: str, copies: dict[str, list[Entry]], seed: int) -> Iterator[str]:
-        """By id, or by the name or library's id of any copy. It gives a line for each kind of pair that is left out."""
+        """Match each listed name to a track, and return one message for each reason that pairs were left out.
+
+        A name may be a track's id, or the file name or library id of any of its `copies`.
+        """
         names: dict[str, set[str]] = {}
         for track_id, entries in copies.items():
             for name in {name for entry in entries for name in (entry.path.stem, entry.source_id) if name}:
@@ -44,6 +49,10 @@ class PairList:
         return iter(lines)
 
     def _select_pairs(self, file: str, found: dict[frozenset[str], str | None], seed: int) -> None:
+        """Take the pairs in a seeded order while their tracks fit the limit, and record the tracks' splits.
+
+        The list's splits are ignored unless every pair has one, and not all are "test".
+        """
         has_splits, tracks = set(found.values()) != {"test"} and all(found.values()), set[str]()
         for ids in sorted(found, key=lambda ids: digest([seed, sorted(ids)])):
             if not self._limit or len(tracks) + len(ids - tracks) <= self._limit:

@@ -1,4 +1,4 @@
-"""Choosing each track's partners, by a seeded hash."""
+"""This module chooses each track's partners by a seeded hash, preferring another genre and another artist."""
 
 import math
 import re
@@ -10,18 +10,20 @@ from mtqa.engine.keys import digest, short_id
 from mtqa.schemas.questions import Pair
 from mtqa.schemas.tracks import Track
 
-MAX_CANDIDATES = 256  # candidates weighed for one choice, which keeps pairing linear in the library's size
+MAX_CANDIDATES = 256  # considered for one choice, which keeps pairing linear in the library's size
 
 
 @dataclass(frozen=True)
 class Choice:
+    """This class records that a track took a partner. `position` counts the track's choices from 0."""
+
     track_id: str
     position: int
     partner_id: str
 
 
 def pair_of(one: str, another: str) -> Pair:
-    """The same two tracks always give the same id, and the same order."""
+    """Return the pair of two tracks. The same two tracks always give the same pair id, and the same order."""
     first, second = sorted((one, another))
     pair_id = short_id([first, second])
     if int(pair_id, 16) % 2:
@@ -38,10 +40,12 @@ def choose_pairs(
     barred: Collection[frozenset[str]] = (),
     elsewhere: Collection[str] = (),
 ) -> tuple[list[Pair], list[Choice]]:
-    """Each track keeps its first partners that are still in the library, and takes new ones up to `per_track`.
+    """Return the pairs of the tracks, and the choices of partner that are new.
 
-    With `keeps_absent_partners`, none is replaced: a trial must not pay for pairs that the library lacks.
-    A `barred` pair is never made, and a partner that is `elsewhere`, in another split, counts as gone.
+    Each track keeps those of its earlier partners (`taken`) that are still in the library, and takes new ones up to
+    `per_track`. With `keeps_absent_partners`, an absent partner is not replaced, because a trial must not pay for pairs
+    that a full build would not make. A `barred` pair is never made, and a partner that is `elsewhere`, in another
+    split, counts as gone.
     """
     ids = sorted(tracks)
     overlap = _TagOverlap(tracks)
@@ -57,7 +61,7 @@ def choose_pairs(
     positions = {track_id: len(taken.get(track_id, ())) for track_id in ids}
     unavailable = {frozenset((track_id, partner)) for track_id in ids for partner in partners[track_id]} | set(barred)
     choices = []
-    # Round by round, so that building with 2 and then 3 gives the same pairs as building with 3.
+    # Partners are taken in rounds, so that building with 2 and then 3 gives the same pairs as building with 3.
     for round_number in range(min(per_track, len(ids))):
         for track_id in ids:
             if len(partners[track_id]) != round_number:
@@ -79,7 +83,7 @@ def choose_pairs(
 
 
 def _seeded_order(ids: list[str], seed: object) -> Iterator[str]:
-    """Every id once, in an order that the seed gives, without shuffling the whole list."""
+    """Yield every id once, in an order that the seed decides, without shuffling the whole list."""
     number = int(digest(seed), 16)
     start, stride = number % len(ids), (number >> 128) % len(ids)
     while math.gcd(stride, len(ids)) != 1:
@@ -88,6 +92,8 @@ def _seeded_order(ids: list[str], seed: object) -> Iterator[str]:
 
 
 class _TagOverlap:
+    """This class tells which tracks share a genre or an artist."""
+
     def __init__(self, tracks: dict[str, Track]) -> None:
         genres = {i: _normalise_tags(*re.split("[,;]", track.genre or "")) for i, track in tracks.items()}
         artists = {i: _normalise_tags(track.artist or track.artist_id or "") for i, track in tracks.items()}
@@ -100,7 +106,11 @@ class _TagOverlap:
         ]
 
     def least_alike(self, track_id: str, candidates: Iterator[str]) -> str | None:
-        """The first of another genre and artist; failing that, of another genre; then of another artist; then any."""
+        """Return the first candidate with another genre and another artist.
+
+        Failing that, return the first with another genre, then the first with another artist, and then the first of
+        all.
+        """
         best, least_shared = None, None
         for _, other in zip(range(MAX_CANDIDATES), candidates, strict=False):
             shared = [not values[track_id].isdisjoint(values[other]) for values in self._tags]
@@ -113,5 +123,5 @@ class _TagOverlap:
 
 @lru_cache(maxsize=4096)
 def _normalise_tags(*tags: str) -> frozenset[str]:
-    """So that "Hip-Hop" and "hip hop" are one genre."""
+    """Reduce tags to lower-case letters and digits, so that "Hip-Hop" and "hip hop" are one genre."""
     return frozenset(filter(None, ("".join(filter(str.isalnum, tag.casefold())) for tag in tags)))

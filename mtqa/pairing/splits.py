@@ -1,4 +1,4 @@
-"""Giving each track a split, before it takes partners there."""
+"""This module gives each track a split, within which it later takes its partners."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -10,7 +10,11 @@ from mtqa.errors import InputError
 def assign(
     ids: Iterable[str], shares: dict[str, float], stored: dict[str, str], paid: Iterable[tuple[str, str]], seed: int
 ) -> dict[str, str]:
-    """A track keeps its stored split, and a paid pair stays whole. The rest go where most are lacking."""
+    """Return each track's split. Raise InputError if the shares cannot be approached.
+
+    A track keeps its `stored` split, and both tracks of a `paid` pair get the same one. The other tracks go to the
+    split that is furthest below its share.
+    """
     groups = joined(ids, paid)
     wanted = {name: share * sum(map(len, groups)) for name, share in shares.items()}
     fixed = [{stored[track_id] for track_id in group if track_id in stored} for group in groups]
@@ -29,7 +33,7 @@ def assign(
 
 
 def joined(ids: Iterable[str], pairs: Iterable[tuple[str, str]]) -> list[list[str]]:
-    """The groups that the pairs link."""
+    """Return the groups of tracks that the pairs connect, directly or through other tracks."""
     groups = {track_id: [track_id] for track_id in ids}
     for one, another in pairs:
         small, large = sorted((groups[one], groups[another]), key=len)

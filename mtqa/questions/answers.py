@@ -1,6 +1,6 @@
-"""What a reply says, read as a fair marker would. None means that it gives no one answer.
+"""This module reads which answer a reply gives to a closed question, as a fair human grader would.
 
-A reply is read without the gold answer, so none can be right whichever that is.
+A reply is read without the gold answer, so no reply can count as right for every possible gold answer.
 """
 
 import re
@@ -51,8 +51,9 @@ _THE_OTHER = re.compile(
     r"\b(it(?: is|'s| must be| has to be)|answer(?: is|:)|so|choose|pick|hence|therefore),? the other\b"
 )
 _BOTH_OR_NEITHER = re.compile(r"(?<!to )(?<!of )(?<!ing )\b(both|neither|either)\b")
-MAX_BARE_WORDS = 2  # words, of an answer without any explanation
-MIN_EXPLAINED_WORDS = 7  # words: an answer on a line of its own may have an explanation that names the other track
+MAX_BARE_WORDS = 2  # an answer without any explanation is no longer than this
+# In a reply with more words than this, an answer line may come with an explanation that names the other track.
+MIN_EXPLAINED_WORDS = 7
 _BARE_BOTH = re.compile(r"\W*([ab12]|first|second)\W+((and|or)\W+)?([ab12]|first|second)\W*")
 _NO_NOTE = r"\b(?![♭♯#'-]|\.\w| (?:m(?:aj|in)or|flat|sharp))"
 _CANDIDATE = re.compile(
@@ -66,7 +67,10 @@ _LABELLED_CANDIDATE = re.compile(
 
 
 def read_answer(item: Item, reply: str) -> str | None:
-    """To a closed question."""
+    """Return the answer that a reply gives: "yes", "no", a track or a candidate's letter.
+
+    The result is None if the reply gives no answer, or more than one.
+    """
     if reply.lstrip().startswith(FAILED):
         return None
     whole = visible(reply)
@@ -92,7 +96,10 @@ def _read_by_type(item: Item, reply: str) -> str | None:
 
 
 def _read_candidate(text: str) -> str | None:
-    """One candidate, or one that is called the answer. Naming the anchor beside it does no harm; alone it is wrong."""
+    """Return the letter of the only candidate that the text names, or of the one that it labels as the answer.
+
+    "A" is the anchor clip. Naming it beside a candidate does no harm, but alone it is no answer.
+    """
     labelled = {
         found[1]
         for found in _LABELLED_CANDIDATE.finditer(text)
@@ -134,7 +141,11 @@ def _read_track(text: str) -> str | None:
 
 
 def _is_affirmed(text: str, answer: re.Match[str]) -> bool:
-    """What follows an answer explains it, and may say what is unclear. One that is called the answer stands."""
+    """Return whether the text asserts the matched answer, and neither denies nor doubts it.
+
+    The text after an answer explains it, and so may call something unclear. An answer that is labelled as such stands
+    despite any doubt.
+    """
     before = text[: answer.start()]
     is_doubted = _DOUBT.search(text) or _DOUBT_BEFORE.search(before)
     return not _DENIAL_BEFORE.search(before[-30:]) and (

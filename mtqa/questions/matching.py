@@ -1,4 +1,4 @@
-"""Three rules for whether a reply to a closed question is right."""
+"""This module decides whether a reply to a closed question is right, by the rules "fair", "exact" and "official"."""
 
 from mtqa.questions.answers import read_answer
 from mtqa.schemas.benchmark import Item
@@ -6,9 +6,9 @@ from mtqa.schemas.predictions import Matching
 
 
 def marks(item: Item, reply: str) -> tuple[str | None, dict[Matching, bool]]:
-    """What the reply says, read fairly, and whether it is right by each rule.
+    """Return the answer that the fair rule reads in a reply, and whether the reply is right by each rule.
 
-    Where the gold answer is none of the question's choices, only its very words are right.
+    If the gold answer is none of the question's choices, the fair rule accepts only its exact words.
     """
     said, wanted = _normalise(reply), _normalise(item.answer)
     chosen, gold = read_answer(item, reply), read_answer(item, item.answer)
@@ -25,8 +25,8 @@ def _normalise(text: str) -> str:
 
 
 def _is_officially_right(item: Item, said: str, wanted: str) -> bool:
-    """As the paper's published scorer behaves, flaws and all."""
-    if item.type == "choice":  # which it does not know
+    """Return whether the paper's published scorer accepts the reply. Its flaws are reproduced on purpose."""
+    if item.type == "choice":  # that scorer has no such type of question
         return said == wanted
     if item.type != "yes_no":
         return bool(said) and (said in wanted or wanted in said)

@@ -1,4 +1,4 @@
-"""Reading a response of the chat completions API: the model's text, or the reason that it holds none."""
+"""This module reads a chat completions response, and gives the model's text or the reason that it has none."""
 
 import json
 import re
@@ -13,9 +13,9 @@ from mtqa.schemas.calls import BadReplyError
 
 # A reply of 128,000 tokens, the longest that a model offers, has about 0.5 MB. The rest is room for escapes.
 MOST_RESPONSE_BYTES = 4_000_000
-# Of a reply without its thinking, which later requests pay for as input. A caption has about 2,000.
+# This limits a reply without its thinking, since later requests pay for it as input. A caption has about 2,000.
 MOST_ANSWER_CHARACTERS = 100_000
-END_CHARACTERS = 8_000  # kept of each end of a response that is too large; its `usage` is at one of them
+END_CHARACTERS = 8_000  # read from each end of a response that is too large, since its `usage` is at one end
 TOO_LARGE = "mtqa_too_large"  # the field that marks what is stored in place of such a response
 
 _FAILED = ("error", "abort", "insufficient_system_resource", "network_error")  # finish reasons
@@ -26,7 +26,7 @@ _USAGE = re.compile(r'"usage"\s*:\s*(?=\{)')
 
 
 def reply_text(response: str, may_be_cut_off: bool = False) -> str:
-    """What the model said, without its thinking. Raises BadReplyError if the response holds no such text."""
+    """Return what the model said, without its thinking. Raise BadReplyError if the response holds no such text."""
     completion = parsed(response)
     choice = first_choice(completion)
     ending = str(choice.get("finish_reason")).lower()
@@ -53,7 +53,7 @@ def reply_text(response: str, may_be_cut_off: bool = False) -> str:
 
 
 def answer_text(content: str) -> str:
-    """Any model's text without its thinking. Raises BadReplyError if it is too long to be sent on."""
+    """Return any model's text without its thinking. Raise BadReplyError if it is too long for a later request."""
     text = visible(content)
     if len(text) > MOST_ANSWER_CHARACTERS:
         raise _too_long_error(f"{MOST_ANSWER_CHARACTERS:,} characters")
@@ -61,7 +61,10 @@ def answer_text(content: str) -> str:
 
 
 def caption_text(text: str) -> str:
-    """A caption, from a captioner's visible text. Raises BadReplyError for a refusal, or thinking that has no end."""
+    """Return the caption in a captioner's visible text.
+
+    Raise BadReplyError for a refusal, or for thinking whose end is not marked.
+    """
     text = after_working(heard(text)).strip()
     if begins_with_thinking(text):
         raise BadReplyError("the reply held thinking that cannot be told from the caption")
@@ -69,7 +72,7 @@ def caption_text(text: str) -> str:
 
 
 def heard(text: str, is_final: bool = False) -> str:
-    """The text of a model that was given audio. Raises BadReplyError if the model says that it did not hear it."""
+    """Return the text of a model that was given audio, or raise BadReplyError if it says that it did not hear it."""
     if refuses_to_hear(text):
         said = " ".join(text.split())[:120]
         raise BadReplyError(f'the model did not listen to the audio, and said: "{said}"', "refused", is_final)
@@ -77,7 +80,7 @@ def heard(text: str, is_final: bool = False) -> str:
 
 
 def server_error(completion: dict[str, Any]) -> dict[str, Any] | None:
-    """The error that a response holds, which some servers send with HTTP 200 and even beside half a reply."""
+    """Return the error in a response, or None. Some servers send one with HTTP 200, even beside half a reply."""
     choice = first_choice(completion)
     if error := completion.get("error") or choice.get("error"):
         return error if isinstance(error, dict) else {"message": error}
@@ -87,7 +90,7 @@ def server_error(completion: dict[str, Any]) -> dict[str, Any] | None:
 
 
 def filter_stop(completion: dict[str, Any]) -> str | None:
-    """A message that names the content filter, if one stopped the request or its reply."""
+    """Return a message that names the content filter if one stopped the request or its reply, or else None."""
     choice, error = first_choice(completion), server_error(completion) or {}
     inner, metadata = (_as_object(error.get(name)) for name in ("innererror", "metadata"))
     is_filtered = str(choice.get("finish_reason")).lower().startswith(_FILTERED)
@@ -102,34 +105,37 @@ def filter_stop(completion: dict[str, Any]) -> str | None:
 
 
 def within_limit(response: str) -> str:
-    """The response itself or, if it is too large to keep, a JSON object with its start and its `usage`."""
+    """Return the response itself or, if it is too large to store, a JSON object with its start and its `usage`."""
     if len(response) <= MOST_RESPONSE_BYTES:
         return response
     return too_large(response[:END_CHARACTERS], response[-END_CHARACTERS:])
 
 
 def too_large(start: str, end: str) -> str:
-    """What is stored in place of a response that is over the limit, from its two ends."""
+    """Return the JSON that is stored in place of a response that is over the limit, given its two ends."""
     found = (next(json_objects(part[mark.end() :]), None) for part in (end, start) for mark in _USAGE.finditer(part))
     return json.dumps({TOO_LARGE: True, "start": start, "usage": next(found, None)})
 
 
 def parsed(text: str) -> dict[str, Any]:
-    """A JSON object, or an empty one."""
-    for read in (from_json, json.loads):  # the first is faster, and refuses half a surrogate pair
+    """Parse a JSON object. Return an empty one if the text is anything else."""
+    for read in (from_json, json.loads):  # the first is faster, but refuses half a surrogate pair
         with suppress(ValueError, TypeError, RecursionError):
             return _as_object(read(text))
     return {}
 
 
 def first_choice(completion: dict[str, Any]) -> dict[str, Any]:
-    """The response's one choice, or an empty object."""
+    """Return the response's first choice, or an empty object if it has none."""
     choices = completion.get("choices")
     return _as_object(choices[0]) if choices and isinstance(choices, list) else {}
 
 
 def _content_text(content: Any) -> str:
-    """Some servers reply in parts, of which some are thinking."""
+    """Return a message's content as text.
+
+    Some servers send it in parts, and the parts that are thinking are left out.
+    """
     if isinstance(content, list):
         parts = (part for part in map(_as_object, content) if not part.get("thought"))
         return "".join(str(p.get("text", "")) for p in parts if not re.search("think|reason", str(p.get("type"))))

@@ -1,4 +1,4 @@
-"""Replies in which a model says that it has not heard the audio, and so describes or answers nothing.
+"""This module recognises replies in which a model says that it has not heard the audio.
 
 The object of the verb decides: "I can't hear any audio" is a refusal, and "I can't hear any vocals" is an answer.
 """
@@ -45,7 +45,10 @@ _QUOTED = re.compile(r'["“][^"“”]*(?:["”]|\Z)')
 
 
 def refuses_to_hear(text: str) -> bool:
-    """Whether a reply opens by saying that the model cannot listen, or by asking for the audio. Lyrics do not count."""
+    """Return whether a reply opens by saying that the model cannot listen, or by asking for the audio.
+
+    Such words do not count in quoted lyrics.
+    """
     opening = text.strip().removeprefix('"')[:OPENING_CHARACTERS].replace("’", "'").replace("*", "")
     found = _REFUSAL.search(opening := _QUOTED.sub(" ", opening))
     return bool(found and not _QUOTING.search(opening, 0, found.start()))

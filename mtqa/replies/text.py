@@ -1,4 +1,4 @@
-"""Finding the answer in a model's text, behind thinking, prose, fences, answer tags and an "Answer:" line.
+"""This module finds the answer in a model's text, among thinking, prose, code fences, answer tags and "Answer:" lines.
 
 Text that has none of these comes back unchanged, since a caption or a sentence is part of later cache keys.
 Every function takes time in proportion to the text's length.
@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
 
-MAX_WORDS_BETWEEN = 4  # two answers with fewer between them stand side by side, and neither takes back the other
-MAX_BROKEN_OBJECTS = 100  # after so many starts of JSON that lead nowhere, the search gives up
+MAX_WORDS_BETWEEN = 4  # two answers with fewer words between them are adjacent: neither replaces the other
+MAX_BROKEN_OBJECTS = 100  # the search for JSON gives up after this many objects that cannot be parsed
 
 _THINKING = r"(?:\w+:)?(?:think(?:ing)?|thoughts?|reason(?:ing)?|reflection|analysis|planning|scratch_?pad)"
 _ANSWER = r"(?:final[_ ]?)?(?:answer|response)|output|solution"
@@ -27,7 +27,7 @@ _ANSWER_MARK = re.compile(
 )
 _LINE_START = r"^[ \t>#*_]{0,8}"
 _LABEL_END = r"[*_]{0,2} ?[:\uff1a][*_]{0,2}"
-# Thinking that is marked in words or by channels: how such a text begins, and what comes before its answer.
+# Some models mark thinking with words or channels. Each pair matches the start and the end of such thinking.
 _UNTAGGED_THINKING = [
     (re.compile(rf"\s*(?:{start})", re.IGNORECASE), re.compile(end, re.IGNORECASE | re.MULTILINE))
     for start, end in (
@@ -60,7 +60,7 @@ _decode_start = json.JSONDecoder(strict=False).raw_decode  # models do put line 
 
 
 def visible(text: str) -> str:
-    """What a model meant its reader to see: no thinking, and only the inside of any answer tags or a whole fence.
+    """Return what a model meant its reader to see: no thinking, and only the inside of answer tags or a code fence.
 
     The result is empty if the model only thought. A whole JSON object keeps any tags that its strings hold.
     """
@@ -79,9 +79,9 @@ def visible(text: str) -> str:
 
 
 def final_answer(text: str) -> str:
-    """The part of a reply that it gives as its answer: a JSON `answer`, the last "Answer:" line or a box, or all of it.
+    """Return a reply's answer: a JSON `answer`, the last "Answer:" line, a LaTeX box, or else the whole reply.
 
-    Answers that stand side by side are all kept, so that a reply gains nothing by giving each in turn.
+    Adjacent answers are all kept, so that a reply gains nothing by giving each possible answer in turn.
     """
     text = visible(text)
     first = _ANSWER_LINE.search(text)
@@ -108,7 +108,7 @@ def final_answer(text: str) -> str:
 
 
 def sentence_answer(text: str) -> str:
-    """An answer in a model's own words, as it is scored: without its working, or an "Answer:" label."""
+    """Return a free-text answer as it is scored, without the reasoning before it or an "Answer:" label."""
     answer = final_answer(text)
     if label := _ANSWER_LINE.match(answer):
         return answer[label.end() :].strip()
@@ -116,18 +116,18 @@ def sentence_answer(text: str) -> str:
 
 
 def after_working(text: str) -> str:
-    """What follows the last "Answer:" that begins a line, or else all of the text."""
+    """Return what follows the last "Answer:" that begins a line, or else the whole text."""
     labels = [label for label in _ANSWER_LINE.finditer(text) if _begins_a_line(label)]
     return text[labels[-1].end() :].strip() or text if labels else text
 
 
 def begins_with_thinking(text: str) -> bool:
-    """Whether a text begins with a heading such as "Thinking process:"."""
+    """Return whether a text begins with a heading such as "Thinking process:"."""
     return bool(_HEADED_THINKING.match(text))
 
 
 def answer_line(text: str) -> str | None:
-    """The answer without its explanation, for a text that opens with "Answer:" or closes with "The answer is"."""
+    """Return the answer without its explanation if the text opens with "Answer:" or closes with "The answer is"."""
     labels = list(_ANSWER_LINE.finditer(text))
     if len(labels) == 1 and not text[: labels[0].start()].strip():
         return "Answer: " + text[labels[0].end() :].strip().partition("\n")[0]
@@ -136,7 +136,7 @@ def answer_line(text: str) -> str | None:
 
 
 def json_objects(text: str) -> Iterator[dict[str, Any]]:
-    """Each JSON object that stands in a text, in order, without those that are inside another."""
+    """Yield each JSON object in a text, in order, except those that are inside another."""
     return (found for *_, found in _objects_with_spans(text))
 
 
@@ -160,7 +160,7 @@ def _is_object(text: str) -> bool:
 
 
 def _last_adjacent_spans(text: str, spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    """The last of some answers' places in a text, with those that stand right before it."""
+    """Return the span of the last answer in a text, with those of the answers that come right before it."""
     first = max(len(spans) - 1, 0)
     while first and len(text[spans[first - 1][1] : spans[first][0]].split()) < MAX_WORDS_BETWEEN:
         first -= 1
@@ -168,14 +168,14 @@ def _last_adjacent_spans(text: str, spans: list[tuple[int, int]]) -> list[tuple[
 
 
 def _are_adjacent(one: re.Match[str], later: re.Match[str]) -> bool:
-    """Whether nothing but the first one's own answer stands between two "Answer:" labels."""
+    """Return whether two "Answer:" labels have nothing between them but the first one's own answer."""
     between = one.string[one.end() : later.start()].strip()
     is_next_line = _begins_a_line(later) and "final" not in later[0].lower()
     return "\n" not in between and (is_next_line or len(between.split()) <= MAX_WORDS_BETWEEN)
 
 
 def _begins_a_line(mark: re.Match[str]) -> bool:
-    """Whether a mark follows a line break or another tag. One in the middle of a sentence may be just a word."""
+    """Return whether a mark follows a line break or another tag. One in the middle of a sentence may be just a word."""
     before = mark.string[max(mark.start() - 20, 0) : mark.start()].rstrip(" \t")
     return not before or before.endswith(("\n", ">"))
 
@@ -197,8 +197,8 @@ def _is_end(mark: re.Match[str]) -> bool:
 def _without_thinking(text: str, removes_all: bool) -> str:
     """Remove the first block of thinking, or all of them.
 
-    An end without a start closes thinking that the chat template opened. A start without an end, if it begins a line,
-    runs to the end of the text or to a tagged answer there.
+    An end mark without a start closes thinking that the chat template opened. A start mark without an end, if it begins
+    a line, runs to the end of the text or to a tagged answer there.
     """
     kept: list[str] = []
     place, opened = 0, None
@@ -221,9 +221,9 @@ def _without_thinking(text: str, removes_all: bool) -> str:
 
 
 def _inside_answer_tags(text: str) -> str:
-    """The text of the last answer tag, and of any right before it.
+    """Return the text inside the last answer tag, and inside any that come right before it.
 
-    One that is not closed runs to the end, if it begins a line.
+    A tag that is not closed runs to the end of the text, if it begins a line.
     """
     marks = list(_ANSWER_MARK.finditer(text))
     if not any(_is_end(mark) or _begins_a_line(mark) for mark in marks):

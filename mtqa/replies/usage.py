@@ -1,11 +1,11 @@
-"""What a server bills for a call, from the `usage` of its response. Compatible servers each count in their own way."""
+"""This module reads what a server bills for a call from its response's `usage`, which each server fills differently."""
 
 from typing import Any
 
 from mtqa.schemas.calls import Usage
 
 TICKS_PER_DOLLAR = 1e10  # xAI's unit
-MAX_TOKENS = 2**40  # a larger number is no count
+MAX_TOKENS = 2**40  # a larger number cannot be a real count
 
 
 def read_usage(counts: Any) -> Usage:
@@ -27,7 +27,7 @@ def read_usage(counts: Any) -> Usage:
         "cache_creation_input_tokens",
     )
     prompt = _first_count(counts, "prompt_tokens", "input_tokens")
-    # Anthropic's own names count what the cache served or took beside the input, and not within it.
+    # Under Anthropic's own field names, the input count leaves out the tokens read from or written to the cache.
     excludes_cache = not _first_count(counts, "prompt_tokens") and _first_count(
         counts, "cache_read_input_tokens", "cache_creation_input_tokens"
     )
@@ -58,7 +58,7 @@ def read_usage(counts: Any) -> Usage:
 
 
 def _stated_cost(counts: Any) -> float | None:
-    """The cost in dollars, as OpenRouter, Perplexity, xAI and DeepInfra state it.
+    """Return the cost in dollars, as OpenRouter, Perplexity, xAI and DeepInfra state it, or None if it is not stated.
 
     With the user's own provider key ("byok"), OpenRouter's cost is only its fee, and the provider bills the rest.
     A cost of 0 is believed only where the server rules that out, since proxies write 0 for a price that they lack.
@@ -73,12 +73,12 @@ def _stated_cost(counts: Any) -> float | None:
 
 
 def _first_count(counts: Any, *paths: str) -> int:
-    """The first count above 0 among the dotted paths."""
+    """Return the first count above 0 among the dotted paths, or 0."""
     return int(next(filter(None, (_first_number(counts, path) for path in paths)), 0))
 
 
 def _first_number(counts: Any, *paths: str) -> float | None:
-    """The first usable number among the dotted paths."""
+    """Return the first usable number among the dotted paths, or None."""
     for path in paths:
         value = counts
         for name in path.split("."):

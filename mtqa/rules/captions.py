@@ -1,4 +1,4 @@
-"""Stages 1 and 2 by rule: a caption and eight answers from one track's measurements."""
+"""This module does stages 1 and 2 by rule: it writes a caption and eight answers from one track's measurements."""
 
 from bisect import bisect
 
@@ -18,7 +18,7 @@ QUESTIONS: dict[Attribute, str] = {
     "bass_weight": "How heavy is the track's bass?",
     "rhythmic_density": "How busy is the track's rhythm?",
 }
-# A sentence, the limits between its words, and the words from low to high.
+# Each attribute has a sentence, the values at which its word changes, and its words from low to high.
 GRADES: dict[Attribute, tuple[str, tuple[float, ...], tuple[str, ...]]] = {
     "tempo": ("The tempo is {}, about {}.", (90, 116, 140), ("slow", "moderate", "brisk", "fast")),
     "loudness": ("The recording is {}, about {}.", (-23, -15), ("quiet", "moderately loud", "loud")),
@@ -34,6 +34,7 @@ GRADES: dict[Attribute, tuple[str, tuple[float, ...], tuple[str, ...]]] = {
 
 
 def _sentences(measured: Measurement) -> dict[Attribute, str]:
+    """Return one sentence about each measured attribute."""
     minutes, seconds = divmod(round(measured.duration), 60)
     sentences: dict[Attribute, str] = {
         "duration": f"The track lasts {minutes}:{seconds:02}.",

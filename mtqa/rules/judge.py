@@ -1,4 +1,4 @@
-"""Stage 4 by rule: do a question's claims still hold when each half of each track is measured on its own?
+"""This module does stage 4 by rule: it checks that a question's claims hold on each half of each track alone.
 
 Each score is 1 plus the number of four checks that pass. A half on which a value is unsure fails its checks.
 
@@ -19,9 +19,9 @@ from mtqa.schemas.base import Record
 from mtqa.schemas.measurements import Measurement, Measures
 from mtqa.schemas.questions import SIDES, Claim, Judgement, Question, Side, Verdict, other
 
-MIN_AUDIBLE_GAP = 0.5  # of a clear difference
-UNCHECKED_SCORE = 3  # the score of a question that the measurements cannot speak to, such as a model's on mood
-EASY_GAPS = (3, 2, 1.4)  # in clear differences: at least these give difficulty 1, 2 and 3
+MIN_AUDIBLE_GAP = 0.5  # in units of a clear difference (`Scale.clear`)
+UNCHECKED_SCORE = 3  # for a question that no measurement can check, such as a model's question on mood
+EASY_GAPS = (3, 2, 1.4)  # gaps of at least this many clear differences give difficulty 1, 2 and 3
 OPPOSITES = {"higher_than_other": "lower_than_other", "same_as_other": "differs_from_other"}
 OPPOSITES |= {another: one for one, another in OPPOSITES.items()}
 HALVES = ("first", "second")
@@ -29,6 +29,8 @@ _SCALES: dict[str, Scale] = {name: scale for name, scale in SCALES.items()}  # n
 
 
 class Case(Record):
+    """This record holds what the judge needs for one pair: its questions and both tracks' measurements."""
+
     questions: list[Question]
     track_a: Measurement
     track_b: Measurement
@@ -68,14 +70,14 @@ def _verdict(question: Question, tracks: dict[Side, Measurement]) -> Verdict:
 
 
 def _claims_of_answer(question: Question) -> Iterator[Claim]:
-    """What the answer itself says, which need not be what its writer claimed."""
+    """Yield the claims that a question and its answer make in words, which may differ from its listed claims."""
     asked = read_question(question.type, question.question)
     for claim, is_affirmed in asked.claims(question.answer) if asked and asked.relation != "is" else ():
         yield claim if is_affirmed else claim.model_copy(update={"relation": OPPOSITES[claim.relation]})
 
 
 def _relation_faults(claims: list[Claim], tracks: dict[Side, Measurement], margin: float) -> dict[str, str]:
-    """The pairings of halves in which a relation fails, each with the values."""
+    """Return each pairing of halves in which a claimed relation fails, with the measured values."""
     faults = {}
     for in_a, in_b in product(range(2), repeat=2):
         halves = {side: tracks[side].halves[half] for side, half in zip(SIDES, (in_a, in_b), strict=True)}
@@ -87,7 +89,7 @@ def _relation_faults(claims: list[Claim], tracks: dict[Side, Measurement], margi
 
 
 def _value_faults(claims: list[Claim], tracks: dict[Side, Measurement]) -> dict[str, str]:
-    """The halves on which a stated value fails."""
+    """Return each half on which a stated value fails, with the measured value."""
     return {
         f"on the {name} half of {claim.track}": f"{_name_of(claim)} {_value_text(claim, half)}, stated as {claim.value}"
         for claim in claims
@@ -120,7 +122,10 @@ def _value_holds(claim: Claim, half: Measures, duration: float) -> bool:
 
 
 def _difficulty(question: Question, claims: list[Claim], tracks: dict[Side, Measurement]) -> int:
-    """From the smallest gap, and one more for a sentence. Telling the mode counts as a gap of just one."""
+    """Return a difficulty from 1 to 5, which grows as the smallest gap shrinks and is one higher for a sentence.
+
+    Telling the mode counts as a gap of just one clear difference.
+    """
     gaps = [_SCALES[c.measure].gap(*tracks.values()) if c.measure in _SCALES else 1 for c in claims]
     smallest = min(abs(gap or 0) for gap in gaps)
     return 1 + sum(smallest < easy for easy in EASY_GAPS) + (question.type == "sentence")

@@ -1,4 +1,4 @@
-"""What a question asks of the measurements, read from its words.
+"""This module parses what a question asks about the measurements.
 
 A question is read only if every word in it is accounted for. So "Which track has the faster tempo?" is read, and
 "Which track has faster vocals?" is not.
@@ -18,7 +18,7 @@ def _words(text: str) -> frozenset[str]:
 
 @dataclass(frozen=True)
 class _Vocabulary:
-    topic: frozenset[str]  # one of these must be there
+    topic: frozenset[str]  # a question must have one of these words
     more: frozenset[str]
     less: frozenset[str]
     rest: frozenset[str]
@@ -60,11 +60,11 @@ FILLER = _words(
     "compared set written composed performed as far go"
 )
 ALIKE, UNLIKE = _words("same similar share alike identical"), _words("different differ")
-# "Track A or Track B?" after a question, or "Between Track A and Track B," before it.
+# This matches "Track A or Track B?" after a question, or "Between Track A and Track B," before it.
 _OPTIONS = re.compile(r"\A(between|of|among) Track [AB] and Track [AB]|\bTrack [AB],? or Track [AB]\W*\Z", re.I)
 _BOTH = re.compile(r"\b(both )?(Track A and Track B|Track B and Track A|Tracks A and B)( both)?\b|\bboth\b", re.I)
 _SIDE = re.compile(r"\bTrack [AB]\b")
-_SUBJECT_SECOND = re.compile(r"\A(To match the level of|Compared (to|with)) ")  # then the subject is named second
+_SUBJECT_SECOND = re.compile(r"\A(To match the level of|Compared (to|with)) ")  # after these, the subject comes second
 _VALUE = re.compile(
     r"(about |around |approximately )?\d+(\.\d+)? ?bpm|\b[A-G]([ -]?(flat|sharp)|[b#])?[ -](major|minor)\b", re.I
 )
@@ -72,13 +72,18 @@ _VALUE = re.compile(
 
 @dataclass(frozen=True)
 class ParsedQuestion:
+    """This class holds the relation or value that a question asks about."""
+
     measure: Measure
     relation: Relation
-    subjects: tuple[Side, ...]  # of which "yes" says it; none where the answer names the track
+    subjects: tuple[Side, ...]  # the tracks that "yes" makes the claim about; empty if the answer names the track
     value: str | None = None
 
     def claims(self, answer: str) -> list[tuple[Claim, bool]]:
-        """What an answer says, each with whether it affirms that. "Not both" says nothing of either track."""
+        """Return the claims that an answer is about, each with whether it affirms the claim.
+
+        A "no" to a question about both tracks says nothing of either, and so gives no claim.
+        """
         subjects = self.subjects or tuple(side for side in SIDES if side == answer)
         if answer == "no" and len(subjects) > 1:
             return []
@@ -88,6 +93,7 @@ class ParsedQuestion:
 
 @lru_cache(maxsize=4096)
 def read_question(kind: str, question: str) -> ParsedQuestion | None:
+    """Parse a yes/no or short-answer question. Return None for any other, or if a word is not understood."""
     if kind == "sentence":
         return None
     text = plain(question)
@@ -109,7 +115,7 @@ def read_question(kind: str, question: str) -> ParsedQuestion | None:
 
 @lru_cache(maxsize=4096)
 def read_clause(clause: str) -> tuple[Claim, ...]:
-    """Such as "Track A is slower and has a darker tone"."""
+    """Return the claims of a clause such as "Track A is slower and has a darker tone"."""
     if not (found := re.fullmatch(r"\W*(Track [AB]) ((?:is|has|moves|plays|sounds|lasts|runs) .*)", clause)):
         return ()
     subject = SIDES[found[1] == SIDES[1]]
@@ -123,6 +129,7 @@ def _content_words(text: str) -> frozenset[str]:
 
 
 def _read_ordering(words: frozenset[str], subjects: tuple[Side, ...]) -> ParsedQuestion | None:
+    """Parse words that ask whether a track has more or less of a measure than the other."""
     for measure, known in VOCABULARIES.items():
         is_more, is_less = bool(words & known.more), bool(words & known.less)
         if words & known.topic and is_more != is_less and words <= known.topic | known.more | known.less | known.rest:
@@ -131,6 +138,7 @@ def _read_ordering(words: frozenset[str], subjects: tuple[Side, ...]) -> ParsedQ
 
 
 def _read_sameness(words: frozenset[str]) -> ParsedQuestion | None:
+    """Parse words that ask whether the tracks have the same tempo, key or mode."""
     topic, is_alike = words - ALIKE - UNLIKE - {"musical"}, bool(words & ALIKE)
     measure: Measure
     if is_alike == bool(words & UNLIKE) or not topic:
@@ -152,6 +160,7 @@ def _read_sameness(words: frozenset[str]) -> ParsedQuestion | None:
 
 
 def _read_stated_value(text: str, subjects: tuple[Side, ...]) -> ParsedQuestion | None:
+    """Parse a question that asks about one stated tempo, key or mode."""
     stated: list[tuple[Measure, str]] = [("tempo", span.text) for span in tempi(text)]
     stated += [("key" if " " in key else "mode", key) for key in keys(text)]
     words = _content_words(_VALUE.sub(" ", text))

@@ -1,7 +1,8 @@
-"""The relations, as conditions on rows of the catalogue: `a` is the anchor, `p` the right answer and `c` a candidate.
+"""This module defines the relations between clips, as SQL conditions on rows of the catalogue.
 
-Between what holds and what breaks lies a margin for the measurements' error. Every candidate is the start of a
-section, and every wrong one is of the same stem as the right one, so that neither tells which is which.
+In each condition, `a` is the anchor, `p` the right answer and `c` a candidate. A margin for measurement error lies
+between the condition for a right candidate and that for a wrong one. Every candidate is the start of a section, and
+every wrong one is of the same stem as the right one, so that neither property gives the answer away.
 """
 
 from dataclasses import dataclass
@@ -9,34 +10,37 @@ from dataclasses import dataclass
 from mtqa.audio.key import TONICS
 from mtqa.schemas.instruments import UNKNOWN
 
-AUDIBLE_DB = -20  # of a stem against its mix
+AUDIBLE_DB = -20  # a stem this loud, relative to its mix, can be heard in it
 
 MIX, STEM = "a.stem IS NULL", "a.stem IS NOT NULL"
 SAME_SONG, OTHER_SONG, SAME_STEM = "c.song = a.song", "c.family != a.family", "c.stem IS NOT DISTINCT FROM a.stem"
-# A second chorus is as good an answer as the first, to anyone who listens.
+# To a listener, a second chorus is as good an answer as the first, so a wrong candidate is another kind of section.
 _KIND = "regexp_replace(_.label, '^(verse|chorus|refrain|bridge|hook|drop).*', '\\1')"
 _OTHER_KIND = f"coalesce({_KIND.replace('_.', 'c.')} != {_KIND.replace('_.', 'p.')}, true)"
 ELSEWHERE = f"{SAME_SONG} AND c.section NOT IN (a.section, p.section) AND {_OTHER_KIND}"
-APART = "c.stem IS NOT DISTINCT FROM p.stem AND (c.song = a.song OR c.family != p.family)"  # every wrong candidate
+# Every wrong candidate must meet this condition too.
+APART = "c.stem IS NOT DISTINCT FROM p.stem AND (c.song = a.song OR c.family != p.family)"
 SAME_CONTEXT = "c.artist = a.artist DESC NULLS LAST, list_has_any(c.genres, a.genres) DESC"
-NOT_THE_OPENING = "c.section = 0"  # which follows nothing, and often sounds so
-# The same for a key and its relative.
+NOT_THE_OPENING = "c.section = 0"  # sorts the opening last: it follows nothing, and often sounds that way
+# This number is the same for a key and its relative key.
 _SIGNATURE = f"(list_position({list(TONICS)}, split_part(_.key, ' ', 1)) + 3 * ends_with(_.key, 'minor')::INT) % 12"
 NO_OCTAVE = "abs(abs(log2(c.bpm / a.bpm)) - 1) > 0.1"
 
 
 @dataclass(frozen=True)
 class Relation:
-    anchor: str
-    holds: str
-    breaks: str
+    """This class holds the SQL that selects the anchor, the right answer and the wrong candidates of one relation."""
+
+    anchor: str  # the condition on the anchor
+    holds: str  # the condition on the right answer
+    breaks: str  # the condition on a wrong candidate
     hardest: str  # the order in which wrong candidates are taken
-    needs: str  # for an anchor
-    edge: str = "start"  # of the anchor's section
+    needs: str  # what a library needs in order to have an anchor, in words for a message
+    edge: str = "start"  # the edge of its section at which the anchor lies
 
     @property
     def rivals(self) -> str:
-        """Where the wrong candidates come from."""
+        """This says, for a message, where the wrong candidates come from."""
         return "other sections of the song" if self.breaks == ELSEWHERE else "different songs"
 
 
@@ -56,7 +60,11 @@ def _attribute(has: str, holds: str, breaks: str, needs: str, hardest: str = SAM
 
 
 def _overlap(tags: str, perhaps_shared: str, needs: str) -> Relation:
-    """Tags are seldom complete and their names vary, so a wrong candidate has two of its own, and hardly one alike."""
+    """Return the relation of sharing at least two tags.
+
+    Tags are seldom complete and their names vary. So a wrong candidate must have two tags of its own, and at most one
+    that resembles a tag of the anchor.
+    """
     holds = f"len(list_intersect(a.{tags}, c.{tags})) >= 2"
     breaks = f"len(c.{tags}) >= 2 AND NOT {holds} AND {perhaps_shared} < 2"
     return _attribute(f"len(a.{tags}) >= 2", holds, breaks, needs, f"{perhaps_shared}, {SAME_CONTEXT}")

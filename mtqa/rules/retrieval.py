@@ -1,4 +1,4 @@
-"""Queries and grades by rule: conditions on a clip's measurements and genre tags."""
+"""This module writes retrieval queries and grades clips by rule, from the clips' measurements and genre tags."""
 
 import re
 from bisect import bisect
@@ -14,7 +14,7 @@ from mtqa.schemas.measurements import Measures
 from mtqa.schemas.retrieval import BEST, Condition, Query, Relevance
 
 STYLES = ("keywords", "description", "request", "question")
-# For each of the measured captions' grades, from low to high. Not loudness, which many retrievers normalise.
+# Each word of the captions' GRADES has a phrase, from low to high. Loudness has none: many retrievers normalise it.
 PHRASES = {
     "tempo": ("a slow tempo", "a moderate tempo", "a brisk tempo", "a fast tempo"),
     "dynamics": ("an even level", "a level that varies a little", "a level that varies widely"),
@@ -34,7 +34,7 @@ Facts = dict[str, list[str]]  # by attribute, the phrases that are true; none wh
 
 @dataclass(frozen=True)
 class Order:
-    """What one query is to be like, by a hash, so that the queries vary."""
+    """This class specifies one query to write for a clip. Its style and size come from a hash, so that queries vary."""
 
     clip_id: str
     turn: int
@@ -50,16 +50,18 @@ class Order:
 
     @property
     def shape(self) -> tuple[str, int, int]:
-        """Its style, and how many properties it wants and excludes."""
+        """This is the query's style, the number of properties that it asks for, and the number that it excludes."""
         pick = self.brief.pick
         return pick("style", STYLES), pick("wanted", (1, 2, 2, 3, 3, 4)), pick("excluded", (0, 0, 1))
 
     def query(self, text: str, conditions: list[Condition]) -> Query:
+        """Return the query with this text and these conditions. Its id is a hash of both."""
         own = short_id([text, [dict(condition) for condition in conditions]])
         return Query(query_id=own, text=text, style=self.shape[0], conditions=conditions, source=self.clip_id)
 
 
 def facts_of(measured: Measures, genre: str | None) -> Facts:
+    """Return the phrases that are true of a clip, by attribute."""
     facts: Facts = {
         name: [PHRASES[name][bisect(limits, value)]]
         for name, (_, limits, _) in GRADES.items()
@@ -98,7 +100,7 @@ def _as_keyword(phrase: str) -> str:
 
 
 def _grade_clip(case: tuple[list[Condition], Facts]) -> Relevance:
-    """No grade is given that depends on what is unsure."""
+    """Grade a clip against a query's conditions. The grade is None if it would depend on an unsure measurement."""
     conditions, facts = case
     holds = {
         condition: (condition.text in known) != condition.is_negated
@@ -121,7 +123,7 @@ def _grade_clip(case: tuple[list[Condition], Facts]) -> Relevance:
 
 
 def _grade_from_conditions(holds: dict[Condition, bool]) -> int:
-    """Lacking what is excluded is no merit alone."""
+    """Return a grade from 0 to 3 by how many conditions hold. A clip that only lacks what is excluded gets 0."""
     if not any(held for condition, held in holds.items() if not condition.is_negated):
         return 0
     return BEST if all(holds.values()) else 2 if 2 * sum(holds.values()) > len(holds) else 1

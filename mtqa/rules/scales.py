@@ -1,4 +1,4 @@
-"""The measured attributes as a listener hears them: how far apart is clear, and how near is the same.
+"""This module says how far apart two values of an attribute must be to sound different, and how near to sound the same.
 
 The margins are our own, and wide, because two different pieces are compared from memory. They were set with the
 17 recordings of docs/offline.md in view, and were not tested on listeners.
@@ -14,27 +14,30 @@ from mtqa.schemas.questions import Attribute
 
 @dataclass(frozen=True)
 class Scale:
-    field: str  # of Measures
-    axis: Callable[[float], float]  # on which equal distances sound about equally large
-    clear: float  # the least distance that is asked about
-    tolerance: float  # within which a stated value holds: three quarters of `clear`, but 5% for a tempo
+    """This class compares and formats the values of one measured attribute."""
+
+    field: str  # the name of a field of Measures
+    axis: Callable[[float], float]  # maps a value to an axis on which equal distances sound about equally large
+    clear: float  # a clear difference: the smallest distance on the axis that is asked about
+    tolerance: float  # a stated value holds within this distance: three quarters of `clear`, but 5% for a tempo
     template: str
-    per_unit: float = 1  # what the spelling counts, in one unit of the field
+    per_unit: float = 1  # converts the field's unit to the template's, such as a share to a percentage
 
     def value(self, measures: Measures) -> float | None:
         value: float | None = getattr(measures, self.field)
         return value
 
     def gap(self, one: Measures, another: Measures) -> float | None:
-        """How far the first is above the second, in clear differences; None if either is unsure."""
+        """Return how far the first value is above the second, in clear differences, or None if either is unsure."""
         high, low = self.value(one), self.value(another)
         return None if high is None or low is None else (self.axis(high) - self.axis(low)) / self.clear
 
     def is_near(self, stated: float, measured: float) -> bool:
-        """`stated` is in the unit of the spelling."""
+        """Return whether a stated value, in the template's unit, is within the tolerance of the measured one."""
         return abs(self.axis(stated / self.per_unit) - self.axis(measured)) <= self.tolerance
 
     def spell(self, value: float) -> str:
+        """Return a value as text with its unit, such as "120 BPM"."""
         rounded = round(value, -1) if self.field == "brightness_hz" else value
         return self.template.format(rounded * self.per_unit)
 
@@ -44,7 +47,10 @@ def _octaves(value: float) -> float:
 
 
 def _bass_db(share: float) -> float:
-    """The bass against all the rest. Beyond the limits, more or less of it makes no difference to the ear."""
+    """Return the level of the bass relative to the rest, in dB.
+
+    Beyond 5% and 95%, the ear notices no further change.
+    """
     share = min(max(share, 0.05), 0.95)
     return 10 * math.log10(share / (1 - share))
 
@@ -62,4 +68,5 @@ SCALES: dict[Attribute, Scale] = {
 
 
 def mode(measures: Measures) -> str | None:
+    """Return "major" or "minor", or None if the key is unsure."""
     return measures.key.split()[1] if measures.key else None

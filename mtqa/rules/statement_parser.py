@@ -1,4 +1,7 @@
-"""The tempi, keys and lengths that a text states. What may be about a chord, a passage or a moment is passed over."""
+"""This module finds the tempi, keys and lengths that a text states.
+
+It skips statements that may be about a chord, a passage or a moment, and not the whole track.
+"""
 
 import math
 import re
@@ -10,13 +13,13 @@ from mtqa.audio.key import TONICS
 
 TEMPO_TOLERANCE = 1.06  # Music Flamingo's tempi lie on a grid, whose steps reach 5.5% at 167 BPM
 BOUND_TOLERANCE = 1.02
-LENGTH_TOLERANCE, HEDGED_LENGTH_TOLERANCE = 0.02, 0.05  # and at least 2 s, or 5 s
+LENGTH_TOLERANCE, HEDGED_LENGTH_TOLERANCE = 0.02, 0.05  # shares of the length; at least 2 s and 5 s
 PLAUSIBLE_BPM = (30, 320)
 
 
 @dataclass(frozen=True)
 class Span:
-    """A stated quantity, and the true values that it fits."""
+    """This class holds a stated quantity, and the range of true values that it fits."""
 
     text: str
     value: float
@@ -29,7 +32,7 @@ class Span:
 
 @dataclass(frozen=True)
 class Statements:
-    """Each in the order of the text, but with the keys that the music only passes through last."""
+    """This class holds what a text states, in the text's order. Keys that the music only passes through come last."""
 
     tempi: tuple[Span, ...] = ()
     keys: tuple[str, ...] = ()  # "Bb major", or only "major"
@@ -66,11 +69,11 @@ _IS_CHORD = re.compile(
 )
 _CHORDS = re.compile(r"chord|progression|triad|cadence|voicing|\bvamp|\b(?:sub-?|the )dominant\b", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.;]\s|\n")
-MAX_SENTENCE_CHARACTERS = 300  # characters on each side of a key's name, within which its sentence is read
+MAX_SENTENCE_CHARACTERS = 300  # a key's sentence is read this far on each side of the key's name
 _CHORD = (
     r"(?<![\w#])[A-G](?:[ -]?(?:flat|sharp)|[b#])?(?:[ -]?(?:major|minor|maj|min|dim|aug|sus|add)|m)?\d{0,2}(?![\w#'])"
 )
-# Two chords or more in a row, as in "C major, F and G7" or "Am - F major".
+# This matches two or more chords in a row, as in "C major, F and G7" or "Am - F major".
 _CHORD_LIST = re.compile(rf"{_CHORD}(?: ?\([^()]{{1,12}}\))?(?:(?:,? (?:and|or) | ?[,/→>-]+ ?){_CHORD})+")
 _PASSING = re.compile(
     r"\b(?:to|into|towards?|relative|parallel|hints? (?:of|at))\W*(?:the key of )?\Z"
@@ -112,6 +115,7 @@ _MAY_STATE = re.compile(r"\d|[Mm](?:aj|in)|\b[A-G].?m\b|M(?:AJ|IN)")
 
 
 def read_statements(text: str) -> Statements:
+    """Return the tempi, keys and track lengths that a text states."""
     if not _MAY_STATE.search(text):
         return Statements()
     text = plain(text)
@@ -119,7 +123,7 @@ def read_statements(text: str) -> Statements:
 
 
 def plain(text: str) -> str:
-    """With ASCII's hyphens and spaces, and without Markdown or quoted lyrics."""
+    """Return a text with ASCII hyphens, spaces and accidentals, and without Markdown emphasis or quoted lyrics."""
     text = unicodedata.normalize("NFKC", text)
     for sign, spelling in _SIGNS.items():  # many times faster than `translate`
         text = text.replace(sign, spelling)
@@ -129,6 +133,7 @@ def plain(text: str) -> str:
 
 
 def tempi(text: str) -> Iterator[Span]:
+    """Yield the tempi that a `plain` text states, leaving out those that it denies or that are implausible."""
     has_cue = any(map(text.lower().__contains__, ("bpm", "b.p", "beat", "tempo", "♩")))
     for found in _TEMPO.finditer(text) if has_cue and re.search(r"\d\d", text) else ():
         values = [float(found[name].replace(",", ".")) for name in ("one", "two", "bare") if found[name]]
@@ -145,6 +150,7 @@ def tempi(text: str) -> Iterator[Span]:
 
 
 def keys(text: str) -> list[str]:
+    """Return the keys that a `plain` text states, such as "Bb major", with those that the music passes through last."""
     main: list[str] = []
     passing: list[str] = []
     mentions = list(_KEY.finditer(text)) if "m" in text.lower() else []
@@ -161,6 +167,7 @@ def keys(text: str) -> list[str]:
 
 
 def _is_key(found: re.Match[str], before: str, after: str, is_listed: bool) -> bool:
+    """Return whether a match such as "A major" names a key, and not a chord, a track or "a major change"."""
     if _NO_KEY.search(before) or _IS_CHORD.match(after):
         return False
     if _NAMES_KEY.search(before):
@@ -180,6 +187,7 @@ def _is_key(found: re.Match[str], before: str, after: str, is_listed: bool) -> b
 
 
 def relative(key: str) -> str:
+    """Return the relative key, such as "A minor" for "C major"."""
     tonic, mode = key.split()
     semitones, other = (9, "minor") if mode == "major" else (3, "major")
     return f"{TONICS[(TONICS.index(tonic) + semitones) % 12]} {other}"
@@ -197,7 +205,7 @@ def _lengths(text: str) -> Iterator[Span]:
 
 
 def length(text: str) -> Span | None:
-    """Of a text that is known to give one."""
+    """Return the first length in a text that is known to be about the track's length, or None if it gives none."""
     if not (found := _TIME.search(text := plain(text))):
         return None
     before = text[: found.start()].lower()
@@ -206,7 +214,7 @@ def length(text: str) -> Span | None:
 
 
 def _length_span(found: re.Match[str], is_hedged: bool, bound: str) -> Span:
-    """As exact as its spelling: "four minutes" is nearer to four than to three or five."""
+    """Return a stated length, with a margin that fits its wording: "four minutes" is nearer four than three or five."""
     if found["clock"]:
         seconds, step = sum(60.0**power * int(part) for power, part in enumerate(found["clock"].split(":")[::-1])), 0
     elif found["minutes"]:

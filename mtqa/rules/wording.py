@@ -1,4 +1,4 @@
-"""The words of the offline questions. Each way of asking for more has a twin that asks for less."""
+"""This module holds the wording of the rule-based questions. Each wording that asks for more has a twin for less."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from mtqa.schemas.questions import Attribute
 
 @dataclass(frozen=True)
 class Pole:
-    """One end of an attribute."""
+    """This class holds the wordings for one end of an attribute, such as faster or slower."""
 
     yes_no: tuple[str, ...]  # {x} and {y} are the tracks
     which: tuple[str, ...]
@@ -16,6 +16,8 @@ class Pole:
 
 @dataclass(frozen=True)
 class Wording:
+    """This class holds all the wordings for one attribute."""
+
     topics: tuple[str, ...]
     evidence: str  # {} is the value
     more: Pole
@@ -25,6 +27,8 @@ class Wording:
 def _poles(
     yes_no: tuple[str, ...], which: tuple[str, ...], clauses: tuple[str, ...], **words: tuple[str, str]
 ) -> tuple[Pole, Pole]:
+    """Return both ends of an attribute, by filling the templates with the first and the second of each of `words`."""
+
     def pole(end: int) -> Pole:
         filled = {name: pair[end] for name, pair in words.items()} | {"x": "{x}", "y": "{y}"}
         return Pole(*(tuple(text.format(**filled) for text in texts) for texts in (yes_no, which, clauses)))
@@ -149,7 +153,7 @@ WORDING: dict[Attribute, Wording] = {
     ),
 }
 
-# "Which track is in a minor key?" is never asked: one track would settle it.
+# "Which track is in a minor key?" is never asked: hearing one track would be enough to answer it.
 MODE_TOPIC = "mode (major or minor)"
 SAME_MODE = (
     "Are Track A and Track B in the same mode, both major or both minor?",

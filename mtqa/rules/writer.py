@@ -1,4 +1,4 @@
-"""Stage 3 by rule: three questions on what clearly differs between two tracks' measurements."""
+"""This module does stage 3 by rule: it writes three questions on what clearly differs between two tracks."""
 
 from dataclasses import dataclass
 
@@ -10,12 +10,12 @@ from mtqa.rules.wording import WORDING, Pole
 from mtqa.schemas.measurements import Measures
 from mtqa.schemas.questions import SIDES, Attribute, Claim, Comparison, Draft, QuestionType, Side, other
 
-ATTRIBUTES_FOR_NO_REPEAT = 4  # attributes: one, one, and two for the sentence
+ATTRIBUTES_FOR_NO_REPEAT = 4  # one each for the yes/no and the short answer, and two for the sentence
 
 
 @dataclass(frozen=True)
 class _Fact:
-    """What the measurements say of both tracks, on one attribute."""
+    """This class holds what the measurements say of both tracks on one attribute."""
 
     attribute: Attribute
     evidence: str
@@ -23,14 +23,14 @@ class _Fact:
     higher: Side | None = None  # None for the mode, which has no order
 
     def pole(self, side: Side) -> Pole:
-        """The end of the attribute that this track is at."""
+        """Return the wordings for the end of the attribute that this track is at."""
         return WORDING[self.attribute].more if side == self.higher else WORDING[self.attribute].less
 
 
 def _write_comparison(case: tuple[Brief, Measures, Measures]) -> Comparison:
     brief, a, b = case
     clear = [fact for attribute in brief.preferring(SCALES) if (fact := _clear_difference(attribute, a, b))]
-    # One quiet intro can make a track's whole dynamic range, so that is asked about only for want of others.
+    # One quiet intro can make a track's whole dynamic range, so that is asked about only if little else differs.
     steady = [fact for fact in clear if fact.attribute != "dynamics"]
     clear = steady if len(steady) >= 2 else clear
     # Loudness differs more often than anything else and says least about the music, so it comes last of three or more.
@@ -54,6 +54,7 @@ def _write_comparison(case: tuple[Brief, Measures, Measures]) -> Comparison:
 
 
 def _clear_difference(attribute: Attribute, a: Measures, b: Measures) -> _Fact | None:
+    """Return how the tracks differ on an attribute, or None if the difference is small or a value is unsure."""
     scale = SCALES[attribute]
     gap, one, two = scale.gap(a, b), scale.value(a), scale.value(b)
     if gap is None or one is None or two is None or abs(gap) < 1:
@@ -66,7 +67,10 @@ def _clear_difference(attribute: Attribute, a: Measures, b: Measures) -> _Fact |
 
 
 def _mode_fact(a: Measures, b: Measures) -> _Fact | None:
-    """The tonic is left out: it is wrong more often than the mode, and few listeners can name it."""
+    """Return both tracks' modes, or None if either is unsure.
+
+    The tonic is left out: it is measured wrongly more often than the mode, and few listeners can name it.
+    """
     if not (mode(a) and mode(b)):
         return None
     claims = [_claim("mode", side, "is", mode(measures)) for side, measures in zip(SIDES, (a, b), strict=True)]
@@ -79,7 +83,11 @@ def _claim(measure: str, track: Side, relation: str, value: str | None = None) -
 
 
 def _ask_yes_no(brief: Brief, fact: _Fact) -> Draft:
-    """The track named first and the answer are drawn apart, so neither the order nor the direction tells anything."""
+    """Write a yes/no question that compares the tracks.
+
+    The track that is named first and the answer are drawn independently, so neither the order nor the direction gives
+    the answer away.
+    """
     subject = brief.pick("subject", SIDES)
     asked = fact.pole(subject if brief.yes_no == "yes" else other(subject))
     question = brief.pick("yes_no wording", asked.yes_no).format(x=subject, y=other(subject))
@@ -121,7 +129,7 @@ def _ask_for_sentence(brief: Brief, first: _Fact, second: _Fact, a: Measures, b:
 
 
 def _join_clauses(one: str, another: str) -> str:
-    """Without the verb twice, as in "has a darker tone and a lighter low end"."""
+    """Join two clauses without repeating their verb, as in "has a darker tone and a lighter low end"."""
     verb, rest = another.split(" ", 1)
     return f"{one} and {rest if one.startswith(f'{verb} ') else another}"
 
