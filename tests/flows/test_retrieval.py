@@ -186,7 +186,7 @@ def test_real_music_builds_offline_and_against_a_server(workspace, server, profi
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("q Q0 c 1 high tag\n", "line 1: a run's line"),
+        ("q Q0 c 1 high tag\n", "line 1: each line must be a query"),
         ("q Q0 c 1 1 tag\nq Q0 c 2 0 tag\n", "line 2: the query q lists the clip c twice"),
         ("q Q0 c 1 1 tag\n", "none of its queries"),
     ],

@@ -247,7 +247,7 @@ def test_what_is_past_a_limit_is_refused_and_named(music, tmp_path, monkeypatch)
         archive.writestr("xl/sheet.xml", bytes(2 * 10**6))
     monkeypatch.setattr(tables, "MOST_BYTES", 10**6)
     for file, cause in (
-        (huge, ": over 1,000 MB"),
+        (huge, ": the file is over 1,000 MB"),
         (wide, ", line 2: the row has over"),
         (bomb, ": unpacked, it is over"),
     ):
