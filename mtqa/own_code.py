@@ -51,12 +51,10 @@ class OwnCode:
     def fault(self, error: BaseException) -> str:
         """Return the end of a message that begins "X failed": the user's last line in the traceback, and the error."""
         lines = [(Path(frame.filename), frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
-        package = Path(__file__).parent
+        ours = Path(__file__).parent
         own = [
             f", at {file}, line {line}"
             for file, line in lines
-            if file.is_relative_to(self.folder)
-            and not file.is_relative_to(package)
-            and "site-packages" not in file.parts
+            if file.is_relative_to(self.folder) and not file.is_relative_to(ours) and "site-packages" not in file.parts
         ]
         return f"{own[-1] if own else ''}. {type(error).__name__}: {error}"

@@ -148,9 +148,8 @@ def _periodicity(curve: Curve, rates: Curve) -> Curve:
     window, size = min(len(curve), 10 * FAST_RATE), 4096
     frames = sliding_window_view(curve, window)[:: window // 2] * np.hanning(window)
     spectrum = np.abs(np.fft.rfft(frames, size)).mean(axis=0)
-    return np.asarray(
-        np.sum([_interpolate(spectrum, times * rates * size / FAST_RATE) for times in (0.5, 1, 2, 4)], axis=0)
-    )
+    multiples = [_interpolate(spectrum, times * rates * size / FAST_RATE) for times in (0.5, 1, 2, 4)]
+    return np.asarray(np.sum(multiples, axis=0))
 
 
 def _interpolate(curve: Curve, positions: Curve) -> Curve:

@@ -29,20 +29,16 @@ def sections_of(song: Path) -> list[Section] | None:
 
 def _read_sections(file: Path) -> list[Section]:
     rows = list(_read_rows(file))
-    if (
-        rows
-        and all(_parse_seconds(end) in (None, _parse_seconds(start)) for _, start, end, _ in rows)
-        and file.suffix != ".csv"
-    ):
+    if rows and all(_seconds(end) in (None, _seconds(start)) for _, start, end, _ in rows) and file.suffix != ".csv":
         ends = [*(start for _, start, *_ in rows[1:]), str(OPEN_END_SECONDS)]  # the lines give only the starts
         rows = [
-            (place, start, end, label if _parse_seconds(own) is not None else f"{own} {label}")
+            (place, start, end, label if _seconds(own) is not None else f"{own} {label}")
             for (place, start, own, label), end in zip(rows, ends, strict=True)
             if start != end
         ]
     found = []
     for place, start, end, label in rows:
-        times = [_parse_seconds(text) for text in (start, end)]
+        times = [_seconds(text) for text in (start, end)]
         if times[0] is None or times[1] is None or times[0] >= times[1]:
             raise InputError(
                 f"{file}, {place}: give a start and a later end, in seconds or as 1:23.5, and then a label."
@@ -71,6 +67,6 @@ def _read_rows(file: Path) -> Iterator[tuple[str, str, str, str]]:
             yield f"line {number}", start, end, label
 
 
-def _parse_seconds(text: str) -> float | None:
+def _seconds(text: str) -> float | None:
     found = _TIME.fullmatch(text.strip())
     return round(60 * int(found[1] or 0) + float(found[2].replace(",", ".")), 3) if found else None

@@ -21,9 +21,8 @@ def read_predictions(file: Path) -> list[Prediction]:
         try:
             if "prediction" not in row:
                 raise ValueError("it has no prediction; for a benchmark's own file, use mtqa evaluate or mtqa check")
-            found.append(
-                Prediction(item=item, text=benchmark_file.field_text(row, "prediction"), hearings=_read_hearings(row))
-            )
+            text = benchmark_file.field_text(row, "prediction")
+            found.append(Prediction(item=item, text=text, hearings=_read_hearings(row)))
         except ValueError as error:
             raise InputError(f"{file}, {place}: {error}.") from error
     return found

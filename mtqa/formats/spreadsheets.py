@@ -27,9 +27,8 @@ HEADER_WITHIN = 20  # rows: a spreadsheet often has a title above its table
 # is guarded too, so that removing the guard is never a guess.
 _NEEDS_GUARD = re.compile(r"\s*[=+\-@＝＋－＠']|[\t\r\n]")  # noqa: RUF001 (East Asian Excel takes the wide forms)
 
-_UTF8_LETTER = re.compile(
-    rb"[\xc2-\xc5][\x80-\xbf]|\xe2[\x80-\x99][\x80-\xbf]"
-)  # bytes that are unlikely in Windows-1252
+# These bytes are accented letters and punctuation in UTF-8, and are unlikely in Windows-1252.
+_UTF8_LETTER = re.compile(rb"[\xc2-\xc5][\x80-\xbf]|\xe2[\x80-\x99][\x80-\xbf]")
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how xlsx (zip) and xls files begin
 
 Row = tuple[str, dict[str, Any] | str]  # a row's place, such as "line 3", and its values or what is wrong with it
@@ -206,10 +205,8 @@ def under_header(file: Path | str, rows: Iterator[Cells], columns: Columns, is_r
             raise InputError(f"{file}, {place}: a second header, in another order. Name the two tables separately.")
         is_shifted = not is_ragged and len(cells) > width and cells[len(header) - 1].strip()
         if is_shifted or any(cell.strip() for cell in cells[len(header) :]):
-            yield (
-                place,
-                f"{len(cells)} cells under {len(header)} columns; put quotes around text with a separator in it",
-            )
+            advice = "put quotes around text with a separator in it"
+            yield place, f"{len(cells)} cells under {len(header)} columns; {advice}"
         elif cells != headings:  # the header is repeated where two files were joined
             yield place, {name: cell for name, cell in zip_longest(header, cells, fillvalue="") if name}
 
@@ -227,9 +224,8 @@ def csv_cells(file: Path | str, text: str, delimiter: str, is_quoted: bool) -> I
     csv.field_size_limit(max(csv.field_size_limit(), MOST_CHARACTERS))
     # The reader is strict, because an unclosed quote would otherwise swallow the rows below it into one cell.
     quoting: Any = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
-    reader = csv.reader(
-        _lines_within_limit(file, text), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True
-    )
+    source = _lines_within_limit(file, text)
+    reader = csv.reader(source, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
     line = 1
     try:
         for cells in reader:

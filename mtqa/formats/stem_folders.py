@@ -69,9 +69,7 @@ def _read_moisesdb(root: Path) -> SongFiles | None:
             for track in stem["tracks"]
         )
     except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise InputError(
-            f"{file}: it does not describe a song in MoisesDB's format ({type(error).__name__}: {error})."
-        ) from error
+        raise InputError(f"{file}: this is not a MoisesDB song file ({type(error).__name__}: {error}).") from error
     return SongFiles("moisesdb", root, None, stems, _tags(data, "song"))
 
 
@@ -80,17 +78,11 @@ def _read_medleydb(root: Path) -> SongFiles | None:
         return None
     try:
         data = yaml.safe_load(read_text(file))
-        stems = _group_by_role(
-            (
-                name if isinstance(name := stem["instrument"], str) else name[0],
-                root / f"{root.name}_STEMS" / stem["filename"],
-            )
-            for stem in data["stems"].values()
-        )
+        folder = root / f"{root.name}_STEMS"
+        files = ((stem["instrument"], folder / stem["filename"]) for stem in data["stems"].values())
+        stems = _group_by_role((name if isinstance(name, str) else name[0], path) for name, path in files)
     except (yaml.YAMLError, LookupError, TypeError, AttributeError) as error:
-        raise InputError(
-            f"{file}: it does not describe a song in MedleyDB's format ({type(error).__name__}: {error})."
-        ) from error
+        raise InputError(f"{file}: this is not a MedleyDB song file ({type(error).__name__}: {error}).") from error
     mix = root / f"{root.name}_MIX.wav"
     return SongFiles("medleydb", root, mix if mix.is_file() else None, stems, _tags(data, "title"))
 

@@ -63,9 +63,8 @@ def find_clips(file: Path, items: Iterable[Item], folders: list[Path]) -> tuple[
         raise InputError(
             f"{file}: its clips are not here. Give --audio-dir a folder that has {missing[0]}.wav and so on."
         )
-    return files, [
-        Skipped(subject=str(file), message=f"clips not found: {len(missing):,}, such as {m}") for m in missing[:1]
-    ]
+    message = f"clips not found: {len(missing):,}, such as"
+    return files, [Skipped(subject=str(file), message=f"{message} {name}") for name in missing[:1]]
 
 
 def _is_file_inside(folder: Path, name: str) -> bool:

@@ -26,7 +26,7 @@ class _RepeatedKeyError(ValueError):
     pass
 
 
-def _object_with_unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _strict_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """Build a JSON object, and raise an error if a key has two different values.
 
     By default `json` keeps the last value, which would silently lose a row or a caption.
@@ -41,11 +41,7 @@ def _object_with_unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 # Numbers are kept as the text in the file. NaN, which pandas writes for an empty cell, becomes None.
 _decode = json.JSONDecoder(
-    object_pairs_hook=_object_with_unique_keys,
-    parse_int=str,
-    parse_float=str,
-    parse_constant=lambda _: None,
-    strict=False,
+    object_pairs_hook=_strict_object, parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
 ).decode
 
 

@@ -31,9 +31,7 @@ def read_run(file: Path) -> dict[str, dict[str, float]]:
         with suppress(ValueError):
             score = float(cells[4]) if len(cells) == 6 else score
         if not math.isfinite(score):
-            raise InputError(
-                f"{file}, line {number}: each line must be a query, Q0, a clip, a rank, a score and a tag."
-            )
+            raise InputError(f"{file}, line {number}: each line must be a query, Q0, clip, rank, score and tag.")
         if cells[2] in run[cells[0]]:
             raise InputError(f"{file}, line {number}: the query {cells[0]} lists the clip {cells[2]} twice.")
         run[cells[0]][cells[2]] = score
@@ -43,10 +41,8 @@ def read_run(file: Path) -> dict[str, dict[str, float]]:
 def read_qrels(file: Path) -> dict[str, dict[str, int]]:
     """Return the grades by query and clip, from TREC qrels or a table with `query-id`, `corpus-id` and `score`."""
     if file.suffix.lower() in set(tables.SUFFIXES) - {".txt"}:
-        rows = [
-            (place, [] if isinstance(r, str) else [r.get(n) for n in QRELS.names])
-            for place, r in tables.rows(file, QRELS)
-        ]
+        table = tables.rows(file, QRELS)
+        rows = [(place, [] if isinstance(row, str) else [row.get(n) for n in QRELS.names]) for place, row in table]
     else:
         lines = enumerate(map(str.split, spreadsheets.read_text(file).splitlines()), start=1)
         rows = [(f"line {number}", [*cells[:1], *cells[2:]]) for number, cells in lines if cells]

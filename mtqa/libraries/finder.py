@@ -36,7 +36,7 @@ def _cased_parts(name: str) -> Parts:
     return tuple(part for part in re.split(r"[\\/]", unicodedata.normalize("NFC", name)) if part not in ("", "."))
 
 
-def _count_exact_parts(name: str, file: Path) -> int:
+def _exact_parts(name: str, file: Path) -> int:
     """Count the parts at the end of a file's path that a name spells in the same letter case."""
     *folders, last = _cased_parts(name)
     *own_folders, own_last = _cased_parts(str(file))
@@ -50,7 +50,7 @@ def _stem(name: str) -> str:
     return name.rpartition(".")[0]
 
 
-def _without_zeros(name: str) -> str:
+def _unpadded(name: str) -> str:
     """Remove the leading zeros from a numeric id, as a spreadsheet does."""
     return name.lstrip("0") if name.isdecimal() else name
 
@@ -80,10 +80,7 @@ class _AudioTree:
         """Return the longest ending of `parts` that a path in this folder has, and the files that have it."""
         forms: dict[str, tuple[Callable[[str], str], str]] = {"name": (str, parts[-1])}
         if not parts[-1].endswith(SUFFIXES):
-            forms = {
-                "stem": (_stem, parts[-1]),
-                "number": (lambda name: _without_zeros(_stem(name)), _without_zeros(parts[-1])),
-            }
+            forms = {"stem": (_stem, parts[-1]), "number": (lambda n: _unpadded(_stem(n)), _unpadded(parts[-1]))}
         for form, (convert, last) in forms.items():
             if form not in self._indexes:
                 index = self._indexes[form] = defaultdict(list)
@@ -109,10 +106,8 @@ class Finder:
 
     def __init__(self, table: Path | str, home: Path, context: Context, names: Sequence[str] | None = None) -> None:
         self._table, self._home, self._context, self._names = table, home, context, names
-        self._default_tree, self._given_trees = (
-            _AudioTree(home, MAX_DEFAULT_DEPTH),
-            [_AudioTree(root, None) for root in context.audio_dirs],
-        )
+        self._default_tree = _AudioTree(home, MAX_DEFAULT_DEPTH)
+        self._given_trees = [_AudioTree(root, None) for root in context.audio_dirs]
         self._missing: list[Skipped] = []
         self._ambiguous: list[Skipped] = []
         self._real_folders: dict[Path, str] = {}
@@ -163,11 +158,8 @@ class Finder:
         matches = [self._matches_in(tree, name, parts) for tree in self._given_trees]
         ending = max((ending for ending, files in matches if files), key=len, default=parts)
         given = [file for own_ending, files in matches if own_ending == ending for file in files]
-        own = (
-            []
-            if ending != parts or (given and self._names is None)
-            else self._matches_below_table(parts, has_other_match=bool(given))
-        )
+        is_settled = ending != parts or (given and self._names is None)
+        own = [] if is_settled else self._matches_below_table(parts, has_other_match=bool(given))
         # --audio-dir serves all libraries, so it may hold another file with the same name as one below this table.
         real = {os.path.realpath(file) for file in own}
         files = [file for file in given if os.path.realpath(file) in real] or given + own
@@ -175,7 +167,7 @@ class Finder:
         if len(distinct := list({os.path.realpath(file): file for file in files}.values())) > 1:
             raise _AmbiguousError(f"could be {distinct[0]} or {distinct[1]}")
         differs_in_zeros = files and parts[-1].isdecimal() and files[0].stem != parts[-1]
-        if differs_in_zeros and self._id_counts[(*parts[:-1], _without_zeros(parts[-1]))] > 1:
+        if differs_in_zeros and self._id_counts[(*parts[:-1], _unpadded(parts[-1]))] > 1:
             raise _AmbiguousError(f"could be {files[0]}, and so could another row's id, which differs only in zeros")
         if files and ending != parts:
             if self._ending_counts[ending] > 1:
@@ -191,14 +183,10 @@ class Finder:
 
         A file is never given to a row if another row spells its name at least as well.
         """
-        best = max((_count_exact_parts(name, file) for file in files), default=0)
-        other_spellings = self._case_variants.get(_folded_parts(name), set()) - {_cased_parts(name)}
-        nearest = [file for file in files if _count_exact_parts(name, file) == best]
-        own = [
-            file
-            for file in nearest
-            if all(_count_exact_parts("/".join(rival), file) < best for rival in other_spellings)
-        ]
+        best = max((_exact_parts(name, file) for file in files), default=0)
+        rivals = self._case_variants.get(_folded_parts(name), set()) - {_cased_parts(name)}
+        nearest = [file for file in files if _exact_parts(name, file) == best]
+        own = [file for file in nearest if all(_exact_parts("/".join(rival), file) < best for rival in rivals)]
         if nearest and not own:
             raise _AmbiguousError(f"is not here, and {nearest[0]} may be that of a row which differs only in case")
         return own
@@ -262,11 +250,10 @@ class Finder:
     def _id_counts(self) -> Counter[Parts]:
         """This counts the table's names that are equal apart from leading zeros and the suffix."""
         paths = filter(None, set(map(_folded_parts, self._names or ())))
-        return Counter((*folders, _without_zeros(without_suffix(name))) for *folders, name in paths)
+        return Counter((*folders, _unpadded(without_suffix(name))) for *folders, name in paths)
 
     @cached_property
     def _ending_counts(self) -> Counter[Parts]:
         """This counts the table's paths that have each ending."""
-        return Counter(
-            parts[start:] for parts in set(map(_folded_parts, self._names or ())) for start in range(len(parts))
-        )
+        paths = set(map(_folded_parts, self._names or ()))
+        return Counter(parts[start:] for parts in paths for start in range(len(parts)))

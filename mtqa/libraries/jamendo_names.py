@@ -45,7 +45,7 @@ def _is_jamendo_name(file: Path) -> bool:
     return file.suffix == ".wav" and (tag in GENRES or (tag in OTHER_TAGS and not _NO_TITLE.fullmatch(title)))
 
 
-def with_tags_from_name(entry: Entry) -> Entry:
+def tag_by_name(entry: Entry) -> Entry:
     """Return the entry as a track of Jamendo-QA, with any missing genre or title taken from its file's name."""
     genre, title = _split_name(entry.path)
     inferred = {"inferred": (*entry.inferred, "genre"), "inferred_since": (("genre", NAMES_READER),)}
@@ -58,7 +58,7 @@ def with_genres(entries: list[Entry], context: Context) -> list[Entry]:
     if all(entry.genre for entry in entries) or not are_jamendo_files([entry.path for entry in entries]):
         return entries
     context.say("The files are named as in Jamendo-QA, so a missing genre is taken from the name.")
-    return list(map(with_tags_from_name, entries))
+    return list(map(tag_by_name, entries))
 
 
 def _split_name(file: Path) -> tuple[str, str]:

@@ -32,11 +32,7 @@ def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
         yield from _read_from_hub(library, context)
     elif audio := _find_audio_folder(Path(library)):
         for item in folder.read(library, context):
-            yield (
-                jamendo_names.with_tags_from_name(item)
-                if isinstance(item, Entry) and item.path.parent == audio
-                else item
-            )
+            yield (jamendo_names.tag_by_name(item) if isinstance(item, Entry) and item.path.parent == audio else item)
     else:
         _warn_of_unread_columns(shards := _find_shards(Path(library)), context)
         for shard in shards:
@@ -112,7 +108,7 @@ def _is_unpacked(listing: Path) -> bool:
 
 def _read_listing(listing: Path) -> Iterator[Entry | Skipped]:
     listed = json.loads(listing.read_bytes())
-    yield from (jamendo_names.with_tags_from_name(Entry(path=listing.parent / name)) for name in listed["files"])
+    yield from (jamendo_names.tag_by_name(Entry(path=listing.parent / name)) for name in listed["files"])
     yield from map(Skipped.model_validate, listed["skipped"])
 
 

@@ -138,11 +138,8 @@ def _paths_agree(path: str | None, other: Any, has_path_column: bool) -> bool:
 
 def cell_text(field: str, value: Any) -> str:
     """Return a cell of any table format as text. Raise ValueError if it holds something else, or is too long."""
-    if (
-        field in ("genre", "artist", "instruments")
-        and isinstance(value, list | tuple)
-        and all(isinstance(item, str) for item in value)
-    ):
+    is_list_of_text = isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
+    if field in ("genre", "artist", "instruments") and is_list_of_text:
         value = ", ".join(value)
     if field == "caption" and isinstance(value, str) and value.strip() in EMPTY_CELLS:
         value = None

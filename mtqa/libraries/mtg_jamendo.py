@@ -42,10 +42,8 @@ def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
         if isinstance(row, str):
             yield Skipped(subject=where, message=row)
         elif file := finder.find(where, row["path"], row["path"].removesuffix(".mp3") + ".low.mp3"):
-            numbers.add(track_number(row["path"]))
-            yield Entry.model_validate(
-                row | credits.get(track_number(row["path"]), {}) | {"path": file, "library": NAME}
-            )
+            numbers.add(number := track_number(row["path"]))
+            yield Entry.model_validate(row | credits.get(number, {}) | {"path": file, "library": NAME})
     yield from finder.report()
     if root.is_dir():
         yield from folder.read_rest(root, context, lambda file: track_number(file.name) in numbers)
@@ -55,14 +53,8 @@ def find_table(root: Path) -> Path | None:
     """Return MTG-Jamendo's TSV in a folder, or the given file if it is one, or else None."""
     found = [*(root / "data").glob("*.tsv"), *root.glob("*.tsv")] if root.is_dir() else [root]
     found.sort(key=lambda file: (PREFERRED.index(file.name) if file.name in PREFERRED else len(PREFERRED), file))
-    return next(
-        (
-            file
-            for file in found
-            if manifest.has_only_columns(file, {"artistid", "albumid", "path", "tags"}, {"trackid"})
-        ),
-        None,
-    )
+    needed = {"artistid", "albumid", "path", "tags"}
+    return next((file for file in found if manifest.has_only_columns(file, needed, {"trackid"})), None)
 
 
 def rows(table: Path) -> Iterator[tuple[str, Facts | str]]:
@@ -70,12 +62,10 @@ def rows(table: Path) -> Iterator[tuple[str, Facts | str]]:
 
     A track's tags take as many columns as they need.
     """
-    cells = spreadsheets.csv_cells(
-        table, spreadsheets.read_text(table), spreadsheets.top_rows(table)[0], is_quoted=True
-    )
-    header = COLUMNS.header(
-        table, next((row for _, row in cells if {"path", "tags"} <= set(map(COLUMNS.name_of, row))), [])
-    )
+    delimiter, _ = spreadsheets.top_rows(table)
+    cells = spreadsheets.csv_cells(table, spreadsheets.read_text(table), delimiter, is_quoted=True)
+    headings = next((row for _, row in cells if {"path", "tags"} <= set(map(COLUMNS.name_of, row))), [])
+    header = COLUMNS.header(table, headings)
     for place, row in cells:
         named = {name: cell.strip() for name, cell in zip(header, row, strict=False)}
         if not named.get("path"):
@@ -116,10 +106,8 @@ def _parse_licences(text: str) -> Iterator[tuple[str, Facts]]:
         title, artist = parts if len(parts) == 2 else (None, None)  # with a second "by", either could be the artist's
         licence = terms.split()[-1] if "://" in terms else terms.strip()
         address = url.strip() if names else None
-        yield (
-            track_number(path),
-            {"title": title, "artist": artist, "url": address, "licence": licence, "licence_source": LICENCES},
-        )
+        facts = {"title": title, "artist": artist, "url": address, "licence": licence, "licence_source": LICENCES}
+        yield track_number(path), facts
 
 
 def _parse_names(text: str) -> Iterator[tuple[str, Facts]]:

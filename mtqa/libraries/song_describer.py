@@ -32,9 +32,8 @@ def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
         if isinstance(row, str) or not row.get("path", "").strip():
             yield Skipped(subject=f"{table}, {place}", message=row if isinstance(row, str) else "the row has no path")
         else:
-            tracks[row["path"].strip()].append(
-                (f"{table}, {place}", {name: cell.strip() for name, cell in row.items()})
-            )
+            cells = {name: cell.strip() for name, cell in row.items()}
+            tracks[cells["path"]].append((f"{table}, {place}", cells))
     credits = mtg_jamendo.read_credits([table.parent, *context.audio_dirs], "audio_metadata.tsv", context)
     tagged = mtg_jamendo.rows(tags) if (tags := mtg_jamendo.find_table(table.parent)) else ()
     facts = {track_number(row["path"]): row for _, row in tagged if not isinstance(row, str)}
@@ -43,14 +42,9 @@ def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
         if file := finder.find(where, path.removesuffix(".mp3") + ".2min.mp3", path):
             files.add(file.name)
             known = facts.get(track_number(path), {}) | credits.get(track_number(path), {})
-            own = {
-                "source_id": first.get("track_id"),
-                "artist_id": first.get("artist_id"),
-                "inferred": ("genre", "caption"),
-            }
-            yield Entry.model_validate(
-                known | own | {"path": file, "caption": _join_captions(tracks[path]), "library": NAME}
-            )
+            ids = {"source_id": first.get("track_id"), "artist_id": first.get("artist_id"), "library": NAME}
+            own = {"path": file, "caption": _join_captions(tracks[path]), "inferred": ("genre", "caption")}
+            yield Entry.model_validate(known | ids | own)
     yield from finder.report()
     if root.is_dir():
         yield from folder.read_rest(root, context, lambda file: file.name in files)

@@ -83,11 +83,8 @@ class TrackQuestions:
                     raise ValueError(row)
                 if not any(manifest.cell_text(name, value) for name, value in row.items() if name != "attribute"):
                     continue
-                question, path, name = (
-                    _parse_question(row),
-                    _first_cell(row, PATHS, "path"),
-                    _first_cell(row, IDS, "id"),
-                )
+                question = _parse_question(row)
+                path, name = _first_cell(row, PATHS, "path"), _first_cell(row, IDS, "id")
                 if path:
                     by_path[path].append(question)
                 elif name:

@@ -43,9 +43,8 @@ def ordinal_alpha(units: Iterable[Sequence[int]]) -> float | None:
             observed[one - 1, another - 1] += 1 / (len(unit) - 1)
     totals = observed.sum(axis=0)
     expected = np.outer(totals, totals) / max(totals.sum() - 1, 1)
-    return _chance_corrected_agreement(
-        observed, expected, totals.cumsum() - totals / 2
-    )  # the ordinal distance is between mid-ranks
+    mid_ranks = totals.cumsum() - totals / 2  # the ordinal distance is measured between these
+    return _chance_corrected_agreement(observed, expected, mid_ranks)
 
 
 def wilson_interval(count: float, of: float) -> tuple[float, float]:

@@ -45,9 +45,8 @@ def groups(questions: Sequence[Binary]) -> list[Group]:
         sizes = {label: n for label, n in (seconds + firsts).items() if kind != "words" or n >= LEAST_QUESTIONS}
         all_seconds, all_firsts = (side[""] for side in counts[type_, "all"])
         usual = all_firsts / (all_firsts + all_seconds) if kind == "words" else 0.5
-        threshold = -NormalDist().inv_cdf(
-            FALSE_ALARM_RATE / 4 / max(len(sizes), 1)
-        )  # 4: two sides, and two question types
+        # The 4 stands for two sides and two question types.
+        threshold = -NormalDist().inv_cdf(FALSE_ALARM_RATE / 4 / max(len(sizes), 1))
         for label, size in sizes.items():
             strength = z_distance(firsts[label], size, usual)
             found.append(Group((type_, kind, label), firsts[label], size, strength, strength > threshold))
@@ -143,6 +142,5 @@ def _fewest_pairs_to_drop(pairs: dict[str, list[Binary]], limits: dict[Key, floa
 
 def _most_affected_group(questions: list[Binary], limited: list[Group]) -> Group:
     signs = _surplus_signs(questions, [group.key for group in limited])
-    return max(zip(limited, signs, strict=True), key=lambda g: g[1] * (2 * g[0].firsts - g[0].size) / g[0].size ** 0.5)[
-        0
-    ]
+    leans = [sign * (2 * g.firsts - g.size) / g.size**0.5 for g, sign in zip(limited, signs, strict=True)]
+    return limited[leans.index(max(leans))]

@@ -22,10 +22,8 @@ def score_run(run: dict[str, dict[str, float]], qrels: Qrels) -> RunScore:
     import ir_measures
 
     def figures(measures: dict[str, Any], judged: Qrels) -> dict[str, Figure]:
-        values = {
-            (m.measure, m.query_id): m.value
-            for m in ir_measures.pytrec_eval.iter_calc(measures.values(), judged, known)
-        }
+        results = ir_measures.pytrec_eval.iter_calc(measures.values(), judged, known)
+        values = {(result.measure, result.query_id): result.value for result in results}
         means = {n: grouped.mean(((q, values.get((m, q), 0)) for q in judged), 0, 1) for n, m in measures.items()}
         return {name: mean for name, mean in means.items() if mean}
 

@@ -27,9 +27,7 @@ class DuplicateFinder:
         self._run, self._tracks = run, tracks
         stored = cache.result_values(run.connection, COMPARE.maker, "correlation")
         self._compared = set(stored)
-        self.found = {
-            frozenset(subject.split()) for subject, correlation in stored.items() if correlation >= MIN_CORRELATION
-        }
+        self.found = {frozenset(subject.split()) for subject, value in stored.items() if value >= MIN_CORRELATION}
         rows = run.stored.query(
             "SELECT subject, (body ->> 'duration')::DOUBLE, coalesce((body ->> 'bass_share')::DOUBLE, 0) "
             "FROM run_artifacts JOIN artifacts USING (artifact_id) WHERE run_id = $run AND stage = 'measure'"
@@ -55,8 +53,6 @@ class DuplicateFinder:
         return len(self.found) > before
 
     def _measure_alike(self, pair: Pair) -> bool:
-        (seconds, bass), (other_seconds, other_bass) = (
-            self._measurements[pair.track_a],
-            self._measurements[pair.track_b],
-        )
+        seconds, bass = self._measurements[pair.track_a]
+        other_seconds, other_bass = self._measurements[pair.track_b]
         return bool(abs(seconds - other_seconds) <= SHIFT_SECONDS and abs(bass - other_bass) <= MAX_BASS_SHARE_GAP)

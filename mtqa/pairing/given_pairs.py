@@ -31,9 +31,7 @@ class PairList:
         faults: dict[str, list[str]] = {}
         found: dict[frozenset[str], str | None] = {}
         for pair in self._listed:
-            sides = {
-                name: {name} if name in copies else _track_ids_named(name, names) for name in (pair.one, pair.another)
-            }
+            sides = {name: {name} if name in copies else _find_ids(name, names) for name in (pair.one, pair.another)}
             if absent := [name for name, ids in sides.items() if not ids]:
                 faults.setdefault("name a track that is not here", []).append(absent[0])
             elif ambiguous := [name for name, ids in sides.items() if len(ids) > 1]:
@@ -63,7 +61,7 @@ class PairList:
                         raise InputError(f"{file}: the track {track_id} is in two splits.")
 
 
-def _track_ids_named(name: str, names: dict[str, set[str]]) -> set[str]:
+def _find_ids(name: str, names: dict[str, set[str]]) -> set[str]:
     name = unicodedata.normalize("NFC", name)
     stem = PurePosixPath(name).stem if name.lower().endswith(SUFFIXES) else name
     return names.get(name) or names.get(stem, set())

@@ -60,7 +60,7 @@ _CANDIDATE = re.compile(
     rf"(?i:\b(?:candidate|audio|option|clip)s? ?([a-e])\b)|(?<!in )(?<!key of )\b([A-E]){_NO_NOTE}"
     r"|(?:\A|[,/:]|\bis|\bor|\band)\s*([a-e])(?=\s*(?:[,/.]|or\b|and\b|\Z))"
 )
-_LABELLED_CANDIDATE = re.compile(
+_LABELLED_LETTER = re.compile(
     rf"(?i:\banswer(?: is|\s*:)\s*(?:candidate |option )?)([A-E]){_NO_NOTE}"
     r"(?=\s*(?:\.\s|\.?\Z|\n|because))(?![\s.]*[A-E]\b)"
 )
@@ -80,14 +80,10 @@ def read_answer(item: Item, reply: str) -> str | None:
     line = answer_line(reply) if len(reply.split()) > MIN_EXPLAINED_WORDS else None
     # In "Yes. Answer: both have vocals", the label stands before the explanation.
     is_answer_first = whole != reply and len(whole.removesuffix(reply).split()) <= MAX_BARE_WORDS
-    return (
-        (line and _read_by_type(item, line))
-        or _read_by_type(item, reply)
-        or (_read_by_type(item, whole) if is_answer_first else None)
-    )
+    return (line and _parse(item, line)) or _parse(item, reply) or (_parse(item, whole) if is_answer_first else None)
 
 
-def _read_by_type(item: Item, reply: str) -> str | None:
+def _parse(item: Item, reply: str) -> str | None:
     if item.type == "choice":
         return _read_candidate(_MARKUP.sub(" ", unicodedata.normalize("NFKC", reply).replace("’", "'")).strip())
     text = _LETTER.sub(r"Track \1", _ARTICLE.sub(r"\1", item.sided(reply)))
@@ -100,11 +96,8 @@ def _read_candidate(text: str) -> str | None:
 
     "A" is the anchor clip. Naming it beside a candidate does no harm, but alone it is no answer.
     """
-    labelled = {
-        found[1]
-        for found in _LABELLED_CANDIDATE.finditer(text)
-        if not _DENIAL_BEFORE.search(text[: found.start()][-30:].lower())
-    }
+    labels = _LABELLED_LETTER.finditer(text)
+    labelled = {label[1] for label in labels if not _DENIAL_BEFORE.search(text[: label.start()][-30:].lower())}
     found = list(_CANDIDATE.finditer(text))
     candidates = {own[own.lastindex or 0].upper() for own in found}
     if len(labelled) == 1:
@@ -148,6 +141,5 @@ def _is_affirmed(text: str, answer: re.Match[str]) -> bool:
     """
     before = text[: answer.start()]
     is_doubted = _DOUBT.search(text) or _DOUBT_BEFORE.search(before)
-    return not _DENIAL_BEFORE.search(before[-30:]) and (
-        not is_doubted or bool(re.search(rf"{_LEAD_IN}\Z", before[-30:]))
-    )
+    is_labelled = bool(re.search(rf"{_LEAD_IN}\Z", before[-30:]))
+    return not _DENIAL_BEFORE.search(before[-30:]) and (is_labelled or not is_doubted)

@@ -92,14 +92,12 @@ def server_error(completion: dict[str, Any]) -> dict[str, Any] | None:
 def filter_stop(completion: dict[str, Any]) -> str | None:
     """Return a message that names the content filter if one stopped the request or its reply, or else None."""
     choice, error = first_choice(completion), server_error(completion) or {}
-    inner, metadata = (_as_object(error.get(name)) for name in ("innererror", "metadata"))
+    inner, metadata = (_as_dict(error.get(name)) for name in ("innererror", "metadata"))
     is_filtered = str(choice.get("finish_reason")).lower().startswith(_FILTERED)
     if not (is_filtered or _FILTER_CODE.search(f"{error.get('code')} {inner.get('code')}") or "reasons" in metadata):
         return None
-    results = _as_object(choice.get("content_filter_results") or inner.get("content_filter_result"))
-    reasons = [name for name, result in results.items() if _as_object(result).get("filtered")] or metadata.get(
-        "reasons"
-    )
+    results = _as_dict(choice.get("content_filter_results") or inner.get("content_filter_result"))
+    reasons = [name for name, result in results.items() if _as_dict(result).get("filtered")] or metadata.get("reasons")
     why = f" ({', '.join(map(str, reasons))[:100]})" if reasons and isinstance(reasons, list) else ""
     return f"the server's content filter stopped it{why}"
 
@@ -121,14 +119,14 @@ def parsed(text: str) -> dict[str, Any]:
     """Parse a JSON object. Return an empty one if the text is anything else."""
     for read in (from_json, json.loads):  # the first is faster, but refuses half a surrogate pair
         with suppress(ValueError, TypeError, RecursionError):
-            return _as_object(read(text))
+            return _as_dict(read(text))
     return {}
 
 
 def first_choice(completion: dict[str, Any]) -> dict[str, Any]:
     """Return the response's first choice, or an empty object if it has none."""
     choices = completion.get("choices")
-    return _as_object(choices[0]) if choices and isinstance(choices, list) else {}
+    return _as_dict(choices[0]) if choices and isinstance(choices, list) else {}
 
 
 def _content_text(content: Any) -> str:
@@ -137,12 +135,12 @@ def _content_text(content: Any) -> str:
     Some servers send it in parts, and the parts that are thinking are left out.
     """
     if isinstance(content, list):
-        parts = (part for part in map(_as_object, content) if not part.get("thought"))
+        parts = (part for part in map(_as_dict, content) if not part.get("thought"))
         return "".join(str(p.get("text", "")) for p in parts if not re.search("think|reason", str(p.get("type"))))
     return content if isinstance(content, str) else ""
 
 
-def _as_object(value: Any) -> dict[str, Any]:
+def _as_dict(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 

@@ -85,13 +85,9 @@ def final_answer(text: str) -> str:
     """
     text = visible(text)
     first = _ANSWER_LINE.search(text)
-    if first and (
-        new_question := _NEW_QUESTION.search(text, first.end())
-    ):  # the model has gone on to a question of its own
-        text = text[: new_question.start()].strip()
-    elif (new_question := _NEW_QUESTION.search(text)) and text[
-        : new_question.start()
-    ].strip():  # a label below may answer that one
+    if first and (extra := _NEW_QUESTION.search(text, first.end())):  # the model has gone on to a question of its own
+        text = text[: extra.start()].strip()
+    elif (extra := _NEW_QUESTION.search(text)) and text[: extra.start()].strip():  # a label below may answer that one
         return text
     labels = list(_ANSWER_LINE.finditer(text))
     while len(labels) > 1 and _are_adjacent(labels[-2], labels[-1]):

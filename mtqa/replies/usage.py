@@ -28,9 +28,8 @@ def read_usage(counts: Any) -> Usage:
     )
     prompt = _first_count(counts, "prompt_tokens", "input_tokens")
     # Under Anthropic's own field names, the input count leaves out the tokens read from or written to the cache.
-    excludes_cache = not _first_count(counts, "prompt_tokens") and _first_count(
-        counts, "cache_read_input_tokens", "cache_creation_input_tokens"
-    )
+    anthropic_cache = _first_count(counts, "cache_read_input_tokens", "cache_creation_input_tokens")
+    excludes_cache = anthropic_cache and not _first_count(counts, "prompt_tokens")
     if prompt and (excludes_cache or cached + written > prompt):
         prompt += cached + written
 

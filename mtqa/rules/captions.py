@@ -43,9 +43,8 @@ def _sentences(measured: Measurement) -> dict[Attribute, str]:
     for attribute, (sentence, limits, words) in GRADES.items():
         value = SCALES[attribute].value(measured)
         if value is None:
-            sentences[attribute] = (
-                f"The {'dynamic range' if attribute == 'dynamics' else attribute.replace('_', ' ')} is unsure."
-            )
+            name = "dynamic range" if attribute == "dynamics" else attribute.replace("_", " ")
+            sentences[attribute] = f"The {name} is unsure."
         else:
             sentences[attribute] = sentence.format(words[bisect(limits, value)], SCALES[attribute].spell(value))
     return {attribute: sentences[attribute] for attribute in QUESTIONS}

@@ -48,22 +48,18 @@ def _verdict(question: Question, tracks: dict[Side, Measurement]) -> Verdict:
     if unchecked := [a for a in question.attributes if a not in covered or a not in (*SCALES, "key")]:
         scores, rationale = [UNCHECKED_SCORE] * 4, f"No measurement can check the comparison of {', '.join(unchecked)}."
     else:
-        faults = [
-            _relation_faults(relations, tracks, 0),
-            _relation_faults(relations, tracks, MIN_AUDIBLE_GAP),
-            _value_faults(values, tracks),
-        ]
+        faults = [_relation_faults(relations, tracks, margin) for margin in (0, MIN_AUDIBLE_GAP)]
+        faults.append(_value_faults(values, tracks))
         scores = [*(5 - len(found) for found in faults), _difficulty(question, relations, tracks)]
         leads = ("Does not hold", "Too small to hear", "A stated value does not hold")
         faults[1] = {place: fault for place, fault in faults[1].items() if place not in faults[0]}
-        sentences = [
+        notes = [
             f"{lead} {place}: {fault}."
             for lead, found in zip(leads, faults, strict=True)
             for place, fault in found.items()
         ]
         rationale = (
-            " ".join(sentences)
-            or "Holds clearly in all four pairings of halves, as does each stated value on each half."
+            " ".join(notes) or "Holds clearly in all four pairings of halves, as does each stated value on each half."
         )
     names = ("correctness", "comparative_validity", "reasoning_quality", "difficulty")
     return Verdict.model_validate(dict(zip(names, scores, strict=True), item_id=question.item_id, rationale=rationale))

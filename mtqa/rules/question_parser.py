@@ -103,14 +103,12 @@ def read_question(kind: str, question: str) -> ParsedQuestion | None:
         return None
     words = _content_words(_SIDE.sub(" ", text))
     if kind == "short_answer":
-        return _read_ordering(words, ()) or _read_stated_value(text, ())
+        return _ordering(words, ()) or _stated_value(text, ())
     if len(set(sides)) == 2:
-        return _read_ordering(words, (other(sides[0]) if _SUBJECT_SECOND.match(text) else sides[0],)) or _read_sameness(
-            words
-        )
+        return _ordering(words, (other(sides[0]) if _SUBJECT_SECOND.match(text) else sides[0],)) or _sameness(words)
     if not sides and words == {"major", "minor", "key", "and"}:  # "Is one in a major key and the other in a minor key?"
         return ParsedQuestion("mode", "differs_from_other", SIDES[:1])
-    return None if sides else _read_sameness(words) or (_read_stated_value(text, SIDES) if of_both else None)
+    return None if sides else _sameness(words) or (_stated_value(text, SIDES) if of_both else None)
 
 
 @lru_cache(maxsize=4096)
@@ -120,7 +118,7 @@ def read_clause(clause: str) -> tuple[Claim, ...]:
         return ()
     subject = SIDES[found[1] == SIDES[1]]
     parts = re.split(r",| and ", found[2].replace(other(subject), ""))
-    read = (_read_ordering(_content_words(part), (subject,)) for part in parts)
+    read = (_ordering(_content_words(part), (subject,)) for part in parts)
     return tuple(claim for asked in read if asked for claim, _ in asked.claims("yes"))
 
 
@@ -128,7 +126,7 @@ def _content_words(text: str) -> frozenset[str]:
     return _words(re.sub(r"[\W_]+", " ", text.lower())) - FILLER
 
 
-def _read_ordering(words: frozenset[str], subjects: tuple[Side, ...]) -> ParsedQuestion | None:
+def _ordering(words: frozenset[str], subjects: tuple[Side, ...]) -> ParsedQuestion | None:
     """Parse words that ask whether a track has more or less of a measure than the other."""
     for measure, known in VOCABULARIES.items():
         is_more, is_less = bool(words & known.more), bool(words & known.less)
@@ -137,7 +135,7 @@ def _read_ordering(words: frozenset[str], subjects: tuple[Side, ...]) -> ParsedQ
     return None
 
 
-def _read_sameness(words: frozenset[str]) -> ParsedQuestion | None:
+def _sameness(words: frozenset[str]) -> ParsedQuestion | None:
     """Parse words that ask whether the tracks have the same tempo, key or mode."""
     topic, is_alike = words - ALIKE - UNLIKE - {"musical"}, bool(words & ALIKE)
     measure: Measure
@@ -152,14 +150,11 @@ def _read_sameness(words: frozenset[str]) -> ParsedQuestion | None:
     else:
         return None
     # "Similar" has no margin that all would accept.
-    return (
-        None
-        if "similar" in words
-        else ParsedQuestion(measure, "same_as_other" if is_alike else "differs_from_other", SIDES[:1])
-    )
+    relation: Relation = "same_as_other" if is_alike else "differs_from_other"
+    return None if "similar" in words else ParsedQuestion(measure, relation, SIDES[:1])
 
 
-def _read_stated_value(text: str, subjects: tuple[Side, ...]) -> ParsedQuestion | None:
+def _stated_value(text: str, subjects: tuple[Side, ...]) -> ParsedQuestion | None:
     """Parse a question that asks about one stated tempo, key or mode."""
     stated: list[tuple[Measure, str]] = [("tempo", span.text) for span in tempi(text)]
     stated += [("key" if " " in key else "mode", key) for key in keys(text)]

@@ -67,9 +67,8 @@ def facts_of(measured: Measures, genre: str | None) -> Facts:
         for name, (_, limits, _) in GRADES.items()
         if name in PHRASES and (value := SCALES[name].value(measured)) is not None
     }
-    genres = [
-        f"a {words} sound" for tag in re.split("[,;]", genre or "") if (words := " ".join(tag.casefold().split()))
-    ]
+    tags = (" ".join(tag.casefold().split()) for tag in re.split("[,;]", genre or ""))
+    genres = [f"a {tag} sound" for tag in tags if tag]
     return {**facts, "mode": [f"a {mode(measured)} key"] * bool(mode(measured)), "genre": genres}
 
 
@@ -86,16 +85,13 @@ def _write_query(case: tuple[Order, Facts]) -> Query:
         conditions.append(Condition(text=farthest, is_negated=True, attribute=name))
     has, lacks = ([c.text for c in conditions if c.is_negated == is_negated] for is_negated in (False, True))
     if style == "keywords":
-        return order.query(
-            ", ".join([*map(_as_keyword, has), *(f"no {_as_keyword(text)}" for text in lacks)]), conditions
-        )
-    listed = " and ".join(filter(None, (", ".join(has[:-1]), has[-1]))) + "".join(
-        f", but without {text}" for text in lacks
-    )
+        return order.query(", ".join([*map(_keyword, has), *(f"no {_keyword(text)}" for text in lacks)]), conditions)
+    listed = " and ".join(filter(None, (", ".join(has[:-1]), has[-1])))
+    listed += "".join(f", but without {text}" for text in lacks)
     return order.query(brief.pick("frame", FRAMES[style]).format(listed), conditions)
 
 
-def _as_keyword(phrase: str) -> str:
+def _keyword(phrase: str) -> str:
     return re.sub(r"\Aan? | sound\Z", "", phrase)
 
 
@@ -108,10 +104,7 @@ def _grade_clip(case: tuple[list[Condition], Facts]) -> Relevance:
         else None
         for condition in conditions
     }
-    grades = {
-        _grade_from_conditions({c: guess if held is None else held for c, held in holds.items()})
-        for guess in (False, True)
-    }
+    grades = {_grade({c: guess if held is None else held for c, held in holds.items()}) for guess in (False, True)}
     words = {True: "holds", False: "fails", None: "unsure"}
     return Relevance.model_validate(
         {
@@ -122,7 +115,7 @@ def _grade_clip(case: tuple[list[Condition], Facts]) -> Relevance:
     )
 
 
-def _grade_from_conditions(holds: dict[Condition, bool]) -> int:
+def _grade(holds: dict[Condition, bool]) -> int:
     """Return a grade from 0 to 3 by how many conditions hold. A clip that only lacks what is excluded gets 0."""
     if not any(held for condition, held in holds.items() if not condition.is_negated):
         return 0

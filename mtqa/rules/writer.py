@@ -96,12 +96,10 @@ def _ask_yes_no(brief: Brief, fact: _Fact) -> Draft:
 
 
 def _ask_same_mode(brief: Brief, fact: _Fact, is_same: bool) -> Draft:
-    question = brief.pick(
-        "yes_no wording", wording.SAME_MODE if is_same == (brief.yes_no == "yes") else wording.OTHER_MODE
-    )
-    reasoning = (
-        f"{fact.evidence} So their modes {'are the same' if is_same else 'differ'}, and the answer is {brief.yes_no}."
-    )
+    wordings = wording.SAME_MODE if is_same == (brief.yes_no == "yes") else wording.OTHER_MODE
+    question = brief.pick("yes_no wording", wordings)
+    finding = "are the same" if is_same else "differ"
+    reasoning = f"{fact.evidence} So their modes {finding}, and the answer is {brief.yes_no}."
     return _draft("yes_no", [fact], question, brief.yes_no, reasoning)
 
 
