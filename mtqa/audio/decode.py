@@ -15,7 +15,7 @@ from av.audio.stream import AudioStream
 from av.container import InputContainer
 from numpy.typing import NDArray
 
-from mtqa.charsets import detect_encoding
+from mtqa.charsets import TAG_ENCODINGS, detect_encoding
 from mtqa.errors import AudioError
 from mtqa.schemas.base import Record
 from mtqa.schemas.tracks import Identity, Tags
@@ -23,7 +23,7 @@ from mtqa.schemas.tracks import Identity, Tags
 Samples = NDArray[np.float32]
 
 RATE = 16_000  # Hz: the sample rate that the audio models under test hear
-IDENTIFIER = "identify v2"  # the cache name of `identify`; raise it whenever a result can change
+IDENTIFIER = "identify v1"  # the cache name of `identify`; raise it whenever a result can change
 LENGTH = "length v1"  # the cache name of `length_of`
 BLOCK = 1 << 16  # samples handed from FFmpeg to Python at a time
 FRAMES_PER_PULL = 64  # asking the filters for output costs half as much as decoding a frame
@@ -106,7 +106,7 @@ def _tags(metadata: dict[str, str]) -> Tags:
 def _tag_text(tag: str) -> str:
     """Decode a tag from its original bytes, since WAV and ID3v1 tags do not name their encoding."""
     data = tag.encode(errors="surrogateescape")
-    return data.decode(detect_encoding(data), errors="replace")
+    return data.decode(detect_encoding(data, TAG_ENCODINGS), errors="replace")
 
 
 def _interleaved_samples(container: InputContainer, stream: AudioStream) -> Iterator[bytes]:

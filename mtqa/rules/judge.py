@@ -67,7 +67,7 @@ def _verdict(question: Question, tracks: dict[Side, Measurement]) -> Verdict:
 
 def _claims_of_answer(question: Question) -> Iterator[Claim]:
     """Yield the claims that a question and its answer make in words, which may differ from its listed claims."""
-    asked = read_question(question.type, question.question)
+    asked = read_question(question.form, question.question)
     for claim, is_affirmed in asked.claims(question.answer) if asked and asked.relation != "is" else ():
         yield claim if is_affirmed else claim.model_copy(update={"relation": OPPOSITES[claim.relation]})
 
@@ -124,7 +124,7 @@ def _difficulty(question: Question, claims: list[Claim], tracks: dict[Side, Meas
     """
     gaps = [_SCALES[c.measure].gap(*tracks.values()) if c.measure in _SCALES else 1 for c in claims]
     smallest = min(abs(gap or 0) for gap in gaps)
-    return 1 + sum(smallest < easy for easy in EASY_GAPS) + (question.type == "sentence")
+    return 1 + sum(smallest < easy for easy in EASY_GAPS) + (question.form == "sentence")
 
 
 def _key_or_mode(claim: Claim, measures: Measures) -> str | None:

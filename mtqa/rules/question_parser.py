@@ -92,17 +92,17 @@ class ParsedQuestion:
 
 
 @lru_cache(maxsize=4096)
-def read_question(kind: str, question: str) -> ParsedQuestion | None:
+def read_question(form: str, question: str) -> ParsedQuestion | None:
     """Parse a yes/no or short-answer question. Return None for any other, or if a word is not understood."""
-    if kind == "sentence":
+    if form == "sentence":
         return None
     text = plain(question)
-    text, of_both = _BOTH.subn(" ", _OPTIONS.sub(" ", text) if kind == "short_answer" else text)
+    text, of_both = _BOTH.subn(" ", _OPTIONS.sub(" ", text) if form == "pick_track" else text)
     sides: list[Side] = _SIDE.findall(text)
-    if kind == "short_answer" and (sides or of_both):
+    if form == "pick_track" and (sides or of_both):
         return None
     words = _content_words(_SIDE.sub(" ", text))
-    if kind == "short_answer":
+    if form == "pick_track":
         return _ordering(words, ()) or _stated_value(text, ())
     if len(set(sides)) == 2:
         return _ordering(words, (other(sides[0]) if _SUBJECT_SECOND.match(text) else sides[0],)) or _sameness(words)

@@ -68,7 +68,7 @@ def test_the_offline_answers_follow_the_change(song, change, is_higher):
     changed, plain, asked_about = measure(change(song)).whole(), measure(song).whole(), set()
     for number in range(40):
         for question in WRITER.call((Brief(str(number)), changed, plain)).questions[:2]:
-            [(claim, is_affirmed)] = read_question(question.type, question.question).claims(question.answer)
+            [(claim, is_affirmed)] = read_question(question.form, question.question).claims(question.answer)
             if claim.measure in is_higher:
                 says_higher = ((claim.track == "Track A") == (claim.relation == "higher_than_other")) == is_affirmed
                 assert says_higher == is_higher[claim.measure], question

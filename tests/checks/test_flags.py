@@ -165,7 +165,7 @@ def test_every_offline_wording_is_read_as_it_is_meant():
         for pole, relation in ((words.more, "higher_than_other"), (words.less, "lower_than_other")):
             found = [read_question("yes_no", text.format(x="Track B", y="Track A")) for text in pole.yes_no]
             assert {(a.measure, a.relation, a.subjects) for a in found} == {(measure, relation, ("Track B",))}
-            found = [read_question("short_answer", text) for text in pole.which]
+            found = [read_question("pick_track", text) for text in pole.which]
             assert {(a.measure, a.relation) for a in found} == {(measure, relation)}
     relations = [read_question("yes_no", text).relation for text in (*SAME_MODE, *OTHER_MODE)]
     assert relations == ["same_as_other"] * 2 + ["differs_from_other"] * 2

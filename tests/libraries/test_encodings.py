@@ -43,11 +43,12 @@ def test_a_manifest_in_a_code_page_reads_right_and_the_guess_is_named(tmp_path, 
     assert [f"is read as {encoding}" in message for message in said] == [True]
 
 
-@pytest.mark.parametrize("encoding", TEXTS)
-def test_a_tag_in_a_code_page_or_in_utf8_reads_right(tmp_path, encoding):
-    genre = TEXTS[encoding][0]
-    for codec in (encoding, "utf-8"):
-        assert identify(write_tagged(tmp_path / "song.wav", 1, genre.encode(codec))).tags.genre == genre
+@pytest.mark.parametrize(
+    ("genre", "codec"),
+    [(genre, "utf-8") for genre, _ in TEXTS.values()] + [(g, "cp1252") for g in ("Música", "Chanson à texte", "É")],
+)
+def test_a_tag_in_utf8_or_in_windows_1252_reads_right(tmp_path, genre, codec):
+    assert identify(write_tagged(tmp_path / "song.wav", 1, genre.encode(codec))).tags.genre == genre
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
@@ -75,12 +76,11 @@ def test_a_file_that_is_not_text_is_refused(data, cause):
 
 @pytest.mark.slow
 def test_a_workspace_that_paid_for_misread_text_keeps_it_until_asked(workspace, server, tmp_path):
-    """The first build is given, as UTF-8, the text that an older release made of a Russian manifest and tag."""
+    """The first build is given, as UTF-8, the text that an older release made of a Russian manifest."""
 
     def write_library(saved):
-        write_tagged(tmp_path / "3.wav", 3, saved("Шансон".encode("cp1251")))
         table = write_table(tmp_path, "cp1251")
-        table.write_bytes(saved(table.read_bytes() + b"3.wav;;A steady tone.\r\n"))
+        table.write_bytes(saved(table.read_bytes()))
         return table
 
     (profile := tmp_path / "lab.toml").write_text(LAB)
@@ -97,5 +97,5 @@ def test_a_workspace_that_paid_for_misread_text_keeps_it_until_asked(workspace, 
     assert server.take_counts()["track_qa"] == 1  # an edit is still taken
 
     workspace.build(take_new_tags=True)
-    assert (server.take_counts()["track_qa"], workspace.build().calls) == (4, 0)
-    assert set(workspace.column("SELECT genre FROM tracks")) == {"Русский рок", "Шансон"}
+    assert (server.take_counts()["track_qa"], workspace.build().calls) == (2, 0)
+    assert set(workspace.column("SELECT genre FROM tracks")) == {"Русский рок"}

@@ -16,11 +16,16 @@ from tests.standin.replies import completion
 MANUAL = (Path(__file__).parents[2] / "docs" / "development.md").read_text(encoding="utf-8")
 
 
-def test_the_manuals_spec_reaches_the_writer_the_judge_the_filter_and_the_export(workspace, server, library, monkeypatch):
+def test_the_manuals_spec_reaches_the_writer_the_judge_the_filter_and_the_export(
+    workspace, server, library, monkeypatch
+):
     names = dict(vars(question_spec))
     exec(re.search(r"```python\n(spec = .*?)```", MANUAL, re.DOTALL)[1], names)
     monkeypatch.setattr(Profile, "question_spec", names["spec"])
-    plainness, top = iter([3] * 4 + [4] * 8), dict.fromkeys(("correctness", "comparative_validity", "reasoning_quality"), 5)
+    plainness, top = (
+        iter([3] * 4 + [4] * 8),
+        dict.fromkeys(("correctness", "comparative_validity", "reasoning_quality"), 5),
+    )
 
     def script(call):
         if call.stage == "compare":
