@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from mtqa.schemas.base import Record
+from mtqa.schemas.tables import Table, cells
 
 NOT_COMPARED = "This judge has not been compared with people on these questions."
 
@@ -83,6 +84,51 @@ class Alignment(Record):
         listed = ", ".join(f"{name} {percent(a.exact)} (κ {coefficient(a.kappa)})" for name, a in agreements.items())
         kept = f" Kept pairs that people would keep: {self.kept_by_people.describe()}." if self.kept_by_people else ""
         return f"Questions rated by people: {self.questions}. The judge gave the same score: {listed}.{kept}"
+
+    def describe_counts(self) -> str:
+        return f"Raters: {self.raters}. Rated questions: {self.questions:,}. Fully rated pairs: {self.pairs:,}."
+
+    def tables(self) -> list[Table]:
+        """Return the tables of the report, without those that have no rows."""
+        if not self.questions:
+            return []
+        means = [cells(_label(c.name), *_means(c)) for c in self.criteria]
+        difficulty = [cells(_label(d.type), d.questions, *_means(d)) for d in self.difficulty]
+        tables = [
+            Table("Mean scores", ("Criterion", "Judge", "People"), means),
+            _agreement_table("Judge against people", {c.name: c.judge_with_people for c in self.criteria}),
+            _agreement_table("Between people", {c.name: c.between_people for c in self.criteria}),
+            Table("Mean difficulty, from 1 to 5", ("Type", "Questions", "Judge", "People"), difficulty),
+            self._confusion_table(),
+        ]
+        return [table for table in tables if table.rows]
+
+    def _confusion_table(self) -> Table:
+        rows = [
+            cells("Judge keeps", self.confusion.both_keep, self.confusion.only_judge_keeps),
+            cells("Judge drops", self.confusion.only_people_keep, self.confusion.both_drop),
+        ]
+        kept = self.kept_by_people.describe() if self.kept_by_people else "unknown, because none is fully rated"
+        note = f"Kept pairs that people would keep: {kept}."
+        return Table(f"Pairs kept and dropped at {self.thresholds}", ("", "People keep", "People drop"), rows, note)
+
+
+def _agreement_table(title: str, agreements: dict[str, Agreement]) -> Table:
+    rows = [
+        cells(_label(name), a.comparisons, percent(a.exact), coefficient(a.kappa), coefficient(a.alpha))
+        for name, a in agreements.items()
+        if a.comparisons
+    ]
+    note = "κ has quadratic weights. For κ and α, 1 is full agreement and 0 is chance."
+    return Table(title, ("Criterion", "Comparisons", "Same score", "Weighted κ", "Ordinal α"), rows, note)
+
+
+def _means(row: Criterion | Difficulty) -> tuple[str, str]:
+    return coefficient(row.judge_mean), coefficient(row.people_mean)
+
+
+def _label(name: str) -> str:
+    return name.replace("_", " ").capitalize().replace("Yes no", "Yes/no")
 
 
 def percent(share: float | None) -> str:

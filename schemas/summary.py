@@ -8,12 +8,13 @@ from pydantic import Field
 from mtqa.schemas.alignment import Alignment
 from mtqa.schemas.base import Record
 from mtqa.schemas.options import COMMANDS, Settings
-from mtqa.schemas.prices import total
+from mtqa.schemas.prices import dollars, total
 from mtqa.schemas.profile import JUDGES, Thresholds
 from mtqa.schemas.quality import Quality
 from mtqa.schemas.questions import Question
 from mtqa.schemas.recipe import MAIN_RECIPE
 from mtqa.schemas.retrieval import GradeAlignment
+from mtqa.schemas.tables import Table, cells
 
 TITLES = {
     "scan": "Read files",
@@ -121,6 +122,19 @@ class Estimate(Record):
     cost_usd: float | None
     prices: str  # where they come from
 
+    def table(self, is_narrow: bool = False) -> Table:
+        """Return the work left in each stage. A narrow table leaves out the makers, to fit 80 columns."""
+        headings = ("Stage", "Cached", "New", "Calls", "Tokens in", "Tokens out", "Cost", "Maker")
+        rows = [
+            cells(
+                title(s.stage), s.cached, s.new, s.calls, s.input_tokens, s.output_tokens, dollars(s.cost_usd), s.maker
+            )
+            for s in self.stages
+        ]
+        if is_narrow:
+            return Table("", headings[:-1], [row[:-1] for row in rows])
+        return Table("", headings, rows, text_columns=("Maker",))
+
 
 class Spending(Record):
     """Of a run that is no build."""
@@ -197,6 +211,11 @@ class Summary(Record):
     def made(self) -> int:
         return self.kept + self.rejected + self.failed if self.items else self.pairs
 
+    def table(self) -> Table:
+        """Return the funnel: how many items each stage finished, took from the cache and failed on."""
+        rows = [cells(title(s.stage), s.done, s.cached, s.failed, s.calls, ", ".join(s.makers)) for s in self.stages]
+        return Table("", ("Stage", "Done", "Cached", "Failed", "Calls", "Maker"), rows, text_columns=("Maker",))
+
 
 class RunRow(Record):
     """One line in the list of runs."""
@@ -223,6 +242,24 @@ class RunRow(Record):
 
     def describe(self) -> str:
         return self.kind if self.state in ("finished", "planned") else f"{self.kind}, {self.state}"
+
+
+def runs_table(runs: Iterable[RunRow], note: str) -> Table:
+    rows = [
+        cells(
+            str(run.run_id),
+            f"{run.started_at:%Y-%m-%d %H:%M}",
+            run.describe(),
+            run.profile if run.is_build else "",
+            run.filter,
+            run.pairs if run.filter else "",
+            "" if run.kept is None else run.kept,
+            dollars(run.cost_usd),
+        )
+        for run in runs
+    ]
+    headings = ("Run", "Started, UTC", "What", "Profile", "Filter", "Pairs", "Kept", "Cost")
+    return Table("Runs", headings, rows, note, labels=0, text_columns=("What", "Profile", "Filter"))
 
 
 class StageProgress(Record):

@@ -1,4 +1,4 @@
-"""A report's figures as text, for the terminal, the card and the page to lay out each in its own way."""
+"""This module defines the one table type that the terminal, the dataset card and the audit page all show."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,15 +8,30 @@ from mtqa.schemas.base import markdown_text
 
 @dataclass(frozen=True)
 class Table:
-    title: str
+    """A table holds a report's figures as plain text. Whatever shows it escapes the text, which may be a user's."""
+
+    title: str  # empty if the table follows a line that introduces it
     headings: tuple[str, ...]
     rows: list[tuple[str, ...]]
     note: str = ""
-    labels: int = 1  # the columns of words, before those of figures
+    labels: int = 1  # the number of leading columns that hold text
+    text_columns: tuple[str, ...] = ()  # the headings of any later columns that hold text
 
-    def markdown(self) -> str:
+    def is_text(self, column: int) -> bool:
+        """Return whether a column holds text, which is aligned left and may wrap, or figures."""
+        return column < self.labels or self.headings[column] in self.text_columns
+
+    def markdown(self, with_title_and_note: bool = False) -> str:
         def row(cells: Iterable[str]) -> str:
             return f"| {' | '.join(map(markdown_text, cells))} |"
 
-        rule = "|" + "---|" * self.labels + "--:|" * (len(self.headings) - self.labels)
-        return "\n".join([row(self.headings), rule, *map(row, self.rows)])
+        rule = "|" + "".join("---|" if self.is_text(column) else "--:|" for column in range(len(self.headings)))
+        body = "\n".join([row(self.headings), rule, *map(row, self.rows)])
+        if not with_title_and_note:
+            return body
+        return f"### {markdown_text(self.title)}\n\n{body}\n\n{markdown_text(self.note)}".rstrip()
+
+
+def cells(*values: str | int) -> tuple[str, ...]:
+    """Return one row of a table, with thousands separators in its whole numbers."""
+    return tuple(f"{value:,}" if isinstance(value, int) else value for value in values)

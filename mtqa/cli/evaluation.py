@@ -9,7 +9,7 @@ import typer
 import mtqa
 from mtqa.cli import conventions as given
 from mtqa.cli.print_summary import print_spending
-from mtqa.cli.terminal import line, print_report, say
+from mtqa.cli.terminal import line, print_table, say
 from mtqa.errors import InputError
 from mtqa.formats import spreadsheets
 from mtqa.schemas.base import markdown_text, printable
@@ -106,7 +106,7 @@ def score(
     if as_json:
         print(found.model_dump_json())
     elif isinstance(found, RunScore):
-        print_report(found.table())
+        print_table(found.table())
         for warning in found.warnings:
             say(warning)
     else:
@@ -166,7 +166,7 @@ def _report(found: Standings, as_json: bool) -> None:
 def _print(board: Leaderboard) -> None:
     say(f"\nOn {line(board.benchmark)}, with {board.matching} matching. Under each score is its 95% interval.", "bold")
     for table in board.tables(is_narrow=True):
-        print_report(table)
+        print_table(table)
     for number, warning in enumerate(board.warnings):
         say("\n" * (not number) + line(warning))
 
@@ -175,7 +175,6 @@ def _markdown(board: Leaderboard) -> str:
     parts = [
         f"## On {markdown_text(board.benchmark)}",
         f"With {board.matching} matching. In brackets are 95% intervals.",
+        *(table.markdown(with_title_and_note=True) for table in board.tables()),
     ]
-    for table in board.tables():
-        parts += [f"### {markdown_text(table.title)}", table.markdown(), markdown_text(table.note)]
     return "\n\n".join(filter(None, [*parts, "\n".join(f"- {markdown_text(text)}" for text in board.warnings)]))

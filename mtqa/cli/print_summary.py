@@ -1,7 +1,6 @@
 """Summaries and the status, for a terminal."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
 
 from mtqa.cli.print_alignment import print_headline
 from mtqa.cli.terminal import line, print_table, say
@@ -9,7 +8,8 @@ from mtqa.schemas.prices import dollars
 from mtqa.schemas.profile import STAGES, Thresholds, role
 from mtqa.schemas.recipe import MAIN_RECIPE, recipe_flag
 from mtqa.schemas.relations import relation_of
-from mtqa.schemas.summary import TITLES, Estimate, Spending, Status, Summary, title
+from mtqa.schemas.summary import TITLES, Estimate, Spending, Status, Summary, runs_table, title
+from mtqa.schemas.tables import Table, cells
 
 PROBLEMS_SHOWN = 10
 RUNS_SHOWN = 20
@@ -119,13 +119,7 @@ def _print_expected(estimate: Estimate) -> None:
     if not estimate.stages:
         say("It would make no paid call.", "bold")
         return
-    _print_table(
-        ("Stage", "Cached", "New", "Calls", "Tokens in", "Tokens out", "Cost"),
-        (
-            (TITLES[s.stage], s.cached, s.new, s.calls, s.input_tokens, s.output_tokens, dollars(s.cost_usd))
-            for s in estimate.stages
-        ),
-    )
+    print_table(estimate.table(is_narrow=True))
     if not estimate.calls:
         say("It would make no paid call.", "bold")
     elif estimate.cost_usd is None:
@@ -144,40 +138,24 @@ def _print_expected(estimate: Estimate) -> None:
 
 
 def _print_runs(status: Status) -> None:
-    more = f": the last {RUNS_SHOWN}; `mtqa status --json` lists all" if len(status.runs) > RUNS_SHOWN else ""
-    say(f"\nRuns{more}", "bold")
-    print_table(
-        ("Run", "Started, UTC", "What", "Profile", "Filter", "Pairs", "Kept", "Cost"),
-        (
-            (
-                str(run.run_id),
-                f"{run.started_at:%Y-%m-%d %H:%M}",
-                run.describe(),
-                line(run.profile) * run.is_build,
-                run.filter,
-                *(run.pairs if run.filter else "", "" if run.kept is None else run.kept, dollars(run.cost_usd)),
-            )
-            for run in status.runs[-RUNS_SHOWN:]
-        ),
-        left=("Started, UTC",),
-        wrapped=("What", "Profile", "Filter"),
-    )
+    notes = []
+    if len(status.runs) > RUNS_SHOWN:
+        notes.append(f"These are the last {RUNS_SHOWN} runs; `mtqa status --json` lists all.")
     if status.current and status.current.overrides:
-        say("Kept is the filter's own count, without overrides.")
+        notes.append("Kept is the filter's own count, without overrides.")
+    print_table(runs_table(status.runs[-RUNS_SHOWN:], " ".join(notes)))
 
 
 def _print_usage(status: Status) -> None:
-    say(f"\nSpent over all runs: {dollars(status.cost_usd)}", "bold")
-    _print_table(
-        ("Model", "Calls", "Input", "cached", "Output", "reasoning", "Cost"),
-        (
-            (
-                f"{u.model} at {u.provider}",
-                *(u.calls, u.input_tokens, u.cached_tokens, u.output_tokens, u.reasoning_tokens, dollars(u.cost_usd)),
-            )
-            for u in status.usage
-        ),
-    )
+    rows = [
+        cells(
+            f"{u.model} at {u.provider}",
+            *(u.calls, u.input_tokens, u.cached_tokens, u.output_tokens, u.reasoning_tokens, dollars(u.cost_usd)),
+        )
+        for u in status.usage
+    ]
+    headings = ("Model", "Calls", "Input", "cached", "Output", "reasoning", "Cost")
+    print_table(Table(f"Spent over all runs: {dollars(status.cost_usd)}", headings, rows))
     if batched := sum(u.batch_calls for u in status.usage):
         say(f"Calls in batches, at half price: {batched:,}.")
     if lost := sum(u.lost_calls for u in status.usage):
@@ -191,10 +169,7 @@ def _print_usage(status: Status) -> None:
 
 
 def _print_run(summary: Summary) -> None:
-    _print_table(
-        ("Stage", "Done", "Cached", "Failed", "Calls", "Maker"),
-        ((TITLES[s.stage], s.done, s.cached, s.failed, s.calls, ", ".join(s.makers)) for s in summary.stages),
-    )
+    print_table(summary.table())
     if summary.state in ("finished", "empty"):
         print_outcome(summary)
     if summary.alignment:
@@ -242,7 +217,3 @@ def _print_problems(summary: Summary | Spending, is_in_status: bool = True) -> N
         say(f"  {where}{line(problem.subject)}: {line(problem.message)}")
     if (more := len(summary.problems) - PROBLEMS_SHOWN) > 0:
         say(f"  and {more} more; {'`mtqa status --json`' if is_in_status else '--json'} lists them all")
-
-
-def _print_table(headings: Sequence[str], rows: Iterable[Sequence[str | int]]) -> None:
-    print_table(headings, rows, left=("Stage",), wrapped=("Maker", "Model"))

@@ -8,7 +8,7 @@ import typer
 import mtqa
 from mtqa.cli import conventions as given
 from mtqa.cli.print_summary import print_spending
-from mtqa.cli.terminal import line, print_report, say
+from mtqa.cli.terminal import line, print_table, say
 from mtqa.schemas.checks import REJECTING, RULE_TITLES
 from mtqa.schemas.summary import Checked
 
@@ -59,7 +59,7 @@ def _print(found: Checked) -> None:
     say(f"Checked {line(found.source)}: {found.questions:,} questions on {found.pairs:,} pairs{policy}.", "bold")
     say("In brackets are 95% intervals.")
     for table in found.tables():
-        print_report(table)
+        print_table(table)
     for flag in found.flags:
         if flag.examples and flag.rule in REJECTING:
             say(f"\n{RULE_TITLES[flag.rule]}, as in", "bold")

@@ -10,7 +10,7 @@ import typer
 import mtqa
 from mtqa.cli.conventions import JsonOption, RunOption, WorkspaceOption, reporting_errors
 from mtqa.cli.print_alignment import print_alignment
-from mtqa.cli.terminal import print_report, say
+from mtqa.cli.terminal import print_table, say
 from mtqa.errors import InputError
 from mtqa.schemas.alignment import Alignment
 from mtqa.schemas.recipe import MAIN_RECIPE, checked_recipe, recipe_flag
@@ -88,7 +88,7 @@ def align(
         say(f"Run {found.run_id}. Grader: {found.grader}", "bold")
         say(found.headline())
         if found.comparisons:
-            print_report(found.table())
+            print_table(found.table())
         else:
             say("`mtqa ratings export FILE --recipe retrieval --audio DIR` writes a sheet to fill in.")
 

@@ -1,13 +1,11 @@
 """Lines and tables for a terminal. Users' text is never read as markup."""
 
-from collections.abc import Iterable, Sequence
-
+import rich.table
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from mtqa.schemas.base import printable
-from mtqa.schemas.tables import Table as Report
+from mtqa.schemas.tables import Table
 
 
 def say(text: str = "", style: str = "") -> None:
@@ -19,25 +17,18 @@ def line(text: str) -> str:
     return text.replace("\n", "\\n")
 
 
-def print_table(
-    headings: Sequence[str], rows: Iterable[Sequence[str | int]], left: Sequence[str] = (), wrapped: Sequence[str] = ()
-) -> None:
-    """The columns in `left` and `wrapped` hold text, and the others figures."""
-    table = Table(box=None, pad_edge=False)
-    for heading in headings:
-        justify = "left" if heading in (*left, *wrapped) else "right"
-        table.add_column(Text(printable(heading)), justify=justify, overflow="fold", no_wrap=heading not in wrapped)  # type: ignore[arg-type]
-    for row in rows:
-        table.add_row(*(Text(f"{cell:,}" if isinstance(cell, int) else printable(cell)) for cell in row))
-    Console().print(table)
-
-
-def print_report(table: Report) -> None:
-    say(f"\n{table.title}", "bold")
-    print_table(
-        table.headings,
-        [(*map(line, row[: table.labels]), *row[table.labels :]) for row in table.rows],
-        wrapped=table.headings[: table.labels],
-    )
+def print_table(table: Table) -> None:
+    if table.title:
+        say(f"\n{line(table.title)}", "bold")
+    grid = rich.table.Table(box=None, pad_edge=False)
+    for column, heading in enumerate(table.headings):
+        is_text = table.is_text(column)
+        grid.add_column(
+            Text(printable(line(heading))), justify="left" if is_text else "right", overflow="fold", no_wrap=not is_text
+        )
+    for row in table.rows:
+        # A figure may take two lines, with its interval on the second.
+        grid.add_row(*(Text(printable(line(cell) if table.is_text(at) else cell)) for at, cell in enumerate(row)))
+    Console().print(grid)
     if table.note:
         say(line(table.note))

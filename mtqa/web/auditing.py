@@ -23,11 +23,15 @@ from mtqa.schemas.base import Record
 from mtqa.schemas.predictions import MATCHINGS, Matching
 from mtqa.schemas.recipe import MAIN_RECIPE
 from mtqa.schemas.reviews import Person
+from mtqa.schemas.summary import runs_table
 from mtqa.store import counts
 from mtqa.store.inbox import PendingEntry
 from mtqa.web import charts, search
 from mtqa.web.site import Site, parameters, with_body
 from mtqa.web.store_copy import Snapshot
+
+RUNS_SHOWN = 20
+RUNS_NOTE = "Kept is the filter's own count, without overrides. mtqa diff compares two runs."
 
 
 class _Query(BaseModel):
@@ -75,7 +79,7 @@ class Auditing:
                 reasons=charts.reasons(run),
                 genres=charts.retention(run, "genre"),
                 attributes=charts.retention(run, "attribute"),
-                runs=counts.run_rows(snapshot.connection),
+                runs=runs_table(counts.run_rows(snapshot.connection)[::-1][:RUNS_SHOWN], RUNS_NOTE),
             )
 
     def browse(self, request: Request) -> Response:

@@ -14,7 +14,7 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from mtqa.audit.select_run import NoRunError
 from mtqa.engine.keys import short_id
 from mtqa.errors import InputError
-from mtqa.schemas.alignment import coefficient, percent
+from mtqa.schemas.alignment import percent
 from mtqa.schemas.base import describe
 from mtqa.schemas.checks import REJECTING, RULE_TITLES
 from mtqa.schemas.prices import dollars
@@ -37,7 +37,6 @@ _templates = Environment(
 )
 _templates.filters |= {
     "percent": percent,
-    "coefficient": coefficient,
     "dollars": dollars,
     "number": "{:,}".format,
     "moment": "{:%Y-%m-%d %H:%M} UTC".format,

@@ -101,7 +101,8 @@ def test_figures_belong_to_one_judge_and_ratings_to_one_question(built, server):
     mtqa.export_dataset(workspace=built.root)
     assert "is older than" not in built.cli("status").stdout
     assert f"prompt {first.judge.prompt_sha256[:16]}" in card(built)
-    assert "| 100% | 1.00 | 1.00 | n/a | n/a | n/a |\n| comparative validity |" in card(built)
+    assert "| Correctness | 120 | 100% | 1.00 | 1.00 |\n| Comparative validity |" in card(built)
+    assert "### Between people" not in card(built)
 
     (built.root / "prompts" / "judge.md").write_text("Another judge.")
     printed = built.cli("build").stdout

@@ -3,16 +3,22 @@
 import asyncio
 import json
 import os
+import re
 import subprocess
 import sys
 
 import pytest
 
+import mtqa
+from mtqa.cli.terminal import print_table
 from mtqa.engine.progress import Progress
 from mtqa.engine.workers import in_workers
 from mtqa.errors import ItemError
 from mtqa.schemas.options import BuildOptions
+from mtqa.schemas.tables import Table, cells
 from tests.support.music import tone, write_wav
+from tests.support.page import visiting
+from tests.support.ratings import rate_as_the_judge
 
 
 @pytest.mark.slow
@@ -39,6 +45,34 @@ def test_status_shows_the_funnel_and_the_calls(workspace, server, library):
     assert "Trial (run 2) finished." in lines
     assert sum(model["calls"] for model in status["usage"]) == len(server.calls)
     assert sum(model["reasoning_tokens"] for model in status["usage"]) == 16 * len(server.calls)
+
+
+def test_the_terminal_the_card_and_the_page_show_the_same_alignment_tables(built):
+    for rater in ("synthetic a", "synthetic b"):
+        rate_as_the_judge(built, rater=rater)
+    built.cli("export")
+    printed = [" ".join(line.split()) for line in built.cli("align").stdout.splitlines()]
+    card = (built.dataset / "README.md").read_text(encoding="utf-8")
+    with visiting(built) as client:
+        page = " ".join(re.sub("<[^>]+>", " ", client.get("/align").text).split())
+
+    tables = mtqa.align(built.root).tables()
+    assert len(tables) == 5
+    for row in (row for table in tables for row in table.rows):
+        assert " ".join(row) in printed
+        assert " ".join(row) in page
+        assert f"| {' | '.join(row)} |" in card
+
+
+def test_a_wide_table_fits_80_columns_and_users_text_stays_text(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    name = "[red]a|b\n" + "long-model-name-" * 8
+    table = Table("", ("Stage", "Done", "Maker"), [cells("4 Judge", 1234567, name)], text_columns=("Maker",))
+    print_table(table)
+    printed = capsys.readouterr().out
+    assert max(map(len, printed.splitlines())) <= 80
+    assert r"4 Judge  1,234,567  [red]a|b\nlong-" in printed
+    assert r"| 4 Judge | 1,234,567 | \[red\]a\|b long-" in table.markdown()
 
 
 def test_an_error_is_one_json_object_too(workspace):
