@@ -26,6 +26,8 @@ def _show_version(is_asked: bool) -> None:
 
 @app.callback()
 def _mtqa(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version and exit.")
+    ] = False,
 ) -> None:
     """Build benchmarks of questions that compare music tracks."""

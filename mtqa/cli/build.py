@@ -25,7 +25,7 @@ from mtqa.schemas.summary import Summary
 def demo(
     recipe: RecipeOption = MAIN_RECIPE, workspace: WorkspaceOption = Path("data/demo"), as_json: JsonOption = False
 ) -> None:
-    """Synthesise a small library and build a benchmark from them, offline."""
+    """Build a small benchmark from synthetic music, offline."""
     with reporting_errors(as_json, HOW_TO_RESUME):
         summary = mtqa.demo(workspace, recipe=recipe)
     _report(summary, as_json)
@@ -35,47 +35,79 @@ def build(
     libraries: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="LIBRARY...", help="Folders, manifests, hf://datasets/… or module:function: the whole list."
+            metavar="LIBRARY",
+            help="Give every library: folders, manifests, hf://datasets/… or module:function. Default: the "
+            "workspace's last list.",
         ),
     ] = None,
     workspace: WorkspaceOption = Path("data"),
     recipe: RecipeOption = MAIN_RECIPE,
     profile: Annotated[
-        str | None, typer.Option(metavar="NAME|FILE", help="offline (at first), paper, verified, or a TOML file.")
+        str | None,
+        typer.Option(
+            metavar="NAME|FILE",
+            help="Choose the models and the filter: offline, paper, verified or a TOML file. Default: the "
+            "workspace's last value, or offline.",
+        ),
     ] = None,
     model: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The model for all of the profile's LLM stages.")
+        str | None, typer.Option(metavar="NAME", help="Use this model in all of the profile's text LLM stages.")
     ] = None,
     pairs_per_track: Annotated[
-        int | None, typer.Option(metavar="K", help="Partners for each track (at first 2).")
+        int | None,
+        typer.Option(metavar="K", help="Number of partners for each track. Default: the workspace's last value, or 2."),
     ] = None,
     pairs: Annotated[
-        str | None, typer.Option(metavar="FILE|none", help="Build on the pairs of a pairs.jsonl or multi_qa.json.")
+        str | None,
+        typer.Option(
+            metavar="FILE|none",
+            help="Use the pairs in a pairs.jsonl or multi_qa.json. `none` lets mtqa choose them again.",
+        ),
     ] = None,
     splits: Annotated[
-        str | None, typer.Option(metavar="SHARES|none", help="Splits that share no track, as train=0.8,test=0.2.")
+        str | None,
+        typer.Option(
+            metavar="SHARES|none",
+            help="Make splits that share no track, as in train=0.8,test=0.2. `none` removes the splits.",
+        ),
     ] = None,
     audio_dir: AudioDirOption = None,
     take_new_tags: Annotated[
-        bool, typer.Option("--take-new-tags", help="Use the genres and captions that an older mtqa did not read.")
+        bool,
+        typer.Option(
+            "--take-new-tags",
+            help="Use the genres and captions that an older mtqa did not read. Calls that use them are paid for again.",
+        ),
     ] = False,
     allow_missing: Annotated[
-        bool, typer.Option("--allow-missing", help="Go on although many of the last build's tracks are gone.")
+        bool, typer.Option("--allow-missing", help="Continue even if many of the last build's tracks are gone.")
     ] = False,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Another seed gives other pairs (at first 0).")] = None,
-    concurrency: Annotated[int | None, typer.Option(metavar="N", help="Calls in flight (at first 16).")] = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Random seed for choosing pairs. Default: the workspace's last value, or 0."),
+    ] = None,
+    concurrency: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Maximum number of calls at once. Default: the workspace's last value, or 16."),
+    ] = None,
     limit: Annotated[
-        int | None, typer.Option(metavar="N", help="A trial on N files: fills the cache and exports to trial/.")
+        int | None,
+        typer.Option(metavar="N", help="Run a trial on N files. It fills the cache and exports to WORKSPACE/trial."),
     ] = None,
     retry_failed: RetryOption = False,
     dry_run: DryRunOption = False,
     budget: BudgetOption = None,
     batch: Annotated[
         bool | None,
-        typer.Option("--batch/--no-batch", help="Use OpenAI's Batch API: half the price, up to a day for each stage."),
+        typer.Option(
+            "--batch/--no-batch", help="Use OpenAI's Batch API, which costs half and may take a day for each stage."
+        ),
     ] = None,
     dask: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Measure and caption on the Dask cluster with this scheduler.")
+        str | None,
+        typer.Option(
+            metavar="ADDRESS", help="Measure and caption on the Dask cluster whose scheduler has this address."
+        ),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:

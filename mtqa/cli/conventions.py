@@ -12,23 +12,34 @@ import typer
 from mtqa.errors import AlignmentError, BudgetError, MtqaError
 from mtqa.schemas.base import printable
 
-WorkspaceOption = Annotated[Path, typer.Option("--workspace", metavar="DIR", help="Holds the store and the dataset.")]
-RunOption = Annotated[int | None, typer.Option("--run", metavar="N", help="Another run; `mtqa status` lists them.")]
-AudioDirOption = Annotated[
-    list[Path] | None, typer.Option(metavar="DIR", help="Where a table's audio is, if not beside it. May be repeated.")
+WorkspaceOption = Annotated[
+    Path, typer.Option("--workspace", metavar="DIR", help="Folder that holds the cache, the settings and the dataset.")
 ]
-RecipeOption = Annotated[str, typer.Option(metavar="comparative|relations|retrieval", help="Which kind of benchmark.")]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object on standard output.")]
-SeedOption = Annotated[int, typer.Option(metavar="N", help="Another seed gives another sample.")]
+RunOption = Annotated[
+    int | None,
+    typer.Option("--run", metavar="N", help="Use this run instead of the current one. `mtqa status` lists the runs."),
+]
+AudioDirOption = Annotated[
+    list[Path] | None,
+    typer.Option(
+        metavar="DIR", help="Look for audio here if it is not beside the file that lists it. May be repeated."
+    ),
+]
+RecipeOption = Annotated[
+    str, typer.Option(metavar="comparative|relations|retrieval", help="Choose the kind of benchmark.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+SeedOption = Annotated[int, typer.Option(metavar="N", help="Random seed for drawing the sample.")]
 DryRunOption = Annotated[
-    bool, typer.Option("--dry-run", help="Make no model call: show what is cached, what is new and its cost.")
+    bool, typer.Option("--dry-run", help="Call no model. Show what is cached, what is new and what it would cost.")
 ]
 BudgetOption = Annotated[
-    float | None, typer.Option(metavar="USD", help="The most that this run may spend, calls in flight included.")
+    float | None, typer.Option(metavar="USD", help="Stop before this run could spend more US dollars than this.")
 ]
-ConcurrencyOption = Annotated[int, typer.Option(metavar="N", help="Calls in flight.")]
+ConcurrencyOption = Annotated[int, typer.Option(metavar="N", help="Maximum number of calls at once.")]
 RetryOption = Annotated[
-    bool, typer.Option("--retry-failed", help="Pay again for items that have used up their attempts.")
+    bool,
+    typer.Option("--retry-failed", help="Try items that have used up their attempts again. This pays for them again."),
 ]
 
 HOW_TO_RESUME = "All finished work is stored. Run the same command again to resume."

@@ -12,20 +12,26 @@ from mtqa.cli.print_summary import print_outcome
 from mtqa.cli.terminal import say
 from mtqa.schemas.excerpts import ItemAccount
 
-AllOption = Annotated[bool, typer.Option("--all", help="List every decision that flipped.")]
-Least = Annotated[int | None, typer.Option(metavar="1-5", help="For this criterion alone.")]
+AllOption = Annotated[bool, typer.Option("--all", help="List every decision that changed, and not only the first 20.")]
+Least = Annotated[
+    int | None,
+    typer.Option(metavar="1-5", help="Minimum score for this criterion. It takes precedence over --min-score."),
+]
 
 
 def explain(
     name: Annotated[
-        str, typer.Argument(metavar="ID", help="Of a pair, question, track or item; or its start; or a track's name.")
+        str,
+        typer.Argument(
+            metavar="ID", help="Give the id of a pair, question, track or item, the start of an id, or a track's name."
+        ),
     ],
     brief: Annotated[bool, typer.Option("--brief", help="Leave out the captions, prompts and raw replies.")] = False,
     run: RunOption = None,
     workspace: WorkspaceOption = Path("data"),
     as_json: JsonOption = False,
 ) -> None:
-    """Show all that led to a pair, question or track, and what it cost."""
+    """Show how a pair, question or track was made, and its cost."""
     with reporting_errors(as_json):
         found = mtqa.explain(name, workspace=workspace, run=run)
     if as_json:
@@ -37,13 +43,18 @@ def explain(
 
 
 def diff(
-    before: Annotated[int | None, typer.Argument(metavar="[RUN]", help="By default the previous dataset's.")] = None,
-    after: Annotated[int | None, typer.Argument(metavar="[RUN]", help="By default the current dataset's.")] = None,
+    before: Annotated[
+        int | None,
+        typer.Argument(metavar="BEFORE", help="Number of the earlier run. Default: the previous dataset's run."),
+    ] = None,
+    after: Annotated[
+        int | None, typer.Argument(metavar="AFTER", help="Number of the later run. Default: the current dataset's run.")
+    ] = None,
     shows_all: AllOption = False,
     workspace: WorkspaceOption = Path("data"),
     as_json: JsonOption = False,
 ) -> None:
-    """List the decisions that flipped between two runs, and why."""
+    """List the decisions that changed between two runs, and why."""
     with reporting_errors(as_json):
         found = mtqa.diff(before, after, workspace=workspace)
     if as_json:
@@ -53,20 +64,22 @@ def diff(
 
 
 def refilter(
-    policy: Annotated[str | None, typer.Option(metavar="paper|verified", help="Another policy.")] = None,
-    min_score: Annotated[int | None, typer.Option(metavar="1-5", help="The threshold for all three criteria.")] = None,
+    policy: Annotated[str | None, typer.Option(metavar="paper|verified", help="Switch to this filter policy.")] = None,
+    min_score: Annotated[int | None, typer.Option(metavar="1-5", help="Minimum score for all three criteria.")] = None,
     min_correctness: Least = None,
     min_comparative_validity: Least = None,
     min_reasoning_quality: Least = None,
     reset: Annotated[bool, typer.Option("--reset", help="Go back to the profile's policy and thresholds.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would flip, and change nothing.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show which decisions would change, and change nothing.")
+    ] = False,
     shows_all: AllOption = False,
     workspace: WorkspaceOption = Path("data"),
     as_json: JsonOption = False,
 ) -> None:
-    """Decide the pairs again from the stored verdicts, with no call.
+    """Filter the pairs again, without calling a model.
 
-    It writes the dataset anew, and later builds keep to the new filter.
+    It uses the judge's stored scores and rewrites the dataset. Later builds use the new filter too.
     """
     with reporting_errors(as_json, "The dataset is as it was."):
         found = mtqa.refilter(
@@ -91,14 +104,21 @@ def refilter(
 
 
 def override(
-    pair: Annotated[str, typer.Argument(metavar="PAIR", help="Its id, or the start of it.")],
-    action: Annotated[str, typer.Argument(metavar="keep|drop|undo")],
-    by: Annotated[str, typer.Option(metavar="NAME", help="Who decides. The name stays in the workspace.")],
-    note: Annotated[str, typer.Option(metavar="TEXT", help="Why. It is published with the dataset.")] = "",
+    pair: Annotated[str, typer.Argument(metavar="PAIR", help="Give the pair's id, or the start of it.")],
+    action: Annotated[
+        str, typer.Argument(metavar="keep|drop|undo", help="Keep the pair, drop it, or undo an override.")
+    ],
+    by: Annotated[str, typer.Option(metavar="NAME", help="Name the person who decides. The name is not published.")],
+    note: Annotated[
+        str,
+        typer.Option(
+            metavar="TEXT", help="Give the reason, which keep and drop need. It is published with the dataset."
+        ),
+    ] = "",
     workspace: WorkspaceOption = Path("data"),
     as_json: JsonOption = False,
 ) -> None:
-    """Keep or drop a pair in the filter's place, or take that back."""
+    """Keep or drop a pair by hand, or undo that."""
     with reporting_errors(as_json):
         made = mtqa.override(pair, action, by=by, note=note, workspace=workspace)
     if as_json:

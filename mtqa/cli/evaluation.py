@@ -19,43 +19,75 @@ from mtqa.schemas.scores import Leaderboard, Standings
 
 MatchingOption = Annotated[
     str,
-    typer.Option(metavar="fair|exact|official", help="exact is the paper's stated rule, and official its runner's."),
+    typer.Option(
+        metavar="fair|exact|official",
+        help="Choose how answers are matched. exact is the rule that the paper states, and official is the rule "
+        "in the paper's code.",
+    ),
 ]
 JudgeOption = Annotated[
-    list[str] | None, typer.Option(metavar="MODEL", help="An LLM that scores sentences. Paid; may be repeated.")
+    list[str] | None,
+    typer.Option(metavar="MODEL", help="Have this LLM score the sentence answers. It costs money. May be repeated."),
 ]
 BertOption = Annotated[bool, typer.Option("--bertscore", help="Add BERTScore, which downloads roberta-large.")]
-BertModelOption = Annotated[str | None, typer.Option(metavar="NAME|DIR", help="Another model for BERTScore.")]
-BertLayerOption = Annotated[int | None, typer.Option(metavar="N", help="Its layer, if bert-score does not know it.")]
+BertModelOption = Annotated[
+    str | None, typer.Option(metavar="NAME|DIR", help="Use this model for BERTScore instead of roberta-large.")
+]
+BertLayerOption = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N", help="Use this layer of the BERTScore model. Needed if bert-score does not know the model."
+    ),
+]
 NOT_OPTIONS = ("file", "files", "as_json", "form")
 
 
 def evaluate(
     context: typer.Context,
     file: Annotated[
-        Path | None, typer.Argument(metavar="[FILE]", help="Such as multi_qa.json. By default, the dataset.")
+        Path | None,
+        typer.Argument(
+            metavar="FILE", help="Give a benchmark file, such as multi_qa.json. Default: the workspace's dataset."
+        ),
     ] = None,
     model: Annotated[
         list[str] | None,
         typer.Option(
             metavar="SPEC",
-            help="openai:NAME, qwen2-audio, flamingo, module:Class, FILE.toml, random, majority, measured or library. "
-            "May be repeated. By default, the baselines.",
+            help="Run this model: openai:NAME, qwen2-audio, flamingo, module:Class, FILE.toml, random, majority, "
+            "measured or library. May be repeated. Default: the baselines.",
         ),
     ] = None,
     comparator: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="Take the Cap path: this LLM answers from the model's captions.")
+        str | None,
+        typer.Option(
+            metavar="MODEL",
+            help="Have --model caption the tracks, and this LLM answer from the captions (the paper's Cap path).",
+        ),
     ] = None,
-    name: Annotated[str | None, typer.Option(metavar="TEXT", help="The model's name on the leaderboard.")] = None,
+    name: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Show the model under this name on the leaderboard.")
+    ] = None,
     controls: Annotated[
         bool, typer.Option("--controls", help="Ask the closed questions again without audio, and with A and B swapped.")
     ] = False,
-    sample: Annotated[int | None, typer.Option(metavar="N", help="Only so many pairs.")] = None,
+    sample: Annotated[
+        int | None, typer.Option(metavar="N", help="Evaluate on a random sample of N pairs. Default: all pairs.")
+    ] = None,
     seed: given.SeedOption = 0,
-    recipe: Annotated[str, typer.Option(metavar="comparative|relations", help="Which dataset.")] = MAIN_RECIPE,
-    split: Annotated[str | None, typer.Option(metavar="NAME", help="Of the dataset; by default test.")] = None,
-    audio_dir: Annotated[list[Path] | None, typer.Option(metavar="DIR", help="The file's audio.")] = None,
-    max_seconds: Annotated[float | None, typer.Option(metavar="S", help="Give only the start of each track.")] = None,
+    recipe: Annotated[
+        str, typer.Option(metavar="comparative|relations", help="Choose the dataset to evaluate on.")
+    ] = MAIN_RECIPE,
+    split: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Evaluate on this split of the dataset. Default: test.")
+    ] = None,
+    audio_dir: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="Look for the benchmark file's audio here. May be repeated."),
+    ] = None,
+    max_seconds: Annotated[
+        float | None, typer.Option(metavar="S", help="Give the model only the first S seconds of each track.")
+    ] = None,
     matching: MatchingOption = "fair",
     judge: JudgeOption = None,
     bertscore: BertOption = False,
@@ -77,10 +109,17 @@ def evaluate(
 def score(
     context: typer.Context,
     file: Annotated[
-        Path, typer.Argument(metavar="PREDICTIONS", help="As the paper's runner writes them, or a TREC run.")
+        Path,
+        typer.Argument(
+            metavar="PREDICTIONS", help="Give a file of predictions, as the paper's runner writes them, or a TREC run."
+        ),
     ],
     gold: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A run's qrels, or the test.jsonl of predictions that have ids.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Read the right answers from this file: qrels for a TREC run, or test.jsonl for predictions with ids.",
+        ),
     ] = None,
     matching: MatchingOption = "fair",
     judge: JudgeOption = None,
@@ -117,11 +156,17 @@ def score(
 def leaderboard(
     context: typer.Context,
     files: Annotated[
-        list[Path] | None, typer.Argument(metavar="[PREDICTIONS]...", help="By default, what mtqa evaluate has stored.")
+        list[Path] | None,
+        typer.Argument(
+            metavar="PREDICTIONS", help="Give files of predictions. Default: those that `mtqa evaluate` has stored."
+        ),
     ] = None,
-    form: Annotated[str, typer.Option("--format", metavar="table|markdown|csv")] = "table",
+    form: Annotated[
+        str, typer.Option("--format", metavar="table|markdown|csv", help="Print the leaderboard in this format.")
+    ] = "table",
     compare: Annotated[
-        tuple[str, str] | None, typer.Option(metavar="ONE ANOTHER", help="Test these two models on every metric.")
+        tuple[str, str] | None,
+        typer.Option(metavar="ONE ANOTHER", help="Test the difference between these two models on every metric."),
     ] = None,
     matching: MatchingOption = "fair",
     judge: JudgeOption = None,
@@ -133,7 +178,7 @@ def leaderboard(
     workspace: given.WorkspaceOption = Path("data"),
     as_json: given.JsonOption = False,
 ) -> None:
-    """Rank models, with intervals and paired tests."""
+    """Rank models, with confidence intervals and paired tests."""
     with given.reporting_errors(as_json, given.HOW_TO_RESUME):
         if form not in ("table", "markdown", "csv"):
             raise InputError(f"--format is table, markdown or csv, and not {form}.")

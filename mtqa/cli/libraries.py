@@ -16,12 +16,15 @@ SHOWN, LONGEST = 10, 200
 
 
 def preview(
-    libraries: Annotated[list[Path], typer.Argument(metavar="LIBRARY...")],
+    libraries: Annotated[
+        list[Path],
+        typer.Argument(metavar="LIBRARY", help="Give folders, manifests, hf://datasets/… or module:function."),
+    ],
     audio_dir: AudioDirOption = None,
     workspace: WorkspaceOption = Path("data"),
     as_json: JsonOption = False,
 ) -> None:
-    """Show what libraries list and what they would skip, without opening their audio."""
+    """Show which tracks a build would read and skip. It opens no audio."""
     with reporting_errors(as_json):
         found = mtqa.preview(libraries, workspace=workspace, audio_dir=audio_dir or ())
     if as_json:

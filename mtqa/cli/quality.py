@@ -15,14 +15,23 @@ from mtqa.schemas.summary import Checked
 
 def check(
     file: Annotated[
-        Path | None, typer.Argument(metavar="[FILE]", help="A benchmark from elsewhere, such as multi_qa.json.")
+        Path | None,
+        typer.Argument(
+            metavar="FILE", help="Give a benchmark file, such as multi_qa.json. Default: the workspace's dataset."
+        ),
     ] = None,
-    audio_dir: Annotated[list[Path] | None, typer.Option(metavar="DIR", help="The file's audio.")] = None,
-    judge: Annotated[bool, typer.Option("--judge", help="Test an LLM judge with planted errors. Paid.")] = False,
+    audio_dir: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="Look for the benchmark file's audio here. May be repeated."),
+    ] = None,
+    judge: Annotated[
+        bool, typer.Option("--judge", help="Test the LLM judge with planted errors. It costs money.")
+    ] = False,
     blind: Annotated[
-        list[str] | None, typer.Option(metavar="MODEL", help="Let this LLM answer without audio. Paid.")
+        list[str] | None,
+        typer.Option(metavar="MODEL", help="Have this LLM answer without audio. It costs money. May be repeated."),
     ] = None,
-    sample: Annotated[int, typer.Option(metavar="N", help="Pairs for the paid checks.")] = 100,
+    sample: Annotated[int, typer.Option(metavar="N", help="Number of pairs for --judge and --blind.")] = 100,
     seed: given.SeedOption = 0,
     dry_run: given.DryRunOption = False,
     budget: given.BudgetOption = None,
@@ -32,7 +41,7 @@ def check(
     workspace: given.WorkspaceOption = Path("data"),
     as_json: given.JsonOption = False,
 ) -> None:
-    """Report whether the answers are true, and whether they need listening."""
+    """Check that the answers are true and need listening."""
     with given.reporting_errors(as_json, given.HOW_TO_RESUME):
         found = mtqa.check(
             file,

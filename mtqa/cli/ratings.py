@@ -15,35 +15,65 @@ from mtqa.errors import InputError
 from mtqa.schemas.alignment import Alignment
 from mtqa.schemas.recipe import MAIN_RECIPE, checked_recipe, recipe_flag
 
-SampleOption = Annotated[int | None, typer.Option(metavar="N", help="Pairs to rate (the profile's: at first 100).")]
-NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="The rater.")]
-SeedOption = Annotated[int | None, typer.Option(metavar="N", help="Another seed gives another sample.")]
-RecipeOption = Annotated[str, typer.Option(metavar="comparative|retrieval", help="Ratings of questions, or grades.")]
+SampleOption = Annotated[
+    int | None, typer.Option(metavar="N", help="Number of pairs to rate. Default: the profile's value, or 100.")
+]
+NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="Give the rater's name.")]
+SeedOption = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="Random seed for drawing the sample. Default: the profile's value, or 0."),
+]
+RecipeOption = Annotated[
+    str,
+    typer.Option(
+        metavar="comparative|retrieval",
+        help="Choose ratings of comparative questions, or relevance grades of retrieval clips.",
+    ),
+]
 
 ratings = typer.Typer(
-    no_args_is_help=True, help="Ratings to and from CSV, and which raters count.", rich_markup_mode=None
+    no_args_is_help=True, help="Export and import ratings, and choose which raters count.", rich_markup_mode=None
 )
 
 
 def audit(
     port: Annotated[
-        int | None, typer.Option(metavar="N", min=0, max=65535, help="By default 8765, or a free one if that is taken.")
+        int | None,
+        typer.Option(
+            metavar="N", min=0, max=65535, help="Listen on this port. Default: 8765, or a free port if that is taken."
+        ),
     ] = None,
-    host: Annotated[str, typer.Option(metavar="ADDRESS", help="To listen on. Any other needs a token.")] = "127.0.0.1",
+    host: Annotated[
+        str,
+        typer.Option(metavar="ADDRESS", help="Listen on this address. On any but 127.0.0.1, visitors need a token."),
+    ] = "127.0.0.1",
     token: Annotated[
-        str | None, typer.Option(metavar="TEXT", envvar="MTQA_AUDIT_TOKEN", help="In place of a new, random one.")
+        str | None,
+        typer.Option(
+            metavar="TEXT",
+            envvar="MTQA_AUDIT_TOKEN",
+            help="Require this token from visitors. Default: a random one if the page is shared.",
+        ),
     ] = None,
     allow_host: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A further name under which people reach this machine.")
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Accept another host name for this machine, such as a proxy's. May be repeated."
+        ),
     ] = None,
-    rate_only: Annotated[bool, typer.Option("--rate-only", help="Serve nothing that shows scores or names.")] = False,
+    rate_only: Annotated[
+        bool,
+        typer.Option(
+            "--rate-only", help="Serve only the rating pages, which hide the judge's scores and the tracks' names."
+        ),
+    ] = False,
     sample: SampleOption = None,
     seed: SeedOption = None,
     run: RunOption = None,
     workspace: WorkspaceOption = Path("data"),
     as_json: JsonOption = False,
 ) -> None:
-    """Serve the audit page: browse, listen, override and rate."""
+    """Serve a web page to browse, hear, override and rate pairs."""
     with (
         reporting_errors(as_json),
         mtqa.audit_page(
@@ -95,11 +125,13 @@ def align(
 
 @ratings.command("export")
 def export_ratings(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A new CSV file.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Name the CSV file to write. It must not exist yet.")],
     rater: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A sheet for this rater, with no other's scores.")
+        str | None, typer.Option(metavar="NAME", help="Write a sheet for this rater, without other raters' scores.")
     ] = None,
-    audio: Annotated[Path | None, typer.Option(metavar="DIR", help="Put the sheet's tracks here, named by id.")] = None,
+    audio: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Copy the sheet's audio to this folder, named by id.")
+    ] = None,
     sample: SampleOption = None,
     seed: SeedOption = None,
     run: RunOption = None,
@@ -107,7 +139,7 @@ def export_ratings(
     workspace: WorkspaceOption = Path("data"),
     as_json: JsonOption = False,
 ) -> None:
-    """Write the ratings, and blank rows for the rest of the sample."""
+    """Write the ratings to a CSV file. Unrated questions of the sample get blank rows."""
     with reporting_errors(as_json):
         found = mtqa.export_ratings(
             file, workspace=workspace, rater=rater, audio=audio, sample=sample, seed=seed, run=run, recipe=recipe
@@ -122,14 +154,20 @@ def export_ratings(
 
 @ratings.command("import")
 def import_ratings(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A CSV file with item_id, rater and the four scores.")],
-    rater: Annotated[str | None, typer.Option(metavar="NAME", help="For the rows that name none.")] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Also where that takes back a later rating.")] = False,
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="Give a CSV file with item_id, rater and the four scores.")
+    ],
+    rater: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Use this name for rows that have no rater.")
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Import a row even if its rater has changed that rating since.")
+    ] = False,
     recipe: RecipeOption = MAIN_RECIPE,
     workspace: WorkspaceOption = Path("data"),
     as_json: JsonOption = False,
 ) -> None:
-    """Store a sheet's ratings. One bad row refuses the whole file."""
+    """Import ratings from a CSV file. If any row is wrong, nothing is imported."""
     with reporting_errors(as_json):
         found = mtqa.import_ratings(file, workspace=workspace, rater=rater, overwrite=overwrite, recipe=recipe)
     if as_json:
@@ -140,7 +178,7 @@ def import_ratings(
 
 @ratings.command()
 def exclude(name: NameArgument, workspace: WorkspaceOption = Path("data"), as_json: JsonOption = False) -> None:
-    """Leave a rater out of the figures. The ratings stay, and each report says that a rater was left out."""
+    """Leave a rater out of the figures. The ratings are kept, and each report says that a rater was left out."""
     _count(name, False, workspace, as_json)
 
 

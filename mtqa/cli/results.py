@@ -14,7 +14,7 @@ from mtqa.schemas.recipe import MAIN_RECIPE
 
 
 def status(workspace: WorkspaceOption = Path("data"), as_json: JsonOption = False) -> None:
-    """Show the funnel, the problems, the runs and what was spent. Works during a build."""
+    """Show a workspace's progress, problems, runs and spending. It also works during a build."""
     with reporting_errors(as_json):
         found = mtqa.status(workspace)
     if as_json:
@@ -25,18 +25,28 @@ def status(workspace: WorkspaceOption = Path("data"), as_json: JsonOption = Fals
 
 def export(
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="New, empty, or an earlier export. By default WORKSPACE/dataset.")
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="Write to this folder, which must be new, empty or an earlier export. Default: WORKSPACE/dataset.",
+        ),
     ] = None,
     export_format: Annotated[
         str,
-        typer.Option("--format", metavar="hf|official|inspect", help="For `datasets`, the paper's runner or Inspect."),
+        typer.Option(
+            "--format",
+            metavar="hf|official|inspect",
+            help="Write for Hugging Face datasets (hf), the paper's runner (official) or Inspect.",
+        ),
     ] = "hf",
-    audio: Annotated[bool, typer.Option("--audio/--no-audio", help="Leave it out where you may not share it.")] = True,
+    audio: Annotated[
+        bool, typer.Option("--audio/--no-audio", help="Include the audio. Use --no-audio if you may not share it.")
+    ] = True,
     recipe: RecipeOption = MAIN_RECIPE,
     workspace: WorkspaceOption = Path("data"),
     as_json: JsonOption = False,
 ) -> None:
-    """Write the current dataset, with the latest overrides and ratings."""
+    """Write the dataset, with the latest overrides and ratings."""
     with reporting_errors(as_json):
         folder = mtqa.export_dataset(out, workspace=workspace, format=export_format, audio=audio, recipe=recipe)
     if as_json:
