@@ -7,10 +7,11 @@ from typing import TypedDict, TypeVar
 from pydantic import ValidationError
 
 from mtqa.errors import InputError
-from mtqa.schemas.base import Record, describe
+from mtqa.schemas.base import KeyPath, Record, describe
 
 Location = str | Path
 R = TypeVar("R", bound=Record)
+NOT_FLAGS = ("libraries", "file", "quiet")
 
 
 class Spend(TypedDict, total=False):
@@ -33,7 +34,13 @@ def names_of(names: str | Path | Iterable[str | Path]) -> list[str]:
 
 
 def validated(kind: type[R], given: Mapping[str, object]) -> R:
+    """Build the options from a function's arguments. Raise InputError, naming each wrong one by its flag."""
+
+    def flag(path: KeyPath) -> str:
+        name = str(path[0])
+        return f"--{name.replace('_', '-')}" if name in kind.model_fields and name not in NOT_FLAGS else name
+
     try:
         return kind.model_validate(given)
     except ValidationError as error:
-        raise InputError(describe(error)) from error
+        raise InputError(describe(error, flag)) from error

@@ -10,7 +10,7 @@ from mtqa.errors import InputError
 from mtqa.schemas.alignment import Alignment
 from mtqa.schemas.excerpts import ItemAccount
 from mtqa.schemas.explanation import Diff, Explanation, Refiltered
-from mtqa.schemas.options import CheckOptions
+from mtqa.schemas.options import CheckOptions, Settings
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.questions import CRITERIA
 from mtqa.schemas.recipe import MAIN_RECIPE, checked_recipe
@@ -59,6 +59,7 @@ def refilter(
     """Decide the dataset's pairs again from the stored verdicts, with no call. What is left out stays as it is."""
     from mtqa.commands.refilter import refilter
 
+    validated(Settings, {"policy": policy or None})
     for least in (min_score, min_correctness, min_comparative_validity, min_reasoning_quality):
         if least not in (None, 1, 2, 3, 4, 5):
             raise InputError(f"--min-score and the other thresholds take a whole number from 1 to 5, and not {least}.")

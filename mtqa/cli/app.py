@@ -1,13 +1,31 @@
 """The list of commands."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from pydantic import ValidationError
+from typer.core import TyperGroup
 
 from mtqa import __version__
 from mtqa.cli import build, decisions, evaluation, libraries, quality, ratings, results
+from mtqa.schemas.base import describe
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+class _Commands(TyperGroup):
+    """This group rewords the error for a flag that cannot be parsed, where Typer would print pydantic's text."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except typer.BadParameter as error:
+            if isinstance(error.__cause__, ValidationError):
+                error.message = describe(error.__cause__, lambda _: "it")
+            raise
+
+
+app = typer.Typer(
+    cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
 for command in (
     *(build.demo, build.build, libraries.preview, results.status, results.export),
     *(decisions.explain, decisions.diff, decisions.refilter, decisions.override),

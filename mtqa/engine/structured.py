@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 
 from mtqa.replies.text import json_objects, visible
-from mtqa.schemas.base import describe
+from mtqa.schemas.base import describe_for_model
 from mtqa.schemas.calls import BadReplyError
 
 R = TypeVar("R", bound=BaseModel)
@@ -57,4 +57,4 @@ def parse(text: str, kind: type[R]) -> R:
         # This names what is wrong with the JSON, or the fields that it lacks.
         return kind.model_validate_json(text[max(text.find("{"), 0) : text.rfind("}") + 1] or text, extra="ignore")
     except ValidationError as error:
-        raise BadReplyError(describe(error)) from error
+        raise BadReplyError(describe_for_model(error)) from error

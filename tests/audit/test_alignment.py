@@ -181,5 +181,5 @@ def test_a_new_judge_must_earn_its_own_alignment_and_the_dataset_waits(built, se
     "section", ["[alignment]\nmin_kappa = 80", "[alignment]\nkappa = 0.5", "[thresholds]\ncorrectness = 0"]
 )
 def test_a_level_that_makes_no_sense_is_refused(workspace, library, profile, section):
-    with pytest.raises(InputError, match=r"own\.toml: (alignment|thresholds)\."):
+    with pytest.raises(InputError, match=r"own\.toml: \[(alignment|thresholds)\] "):
         workspace.build(library, profile=profile(section))

@@ -173,8 +173,8 @@ def test_a_profile_overrides_a_price_and_another_tier_of_service_has_none(profil
     ("text", "cause"),
     [
         ("[prices.gpt-5.1]\ninput = 1\noutput = 1", 'in quotes, as in "gpt-5.1"'),
-        ("[prices.own]\ninput = 1", "output: Field required"),
-        ("[prices.own]\ninput = -1\noutput = nan", "greater than or equal to 0"),
+        ("[prices.own]\ninput = 1", "output is missing"),
+        ("[prices.own]\ninput = -1\noutput = nan", "input must be at least 0, but it is -1"),
     ],
 )
 def test_a_bad_price_is_named(profile, text, cause):

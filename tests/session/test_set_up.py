@@ -86,9 +86,9 @@ def test_new_tracks_need_the_key_before_they_are_measured(workspace, server, lib
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("[judge]\nmodle = 'x'", "modle: unknown name"),
-        ("[judge]\nmaker = 'claude'", "one of rules, openai"),
-        ("policy = 'lenient'", "policy: Input should be 'paper' or 'verified'"),
+        ("[judge]\nmodle = 'x'", "modle is not a known name. Did you mean model?"),
+        ("[judge]\nmaker = 'claude'", "'rules', 'openai'"),
+        ("policy = 'lenient'", "policy must be 'paper' or 'verified', but it is 'lenient'."),
         ("[judge]\nbase_url = 'http://me:secret@127.0.0.1/v1'", "not in the URL"),
         ("[judge]\nparameters = { stream = true }", "stream cannot be set"),
         ("[judge", "cannot be read as TOML"),
@@ -105,7 +105,7 @@ def test_a_bad_profile_is_named_with_its_fault(workspace, library, profile, text
     [
         (["--profile", "papre"], "one of offline, paper, verified"),
         (["--model", "gpt-5.1"], "the profile offline has none"),
-        (["--pairs-per-track", "0"], "greater than or equal to 1"),
+        (["--pairs-per-track", "0"], "--pairs-per-track must be at least 1, but it is 0."),
         (["no/such/folder"], "no such folder or file"),
         (["~Musci/x"], "no such folder or file"),
         (["--profile", "~Musci"], "no such profile"),
