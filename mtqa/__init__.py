@@ -1,30 +1,7 @@
 """Build benchmarks of questions that compare music tracks."""
 
+# ruff: noqa: F403, F405
 from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from mtqa.api import (
-        align,
-        align_grades,
-        audit_page,
-        build,
-        check,
-        count_rater,
-        demo,
-        diff,
-        evaluate,
-        explain,
-        export_dataset,
-        export_ratings,
-        import_ratings,
-        leaderboard,
-        override,
-        preview,
-        refilter,
-        score,
-        score_run,
-        status,
-    )
 
 __version__ = "0.2.0"
 __all__ = [
@@ -50,11 +27,16 @@ __all__ = [
     "status",
 ]
 
+if TYPE_CHECKING:
+    from mtqa.api import *
+else:
+    # The functions are imported on first use, so that a worker process that only decodes audio imports nothing else.
+    def __getattr__(name: str) -> Any:
+        if name in __all__:
+            import mtqa.api
 
-def __getattr__(name: str) -> Any:
-    # Lazy, so that a worker process that only decodes audio imports nothing else.
-    if name in __all__:
-        import mtqa.api
+            return getattr(mtqa.api, name)
+        raise AttributeError(f"module 'mtqa' has no attribute {name!r}")
 
-        return getattr(mtqa.api, name)
-    raise AttributeError(f"module 'mtqa' has no attribute {name!r}")
+    def __dir__() -> list[str]:
+        return [*globals(), *__all__]

@@ -1,42 +1,12 @@
 """The commands, as Python functions. Each imports what it needs, since Prefect alone takes over a second."""
 
-from mtqa.api.arguments import Location
-from mtqa.api.auditing import (
-    align,
-    align_grades,
-    audit_page,
-    check,
-    count_rater,
-    diff,
-    explain,
-    export_ratings,
-    import_ratings,
-    override,
-    refilter,
-)
-from mtqa.api.building import build, demo, export_dataset, preview, status
-from mtqa.api.scoring import evaluate, leaderboard, score, score_run
+# ruff: noqa: F403
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "Location",
-    "align",
-    "align_grades",
-    "audit_page",
-    "build",
-    "check",
-    "count_rater",
-    "demo",
-    "diff",
-    "evaluate",
-    "explain",
-    "export_dataset",
-    "export_ratings",
-    "import_ratings",
-    "leaderboard",
-    "override",
-    "preview",
-    "refilter",
-    "score",
-    "score_run",
-    "status",
-]
+from mtqa.api.arguments import Location as Location
+from mtqa.api.auditing import *
+from mtqa.api.building import *
+from mtqa.api.scoring import *
+
+if not TYPE_CHECKING:  # mypy would take an imported __all__ to be empty
+    from mtqa import __all__ as __all__

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-import mtqa
+from mtqa import api
 from mtqa.cli.conventions import (
     HOW_TO_RESUME,
     AudioDirOption,
@@ -15,7 +15,7 @@ from mtqa.cli.conventions import (
     RecipeOption,
     RetryOption,
     WorkspaceOption,
-    reporting_errors,
+    run_command,
 )
 from mtqa.cli.print_summary import print_estimate, print_summary
 from mtqa.schemas.recipe import MAIN_RECIPE
@@ -23,15 +23,17 @@ from mtqa.schemas.summary import Summary
 
 
 def demo(
-    recipe: RecipeOption = MAIN_RECIPE, workspace: WorkspaceOption = Path("data/demo"), as_json: JsonOption = False
+    context: typer.Context,
+    recipe: RecipeOption = MAIN_RECIPE,
+    workspace: WorkspaceOption = Path("data/demo"),
+    as_json: JsonOption = False,
 ) -> None:
     """Build a small benchmark from synthetic music, offline."""
-    with reporting_errors(as_json, HOW_TO_RESUME):
-        summary = mtqa.demo(workspace, recipe=recipe)
-    _report(summary, as_json)
+    _exit_if_nothing_kept(run_command(context, api.demo, _print_build, HOW_TO_RESUME))
 
 
 def build(
+    context: typer.Context,
     libraries: Annotated[
         list[Path] | None,
         typer.Argument(
@@ -115,37 +117,16 @@ def build(
 
     The workspace remembers the libraries and settings, so a bare `mtqa build` resumes.
     """
-    with reporting_errors(as_json, HOW_TO_RESUME):
-        summary = mtqa.build(
-            libraries or [],
-            workspace=workspace,
-            profile=profile,
-            model=model,
-            pairs_per_track=pairs_per_track,
-            seed=seed,
-            concurrency=concurrency,
-            limit=limit,
-            retry_failed=retry_failed,
-            dry_run=dry_run,
-            budget=budget,
-            batch=batch,
-            dask=dask,
-            audio_dir=audio_dir or None,
-            pairs=pairs,
-            splits=splits,
-            take_new_tags=take_new_tags,
-            recipe=recipe,
-            allow_missing=allow_missing,
-        )
-    _report(summary, as_json)
+    _exit_if_nothing_kept(run_command(context, api.build, _print_build, HOW_TO_RESUME))
 
 
-def _report(summary: Summary, as_json: bool) -> None:
-    if as_json:
-        print(summary.model_dump_json())
-    elif summary.estimate:
+def _print_build(summary: Summary) -> None:
+    if summary.estimate:
         print_estimate(summary, summary.estimate)
     else:
         print_summary(summary)
+
+
+def _exit_if_nothing_kept(summary: Summary) -> None:
     if summary.state == "empty" or not (summary.kept or summary.estimate):
         raise typer.Exit(1)

@@ -2,12 +2,13 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn, TypeVar
 
 import typer
+from pydantic import BaseModel
 
 from mtqa.errors import AlignmentError, BudgetError, MtqaError
 from mtqa.schemas.base import printable
@@ -29,6 +30,12 @@ RecipeOption = Annotated[
     str, typer.Option(metavar="comparative|relations|retrieval", help="Choose the kind of benchmark.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+BenchmarkArgument = Annotated[
+    Path | None,
+    typer.Argument(
+        metavar="FILE", help="Give a benchmark file, such as multi_qa.json. Default: the workspace's dataset."
+    ),
+]
 SeedOption = Annotated[int, typer.Option(metavar="N", help="Random seed for drawing the sample.")]
 DryRunOption = Annotated[
     bool, typer.Option("--dry-run", help="Call no model. Show what is cached, what is new and what it would cost.")
@@ -43,6 +50,32 @@ RetryOption = Annotated[
 ]
 
 HOW_TO_RESUME = "All finished work is stored. Run the same command again to resume."
+OUTPUT_FLAGS = ("as_json", "brief", "show_all", "output_format")  # these change only what is printed
+R = TypeVar("R", bound=BaseModel | dict[str, str])
+
+
+def run_command(
+    context: typer.Context, function: Callable[..., R], print_text: Callable[[R], None], next_step: str = ""
+) -> R:
+    """Call a function of the API with the command's arguments, and print its result or its error."""
+    with reporting_errors(context.params["as_json"], next_step):
+        result = function(**arguments(context))
+    print_result(context, result, print_text)
+    return result
+
+
+def arguments(context: typer.Context) -> dict[str, Any]:
+    """Return a command's arguments, which have the names of its function's. Those that were not given are left out."""
+    given = {name: value for name, value in context.params.items() if value not in (None, (), [])}
+    return {name: value for name, value in given.items() if name not in OUTPUT_FLAGS}
+
+
+def print_result(context: typer.Context, result: R, print_text: Callable[[R], None]) -> None:
+    """Print a result as JSON if --json was given, and otherwise as text."""
+    if context.params["as_json"]:
+        print(result.model_dump_json() if isinstance(result, BaseModel) else json.dumps(result), flush=True)
+    else:
+        print_text(result)
 
 
 @contextmanager

@@ -1,16 +1,23 @@
 """The commands that explain, compare and change the filter's decisions."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-import mtqa
-from mtqa.cli.conventions import JsonOption, RunOption, WorkspaceOption, reporting_errors
-from mtqa.cli.print_explanation import print_diff, print_explanation, print_item
+from mtqa import api
+from mtqa.cli.conventions import (
+    JsonOption,
+    RunOption,
+    WorkspaceOption,
+    run_command,
+)
+from mtqa.cli.print_explanation import print_diff, print_explanation
 from mtqa.cli.print_summary import print_outcome
 from mtqa.cli.terminal import say
-from mtqa.schemas.excerpts import ItemAccount
+from mtqa.schemas.explanation import Refiltered
+from mtqa.schemas.reviews import Override
 
 AllOption = Annotated[bool, typer.Option("--all", help="List every decision that changed, and not only the first 20.")]
 Least = Annotated[
@@ -20,6 +27,7 @@ Least = Annotated[
 
 
 def explain(
+    context: typer.Context,
     name: Annotated[
         str,
         typer.Argument(
@@ -32,17 +40,11 @@ def explain(
     as_json: JsonOption = False,
 ) -> None:
     """Show how a pair, question or track was made, and its cost."""
-    with reporting_errors(as_json):
-        found = mtqa.explain(name, workspace=workspace, run=run)
-    if as_json:
-        print(found.model_dump_json())
-    elif isinstance(found, ItemAccount):
-        print_item(found, brief)
-    else:
-        print_explanation(found, brief)
+    run_command(context, api.explain, partial(print_explanation, is_brief=brief))
 
 
 def diff(
+    context: typer.Context,
     before: Annotated[
         int | None,
         typer.Argument(metavar="BEFORE", help="Number of the earlier run. Default: the previous dataset's run."),
@@ -50,20 +52,16 @@ def diff(
     after: Annotated[
         int | None, typer.Argument(metavar="AFTER", help="Number of the later run. Default: the current dataset's run.")
     ] = None,
-    shows_all: AllOption = False,
+    show_all: AllOption = False,
     workspace: WorkspaceOption = Path("data"),
     as_json: JsonOption = False,
 ) -> None:
     """List the decisions that changed between two runs, and why."""
-    with reporting_errors(as_json):
-        found = mtqa.diff(before, after, workspace=workspace)
-    if as_json:
-        print(found.model_dump_json())
-    else:
-        print_diff(found, shows_all)
+    run_command(context, api.diff, partial(print_diff, show_all=show_all))
 
 
 def refilter(
+    context: typer.Context,
     policy: Annotated[str | None, typer.Option(metavar="paper|verified", help="Switch to this filter policy.")] = None,
     min_score: Annotated[int | None, typer.Option(metavar="1-5", help="Minimum score for all three criteria.")] = None,
     min_correctness: Least = None,
@@ -73,7 +71,7 @@ def refilter(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show which decisions would change, and change nothing.")
     ] = False,
-    shows_all: AllOption = False,
+    show_all: AllOption = False,
     workspace: WorkspaceOption = Path("data"),
     as_json: JsonOption = False,
 ) -> None:
@@ -81,29 +79,22 @@ def refilter(
 
     It uses the judge's stored scores and rewrites the dataset. Later builds use the new filter too.
     """
-    with reporting_errors(as_json, "The dataset is as it was."):
-        found = mtqa.refilter(
-            workspace=workspace,
-            policy=policy,
-            min_score=min_score,
-            min_correctness=min_correctness,
-            min_comparative_validity=min_comparative_validity,
-            min_reasoning_quality=min_reasoning_quality,
-            reset=reset,
-            dry_run=dry_run,
-        )
-    if as_json:
-        print(found.model_dump_json())
-    else:
-        print_diff(found.diff, shows_all)
-        say()
-        print_outcome(found)
-        say("This was a dry run: nothing has changed." if dry_run else f"Dataset: {found.dataset}")
-    if not (found.kept or dry_run):
+    result = run_command(
+        context, api.refilter, partial(_print_refiltered, show_all=show_all), "The dataset is as it was."
+    )
+    if not (result.kept or dry_run):
         raise typer.Exit(1)
 
 
+def _print_refiltered(result: Refiltered, show_all: bool) -> None:
+    print_diff(result.diff, show_all)
+    say()
+    print_outcome(result)
+    say("This was a dry run: nothing has changed." if result.is_dry else f"Dataset: {result.dataset}")
+
+
 def override(
+    context: typer.Context,
     pair: Annotated[str, typer.Argument(metavar="PAIR", help="Give the pair's id, or the start of it.")],
     action: Annotated[
         str, typer.Argument(metavar="keep|drop|undo", help="Keep the pair, drop it, or undo an override.")
@@ -119,10 +110,9 @@ def override(
     as_json: JsonOption = False,
 ) -> None:
     """Keep or drop a pair by hand, or undo that."""
-    with reporting_errors(as_json):
-        made = mtqa.override(pair, action, by=by, note=note, workspace=workspace)
-    if as_json:
-        print(made.model_dump_json())
-    else:
-        say(f"{made.pair_id} is {made.outcome or 'left to the filter again'}.")
-        say("`mtqa export` with its --recipe, or the next build, writes that into the dataset's folder.")
+    run_command(context, api.override, _print_override)
+
+
+def _print_override(made: Override) -> None:
+    say(f"{made.pair_id} is {made.outcome or 'left to the filter again'}.")
+    say("`mtqa export` with its --recipe, or the next build, writes that into the dataset's folder.")

@@ -1,21 +1,36 @@
 """The commands that score models."""
 
 import sys
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-import mtqa
-from mtqa.cli import conventions as given
+from mtqa import api
+from mtqa.cli.conventions import (
+    HOW_TO_RESUME,
+    AudioDirOption,
+    BenchmarkArgument,
+    BudgetOption,
+    ConcurrencyOption,
+    DryRunOption,
+    JsonOption,
+    RetryOption,
+    SeedOption,
+    WorkspaceOption,
+    arguments,
+    print_result,
+    reporting_errors,
+    run_command,
+)
 from mtqa.cli.print_summary import print_spending
 from mtqa.cli.terminal import line, print_table, say
 from mtqa.errors import InputError
 from mtqa.formats import spreadsheets
 from mtqa.schemas.base import markdown_text, printable
 from mtqa.schemas.ranking import RunScore
-from mtqa.schemas.recipe import MAIN_RECIPE
-from mtqa.schemas.scores import Leaderboard, Standings
+from mtqa.schemas.scores import Leaderboard, Scored, Standings
 
 MatchingOption = Annotated[
     str,
@@ -39,17 +54,11 @@ BertLayerOption = Annotated[
         metavar="N", help="Use this layer of the BERTScore model. Needed if bert-score does not know the model."
     ),
 ]
-NOT_OPTIONS = ("file", "files", "as_json", "form")
 
 
 def evaluate(
     context: typer.Context,
-    file: Annotated[
-        Path | None,
-        typer.Argument(
-            metavar="FILE", help="Give a benchmark file, such as multi_qa.json. Default: the workspace's dataset."
-        ),
-    ] = None,
+    file: BenchmarkArgument = None,
     model: Annotated[
         list[str] | None,
         typer.Option(
@@ -74,17 +83,14 @@ def evaluate(
     sample: Annotated[
         int | None, typer.Option(metavar="N", help="Evaluate on a random sample of N pairs. Default: all pairs.")
     ] = None,
-    seed: given.SeedOption = 0,
+    seed: SeedOption = 0,
     recipe: Annotated[
         str, typer.Option(metavar="comparative|relations", help="Choose the dataset to evaluate on.")
     ] = MAIN_RECIPE,
     split: Annotated[
         str | None, typer.Option(metavar="NAME", help="Evaluate on this split of the dataset. Default: test.")
     ] = None,
-    audio_dir: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="DIR", help="Look for the benchmark file's audio here. May be repeated."),
-    ] = None,
+    audio_dir: AudioDirOption = None,
     max_seconds: Annotated[
         float | None, typer.Option(metavar="S", help="Give the model only the first S seconds of each track.")
     ] = None,
@@ -93,22 +99,20 @@ def evaluate(
     bertscore: BertOption = False,
     bertscore_model: BertModelOption = None,
     bertscore_layer: BertLayerOption = None,
-    dry_run: given.DryRunOption = False,
-    budget: given.BudgetOption = None,
-    concurrency: given.ConcurrencyOption = 16,
-    retry_failed: given.RetryOption = False,
-    workspace: given.WorkspaceOption = Path("data"),
-    as_json: given.JsonOption = False,
+    dry_run: DryRunOption = False,
+    budget: BudgetOption = None,
+    concurrency: ConcurrencyOption = 16,
+    retry_failed: RetryOption = False,
+    workspace: WorkspaceOption = Path("data"),
+    as_json: JsonOption = False,
 ) -> None:
     """Run models on the benchmark, and show the leaderboard."""
-    with given.reporting_errors(as_json, given.HOW_TO_RESUME):
-        found = mtqa.evaluate(file, **_options(context))
-    _report(found, as_json)
+    run_command(context, api.evaluate, _print_standings, HOW_TO_RESUME)
 
 
 def score(
     context: typer.Context,
-    file: Annotated[
+    predictions: Annotated[
         Path,
         typer.Argument(
             metavar="PREDICTIONS", help="Give a file of predictions, as the paper's runner writes them, or a TREC run."
@@ -126,42 +130,35 @@ def score(
     bertscore: BertOption = False,
     bertscore_model: BertModelOption = None,
     bertscore_layer: BertLayerOption = None,
-    dry_run: given.DryRunOption = False,
-    budget: given.BudgetOption = None,
-    concurrency: given.ConcurrencyOption = 16,
-    retry_failed: given.RetryOption = False,
-    workspace: given.WorkspaceOption = Path("data"),
-    as_json: given.JsonOption = False,
+    dry_run: DryRunOption = False,
+    budget: BudgetOption = None,
+    concurrency: ConcurrencyOption = 16,
+    retry_failed: RetryOption = False,
+    workspace: WorkspaceOption = Path("data"),
+    as_json: JsonOption = False,
 ) -> None:
     """Score a file of predictions, or a retriever's run. It needs no build."""
     from mtqa.formats.trec import is_run
 
-    with given.reporting_errors(as_json, given.HOW_TO_RESUME):
-        if (is_trec := is_run(file)) and (judge or bertscore or bertscore_model or matching != "fair"):
-            raise InputError(f"{file} is a TREC run, and --judge, --bertscore and --matching are for answers.")
-        found = (
-            mtqa.score_run(file, gold=gold, workspace=workspace) if is_trec else mtqa.score(file, **_options(context))
-        )
-    if as_json:
-        print(found.model_dump_json())
-    elif isinstance(found, RunScore):
-        print_table(found.table())
-        for warning in found.warnings:
-            say(warning)
-    else:
-        _print(Leaderboard(benchmark=str(file), matching=found.matching, scores=[found], differences=[]))
-        print_spending(found)
+    with reporting_errors(as_json, HOW_TO_RESUME):
+        if not is_run(predictions):
+            scored = api.score(**arguments(context))
+            print_result(context, scored, partial(_print_scored, file=predictions))
+        elif judge or bertscore or bertscore_model or matching != "fair":
+            raise InputError(f"{predictions} is a TREC run, and --judge, --bertscore and --matching are for answers.")
+        else:
+            print_result(context, api.score_run(predictions, gold=gold, workspace=workspace), _print_run_score)
 
 
 def leaderboard(
     context: typer.Context,
-    files: Annotated[
+    predictions: Annotated[
         list[Path] | None,
         typer.Argument(
             metavar="PREDICTIONS", help="Give files of predictions. Default: those that `mtqa evaluate` has stored."
         ),
     ] = None,
-    form: Annotated[
+    output_format: Annotated[
         str, typer.Option("--format", metavar="table|markdown|csv", help="Print the leaderboard in this format.")
     ] = "table",
     compare: Annotated[
@@ -173,42 +170,48 @@ def leaderboard(
     bertscore: BertOption = False,
     bertscore_model: BertModelOption = None,
     bertscore_layer: BertLayerOption = None,
-    dry_run: given.DryRunOption = False,
-    budget: given.BudgetOption = None,
-    workspace: given.WorkspaceOption = Path("data"),
-    as_json: given.JsonOption = False,
+    dry_run: DryRunOption = False,
+    budget: BudgetOption = None,
+    workspace: WorkspaceOption = Path("data"),
+    as_json: JsonOption = False,
 ) -> None:
     """Rank models, with confidence intervals and paired tests."""
-    with given.reporting_errors(as_json, given.HOW_TO_RESUME):
-        if form not in ("table", "markdown", "csv"):
-            raise InputError(f"--format is table, markdown or csv, and not {form}.")
-        found = mtqa.leaderboard(files or (), **_options(context))
-    if as_json or form == "table":
-        _report(found, as_json)
-    elif form == "markdown":
-        print(printable("\n\n".join(map(_markdown, found.leaderboards))))
-    else:
-        rows = [row for board in found.leaderboards for row in board.rows()]
-        sys.stdout.buffer.write(spreadsheets.csv_bytes(list({name: None for row in rows for name in row}), rows))
+    printers = {"table": _print_standings, "markdown": _print_markdown, "csv": _print_csv}
+    with reporting_errors(as_json):
+        if output_format not in printers:
+            raise InputError(f"--format is table, markdown or csv, and not {output_format}.")
+    run_command(context, api.leaderboard, printers[output_format], HOW_TO_RESUME)
 
 
-def _options(context: typer.Context) -> dict[str, Any]:
-    """The flags have the names of the functions' keywords."""
-    return {name: value for name, value in context.params.items() if name not in NOT_OPTIONS and value is not None}
+def _print_scored(scored: Scored, file: Path) -> None:
+    _print_leaderboard(Leaderboard(benchmark=str(file), matching=scored.matching, scores=[scored], differences=[]))
+    print_spending(scored)
 
 
-def _report(found: Standings, as_json: bool) -> None:
-    if as_json:
-        print(found.model_dump_json())
-        return
-    for board in found.leaderboards:
-        _print(board)
-    print_spending(found)
-    if found.files:
-        say(f"\nPredictions: {found.files[0].parent}")
+def _print_run_score(scored: RunScore) -> None:
+    print_table(scored.table())
+    for warning in scored.warnings:
+        say(warning)
 
 
-def _print(board: Leaderboard) -> None:
+def _print_standings(standings: Standings) -> None:
+    for board in standings.leaderboards:
+        _print_leaderboard(board)
+    print_spending(standings)
+    if standings.files:
+        say(f"\nPredictions: {standings.files[0].parent}")
+
+
+def _print_markdown(standings: Standings) -> None:
+    print(printable("\n\n".join(map(_markdown, standings.leaderboards))))
+
+
+def _print_csv(standings: Standings) -> None:
+    rows = [row for board in standings.leaderboards for row in board.rows()]
+    sys.stdout.buffer.write(spreadsheets.csv_bytes(list({name: None for row in rows for name in row}), rows))
+
+
+def _print_leaderboard(board: Leaderboard) -> None:
     say(f"\nOn {line(board.benchmark)}, with {board.matching} matching. Under each score is its 95% interval.", "bold")
     for table in board.tables(is_narrow=True):
         print_table(table)

@@ -6,16 +6,23 @@ from typing import Annotated
 
 import typer
 
-import mtqa
-from mtqa.cli.conventions import AudioDirOption, JsonOption, WorkspaceOption, reporting_errors
+from mtqa import api
+from mtqa.cli.conventions import (
+    AudioDirOption,
+    JsonOption,
+    WorkspaceOption,
+    run_command,
+)
 from mtqa.cli.terminal import line, say
 from mtqa.schemas.licences import UNKNOWN, normalised
+from mtqa.schemas.tracks import Preview
 
 FIELDS = ("title", "artist", "genre", "licence", "url", "caption")
 SHOWN, LONGEST = 10, 200
 
 
 def preview(
+    context: typer.Context,
     libraries: Annotated[
         list[Path],
         typer.Argument(metavar="LIBRARY", help="Give folders, manifests, hf://datasets/… or module:function."),
@@ -25,11 +32,10 @@ def preview(
     as_json: JsonOption = False,
 ) -> None:
     """Show which tracks a build would read and skip. It opens no audio."""
-    with reporting_errors(as_json):
-        found = mtqa.preview(libraries, workspace=workspace, audio_dir=audio_dir or ())
-    if as_json:
-        print(found.model_dump_json())
-        return
+    run_command(context, api.preview, _print_preview)
+
+
+def _print_preview(found: Preview) -> None:
     given = ", ".join(f"{name} {sum(bool(getattr(entry, name)) for entry in found.entries):,}" for name in FIELDS)
     say(f"Files: {len({entry.path for entry in found.entries}):,}", "bold")
     say(f"Given by the library: {given}. A build takes the rest from the files' own tags.")

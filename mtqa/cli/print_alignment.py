@@ -2,13 +2,19 @@
 
 from mtqa.cli.terminal import print_table, say
 from mtqa.schemas.alignment import NOT_COMPARED, Alignment
+from mtqa.schemas.retrieval import GradeAlignment
+from mtqa.schemas.summary import Summary
 
 PAIRS_SHOWN = 10
 
 
-def print_headline(alignment: Alignment) -> None:
-    say(alignment.headline())
-    _print_cautions(alignment)
+def print_headline(summary: Summary) -> None:
+    """Print, in a few lines, how far a run's judge or grader agrees with people."""
+    if summary.alignment:
+        say(summary.alignment.headline())
+        _print_cautions(summary.alignment)
+    if summary.items and summary.items.alignment:
+        say(summary.items.alignment.headline())
 
 
 def print_alignment(found: Alignment) -> None:
@@ -24,6 +30,15 @@ def print_alignment(found: Alignment) -> None:
     _print_cautions(found)
     if found.shortfalls == []:
         say("The profile's requirement is met.", "bold")
+
+
+def print_grade_alignment(found: GradeAlignment) -> None:
+    say(f"Run {found.run_id}. Grader: {found.grader}", "bold")
+    say(found.headline())
+    if found.comparisons:
+        print_table(found.table())
+    else:
+        say("`mtqa ratings export FILE --recipe retrieval --audio DIR` writes a sheet to fill in.")
 
 
 def _print_figures(found: Alignment) -> None:

@@ -23,7 +23,14 @@ CAUSES = {
 }
 
 
-def print_explanation(found: Explanation, is_brief: bool) -> None:
+def print_explanation(found: Explanation | ItemAccount, is_brief: bool) -> None:
+    if isinstance(found, ItemAccount):
+        _print_item(found, is_brief)
+    else:
+        _print_pair_or_track(found, is_brief)
+
+
+def _print_pair_or_track(found: Explanation, is_brief: bool) -> None:
     """In the order of the stages, so that the decision comes last and stays on the screen."""
     within = f" of pair {found.pair.pair_id}" if found.pair and found.kind == "question" else ""
     say(f"{found.kind.capitalize()} {found.id}{within}, in run {found.run_id}", "bold")
@@ -45,7 +52,7 @@ def print_explanation(found: Explanation, is_brief: bool) -> None:
         say(f"\nCost: {dollars(found.cost_usd)}, without its pairs.")
 
 
-def print_item(found: ItemAccount, is_brief: bool) -> None:
+def _print_item(found: ItemAccount, is_brief: bool) -> None:
     say(f"Item {found.id} of --recipe {found.recipe}, in run {found.run_id}: {found.kind}", "bold")
     say(f"  {line(found.text)}\n  Its labels follow from: {line(found.rule)}")
     prompts: set[str] = set()
@@ -163,7 +170,7 @@ def _spelt(decision: Ruling | None) -> str:
     return f"{decision.outcome}, because {line(decision.reason)}"
 
 
-def print_diff(diff: Diff, shows_all: bool) -> None:
+def print_diff(diff: Diff, show_all: bool) -> None:
     say(f"From run {diff.before} to run {diff.after}", "bold")
     for change in diff.changes:
         say(f"  {change.setting}: {line(change.before)} → {line(change.after)}")
@@ -172,11 +179,11 @@ def print_diff(diff: Diff, shows_all: bool) -> None:
     ways = Counter(f"{flip.before.outcome} → {flip.after.outcome}" for flip in diff.flips)
     listed = ", ".join(f"{way} {count:,}" for way, count in ways.most_common())
     say(f"Decisions that flipped: {len(diff.flips):,}{f' ({listed})' if listed else ''}.", "bold")
-    for flip in diff.flips if shows_all else diff.flips[:FLIPS_SHOWN]:
+    for flip in diff.flips if show_all else diff.flips[:FLIPS_SHOWN]:
         say(f"\n{flip.pair_id}  {flip.before.outcome} → {flip.after.outcome}: {CAUSES[flip.cause]}", "bold")
         say(f"  {line(flip.track_a)} | {line(flip.track_b)}")
         say(f"  Before: {line(flip.before.reason)}\n  After:  {line(flip.after.reason)}")
         if flip.override:
             say(f"  An override holds it as {flip.override}.")
-    if not shows_all and len(diff.flips) > FLIPS_SHOWN:
+    if not show_all and len(diff.flips) > FLIPS_SHOWN:
         say(f"\nAnd {len(diff.flips) - FLIPS_SHOWN:,} more. --all lists them.")

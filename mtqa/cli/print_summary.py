@@ -28,10 +28,7 @@ def print_summary(summary: Summary) -> None:
     cached = sum(stage.cached for stage in summary.stages if summary.items or role(stage.stage) in STAGES)
     cost = f" Cost: {dollars(summary.cost_usd)}." if summary.calls else ""
     say(f"Model calls: {summary.calls}. Results taken from the cache: {cached}.{cost}")
-    if summary.alignment:
-        print_headline(summary.alignment)
-    if summary.items and summary.items.alignment:
-        say(summary.items.alignment.headline())
+    print_headline(summary)
     if summary.quality and summary.kept:
         say(f"{line(summary.quality.headline())} `mtqa check` has the figures.")
     if summary.unknown_licences:
@@ -172,10 +169,7 @@ def _print_run(summary: Summary) -> None:
     print_table(summary.table())
     if summary.state in ("finished", "empty"):
         print_outcome(summary)
-    if summary.alignment:
-        print_headline(summary.alignment)
-    if summary.items and summary.items.alignment:
-        say(summary.items.alignment.headline())
+    print_headline(summary)
     if summary.items and summary.items.is_export_behind:
         export = f"mtqa export{recipe_flag(summary.settings.recipe)}"
         say(f"Its folder is older than the latest drops or grades. `{export}` writes it anew.")

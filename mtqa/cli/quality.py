@@ -5,8 +5,21 @@ from typing import Annotated
 
 import typer
 
-import mtqa
-from mtqa.cli import conventions as given
+from mtqa import api
+from mtqa.cli.conventions import (
+    HOW_TO_RESUME,
+    AudioDirOption,
+    BenchmarkArgument,
+    BudgetOption,
+    ConcurrencyOption,
+    DryRunOption,
+    JsonOption,
+    RetryOption,
+    RunOption,
+    SeedOption,
+    WorkspaceOption,
+    run_command,
+)
 from mtqa.cli.print_summary import print_spending
 from mtqa.cli.terminal import line, print_table, say
 from mtqa.schemas.checks import REJECTING, RULE_TITLES
@@ -14,16 +27,9 @@ from mtqa.schemas.summary import Checked
 
 
 def check(
-    file: Annotated[
-        Path | None,
-        typer.Argument(
-            metavar="FILE", help="Give a benchmark file, such as multi_qa.json. Default: the workspace's dataset."
-        ),
-    ] = None,
-    audio_dir: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="DIR", help="Look for the benchmark file's audio here. May be repeated."),
-    ] = None,
+    context: typer.Context,
+    file: BenchmarkArgument = None,
+    audio_dir: AudioDirOption = None,
     judge: Annotated[
         bool, typer.Option("--judge", help="Test the LLM judge with planted errors. It costs money.")
     ] = False,
@@ -32,38 +38,20 @@ def check(
         typer.Option(metavar="MODEL", help="Have this LLM answer without audio. It costs money. May be repeated."),
     ] = None,
     sample: Annotated[int, typer.Option(metavar="N", help="Number of pairs for --judge and --blind.")] = 100,
-    seed: given.SeedOption = 0,
-    dry_run: given.DryRunOption = False,
-    budget: given.BudgetOption = None,
-    concurrency: given.ConcurrencyOption = 16,
-    retry_failed: given.RetryOption = False,
-    run: given.RunOption = None,
-    workspace: given.WorkspaceOption = Path("data"),
-    as_json: given.JsonOption = False,
+    seed: SeedOption = 0,
+    dry_run: DryRunOption = False,
+    budget: BudgetOption = None,
+    concurrency: ConcurrencyOption = 16,
+    retry_failed: RetryOption = False,
+    run: RunOption = None,
+    workspace: WorkspaceOption = Path("data"),
+    as_json: JsonOption = False,
 ) -> None:
     """Check that the answers are true and need listening."""
-    with given.reporting_errors(as_json, given.HOW_TO_RESUME):
-        found = mtqa.check(
-            file,
-            workspace=workspace,
-            audio_dir=audio_dir or (),
-            judge=judge,
-            blind=blind or (),
-            sample=sample,
-            seed=seed,
-            dry_run=dry_run,
-            budget=budget,
-            concurrency=concurrency,
-            retry_failed=retry_failed,
-            run=run,
-        )
-    if as_json:
-        print(found.model_dump_json())
-    else:
-        _print(found)
+    run_command(context, api.check, _print_checked, HOW_TO_RESUME)
 
 
-def _print(found: Checked) -> None:
+def _print_checked(found: Checked) -> None:
     policy = f", kept by the policy {found.policy}" if found.policy else ""
     say(f"Checked {line(found.source)}: {found.questions:,} questions on {found.pairs:,} pairs{policy}.", "bold")
     say("In brackets are 95% intervals.")

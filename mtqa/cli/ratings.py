@@ -1,19 +1,28 @@
 """The commands through which people check the judge."""
 
-import json
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-import mtqa
-from mtqa.cli.conventions import JsonOption, RunOption, WorkspaceOption, reporting_errors
-from mtqa.cli.print_alignment import print_alignment
-from mtqa.cli.terminal import print_table, say
+from mtqa import api
+from mtqa.cli.conventions import (
+    JsonOption,
+    RunOption,
+    WorkspaceOption,
+    arguments,
+    print_result,
+    reporting_errors,
+    run_command,
+)
+from mtqa.cli.print_alignment import print_alignment, print_grade_alignment
+from mtqa.cli.terminal import say
 from mtqa.errors import InputError
 from mtqa.schemas.alignment import Alignment
 from mtqa.schemas.recipe import MAIN_RECIPE, checked_recipe, recipe_flag
+from mtqa.schemas.reviews import Exported, RaterChoice
 
 SampleOption = Annotated[
     int | None, typer.Option(metavar="N", help="Number of pairs to rate. Default: the profile's value, or 100.")
@@ -37,6 +46,7 @@ ratings = typer.Typer(
 
 
 def audit(
+    context: typer.Context,
     port: Annotated[
         int | None,
         typer.Option(
@@ -55,10 +65,12 @@ def audit(
             help="Require this token from visitors. Default: a random one if the page is shared.",
         ),
     ] = None,
-    allow_host: Annotated[
+    allowed_hosts: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="NAME", help="Accept another host name for this machine, such as a proxy's. May be repeated."
+            "--allow-host",
+            metavar="NAME",
+            help="Accept another host name for this machine, such as a proxy's. May be repeated.",
         ),
     ] = None,
     rate_only: Annotated[
@@ -74,31 +86,20 @@ def audit(
     as_json: JsonOption = False,
 ) -> None:
     """Serve a web page to browse, hear, override and rate pairs."""
-    with (
-        reporting_errors(as_json),
-        mtqa.audit_page(
-            workspace,
-            host=host,
-            port=port,
-            token=token,
-            allowed_hosts=allow_host or (),
-            rate_only=rate_only,
-            sample=sample,
-            seed=seed,
-            run=run,
-        ) as page,
-    ):
-        if as_json:
-            print(json.dumps({"url": page.url}), flush=True)
-        else:
-            say(f"The audit page is at {page.url}\nRatings and overrides are saved as they are made. Ctrl-C stops it.")
-            if page.is_shared:
-                say("Whoever has that link can use the page. It is not encrypted: use a network that you trust.")
+    with reporting_errors(as_json), api.audit_page(**arguments(context)) as page:
+        print_result(context, {"url": page.url}, lambda _: _print_link(page.url, page.is_shared))
         with suppress(KeyboardInterrupt):
             page.wait()
 
 
+def _print_link(url: str, is_shared: bool) -> None:
+    say(f"The audit page is at {url}\nRatings and overrides are saved as they are made. Ctrl-C stops it.")
+    if is_shared:
+        say("Whoever has that link can use the page. It is not encrypted: use a network that you trust.")
+
+
 def align(
+    context: typer.Context,
     run: RunOption = None,
     recipe: RecipeOption = MAIN_RECIPE,
     workspace: WorkspaceOption = Path("data"),
@@ -109,22 +110,16 @@ def align(
         is_main = checked_recipe(recipe, (MAIN_RECIPE, "retrieval")) == MAIN_RECIPE
         if run is not None and not is_main:
             raise InputError("--run is for comparative questions. People grade the retrieval dataset as it stands.")
-        found = mtqa.align(workspace, run=run) if is_main else mtqa.align_grades(workspace)
-    if as_json:
-        print(found.model_dump_json())
-    elif isinstance(found, Alignment):
-        print_alignment(found)
+        found = api.align(workspace, run=run) if is_main else api.align_grades(workspace)
+    if isinstance(found, Alignment):
+        print_result(context, found, print_alignment)
     else:
-        say(f"Run {found.run_id}. Grader: {found.grader}", "bold")
-        say(found.headline())
-        if found.comparisons:
-            print_table(found.table())
-        else:
-            say("`mtqa ratings export FILE --recipe retrieval --audio DIR` writes a sheet to fill in.")
+        print_result(context, found, print_grade_alignment)
 
 
 @ratings.command("export")
 def export_ratings(
+    context: typer.Context,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Name the CSV file to write. It must not exist yet.")],
     rater: Annotated[
         str | None, typer.Option(metavar="NAME", help="Write a sheet for this rater, without other raters' scores.")
@@ -140,20 +135,18 @@ def export_ratings(
     as_json: JsonOption = False,
 ) -> None:
     """Write the ratings to a CSV file. Unrated questions of the sample get blank rows."""
-    with reporting_errors(as_json):
-        found = mtqa.export_ratings(
-            file, workspace=workspace, rater=rater, audio=audio, sample=sample, seed=seed, run=run, recipe=recipe
-        )
-    if as_json:
-        print(found.model_dump_json())
-    else:
-        say(f"Wrote {found.file}. Ratings: {found.rated:,}. Rows to fill in: {found.blank:,}.")
-        if found.audio:
-            say(f"Audio: {found.audio}")
+    run_command(context, api.export_ratings, _print_exported)
+
+
+def _print_exported(sheet: Exported) -> None:
+    say(f"Wrote {sheet.file}. Ratings: {sheet.rated:,}. Rows to fill in: {sheet.blank:,}.")
+    if sheet.audio:
+        say(f"Audio: {sheet.audio}")
 
 
 @ratings.command("import")
 def import_ratings(
+    context: typer.Context,
     file: Annotated[
         Path, typer.Argument(metavar="FILE", help="Give a CSV file with item_id, rater and the four scores.")
     ],
@@ -168,30 +161,25 @@ def import_ratings(
     as_json: JsonOption = False,
 ) -> None:
     """Import ratings from a CSV file. If any row is wrong, nothing is imported."""
-    with reporting_errors(as_json):
-        found = mtqa.import_ratings(file, workspace=workspace, rater=rater, overwrite=overwrite, recipe=recipe)
-    if as_json:
-        print(found.model_dump_json())
-    else:
-        say(f"{found.describe()} `mtqa align{recipe_flag(recipe)}` gives the figures.")
+    next_step = f"`mtqa align{recipe_flag(recipe)}` gives the figures."
+    run_command(context, api.import_ratings, lambda imported: say(f"{imported.describe()} {next_step}"))
 
 
 @ratings.command()
-def exclude(name: NameArgument, workspace: WorkspaceOption = Path("data"), as_json: JsonOption = False) -> None:
+def exclude(
+    context: typer.Context, name: NameArgument, workspace: WorkspaceOption = Path("data"), as_json: JsonOption = False
+) -> None:
     """Leave a rater out of the figures. The ratings are kept, and each report says that a rater was left out."""
-    _count(name, False, workspace, as_json)
+    run_command(context, partial(api.count_rater, is_counted=False), _print_rater_choice)
 
 
 @ratings.command()
-def include(name: NameArgument, workspace: WorkspaceOption = Path("data"), as_json: JsonOption = False) -> None:
+def include(
+    context: typer.Context, name: NameArgument, workspace: WorkspaceOption = Path("data"), as_json: JsonOption = False
+) -> None:
     """Count an excluded rater again."""
-    _count(name, True, workspace, as_json)
+    run_command(context, partial(api.count_rater, is_counted=True), _print_rater_choice)
 
 
-def _count(name: str, is_counted: bool, workspace: Path, as_json: bool) -> None:
-    with reporting_errors(as_json):
-        choice = mtqa.count_rater(name, is_counted, workspace=workspace)
-    if as_json:
-        print(choice.model_dump_json())
-    else:
-        say(f"The ratings of {choice.rater} {'count' if is_counted else 'are left out'}.")
+def _print_rater_choice(choice: RaterChoice) -> None:
+    say(f"The ratings of {choice.rater} {'count' if choice.is_counted else 'are left out'}.")

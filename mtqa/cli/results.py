@@ -1,29 +1,32 @@
 """The commands that read a workspace."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-import mtqa
-from mtqa.cli.conventions import JsonOption, RecipeOption, WorkspaceOption, reporting_errors
+from mtqa import api
+from mtqa.cli.conventions import (
+    JsonOption,
+    RecipeOption,
+    WorkspaceOption,
+    arguments,
+    print_result,
+    reporting_errors,
+    run_command,
+)
 from mtqa.cli.print_summary import print_status
 from mtqa.cli.terminal import say
 from mtqa.schemas.recipe import MAIN_RECIPE
 
 
-def status(workspace: WorkspaceOption = Path("data"), as_json: JsonOption = False) -> None:
+def status(context: typer.Context, workspace: WorkspaceOption = Path("data"), as_json: JsonOption = False) -> None:
     """Show a workspace's progress, problems, runs and spending. It also works during a build."""
-    with reporting_errors(as_json):
-        found = mtqa.status(workspace)
-    if as_json:
-        print(found.model_dump_json())
-    else:
-        print_status(found)
+    run_command(context, api.status, print_status)
 
 
 def export(
+    context: typer.Context,
     out: Annotated[
         Path | None,
         typer.Option(
@@ -31,7 +34,7 @@ def export(
             help="Write to this folder, which must be new, empty or an earlier export. Default: WORKSPACE/dataset.",
         ),
     ] = None,
-    export_format: Annotated[
+    format: Annotated[
         str,
         typer.Option(
             "--format",
@@ -48,8 +51,5 @@ def export(
 ) -> None:
     """Write the dataset, with the latest overrides and ratings."""
     with reporting_errors(as_json):
-        folder = mtqa.export_dataset(out, workspace=workspace, format=export_format, audio=audio, recipe=recipe)
-    if as_json:
-        print(json.dumps({"dataset": str(folder)}))
-    else:
-        say(f"Dataset: {folder}")
+        folder = api.export_dataset(**arguments(context))
+    print_result(context, {"dataset": str(folder)}, lambda _: say(f"Dataset: {folder}"))

@@ -10,6 +10,7 @@ import sys
 import pytest
 
 import mtqa
+import mtqa.api
 from mtqa.cli.terminal import print_table
 from mtqa.engine.progress import Progress
 from mtqa.engine.workers import in_workers
@@ -162,6 +163,13 @@ def test_status_imports_no_heavy_library(demo):
     ).stdout
     assert "duckdb" in modules.split()
     assert not {"prefect", "openai", "torch", "transformers", "av"} & set(modules.split())
+
+
+def test_the_package_lists_every_function_of_the_api():
+    modules = (mtqa.api.auditing, mtqa.api.building, mtqa.api.scoring)
+    defined = {name for m in modules for name, own in vars(m).items() if getattr(own, "__module__", "") == m.__name__}
+    assert {name for name in defined if name[0].islower()} == set(mtqa.__all__) == set(mtqa.api.__all__)
+    assert set(mtqa.__all__) <= set(dir(mtqa))
 
 
 def crash_on_two(number):
