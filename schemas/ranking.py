@@ -18,11 +18,11 @@ class RunScore(Record):
     warnings: list[str]
 
     def table(self) -> Table:
-        def spelt(figure: Figure) -> str:
+        def cell(figure: Figure) -> str:
             return f"{figure.value:.4f} ({figure.low:.3f}–{figure.high:.3f})"
 
-        rows: list[tuple[str, ...]] = [(name, spelt(f), spelt(self.lenient[name])) for name, f in self.strict.items()]
-        rows.append(("MRR, grade 3", spelt(self.mrr), ""))
+        rows: list[tuple[str, ...]] = [(name, cell(f), cell(self.lenient[name])) for name, f in self.strict.items()]
+        rows.append(("MRR, grade 3", cell(self.mrr), ""))
         rows += [(f"Unjudged@{cutoff}", f"{share:.1%}", "") for cutoff, share in self.unjudged.items()]
         note = "In brackets are 95% intervals over the queries."
         return Table(f"On {self.queries:,} queries", ("Measure", "Strict", "Lenient"), rows, note)

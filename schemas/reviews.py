@@ -13,7 +13,7 @@ from mtqa.schemas.profile import WholeScore
 from mtqa.schemas.questions import CRITERIA, Decision
 
 SCALES = (*CRITERIA, "difficulty")
-LONGEST_NAME, LONGEST_NOTE = 80, 4_000
+MAX_NAME_LENGTH, MAX_NOTE_LENGTH = 80, 4_000
 ID_MARK = "q-"  # before a question's id in a sheet, or a spreadsheet would read 12e45 as a number
 REVISION_FILE = ".reviews"  # in an export: how many ratings and overrides there were, if any
 SYNTHETIC = "synthetic"  # how the name of a rater who is no person begins
@@ -21,13 +21,13 @@ SYNTHETIC = "synthetic"  # how the name of a rater who is no person begins
 
 def person_name(text: str) -> str:
     name = " ".join(unicodedata.normalize("NFC", text).split())
-    if not 0 < len(name) <= LONGEST_NAME or printable(name) != name:
-        raise ValueError(f"give a name of 1 to {LONGEST_NAME} printable characters")
+    if not 0 < len(name) <= MAX_NAME_LENGTH or printable(name) != name:
+        raise ValueError(f"give a name of 1 to {MAX_NAME_LENGTH} printable characters")
     return name
 
 
 Person = Annotated[str, AfterValidator(person_name)]
-Note = Annotated[str, Field(max_length=LONGEST_NOTE), AfterValidator(str.strip)]
+Note = Annotated[str, Field(max_length=MAX_NOTE_LENGTH), AfterValidator(str.strip)]
 
 
 class Review(Record):
@@ -110,5 +110,5 @@ class Imported(Record):
             f"Rows not filled in: {self.blank:,}."
         )
         lines = ", ".join(self.outdated[:10]) + " and more" * (len(self.outdated) > 10)
-        way = "`mtqa ratings import --overwrite` takes them."
-        return f"{counts} Left out, since their rater has changed them since: {lines}. {way}" if lines else counts
+        advice = "`mtqa ratings import --overwrite` takes them."
+        return f"{counts} Left out, since their rater has changed them since: {lines}. {advice}" if lines else counts

@@ -129,14 +129,14 @@ class Leaderboard(Record):
         }
         tables = [
             *(
-                self._main(title, some, is_narrow)
+                self._scores_table(title, some, is_narrow)
                 for title, some in (parts if is_narrow else {"Scores": self.metrics}).items()
                 if some
             ),
-            self._controls(is_narrow),
-            self._paired(),
-            *map(self._by_attribute, ("yes_no", "short_answer", "choice", self._of_sentences())),
-            self._error_kinds(),
+            self._controls_table(is_narrow),
+            self._paired_tests_table(),
+            *map(self._attribute_table, ("yes_no", "short_answer", "choice", self._sentence_metric())),
+            self._error_kinds_table(),
         ]
         return (table for table in tables if table.rows)
 
@@ -156,7 +156,7 @@ class Leaderboard(Record):
     def _is_on_relations(self) -> bool:
         return any(relation_of(name) != name for score in self.scores for name in score.by_attribute)
 
-    def _main(self, title: str, metrics: list[str], is_narrow: bool) -> Table:
+    def _scores_table(self, title: str, metrics: list[str], is_narrow: bool) -> Table:
         has_closed = "closed" in metrics
         rows = [
             (
@@ -177,7 +177,7 @@ class Leaderboard(Record):
             return Table(title, (headings[0], *headings[3:]), [(row[0], *row[3:]) for row in rows])
         return Table(title, headings, rows, labels=2)
 
-    def _controls(self, is_narrow: bool) -> Table:
+    def _controls_table(self, is_narrow: bool) -> Table:
         titles = {
             "no_audio": "No audio",
             "listening": "Listening adds",
@@ -195,17 +195,17 @@ class Leaderboard(Record):
         note = "Consistent: the same readable answer, about the same tracks, with A and B swapped."
         return Table("Controls, % of closed questions", ("Model", *titles.values()), rows, note)
 
-    def _paired(self) -> Table:
+    def _paired_tests_table(self) -> Table:
         rows: list[tuple[str, ...]] = [
             (d.one, d.another, form_of(d.metric).heading, _cell(d.figure, d.metric, False, True), f"{d.p_value:.2g}")
             for d in self.differences
         ]
         return Table("Paired tests", ("Model", "Against", "On", "Difference", "p"), rows, labels=3)
 
-    def _of_sentences(self) -> str:
+    def _sentence_metric(self) -> str:
         return next((metric for metric in self.metrics if metric not in METRICS), "rougeL")
 
-    def _by_attribute(self, metric: str) -> Table:
+    def _attribute_table(self, metric: str) -> Table:
         names = sorted({name for score in self.scores for name, own in score.by_attribute.items() if metric in own})
         rows = []
         for name in names:
@@ -218,7 +218,7 @@ class Leaderboard(Record):
         headings = (by, "Questions", *(score.name for score in self.scores))
         return Table(f"{form_of(metric).heading}, by {by.lower()}", headings, rows)
 
-    def _error_kinds(self) -> Table:
+    def _error_kinds_table(self) -> Table:
         rows = [
             (score.name, judge, *(f"{kinds.get(kind, 0):,}" for kind in ERROR_TITLES))
             for score in self.scores

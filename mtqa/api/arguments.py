@@ -14,7 +14,7 @@ R = TypeVar("R", bound=Record)
 NOT_FLAGS = ("libraries", "file", "quiet")
 
 
-class Spend(TypedDict, total=False):
+class RunKeywords(TypedDict, total=False):
     """What each command takes that may call a model and is no build."""
 
     seed: int
@@ -25,15 +25,15 @@ class Spend(TypedDict, total=False):
     quiet: bool
 
 
-def paths(places: Location | Iterable[Location]) -> list[Path]:
-    return [Path(place) for place in ([places] if isinstance(places, str | Path) else places)]
+def as_paths(locations: Location | Iterable[Location]) -> list[Path]:
+    return [Path(place) for place in ([locations] if isinstance(locations, str | Path) else locations)]
 
 
-def names_of(names: str | Path | Iterable[str | Path]) -> list[str]:
+def as_strings(names: str | Path | Iterable[str | Path]) -> list[str]:
     return list(map(str, [names] if isinstance(names, str | Path) else names))
 
 
-def validated(kind: type[R], given: Mapping[str, object]) -> R:
+def validate_options(kind: type[R], given: Mapping[str, object]) -> R:
     """Build the options from a function's arguments. Raise InputError, naming each wrong one by its flag."""
 
     def flag(path: KeyPath) -> str:

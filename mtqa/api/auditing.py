@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
-from mtqa.api.arguments import Location, Spend, names_of, paths, validated
+from mtqa.api.arguments import Location, RunKeywords, as_paths, as_strings, validate_options
 from mtqa.errors import InputError
 from mtqa.schemas.alignment import Alignment
 from mtqa.schemas.excerpts import ItemAccount
@@ -22,7 +22,7 @@ from mtqa.store.workspace import Workspace
 if TYPE_CHECKING:
     from mtqa.web.server import Page
 
-GRADED = (MAIN_RECIPE, "retrieval")  # the recipes that have a judge to compare with people
+RATED_RECIPES = (MAIN_RECIPE, "retrieval")  # the recipes that have a judge to compare with people
 
 
 def explain(name: str, *, workspace: Location = "data", run: int | None = None) -> Explanation | ItemAccount:
@@ -59,13 +59,13 @@ def refilter(
     """Decide the dataset's pairs again from the stored verdicts, with no call. What is left out stays as it is."""
     from mtqa.commands.refilter import refilter
 
-    validated(Settings, {"policy": policy or None})
-    for least in (min_score, min_correctness, min_comparative_validity, min_reasoning_quality):
-        if least not in (None, 1, 2, 3, 4, 5):
-            raise InputError(f"--min-score and the other thresholds take a whole number from 1 to 5, and not {least}.")
+    validate_options(Settings, {"policy": policy or None})
+    for score in (min_score, min_correctness, min_comparative_validity, min_reasoning_quality):
+        if score not in (None, 1, 2, 3, 4, 5):
+            raise InputError(f"--min-score and the other thresholds take a whole number from 1 to 5, and not {score}.")
     own = zip(CRITERIA, (min_correctness, min_comparative_validity, min_reasoning_quality), strict=True)
-    scores = {criterion: min_score if least is None else least for criterion, least in own}
-    given = {criterion: least for criterion, least in scores.items() if least is not None}
+    scores = {criterion: min_score if score is None else score for criterion, score in own}
+    given = {criterion: score for criterion, score in scores.items() if score is not None}
     return refilter(Workspace.at(workspace), policy, given, reset, dry_run)
 
 
@@ -112,13 +112,19 @@ def check(
     blind: str | Iterable[str] = (),
     sample: int = 100,
     run: int | None = None,
-    **options: Unpack[Spend],
+    **options: Unpack[RunKeywords],
 ) -> Checked:
     """Whether the dataset's answers, or a file's, are true and need listening. `judge` and `blind` are paid for."""
     from mtqa.commands.check import check
 
-    given = {"file": file, "audio_dir": paths(audio_dir), "judge": judge, "blind": names_of(blind), "sample": sample}
-    return check(validated(CheckOptions, given | {"run": run, "workspace": workspace, **options}))
+    given = {
+        "file": file,
+        "audio_dir": as_paths(audio_dir),
+        "judge": judge,
+        "blind": as_strings(blind),
+        "sample": sample,
+    }
+    return check(validate_options(CheckOptions, given | {"run": run, "workspace": workspace, **options}))
 
 
 def export_ratings(
@@ -136,11 +142,13 @@ def export_ratings(
     from mtqa.commands import ratings
 
     folder = None if audio is None else absolute(audio)
-    if checked_recipe(recipe, GRADED) != MAIN_RECIPE:
+    if checked_recipe(recipe, RATED_RECIPES) != MAIN_RECIPE:
         if run is not None:
             raise InputError("--run is for comparative questions. People grade the retrieval dataset as it stands.")
-        return ratings.export_grades(Workspace.at(workspace), absolute(file), _rater(rater), folder, sample, seed)
-    return ratings.export_ratings(Workspace.at(workspace), absolute(file), _rater(rater), folder, run, sample, seed)
+        return ratings.export_grades(Workspace.at(workspace), absolute(file), _rater_name(rater), folder, sample, seed)
+    return ratings.export_ratings(
+        Workspace.at(workspace), absolute(file), _rater_name(rater), folder, run, sample, seed
+    )
 
 
 def import_ratings(
@@ -154,16 +162,16 @@ def import_ratings(
     """Store the ratings of a CSV file, all or none. `rater` is for the rows that name nobody."""
     from mtqa.commands import ratings
 
-    if checked_recipe(recipe, GRADED) != MAIN_RECIPE:
-        return ratings.import_grades(Workspace.at(workspace), Path(file).expanduser(), _rater(rater))
-    return ratings.import_ratings(Workspace.at(workspace), Path(file).expanduser(), _rater(rater), overwrite)
+    if checked_recipe(recipe, RATED_RECIPES) != MAIN_RECIPE:
+        return ratings.import_grades(Workspace.at(workspace), Path(file).expanduser(), _rater_name(rater))
+    return ratings.import_ratings(Workspace.at(workspace), Path(file).expanduser(), _rater_name(rater), overwrite)
 
 
 def count_rater(name: str, is_counted: bool, *, workspace: Location = "data") -> RaterChoice:
     """Leave a rater out of the alignment, or count them again. No rating is deleted."""
     from mtqa.commands import ratings
 
-    return ratings.choose_rater(Workspace.at(workspace), _rater(name) or "", is_counted)
+    return ratings.choose_rater(Workspace.at(workspace), _rater_name(name) or "", is_counted)
 
 
 def audit_page(
@@ -185,7 +193,7 @@ def audit_page(
     return serving(Workspace.at(workspace), Scope(run, sample, seed), host, port, token, allowed_hosts, rate_only)
 
 
-def _rater(name: str | None) -> str | None:
+def _rater_name(name: str | None) -> str | None:
     try:
         return None if name is None else person_name(name)
     except ValueError as error:

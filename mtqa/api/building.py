@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from importlib import import_module
 from pathlib import Path
 
-from mtqa.api.arguments import Location, paths, validated
+from mtqa.api.arguments import Location, as_paths, validate_options
 from mtqa.errors import InputError
 from mtqa.schemas.options import BuildOptions
 from mtqa.schemas.paths import absolute
@@ -42,9 +42,9 @@ def build(
     A dry run's figures are in the summary's `estimate`. Raises InputError for a mistake in the arguments, files or
     set-up, and StoppedError if the run ends early: a BudgetError for the budget, an AlignmentError for want of ratings.
     """
-    given = locals() | {"libraries": paths(libraries), "profile": None if profile is None else str(profile)}
-    given["audio_dir"] = None if audio_dir is None else paths(audio_dir)
-    options = validated(BuildOptions, {name: given[name] for name in BuildOptions.model_fields})
+    given = locals() | {"libraries": as_paths(libraries), "profile": None if profile is None else str(profile)}
+    given["audio_dir"] = None if audio_dir is None else as_paths(audio_dir)
+    options = validate_options(BuildOptions, {name: given[name] for name in BuildOptions.model_fields})
 
     from mtqa.session.build import open_build
 
@@ -118,6 +118,6 @@ def preview(
     from mtqa.libraries.source import Context
 
     place, say = Workspace.at(workspace), Progress(quiet, lambda *_: None).say
-    context = Context(tuple(map(absolute, paths(audio_dir))), place.fetched, 1, say)
-    entries, skipped = read_libraries(map(lasting_name, paths(libraries)), place.outputs, context)
+    context = Context(tuple(map(absolute, as_paths(audio_dir))), place.fetched, 1, say)
+    entries, skipped = read_libraries(map(lasting_name, as_paths(libraries)), place.outputs, context)
     return Preview(entries=entries, skipped=skipped)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Unpack
 
-from mtqa.api.arguments import Location, Spend, names_of, paths, validated
+from mtqa.api.arguments import Location, RunKeywords, as_paths, as_strings, validate_options
 from mtqa.schemas.options import EvaluateOptions, ScoreOptions
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.ranking import RunScore
@@ -13,7 +13,7 @@ from mtqa.schemas.scores import Scored, Standings
 from mtqa.store.workspace import Workspace
 
 
-class Scoring(Spend, total=False):
+class ScoreKeywords(RunKeywords, total=False):
     workspace: Location
     matching: str
     judge: Location | Iterable[Location]
@@ -34,20 +34,27 @@ def evaluate(
     audio_dir: Location | Iterable[Location] = (),
     max_seconds: float | None = None,
     recipe: str = MAIN_RECIPE,
-    **options: Unpack[Scoring],
+    **options: Unpack[ScoreKeywords],
 ) -> Standings:
     """Run models, by default the baselines, on the dataset or on a benchmark's file. The result has its leaderboard."""
     from mtqa.session.evaluation import open_evaluation
 
     models = {
-        "model": names_of(model),
+        "model": as_strings(model),
         "comparator": comparator and str(comparator),
         "name": name,
         "controls": controls,
     }
-    paper = {"file": file, "sample": sample, "split": split, "audio_dir": paths(audio_dir), "max_seconds": max_seconds}
-    checked = validated(
-        EvaluateOptions, {"recipe": checked_recipe(recipe, RECIPES[:2]), **models, **paper, **_scoring(options)}
+    benchmark = {
+        "file": file,
+        "sample": sample,
+        "split": split,
+        "audio_dir": as_paths(audio_dir),
+        "max_seconds": max_seconds,
+    }
+    checked = validate_options(
+        EvaluateOptions,
+        {"recipe": checked_recipe(recipe, RECIPES[:2]), **models, **benchmark, **_with_judge_list(options)},
     )
     with open_evaluation(checked) as opened:
         from mtqa.flows.evaluation import evaluation, steps
@@ -56,11 +63,13 @@ def evaluate(
         return run_flow(evaluation.name, checked, steps, opened)
 
 
-def score(predictions: Location, *, gold: Location | None = None, **options: Unpack[Scoring]) -> Scored:
+def score(predictions: Location, *, gold: Location | None = None, **options: Unpack[ScoreKeywords]) -> Scored:
     """Score a file of predictions, which may take its questions by id from `gold`. Only a `judge` is paid for."""
     from mtqa.commands.score import score_file
 
-    return score_file(Path(predictions), validated(ScoreOptions, _scoring(options)), Path(gold) if gold else None)
+    return score_file(
+        Path(predictions), validate_options(ScoreOptions, _with_judge_list(options)), Path(gold) if gold else None
+    )
 
 
 def score_run(run: Location, *, gold: Location | None = None, workspace: Location = "data") -> RunScore:
@@ -71,13 +80,13 @@ def score_run(run: Location, *, gold: Location | None = None, workspace: Locatio
 
 
 def leaderboard(
-    predictions: Location | Iterable[Location] = (), *, compare: Iterable[str] = (), **options: Unpack[Scoring]
+    predictions: Location | Iterable[Location] = (), *, compare: Iterable[str] = (), **options: Unpack[ScoreKeywords]
 ) -> Standings:
     """Of these files, or else of the workspace's evaluations. `compare` names two models to test on every metric."""
     from mtqa.commands.score import rank
 
-    return rank(paths(predictions), list(compare), validated(ScoreOptions, _scoring(options)))
+    return rank(as_paths(predictions), list(compare), validate_options(ScoreOptions, _with_judge_list(options)))
 
 
-def _scoring(options: Scoring) -> dict[str, object]:
-    return {**options, "judge": names_of(options.get("judge", ()))}
+def _with_judge_list(options: ScoreKeywords) -> dict[str, object]:
+    return {**options, "judge": as_strings(options.get("judge", ()))}

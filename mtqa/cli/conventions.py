@@ -82,7 +82,7 @@ def print_result(context: typer.Context, result: R, print_text: Callable[[R], No
 def reporting_errors(as_json: bool, next_step: str = "") -> Iterator[None]:
     """`next_step` says how to go on after a stop."""
 
-    def leave(message: str, status: int) -> NoReturn:
+    def exit_with(message: str, status: int) -> NoReturn:
         print(printable(message), file=sys.stderr)
         if as_json:
             print(json.dumps({"error": message, "exit_status": status}))
@@ -93,13 +93,13 @@ def reporting_errors(as_json: bool, next_step: str = "") -> Iterator[None]:
     except MtqaError as error:
         is_stop = error.exit_status == 1
         next_step = "" if isinstance(error, BudgetError | AlignmentError) else next_step  # they have their own
-        leave(f"Stopped: {error}\n{next_step}".strip() if is_stop else f"Error: {error}", error.exit_status)
+        exit_with(f"Stopped: {error}\n{next_step}".strip() if is_stop else f"Error: {error}", error.exit_status)
     except OSError as error:
-        leave(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}", 2)
+        exit_with(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}", 2)
     except BaseException as error:
         if not _is_interruption(error):
             raise
-        leave(f"Interrupted. {next_step}".strip(), 1)
+        exit_with(f"Interrupted. {next_step}".strip(), 1)
 
 
 def _is_interruption(error: BaseException | None) -> bool:

@@ -20,7 +20,7 @@ from mtqa.schemas.explanation import Refiltered
 from mtqa.schemas.reviews import Override
 
 AllOption = Annotated[bool, typer.Option("--all", help="List every decision that changed, and not only the first 20.")]
-Least = Annotated[
+MinScoreOption = Annotated[
     int | None,
     typer.Option(metavar="1-5", help="Minimum score for this criterion. It takes precedence over --min-score."),
 ]
@@ -64,9 +64,9 @@ def refilter(
     context: typer.Context,
     policy: Annotated[str | None, typer.Option(metavar="paper|verified", help="Switch to this filter policy.")] = None,
     min_score: Annotated[int | None, typer.Option(metavar="1-5", help="Minimum score for all three criteria.")] = None,
-    min_correctness: Least = None,
-    min_comparative_validity: Least = None,
-    min_reasoning_quality: Least = None,
+    min_correctness: MinScoreOption = None,
+    min_comparative_validity: MinScoreOption = None,
+    min_reasoning_quality: MinScoreOption = None,
     reset: Annotated[bool, typer.Option("--reset", help="Go back to the profile's policy and thresholds.")] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show which decisions would change, and change nothing.")
@@ -113,6 +113,6 @@ def override(
     run_command(context, api.override, _print_override)
 
 
-def _print_override(made: Override) -> None:
-    say(f"{made.pair_id} is {made.outcome or 'left to the filter again'}.")
+def _print_override(override: Override) -> None:
+    say(f"{override.pair_id} is {override.outcome or 'left to the filter again'}.")
     say("`mtqa export` with its --recipe, or the next build, writes that into the dataset's folder.")

@@ -25,7 +25,7 @@ from mtqa.cli.conventions import (
     run_command,
 )
 from mtqa.cli.print_summary import print_spending
-from mtqa.cli.terminal import line, print_table, say
+from mtqa.cli.terminal import one_line, print_table, say
 from mtqa.errors import InputError
 from mtqa.formats import spreadsheets
 from mtqa.schemas.base import markdown_text, printable
@@ -212,11 +212,14 @@ def _print_csv(standings: Standings) -> None:
 
 
 def _print_leaderboard(board: Leaderboard) -> None:
-    say(f"\nOn {line(board.benchmark)}, with {board.matching} matching. Under each score is its 95% interval.", "bold")
+    say(
+        f"\nOn {one_line(board.benchmark)}, with {board.matching} matching. Under each score is its 95% interval.",
+        "bold",
+    )
     for table in board.tables(is_narrow=True):
         print_table(table)
     for number, warning in enumerate(board.warnings):
-        say("\n" * (not number) + line(warning))
+        say("\n" * (not number) + one_line(warning))
 
 
 def _markdown(board: Leaderboard) -> str:

@@ -13,12 +13,12 @@ from mtqa.cli.conventions import (
     WorkspaceOption,
     run_command,
 )
-from mtqa.cli.terminal import line, say
+from mtqa.cli.terminal import one_line, say
 from mtqa.schemas.licences import UNKNOWN, normalised
 from mtqa.schemas.tracks import Preview
 
 FIELDS = ("title", "artist", "genre", "licence", "url", "caption")
-SHOWN, LONGEST = 10, 200
+SKIPPED_SHOWN, MAX_FIELD_LENGTH = 10, 200
 
 
 def preview(
@@ -36,17 +36,22 @@ def preview(
 
 
 def _print_preview(found: Preview) -> None:
-    given = ", ".join(f"{name} {sum(bool(getattr(entry, name)) for entry in found.entries):,}" for name in FIELDS)
+    field_counts = ", ".join(
+        f"{name} {sum(bool(getattr(entry, name)) for entry in found.entries):,}" for name in FIELDS
+    )
     say(f"Files: {len({entry.path for entry in found.entries}):,}", "bold")
-    say(f"Given by the library: {given}. A build takes the rest from the files' own tags.")
+    say(f"Given by the library: {field_counts}. A build takes the rest from the files' own tags.")
     licences = Counter(normalised(entry.licence) or UNKNOWN for entry in found.entries if entry.licence)
     if licences:
         say(f"Licences: {', '.join(f'{name} {count:,}' for name, count in licences.most_common())}")
-    say(f"\nThe first: {line(str(found.entries[0].path))}", "bold")
+    say(f"\nThe first: {one_line(str(found.entries[0].path))}", "bold")
     for name in FIELDS:
         if value := getattr(found.entries[0], name):
-            say(f"  {name}: {line(value[:LONGEST])}")
+            say(f"  {name}: {one_line(value[:MAX_FIELD_LENGTH])}")
     if found.skipped:
-        say(f"\nSkipped: {len(found.skipped):,}{'; --json lists them all' * (len(found.skipped) > SHOWN)}", "bold")
-    for item in found.skipped[:SHOWN]:
-        say(f"  {line(item.subject)}: {line(item.message)}")
+        say(
+            f"\nSkipped: {len(found.skipped):,}{'; --json lists them all' * (len(found.skipped) > SKIPPED_SHOWN)}",
+            "bold",
+        )
+    for item in found.skipped[:SKIPPED_SHOWN]:
+        say(f"  {one_line(item.subject)}: {one_line(item.message)}")

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from textwrap import indent
 
-from mtqa.cli.terminal import line, say
+from mtqa.cli.terminal import one_line, say
 from mtqa.schemas.checks import REJECTING, Finding
 from mtqa.schemas.excerpts import ItemAccount
 from mtqa.schemas.explanation import Diff, Event, Explanation, PairAccount, QuestionAccount, Step, TrackAccount
@@ -14,7 +14,7 @@ from mtqa.schemas.reviews import SCALES, Ruling
 from mtqa.schemas.summary import TITLES
 
 FLIPS_SHOWN = 20
-CAUSES = {
+CAUSE_TEXTS = {
     "caption": "a caption changed",
     "track_qa": "single-track QA changed",
     "compare": "the questions changed",
@@ -48,50 +48,50 @@ def _print_pair_or_track(found: Explanation, is_brief: bool) -> None:
     else:
         say(f"\nPairs: {len(found.pairs)}", "bold")
         for pair in found.pairs:
-            say(f"  {pair.pair_id} with {line(pair.partner)}\n    {_spelt(pair.decision)}")
+            say(f"  {pair.pair_id} with {one_line(pair.partner)}\n    {_describe_decision(pair.decision)}")
         say(f"\nCost: {dollars(found.cost_usd)}, without its pairs.")
 
 
 def _print_item(found: ItemAccount, is_brief: bool) -> None:
     say(f"Item {found.id} of --recipe {found.recipe}, in run {found.run_id}: {found.kind}", "bold")
-    say(f"  {line(found.text)}\n  Its labels follow from: {line(found.rule)}")
+    say(f"  {one_line(found.text)}\n  Its labels follow from: {one_line(found.rule)}")
     prompts: set[str] = set()
     for step in () if is_brief else found.steps:
         _print_step(step, prompts)
     for clip in found.clips:
-        say(f"\n{clip.label}  clip {clip.excerpt.clip_id}: {line(clip.verdict)}", "bold" * clip.is_right)
-        say(f"   {line(clip.source)}")
+        say(f"\n{clip.label}  clip {clip.excerpt.clip_id}: {one_line(clip.verdict)}", "bold" * clip.is_right)
+        say(f"   {one_line(clip.source)}")
         for step in () if is_brief else clip.steps:
             _print_step(step, prompts)
     _print_history(found.history)
-    say(f"\nDecision: {_spelt(found.decision)}", "bold")
+    say(f"\nDecision: {_describe_decision(found.decision)}", "bold")
     say(f"Cost: {dollars(found.cost_usd)}.")
 
 
 def _print_track(title: str, account: TrackAccount, is_brief: bool) -> None:
     track = account.track
-    say(f"\n{title}: {line(track.name)} ({track.track_id})", "bold")
-    say(f"  File: {line(str(track.path))}")
+    say(f"\n{title}: {one_line(track.name)} ({track.track_id})", "bold")
+    say(f"  File: {one_line(str(track.path))}")
     if tags := [
         f"{name} {value}" for name in ("title", "artist", "genre", "licence", "url") if (value := getattr(track, name))
     ]:
-        say(f"  Tags: {line('; '.join(tags))}")
+        say(f"  Tags: {one_line('; '.join(tags))}")
     if account.measurement:
         say(f"  Measured: {'; '.join(f'{name} {value}' for name, value in account.measurement.spelt().items())}")
     for finding in account.findings:
-        say(f"  The caption's {finding.measure} is {line(finding.describe())}", _tone(finding))
+        say(f"  The caption's {finding.measure} is {one_line(finding.describe())}", _finding_style(finding))
     if is_brief:
         return
     if account.caption:
         _print_quoted("Caption, of a part only" if account.caption.is_partial else "Caption", account.caption.caption)
     for item in account.track_qa:
-        say(f"  Q: {line(item.question)}\n  A: {line(item.answer)}")
+        say(f"  Q: {one_line(item.question)}\n  A: {one_line(item.answer)}")
 
 
 def _print_step(step: Step, prompts: set[str]) -> None:
     say(f"\n  {TITLES[step.stage]}: {step.maker or 'failed'}{'' if step.calls else '. No call.'}", "bold")
     if step.problem:
-        say(f"  Failed: {line(step.problem)}")
+        say(f"  Failed: {one_line(step.problem)}")
     if step.template:
         say(f"  Parameters: {json.dumps(step.template.parameters)}")
         if step.template.instructions in prompts:
@@ -103,7 +103,7 @@ def _print_step(step: Step, prompts: set[str]) -> None:
         status = "used" if call.is_used else ": ".join(filter(None, (call.status, call.reason)))
         say(
             f"  Call {call.call_id}, in run {call.run_id}, {call.called_at:%Y-%m-%d %H:%M} UTC; {call.input_tokens:,} "
-            f"tokens in, {call.output_tokens:,} out, {dollars(call.cost_usd)}; {line(status)}"
+            f"tokens in, {call.output_tokens:,} out, {dollars(call.cost_usd)}; {one_line(status)}"
         )
         for role, content in call.sent():
             _print_quoted(f"Sent as {role}", content)
@@ -117,26 +117,27 @@ def _print_quoted(title: str, text: str) -> None:
 def _print_question(account: QuestionAccount) -> None:
     question = account.question
     say(f"\nQuestion {question.item_id}: {question.type}, on {', '.join(question.attributes)}", "bold")
-    say(f"  Q: {line(question.question)}\n  A: {line(question.answer)}\n  Reasoning: {line(question.reasoning)}")
+    say(f"  Q: {one_line(question.question)}\n  A: {one_line(question.answer)}")
+    say(f"  Reasoning: {one_line(question.reasoning)}")
     if verdict := account.verdict:
         scores = (f"{s.replace('_', ' ')} {getattr(verdict, s)}{' (too low)' * (s in account.missed)}" for s in SCALES)
         say(f"  Judge: {', '.join(scores)}", "red" if account.missed else "")
-        say(f"  Rationale: {line(verdict.rationale)}")
+        say(f"  Rationale: {one_line(verdict.rationale)}")
     else:
         say("  Judge: no verdict")
     for stage, second in account.other_verdicts.items():
         own = ", ".join(str(getattr(second, scale)) for scale in SCALES)
-        say(f"  {TITLES[stage].removeprefix('4 ')}: {own}. {line(second.rationale)}")
+        say(f"  {TITLES[stage].removeprefix('4 ')}: {own}. {one_line(second.rationale)}")
     for finding in account.findings:
-        say(f"  Claim {line(finding.describe())}", _tone(finding))
+        say(f"  Claim {one_line(finding.describe())}", _finding_style(finding))
     for flag in account.flags:
-        say(f"  Flag {flag.rule}: {line(flag.reason)}", "red" if flag.rule in REJECTING else "")
+        say(f"  Flag {flag.rule}: {one_line(flag.reason)}", "red" if flag.rule in REJECTING else "")
     for rating in account.ratings:
-        note = f"; {line(rating.note)}" if rating.note else ""
+        note = f"; {one_line(rating.note)}" if rating.note else ""
         say(f"  Rated by {rating.rater}: {', '.join(str(getattr(rating, scale)) for scale in SCALES)}{note}")
 
 
-def _tone(finding: Finding) -> str:
+def _finding_style(finding: Finding) -> str:
     return "red" if finding.status == "contradicted" else ""
 
 
@@ -145,16 +146,16 @@ def _print_history(history: list[Event]) -> None:
         say("\nHistory", "bold")
         for event in history:
             who = f"run {event.run_id}, a {event.by}" if event.run_id else f"override by {event.by}"
-            what = ": ".join(filter(None, (event.outcome or "taken back", line(event.reason))))
+            what = ": ".join(filter(None, (event.outcome or "taken back", one_line(event.reason))))
             say(f"  {event.at:%Y-%m-%d %H:%M} UTC, {who}. {what.capitalize()[0]}{what[1:]}")
 
 
 def _print_decision(found: Explanation, pair: PairAccount) -> None:
     _print_history(pair.history)
-    say(f"\nDecision: {_spelt(pair.decision)}", "bold")
+    say(f"\nDecision: {_describe_decision(pair.decision)}", "bold")
     if decision := pair.decision:
         if decision.overridden_by:
-            say(f"The filter's own: {decision.filter_outcome}, because {line(decision.filter_reason)}")
+            say(f"The filter's own: {decision.filter_outcome}, because {one_line(decision.filter_reason)}")
         say(f"Rule: {decision.filter_rule}, of the policy {found.policy} at {found.thresholds.describe()}.")
     if pair.has_lapsed_override:
         say("An override kept this pair, and has lapsed, because the questions have changed since.")
@@ -162,27 +163,27 @@ def _print_decision(found: Explanation, pair: PairAccount) -> None:
     say(f"Cost: {dollars(found.cost_usd)}{shares * (found.cost_usd != pair.cost_usd)}.")
 
 
-def _spelt(decision: Ruling | None) -> str:
+def _describe_decision(decision: Ruling | None) -> str:
     if not decision:
         return "none, since this run did not reach the filter"
     if decision.overridden_by:
-        return f"{decision.outcome} by {decision.overridden_by}'s override: {line(decision.reason)}"
-    return f"{decision.outcome}, because {line(decision.reason)}"
+        return f"{decision.outcome} by {decision.overridden_by}'s override: {one_line(decision.reason)}"
+    return f"{decision.outcome}, because {one_line(decision.reason)}"
 
 
 def print_diff(diff: Diff, show_all: bool) -> None:
     say(f"From run {diff.before} to run {diff.after}", "bold")
     for change in diff.changes:
-        say(f"  {change.setting}: {line(change.before)} → {line(change.after)}")
+        say(f"  {change.setting}: {one_line(change.before)} → {one_line(change.after)}")
     say(f"Kept by the filter: {diff.kept_before:,} → {diff.kept_after:,}.")
     say(f"Pairs unchanged: {diff.unchanged:,}. Added: {len(diff.added):,}. Removed: {len(diff.removed):,}.")
-    ways = Counter(f"{flip.before.outcome} → {flip.after.outcome}" for flip in diff.flips)
-    listed = ", ".join(f"{way} {count:,}" for way, count in ways.most_common())
+    transitions = Counter(f"{flip.before.outcome} → {flip.after.outcome}" for flip in diff.flips)
+    listed = ", ".join(f"{transition} {count:,}" for transition, count in transitions.most_common())
     say(f"Decisions that flipped: {len(diff.flips):,}{f' ({listed})' if listed else ''}.", "bold")
     for flip in diff.flips if show_all else diff.flips[:FLIPS_SHOWN]:
-        say(f"\n{flip.pair_id}  {flip.before.outcome} → {flip.after.outcome}: {CAUSES[flip.cause]}", "bold")
-        say(f"  {line(flip.track_a)} | {line(flip.track_b)}")
-        say(f"  Before: {line(flip.before.reason)}\n  After:  {line(flip.after.reason)}")
+        say(f"\n{flip.pair_id}  {flip.before.outcome} → {flip.after.outcome}: {CAUSE_TEXTS[flip.cause]}", "bold")
+        say(f"  {one_line(flip.track_a)} | {one_line(flip.track_b)}")
+        say(f"  Before: {one_line(flip.before.reason)}\n  After:  {one_line(flip.after.reason)}")
         if flip.override:
             say(f"  An override holds it as {flip.override}.")
     if not show_all and len(diff.flips) > FLIPS_SHOWN:

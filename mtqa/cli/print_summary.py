@@ -3,7 +3,7 @@
 from collections import Counter
 
 from mtqa.cli.print_alignment import print_headline
-from mtqa.cli.terminal import line, print_table, say
+from mtqa.cli.terminal import one_line, print_table, say
 from mtqa.schemas.prices import dollars
 from mtqa.schemas.profile import STAGES, Thresholds, role
 from mtqa.schemas.recipe import MAIN_RECIPE, recipe_flag
@@ -13,7 +13,7 @@ from mtqa.schemas.tables import Table, cells
 
 PROBLEMS_SHOWN = 10
 RUNS_SHOWN = 20
-ENDINGS = {
+STATE_TEXTS = {
     "finished": "finished",
     "refused": "was refused for bad input",
     "empty": "kept nothing, so it did not replace the dataset",
@@ -30,7 +30,7 @@ def print_summary(summary: Summary) -> None:
     say(f"Model calls: {summary.calls}. Results taken from the cache: {cached}.{cost}")
     print_headline(summary)
     if summary.quality and summary.kept:
-        say(f"{line(summary.quality.headline())} `mtqa check` has the figures.")
+        say(f"{one_line(summary.quality.headline())} `mtqa check` has the figures.")
     if summary.unknown_licences:
         say(f"Tracks whose licence is unknown or in doubt: {summary.unknown_licences}. attribution.csv flags them.")
     if summary.tracks_left:
@@ -40,14 +40,14 @@ def print_summary(summary: Summary) -> None:
     _print_problems(summary)
     if summary.items and summary.items.example:
         say(f"\nExample: item {summary.items.example[0]}", "bold")
-        say(f"  {line(summary.items.example[1])}")
+        say(f"  {one_line(summary.items.example[1])}")
     if example := summary.example:
         say(f"\nExample: pair {example.pair_id}", "bold")
-        say(f"  Track A: {line(example.track_a)}\n  Track B: {line(example.track_b)}")
+        say(f"  Track A: {one_line(example.track_a)}\n  Track B: {one_line(example.track_b)}")
         for question in example.questions:
-            say(f"  Q: {line(question.question)}\n  A: {line(question.answer)}")
+            say(f"  Q: {one_line(question.question)}\n  A: {one_line(question.answer)}")
     if summary.state == "empty":
-        say(f"\nThis build {ENDINGS['empty']}. Its replies are stored for the next build.", "bold")
+        say(f"\nThis build {STATE_TEXTS['empty']}. Its replies are stored for the next build.", "bold")
     else:
         say(f"\n{'Trial' if summary.is_trial else 'Dataset'}: {summary.dataset}")
 
@@ -72,7 +72,7 @@ def print_status(status: Status) -> None:
     elif not status.others:
         say("\nNo build has finished here yet.")
     for run in filter(None, [None if status.building else status.latest, *status.others]):
-        ending = ENDINGS.get(run.state, "stopped early; run the same command to resume")
+        ending = STATE_TEXTS.get(run.state, "stopped early; run the same command to resume")
         what = ("Trial" if run.is_trial else "Build") + recipe_flag(run.settings.recipe).replace(" --", " of the ")
         say(f"\n{what} (run {run.run_id}) {ending}{f': {run.dataset}' if run.items and run.dataset else '.'}", "bold")
         _print_run(run)
@@ -94,7 +94,7 @@ def print_status(status: Status) -> None:
 def print_estimate(summary: Summary, estimate: Estimate) -> None:
     size = "" if summary.items else f" of {summary.pairs:,} pairs"
     say(f"\nA build{size} from {summary.tracks:,} tracks would have this left to do", "bold")
-    _print_expected(estimate)
+    _print_work_left(estimate)
     if estimate.cost_usd and summary.settings.budget is not None and summary.settings.budget < estimate.cost_usd:
         say(f"The budget of {dollars(summary.settings.budget)} would stop the build early.")
     if any(s.calls and not s.based_on for s in estimate.stages):
@@ -106,13 +106,13 @@ def print_spending(spent: Spending) -> None:
     """Of a run that is no build."""
     if spent.estimate:
         say("\nThis was a dry run. A real one would have this left to do", "bold")
-        _print_expected(spent.estimate)
+        _print_work_left(spent.estimate)
     elif spent.calls:
         say(f"\nModel calls: {spent.calls:,}. Cost: {dollars(spent.cost_usd)}.")
     _print_problems(spent, is_in_status=False)
 
 
-def _print_expected(estimate: Estimate) -> None:
+def _print_work_left(estimate: Estimate) -> None:
     if not estimate.stages:
         say("It would make no paid call.", "bold")
         return
@@ -179,12 +179,12 @@ def _print_run(summary: Summary) -> None:
 
 
 def print_outcome(summary: Summary) -> None:
-    kept, held = f"Kept {summary.kept} of {summary.made} {summary.unit}", summary.items
-    made = f"files, on {held.clips} clips" if held else f"tracks: {summary.questions} questions"
-    say(f"{kept} from {summary.tracks} {made}. Rejected {summary.rejected}, failed {summary.failed}.", "bold")
-    if held and held.kinds:
+    kept, items = f"Kept {summary.kept} of {summary.made} {summary.unit}", summary.items
+    source = f"files, on {items.clips} clips" if items else f"tracks: {summary.questions} questions"
+    say(f"{kept} from {summary.tracks} {source}. Rejected {summary.rejected}, failed {summary.failed}.", "bold")
+    if items and items.kinds:
         kinds = Counter[str]()
-        for kind, count in held.kinds.items():
+        for kind, count in items.kinds.items():
             kinds[relation_of(kind)] += count
         say(f"Of each kind: {', '.join(f'{kind} {count}' for kind, count in kinds.items())}.")
     if summary.rules:
@@ -196,9 +196,9 @@ def print_outcome(summary: Summary) -> None:
         say(f"{summary.unit.capitalize()} that an override decided: {summary.overrides}.")
     if summary.lapsed_overrides:
         say(f"Overrides that kept a pair and have lapsed, since its questions changed: {summary.lapsed_overrides}.")
-    if summary.state == "empty" and not held:
+    if summary.state == "empty" and not items:
         say(f"`mtqa audit --run {summary.run_id}` gives each pair's reason.")
-    elif not summary.kept and not summary.failed and not held:
+    elif not summary.kept and not summary.failed and not items:
         say("Each pair's reason is in pairs.jsonl. More tracks, or a larger --pairs-per-track, give more pairs.")
 
 
@@ -208,6 +208,6 @@ def _print_problems(summary: Summary | Spending, is_in_status: bool = True) -> N
     say(f"Problems: {len(summary.problems)}")
     for problem in summary.problems[:PROBLEMS_SHOWN]:
         where = "" if problem.stage in ("scan", "measure") else f"{title(problem.stage)}, "
-        say(f"  {where}{line(problem.subject)}: {line(problem.message)}")
+        say(f"  {where}{one_line(problem.subject)}: {one_line(problem.message)}")
     if (more := len(summary.problems) - PROBLEMS_SHOWN) > 0:
         say(f"  and {more} more; {'`mtqa status --json`' if is_in_status else '--json'} lists them all")

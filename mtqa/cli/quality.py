@@ -21,7 +21,7 @@ from mtqa.cli.conventions import (
     run_command,
 )
 from mtqa.cli.print_summary import print_spending
-from mtqa.cli.terminal import line, print_table, say
+from mtqa.cli.terminal import one_line, print_table, say
 from mtqa.schemas.checks import REJECTING, RULE_TITLES
 from mtqa.schemas.summary import Checked
 
@@ -53,7 +53,7 @@ def check(
 
 def _print_checked(found: Checked) -> None:
     policy = f", kept by the policy {found.policy}" if found.policy else ""
-    say(f"Checked {line(found.source)}: {found.questions:,} questions on {found.pairs:,} pairs{policy}.", "bold")
+    say(f"Checked {one_line(found.source)}: {found.questions:,} questions on {found.pairs:,} pairs{policy}.", "bold")
     say("In brackets are 95% intervals.")
     for table in found.tables():
         print_table(table)
@@ -61,12 +61,12 @@ def _print_checked(found: Checked) -> None:
         if flag.examples and flag.rule in REJECTING:
             say(f"\n{RULE_TITLES[flag.rule]}, as in", "bold")
             for case in flag.examples:
-                fate = "" if not found.policy else ", kept" if case.is_kept else ", not kept"
-                say(f"  {line(case.pair_id)}{fate}: {line(case.question)}\n    {line(case.reason)}")
+                outcome = "" if not found.policy else ", kept" if case.is_kept else ", not kept"
+                say(f"  {one_line(case.pair_id)}{outcome}: {one_line(case.question)}\n    {one_line(case.reason)}")
     say("\nLimits", "bold")
     for limit in found.limits:
         say(f"  {limit}")
     print_spending(found)
     say()
     for fault in found.faults or [found.headline()]:
-        say(line(fault), "bold")
+        say(one_line(fault), "bold")

@@ -12,23 +12,26 @@ def say(text: str = "", style: str = "") -> None:
     Console().print(Text(printable(text), style=style), soft_wrap=True)
 
 
-def line(text: str) -> str:
+def one_line(text: str) -> str:
     """Users' text that cannot pass for a further line of ours."""
     return text.replace("\n", "\\n")
 
 
 def print_table(table: Table) -> None:
     if table.title:
-        say(f"\n{line(table.title)}", "bold")
+        say(f"\n{one_line(table.title)}", "bold")
     grid = rich.table.Table(box=None, pad_edge=False)
     for column, heading in enumerate(table.headings):
         is_text = table.is_text(column)
         grid.add_column(
-            Text(printable(line(heading))), justify="left" if is_text else "right", overflow="fold", no_wrap=not is_text
+            Text(printable(one_line(heading))),
+            justify="left" if is_text else "right",
+            overflow="fold",
+            no_wrap=not is_text,
         )
     for row in table.rows:
         # A figure may take two lines, with its interval on the second.
-        grid.add_row(*(Text(printable(line(cell) if table.is_text(at) else cell)) for at, cell in enumerate(row)))
+        grid.add_row(*(Text(printable(one_line(cell) if table.is_text(at) else cell)) for at, cell in enumerate(row)))
     Console().print(grid)
     if table.note:
-        say(line(table.note))
+        say(one_line(table.note))

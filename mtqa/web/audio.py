@@ -41,29 +41,31 @@ class TrackAudio:
         ]
 
     def original(self, request: Request) -> Response:
-        track = self._track(request)
-        is_blind = self._site.is_rate_only
-        path = self._made(track.opaque_name, partial(copy_without_tags, track.path)) if is_blind else track.path
+        track = self._unchanged_track(request)
+        hides_tags = self._site.is_rate_only
+        path = (
+            self._cached_file(track.opaque_name, partial(copy_without_tags, track.path)) if hides_tags else track.path
+        )
         return FileResponse(path, media_type=MEDIA_TYPES.get(track.path.suffix.lower(), "application/octet-stream"))
 
     def decoded(self, request: Request) -> Response:
         """For a format that the browser cannot play, such as ALAC."""
-        track = self._track(request)
+        track = self._unchanged_track(request)
         name = f"{track.track_id}.decoded.wav"
-        file = self._made(name, lambda to: to.write_bytes(as_wav(load(track.path, DECODED_RATE), DECODED_RATE)))
+        file = self._cached_file(name, lambda to: to.write_bytes(as_wav(load(track.path, DECODED_RATE), DECODED_RATE)))
         return FileResponse(file, media_type="audio/wav")
 
-    def _made(self, name: str, write: Callable[[Path], object]) -> Path:
+    def _cached_file(self, name: str, write: Callable[[Path], object]) -> Path:
         if not (file := self._folder / name).exists():
             write(unfinished := self._folder / f"{threading.get_ident()}.{name}")
             unfinished.replace(file)
         return file
 
     def outline(self, request: Request) -> Response:
-        track = self._track(request)
+        track = self._unchanged_track(request)
         return JSONResponse(_outline(track.track_id, track.path))
 
-    def _track(self, request: Request) -> Track:
+    def _unchanged_track(self, request: Request) -> Track:
         """Only if its file still holds the audio that the questions are about."""
         with self._site.store_copy.snapshot() as snapshot:
             track = snapshot.tracks.get(request.path_params["track_id"])

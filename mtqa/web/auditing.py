@@ -42,14 +42,14 @@ class _Query(BaseModel):
     name: str = Field("the uploaded file", max_length=300)
 
 
-class _Overriding(Record):
+class _OverrideRequest(Record):
     action: str
     person: str
     note: str = ""
     item_ids: str  # as the page showed them
 
 
-class Auditing:
+class AuditPages:
     def __init__(self, site: Site) -> None:
         self._site, self._store_copy = site, site.store_copy
         self.routes = [
@@ -88,7 +88,7 @@ class Auditing:
             found = search.listing(snapshot.shown, filters, page)
             if not found.pairs and page > 1:  # overrides have shortened the list
                 found, page = search.listing(snapshot.shown, filters, 1), 1
-            pages = math.ceil(found.total / search.PAGE)
+            pages = math.ceil(found.total / search.PAGE_SIZE)
             choices = search.choices(snapshot.shown)
             return self._page("browse", snapshot, filters=filters, found=found, page=page, pages=pages, choices=choices)
 
@@ -109,10 +109,10 @@ class Auditing:
             )
 
     def override(self, request: Request, body: bytes) -> Response:
-        asked = _Overriding.model_validate_json(body)
+        change = _OverrideRequest.model_validate_json(body)
         with self._store_copy.snapshot() as snapshot:
-            made = override(snapshot.shown, request.path_params["pair_id"], asked.action, asked.person, asked.note)
-            if made.item_ids != asked.item_ids:
+            made = override(snapshot.shown, request.path_params["pair_id"], change.action, change.person, change.note)
+            if made.item_ids != change.item_ids:
                 raise HTTPException(409, "A build has changed this pair's questions. Reload the page, and look again.")
             self._store_copy.send(PendingEntry(override_log=[made]))
         return JSONResponse(made.model_dump(mode="json"))

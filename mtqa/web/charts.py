@@ -82,7 +82,7 @@ class Standing:
 
     label: str
     is_baseline: bool
-    spelt: str
+    text: str
     interval: str
     value: float
     low: float

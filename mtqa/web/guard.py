@@ -33,10 +33,10 @@ class Guard:
             await send(message)
 
         request = Request(scope)
-        refusal = self._foreign_host(request) or self._cross_site_write(request) or self._without_token(request)
+        refusal = self._check_host(request) or self._check_origin(request) or self._check_token(request)
         await (refusal or self._app)(scope, receive, with_headers)
 
-    def _foreign_host(self, request: Request) -> Response | None:
+    def _check_host(self, request: Request) -> Response | None:
         """A site can point its own name at this address, and would then count as the page itself."""
         with suppress(ValueError):
             host = urlsplit(f"//{request.headers.get('host', '')}")
@@ -44,7 +44,7 @@ class Guard:
                 return None
         return PlainTextResponse("The page is not served under this name. See mtqa audit --allow-host.", 403)
 
-    def _cross_site_write(self, request: Request) -> Response | None:
+    def _check_origin(self, request: Request) -> Response | None:
         if request.method in ("GET", "HEAD"):
             return None
         headers = request.headers
@@ -55,7 +55,7 @@ class Guard:
             return None
         return PlainTextResponse("Only the page itself may write.", 403)
 
-    def _without_token(self, request: Request) -> Response | None:
+    def _check_token(self, request: Request) -> Response | None:
         if not self._token:
             return None
         if request.method == "GET" and self._is_token(request.query_params.get("token")):

@@ -17,7 +17,7 @@ from mtqa.store import reviews
 from mtqa.store.inbox import PendingEntry
 from mtqa.store.items import clip_files
 from mtqa.store.runs import StoredRun
-from mtqa.web.search import PAGE
+from mtqa.web.search import PAGE_SIZE
 from mtqa.web.site import Site, parameters, with_body
 from mtqa.web.store_copy import Snapshot
 
@@ -27,13 +27,13 @@ class _Query(BaseModel):
     kind: str = ""
 
 
-class _Dropping(Record):
+class _OverrideRequest(Record):
     action: str
     person: str
     note: str = ""
 
 
-class Items:
+class ItemPages:
     def __init__(self, site: Site) -> None:
         self._site, self._store_copy = site, site.store_copy
         self.routes = [
@@ -56,8 +56,8 @@ class Items:
             recipe=run.recipe,
             query=query,
             total=len(shown),
-            pages=math.ceil(len(shown) / PAGE),
-            shown=shown[(query.page - 1) * PAGE :][:PAGE],
+            pages=math.ceil(len(shown) / PAGE_SIZE),
+            shown=shown[(query.page - 1) * PAGE_SIZE :][:PAGE_SIZE],
             kinds=sorted({kind for _, kind, _ in listed}),
             rulings=rulings,
             warnings=warnings,
@@ -75,10 +75,10 @@ class Items:
         return self._site.page("item", found=found, kind=kind, before=ids[:place][-1:], after=ids[place + 1 :][:1])
 
     def override(self, request: Request, body: bytes) -> Response:
-        asked = _Dropping.model_validate_json(body)
+        change = _OverrideRequest.model_validate_json(body)
         with self._store_copy.snapshot(needs_pairs=False) as snapshot:
             made = override(
-                _run(snapshot, request), request.path_params["item_id"], asked.action, asked.person, asked.note
+                _run(snapshot, request), request.path_params["item_id"], change.action, change.person, change.note
             )
             self._store_copy.send(PendingEntry(override_log=[made]))
         return JSONResponse({"message": "Saved."})

@@ -24,7 +24,7 @@ class _Query(BaseModel):
     at: int | None = Field(None, ge=1)  # the place in the sample
 
 
-class Raters:
+class RatingPages:
     def __init__(self, site: Site) -> None:
         self._site, self._store_copy = site, site.store_copy
         self.routes = [Route("/rate", self.rate), Route("/ratings", with_body(self.save), methods=["POST"])]
@@ -43,13 +43,13 @@ class Raters:
 
         if query.rater and sample:
             progress = done(query.rater)
-            if at := query.at if query.at and query.at <= len(sample) else _first_open(progress):
+            if at := query.at if query.at and query.at <= len(sample) else _next_unrated(progress):
                 return self._site.page(
                     "rate",
                     rater=query.rater,
                     at=at,
                     progress=progress,
-                    onward=_first_open(progress, after=at),
+                    next_unrated=_next_unrated(progress, after=at),
                     pair=pairs[sample[at - 1]],
                     questions=comparisons[sample[at - 1]].questions,
                     own=by_rater[query.rater.lower()],
@@ -70,7 +70,7 @@ class Raters:
         return JSONResponse({"entry_id": rating.entry_id})
 
 
-def _first_open(progress: list[bool], after: int = 0) -> int | None:
+def _next_unrated(progress: list[bool], after: int = 0) -> int | None:
     """The next place that is not done, going round."""
     places = [*range(after + 1, len(progress) + 1), *range(1, after)]
     return next((place for place in places if not progress[place - 1]), None)

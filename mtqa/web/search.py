@@ -10,8 +10,8 @@ from mtqa.schemas.questions import CRITERIA, QuestionType
 from mtqa.store.runs import StoredRun
 from mtqa.web.index import rows
 
-PAGE = 30
-MOST_WORDS = 12
+PAGE_SIZE = 30
+MAX_WORDS = 12
 
 
 class Filters(BaseModel):
@@ -39,12 +39,11 @@ class Listing:
 
 
 def listing(run: StoredRun, filters: Filters, page: int) -> Listing:
-    source, parameters = _source(run, filters)
-    sql = (
-        f"SELECT *, count(*) OVER () AS total FROM {source} ORDER BY pair_id LIMIT {PAGE} OFFSET {(page - 1) * PAGE:d}"
-    )
+    source, parameters = _pairs_sql(run, filters)
+    limits = f"LIMIT {PAGE_SIZE} OFFSET {(page - 1) * PAGE_SIZE:d}"
+    sql = f"SELECT *, count(*) OVER () AS total FROM {source} ORDER BY pair_id {limits}"
     pairs = rows(run.connection, sql, parameters)
-    condition, parameters = _on_questions(run, filters)
+    condition, parameters = _question_condition(run, filters)
     items = rows(
         run.connection,
         f"FROM page.items WHERE pair_id IN (SELECT unnest($ids::VARCHAR[])) AND {condition} ORDER BY position",
@@ -57,7 +56,7 @@ def listing(run: StoredRun, filters: Filters, page: int) -> Listing:
 
 def neighbours(run: StoredRun, filters: Filters, pair_id: str) -> dict[str, Any]:
     """The pairs before and after, in the listing's order."""
-    source, parameters = _source(run, filters)
+    source, parameters = _pairs_sql(run, filters)
     sql = (
         "SELECT max(pair_id) FILTER (pair_id < $here) AS previous, min(pair_id) FILTER (pair_id > $here) AS next, "
         f"count(*) FILTER (pair_id = $here) * count(*) FILTER (pair_id <= $here) AS place, "
@@ -80,8 +79,8 @@ def choices(run: StoredRun) -> dict[str, list[str]]:
     }
 
 
-def _source(run: StoredRun, filters: Filters) -> tuple[str, dict[str, Any]]:
-    on_questions, parameters = _on_questions(run, filters)
+def _pairs_sql(run: StoredRun, filters: Filters) -> tuple[str, dict[str, Any]]:
+    on_questions, parameters = _question_condition(run, filters)
     conditions = [
         "true" if on_questions == "true" else f"pair_id IN (SELECT pair_id FROM page.items WHERE {on_questions})"
     ]
@@ -91,7 +90,7 @@ def _source(run: StoredRun, filters: Filters) -> tuple[str, dict[str, Any]]:
         if value := getattr(filters, name):
             conditions.append(condition)
             parameters[name] = value
-    for number, word in enumerate(filters.q.split()[:MOST_WORDS]):
+    for number, word in enumerate(filters.q.split()[:MAX_WORDS]):
         has_word = f"contains(words, strip_accents(lower($word{number})))"
         tracks = f"(SELECT track_id FROM page.tracks WHERE {has_word})"
         items = f"(SELECT pair_id FROM page.items WHERE {has_word} AND {on_questions})"
@@ -100,7 +99,7 @@ def _source(run: StoredRun, filters: Filters) -> tuple[str, dict[str, Any]]:
     return f"page.pairs JOIN page.decisions USING (pair_id) WHERE {' AND '.join(conditions)}", parameters
 
 
-def _on_questions(run: StoredRun, filters: Filters) -> tuple[str, dict[str, Any]]:
+def _question_condition(run: StoredRun, filters: Filters) -> tuple[str, dict[str, Any]]:
     conditions, parameters = ["true"], {}
     if filters.type:
         conditions.append("type = $type")
@@ -113,6 +112,6 @@ def _on_questions(run: StoredRun, filters: Filters) -> tuple[str, dict[str, Any]
         conditions.append(f"{column} < 5" if filters.score == "under5" else f"{column} = {int(filters.score)}")
     # With a type, a reason means that it was this question which fell short.
     conditions += [
-        f"{c} < {least:d}" for c, least in run.profile.thresholds if filters.type and filters.rule == f"low_{c}"
+        f"{c} < {minimum:d}" for c, minimum in run.profile.thresholds if filters.type and filters.rule == f"low_{c}"
     ]
     return " AND ".join(conditions), parameters

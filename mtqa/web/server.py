@@ -24,14 +24,14 @@ from mtqa.errors import InputError, MtqaError, StoppedError
 from mtqa.store.database import require_store
 from mtqa.store.workspace import Workspace
 from mtqa.web.audio import TrackAudio
-from mtqa.web.auditing import Auditing
+from mtqa.web.auditing import AuditPages
 from mtqa.web.guard import Guard
-from mtqa.web.items import Items
-from mtqa.web.rating import Raters
+from mtqa.web.items import ItemPages
+from mtqa.web.rating import RatingPages
 from mtqa.web.site import Site
 from mtqa.web.store_copy import Scope, StoreCopy
 
-PRIVATE, PORT = "127.0.0.1", 8765
+LOOPBACK, PORT = "127.0.0.1", 8765
 TOKEN = re.compile(r"[A-Za-z0-9._~-]{12,200}")
 
 
@@ -66,30 +66,30 @@ def serving(
         listener = exits.enter_context(_listen(host, port))
         address, port = listener.getsockname()[:2]
         names = [name.strip("[]") for name in allowed_hosts]
-        is_shared = address != PRIVATE or bool(names)  # a further name means a proxy
-        if address != PRIVATE:
+        is_shared = address != LOOPBACK or bool(names)  # a further name means a proxy
+        if address != LOOPBACK:
             names += [socket.gethostname() if address in ("0.0.0.0", "::") else host, f"{socket.gethostname()}.local"]
         token = token or (secrets.token_urlsafe(24) if is_shared else None)
 
         site = Site(exits.enter_context(closing(StoreCopy(workspace, scope))), is_rate_only)
         app = _app(site, Path(exits.enter_context(tempfile.TemporaryDirectory(prefix="mtqa-audio-"))))
-        guarded = Guard(app, {"localhost", PRIVATE, "::1", *names}, token, port)
+        guarded = Guard(app, {"localhost", LOOPBACK, "::1", *names}, token, port)
         thread = exits.enter_context(_running(guarded, listener))
-        name = PRIVATE if address == PRIVATE else names[0]
+        name = LOOPBACK if address == LOOPBACK else names[0]
         url = f"http://{f'[{name}]' if ':' in name else name}:{port}/"
         yield Page(f"{url}?token={token}" if token else url, is_shared, thread)
 
 
 def _app(site: Site, folder: Path) -> Starlette:
     routes: list[BaseRoute] = [
-        *([Route("/", lambda _: RedirectResponse("/rate"))] if site.is_rate_only else Auditing(site).routes),
-        *([] if site.is_rate_only else Items(site).routes),
-        *Raters(site).routes,
+        *([Route("/", lambda _: RedirectResponse("/rate"))] if site.is_rate_only else AuditPages(site).routes),
+        *([] if site.is_rate_only else ItemPages(site).routes),
+        *RatingPages(site).routes,
         *TrackAudio(site, folder).routes,
         Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
     ]
-    refusals = dict.fromkeys((MtqaError, ValidationError, HTTPException), site.refuse)
-    return Starlette(routes=routes, exception_handlers=refusals)
+    handlers = dict.fromkeys((MtqaError, ValidationError, HTTPException), site.error_response)
+    return Starlette(routes=routes, exception_handlers=handlers)
 
 
 def _listen(host: str, port: int | None) -> socket.socket:
@@ -100,8 +100,8 @@ def _listen(host: str, port: int | None) -> socket.socket:
         is_taken = isinstance(error, OSError) and error.errno == errno.EADDRINUSE
         if is_taken and port is None:
             return _listen(host, 0)
-        way_out = "The port is taken: choose another --port." if is_taken else f"{error}. Check --host and --port."
-        raise InputError(f"Cannot listen on {host}, port {PORT if port is None else port}. {way_out}") from error
+        advice = "The port is taken: choose another --port." if is_taken else f"{error}. Check --host and --port."
+        raise InputError(f"Cannot listen on {host}, port {PORT if port is None else port}. {advice}") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms
     return listener
 

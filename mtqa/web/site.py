@@ -21,12 +21,12 @@ from mtqa.schemas.prices import dollars
 from mtqa.schemas.quality import TYPE_TITLES
 from mtqa.schemas.questions import CRITERIA
 from mtqa.schemas.relations import task_title
-from mtqa.schemas.reviews import LONGEST_NAME, LONGEST_NOTE, SCALES
+from mtqa.schemas.reviews import MAX_NAME_LENGTH, MAX_NOTE_LENGTH, SCALES
 from mtqa.schemas.summary import TITLES
 from mtqa.web.store_copy import StoreCopy
 
 M = TypeVar("M", bound=BaseModel)
-MOST_BYTES = 100_000
+MAX_BODY_BYTES = 100_000
 
 _templates = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
@@ -49,8 +49,8 @@ _templates.globals |= {
     "RULE_TITLES": RULE_TITLES,
     "REJECTING": REJECTING,
     "TYPES": list(TYPE_TITLES),
-    "LONGEST_NAME": LONGEST_NAME,
-    "LONGEST_NOTE": LONGEST_NOTE,
+    "MAX_NAME_LENGTH": MAX_NAME_LENGTH,
+    "MAX_NOTE_LENGTH": MAX_NOTE_LENGTH,
 }
 
 
@@ -66,20 +66,20 @@ class Site:
             workspace_id=short_id(str(workspace.root)),
             is_building=workspace.is_locked(),
             recipes=self.store_copy.recipes,
-            trouble=self.store_copy.trouble,
+            sync_error=self.store_copy.sync_error,
             **values,
         )
         return HTMLResponse(html.encode(errors="replace"), status)
 
-    def refuse(self, request: Request, error: Exception) -> Response:
+    def error_response(self, request: Request, error: Exception) -> Response:
         if isinstance(error, HTTPException):
             status, message = error.status_code, error.detail
         else:
-            is_users = isinstance(error, InputError | ValidationError) and not isinstance(error, NoRunError)
-            status = 400 if is_users else 503
+            is_user_error = isinstance(error, InputError | ValidationError) and not isinstance(error, NoRunError)
+            status = 400 if is_user_error else 503
             message = describe(error) if isinstance(error, ValidationError) else str(error)
         if request.method == "GET" and "text/html" in request.headers.get("accept", ""):
-            return self.page("refusal", status, message=message, is_passing=status == 503)
+            return self.page("error", status, message=message, is_temporary=status == 503)
         return JSONResponse({"error": message.encode(errors="replace").decode()}, status)
 
 
@@ -88,14 +88,14 @@ def parameters(request: Request, kind: type[M]) -> M:
 
 
 def with_body(
-    handler: Callable[[Request, bytes], Response], most_bytes: int = MOST_BYTES
+    handler: Callable[[Request, bytes], Response], max_bytes: int = MAX_BODY_BYTES
 ) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
         body = bytearray()
         async for chunk in request.stream():
             body += chunk
-            if len(body) > most_bytes:
-                raise HTTPException(413, f"That is more than {most_bytes:,} bytes.")
+            if len(body) > max_bytes:
+                raise HTTPException(413, f"That is more than {max_bytes:,} bytes.")
         return await run_in_threadpool(handler, request, bytes(body))
 
     return endpoint

@@ -16,7 +16,7 @@ from mtqa.store.inbox import PendingEntry
 from mtqa.store.workspace import Workspace
 from mtqa.web import index
 
-LOOK_SECONDS = 1.0
+POLL_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,9 @@ class Snapshot:
         self.questions = reviews.known_questions(connection)
         index.build(self.shown)
 
-    def take(self, pending: list[PendingEntry]) -> None:
+    def apply(self, pending: list[PendingEntry]) -> None:
         inbox.insert(self.connection, pending)
-        if any(pending_entry.override_log for pending_entry in pending):
+        if any(entry.override_log for entry in pending):
             self.leaderboards.clear()
             if self.has_pairs:
                 index.update_decisions(self.shown)
@@ -60,19 +60,19 @@ class Snapshot:
 class StoreCopy:
     def __init__(self, workspace: Workspace, scope: Scope) -> None:
         self.workspace, self._scope = workspace, scope
-        self.trouble: str | None = None  # why the copy is behind the store, or the store behind the inbox
+        self.sync_error: str | None = None  # why the copy is behind the store, or the store behind the inbox
         self._lock = threading.RLock()
-        self._exits, self._stamp = ExitStack(), (0, 0)
+        self._exits, self._version = ExitStack(), (0, 0)
         self._snapshot: Snapshot | None = None
-        self._letters: dict[str, PendingEntry] = {}  # all that were seen, since a new copy may be older than they are
+        self._entries: dict[str, PendingEntry] = {}  # all that were seen, since a new copy may be older than they are
         try:
             self._load()
         except NoRunError:
             if not workspace.is_locked():
                 raise
         self._is_closed = threading.Event()
-        self._keeper = threading.Thread(target=self._keep_up, name="mtqa-mirror", daemon=True)
-        self._keeper.start()
+        self._poller = threading.Thread(target=self._poll, name="mtqa-mirror", daemon=True)
+        self._poller.start()
 
     @property
     def recipes(self) -> list[str]:
@@ -90,61 +90,57 @@ class StoreCopy:
                 raise InputError("This page is about comparative questions, and the workspace has none.")
             yield self._snapshot
 
-    def send(self, pending_entry: PendingEntry) -> None:
+    def send(self, entry: PendingEntry) -> None:
         """When this returns, the letter is on the disk."""
-        inbox.post(self.workspace, pending_entry)
-        self._take([pending_entry])
+        inbox.post(self.workspace, entry)
+        self._apply([entry])
 
     def close(self) -> None:
         self._is_closed.set()
-        self._keeper.join()
+        self._poller.join()
         with self._lock, self._exits, suppress(MtqaError):  # what stays in the inbox is safe there
             self._snapshot = None
             self._deliver()
 
-    def _keep_up(self) -> None:
-        while not self._is_closed.wait(LOOK_SECONDS):
+    def _poll(self) -> None:
+        while not self._is_closed.wait(POLL_SECONDS):
             try:
                 with suppress(BusyError):
                     self._deliver()
-                if not self.workspace.is_locked() and self._stamp != self._read_stamp():
+                if not self.workspace.is_locked() and self._version != self._read_version():
                     self._load()
-                self.trouble = None
+                self.sync_error = None
             except (MtqaError, OSError) as error:
-                self.trouble = str(error)
+                self.sync_error = str(error)
 
     def _deliver(self) -> None:
         pending = inbox.waiting(self.workspace)
-        self._take(pending.values())
+        self._apply(pending.values())
         if pending and not self.workspace.is_locked():
             with reporting_a_full_disk(), self.workspace.visited():
-                is_current = self._stamp == self._read_stamp()
+                is_current = self._version == self._read_version()
                 with open_for_writing(self.workspace) as connection:
-                    self._take(inbox.deliver(self.workspace, connection))
+                    self._apply(inbox.deliver(self.workspace, connection))
                 if is_current:  # our own write is no reason for a new copy
-                    self._stamp = self._read_stamp()
+                    self._version = self._read_version()
 
-    def _take(self, pending: Iterable[PendingEntry]) -> None:
+    def _apply(self, pending: Iterable[PendingEntry]) -> None:
         with self._lock:
-            new = {
-                pending_entry.letter_id: pending_entry
-                for pending_entry in pending
-                if pending_entry.letter_id not in self._letters
-            }
-            self._letters |= new
+            new = {entry.letter_id: entry for entry in pending if entry.letter_id not in self._entries}
+            self._entries |= new
             if self._snapshot:
-                self._snapshot.take(list(new.values()))
+                self._snapshot.apply(list(new.values()))
 
     def _load(self) -> None:
         """The old copy serves until the new one is ready."""
-        stamp = self._read_stamp()
+        version = self._read_version()
         with ExitStack() as exits:
             snapshot = Snapshot(exits.enter_context(access.private_copy(self.workspace)), self._scope)
             with self._lock:
-                snapshot.take(list(self._letters.values()))
+                snapshot.apply(list(self._entries.values()))
                 self._exits.close()
-                self._snapshot, self._exits, self._stamp = snapshot, exits.pop_all(), stamp
+                self._snapshot, self._exits, self._version = snapshot, exits.pop_all(), version
 
-    def _read_stamp(self) -> tuple[int, int]:
+    def _read_version(self) -> tuple[int, int]:
         stat = self.workspace.database.stat()
         return stat.st_mtime_ns, stat.st_size

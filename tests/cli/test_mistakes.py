@@ -9,7 +9,7 @@ import typer.main
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 import mtqa
-from mtqa.api.arguments import validated
+from mtqa.api.arguments import validate_options
 from mtqa.cli.app import app
 from mtqa.errors import InputError
 from mtqa.schemas import models
@@ -80,7 +80,7 @@ def test_every_key_of_a_models_file(tmp_path, spec):
 
 @pytest.mark.parametrize("kind", [BuildOptions, CheckOptions, EvaluateOptions])
 def test_every_option_of_a_function(kind):
-    assert_plain(lambda wrong: validated(kind, wrong), kind().model_dump())
+    assert_plain(lambda wrong: validate_options(kind, wrong), kind().model_dump())
 
 
 def test_every_flag_that_takes_a_number(workspace):

@@ -36,7 +36,7 @@ def shared(clean_build, tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def _look_often(monkeypatch):
-    monkeypatch.setattr("mtqa.web.store_copy.LOOK_SECONDS", 0.02)
+    monkeypatch.setattr("mtqa.web.store_copy.POLL_SECONDS", 0.02)
 
 
 def listed(client, **filters):

@@ -1,6 +1,6 @@
 // Filtering as one types. The server draws the list; the address always holds the filters.
 
-import { onKey, tell } from "./common.js";
+import { onKey, showMessage } from "./common.js";
 
 const PAUSE_MS = 150;
 const form = document.getElementById("filters");
@@ -18,9 +18,9 @@ async function refresh() {
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     document.getElementById("results").replaceWith(page.getElementById("results"));
     history.replaceState(null, "", url);
-    tell("");
+    showMessage("");
   } catch (error) {
-    if (error.name !== "AbortError") tell("The server does not answer. Is mtqa audit still running?", true);
+    if (error.name !== "AbortError") showMessage("The server does not answer. Is mtqa audit still running?", true);
   }
 }
 

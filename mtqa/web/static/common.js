@@ -7,18 +7,18 @@ export async function post(url, body, type = "application/json") {
   } catch {
     throw new Error("The server does not answer. Is mtqa audit still running?");
   }
-  if (!response.ok) throw Object.assign(new Error(await reason(response)), { status: response.status });
+  if (!response.ok) throw Object.assign(new Error(await errorMessage(response)), { status: response.status });
   return response.json();
 }
 
-export async function reason(response) {
+export async function errorMessage(response) {
   return response.headers.get("Content-Type")?.includes("json") ? (await response.json()).error : response.text();
 }
 
-export function tell(text, isBad = false) {
+export function showMessage(text, isError = false) {
   const message = document.getElementById("message");
   message.textContent = text;
-  message.classList.toggle("bad", isBad);
+  message.classList.toggle("bad", isError);
   message.hidden = !text;
 }
 

@@ -1,7 +1,7 @@
 // Each score stays in the browser's storage until the server has it on its disk, so neither a closed tab nor a
 // stopped server loses one. Loading this sends whatever is waiting.
 
-import { post, tell } from "./common.js";
+import { post, showMessage } from "./common.js";
 
 export const TYPING_MS = 600;
 const RETRY_MS = 2000;
@@ -10,40 +10,40 @@ let sending = Promise.resolve();
 let timer;
 
 const keyOf = (itemId, rater) => `${prefix}${itemId} ${rater.toLowerCase()}`;
-const isWhole = (rating) => !Object.values(rating).includes(0); // which stands for a score not yet given
+const isComplete = (rating) => !Object.values(rating).includes(0); // which stands for a score not yet given
 const unsent = () =>
-  Object.entries(localStorage).filter(([key, text]) => key.startsWith(prefix) && isWhole(JSON.parse(text)));
+  Object.entries(localStorage).filter(([key, text]) => key.startsWith(prefix) && isComplete(JSON.parse(text)));
 
-export const kept = (itemId, rater) => JSON.parse(localStorage.getItem(keyOf(itemId, rater)));
+export const stored = (itemId, rater) => JSON.parse(localStorage.getItem(keyOf(itemId, rater)));
 
-export function keep(rating, delay) {
+export function store(rating, delay) {
   localStorage.setItem(keyOf(rating.item_id, rating.rater), JSON.stringify(rating));
-  if (isWhole(rating)) report("Saving…");
+  if (isComplete(rating)) showStatus("Saving…");
   clearTimeout(timer);
   timer = setTimeout(send, delay);
 }
 
-function report(text, isBad = false) {
-  Object.assign(document.getElementById("saving"), { textContent: text, className: isBad ? "rejected" : "" });
+function showStatus(text, isError = false) {
+  Object.assign(document.getElementById("saving"), { textContent: text, className: isError ? "rejected" : "" });
 }
 
 // One at a time, so that a correction cannot overtake what it corrects. Resolves to whether all is saved.
 export function send() {
   return (sending = sending.then(async () => {
-    let fault = null;
+    let failure = null;
     for (const [key, text] of unsent()) {
       try {
         await post("/ratings", text);
         if (localStorage.getItem(key) === text) localStorage.removeItem(key);
       } catch (error) {
-        fault = error;
+        failure = error;
       }
     }
     clearTimeout(timer);
-    if (fault || unsent().length) timer = setTimeout(send, fault ? RETRY_MS : TYPING_MS);
-    tell(fault ? `Your scores are kept in this browser, and will be sent again. ${fault.message}` : "", true);
-    report(fault ? "Not saved yet" : unsent().length ? "Saving…" : "All saved", Boolean(fault));
-    return !fault || fault.status < 500;
+    if (failure || unsent().length) timer = setTimeout(send, failure ? RETRY_MS : TYPING_MS);
+    showMessage(failure ? `Your scores are kept in this browser, and will be sent again. ${failure.message}` : "", true);
+    showStatus(failure ? "Not saved yet" : unsent().length ? "Saving…" : "All saved", Boolean(failure));
+    return !failure || failure.status < 500;
   }));
 }
 

@@ -1,6 +1,6 @@
 // On every page: shortcuts, the remembered name, and forms that post.
 
-import { isTyping, onKey, post, tell } from "./common.js";
+import { isTyping, onKey, post, showMessage } from "./common.js";
 
 onKey((key) => {
   const target = [...document.querySelectorAll("[data-key]")].find((element) => element.dataset.key === key);
@@ -31,10 +31,10 @@ for (const form of document.querySelectorAll("form[data-post]")) {
       location.reload();
     } catch (error) {
       form.inert = false;
-      tell(error.message, true);
+      showMessage(error.message, true);
     }
   });
 }
 
-tell(sessionStorage.getItem("mtqa-message") ?? "");
+showMessage(sessionStorage.getItem("mtqa-message") ?? "");
 sessionStorage.removeItem("mtqa-message");

@@ -1,9 +1,9 @@
 // Two players, of which one sounds at a time.
 
-import { onKey, reason } from "./common.js";
+import { onKey, errorMessage } from "./common.js";
 
 const STEP_SECONDS = 5;
-const LEAP_SECONDS = 30;
+const LONG_STEP_SECONDS = 30;
 const players = [...document.querySelectorAll(".player")].map(setUp);
 let last = players[0];
 
@@ -58,7 +58,7 @@ async function draw(element) {
     const shape = bars.map((level, place) => `M${place} ${-level}h.68v${2 * level}h-.68z`).join("");
     for (const path of element.querySelectorAll(".outline path")) path.setAttribute("d", shape);
   } else if (response) {
-    Object.assign(element.querySelector(".fault"), { textContent: await reason(response), hidden: false });
+    Object.assign(element.querySelector(".fault"), { textContent: await errorMessage(response), hidden: false });
   }
 }
 
@@ -67,7 +67,7 @@ onKey((key, event) => {
   const direction = { arrowleft: -1, arrowright: 1 }[key];
   if (named) named.toggle();
   else if (key === " " && !event.target.matches("button, summary")) last.toggle();
-  else if (direction) last.seek(last.audio.currentTime + direction * (event.shiftKey ? LEAP_SECONDS : STEP_SECONDS));
+  else if (direction) last.seek(last.audio.currentTime + direction * (event.shiftKey ? LONG_STEP_SECONDS : STEP_SECONDS));
   else return false;
   return true;
 });

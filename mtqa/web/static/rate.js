@@ -1,28 +1,28 @@
 // Rating from the keyboard.
 
-import { onKey, tell } from "./common.js";
+import { onKey, showMessage } from "./common.js";
 import * as outbox from "./outbox.js";
 
 const rater = document.getElementById("rating").dataset.rater;
 const forms = [...document.querySelectorAll("form[data-item]")];
 const rows = [...document.querySelectorAll(".scale")];
 const scales = [...new Set(rows.map((row) => row.dataset.scale))];
-const onward = document.getElementById("onward");
+const nextLink = document.getElementById("next");
 let active = 0;
-let noted = 0; // the row whose question a note is for: the one just scored, though the mark has moved on
+let noteRow = 0; // the row whose question a note is for: the one just scored, though the mark has moved on
 
 const isScored = (row) => Boolean(row.querySelector(":checked"));
 
-function keep(form, delay = 0) {
+function store(form, delay = 0) {
   const rating = { item_id: form.dataset.item, rater, note: form.elements.note.value };
   for (const scale of scales) rating[scale] = Number(form.elements[scale].value);
-  outbox.keep(rating, delay);
-  onward.classList.toggle("main", rows.every(isScored));
+  outbox.store(rating, delay);
+  nextLink.classList.toggle("main", rows.every(isScored));
 }
 
 function move(to, from) {
   active = Math.min(Math.max(to, 0), rows.length - 1);
-  noted = from ?? active;
+  noteRow = from ?? active;
   rows.forEach((row, place) => row.classList.toggle("active", place === active));
   for (const rubric of document.querySelectorAll("[data-rubric]")) {
     rubric.hidden = rubric.dataset.rubric !== rows[active].dataset.scale;
@@ -32,14 +32,14 @@ function move(to, from) {
 
 function score(value) {
   rows[active].querySelector(`[value="${value}"]`).checked = true;
-  keep(rows[active].closest("form"));
+  store(rows[active].closest("form"));
   move(active + 1, active);
 }
 
 for (const form of forms) {
-  const kept = outbox.kept(form.dataset.item, rater);
-  for (const name of kept ? [...scales, "note"] : []) form.elements[name].value = kept[name];
-  form.addEventListener("input", (event) => keep(form, event.target.matches("textarea") ? outbox.TYPING_MS : 0));
+  const stored = outbox.stored(form.dataset.item, rater);
+  for (const name of stored ? [...scales, "note"] : []) form.elements[name].value = stored[name];
+  form.addEventListener("input", (event) => store(form, event.target.matches("textarea") ? outbox.TYPING_MS : 0));
   form.elements.note.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
@@ -52,14 +52,14 @@ rows.forEach((row, place) => {
   row.addEventListener("input", () => move(place + 1, place));
 });
 
-onward.addEventListener("click", async (event) => {
+nextLink.addEventListener("click", async (event) => {
   event.preventDefault();
   const open = rows.findIndex((row) => !isScored(row));
   if (open >= 0) {
     move(open);
-    tell("This pair still needs a score. To leave it for later, skip it.");
+    showMessage("This pair still needs a score. To leave it for later, skip it.");
   } else if (await outbox.send()) {
-    location.assign(onward.href);
+    location.assign(nextLink.href);
   }
 });
 
@@ -68,11 +68,11 @@ onKey((key, event) => {
   if (/^[1-5]$/.test(key) || (digit && key.length === 1)) event.repeat || score(/^[1-5]$/.test(key) ? key : digit);
   else if (key === "arrowdown") move(active + 1);
   else if (key === "arrowup" || key === "backspace") move(active - 1);
-  else if (key === "n") rows[noted].closest("form").elements.note.focus();
-  else if (key === "enter" && !event.target.matches("a, button")) onward.click();
+  else if (key === "n") rows[noteRow].closest("form").elements.note.focus();
+  else if (key === "enter" && !event.target.matches("a, button")) nextLink.click();
   else return false;
   return true;
 });
 
-onward.classList.toggle("main", rows.every(isScored));
+nextLink.classList.toggle("main", rows.every(isScored));
 move(rows.findIndex((row) => !isScored(row)));
