@@ -1,4 +1,9 @@
-"""Build benchmarks of questions that compare music tracks."""
+"""Build benchmarks of questions that compare music tracks.
+
+Start with `build` or `demo`. Each function does the work of one command, and returns what that command prints with
+--json. All of them take `workspace`, the folder that holds the cache, the settings and the dataset. A mistake in the
+arguments, files or set-up raises `mtqa.errors.InputError`.
+"""
 
 # ruff: noqa: F403, F405
 from typing import TYPE_CHECKING, Any

@@ -1,4 +1,4 @@
-"""The `mtqa` command, and `python -m mtqa`."""
+"""This module starts the `mtqa` command, which also runs as `python -m mtqa`."""
 
 import atexit
 import gc
@@ -10,14 +10,14 @@ from mtqa.hangup import hangup_as_interrupt
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop is as gentle as Ctrl-C
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a job scheduler's stop then acts like Ctrl-C
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot spell is no error
+        sys.stdout.reconfigure(errors="backslashreplace")  # escape what the terminal cannot encode
     try:
         from mtqa.cli.app import app
     except KeyboardInterrupt:
         sys.exit("Interrupted.")
-    atexit.register(gc.freeze)  # or the interpreter spends its last second on collecting Prefect's objects
+    atexit.register(gc.freeze)  # collecting Prefect's objects would delay the exit by a second
     with hangup_as_interrupt():
         app(prog_name="mtqa")
 

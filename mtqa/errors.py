@@ -1,8 +1,8 @@
-"""Errors that a user can act on. The command line prints them without a traceback."""
+"""This module defines the errors that a user can act on. The command line prints them without a traceback."""
 
 
 class MtqaError(Exception):
-    """The message names the cause and the way out."""
+    """This is the base of mtqa's errors. Its message names the cause and what to do next."""
 
     exit_status = 1
 
@@ -14,11 +14,11 @@ class InputError(MtqaError):
 
 
 class BusyError(InputError):
-    """A build or another connection has the workspace."""
+    """A build or another connection is using the workspace."""
 
 
 class StoppedError(MtqaError):
-    """The run ended early. All that it finished is stored, and the same command goes on from there."""
+    """The run ended early. All finished work is stored, and running the same command again resumes it."""
 
 
 class BudgetError(StoppedError):
@@ -26,7 +26,10 @@ class BudgetError(StoppedError):
 
 
 class AlignmentError(StoppedError):
-    """The profile requires the judge to agree with people, and that is not shown. Only the sample was judged."""
+    """The profile requires the judge to agree with people, and the ratings do not show that yet.
+
+    Only the sample was judged.
+    """
 
 
 class ItemError(MtqaError):

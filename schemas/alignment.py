@@ -1,4 +1,7 @@
-"""How far one judge agrees with people. docs/alignment.md gives the methods. None means "undefined"."""
+"""These types report how far one judge agrees with people. A figure that is undefined is None.
+
+docs/alignment.md gives the methods.
+"""
 
 from pydantic import Field
 
@@ -18,7 +21,7 @@ class Judge(Record):
 
 
 class Agreement(Record):
-    comparisons: int  # of two scores on one question
+    comparisons: int  # each compares two scores of one question
     exact: float | None
     kappa: float | None  # Cohen's, with quadratic weights
     alpha: float | None  # Krippendorff's, ordinal
@@ -40,7 +43,7 @@ class Difficulty(Record):
 
 
 class Confusion(Record):
-    """Pairs, by what the judge's scores and people's would do with them."""
+    """This counts pairs by whether the judge's scores and people's ratings would keep them."""
 
     both_keep: int = 0
     only_judge_keeps: int = 0
@@ -60,12 +63,14 @@ class Share(Record):
 
 
 class Alignment(Record):
+    """This is the report of `mtqa align`."""
+
     run_id: int
     judge: Judge | None  # None where nothing was judged
     thresholds: str
     raters: int = 0
-    questions: int = 0  # that both the judge and a person scored
-    pairs: int = 0  # of which one person rated all three
+    questions: int = 0  # scored by both the judge and a person
+    pairs: int = 0  # pairs whose three questions were all rated by one person
     criteria: list[Criterion] = Field(default_factory=list)
     difficulty: list[Difficulty] = Field(default_factory=list)
     confusion: Confusion = Confusion()
@@ -75,7 +80,7 @@ class Alignment(Record):
     cautions: list[str] = Field(default_factory=list)
     excluded_raters: list[str] = Field(default_factory=list)
     left_out: int = 0  # ratings of questions that this run lacks, or has no verdict on
-    shortfalls: list[str] | None = None  # from the profile's requirement, if it has one
+    shortfalls: list[str] | None = None  # how the profile's requirement is missed; None if it has none
 
     def headline(self) -> str:
         if not self.questions:

@@ -1,4 +1,4 @@
-"""The base of all record types, and how their errors and text are shown."""
+"""This module defines the base of all record types, and makes their errors and text safe and plain to show."""
 
 import json
 import re
@@ -43,7 +43,7 @@ KeyPath = Sequence[str | int]
 
 
 class Record(BaseModel):
-    """An immutable value. Unknown fields are errors, so that a misspelt option is never dropped silently."""
+    """A record is an immutable value. Unknown fields are errors, so that a misspelt option is never ignored."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -135,17 +135,20 @@ def describe_for_model(error: ValidationError) -> str:
 
 
 def printable(text: str) -> str:
-    """Users' and models' text for a terminal: control characters are shown, not obeyed."""
+    """Escape the control characters in a user's or a model's text, so that a terminal does not act on them."""
     return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def markdown_text(text: str) -> str:
-    """Users' text, such that Markdown finds no table cell, link or HTML in it."""
+    """Escape a user's text, so that Markdown finds no table cell, link or HTML in it."""
     return re.sub(r"([\\`*_\[\]<>|&])", r"\\\1", " ".join(text.split()))
 
 
 def compact_json(value: Any) -> bytes:
-    """As UTF-8, several times faster than `json`. Half a surrogate pair, from a reply or a file name, becomes "?"."""
+    """Encode a value as UTF-8 JSON, several times faster than the `json` module.
+
+    A lone surrogate, which a reply or a file name may hold, becomes "?".
+    """
     try:
         return to_json(value)
     except ValueError:

@@ -1,4 +1,4 @@
-"""What `mtqa explain` and `mtqa diff` report."""
+"""These types hold what `mtqa explain` and `mtqa diff` report."""
 
 import json
 from datetime import datetime
@@ -19,31 +19,31 @@ from mtqa.schemas.tracks import Caption, Track
 
 class Call(Record):
     call_id: int
-    run_id: int  # that paid for it
+    run_id: int  # the run that paid for the call
     called_at: datetime  # UTC
     status: str
     reason: str | None
-    messages: list[Message]  # after the template's instructions
-    response: str  # as it came
+    messages: list[Message]  # those that follow the template's instructions
+    response: str  # the raw reply
     input_tokens: int
     output_tokens: int
     cost_usd: float | None  # None means unknown
     is_used: bool
 
     def sent(self) -> list[tuple[str, str]]:
-        """Each message's role and text. Audio stands as its track's id."""
+        """Return each message's role and text. Audio appears as its track's id."""
         contents = ((message["role"], message["content"]) for message in self.messages)
         return [(role, content if isinstance(content, str) else json.dumps(content)) for role, content in contents]
 
 
 class Step(Record):
-    """One stage's work on one track or pair. Rules and a library's captions have no template and no calls."""
+    """This is one stage's work on one track or pair. Rules and a library's captions have no template or calls."""
 
     stage: str
     maker: str | None
     problem: str | None
     template: Template | None
-    calls: list[Call]  # each attempt
+    calls: list[Call]  # one for each attempt
 
 
 class TrackAccount(Record):
@@ -53,7 +53,7 @@ class TrackAccount(Record):
     track_qa: list[TrackQuestion]
     steps: list[Step]
     cost_usd: float | None
-    findings: list[Finding] = Field(default_factory=list)  # the caption against the audio
+    findings: list[Finding] = Field(default_factory=list)  # from checking the caption against the audio
 
 
 class QuestionAccount(Record):
@@ -61,12 +61,14 @@ class QuestionAccount(Record):
     verdict: Verdict | None
     missed: list[str]  # the criteria on which it is under the threshold
     ratings: list[Rating]
-    other_verdicts: dict[str, Verdict] = Field(default_factory=dict)  # by the further judge's stage
+    other_verdicts: dict[str, Verdict] = Field(default_factory=dict)  # by the other judge's stage
     findings: list[Finding] = Field(default_factory=list)
     flags: list[Flag] = Field(default_factory=list)
 
 
 class Event(Record):
+    """An event is one change of a decision, made by a run or by an override."""
+
     at: datetime  # UTC
     run_id: int | None  # None for an override
     by: str  # a kind of run, or a person
@@ -81,12 +83,14 @@ class PairAccount(Record):
     questions: list[QuestionAccount]
     steps: list[Step]
     history: list[Event]  # each change of the decision, oldest first
-    cost_usd: float | None  # of stages 3 and 4
+    cost_usd: float | None  # for writing and judging the questions
 
 
 class Partnership(Record):
+    """This is one of the pairs that a track is in."""
+
     pair_id: str
-    partner: str  # its name
+    partner: str  # the other track's name
     decision: Ruling | None
 
 
@@ -96,15 +100,17 @@ class Explanation(Record):
     run_id: int
     policy: str
     thresholds: Thresholds
-    tracks: list[TrackAccount]  # A and B, or the one
+    tracks: list[TrackAccount]  # two for a pair or question, and one for a track
     pair: PairAccount | None
-    pairs: list[Partnership]  # of a track
-    cost_usd: float | None  # of all the calls listed; a track's are shared with its other pairs
+    pairs: list[Partnership]  # the pairs that a track is in
+    cost_usd: float | None  # for all the calls listed; a track's calls are shared with its other pairs
 
 
 class Flip(Record):
+    """This is a pair whose decision differs between two runs."""
+
     pair_id: str
-    track_a: str  # names
+    track_a: str  # names, not ids
     track_b: str
     before: Decision
     after: Decision
@@ -119,7 +125,7 @@ class Change(Record):
 
 
 class Diff(Record):
-    """Between the filter's own decisions in two runs."""
+    """This compares the filter's own decisions in two runs, without overrides."""
 
     before: int
     after: int
@@ -133,5 +139,5 @@ class Diff(Record):
 
 
 class Refiltered(Summary):
-    diff: Diff  # against the dataset as it was
-    is_dry: bool  # nothing was stored
+    diff: Diff  # compared with the previous dataset
+    is_dry: bool  # true for a dry run, which stores nothing

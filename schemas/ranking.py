@@ -1,4 +1,4 @@
-"""How a retriever scores."""
+"""This module defines the scores of a retriever."""
 
 from mtqa.schemas.base import Record
 from mtqa.schemas.scores import Figure
@@ -8,13 +8,13 @@ CUTOFFS = (10, 50, 100)
 
 
 class RunScore(Record):
-    """Of a TREC run. A query that it lacks scores 0."""
+    """These are the scores of a TREC run. A query that the run lacks scores 0."""
 
     queries: int
     strict: dict[str, Figure]  # by measure, such as nDCG@10
     lenient: dict[str, Figure]
-    mrr: Figure  # of the first clip of grade 3
-    unjudged: dict[int, float]  # by cutoff: the share of the run's clips
+    mrr: Figure  # mean reciprocal rank of the first clip with grade 3
+    unjudged: dict[int, float]  # by cutoff, the share of the run's clips that have no grade
     warnings: list[str]
 
     def table(self) -> Table:

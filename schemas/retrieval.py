@@ -1,4 +1,4 @@
-"""Queries, their candidates and their grades."""
+"""These types hold the retrieval recipe's queries, their candidate clips and the clips' grades."""
 
 from typing import Annotated, Literal
 
@@ -9,14 +9,14 @@ from mtqa.schemas.replies import Text, as_number
 from mtqa.schemas.reviews import Person, Review
 from mtqa.schemas.tables import Table
 
-BEST, STRICT = 3, 2  # the highest grade, and the lowest that is relevant under strict
+BEST, STRICT = 3, 2  # the highest grade, and the lowest that strict scoring counts as relevant
 Level = Annotated[Literal[0, 1, 2, 3], BeforeValidator(as_number)]
 
 
 class Condition(Record):
     text: str
     is_negated: bool
-    attribute: str | None = None  # where a rule can tell whether it holds
+    attribute: str | None = None  # set if a rule can check the condition
 
 
 class Query(Record):
@@ -28,7 +28,9 @@ class Query(Record):
 
 
 class Pool(Record):
-    ranks: dict[str, dict[str, int]]  # by clip, in the fused order: its rank with each retriever
+    """A pool holds the candidate clips of one query."""
+
+    ranks: dict[str, dict[str, int]]  # each clip's rank by retriever, with the clips in fused order
 
 
 class Relevance(Record):
@@ -38,7 +40,7 @@ class Relevance(Record):
 
 
 class QueryReply(BaseModel):
-    """Sent as the response schema, and so part of each cache key."""
+    """This is the query writer's reply. It is sent as the response schema, so it is part of each cache key."""
 
     wanted: list[Text]
     excluded: list[Text]
@@ -52,7 +54,7 @@ class RelevanceReply(BaseModel):
 
 
 class Grading(Review):
-    """A person's grade of one clip for one query."""
+    """This is a person's grade of one clip for one query."""
 
     query_id: str
     clip_id: str
@@ -62,18 +64,20 @@ class Grading(Review):
 
     @property
     def place(self) -> tuple[str, str, str]:
-        """A later grade takes the place of an earlier one."""
+        """Return the key under which a later grade replaces an earlier one."""
         return self.query_id, self.clip_id, self.rater.lower()
 
 
 class GradeAlignment(Record):
+    """This reports how far the grader agrees with people."""
+
     run_id: int
     grader: str
     raters: int
     comparisons: int
     exact: float | None
     kappa: float | None  # Cohen's, with quadratic weights
-    confusion: list[list[int]]  # the grader's grade, and then people's
+    confusion: list[list[int]]  # rows are the grader's grades, and columns are people's
     cautions: list[str]
 
     def headline(self) -> str:

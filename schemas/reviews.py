@@ -1,4 +1,4 @@
-"""What people say: ratings of questions, and overrides of the filter's decisions."""
+"""These types hold what people enter: ratings of questions, and overrides of the filter's decisions."""
 
 import unicodedata
 import uuid
@@ -14,12 +14,13 @@ from mtqa.schemas.questions import CRITERIA, Decision
 
 SCALES = (*CRITERIA, "difficulty")
 MAX_NAME_LENGTH, MAX_NOTE_LENGTH = 80, 4_000
-ID_MARK = "q-"  # before a question's id in a sheet, or a spreadsheet would read 12e45 as a number
-REVISION_FILE = ".reviews"  # in an export: how many ratings and overrides there were, if any
-SYNTHETIC = "synthetic"  # how the name of a rater who is no person begins
+ID_MARK = "q-"  # prefixes an id in a sheet, so that a spreadsheet does not read 12e45 as a number
+REVISION_FILE = ".reviews"  # a file in an export that counts the ratings and overrides it includes, if any
+SYNTHETIC = "synthetic"  # a rater whose name starts with this is not a person
 
 
 def person_name(text: str) -> str:
+    """Normalise a person's name. Raise ValueError if it is empty, too long or not printable."""
     name = " ".join(unicodedata.normalize("NFC", text).split())
     if not 0 < len(name) <= MAX_NAME_LENGTH or printable(name) != name:
         raise ValueError(f"give a name of 1 to {MAX_NAME_LENGTH} printable characters")
@@ -31,12 +32,14 @@ Note = Annotated[str, Field(max_length=MAX_NOTE_LENGTH), AfterValidator(str.stri
 
 
 class Review(Record):
+    """This is the base of every entry that a person makes."""
+
     entry_id: str = Field(default_factory=lambda: uuid.uuid4().hex)
     made_at: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(tzinfo=None))
 
 
 class Opinion(Record):
-    """On one question. Its id is a hash of the tracks, the question, the answer and the reasoning."""
+    """This is one rater's scores for one question, whose id hashes the tracks, question, answer and reasoning."""
 
     item_id: str
     rater: Person
@@ -53,7 +56,7 @@ class Rating(Opinion, Review):
 
     @property
     def place(self) -> tuple[str, str]:
-        """A later rating takes the place of an earlier one. "Ana" and "ana" are one rater."""
+        """Return the key under which a later rating replaces an earlier one. "Ana" and "ana" are one rater."""
         return self.item_id, self.rater.lower()
 
     @property
@@ -62,7 +65,7 @@ class Rating(Opinion, Review):
 
 
 class RaterChoice(Review):
-    """Whether a rater's ratings count, such as those of someone who was only trying the page."""
+    """This records whether a rater's ratings count. Someone who was only trying the page can be left out."""
 
     rater: Person
     is_counted: bool
@@ -70,14 +73,14 @@ class RaterChoice(Review):
 
 class Override(Review):
     pair_id: str
-    item_ids: str  # of the questions that the person saw, with spaces between
+    item_ids: str  # the questions that the person saw, separated by spaces
     outcome: Literal["kept", "rejected"] | None  # None hands the pair back to the filter
     person: Person
     note: Note
 
 
 class Ruling(Decision):
-    """A pair's decision as it stands. Under an override, `rule` is "override" and `reason` is the person's note."""
+    """This is a pair's current decision. Under an override, `rule` is "override" and `reason` is the person's note."""
 
     pair_id: str
     filter_outcome: str
@@ -87,7 +90,7 @@ class Ruling(Decision):
 
 
 class Exported(Record):
-    """A sheet of ratings."""
+    """This describes a sheet of ratings that was written."""
 
     file: Path
     audio: Path | None
@@ -96,13 +99,13 @@ class Exported(Record):
 
 
 class Imported(Record):
-    """What came of a sheet's rows."""
+    """This counts a sheet's rows by what importing them did."""
 
     new: int
     changed: int
     same: int
     blank: int
-    outdated: list[str]  # the places of rows that say what a later rating has corrected
+    outdated: list[str]  # the line numbers of rows that a later rating has replaced
 
     def describe(self) -> str:
         counts = (
@@ -110,5 +113,5 @@ class Imported(Record):
             f"Rows not filled in: {self.blank:,}."
         )
         lines = ", ".join(self.outdated[:10]) + " and more" * (len(self.outdated) > 10)
-        advice = "`mtqa ratings import --overwrite` takes them."
+        advice = "`mtqa ratings import --overwrite` imports them anyway."
         return f"{counts} Left out, since their rater has changed them since: {lines}. {advice}" if lines else counts

@@ -1,4 +1,4 @@
-"""Models' scores, and the leaderboard that they make. docs/scoring.md gives the methods."""
+"""These types hold models' scores and leaderboards. docs/scoring.md gives the methods."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,16 +15,17 @@ from mtqa.schemas.tables import Table
 
 @dataclass(frozen=True)
 class Form:
-    """A metric's range, and how it is shown."""
+    """This gives a metric's range, and how its values are shown."""
 
     heading: str
     least: float = 0
     most: float = 1
     factor: int = 1
     decimals: int = 1
-    chance: float | None = None  # of an accuracy
+    chance: float | None = None  # the accuracy of random guessing
 
     def percent(self, value: float) -> float:
+        """Return a value as a percentage of the metric's range."""
         return round(100 * (value - self.least) / (self.most - self.least), 1)
 
 
@@ -32,7 +33,7 @@ METRICS = {  # in the paper's order
     "yes_no": Form("Yes/no", factor=100, chance=0.5),
     "short_answer": Form("Short", factor=100, chance=0.5),
     "choice": Form("Choice", factor=100, chance=0.25),
-    "structural": Form("Structural", factor=100, chance=0.25),  # the groups of the choices
+    "structural": Form("Structural", factor=100, chance=0.25),  # this and the next are groups of choice questions
     "attribute": Form("Attribute", factor=100, chance=0.25),
     "closed": Form("Both", factor=100, chance=0.5),
     "bleu": Form("BLEU", most=100, decimals=2),
@@ -50,13 +51,15 @@ ERROR_TITLES = {
 
 
 class Figure(Record):
+    """This is a score with its 95% confidence interval."""
+
     value: float
-    low: float  # at 95%, with a pair's questions as one group
+    low: float  # the interval treats a pair's questions as one group
     high: float
     questions: int
 
     def spelt(self, metric: str = "closed", is_signed: bool = False) -> tuple[str, str]:
-        """The value, and its interval."""
+        """Return the value and its interval as text."""
         form = form_of(metric)
         value, low, high = (
             f"{form.factor * x:{'+' * is_signed}z.{form.decimals}f}" for x in (self.value, self.low, self.high)
@@ -65,7 +68,7 @@ class Figure(Record):
 
 
 class Difference(Record):
-    """One model's score less another's, on the questions that both answered."""
+    """This is one model's score minus another's, on the questions that both answered."""
 
     one: str
     another: str
@@ -75,27 +78,27 @@ class Difference(Record):
 
 
 class Official(Record):
-    """The metrics of the paper's scorer, under its names."""
+    """These are the metrics of the paper's scorer, under the names that it uses."""
 
     counts: dict[str, int]
     yes_no_accuracy: float | None = None
     short_answer_accuracy: float | None = None
     sentence: dict[str, float] | None = None
-    judge: dict[str, float | int | str | None] | None = None  # the first one
+    judge: dict[str, float | int | str | None] | None = None  # the first judge's figures
 
 
 class Score(Entrant, Official):
     matching: Matching
     pairs: int
     figures: dict[str, Figure]  # by metric; a judge's is "judge" and its name
-    unreadable: dict[str, int]  # by type: wrong, since they give no one answer
-    failed: int  # calls, which count as wrong
+    unreadable: dict[str, int]  # by type, the replies with no single answer, which count as wrong
+    failed: int  # failed calls, which count as wrong
     by_matching: dict[Matching, dict[str, float]]
     by_attribute: dict[str, dict[str, Figure]]  # by attribute, and then by metric
-    error_kinds: dict[str, dict[str, int]] = Field(default_factory=dict)  # by judge: of the sentences judged under 3
+    error_kinds: dict[str, dict[str, int]] = Field(default_factory=dict)  # by judge, for scores under 3
     controls: dict[str, Figure] = Field(default_factory=dict)  # no_audio, listening, swapped and consistent
-    heard: float | None = None  # the share of the tracks' time
-    cropped: int = 0  # tracks
+    heard: float | None = None  # the share of the tracks' duration that the model was given
+    cropped: int = 0  # the number of tracks that were cut short
     warnings: list[str] = Field(default_factory=list)
 
 
@@ -115,12 +118,14 @@ class Leaderboard(Record):
         own = [f"{score.name}: {line}" for score in self.scores for line in (*score.warnings, *score.notes)]
         is_uneven = len({score.pairs for score in self.scores}) > 1
         return (
-            own
-            + ["The models answered different numbers of pairs. The paired tests take those that both did."] * is_uneven
+            own + ["The models answered different numbers of pairs. Each paired test uses the shared ones."] * is_uneven
         )
 
     def tables(self, is_narrow: bool = False) -> Iterator[Table]:
-        """Those that have rows. For a narrow page, an interval stands under its value, and sentences apart."""
+        """Return the tables that have rows.
+
+        Narrow tables put each interval under its value, and give the sentence metrics a table of their own.
+        """
         closed = [metric for metric in self.metrics if form_of(metric).chance]
         parts = {
             "Closed questions, % right": [metric for metric in closed if metric not in GROUPS],
@@ -141,7 +146,7 @@ class Leaderboard(Record):
         return (table for table in tables if table.rows)
 
     def rows(self) -> Iterator[dict[str, str | float]]:
-        """For a spreadsheet."""
+        """Yield one row of a spreadsheet for each model."""
         for score in self.scores:
             row: dict[str, str | float] = {"benchmark": self.benchmark, "model": score.name, "path": score.path}
             row |= {"matching": self.matching, "pairs": score.pairs, "unreadable": sum(score.unreadable.values())}
@@ -203,6 +208,7 @@ class Leaderboard(Record):
         return Table("Paired tests", ("Model", "Against", "On", "Difference", "p"), rows, labels=3)
 
     def _sentence_metric(self) -> str:
+        """Return the first judge's metric, or ROUGE-L if there is no judge."""
         return next((metric for metric in self.metrics if metric not in METRICS), "rougeL")
 
     def _attribute_table(self, metric: str) -> Table:
@@ -230,18 +236,18 @@ class Leaderboard(Record):
 
 
 class Scored(Spending, Score):
-    """What `mtqa score` reports."""
+    """This is the report of `mtqa score`."""
 
 
 class Standings(Spending):
-    """What `mtqa evaluate` and `mtqa leaderboard` report."""
+    """This is the report of `mtqa evaluate` and `mtqa leaderboard`."""
 
     leaderboards: list[Leaderboard]
-    files: list[Path] = Field(default_factory=list)  # of predictions
+    files: list[Path] = Field(default_factory=list)  # the files of predictions
 
 
 def form_of(metric: str) -> Form:
-    """Any other is a judge's."""
+    """Return a metric's range and format. A metric that is not in METRICS is a judge's score from 1 to 5."""
     return METRICS.get(metric) or Form(metric[0].upper() + metric[1:], least=1, most=5, decimals=2)
 
 

@@ -1,4 +1,4 @@
-"""What a build and `mtqa status` report."""
+"""These types hold what a build and `mtqa status` report."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -48,7 +48,7 @@ TITLES = {
 
 
 def title(stage: str) -> str:
-    """A run that is no build may have several stages of a kind, told apart by what follows a space."""
+    """Return a stage's title. Any text after a space, which tells an evaluation's similar stages apart, is ignored."""
     return TITLES.get(stage.partition(" ")[0], stage)
 
 
@@ -56,7 +56,7 @@ class StageCount(Record):
     stage: str
     makers: list[str]
     done: int
-    cached: int  # among the done
+    cached: int  # included in `done`
     failed: int
     calls: int  # replies that this run got from a model
 
@@ -76,19 +76,19 @@ class ModelUsage(Record):
     output_tokens: int
     reasoning_tokens: int
     audio_tokens: int = 0
-    batch_calls: int = 0  # among the calls
-    lost_calls: int = 0  # besides them: no reply came, and the server may have billed one
+    batch_calls: int = 0  # included in `calls`
+    lost_calls: int = 0  # not in `calls`: no reply came, but the server may have billed them
     cost_usd: float | None = None  # None means unknown
     cache_write_tokens: int = 0
-    unknown_calls: int = 0  # among the calls: their cost is unknown
-    known_usd: float = 0  # what the others cost
+    unknown_calls: int = 0  # included in `calls`, but of unknown cost
+    known_usd: float = 0  # the cost of the other calls
 
 
 USAGE_COUNTS = [name for name, field in ModelUsage.model_fields.items() if field.annotation is int]
 
 
 def merged(parts: Iterable[ModelUsage]) -> list[ModelUsage]:
-    """One sum for each model."""
+    """Add up the usage of each model."""
     groups: dict[tuple[str, str], list[ModelUsage]] = {}
     for part in parts:
         groups.setdefault((part.provider, part.model), []).append(part)
@@ -107,20 +107,20 @@ class StageEstimate(Record):
     cached: int
     new: int
     failed: int  # out of attempts, and not asked again
-    calls: int = 0  # paid ones, with the usual share of second attempts
+    calls: int = 0  # paid calls, including the usual share of second attempts
     input_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None = 0  # None means unknown
-    based_on: int = 0  # earlier calls that the tokens are reckoned from; with none, they are assumed
+    based_on: int = 0  # earlier calls that the tokens are estimated from; if 0, they are assumed
 
 
 class Estimate(Record):
-    """What a build would still have to do."""
+    """This is the work that a dry run found left to do."""
 
     stages: list[StageEstimate]
     calls: int
     cost_usd: float | None
-    prices: str  # where they come from
+    prices: str  # the source of the prices
 
     def table(self, is_narrow: bool = False) -> Table:
         """Return the work left in each stage. A narrow table leaves out the makers, to fit 80 columns."""
@@ -137,16 +137,16 @@ class Estimate(Record):
 
 
 class Spending(Record):
-    """Of a run that is no build."""
+    """This holds the calls, cost and problems of a check, an evaluation or a scoring run."""
 
     calls: int = 0
     cost_usd: float | None = 0  # None means unknown
     problems: list[Problem] = Field(default_factory=list)
-    estimate: Estimate | None = None  # of a dry run
+    estimate: Estimate | None = None  # set by a dry run
 
 
 class Checked(Spending, Quality):
-    """What `mtqa check` reports."""
+    """This is the report of `mtqa check`."""
 
     source: str
 
@@ -159,17 +159,17 @@ class Example(Record):
 
 
 class Items(Record):
-    """What a build of another recipe made."""
+    """This describes what a relations or retrieval build made."""
 
-    kinds: dict[str, int]  # of the kept items: by task, or by a query's style
+    kinds: dict[str, int]  # the kept items, counted by task or by style of query
     clips: int
-    example: tuple[str, str] | None  # a kept item's id and words
+    example: tuple[str, str] | None  # a kept item's id and text
     alignment: GradeAlignment | None = None
     is_export_behind: bool = False
 
 
 class Summary(Record):
-    """One run. Under another recipe, `kept`, `rejected`, `failed` and `questions` count its items."""
+    """This summarises one run. For another recipe, `kept`, `rejected`, `failed` and `questions` count its items."""
 
     run_id: int
     state: str  # as docs/store.md lists them under `runs`
@@ -189,26 +189,27 @@ class Summary(Record):
     problems: list[Problem]
     warnings: list[str]
     example: Example | None
-    tracks_left: int | None = None  # of the dataset that a build replaced; only the build itself reports it
-    pairs_left: int | None = None  # likewise
+    tracks_left: int | None = None  # tracks that left the dataset; only the build itself reports it
+    pairs_left: int | None = None  # pairs that left the dataset; only the build itself reports it
     cost_usd: float | None = None  # of this run's calls; None means unknown
-    estimate: Estimate | None = None  # of a dry run
+    estimate: Estimate | None = None  # set by a dry run
     thresholds: Thresholds = Thresholds()
     refiltered_from: int | None = None  # the run whose verdicts these are
-    overrides: int = 0  # in force, and counted in the outcomes
-    lapsed_overrides: int = 0  # that kept a pair whose questions have changed since
+    overrides: int = 0  # the overrides in force, which the outcomes include
+    lapsed_overrides: int = 0  # overrides that kept a pair whose questions have changed since
     alignment: Alignment | None = None
     quality: Quality | None = None  # only the build itself reports it
-    unknown_licences: int | None = None  # tracks, and those whose sources differ; only the build itself reports it
+    unknown_licences: int | None = None  # tracks with unknown or conflicting licences; only a build reports it
     items: Items | None = None
 
     @property
     def unit(self) -> str:
-        """What is kept or rejected."""
+        """Return the word for what this recipe keeps or rejects."""
         return {"relations": "questions", "retrieval": "queries"}.get(self.settings.recipe, "pairs")
 
     @property
     def made(self) -> int:
+        """Return how many pairs or items the run made, whether kept or not."""
         return self.kept + self.rejected + self.failed if self.items else self.pairs
 
     def table(self) -> Table:
@@ -218,7 +219,7 @@ class Summary(Record):
 
 
 class RunRow(Record):
-    """One line in the list of runs."""
+    """This is one row in the list of runs."""
 
     run_id: int
     started_at: datetime  # UTC
@@ -228,7 +229,7 @@ class RunRow(Record):
     policy: str
     thresholds: Thresholds
     pairs: int
-    kept: int | None  # by the filter, overrides aside; None where it did not run
+    kept: int | None  # by the filter, without overrides; None if the filter did not run
     cost_usd: float | None
     recipe: str = MAIN_RECIPE
 
@@ -269,37 +270,37 @@ class StageProgress(Record):
 
 
 class Building(Record):
-    """A build, or another run, that is going on now."""
+    """This describes a build, or another run, that is running now."""
 
     pid: int
     recipe: str = MAIN_RECIPE
     stages: list[StageProgress] = Field(default_factory=list)
-    waiting: str | None = None  # for a batch, a rate limit or a worker
+    waiting: str | None = None  # says that the run waits for a batch job, a rate limit or a worker
     cost_usd: float | None = 0
 
 
 class OpenBatch(Record):
-    """One whose replies are not stored yet."""
+    """This is a batch job whose replies are not stored yet."""
 
     name: str
     run_id: int
     stage: str
     template_id: str
     requests: int
-    most_usd: float  # what the budget held for it, if there was one
+    most_usd: float  # the part of the budget that is reserved for it, if there was a budget
     input_file_id: str
     submitted_at: datetime  # UTC
     batch_id: str | None  # None until the server is known to have taken it
 
 
 class Status(Record):
-    """A workspace. While a build runs, all but `building` and the spending is as the build found it."""
+    """This describes a workspace. During a build, only `building` and the spending are kept up to date."""
 
     workspace: str
     settings: Settings | None = None
     current: Summary | None = None  # the run that made the dataset
     latest: Summary | None = None  # a later trial or unfinished run
-    others: list[Summary] = Field(default_factory=list)  # of each other recipe: its dataset, and any later run
+    others: list[Summary] = Field(default_factory=list)  # each other recipe's dataset, and any later run
     usage: list[ModelUsage] = Field(default_factory=list)  # over all runs
     building: Building | None = None
     cost_usd: float | None = 0  # over all runs; None means unknown

@@ -1,4 +1,7 @@
-"""The commands, as Python functions. Each imports what it needs, since Prefect alone takes over a second."""
+"""This package offers each command as a Python function.
+
+Each function imports what it needs when it is called, because importing Prefect alone takes over a second.
+"""
 
 # ruff: noqa: F403
 from typing import TYPE_CHECKING

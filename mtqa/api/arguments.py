@@ -1,4 +1,4 @@
-"""What the functions take alike."""
+"""Convert and validate the arguments that several public functions share."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -15,7 +15,7 @@ NOT_FLAGS = ("libraries", "file", "quiet")
 
 
 class RunKeywords(TypedDict, total=False):
-    """What each command takes that may call a model and is no build."""
+    """These keywords are taken by `check`, `evaluate`, `score` and `leaderboard`, which may call a model."""
 
     seed: int
     concurrency: int
@@ -26,10 +26,12 @@ class RunKeywords(TypedDict, total=False):
 
 
 def as_paths(locations: Location | Iterable[Location]) -> list[Path]:
+    """Return one location, or several, as a list of paths."""
     return [Path(place) for place in ([locations] if isinstance(locations, str | Path) else locations)]
 
 
 def as_strings(names: str | Path | Iterable[str | Path]) -> list[str]:
+    """Return one name or path, or several, as a list of strings."""
     return list(map(str, [names] if isinstance(names, str | Path) else names))
 
 

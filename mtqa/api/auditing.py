@@ -1,4 +1,4 @@
-"""Auditing a benchmark's decisions, by rule and by people."""
+"""These functions explain, check and change a benchmark's decisions, and compare the judge with people."""
 
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
@@ -26,7 +26,11 @@ RATED_RECIPES = (MAIN_RECIPE, "retrieval")  # the recipes that have a judge to c
 
 
 def explain(name: str, *, workspace: Location = "data", run: int | None = None) -> Explanation | ItemAccount:
-    """All that led to a pair, question, track or other recipe's item: by id, its start, or a track's name."""
+    """Return how a pair, question, track or item was made: its prompts, replies, scores, decision and cost.
+
+    `name` is an id, the start of an id, or a track's name. `run` chooses a run other than the dataset's. An item of
+    another recipe gives an ItemAccount, and anything else an Explanation.
+    """
     from mtqa.audit import explain, items, lookup
     from mtqa.store.access import reading
 
@@ -37,7 +41,10 @@ def explain(name: str, *, workspace: Location = "data", run: int | None = None) 
 
 
 def diff(before: int | None = None, after: int | None = None, *, workspace: Location = "data") -> Diff:
-    """The decisions that flipped between two runs: by default, those of the last two datasets."""
+    """Return the filter's decisions that changed between two runs, and why.
+
+    `before` and `after` are run numbers, as `status` lists them. They default to the runs of the last two datasets.
+    """
     from mtqa.audit import diff
     from mtqa.store.access import reading
 
@@ -56,7 +63,20 @@ def refilter(
     reset: bool = False,
     dry_run: bool = False,
 ) -> Refiltered:
-    """Decide the dataset's pairs again from the stored verdicts, with no call. What is left out stays as it is."""
+    """Filter the pairs again from the judge's stored scores, and rewrite the dataset. No model is called.
+
+    A setting that you leave out keeps its value. Later builds use the new filter too.
+
+    Args:
+        policy: "paper" or "verified".
+        min_score: The minimum score, from 1 to 5, for all three criteria. The other `min_` arguments each set one
+            criterion, and take precedence.
+        reset: Go back to the profile's policy and thresholds.
+        dry_run: Report what would change, and change nothing.
+
+    Returns:
+        The new run's summary. Its `diff` lists the decisions that changed.
+    """
     from mtqa.commands.refilter import refilter
 
     validate_options(Settings, {"policy": policy or None})
@@ -70,7 +90,16 @@ def refilter(
 
 
 def override(pair: str, action: str, *, by: str, note: str = "", workspace: Location = "data") -> Override:
-    """Keep or drop a pair in the filter's place, or undo that: `action` is "keep", "drop" or "undo"."""
+    """Keep or drop a pair by hand, or undo that, and return the stored override.
+
+    The dataset's folder changes with the next export or build.
+
+    Args:
+        pair: The pair's id, or the start of it.
+        action: "keep", "drop" or "undo".
+        by: The name of the person who decides. It is not published.
+        note: The reason, which "keep" and "drop" need. It is published with the dataset.
+    """
     from mtqa.audit import lookup, overrides
     from mtqa.store import access
     from mtqa.store.inbox import PendingEntry
@@ -79,14 +108,17 @@ def override(pair: str, action: str, *, by: str, note: str = "", workspace: Loca
     with access.reading(place) as connection:
         run, found = lookup.find(connection, pair)
         if not found.pair_id:
-            raise InputError(f"{pair!r} is a track, and an override is of a pair. mtqa explain lists a track's pairs.")
+            raise InputError(f"{pair!r} is a track, but an override needs a pair. mtqa explain lists its pairs.")
         made = overrides.override(run, found.pair_id, action, by, note)
     access.send(place, PendingEntry(override_log=[made]))
     return made
 
 
 def align(workspace: Location = "data", *, run: int | None = None) -> Alignment:
-    """The judge's scores against people's ratings: of a build that waits for them, or else of the dataset."""
+    """Compare the judge's scores with people's ratings, and return how far they agree.
+
+    `run` defaults to a build that is waiting for ratings, or else to the dataset's run.
+    """
     from mtqa.audit import alignment, select_run
     from mtqa.store.access import reading
 
@@ -95,7 +127,7 @@ def align(workspace: Location = "data", *, run: int | None = None) -> Alignment:
 
 
 def align_grades(workspace: Location = "data") -> GradeAlignment:
-    """The grades of the retrieval dataset against people's."""
+    """Compare the retrieval dataset's relevance grades with people's grades, and return how far they agree."""
     from mtqa.audit import grades, select_run
     from mtqa.store.access import reading
 
@@ -114,7 +146,20 @@ def check(
     run: int | None = None,
     **options: Unpack[RunKeywords],
 ) -> Checked:
-    """Whether the dataset's answers, or a file's, are true and need listening. `judge` and `blind` are paid for."""
+    """Check whether a benchmark's answers are true and need listening, and return the report.
+
+    Only `judge` and `blind` call a model and cost money.
+
+    Args:
+        file: A benchmark file, such as multi_qa.json. The default is the workspace's dataset.
+        audio_dir: Where to look for that file's audio.
+        judge: Test the LLM judge with planted errors.
+        blind: LLMs that should answer without audio.
+        sample: The number of pairs for `judge` and `blind`.
+        run: A run to check instead of the dataset's.
+        **options: `seed` for the sample, and `concurrency`, `budget`, `retry_failed`, `dry_run` and `quiet` as in
+            `build`.
+    """
     from mtqa.commands.check import check
 
     given = {
@@ -138,7 +183,17 @@ def export_ratings(
     run: int | None = None,
     recipe: str = MAIN_RECIPE,
 ) -> Exported:
-    """Write the ratings, or one rater's, to a new CSV file, with blank rows for the rest of the sample."""
+    """Write the ratings to a new CSV file, with blank rows for the unrated questions of the sample.
+
+    Args:
+        rater: Write a sheet for this rater, without other raters' scores.
+        audio: A folder to copy the sheet's audio to, named by id.
+        sample: The size of the sample. For comparative questions, this and `seed` default to the profile's values.
+        recipe: "comparative" for ratings of questions, or "retrieval" for relevance grades.
+
+    Returns:
+        The file's path, and how many of its rows are rated and blank.
+    """
     from mtqa.commands import ratings
 
     folder = None if audio is None else absolute(audio)
@@ -159,7 +214,16 @@ def import_ratings(
     overwrite: bool = False,
     recipe: str = MAIN_RECIPE,
 ) -> Imported:
-    """Store the ratings of a CSV file, all or none. `rater` is for the rows that name nobody."""
+    """Import the ratings in a CSV file. If any row is wrong, nothing is imported.
+
+    Args:
+        rater: The name to use for rows that have no rater.
+        overwrite: Import a row even if its rater has changed that rating since the sheet was written.
+        recipe: "comparative" for ratings of questions, or "retrieval" for relevance grades.
+
+    Returns:
+        How many rows were new, changed, stored already or blank.
+    """
     from mtqa.commands import ratings
 
     if checked_recipe(recipe, RATED_RECIPES) != MAIN_RECIPE:
@@ -168,7 +232,7 @@ def import_ratings(
 
 
 def count_rater(name: str, is_counted: bool, *, workspace: Location = "data") -> RaterChoice:
-    """Leave a rater out of the alignment, or count them again. No rating is deleted."""
+    """Choose whether a rater's ratings count in the alignment, and return the stored choice. No rating is deleted."""
     from mtqa.commands import ratings
 
     return ratings.choose_rater(Workspace.at(workspace), _rater_name(name) or "", is_counted)
@@ -186,7 +250,20 @@ def audit_page(
     seed: int | None = None,
     run: int | None = None,
 ) -> AbstractContextManager["Page"]:
-    """Serve the audit page, from a thread, for the length of a `with` block. What it gives has `url` and `wait()`."""
+    """Serve the audit page from a background thread, for the length of a `with` block.
+
+    Args:
+        host: The address to listen on. On any but 127.0.0.1, visitors need a token.
+        port: The default is 8765, or a free port if that is taken.
+        token: The token that visitors need. The default is a random one if the page is shared.
+        allowed_hosts: Other host names under which people reach this machine, such as a proxy's.
+        rate_only: Serve only the rating pages, which hide the judge's scores and the tracks' names.
+        sample: The number of pairs to rate. This and `seed` default to the profile's values.
+        run: A run to show instead of the dataset's.
+
+    Returns:
+        A context manager that gives the page. Its `url` is the link to open, and its `wait()` blocks until Ctrl-C.
+    """
     from mtqa.web.server import serving
     from mtqa.web.store_copy import Scope
 
@@ -197,4 +274,4 @@ def _rater_name(name: str | None) -> str | None:
     try:
         return None if name is None else person_name(name)
     except ValueError as error:
-        raise InputError(f"The rater: {error}.") from error
+        raise InputError(f"The rater's name cannot be used: {error}.") from error

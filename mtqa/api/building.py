@@ -1,4 +1,4 @@
-"""Building a benchmark, and reading it back."""
+"""These functions build a benchmark, report on a workspace and export its dataset."""
 
 from collections.abc import Callable, Iterable
 from importlib import import_module
@@ -37,10 +37,37 @@ def build(
     recipe: str = MAIN_RECIPE,
     allow_missing: bool = False,
 ) -> Summary:
-    """Build, resume or extend a benchmark. What is left out is as the workspace last had it.
+    """Build, resume or extend a benchmark, and write its dataset into the workspace.
 
-    A dry run's figures are in the summary's `estimate`. Raises InputError for a mistake in the arguments, files or
-    set-up, and StoppedError if the run ends early: a BudgetError for the budget, an AlignmentError for want of ratings.
+    The workspace remembers the libraries, `profile`, `model`, `pairs_per_track`, `seed`, `concurrency`, `audio_dir`,
+    `pairs`, `splits` and `take_new_tags`, so `build()` alone resumes. Cached calls are not paid for again.
+
+    Args:
+        libraries: Every source of tracks: folders, manifests, "hf://datasets/…" or "module:function".
+        profile: "offline" (the first default), "paper", "verified" or a TOML file. It chooses the models and the
+            filter.
+        model: A model to use in all of the profile's text LLM stages.
+        limit: Run a trial on this many files. It fills the cache, and leaves the dataset as it is.
+        retry_failed: Try items that have used up their attempts again, which pays for them again.
+        quiet: Print no progress.
+        dry_run: Call no model, and put the expected calls and cost in the result's `estimate`.
+        budget: The most that this run may spend, in US dollars.
+        batch: Use OpenAI's Batch API, which costs half and may take a day for each stage.
+        dask: The address of a Dask scheduler, whose cluster measures and captions the tracks.
+        audio_dir: Where to look for audio that is not beside the file that lists it.
+        pairs: A pairs.jsonl or multi_qa.json whose pairs to use. "none" lets mtqa choose them again.
+        splits: The shares of splits that have no track in common, such as "train=0.8,test=0.2", or "none".
+        take_new_tags: Use the genres and captions that an older mtqa did not read.
+        recipe: The kind of benchmark: "comparative", "relations" or "retrieval".
+        allow_missing: Continue even if many of the last build's tracks are gone.
+
+    Returns:
+        The run's counts, problems and cost, and the dataset's folder.
+
+    Raises:
+        InputError: An argument, a file or the set-up is wrong.
+        StoppedError: The run ended early. It is a BudgetError if the budget ran out, and an AlignmentError if the build
+            waits for people's ratings.
     """
     given = locals() | {"libraries": as_paths(libraries), "profile": None if profile is None else str(profile)}
     given["audio_dir"] = None if audio_dir is None else as_paths(audio_dir)
@@ -56,7 +83,10 @@ def build(
 
 
 def demo(workspace: Location = "data/demo", *, quiet: bool = False, recipe: str = MAIN_RECIPE) -> Summary:
-    """Synthesise the sample library in the workspace, and build from it with the offline profile."""
+    """Synthesise a small library in the workspace, build from it offline, and return the build's summary.
+
+    It needs no key, download or GPU. It refuses a workspace that holds a dataset of other music.
+    """
     from mtqa.demo_library.pieces import write_demo_library
     from mtqa.demo_library.songs import write_long_pieces, write_songs
 
@@ -79,7 +109,7 @@ def demo(workspace: Location = "data/demo", *, quiet: bool = False, recipe: str 
 
 
 def status(workspace: Location = "data") -> Status:
-    """The workspace's dataset, any later run, and the calls and their cost so far. Works while a build runs."""
+    """Return a workspace's dataset, runs, problems and spending. This also works while a build is running."""
     from mtqa.audit.summary import read_status
 
     return read_status(Workspace.at(workspace))
@@ -93,9 +123,13 @@ def export_dataset(
     audio: bool = True,
     recipe: str = MAIN_RECIPE,
 ) -> Path:
-    """Write the current dataset to `out`, which must be new, empty, or an earlier export; by default to `dataset/`.
+    """Write the current dataset, with the latest overrides and ratings, and return its folder.
 
-    Only the files that an earlier export wrote are replaced.
+    Args:
+        out: A folder that is new, empty or an earlier export. Only the files that an earlier export wrote are replaced.
+            The default is the dataset's folder in the workspace.
+        format: "hf" for Hugging Face datasets, "official" for the paper's runner, or "inspect" for Inspect.
+        audio: Whether to include the audio. Leave it out if you may not share it.
     """
     from mtqa.commands.export import publish_current
 
@@ -112,7 +146,11 @@ def preview(
     audio_dir: Location | Iterable[Location] = (),
     quiet: bool = False,
 ) -> Preview:
-    """What the libraries list, without opening their audio. Of the hub, it fetches the first shard at most."""
+    """Return the tracks that a build would read from the libraries, and the rows that it would skip.
+
+    It opens no audio. From the Hugging Face hub, it fetches at most the first shard. `libraries` and `audio_dir` are as
+    in `build`.
+    """
     from mtqa.engine.progress import Progress
     from mtqa.libraries import lasting_name, read_libraries
     from mtqa.libraries.source import Context

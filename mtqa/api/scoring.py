@@ -1,4 +1,4 @@
-"""Scoring models and retrievers."""
+"""These functions run models on a benchmark, and score models and retrievers."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,6 +14,8 @@ from mtqa.store.workspace import Workspace
 
 
 class ScoreKeywords(RunKeywords, total=False):
+    """These keywords are taken by `evaluate`, `score` and `leaderboard`."""
+
     workspace: Location
     matching: str
     judge: Location | Iterable[Location]
@@ -36,7 +38,21 @@ def evaluate(
     recipe: str = MAIN_RECIPE,
     **options: Unpack[ScoreKeywords],
 ) -> Standings:
-    """Run models, by default the baselines, on the dataset or on a benchmark's file. The result has its leaderboard."""
+    """Run models on a benchmark, store their answers, and return the leaderboard.
+
+    Args:
+        file: A benchmark file, such as multi_qa.json. The default is the workspace's dataset.
+        model: One or more of "openai:NAME", "qwen2-audio", "flamingo", "module:Class", a TOML file, "random",
+            "majority", "measured" and "library". The default is the baselines.
+        comparator: An LLM that answers from the captions that `model` writes (the paper's Cap path).
+        name: The model's name on the leaderboard.
+        controls: Ask the closed questions again without audio, and with the two tracks swapped.
+        sample: Evaluate on a random sample of this many pairs.
+        split: The split of the dataset. The default is "test".
+        audio_dir: Where to look for the benchmark file's audio.
+        max_seconds: Give the model only this much of the start of each track.
+        **options: The keywords of `score`.
+    """
     from mtqa.session.evaluation import open_evaluation
 
     models = {
@@ -64,7 +80,18 @@ def evaluate(
 
 
 def score(predictions: Location, *, gold: Location | None = None, **options: Unpack[ScoreKeywords]) -> Scored:
-    """Score a file of predictions, which may take its questions by id from `gold`. Only a `judge` is paid for."""
+    """Score a file of predictions, and return the scores with their 95% intervals. This needs no build.
+
+    Args:
+        predictions: A file as the paper's runner writes it.
+        gold: The test.jsonl that holds the questions, if the predictions give only their ids.
+        matching: How answers are matched: "fair" (the default), "exact" (the rule that the paper states) or "official"
+            (the rule in the paper's code).
+        judge: LLMs that score the sentence answers. Only these cost money.
+        bertscore: Add BERTScore. `bertscore_model` and `bertscore_layer` choose a model other than roberta-large.
+        **options: `workspace`, `seed`, and `concurrency`, `budget`, `retry_failed`, `dry_run` and `quiet` as in
+            `build`.
+    """
     from mtqa.commands.score import score_file
 
     return score_file(
@@ -73,7 +100,10 @@ def score(predictions: Location, *, gold: Location | None = None, **options: Unp
 
 
 def score_run(run: Location, *, gold: Location | None = None, workspace: Location = "data") -> RunScore:
-    """Score a TREC run against the qrels in `gold`, or else against the workspace's retrieval dataset."""
+    """Score a retriever's TREC run, and return nDCG and the other ranking measures.
+
+    `gold` is a file of qrels. Without it, the run is scored against the workspace's retrieval dataset.
+    """
     from mtqa.commands.score import score_run
 
     return score_run(absolute(run), absolute(gold) if gold else None, Workspace.at(workspace))
@@ -82,7 +112,13 @@ def score_run(run: Location, *, gold: Location | None = None, workspace: Locatio
 def leaderboard(
     predictions: Location | Iterable[Location] = (), *, compare: Iterable[str] = (), **options: Unpack[ScoreKeywords]
 ) -> Standings:
-    """Of these files, or else of the workspace's evaluations. `compare` names two models to test on every metric."""
+    """Rank models, and return a leaderboard for each benchmark, with intervals and paired tests.
+
+    Args:
+        predictions: Files of predictions. The default is what `evaluate` has stored in the workspace.
+        compare: The names of two models whose difference to test on every metric.
+        **options: The keywords of `score`.
+    """
     from mtqa.commands.score import rank
 
     return rank(as_paths(predictions), list(compare), validate_options(ScoreOptions, _with_judge_list(options)))

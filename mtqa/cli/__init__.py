@@ -1,1 +1,1 @@
-"""The command line: arguments in, tables out."""
+"""This package is the command line. It passes flags to the Python API and prints the results."""

@@ -1,4 +1,4 @@
-"""The list of commands."""
+"""Register the commands, in the order in which --help lists them."""
 
 from typing import Annotated, Any
 

@@ -1,4 +1,4 @@
-"""The commands that build."""
+"""This module defines the commands `demo` and `build`."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""What every command does alike: `--workspace`, `--json`, errors and the exit status."""
+"""This module holds what the commands share: common flags, calling the API, errors and the exit status."""
 
 import json
 import sys
@@ -80,7 +80,7 @@ def print_result(context: typer.Context, result: R, print_text: Callable[[R], No
 
 @contextmanager
 def reporting_errors(as_json: bool, next_step: str = "") -> Iterator[None]:
-    """`next_step` says how to go on after a stop."""
+    """Print an error without a traceback, and exit with its status. `next_step` says how to go on after a stop."""
 
     def exit_with(message: str, status: int) -> NoReturn:
         print(printable(message), file=sys.stderr)
@@ -92,7 +92,8 @@ def reporting_errors(as_json: bool, next_step: str = "") -> Iterator[None]:
         yield
     except MtqaError as error:
         is_stop = error.exit_status == 1
-        next_step = "" if isinstance(error, BudgetError | AlignmentError) else next_step  # they have their own
+        # The messages of these two already say what to do next.
+        next_step = "" if isinstance(error, BudgetError | AlignmentError) else next_step
         exit_with(f"Stopped: {error}\n{next_step}".strip() if is_stop else f"Error: {error}", error.exit_status)
     except OSError as error:
         exit_with(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}", 2)
@@ -103,7 +104,7 @@ def reporting_errors(as_json: bool, next_step: str = "") -> Iterator[None]:
 
 
 def _is_interruption(error: BaseException | None) -> bool:
-    """Prefect turns SIGTERM into an exception of its own, and DuckDB turns Ctrl-C in a query into an error."""
+    """Return whether an error comes from Ctrl-C or SIGTERM, which Prefect and DuckDB wrap in their own errors."""
     while error:
         if isinstance(error, KeyboardInterrupt) or type(error).__name__ in ("TerminationSignal", "InterruptException"):
             return True

@@ -1,4 +1,4 @@
-"""The commands that explain, compare and change the filter's decisions."""
+"""These commands explain, compare and change the filter's decisions."""
 
 from functools import partial
 from pathlib import Path
@@ -80,7 +80,7 @@ def refilter(
     It uses the judge's stored scores and rewrites the dataset. Later builds use the new filter too.
     """
     result = run_command(
-        context, api.refilter, partial(_print_refiltered, show_all=show_all), "The dataset is as it was."
+        context, api.refilter, partial(_print_refiltered, show_all=show_all), "The dataset has not changed."
     )
     if not (result.kept or dry_run):
         raise typer.Exit(1)
@@ -115,4 +115,4 @@ def override(
 
 def _print_override(override: Override) -> None:
     say(f"{override.pair_id} is {override.outcome or 'left to the filter again'}.")
-    say("`mtqa export` with its --recipe, or the next build, writes that into the dataset's folder.")
+    say("To update the dataset's folder, run `mtqa export` with the dataset's --recipe, or build again.")

@@ -1,4 +1,4 @@
-"""The commands that score models."""
+"""These commands run and score models."""
 
 import sys
 from functools import partial
@@ -179,7 +179,7 @@ def leaderboard(
     printers = {"table": _print_standings, "markdown": _print_markdown, "csv": _print_csv}
     with reporting_errors(as_json):
         if output_format not in printers:
-            raise InputError(f"--format is table, markdown or csv, and not {output_format}.")
+            raise InputError(f"--format must be table, markdown or csv, but it is {output_format!r}.")
     run_command(context, api.leaderboard, printers[output_format], HOW_TO_RESUME)
 
 

@@ -1,4 +1,4 @@
-"""The command that shows how a library is read."""
+"""This module defines the command `preview`, which shows how libraries are read."""
 
 from collections import Counter
 from pathlib import Path
@@ -44,7 +44,7 @@ def _print_preview(found: Preview) -> None:
     licences = Counter(normalised(entry.licence) or UNKNOWN for entry in found.entries if entry.licence)
     if licences:
         say(f"Licences: {', '.join(f'{name} {count:,}' for name, count in licences.most_common())}")
-    say(f"\nThe first: {one_line(str(found.entries[0].path))}", "bold")
+    say(f"\nFirst track: {one_line(str(found.entries[0].path))}", "bold")
     for name in FIELDS:
         if value := getattr(found.entries[0], name):
             say(f"  {name}: {one_line(value[:MAX_FIELD_LENGTH])}")

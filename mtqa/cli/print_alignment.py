@@ -1,4 +1,4 @@
-"""The judge's alignment with people, for a terminal."""
+"""Print how far the judge or grader agrees with people."""
 
 from mtqa.cli.terminal import print_table, say
 from mtqa.schemas.alignment import NOT_COMPARED, Alignment
@@ -26,7 +26,7 @@ def print_alignment(found: Alignment) -> None:
     if found.excluded_raters:
         say(f"Excluded: {', '.join(found.excluded_raters)}. `mtqa ratings include NAME` counts one again.")
     if found.left_out:
-        say(f"Ratings left out, since this run lacks their questions or a verdict on them: {found.left_out:,}.")
+        say(f"Ratings left out because this run lacks their question or its verdict: {found.left_out:,}.")
     _print_cautions(found)
     if found.shortfalls == []:
         say("The profile's requirement is met.", "bold")

@@ -1,4 +1,4 @@
-"""Explanations and diffs, for a terminal."""
+"""Print the reports of `mtqa explain` and `mtqa diff`."""
 
 import json
 from collections import Counter
@@ -31,7 +31,7 @@ def print_explanation(found: Explanation | ItemAccount, is_brief: bool) -> None:
 
 
 def _print_pair_or_track(found: Explanation, is_brief: bool) -> None:
-    """In the order of the stages, so that the decision comes last and stays on the screen."""
+    """Print the stages in order, so that the decision comes last and stays on the screen."""
     within = f" of pair {found.pair.pair_id}" if found.pair and found.kind == "question" else ""
     say(f"{found.kind.capitalize()} {found.id}{within}, in run {found.run_id}", "bold")
     prompts: set[str] = set()
@@ -83,12 +83,15 @@ def _print_track(title: str, account: TrackAccount, is_brief: bool) -> None:
     if is_brief:
         return
     if account.caption:
-        _print_quoted("Caption, of a part only" if account.caption.is_partial else "Caption", account.caption.caption)
+        _print_quoted(
+            "Caption (of part of the track)" if account.caption.is_partial else "Caption", account.caption.caption
+        )
     for item in account.track_qa:
         say(f"  Q: {one_line(item.question)}\n  A: {one_line(item.answer)}")
 
 
 def _print_step(step: Step, prompts: set[str]) -> None:
+    """Print one stage's calls. `prompts` collects the prompts already printed, so that each appears once."""
     say(f"\n  {TITLES[step.stage]}: {step.maker or 'failed'}{'' if step.calls else '. No call.'}", "bold")
     if step.problem:
         say(f"  Failed: {one_line(step.problem)}")
@@ -155,10 +158,10 @@ def _print_decision(found: Explanation, pair: PairAccount) -> None:
     say(f"\nDecision: {_describe_decision(pair.decision)}", "bold")
     if decision := pair.decision:
         if decision.overridden_by:
-            say(f"The filter's own: {decision.filter_outcome}, because {one_line(decision.filter_reason)}")
+            say(f"The filter's decision: {decision.filter_outcome}, because {one_line(decision.filter_reason)}")
         say(f"Rule: {decision.filter_rule}, of the policy {found.policy} at {found.thresholds.describe()}.")
     if pair.has_lapsed_override:
-        say("An override kept this pair, and has lapsed, because the questions have changed since.")
+        say("An override kept this pair, but it has lapsed because the questions have changed.")
     shares = f": {dollars(pair.cost_usd)} for the pair, and the rest for its tracks, which other pairs share"
     say(f"Cost: {dollars(found.cost_usd)}{shares * (found.cost_usd != pair.cost_usd)}.")
 
@@ -185,6 +188,6 @@ def print_diff(diff: Diff, show_all: bool) -> None:
         say(f"  {one_line(flip.track_a)} | {one_line(flip.track_b)}")
         say(f"  Before: {one_line(flip.before.reason)}\n  After:  {one_line(flip.after.reason)}")
         if flip.override:
-            say(f"  An override holds it as {flip.override}.")
+            say(f"  It stays {flip.override} because of an override.")
     if not show_all and len(diff.flips) > FLIPS_SHOWN:
         say(f"\nAnd {len(diff.flips) - FLIPS_SHOWN:,} more. --all lists them.")

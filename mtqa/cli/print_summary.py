@@ -1,4 +1,4 @@
-"""Summaries and the status, for a terminal."""
+"""Print a build's summary, a dry run's estimate and a workspace's status."""
 
 from collections import Counter
 
@@ -68,7 +68,7 @@ def print_status(status: Status) -> None:
         say(f"\nDataset, from run {status.current.run_id}: {status.current.dataset}", "bold")
         _print_run(status.current)
         if status.is_export_behind and not status.building:
-            say("The dataset's folder is older than the latest ratings or overrides. `mtqa export` writes it anew.")
+            say("The dataset's folder is older than the latest ratings or overrides. Run `mtqa export` to update it.")
     elif not status.others:
         say("\nNo build has finished here yet.")
     for run in filter(None, [None if status.building else status.latest, *status.others]):
@@ -103,7 +103,7 @@ def print_estimate(summary: Summary, estimate: Estimate) -> None:
 
 
 def print_spending(spent: Spending) -> None:
-    """Of a run that is no build."""
+    """Print the cost, or the estimate, and the problems of a check, an evaluation or a scoring run."""
     if spent.estimate:
         say("\nThis was a dry run. A real one would have this left to do", "bold")
         _print_work_left(spent.estimate)
@@ -127,9 +127,9 @@ def _print_work_left(estimate: Estimate) -> None:
         say(f"Expected: {estimate.calls:,} paid calls, about {dollars(estimate.cost_usd)}.", "bold")
         say(f"Prices: {estimate.prices}.")
     if any(s.calls and not s.based_on for s in estimate.stages):
-        say("Some tokens are assumed, without any for reasoning, which can multiply the cost.")
+        say("Some token counts are assumed. They leave out reasoning tokens, which can multiply the cost.")
     elif estimate.calls:
-        say(f"Tokens are reckoned from {sum(s.based_on for s in estimate.stages):,} earlier calls in this workspace.")
+        say(f"Tokens are estimated from {sum(s.based_on for s in estimate.stages):,} earlier calls in this workspace.")
     if failed := sum(s.failed for s in estimate.stages):
         say(f"Items that are out of attempts and not counted: {failed:,}. --retry-failed asks for them again.")
 
@@ -172,13 +172,14 @@ def _print_run(summary: Summary) -> None:
     print_headline(summary)
     if summary.items and summary.items.is_export_behind:
         export = f"mtqa export{recipe_flag(summary.settings.recipe)}"
-        say(f"Its folder is older than the latest drops or grades. `{export}` writes it anew.")
+        say(f"Its folder is older than the latest drops or grades. Run `{export}` to update it.")
     for warning in summary.warnings:
         say(f"Warning: {warning}")
     _print_problems(summary)
 
 
 def print_outcome(summary: Summary) -> None:
+    """Print how many items a run kept, and why it did not keep the others."""
     kept, items = f"Kept {summary.kept} of {summary.made} {summary.unit}", summary.items
     source = f"files, on {items.clips} clips" if items else f"tracks: {summary.questions} questions"
     say(f"{kept} from {summary.tracks} {source}. Rejected {summary.rejected}, failed {summary.failed}.", "bold")
@@ -191,11 +192,11 @@ def print_outcome(summary: Summary) -> None:
         reasons = ", ".join(f"{rule.replace('_', ' ')} {count}" for rule, count in summary.rules.items())
         say(f"Not kept: {reasons}.")
     if summary.thresholds != Thresholds():
-        say(f"The thresholds are {summary.thresholds.describe()}, and not the paper's 5/5/5.")
+        say(f"The thresholds are {summary.thresholds.describe()} instead of the paper's 5/5/5.")
     if summary.overrides:
         say(f"{summary.unit.capitalize()} that an override decided: {summary.overrides}.")
     if summary.lapsed_overrides:
-        say(f"Overrides that kept a pair and have lapsed, since its questions changed: {summary.lapsed_overrides}.")
+        say(f"Overrides that have lapsed because the kept pair's questions changed: {summary.lapsed_overrides}.")
     if summary.state == "empty" and not items:
         say(f"`mtqa audit --run {summary.run_id}` gives each pair's reason.")
     elif not summary.kept and not summary.failed and not items:

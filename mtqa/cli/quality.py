@@ -1,4 +1,4 @@
-"""The command that checks a benchmark."""
+"""This module defines the command `check`, and prints its report."""
 
 from pathlib import Path
 from typing import Annotated
@@ -59,7 +59,7 @@ def _print_checked(found: Checked) -> None:
         print_table(table)
     for flag in found.flags:
         if flag.examples and flag.rule in REJECTING:
-            say(f"\n{RULE_TITLES[flag.rule]}, as in", "bold")
+            say(f"\n{RULE_TITLES[flag.rule]}. Examples:", "bold")
             for case in flag.examples:
                 outcome = "" if not found.policy else ", kept" if case.is_kept else ", not kept"
                 say(f"  {one_line(case.pair_id)}{outcome}: {one_line(case.question)}\n    {one_line(case.reason)}")

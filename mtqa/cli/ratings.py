@@ -1,4 +1,4 @@
-"""The commands through which people check the judge."""
+"""These commands let people rate questions, and compare the judge with their ratings."""
 
 from contextlib import suppress
 from functools import partial

@@ -1,4 +1,4 @@
-"""The commands that read a workspace."""
+"""This module defines the commands `status` and `export`."""
 
 from pathlib import Path
 from typing import Annotated

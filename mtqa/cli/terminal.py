@@ -1,4 +1,4 @@
-"""Lines and tables for a terminal. Users' text is never read as markup."""
+"""Print lines and tables in a terminal. Users' text is never read as markup."""
 
 import rich.table
 from rich.console import Console
@@ -9,11 +9,12 @@ from mtqa.schemas.tables import Table
 
 
 def say(text: str = "", style: str = "") -> None:
+    """Print text with its control characters escaped."""
     Console().print(Text(printable(text), style=style), soft_wrap=True)
 
 
 def one_line(text: str) -> str:
-    """Users' text that cannot pass for a further line of ours."""
+    """Escape the line breaks in a user's text, so that no part of it looks like a line that mtqa printed."""
     return text.replace("\n", "\\n")
 
 

@@ -1,4 +1,4 @@
-"""A build's summary, as an artifact of its flow run on the user's Prefect server."""
+"""Publish a build's summary as an artifact of its flow run, on the user's Prefect server."""
 
 from prefect.artifacts import create_markdown_artifact
 
@@ -6,7 +6,7 @@ from mtqa.schemas.base import markdown_text
 from mtqa.schemas.prices import dollars
 from mtqa.schemas.summary import Summary
 
-KEY = "mtqa-summary"  # Prefect lists the artifacts of one key as a history
+KEY = "mtqa-summary"  # Prefect shows artifacts that share a key as one history
 
 
 def report(summary: Summary) -> None:

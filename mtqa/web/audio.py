@@ -1,4 +1,4 @@
-"""A track's audio and its outline. A request names a track's id and never a path."""
+"""Serve a track's audio and its waveform outline. A request names a track's id, never a path."""
 
 import threading
 from collections.abc import Callable
@@ -31,7 +31,7 @@ MEDIA_TYPES = {
 
 class TrackAudio:
     def __init__(self, site: Site, folder: Path) -> None:
-        """`folder` takes the tracks that had to be decoded, or stripped of their tags."""
+        """Keep decoded copies of tracks, and copies without tags, in `folder`."""
         self._site, self._folder = site, folder
         self._checked: set[str] = set()
         self.routes = [
@@ -49,7 +49,7 @@ class TrackAudio:
         return FileResponse(path, media_type=MEDIA_TYPES.get(track.path.suffix.lower(), "application/octet-stream"))
 
     def decoded(self, request: Request) -> Response:
-        """For a format that the browser cannot play, such as ALAC."""
+        """Serve a track as WAV, for a format that the browser cannot play, such as ALAC."""
         track = self._unchanged_track(request)
         name = f"{track.track_id}.decoded.wav"
         file = self._cached_file(name, lambda to: to.write_bytes(as_wav(load(track.path, DECODED_RATE), DECODED_RATE)))
@@ -66,7 +66,7 @@ class TrackAudio:
         return JSONResponse(_outline(track.track_id, track.path))
 
     def _unchanged_track(self, request: Request) -> Track:
-        """Only if its file still holds the audio that the questions are about."""
+        """Return the requested track, provided that its file still holds the audio that the questions are about."""
         with self._site.store_copy.snapshot() as snapshot:
             track = snapshot.tracks.get(request.path_params["track_id"])
         if not track:
@@ -74,7 +74,7 @@ class TrackAudio:
         key = file_key(track.track_id, track.path) if track.path.is_file() else ""
         if key not in self._checked:
             if fault := fault_of(track):
-                # Without the path, which would tell a rater the track's name.
+                # The message leaves out the path, which would tell a rater the track's name.
                 raise HTTPException(
                     410, f"The file of track {track.track_id}: {fault} since the build read it. Build again."
                 )
@@ -84,6 +84,6 @@ class TrackAudio:
 
 @lru_cache(maxsize=4096)
 def _outline(_track_id: str, path: Path) -> list[float]:
-    """Scaled to the track's own peak, so that it does not show which of two is louder."""
+    """Return a track's levels over time, scaled to its own peak so that they do not show which track is louder."""
     levels = np.array([np.sqrt(np.mean(part**2)) for part in np.array_split(load(path, OUTLINE_RATE), OUTLINE_BARS)])
     return [round(float(level), 2) for level in levels / max(levels.max(), 1e-9)]

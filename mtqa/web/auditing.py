@@ -1,4 +1,4 @@
-"""The pages that show the judge's scores and the tracks' names, and the writes that they make."""
+"""Serve the pages that show the judge's scores and the tracks' names, and store what their forms send."""
 
 import math
 from typing import Any
@@ -46,7 +46,7 @@ class _OverrideRequest(Record):
     action: str
     person: str
     note: str = ""
-    item_ids: str  # as the page showed them
+    item_ids: str  # the questions that the page showed, to detect a build that changed them
 
 
 class AuditPages:

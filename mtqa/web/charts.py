@@ -1,4 +1,4 @@
-"""The figures of the overview, whose bars lead to their pairs, and of the leaderboard."""
+"""Compute the bar charts of the overview and of the leaderboard."""
 
 from dataclasses import dataclass
 
@@ -10,6 +10,8 @@ from mtqa.web.search import Filters
 
 @dataclass(frozen=True)
 class Bar:
+    """This is one bar of the overview. It links to the pairs that match `filters`."""
+
     label: str
     count: int
     of: int
@@ -22,6 +24,7 @@ class Bar:
 
 
 def funnel(run: StoredRun) -> list[Bar]:
+    """Count the pairs that were made, got questions, were judged and were kept."""
     [(pairs, written, judged, kept)] = run.connection.execute(
         "SELECT (SELECT count(*) FROM page.pairs), count(DISTINCT pair_id), "
         "count(DISTINCT pair_id) FILTER (correctness IS NOT NULL), "
@@ -36,6 +39,7 @@ def funnel(run: StoredRun) -> list[Bar]:
 
 
 def scores(run: StoredRun) -> dict[str, list[Bar]]:
+    """Count the questions that got each score from the judge, on each scale."""
     charts = {}
     for scale in SCALES:
         sql = f"SELECT {scale}, count(*) FROM page.items WHERE {scale} IS NOT NULL GROUP BY 1"
@@ -54,6 +58,7 @@ def scores(run: StoredRun) -> dict[str, list[Bar]]:
 
 
 def reasons(run: StoredRun) -> list[Bar]:
+    """Count the pairs that each rule rejected or failed."""
     found = run.connection.execute(
         "SELECT rule, outcome, count(*), sum(count(*)) OVER () FROM page.decisions "
         "WHERE outcome IN ('rejected', 'failed') GROUP BY 1, 2 ORDER BY 3 DESC, 1"
@@ -62,7 +67,7 @@ def reasons(run: StoredRun) -> list[Bar]:
 
 
 def retention(run: StoredRun, by: str) -> list[Bar]:
-    """The share kept of the pairs that have a genre on either side, or an attribute in any question."""
+    """Count the kept pairs for each genre (on either track) or attribute (in any question), as `by` says."""
     source = {
         "genre": "SELECT pair_id, unnest([genre_a, genre_b]) AS label FROM page.pairs",
         "attribute": "SELECT pair_id, unnest(attributes) AS label FROM page.items",
@@ -78,7 +83,7 @@ def retention(run: StoredRun, by: str) -> list[Bar]:
 
 @dataclass(frozen=True)
 class Standing:
-    """One model on one metric. The lengths are in percent of the metric's range."""
+    """This is one model's bar for one metric. Its lengths are percentages of the metric's range."""
 
     label: str
     is_baseline: bool

@@ -1,4 +1,4 @@
-"""Who may use the page. Any site that a user visits can make their browser send requests to 127.0.0.1."""
+"""Check who may use the page. Any site that a user visits can make their browser send requests to 127.0.0.1."""
 
 import secrets
 from contextlib import suppress
@@ -16,11 +16,13 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-cache",
 }
-BODY_TYPES = ("application/json", "text/csv")  # another site cannot send these without our leave, as it can a form
+BODY_TYPES = ("application/json", "text/csv")  # unlike a form, another site cannot send these without permission
 COOKIE_SECONDS = 30 * 24 * 3600
 
 
 class Guard:
+    """This middleware refuses unknown host names, writes from other sites, and requests without the token."""
+
     def __init__(self, app: ASGIApp, hosts: set[str], token: str | None, port: int) -> None:
         self._app, self._token = app, token
         self._hosts = {host.lower() for host in hosts}
@@ -37,7 +39,7 @@ class Guard:
         await (refusal or self._app)(scope, receive, with_headers)
 
     def _check_host(self, request: Request) -> Response | None:
-        """A site can point its own name at this address, and would then count as the page itself."""
+        """Refuse an unknown host name. A site can point its own name at this address, and so pass for the page."""
         with suppress(ValueError):
             host = urlsplit(f"//{request.headers.get('host', '')}")
             if not host.username and host.hostname in (*self._hosts, request.scope["server"][0]):
@@ -59,7 +61,7 @@ class Guard:
         if not self._token:
             return None
         if request.method == "GET" and self._is_token(request.query_params.get("token")):
-            # Into a cookie, and out of the address bar.
+            # Move the token from the address bar into a cookie.
             rest = urlencode([item for item in request.query_params.multi_items() if item[0] != "token"])
             response = RedirectResponse(f"/{quote(request.scope['path'].lstrip('/'))}?{rest}".rstrip("?"), 303)
             response.set_cookie(self._cookie, self._token, COOKIE_SECONDS, httponly=True, samesite="lax")

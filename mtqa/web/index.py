@@ -1,4 +1,4 @@
-"""The tables that the page searches. They exist only in its own copy of the store."""
+"""Build the tables that the page searches. They exist only in the page's own copy of the store."""
 
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ def update_decisions(run: StoredRun) -> None:
 
 
 def rows(connection: Connection, sql: str, parameters: dict[str, Any] | None = None) -> list[dict[str, Any]]:
+    """Run a query, and return each row as a dict by column name."""
     result = connection.execute(sql, parameters)
     names = [column[0] for column in result.description]
     return [dict(zip(names, row, strict=True)) for row in result.fetchall()]

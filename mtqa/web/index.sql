@@ -1,4 +1,5 @@
--- What the page searches and counts, out of the JSON and in memory. `words` is folded for searching.
+-- Copy what the page searches and counts from the store's JSON into tables in memory.
+-- Each `words` column is in lower case and without accents, for searching.
 
 ATTACH ':memory:' AS page;
 

@@ -1,4 +1,4 @@
-"""The pages on which the items of the relations and retrieval recipes are heard and dropped."""
+"""Serve the pages on which people hear and drop the items of the relations and retrieval recipes."""
 
 import math
 
@@ -90,7 +90,7 @@ class ItemPages:
         return JSONResponse({"message": "The dataset's folder is up to date."})
 
     def clip(self, request: Request) -> Response:
-        """Only one of a dataset's, so that a request names no path."""
+        """Serve a clip only if it belongs to a dataset, so that a request cannot name a path."""
         with self._store_copy.snapshot(needs_pairs=False) as snapshot:
             if (clip_id := request.path_params["clip_id"]) not in snapshot.clips:
                 raise HTTPException(404, "No dataset has such a clip.")

@@ -1,4 +1,4 @@
-"""The pages on which people rate. Their templates are given no verdict, caption, name or other rater's score."""
+"""Serve the rating pages. Their templates get no verdict, caption, track name or other rater's score."""
 
 import tomllib
 from collections import defaultdict
@@ -21,7 +21,7 @@ RUBRIC = tomllib.loads(Path(__file__).with_name("rubric.toml").read_text(encodin
 
 class _Query(BaseModel):
     rater: Person | None = None
-    at: int | None = Field(None, ge=1)  # the place in the sample
+    at: int | None = Field(None, ge=1)  # the position in the sample, from 1
 
 
 class RatingPages:
@@ -60,7 +60,7 @@ class RatingPages:
         return self._site.page("raters", finished=query.rater, pairs=len(sample), raters=raters, rubric=RUBRIC)
 
     def save(self, _: Request, body: bytes) -> Response:
-        """Of any question that the workspace ever had: a build may have replaced it while the rater listened."""
+        """Store a rating of any question that the workspace ever had, since a build may just have replaced it."""
         opinion = Opinion.model_validate_json(body)
         with self._store_copy.snapshot() as snapshot:
             if not (pair_id := snapshot.questions.get(opinion.item_id)):
@@ -71,6 +71,6 @@ class RatingPages:
 
 
 def _next_unrated(progress: list[bool], after: int = 0) -> int | None:
-    """The next place that is not done, going round."""
+    """Return the next position in the sample that is not rated, counting from 1 and wrapping around at the end."""
     places = [*range(after + 1, len(progress) + 1), *range(1, after)]
     return next((place for place in places if not progress[place - 1]), None)

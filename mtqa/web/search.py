@@ -1,4 +1,4 @@
-"""Finding pairs. What a user types reaches the query only as a parameter."""
+"""Search for pairs. What a user types reaches the SQL only as a parameter."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -15,7 +15,7 @@ MAX_WORDS = 12
 
 
 class Filters(BaseModel):
-    """The type, attribute and score all apply to the same question."""
+    """These are the filters of the list of pairs. The type, attribute and score must all fit the same question."""
 
     q: str = Field(default="", max_length=500)
     outcome: str = ""
@@ -28,6 +28,7 @@ class Filters(BaseModel):
     score: Literal["", "1", "2", "3", "4", "5", "under5"] = ""
 
     def query(self, **more: str | int) -> str:
+        """Return the filters, and any further parameters, as a URL's query string."""
         given = {name: value for name, value in (dict(self) | more).items() if value}
         return f"?{urlencode(given)}" if given else ""
 
@@ -39,6 +40,7 @@ class Listing:
 
 
 def listing(run: StoredRun, filters: Filters, page: int) -> Listing:
+    """Return one page of the pairs that match the filters."""
     source, parameters = _pairs_sql(run, filters)
     limits = f"LIMIT {PAGE_SIZE} OFFSET {(page - 1) * PAGE_SIZE:d}"
     sql = f"SELECT *, count(*) OVER () AS total FROM {source} ORDER BY pair_id {limits}"
@@ -55,7 +57,7 @@ def listing(run: StoredRun, filters: Filters, page: int) -> Listing:
 
 
 def neighbours(run: StoredRun, filters: Filters, pair_id: str) -> dict[str, Any]:
-    """The pairs before and after, in the listing's order."""
+    """Return the pairs before and after one pair in the filtered list, and that pair's position."""
     source, parameters = _pairs_sql(run, filters)
     sql = (
         "SELECT max(pair_id) FILTER (pair_id < $here) AS previous, min(pair_id) FILTER (pair_id > $here) AS next, "
@@ -66,6 +68,7 @@ def neighbours(run: StoredRun, filters: Filters, pair_id: str) -> dict[str, Any]
 
 
 def choices(run: StoredRun) -> dict[str, list[str]]:
+    """Return the values that each filter's menu offers."""
     sources = {
         "outcome": "SELECT outcome FROM page.decisions",
         "rule": "SELECT rule FROM page.decisions WHERE rule IS NOT NULL",
@@ -80,6 +83,7 @@ def choices(run: StoredRun) -> dict[str, list[str]]:
 
 
 def _pairs_sql(run: StoredRun, filters: Filters) -> tuple[str, dict[str, Any]]:
+    """Return the FROM and WHERE clauses that select the matching pairs, and their parameters."""
     on_questions, parameters = _question_condition(run, filters)
     conditions = [
         "true" if on_questions == "true" else f"pair_id IN (SELECT pair_id FROM page.items WHERE {on_questions})"
@@ -110,7 +114,7 @@ def _question_condition(run: StoredRun, filters: Filters) -> tuple[str, dict[str
     if filters.score:
         column = filters.criterion or f"least({', '.join(CRITERIA)})"
         conditions.append(f"{column} < 5" if filters.score == "under5" else f"{column} = {int(filters.score)}")
-    # With a type, a reason means that it was this question which fell short.
+    # If both a type and a low-score rule are chosen, the question of that type must be the one that scored low.
     conditions += [
         f"{c} < {minimum:d}" for c, minimum in run.profile.thresholds if filters.type and filters.rule == f"low_{c}"
     ]

@@ -1,4 +1,4 @@
-"""Serving the page from a thread."""
+"""Run the audit page's server in a background thread."""
 
 import errno
 import re
@@ -37,12 +37,14 @@ TOKEN = re.compile(r"[A-Za-z0-9._~-]{12,200}")
 
 @dataclass(frozen=True)
 class Page:
+    """This is a running audit page. It is shared if other machines may reach it."""
+
     url: str  # with the token, if there is one
     is_shared: bool
     _thread: threading.Thread
 
     def wait(self) -> None:
-        """Until Ctrl-C."""
+        """Block until Ctrl-C is pressed or the server stops."""
         while self._thread.is_alive():
             time.sleep(0.2)
 
@@ -60,13 +62,13 @@ def serving(
     require_store(workspace)
     if token is not None and not TOKEN.fullmatch(token):
         raise InputError(
-            "A token is 12 to 200 letters, digits and the signs . _ ~ -. Leave it out to get a random one."
+            "The token must be 12 to 200 letters, digits or the signs . _ ~ -. Leave it out to get a random one."
         )
     with ExitStack() as exits:
         listener = exits.enter_context(_listen(host, port))
         address, port = listener.getsockname()[:2]
         names = [name.strip("[]") for name in allowed_hosts]
-        is_shared = address != LOOPBACK or bool(names)  # a further name means a proxy
+        is_shared = address != LOOPBACK or bool(names)  # an extra host name implies a proxy
         if address != LOOPBACK:
             names += [socket.gethostname() if address in ("0.0.0.0", "::") else host, f"{socket.gethostname()}.local"]
         token = token or (secrets.token_urlsafe(24) if is_shared else None)
@@ -102,7 +104,7 @@ def _listen(host: str, port: int | None) -> socket.socket:
             return _listen(host, 0)
         advice = "The port is taken: choose another --port." if is_taken else f"{error}. Check --host and --port."
         raise InputError(f"Cannot listen on {host}, port {PORT if port is None else port}. {advice}") from error
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # without this, each reply waits 40 ms
     return listener
 
 

@@ -1,4 +1,4 @@
-"""What all routes share: the store's mirror, the templates, and how a request is read and refused."""
+"""This module holds what all routes share: the copy of the store, the templates, and request and error handling."""
 
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -59,6 +59,7 @@ class Site:
         self.store_copy, self.is_rate_only = store_copy, is_rate_only
 
     def page(self, name: str, status: int = 200, **values: Any) -> Response:
+        """Render the template `name`."""
         workspace = self.store_copy.workspace
         html = _templates.get_template(f"{name}.html").render(
             is_rate_only=self.is_rate_only,
@@ -72,6 +73,7 @@ class Site:
         return HTMLResponse(html.encode(errors="replace"), status)
 
     def error_response(self, request: Request, error: Exception) -> Response:
+        """Show an error as a page if a browser navigated here, and otherwise as JSON."""
         if isinstance(error, HTTPException):
             status, message = error.status_code, error.detail
         else:
@@ -84,18 +86,21 @@ class Site:
 
 
 def parameters(request: Request, kind: type[M]) -> M:
+    """Validate a request's query parameters as `kind`. Empty ones count as not given."""
     return kind.model_validate({name: value for name, value in request.query_params.items() if value})
 
 
 def with_body(
     handler: Callable[[Request, bytes], Response], max_bytes: int = MAX_BODY_BYTES
 ) -> Callable[[Request], Awaitable[Response]]:
+    """Make an endpoint that reads a request's body, up to `max_bytes`, and runs `handler` in a thread."""
+
     async def endpoint(request: Request) -> Response:
         body = bytearray()
         async for chunk in request.stream():
             body += chunk
             if len(body) > max_bytes:
-                raise HTTPException(413, f"That is more than {max_bytes:,} bytes.")
+                raise HTTPException(413, f"The upload is larger than the limit of {max_bytes:,} bytes.")
         return await run_in_threadpool(handler, request, bytes(body))
 
     return endpoint

@@ -1,4 +1,4 @@
-"""The page's own copy of the store. It reads nothing else, so it neither blocks a build nor is blocked by one."""
+"""Keep a private copy of the store for the page, so that the page and a build never block each other."""
 
 import threading
 from collections.abc import Iterable, Iterator
@@ -21,7 +21,7 @@ POLL_SECONDS = 1.0
 
 @dataclass(frozen=True)
 class Scope:
-    """What the user asked to see. None is the default."""
+    """This holds the run and the sample that the user asked to see. None means the default."""
 
     run_id: int | None = None
     sample: int | None = None
@@ -29,11 +29,13 @@ class Scope:
 
 
 class Snapshot:
+    """This is one copy of the store, with the runs and the sample that the page shows."""
+
     def __init__(self, connection: Connection, scope: Scope) -> None:
         self.connection = connection
         self.others = other_datasets(connection)
         self.clips = {clip_id for run in self.others.values() for clip_id in run.makers("clip")}
-        self.leaderboards: dict[str, list[Leaderboard]] = {}  # by matching, once they are asked for
+        self.leaderboards: dict[str, list[Leaderboard]] = {}  # cached by matching rule
         try:
             self.shown, self.rated = shown_run(connection, scope.run_id), rated_run(connection, scope.run_id)
         except NoRunError:
@@ -50,6 +52,7 @@ class Snapshot:
         index.build(self.shown)
 
     def apply(self, pending: list[PendingEntry]) -> None:
+        """Add ratings and overrides to this copy."""
         inbox.insert(self.connection, pending)
         if any(entry.override_log for entry in pending):
             self.leaderboards.clear()
@@ -58,13 +61,15 @@ class Snapshot:
 
 
 class StoreCopy:
+    """This keeps a snapshot up to date, and passes the page's ratings and overrides to the store through its inbox."""
+
     def __init__(self, workspace: Workspace, scope: Scope) -> None:
         self.workspace, self._scope = workspace, scope
-        self.sync_error: str | None = None  # why the copy is behind the store, or the store behind the inbox
+        self.sync_error: str | None = None  # why the last attempt to read or write the store failed
         self._lock = threading.RLock()
         self._exits, self._version = ExitStack(), (0, 0)
         self._snapshot: Snapshot | None = None
-        self._entries: dict[str, PendingEntry] = {}  # all that were seen, since a new copy may be older than they are
+        self._entries: dict[str, PendingEntry] = {}  # every entry seen, because a new snapshot may lack some
         try:
             self._load()
         except NoRunError:
@@ -76,29 +81,29 @@ class StoreCopy:
 
     @property
     def recipes(self) -> list[str]:
-        """Those that have pages."""
+        """Return the recipes that have pages to show."""
         own = self._snapshot
         return [*[MAIN_RECIPE] * own.has_pairs, *own.others] if own else [MAIN_RECIPE]
 
     @contextmanager
     def snapshot(self, needs_pairs: bool = True) -> Iterator[Snapshot]:
-        """For one thread at a time."""
+        """Lend the current snapshot to one thread at a time."""
         with self._lock:
             if not self._snapshot:
-                raise NoRunError("The first build has not ended yet. This page fills when it does.")
+                raise NoRunError("The first build has not ended yet. This page will reload when it has.")
             if needs_pairs and not self._snapshot.has_pairs:
                 raise InputError("This page is about comparative questions, and the workspace has none.")
             yield self._snapshot
 
     def send(self, entry: PendingEntry) -> None:
-        """When this returns, the letter is on the disk."""
+        """Save ratings or overrides. When this returns, they are on the disk."""
         inbox.post(self.workspace, entry)
         self._apply([entry])
 
     def close(self) -> None:
         self._is_closed.set()
         self._poller.join()
-        with self._lock, self._exits, suppress(MtqaError):  # what stays in the inbox is safe there
+        with self._lock, self._exits, suppress(MtqaError):  # undelivered entries stay in the inbox
             self._snapshot = None
             self._deliver()
 
@@ -114,6 +119,7 @@ class StoreCopy:
                 self.sync_error = str(error)
 
     def _deliver(self) -> None:
+        """Move the inbox's entries into the store, unless a build is using it."""
         pending = inbox.waiting(self.workspace)
         self._apply(pending.values())
         if pending and not self.workspace.is_locked():
@@ -121,7 +127,7 @@ class StoreCopy:
                 is_current = self._version == self._read_version()
                 with open_for_writing(self.workspace) as connection:
                     self._apply(inbox.deliver(self.workspace, connection))
-                if is_current:  # our own write is no reason for a new copy
+                if is_current:  # the page's own write does not need a new snapshot
                     self._version = self._read_version()
 
     def _apply(self, pending: Iterable[PendingEntry]) -> None:
@@ -132,7 +138,7 @@ class StoreCopy:
                 self._snapshot.apply(list(new.values()))
 
     def _load(self) -> None:
-        """The old copy serves until the new one is ready."""
+        """Make a new snapshot. The old one serves requests until the new one is ready."""
         version = self._read_version()
         with ExitStack() as exits:
             snapshot = Snapshot(exits.enter_context(access.private_copy(self.workspace)), self._scope)

@@ -141,7 +141,7 @@ def test_a_person_browses_listens_rates_and_overrides_and_finds_it_all_after_a_k
 
         page.goto(f"{url}pairs/{wanted[0]}")
         expect(page.locator(".history")).to_contain_text("A baseless answer.")
-        page.get_by_role("button", name="Write it anew").click()
+        page.get_by_role("button", name="Update it").click()
         expect(page.locator("#message")).to_have_text("The dataset's folder is up to date.")
         assert [row["reason"] for row in workspace.exported("pairs.jsonl") if row["rule"] == "override"] == [
             "A baseless answer."

@@ -217,7 +217,7 @@ def test_items_are_heard_and_dropped_on_the_page(place):
         client.post(
             f"{link}/override", json={"action": "drop", "person": "synthetic", "note": "No."}, **own
         ).raise_for_status()
-        assert "Write it anew" in client.get("/items/relations").text
+        assert "Update it" in client.get("/items/relations").text
         client.post("/items/relations/dataset", json={}, **own).raise_for_status()
     assert link.rpartition("/")[2] not in "".join(file.read_text() for file in place.folder.glob("data/*"))
 

@@ -1,4 +1,4 @@
-// Filtering as one types. The server draws the list; the address always holds the filters.
+// Filter the list of pairs as the user types. The server renders the list, and the URL always holds the filters.
 
 import { onKey, showMessage } from "./common.js";
 

@@ -1,4 +1,4 @@
-// What the pages' scripts share. Text only ever goes into the page as textContent.
+// The pages' scripts share these functions. Text goes into the page only as textContent, so it is never read as HTML.
 
 export async function post(url, body, type = "application/json") {
   let response;
@@ -24,7 +24,7 @@ export function showMessage(text, isError = false) {
 
 export const isTyping = (element) => element.matches("textarea, select, input:not([type=radio], [type=range])");
 
-// `handle` gets a key's name in lower case, and returns true if it was one of its own.
+// `handle` gets a key's name in lower case, and returns true if it handled that key.
 export function onKey(handle) {
   document.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented || isTyping(event.target)) return;

@@ -1,5 +1,5 @@
 // Each score stays in the browser's storage until the server has it on its disk, so neither a closed tab nor a
-// stopped server loses one. Loading this sends whatever is waiting.
+// stopped server loses one. Loading this script sends any scores that are waiting.
 
 import { post, showMessage } from "./common.js";
 
@@ -10,7 +10,7 @@ let sending = Promise.resolve();
 let timer;
 
 const keyOf = (itemId, rater) => `${prefix}${itemId} ${rater.toLowerCase()}`;
-const isComplete = (rating) => !Object.values(rating).includes(0); // which stands for a score not yet given
+const isComplete = (rating) => !Object.values(rating).includes(0); // 0 means not scored yet
 const unsent = () =>
   Object.entries(localStorage).filter(([key, text]) => key.startsWith(prefix) && isComplete(JSON.parse(text)));
 
@@ -27,7 +27,8 @@ function showStatus(text, isError = false) {
   Object.assign(document.getElementById("saving"), { textContent: text, className: isError ? "rejected" : "" });
 }
 
-// One at a time, so that a correction cannot overtake what it corrects. Resolves to whether all is saved.
+// Send the ratings one at a time, so that a correction cannot arrive before the rating that it corrects.
+// The promise resolves to false if the server could not be reached or failed.
 export function send() {
   return (sending = sending.then(async () => {
     let failure = null;

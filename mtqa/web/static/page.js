@@ -1,4 +1,4 @@
-// On every page: shortcuts, the remembered name, and forms that post.
+// This script runs on every page. It handles shortcuts, remembers the user's name and submits forms.
 
 import { isTyping, onKey, post, showMessage } from "./common.js";
 

@@ -1,4 +1,4 @@
-// Two players, of which one sounds at a time.
+// Control the two audio players. Starting one pauses the other.
 
 import { onKey, errorMessage } from "./common.js";
 
@@ -42,7 +42,7 @@ function setUp(element) {
   audio.addEventListener("play", () => players.forEach((other) => other !== player && other.audio.pause()));
   element.querySelector(".play").addEventListener("click", (event) => {
     player.toggle();
-    if (event.detail) event.currentTarget.blur(); // after a mouse click, Enter is the page's again
+    if (event.detail) event.currentTarget.blur(); // so that Enter does not press this button after a mouse click
   });
   slider.addEventListener("input", () => player.seek(slider.value * audio.duration));
   slider.addEventListener("focus", () => (last = player));

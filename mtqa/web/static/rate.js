@@ -1,4 +1,4 @@
-// Rating from the keyboard.
+// Let a rater score questions from the keyboard.
 
 import { onKey, showMessage } from "./common.js";
 import * as outbox from "./outbox.js";
@@ -9,7 +9,7 @@ const rows = [...document.querySelectorAll(".scale")];
 const scales = [...new Set(rows.map((row) => row.dataset.scale))];
 const nextLink = document.getElementById("next");
 let active = 0;
-let noteRow = 0; // the row whose question a note is for: the one just scored, though the mark has moved on
+let noteRow = 0; // a note goes to the question of the row just scored, although the next row is active
 
 const isScored = (row) => Boolean(row.querySelector(":checked"));
 
@@ -64,7 +64,7 @@ nextLink.addEventListener("click", async (event) => {
 });
 
 onKey((key, event) => {
-  const digit = /^(?:Digit|Numpad)([1-5])$/.exec(event.code)?.[1]; // by place, as on an AZERTY keyboard
+  const digit = /^(?:Digit|Numpad)([1-5])$/.exec(event.code)?.[1]; // the physical key, for AZERTY keyboards
   if (/^[1-5]$/.test(key) || (digit && key.length === 1)) event.repeat || score(/^[1-5]$/.test(key) ? key : digit);
   else if (key === "arrowdown") move(active + 1);
   else if (key === "arrowup" || key === "backspace") move(active - 1);
