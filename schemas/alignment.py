@@ -1,6 +1,6 @@
 """These types report how far one judge agrees with people. A figure that is undefined is None.
 
-docs/alignment.md gives the methods.
+docs/guides/alignment.md gives the methods.
 """
 
 from pydantic import Field

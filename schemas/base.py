@@ -82,8 +82,6 @@ def _explain(fault: ErrorDetails, key: str, title: str) -> str:
     if kind == "json_invalid":
         return "The text is not valid JSON."
     context = fault.get("ctx", {})
-    if kind.startswith("union_tag"):
-        return f"{key} needs a valid maker: {context.get('expected_tags', 'none is given')}."
     if not (requirement := _REQUIREMENTS.get(kind) or _REQUIREMENTS.get(kind.partition("_")[0])):
         return f"{key} cannot be {_show_value(value)}."
     return f"{key} must be {requirement.format(**context).removesuffix('.0')}, but it is {_show_value(value)}."

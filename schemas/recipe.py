@@ -49,7 +49,7 @@ class Recipe:
     refused_options: tuple[str, ...] = ("pairs_per_track", "pairs", "splits", "batch", "model")
     profile_fault: Callable[["Profile"], str | None] = lambda _: None  # says why a profile cannot be used
     uses_stems: bool = False  # whether a trial must take all the files of each song
-    rating_log: str | None = None  # the store's table of people's ratings, if they can rate its items
+    rating_log: str | None = None  # the store's table of people's ratings, whose new rows make an export out of date
     questions: Callable[[StoredRun], list["Item"]] | None = None  # gives the kept questions, for `mtqa evaluate`
     # The rest is for a recipe other than the main one, whose items the commands and the page show in a general way.
     list_items: Callable[[StoredRun], list[tuple[str, str, str]]] = lambda _: []  # gives each id, kind and text
@@ -69,11 +69,6 @@ def recipe_named(name: str) -> Recipe:
     """Return the record of a recipe. Raises InputError if there is none of that name."""
     recipe: Recipe = import_module(f"mtqa.recipes.{checked_recipe(name)}").RECIPE
     return recipe
-
-
-def recipes_with(field: str) -> tuple[str, ...]:
-    """Return the names of the recipes whose record sets a field, such as "rating_log"."""
-    return tuple(name for name in RECIPES if getattr(recipe_named(name), field))
 
 
 def recipe_flag(recipe: str) -> str:

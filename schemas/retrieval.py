@@ -5,10 +5,12 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator, Field
 
 from mtqa.schemas.base import Record
+from mtqa.schemas.recipe import MAIN_RECIPE
 from mtqa.schemas.replies import Text, as_number
 from mtqa.schemas.reviews import Person, Review
 from mtqa.schemas.tables import Table
 
+RATED_RECIPES = (MAIN_RECIPE, "retrieval")  # people rate the questions of the first, and grade the clips of the second
 BEST, STRICT = 3, 2  # the highest grade, and the lowest that strict scoring counts as relevant
 Level = Annotated[Literal[0, 1, 2, 3], BeforeValidator(as_number)]
 

@@ -1,4 +1,4 @@
-"""These types hold models' scores and leaderboards. docs/scoring.md gives the methods."""
+"""These types hold models' scores and leaderboards. docs/reference/scoring.md gives the methods."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -12,7 +12,7 @@ from mtqa.schemas.prices import dollars, total
 from mtqa.schemas.profile import JUDGES, Thresholds
 from mtqa.schemas.quality import Quality
 from mtqa.schemas.questions import Question
-from mtqa.schemas.recipe import MAIN_RECIPE
+from mtqa.schemas.recipe import MAIN_RECIPE, recipe_named
 from mtqa.schemas.retrieval import GradeAlignment
 from mtqa.schemas.tables import Table, cells
 
@@ -49,7 +49,7 @@ TITLES = {
 
 def title(stage: str) -> str:
     """Return a stage's title. Any text after a space, which tells an evaluation's similar stages apart, is ignored."""
-    return TITLES.get(stage.partition(" ")[0], stage)
+    return TITLES.get(stage.partition(" ")[0]) or stage.replace("_", " ").capitalize()
 
 
 class StageCount(Record):
@@ -172,7 +172,7 @@ class Summary(Record):
     """This summarises one run. For another recipe, `kept`, `rejected`, `failed` and `questions` count its items."""
 
     run_id: int
-    state: str  # as docs/store.md lists them under `runs`
+    state: str  # as docs/reference/store.md lists them under `runs`
     is_trial: bool
     settings: Settings
     policy: str
@@ -205,7 +205,7 @@ class Summary(Record):
     @property
     def unit(self) -> str:
         """Return the word for what this recipe keeps or rejects."""
-        return {"relations": "questions", "retrieval": "queries"}.get(self.settings.recipe, "pairs")
+        return recipe_named(self.settings.recipe).unit
 
     @property
     def made(self) -> int:

@@ -14,15 +14,13 @@ from mtqa.schemas.options import CheckOptions, Settings
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.questions import CRITERIA
 from mtqa.schemas.recipe import MAIN_RECIPE, checked_recipe
-from mtqa.schemas.retrieval import GradeAlignment
+from mtqa.schemas.retrieval import RATED_RECIPES, GradeAlignment
 from mtqa.schemas.reviews import Exported, Imported, Override, RaterChoice, person_name
 from mtqa.schemas.summary import Checked
 from mtqa.store.workspace import Workspace
 
 if TYPE_CHECKING:
     from mtqa.web.server import Page
-
-RATED_RECIPES = (MAIN_RECIPE, "retrieval")  # the recipes that have a judge to compare with people
 
 
 def explain(name: str, *, workspace: Location = "data", run: int | None = None) -> Explanation | ItemAccount:

@@ -1,14 +1,14 @@
 """These functions build a benchmark, report on a workspace and export its dataset."""
 
 from collections.abc import Callable, Iterable
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 
 from mtqa.api.arguments import Location, as_paths, validate_options
 from mtqa.errors import InputError
 from mtqa.schemas.options import BuildOptions
 from mtqa.schemas.paths import absolute
-from mtqa.schemas.recipe import MAIN_RECIPE, checked_recipe
+from mtqa.schemas.recipe import MAIN_RECIPE, checked_recipe, recipe_named
 from mtqa.schemas.summary import Status, Summary
 from mtqa.schemas.tracks import Preview
 from mtqa.store.workspace import Workspace
@@ -75,10 +75,10 @@ def build(
 
     from mtqa.session.build import open_build
 
-    with open_build(options, checked_recipe(recipe)) as opened:
+    with open_build(options, recipe) as opened:
         from mtqa.session.prefect_server import run_flow
 
-        steps: Callable[..., Summary] = import_module(f"mtqa.flows.{recipe}").steps
+        steps: Callable[..., Summary] = resolve_name(recipe_named(recipe).steps)
         return run_flow(f"mtqa-{recipe}", options, steps, opened)
 
 
@@ -87,11 +87,7 @@ def demo(workspace: Location = "data/demo", *, quiet: bool = False, recipe: str 
 
     It needs no key, download or GPU. It refuses a workspace that holds a dataset of other music.
     """
-    from mtqa.demo_library.pieces import write_demo_library
-    from mtqa.demo_library.songs import write_long_pieces, write_songs
-
-    checked_recipe(recipe)
-    place = Workspace.at(workspace)
+    write_demo, place = recipe_named(recipe).write_demo, Workspace.at(workspace)
     library = place.root / "library"
     found = status(workspace) if place.database.exists() else Status(workspace="")
     built = filter(None, [found.settings, *(summary.settings for summary in found.others)])
@@ -100,11 +96,7 @@ def demo(workspace: Location = "data/demo", *, quiet: bool = False, recipe: str 
             f"{place.root} holds a dataset of other music, which the demo would replace. Choose another --workspace."
         )
     with place.locked():
-        manifests = [write_demo_library(library)]
-        if recipe == "relations":
-            manifests.append(write_songs(library))
-        elif recipe == "retrieval":
-            manifests = [write_long_pieces(library)]
+        manifests = write_demo(library)
     return build(manifests, workspace=workspace, profile="offline", quiet=quiet, recipe=recipe)
 
 
@@ -135,7 +127,7 @@ def export_dataset(
 
     place = Workspace.at(workspace)
     folder = absolute(place.export_folder(False, checked_recipe(recipe)) if out is None else out)
-    publish_current(place, folder, format, audio, checked_recipe(recipe))
+    publish_current(place, folder, format, audio, recipe)
     return folder
 
 

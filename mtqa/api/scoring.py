@@ -8,7 +8,7 @@ from mtqa.api.arguments import Location, RunKeywords, as_paths, as_strings, vali
 from mtqa.schemas.options import EvaluateOptions, ScoreOptions
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.ranking import RunScore
-from mtqa.schemas.recipe import MAIN_RECIPE, RECIPES, checked_recipe
+from mtqa.schemas.recipe import MAIN_RECIPE
 from mtqa.schemas.scores import Scored, Standings
 from mtqa.store.workspace import Workspace
 
@@ -70,7 +70,7 @@ def evaluate(
     }
     checked = validate_options(
         EvaluateOptions,
-        {"recipe": checked_recipe(recipe, RECIPES[:2]), **models, **benchmark, **_with_judge_list(options)},
+        {"recipe": recipe, **models, **benchmark, **_with_judge_list(options)},
     )
     with open_evaluation(checked) as opened:
         from mtqa.flows.evaluation import evaluation, steps

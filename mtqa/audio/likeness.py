@@ -14,8 +14,8 @@ VERSION = 1
 RATE = 4_000
 SHIFT_SECONDS = 5  # how much more silence or padding one file may have than the other
 WINDOW_SECONDS, WINDOWS = 10, 3
-# Files that correlate this well are one recording. docs/pairs.md gives the values for re-encoded and for different
-# music.
+# Files that correlate this well are one recording. docs/guides/pairs.md gives the values for re-encoded and
+# for different music.
 MIN_CORRELATION = 0.7
 
 

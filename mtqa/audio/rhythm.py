@@ -2,7 +2,7 @@
 
 A tempo estimate's errors are ×2, ×½ and ×⅔, so no margin between two tracks makes their order safe. The estimator
 abstains instead: where the pulse is weak, where an unrelated tempo fits nearly as well, and where a listener could as
-well tap half or double. The thresholds were set on the development music of docs/offline.md.
+well tap half or double. The thresholds were set on the development music of docs/reference/offline.md.
 """
 
 import numpy as np

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from mtqa.errors import AlignmentError, BudgetError, MtqaError
 from mtqa.schemas.base import printable
+from mtqa.schemas.recipe import RECIPES
 
 WorkspaceOption = Annotated[
     Path, typer.Option("--workspace", metavar="DIR", help="Folder that holds the cache, the settings and the dataset.")
@@ -26,9 +27,7 @@ AudioDirOption = Annotated[
         metavar="DIR", help="Look for audio here if it is not beside the file that lists it. May be repeated."
     ),
 ]
-RecipeOption = Annotated[
-    str, typer.Option(metavar="comparative|relations|retrieval", help="Choose the kind of benchmark.")
-]
+RecipeOption = Annotated[str, typer.Option(metavar="|".join(RECIPES), help="Choose the kind of benchmark.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 BenchmarkArgument = Annotated[
     Path | None,

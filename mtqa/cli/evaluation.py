@@ -30,6 +30,7 @@ from mtqa.errors import InputError
 from mtqa.formats import spreadsheets
 from mtqa.schemas.base import markdown_text, printable
 from mtqa.schemas.ranking import RunScore
+from mtqa.schemas.recipe import MAIN_RECIPE
 from mtqa.schemas.scores import Leaderboard, Scored, Standings
 
 MatchingOption = Annotated[

@@ -5,13 +5,13 @@ from collections import Counter
 from textwrap import indent
 
 from mtqa.cli.terminal import one_line, say
-from mtqa.schemas.checks import REJECTING, Finding
+from mtqa.schemas.checks import Finding, rejects
 from mtqa.schemas.excerpts import ItemAccount
 from mtqa.schemas.explanation import Diff, Event, Explanation, PairAccount, QuestionAccount, Step, TrackAccount
 from mtqa.schemas.prices import dollars
 from mtqa.schemas.questions import SIDES
 from mtqa.schemas.reviews import SCALES, Ruling
-from mtqa.schemas.summary import TITLES
+from mtqa.schemas.summary import title as stage_title
 
 FLIPS_SHOWN = 20
 CAUSE_TEXTS = {
@@ -92,7 +92,7 @@ def _print_track(title: str, account: TrackAccount, is_brief: bool) -> None:
 
 def _print_step(step: Step, prompts: set[str]) -> None:
     """Print one stage's calls. `prompts` collects the prompts already printed, so that each appears once."""
-    say(f"\n  {TITLES[step.stage]}: {step.maker or 'failed'}{'' if step.calls else '. No call.'}", "bold")
+    say(f"\n  {stage_title(step.stage)}: {step.maker or 'failed'}{'' if step.calls else '. No call.'}", "bold")
     if step.problem:
         say(f"  Failed: {one_line(step.problem)}")
     if step.template:
@@ -130,11 +130,11 @@ def _print_question(account: QuestionAccount) -> None:
         say("  Judge: no verdict")
     for stage, second in account.other_verdicts.items():
         own = ", ".join(str(getattr(second, scale)) for scale in SCALES)
-        say(f"  {TITLES[stage].removeprefix('4 ')}: {own}. {one_line(second.rationale)}")
+        say(f"  {stage_title(stage).removeprefix('4 ')}: {own}. {one_line(second.rationale)}")
     for finding in account.findings:
         say(f"  Claim {one_line(finding.describe())}", _finding_style(finding))
     for flag in account.flags:
-        say(f"  Flag {flag.rule}: {one_line(flag.reason)}", "red" if flag.rule in REJECTING else "")
+        say(f"  Flag {flag.rule}: {one_line(flag.reason)}", "red" if rejects(flag.rule) else "")
     for rating in account.ratings:
         note = f"; {one_line(rating.note)}" if rating.note else ""
         say(f"  Rated by {rating.rater}: {', '.join(str(getattr(rating, scale)) for scale in SCALES)}{note}")

@@ -22,7 +22,7 @@ from mtqa.cli.conventions import (
 )
 from mtqa.cli.print_summary import print_spending
 from mtqa.cli.terminal import one_line, print_table, say
-from mtqa.schemas.checks import REJECTING, RULE_TITLES
+from mtqa.schemas.checks import rejects, rule_title
 from mtqa.schemas.summary import Checked
 
 
@@ -58,8 +58,8 @@ def _print_checked(found: Checked) -> None:
     for table in found.tables():
         print_table(table)
     for flag in found.flags:
-        if flag.examples and flag.rule in REJECTING:
-            say(f"\n{RULE_TITLES[flag.rule]}. Examples:", "bold")
+        if flag.examples and rejects(flag.rule):
+            say(f"\n{rule_title(flag.rule)}. Examples:", "bold")
             for case in flag.examples:
                 outcome = "" if not found.policy else ", kept" if case.is_kept else ", not kept"
                 say(f"  {one_line(case.pair_id)}{outcome}: {one_line(case.question)}\n    {one_line(case.reason)}")

@@ -22,6 +22,7 @@ from mtqa.cli.terminal import say
 from mtqa.errors import InputError
 from mtqa.schemas.alignment import Alignment
 from mtqa.schemas.recipe import MAIN_RECIPE, checked_recipe, recipe_flag
+from mtqa.schemas.retrieval import RATED_RECIPES
 from mtqa.schemas.reviews import Exported, RaterChoice
 
 SampleOption = Annotated[
@@ -107,7 +108,7 @@ def align(
 ) -> None:
     """Compare the judge's scores with people's ratings."""
     with reporting_errors(as_json):
-        is_main = checked_recipe(recipe, (MAIN_RECIPE, "retrieval")) == MAIN_RECIPE
+        is_main = checked_recipe(recipe, RATED_RECIPES) == MAIN_RECIPE
         if run is not None and not is_main:
             raise InputError("--run is for comparative questions. People grade the retrieval dataset as it stands.")
         found = api.align(workspace, run=run) if is_main else api.align_grades(workspace)

@@ -1,7 +1,7 @@
 """This module finds groups of questions whose answers lean to one side, and the fewest pairs to drop to even them.
 
 Dropping each question that a blind solver got right would leave a benchmark on which the opposite guess always wins.
-Here a group that leans loses only its surplus. docs/checks.md has the method.
+Here a group that leans loses only its surplus. docs/reference/checks.md has the method.
 """
 
 import math

@@ -1,7 +1,7 @@
 """This module says how far apart two values of an attribute must be to sound different, and how near to sound the same.
 
 The margins are our own, and wide, because two different pieces are compared from memory. They were set with the
-17 recordings of docs/offline.md in view, and were not tested on listeners.
+17 recordings of docs/reference/offline.md in view, and were not tested on listeners.
 """
 
 import math

@@ -36,10 +36,10 @@ from mtqa.store.workspace import Workspace
 @contextmanager
 def open_build(options: BuildOptions, recipe: str) -> Iterator[Build]:
     """Lock the workspace, find every mistake that can be found before any work, and start the build's run."""
-    workspace = Workspace.at(options.workspace)
+    workspace, recipe = Workspace.at(options.workspace), checked_recipe(recipe)
     if not options.libraries and not workspace.database.exists():
         raise InputError(NO_LIBRARY)
-    with open_workspace(workspace, checked_recipe(recipe)) as opened:
+    with open_workspace(workspace, recipe) as opened:
         yield _start(options, opened)
 
 

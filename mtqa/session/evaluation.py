@@ -19,7 +19,7 @@ from mtqa.providers.served import served_model
 from mtqa.schemas.models import BASELINES, text_model
 from mtqa.schemas.options import EvaluateOptions
 from mtqa.schemas.paths import absolute
-from mtqa.schemas.recipe import MAIN_RECIPE, checked_recipe, recipes_with
+from mtqa.schemas.recipe import MAIN_RECIPE, RECIPES, checked_recipe, recipe_named
 from mtqa.schemas.scores import Standings
 from mtqa.schemas.tracks import Track
 from mtqa.session.workspace import finish_command, open_workspace
@@ -30,7 +30,7 @@ from mtqa.store.workspace import Workspace
 @contextmanager
 def open_evaluation(options: EvaluateOptions) -> Iterator[Evaluation]:
     workspace, file = Workspace.at(options.workspace), options.file and absolute(options.file)
-    checked_recipe(options.recipe, recipes_with("questions"))
+    checked_recipe(options.recipe, tuple(name for name in RECIPES if recipe_named(name).questions))
     if file and options.split:
         raise InputError("--split is for the workspace's dataset. Each split of an export has a file of its own.")
     if options.audio_dir and not file:

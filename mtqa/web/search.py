@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from pydantic import BaseModel, Field
 
-from mtqa.schemas.questions import CRITERIA, QuestionType
+from mtqa.schemas.questions import CRITERIA, QUESTION_TYPES
 from mtqa.store.runs import StoredRun
 from mtqa.web.index import rows
 
@@ -22,7 +22,7 @@ class Filters(BaseModel):
     rule: str = ""
     flag: str = ""
     genre: str = ""
-    type: QuestionType | Literal[""] = ""
+    type: str = Field(default="", pattern=f"^({'|'.join(QUESTION_TYPES)})?$")
     attribute: str = ""
     criterion: Literal["", "correctness", "comparative_validity", "reasoning_quality", "difficulty"] = ""
     score: Literal["", "1", "2", "3", "4", "5", "under5"] = ""

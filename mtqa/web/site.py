@@ -16,10 +16,11 @@ from mtqa.engine.keys import short_id
 from mtqa.errors import InputError
 from mtqa.schemas.alignment import percent
 from mtqa.schemas.base import describe
-from mtqa.schemas.checks import REJECTING, RULE_TITLES
+from mtqa.schemas.checks import flag_rules, rejects, rule_title
 from mtqa.schemas.prices import dollars
 from mtqa.schemas.quality import TYPE_TITLES
 from mtqa.schemas.questions import CRITERIA
+from mtqa.schemas.recipe import MAIN_RECIPE, recipe_named
 from mtqa.schemas.relations import task_title
 from mtqa.schemas.reviews import MAX_NAME_LENGTH, MAX_NOTE_LENGTH, SCALES
 from mtqa.schemas.summary import TITLES
@@ -46,8 +47,9 @@ _templates.globals |= {
     "CRITERIA": CRITERIA,
     "SCALES": SCALES,
     "TITLES": TITLES,
-    "RULE_TITLES": RULE_TITLES,
-    "REJECTING": REJECTING,
+    "rule_title": rule_title,
+    "recipe_named": recipe_named,
+    "REJECTING": list(filter(rejects, flag_rules())),
     "TYPES": list(TYPE_TITLES),
     "MAX_NAME_LENGTH": MAX_NAME_LENGTH,
     "MAX_NOTE_LENGTH": MAX_NOTE_LENGTH,
@@ -66,7 +68,10 @@ class Site:
             workspace=workspace.root,
             workspace_id=short_id(str(workspace.root)),
             is_building=workspace.is_locked(),
-            recipes=self.store_copy.recipes,
+            recipes=(recipes := self.store_copy.recipes),
+            item_pages=[
+                (f"/items/{name}", _templates.filters["label"](name)) for name in recipes if name != MAIN_RECIPE
+            ],
             sync_error=self.store_copy.sync_error,
             **values,
         )

@@ -87,7 +87,7 @@ def test_new_tracks_need_the_key_before_they_are_measured(workspace, server, lib
     ("text", "cause"),
     [
         ("[judge]\nmodle = 'x'", "modle is not a known name. Did you mean model?"),
-        ("[judge]\nmaker = 'claude'", "'rules', 'openai'"),
+        ("[judge]\nmaker = 'claude'", "one of rules, openai"),
         ("policy = 'lenient'", "policy must be 'paper' or 'verified', but it is 'lenient'."),
         ("[judge]\nbase_url = 'http://me:secret@127.0.0.1/v1'", "not in the URL"),
         ("[judge]\nparameters = { stream = true }", "stream cannot be set"),
