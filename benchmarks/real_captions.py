@@ -32,11 +32,11 @@ def made_audio(number: int, seconds: float) -> bytes:
     return as_wav(samples.ravel()[: round(seconds * RATE)].astype(np.float32), RATE)
 
 
-def write_library(source: Path, folder: Path, rows: list[dict], most_seconds: float = float("inf")) -> Path:
+def write_library(source: Path, folder: Path, rows: list[dict], max_seconds: float = float("inf")) -> Path:
     """Copy the tables' rows into a folder, with audio for each."""
     for number, row in enumerate(rows):
         (file := folder / row["path"]).parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(made_audio(number, min(row["duration"], most_seconds)))
+        file.write_bytes(made_audio(number, min(row["duration"], max_seconds)))
     shutil.copyfile(source / "track_qa.jsonl", folder / "track_qa.jsonl")
     (manifest := folder / "captions.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     return manifest

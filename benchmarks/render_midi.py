@@ -20,7 +20,7 @@ from mtqa.audio.decode import as_wav, load
 
 SECONDS, LEAST_SECONDS = 75, 40
 ALL_SOUND_OFF = 120
-LEAST_SHARE = 0.9  # of the excerpt at one tempo
+MIN_SHARE = 0.9  # of the excerpt at one tempo
 LEAST_ON_GRID = 0.65  # of the notes; by chance, 0.48 are
 
 
@@ -54,7 +54,7 @@ def excerpt(piece: mido.MidiFile) -> tuple[mido.MidiFile, float] | None:
             ticks = round(now * 2000)
     for channel in range(16):  # a note left on would be rendered for ever
         track.append(mido.Message("control_change", channel=channel, control=ALL_SOUND_OFF))
-    if now < LEAST_SECONDS or time_at.most_common(1)[0][1] < LEAST_SHARE * now or not follows_its_grid(piece):
+    if now < LEAST_SECONDS or time_at.most_common(1)[0][1] < MIN_SHARE * now or not follows_its_grid(piece):
         return None
     return opening, round(mido.tempo2bpm(time_at.most_common(1)[0][0]), 1)
 

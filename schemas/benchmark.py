@@ -25,7 +25,7 @@ _BARE = re.compile(
     r"(?![♭♯#b]|[ -](major|minor|flat|sharp))"
 )
 _BY_PLACE = re.compile(r"\b(the (first|second|former|latter)|(track|audio|clip|song|piece) ?(1|2|one|two))\b", re.I)
-SHORTEST_NAME = 4  # characters; a shorter one could be a word, and counts only in its own case
+MIN_NAME_LENGTH = 4  # characters; a shorter one could be a word, and counts only in its own case
 
 
 class Item(Record):
@@ -112,7 +112,7 @@ def _names(one: str, another: str) -> tuple[re.Pattern[str], list[str]]:
     """The longer first, since one name may begin the other. Case counts only where it tells the two apart."""
     names = sorted(zip((one, another), SIDES, strict=True), key=lambda named: -len(named[0]))
     blank = r"(?:\\?_| )"  # as Markdown, or a listener, writes an underscore
-    flags = ["i" * (len(name) >= SHORTEST_NAME and one.casefold() != another.casefold()) for name, _ in names]
+    flags = ["i" * (len(name) >= MIN_NAME_LENGTH and one.casefold() != another.casefold()) for name, _ in names]
     spelt = (f"((?{flag}:{re.escape(n).replace('_', blank)}))" for flag, (n, _) in zip(flags, names, strict=True))
     suffix = r"(?:\.(?:wav|mp3|flac|ogg))?"
     pattern = rf"(?<![^\W_])(?:[Tt]rack )?(?:{'|'.join(spelt)}){suffix}(?![^\W_]|_[^\W_])"

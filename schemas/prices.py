@@ -42,7 +42,7 @@ class Price(Record):
         )
         return millionths / 1e6 * (BATCH_SHARE if is_batch else 1)
 
-    def most_of(self, usage: Usage, is_batch: bool = False) -> float:
+    def max_cost(self, usage: Usage, is_batch: bool = False) -> float:
         """What the tokens cost if the server's cache treats all of the input in the way that costs most."""
         ways = (usage, replace(usage, cache_write_tokens=usage.input_tokens))
         return max(self.of(way, is_batch) or 0 for way in ways)

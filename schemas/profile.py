@@ -109,7 +109,7 @@ class Chat(Record):
         return caps or {"max_completion_tokens": self.max_completion_tokens}
 
     @property
-    def most_output_tokens(self) -> int:
+    def max_output_tokens(self) -> int:
         caps = self.token_caps.values()
         return max(cap if isinstance(cap, int) and cap > 0 else self.max_completion_tokens for cap in caps)
 

@@ -11,7 +11,7 @@ from mtqa.schemas.reviews import Person, Review
 from mtqa.schemas.tables import Table
 
 RATED_RECIPES = (MAIN_RECIPE, "retrieval")  # people rate the questions of the first, and grade the clips of the second
-BEST, STRICT = 3, 2  # the highest grade, and the lowest that strict scoring counts as relevant
+MAX_GRADE, MIN_STRICT_GRADE = 3, 2  # the highest grade, and the lowest that strict scoring counts as relevant
 Level = Annotated[Literal[0, 1, 2, 3], BeforeValidator(as_number)]
 
 
@@ -61,7 +61,7 @@ class Grading(Review):
     query_id: str
     clip_id: str
     rater: Person
-    grade: int = Field(ge=0, le=BEST)
+    grade: int = Field(ge=0, le=MAX_GRADE)
     source: str
 
     @property
@@ -93,4 +93,4 @@ class GradeAlignment(Record):
 
     def table(self) -> Table:
         rows = [(f"Grader {grade}", *map(str, counts)) for grade, counts in enumerate(self.confusion)]
-        return Table("Grades", ("", *(f"People {grade}" for grade in range(BEST + 1))), rows)
+        return Table("Grades", ("", *(f"People {grade}" for grade in range(MAX_GRADE + 1))), rows)

@@ -14,9 +14,9 @@ from mtqa.schemas.questions import CRITERIA, Decision
 
 SCALES = (*CRITERIA, "difficulty")
 MAX_NAME_LENGTH, MAX_NOTE_LENGTH = 80, 4_000
-ID_MARK = "q-"  # prefixes an id in a sheet, so that a spreadsheet does not read 12e45 as a number
+ID_PREFIX = "q-"  # prefixes an id in a sheet, so that a spreadsheet does not read 12e45 as a number
 REVISION_FILE = ".reviews"  # a file in an export that counts the ratings and overrides it includes, if any
-SYNTHETIC = "synthetic"  # a rater whose name starts with this is not a person
+SYNTHETIC_PREFIX = "synthetic"  # a rater whose name starts with this is not a person
 
 
 def person_name(text: str) -> str:

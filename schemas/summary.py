@@ -87,7 +87,7 @@ class ModelUsage(Record):
 USAGE_COUNTS = [name for name, field in ModelUsage.model_fields.items() if field.annotation is int]
 
 
-def merged(parts: Iterable[ModelUsage]) -> list[ModelUsage]:
+def usage_by_model(parts: Iterable[ModelUsage]) -> list[ModelUsage]:
     """Add up the usage of each model."""
     groups: dict[tuple[str, str], list[ModelUsage]] = {}
     for part in parts:

@@ -83,14 +83,14 @@ def _chosen(
         pairs, choices = choose(build.run.stored.is_trial)
         if not pairs:  # a trial that holds none of the stored pairs
             pairs, choices = choose(False)
-        if not duplicates.are_among(pairs):
+        if not duplicates.find_new(pairs):
             return pairs, choices
 
 
 def _listed(build: Build, taken: Taken, duplicates: DuplicateFinder) -> tuple[list[Pair], list[Choice]]:
     assert build.listed
     pairs = [pair_of(*ids) for ids in build.listed.pairs if all(track_id in build.tracks for track_id in ids)]
-    duplicates.are_among(pairs)
+    duplicates.find_new(pairs)
     pairs = [pair for pair in pairs if frozenset((pair.track_a, pair.track_b)) not in duplicates.found]
     return pairs, list(_adopted(pairs, taken))
 

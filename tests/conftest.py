@@ -51,7 +51,7 @@ def server(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setattr("mtqa.engine.retries.FIRST_WAIT_SECONDS", 0.01)
     monkeypatch.setattr("mtqa.engine.rate_limit.FIRST_PAUSE_SECONDS", 0.01)
-    monkeypatch.setattr("mtqa.engine.rate_limit.LONGEST_PAUSE_SECONDS", 0.2)
+    monkeypatch.setattr("mtqa.engine.rate_limit.MAX_PAUSE_SECONDS", 0.2)
     monkeypatch.setattr("mtqa.engine.batch_jobs.FIRST_POLL_SECONDS", 0.01)
     yield stand_in
     stand_in.stop()

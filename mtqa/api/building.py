@@ -144,10 +144,10 @@ def preview(
     in `build`.
     """
     from mtqa.engine.progress import Progress
-    from mtqa.libraries import lasting_name, read_libraries
+    from mtqa.libraries import absolute_name, read_libraries
     from mtqa.libraries.source import Context
 
     place, say = Workspace.at(workspace), Progress(quiet, lambda *_: None).say
     context = Context(tuple(map(absolute, as_paths(audio_dir))), place.fetched, 1, say)
-    entries, skipped = read_libraries(map(lasting_name, as_paths(libraries)), place.outputs, context)
+    entries, skipped = read_libraries(map(absolute_name, as_paths(libraries)), place.outputs, context)
     return Preview(entries=entries, skipped=skipped)

@@ -14,12 +14,12 @@ from mtqa.metrics.agreement import exact_agreement, ordinal_alpha, share_of, wei
 from mtqa.schemas.alignment import Agreement, Alignment, Confusion, Criterion, Difficulty
 from mtqa.schemas.profile import Calibration, Thresholds
 from mtqa.schemas.questions import CRITERIA, Comparison, Judgement, Verdict
-from mtqa.schemas.reviews import SYNTHETIC, Rating
+from mtqa.schemas.reviews import SYNTHETIC_PREFIX, Rating
 from mtqa.store import counts, reviews
 from mtqa.store.runs import StoredRun
 
 FEW_PAIRS = 30  # under this, the interval of a share is wider than about ±15 points
-LEAST_JUDGED = 0.9  # of the sample; a few hopeless pairs must not block a build for ever
+MIN_JUDGED = 0.9  # of the sample; a few hopeless pairs must not block a build for ever
 NEARLY_ALL = 0.9  # of scores that are 5: a few disagreements then carry κ anywhere from 0 to 1
 
 
@@ -69,7 +69,7 @@ def align(run: StoredRun) -> Alignment:
         return found
     sampled = sample(run)
     judged = len(run.makers("judge").keys() & sampled)
-    if judged < LEAST_JUDGED * len(sampled):
+    if judged < MIN_JUDGED * len(sampled):
         shortfalls = [f"only {judged} of the sample's {len(sampled)} pairs have a verdict (--retry-failed asks again)"]
     else:
         shortfalls = list(_shortfalls(found, required, max(judged, 1)))
@@ -148,7 +148,7 @@ def _cautions(items: list[_Item], pairs: int, excluded: int) -> Iterator[str]:
         yield f"Raters who were excluded from these figures: {excluded}."
     if not items:
         return
-    if any(rater.startswith(SYNTHETIC) for item in items for rater in item.ratings):
+    if any(rater.startswith(SYNTHETIC_PREFIX) for item in items for rater in item.ratings):
         yield "These figures include synthetic ratings, which no person gave."
     if pairs < FEW_PAIRS:
         yield f"Too few ratings to rely on. Pairs rated whole: {pairs}; it takes at least {FEW_PAIRS}."

@@ -8,8 +8,8 @@ from mtqa.engine.keys import text_digest
 from mtqa.errors import InputError
 from mtqa.formats import spreadsheets
 from mtqa.metrics.agreement import exact_agreement, weighted_kappa
-from mtqa.schemas.retrieval import BEST, GradeAlignment, Grading
-from mtqa.schemas.reviews import SYNTHETIC, Imported, person_name
+from mtqa.schemas.retrieval import MAX_GRADE, GradeAlignment, Grading
+from mtqa.schemas.reviews import SYNTHETIC_PREFIX, Imported, person_name
 from mtqa.store import items, reviews
 from mtqa.store.runs import StoredRun
 
@@ -99,7 +99,7 @@ def align_grades(run: StoredRun) -> GradeAlignment:
     pairs = [(qrels[grading.query_id][grading.clip_id], grading.grade) for grading in counted]
     cautions = {
         "These figures include synthetic grades, which no person gave.": any(
-            g.rater.lower().startswith(SYNTHETIC) for g in counted
+            g.rater.lower().startswith(SYNTHETIC_PREFIX) for g in counted
         ),
         f"Too few grades to rely on: it takes at least {FEW_GRADES}.": len(pairs) < FEW_GRADES,
         f"Raters who were excluded: {len(excluded)}.": bool(excluded),
@@ -111,6 +111,6 @@ def align_grades(run: StoredRun) -> GradeAlignment:
         comparisons=len(pairs),
         exact=exact_agreement(pairs),
         kappa=weighted_kappa((one + 1, another + 1) for one, another in pairs),  # its scale starts at 1
-        confusion=[[pairs.count((one, another)) for another in range(BEST + 1)] for one in range(BEST + 1)],
+        confusion=[[pairs.count((one, another)) for another in range(MAX_GRADE + 1)] for one in range(MAX_GRADE + 1)],
         cautions=[caution for caution, is_due in cautions.items() if is_due],
     )

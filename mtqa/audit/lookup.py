@@ -9,7 +9,7 @@ from typing import Literal
 from mtqa.audit.select_run import other_datasets, shown_run
 from mtqa.errors import InputError
 from mtqa.schemas.recipe import OTHER_RECIPES
-from mtqa.schemas.reviews import ID_MARK
+from mtqa.schemas.reviews import ID_PREFIX
 from mtqa.store import runs
 from mtqa.store.database import Connection
 from mtqa.store.runs import StoredRun
@@ -37,7 +37,7 @@ def find(
         raise InputError("Give an id, the start of one, or a track's name.")
     given = [run for run in runs.all_runs(connection, None) if run.run_id == run_id and run.recipe in OTHER_RECIPES]
     others = given if run_id is not None else list(other_datasets(connection).values())
-    start = _folded(text).removeprefix(ID_MARK) or text
+    start = _folded(text).removeprefix(ID_PREFIX) or text
     try:
         return _of_the_pairs(connection, text, run_id, is_building)
     except _AmbiguousError:
@@ -87,7 +87,7 @@ def _matches(run: StoredRun, typed: str) -> Iterator[list[Found]]:
         *(Found("pair", pair_id, pair_id) for pair_id in run.makers("pair")),
         *(Found("question", item_id, pair_id) for item_id, pair_id in run.question_pairs().items()),
     ]
-    start = text.removeprefix(ID_MARK) or text
+    start = text.removeprefix(ID_PREFIX) or text
     yield [found for found in with_ids if found.id.startswith(start)]
     yield [found for found, names in tracks if any(text in name for name in names[:3])]
 

@@ -11,7 +11,7 @@ from mtqa.errors import InputError
 from mtqa.formats import spreadsheets
 from mtqa.schemas.base import describe
 from mtqa.schemas.questions import Comparison, Pair
-from mtqa.schemas.reviews import ID_MARK, SCALES, Imported, Rating
+from mtqa.schemas.reviews import ID_PREFIX, SCALES, Imported, Rating
 from mtqa.schemas.tracks import Track
 from mtqa.store import reviews
 from mtqa.store.database import Connection
@@ -21,7 +21,7 @@ COLUMNS = (
     "item_id", "audio_a", "audio_b", "type", "question", "answer", "reasoning", "rater", *SCALES, "note", "rating_id",
 )  # fmt: skip
 READ = spreadsheets.Columns(("item_id", "rater", *SCALES, "note", "rating_id"), keys=("item_id",), required=SCALES)
-MOST_BYTES = 100_000_000
+MAX_BYTES = 100_000_000
 FAULTS_SHOWN = 10
 _SCORE = re.compile(r"[1-5]([.,]0*)?([eE]\+?0+)?")
 
@@ -52,7 +52,7 @@ def write_sheet(run: StoredRun, sample: list[str], rater: str | None) -> Sheet:
     for pair in (pairs[pair_id] for pair_id in pair_ids if pair_id in comparisons):
         for question in comparisons[pair.pair_id].questions:
             asked = question.model_dump(include=set(COLUMNS)) | {
-                "item_id": ID_MARK + question.item_id,
+                "item_id": ID_PREFIX + question.item_id,
                 "audio_a": tracks[pair.track_a].opaque_name,
                 "audio_b": tracks[pair.track_b].opaque_name,
             }
@@ -123,7 +123,7 @@ def _rows(
 
 
 def _rating(cells: dict[str, str], pairs: dict[str, str], rater: str | None, source: str) -> Rating:
-    item_id = cells["item_id"].lower().removeprefix(ID_MARK)
+    item_id = cells["item_id"].lower().removeprefix(ID_PREFIX)
     if item_id not in pairs:
         raise ValueError(f"this workspace has no question {cells['item_id'][:40]!r}")
     for scale in SCALES:

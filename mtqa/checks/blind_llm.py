@@ -11,7 +11,7 @@ from mtqa.engine.call_cache import Request
 from mtqa.engine.keys import text_digest
 from mtqa.engine.requests import json_request
 from mtqa.engine.structured import parse, strict_schema
-from mtqa.metrics.blind import solver
+from mtqa.metrics.blind import score_solver
 from mtqa.providers.served import ServedModel
 from mtqa.questions.answers import read_answer
 from mtqa.schemas.benchmark import CHOICES, Item
@@ -47,7 +47,7 @@ def ask_blind(context: RunContext, model: ServedModel, items: Sequence[Item], si
         context.ask(running, model, template, requests, REPLY_TOKENS)
     guesses = context.made(name, Guess)
     solvers = (
-        solver(
+        score_solver(
             model.maker,
             kind,
             [guesses[i.item_id].answer == gold for i, gold in golds.items() if i.type == kind and i.item_id in guesses],

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from mtqa.checks.run import Checks
 from mtqa.metrics.balance import Group, rebalance
-from mtqa.metrics.blind import Binary
+from mtqa.metrics.blind import BinaryQuestion
 from mtqa.schemas.benchmark import CHOICES
 from mtqa.schemas.checks import PairCheck, flag_rules
 from mtqa.schemas.profile import JUDGES, Thresholds, role
@@ -33,17 +33,17 @@ def decisions(run: StoredRun, pairs: dict[str, Pair]) -> Iterator[tuple[str, Dec
     return iter(decided.items())
 
 
-def binaries(pair: Pair, comparison: Comparison, splits: dict[str, Split]) -> Iterator[Binary]:
+def binaries(pair: Pair, comparison: Comparison, splits: dict[str, Split]) -> Iterator[BinaryQuestion]:
     tracks, split = (pair.track_a, pair.track_b), splits[pair.track_a].name if splits else None
     for q in comparison.questions:
         if q.type in CHOICES:
             is_first = q.answer == CHOICES[q.type][0]
-            yield Binary(pair.pair_id, q.type, q.question, is_first, tracks, q.attributes[0], split)
+            yield BinaryQuestion(pair.pair_id, q.type, q.question, is_first, tracks, q.attributes[0], split)
 
 
 def _unverified(run: StoredRun, pairs: dict[str, Pair], passed: set[str]) -> Iterator[tuple[str, Decision]]:
     """Of the pairs that the judge passed: those that a check rejects, and then those that would tilt the rest."""
-    left: list[Binary] = []
+    left: list[BinaryQuestion] = []
     splits = dict(run.artifacts("split", Split))
     for pair_id, comparison, check in Checks(run).pairs():
         if pair_id in passed and (rejection := _flagged(check)):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from mtqa.metrics.agreement import share_of
 from mtqa.metrics.balance import groups
-from mtqa.metrics.blind import CROSS_VALIDATED_WORTH, LEAST_QUESTIONS, Binary, classifier_hits, solver
+from mtqa.metrics.blind import CROSS_VALIDATED_WEIGHT, MIN_QUESTIONS, BinaryQuestion, classifier_hits, score_solver
 from mtqa.schemas.benchmark import CHOICES
 from mtqa.schemas.checks import CaptionCheck, Finding, QuestionCheck, Rule, flag_rules
 from mtqa.schemas.quality import (
@@ -31,7 +31,7 @@ class Tallies:
     """Takes the questions one at a time, so that few of them are in memory."""
 
     def __init__(self) -> None:
-        self.binaries: list[Binary] = []  # of the kept questions
+        self.binaries: list[BinaryQuestion] = []  # of the kept questions
         self._pairs: set[str] = set()
         self._questions: Counter[bool] = Counter()  # by whether they are kept
         self._flagged: Counter[tuple[Rule, bool]] = Counter()
@@ -88,7 +88,7 @@ def _tallied(counts: Counter[tuple[str, str]]) -> list[Tally]:
     ]
 
 
-def _balance(binaries: list[Binary]) -> list[Lean]:
+def _balance(binaries: list[BinaryQuestion]) -> list[Lean]:
     found = groups(binaries)
     words = [group for group in found if group.key[1] == "words" and group.leans][:WORDS_SHOWN]
     kinds = ("all", "split", "attribute")
@@ -101,14 +101,18 @@ def _balance(binaries: list[Binary]) -> list[Lean]:
     ]
 
 
-def _solvers(binaries: list[Binary]) -> Iterator[Solver]:
+def _solvers(binaries: list[BinaryQuestion]) -> Iterator[Solver]:
     for kind in CHOICES:
         some = [question for question in binaries if question.type == kind]
         is_first = 2 * sum(question.is_first for question in some) >= len(some)
         name, hits = f"always {CHOICES[kind][not is_first]}", classifier_hits(some)
-        yield from filter(None, [solver(name, kind, [question.is_first == is_first for question in some], sides=2)])
+        yield from filter(
+            None, [score_solver(name, kind, [question.is_first == is_first for question in some], sides=2)]
+        )
         if hits is not None:
-            yield from filter(None, [solver("text classifier", kind, hits.tolist(), worth=CROSS_VALIDATED_WORTH)])
+            yield from filter(
+                None, [score_solver("text classifier", kind, hits.tolist(), worth=CROSS_VALIDATED_WEIGHT)]
+            )
 
 
 def concluded(found: Quality, judges: list[JudgeTest], blind: list[BlindTest], limits: list[str]) -> Quality:
@@ -139,7 +143,7 @@ def concluded(found: Quality, judges: list[JudgeTest], blind: list[BlindTest], l
     if (fewest := min((lean.firsts.of for lean in found.balance if lean.kind == "all"), default=0)) < FEW_QUESTIONS:
         limits.append(
             f"Only a gross leak can show in {fewest} questions of a type."
-            + f" The text classifier takes at least {LEAST_QUESTIONS}." * (fewest < LEAST_QUESTIONS)
+            + f" The text classifier takes at least {MIN_QUESTIONS}." * (fewest < MIN_QUESTIONS)
         )
     news = {
         "solvers": solvers,

@@ -16,7 +16,7 @@ from mtqa.context import external_audio
 from mtqa.errors import InputError
 from mtqa.export.dataset import Dataset
 from mtqa.formats.benchmark_file import read_benchmark
-from mtqa.metrics.blind import Binary
+from mtqa.metrics.blind import BinaryQuestion
 from mtqa.providers.served import ServedModel, served_model
 from mtqa.questions.answers import read_answer
 from mtqa.rules.question_parser import read_question
@@ -135,7 +135,7 @@ def _tallied(items: list[Item], measured: dict[str, Measurement], known: dict[st
                 attribute = item.attribute or (asked.measure if asked else None)
                 shown = (one, another) if mention else None
                 tallies.binaries.append(
-                    Binary(pair_id, item.type, draft.question, is_first, (one, another), attribute, None, shown)
+                    BinaryQuestion(pair_id, item.type, draft.question, is_first, (one, another), attribute, None, shown)
                 )
             else:
                 unreadable += item.type in CHOICES

@@ -40,7 +40,7 @@ def export_ratings(
 
 
 def import_ratings(workspace: Workspace, file: Path, rater: str | None, overwrites: bool) -> Imported:
-    data = spreadsheets.read_bytes(file, rating_csv.MOST_BYTES)
+    data = spreadsheets.read_bytes(file, rating_csv.MAX_BYTES)
     with access.reading(workspace) as connection:
         ratings, counted = rating_csv.read_sheet(connection, str(file), data, rater, overwrites)
     if ratings:
@@ -75,7 +75,7 @@ def export_grades(
 
 
 def import_grades(workspace: Workspace, file: Path, rater: str | None) -> Imported:
-    data = spreadsheets.read_bytes(file, rating_csv.MOST_BYTES)
+    data = spreadsheets.read_bytes(file, rating_csv.MAX_BYTES)
     with access.reading(workspace) as connection:
         gradings, counted = grades.read_sheet(dataset_run(connection, "retrieval"), str(file), data, rater)
     if gradings:

@@ -115,7 +115,7 @@ class RunContext:
         assumed = Experience(0, 1, characters, 1 / BYTES_PER_TOKEN, 0, reply_tokens)
         past = counts.experience(self.run.connection, stage, template) or assumed
         calls, price = round(items * past.calls_per_item), price_of(model.settings, self.profile)
-        usage = expected_usage(len(template.model_dump_json()), backlog, past, calls, model.most_output_tokens, price)
+        usage = expected_usage(len(template.model_dump_json()), backlog, past, calls, model.max_output_tokens, price)
         tokens = {"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens}
         cost = price and price.of(usage, self.is_batched(stage))
         return unpaid.model_copy(update={"calls": calls, "cost_usd": cost, "based_on": past.calls, **tokens})

@@ -22,7 +22,7 @@ from mtqa.schemas.prices import dollars
 
 QUEUE_SHARE = 0.8  # of a cap on queued tokens that the server names, since our count of them is rough
 FIRST_ROUND_SHARE = 0.1  # of the budget, until a stage has bills to show that the server keeps to the price and the cap
-LEAST_BUDGET_SHARE = 0.05  # a round can take a day, so one that the budget cuts smaller than this is not worth it
+MIN_BUDGET_SHARE = 0.05  # a round can take a day, so one that the budget cuts smaller than this is not worth it
 
 
 class BatchCalls:
@@ -75,7 +75,7 @@ class BatchCalls:
                 own_tokens = self._served.input_tokens(messages)
                 own_usd = self._served.most_usd(request, messages, is_batch=True)
                 if not budget.has_room(usd + own_usd):
-                    if usd <= LEAST_BUDGET_SHARE * (budget.limit_usd or 0) and usd == batch_file.most_usd:
+                    if usd <= MIN_BUDGET_SHARE * (budget.limit_usd or 0) and usd == batch_file.most_usd:
                         raise budget.stop(f"each request of the next batch could cost {dollars(own_usd)}")
                     break
                 if tokens and (tokens + own_tokens > self._queue_tokens or usd + own_usd > most_usd):
@@ -128,7 +128,7 @@ class BatchCalls:
         results = (item for batch in collected for item in batch.results.items())
         firsts = [r for key, r in results if not isinstance(r, CallError) and self._cache.count_replies(key) == 1]
         faults = [result for result in firsts if result]
-        if len(faults) >= retries.MOST_BAD_REPLIES_IN_A_ROW and 2 * len(faults) > len(firsts):
+        if len(faults) >= retries.MAX_BAD_REPLIES_IN_A_ROW and 2 * len(faults) > len(firsts):
             raise retries.unusable(self._cache.maker, f"{len(faults):,} of {len(firsts):,} items", faults[-1])
 
 
@@ -142,7 +142,7 @@ class _BatchFile:
         lines.truncate()
 
     def has_room(self, line: bytes) -> bool:
-        return self.requests < batch_api.MOST_REQUESTS and self._lines.tell() + len(line) <= batch_api.MOST_BYTES
+        return self.requests < batch_api.MAX_REQUESTS and self._lines.tell() + len(line) <= batch_api.MAX_BYTES
 
     def add(self, line: bytes, most_usd: float) -> None:
         self._lines.write(line)

@@ -21,13 +21,13 @@ from mtqa.store.runs import now
 
 T = TypeVar("T")
 
-FIRST_POLL_SECONDS, LONGEST_POLL_SECONDS = 1.0, 60.0
+FIRST_POLL_SECONDS, MAX_POLL_SECONDS = 1.0, 60.0
 POLL_SHARE = 0.1  # of the time waited so far
-MOST_ATTEMPTS = (
+MAX_ATTEMPTS = (
     8  # at a request that is free to repeat: two minutes, and up to an hour more in a stage that has taken long
 )
 SETTLE_SECONDS = 30.0  # for a submission that was broken off to show in the server's list
-MOST_SUBMISSIONS = 3
+MAX_SUBMISSIONS = 3
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class BatchJobs:
             submitted_at=now(),
         )
         self._run.writer.flush()
-        for _ in range(MOST_SUBMISSIONS):
+        for _ in range(MAX_SUBMISSIONS):
             try:
                 batch_id: str | None = self.api.create(name, file_id)
             except CallError as error:
@@ -113,7 +113,7 @@ class BatchJobs:
                     f"Waiting for {', '.join(str(batch.batch_id) for batch in pending)}: {done:,} of "
                     f"{sum(batch.requests for batch in pending):,} requests done. It is safe to stop and resume."
                 )
-                time.sleep(min(FIRST_POLL_SECONDS + POLL_SHARE * (time.monotonic() - started), LONGEST_POLL_SECONDS))
+                time.sleep(min(FIRST_POLL_SECONDS + POLL_SHARE * (time.monotonic() - started), MAX_POLL_SECONDS))
         self._run.progress.wait(None)
         return [batch for batch in collected if batch]
 
@@ -217,11 +217,11 @@ class BatchJobs:
             ) from error
 
     def _with_retries(self, send: Callable[[], T], purpose: str) -> T:
-        attempts = MOST_ATTEMPTS + min(POLL_SHARE * (time.monotonic() - self._started) / LONGEST_POLL_SECONDS, 60)
+        attempts = MAX_ATTEMPTS + min(POLL_SHARE * (time.monotonic() - self._started) / MAX_POLL_SECONDS, 60)
         retrying = Retrying(
             retry=retry_if_exception(lambda error: isinstance(error, CallError) and error.may_pass),
             stop=stop_after_attempt(int(attempts)),
-            wait=wait_exponential(FIRST_POLL_SECONDS, LONGEST_POLL_SECONDS),
+            wait=wait_exponential(FIRST_POLL_SECONDS, MAX_POLL_SECONDS),
             reraise=True,
         )
         try:

@@ -8,7 +8,7 @@ from mtqa.schemas.prices import Price, dollars
 from mtqa.schemas.summary import ModelUsage, OpenBatch
 
 FRAMING_TOKENS = 64  # for the roles and separators around a request's texts
-MOST_AUDIO_TOKENS_PER_SECOND = 50  # OpenAI counts 10, Qwen2-Audio 25 and Gemini 32
+MAX_AUDIO_TOKENS_PER_SECOND = 50  # OpenAI counts 10, Qwen2-Audio 25 and Gemini 32
 OVERRUN_MARGIN = 2  # times the most by which a server has been seen to pass the cap or the price
 ROUNDING = 1.01  # a stated cost within this ratio of the price is the price
 
@@ -17,9 +17,9 @@ def request_bytes(messages: list[Message]) -> int:
     return sum(len(str(message["content"]).encode(errors="replace")) for message in messages)
 
 
-def most_usage(text_bytes: int, audio_seconds: float, output_cap: int) -> Usage:
+def max_usage(text_bytes: int, audio_seconds: float, output_cap: int) -> Usage:
     """The most that a call can be billed for: a token is at least a byte, and a reply ends at its cap."""
-    audio = round(audio_seconds * MOST_AUDIO_TOKENS_PER_SECOND)
+    audio = round(audio_seconds * MAX_AUDIO_TOKENS_PER_SECOND)
     return Usage(input_tokens=text_bytes + FRAMING_TOKENS + audio, audio_tokens=audio, output_tokens=output_cap)
 
 
@@ -42,8 +42,8 @@ class Overrun:
 
     def most_usd(self, text_bytes: int, audio_seconds: float, cap: int, price: Price, is_batch: bool) -> float:
         """The share of the budget to hold for a call."""
-        usage = most_usage(text_bytes, audio_seconds, max(cap, OVERRUN_MARGIN * self.output_tokens))
-        return max(price.most_of(usage, is_batch) * max(OVERRUN_MARGIN * self.markup, 1), OVERRUN_MARGIN * self.usd)
+        usage = max_usage(text_bytes, audio_seconds, max(cap, OVERRUN_MARGIN * self.output_tokens))
+        return max(price.max_cost(usage, is_batch) * max(OVERRUN_MARGIN * self.markup, 1), OVERRUN_MARGIN * self.usd)
 
 
 class Budget:

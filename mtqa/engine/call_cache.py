@@ -216,7 +216,7 @@ class CallCache:
         cost = cost_of(usage, self.price, is_batch)
         if cost is None and self.price and most_usd:  # the part that was counted may be more than the share already
             counted = replace(usage, input_tokens=usage.input_tokens or 1, is_partial=False)
-            most_usd = max(most_usd, self.price.most_of(counted, is_batch))
+            most_usd = max(most_usd, self.price.max_cost(counted, is_batch))
         if has_failed and cost is None and usage.is_partial:
             budget.add_lost(self.template, usage, most_usd)
         else:

@@ -15,7 +15,7 @@ from mtqa.errors import StoppedError
 from mtqa.schemas.calls import Quotas
 from mtqa.schemas.prices import dollars
 
-LONGEST_WAIT_SECONDS = 900  # beyond it lies a limit per day, which the user should hear of
+MAX_WAIT_SECONDS = 900  # beyond it lies a limit per day, which the user should hear of
 NOTICED_SECONDS = 10
 
 
@@ -76,7 +76,7 @@ class CallQueue:
         self._progress.wait(None)
 
     def _notice(self, seconds: float) -> None:
-        if seconds > LONGEST_WAIT_SECONDS:
+        if seconds > MAX_WAIT_SECONDS:
             raise StoppedError(f"{self._maker}: its rate limit allows no call for the next {seconds / 60:.0f} minutes.")
         self._progress.wait(f"Waiting {seconds:.0f} s for the rate limit of {self._maker}.")
 

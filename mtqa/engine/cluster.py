@@ -24,7 +24,7 @@ Results = Iterator[tuple[int, T | ItemError]]
 CONNECT_SECONDS = 10
 NO_WORKER_SECONDS = 300  # a cluster that scales on demand starts its workers once it has tasks
 LOOK_SECONDS = 2
-MOST_FILES_PER_TASK = 16  # a task's overhead is that of measuring one track
+MAX_FILES_PER_TASK = 16  # a task's overhead is that of measuring one track
 TASKS_PER_SLOT = 2  # one runs and one waits, so a driver that stops wastes little
 
 
@@ -97,7 +97,7 @@ class Cluster:
     def each(self, function: Callable[[Path], T], files: Sequence[Path]) -> AbstractContextManager[Results[T]]:
         """As `in_workers`."""
         slots = sum(self._threads().values()) if files else 1
-        size = min(math.ceil(len(files) / (TASKS_PER_SLOT * max(slots, 1))), MOST_FILES_PER_TASK)
+        size = min(math.ceil(len(files) / (TASKS_PER_SLOT * max(slots, 1))), MAX_FILES_PER_TASK)
         return self.in_chunks(partial(_each, function), files, files, max(size, 1), is_one_per_worker=False)
 
     def in_chunks(

@@ -107,7 +107,7 @@ class OnlineCalls:
     ) -> tuple[str, Answer | BadReplyError]:
         """Make one call and store it. `sent` has the audio itself, where `stored` only names it."""
         # A rate limit counts the reply's cap in advance.
-        tokens = self._served.input_tokens(stored) + self._model.most_output_tokens
+        tokens = self._served.input_tokens(stored) + self._model.max_output_tokens
         turn, most_usd = await self._queue.enter(tokens, partial(self._served.most_usd, request, stored))
         quotas: Quotas = {}
         try:

@@ -14,12 +14,12 @@ from mtqa.schemas.calls import Quota, Quotas
 RAMP_SECONDS = 0.005  # between the first calls, so that a low cap shows after a few 429s
 PROBE_SECONDS = 0.25  # between calls, while it is not known whether the server takes any
 REPLIES_TO_WIDEN = 25  # so that about one call in this many tests a cap that is known
-FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 1.0, 15.0
+FIRST_PAUSE_SECONDS, MAX_PAUSE_SECONDS = 1.0, 15.0
 SHUT_SECONDS = 90.0  # longer than any limit per minute can turn every call away
 
 
 def backoff(refusals: int) -> float:
-    return float(min(FIRST_PAUSE_SECONDS * 2 ** min(refusals, 16), LONGEST_PAUSE_SECONDS))
+    return float(min(FIRST_PAUSE_SECONDS * 2 ** min(refusals, 16), MAX_PAUSE_SECONDS))
 
 
 @dataclass(frozen=True)

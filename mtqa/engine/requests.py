@@ -39,7 +39,7 @@ class ServedStage:
     ) -> None:
         self.run, self.model, self.before_paying = stage.run, model, before_paying
         attempts = model.settings.max_attempts
-        self.cache = CallCache(stage, template, model.maker, price, model.most_output_tokens, attempts)
+        self.cache = CallCache(stage, template, model.maker, price, model.max_output_tokens, attempts)
         self.fixed_bytes = len(template.model_dump_json().encode())
         self._repair_prompt = repair_prompt
         if self.run.budget.limit_usd is not None:
@@ -69,7 +69,7 @@ class ServedStage:
         if self.run.budget.limit_usd is None:
             return 0
         assert self.cache.price  # or the budget was refused
-        size, cap = self.fixed_bytes + request_bytes(messages), self.model.most_output_tokens
+        size, cap = self.fixed_bytes + request_bytes(messages), self.model.max_output_tokens
         return self.cache.overrun.most_usd(size, request.audio_seconds, cap, self.cache.price, is_batch)
 
 

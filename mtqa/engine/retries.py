@@ -12,17 +12,17 @@ from mtqa.engine.rate_limit import RateLimit, backoff
 from mtqa.errors import StoppedError
 from mtqa.schemas.calls import CallError
 
-MOST_REFUSALS = 10  # 429s for one request; with the waits between them, they outlast a limit per minute
+MAX_REFUSALS = 10  # 429s for one request; with the waits between them, they outlast a limit per minute
 TELLING_REFUSALS = 3  # further 429s for the same request say more about it than about the server
 
 T = TypeVar("T")
 
-FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 1, 60
-LONGEST_RETRY_AFTER_SECONDS = 300
-MOST_LOST = 2  # the server may have finished, and billed, a call that timed out or lost its connection
-MOST_ERRORS_IN_A_ROW = 8
+FIRST_WAIT_SECONDS, MAX_WAIT_SECONDS = 1, 60
+MAX_RETRY_AFTER_SECONDS = 300
+MAX_LOST_CALLS = 2  # the server may have finished, and billed, a call that timed out or lost its connection
+MAX_ERRORS_IN_A_ROW = 8
 OUTAGE_SHARE = 0.02  # of a stage: more items than a server could fail for their own sake
-MOST_BAD_REPLIES_IN_A_ROW = 50  # items, each after all its attempts
+MAX_BAD_REPLIES_IN_A_ROW = 50  # items, each after all its attempts
 
 
 class Retries:
@@ -53,9 +53,9 @@ class Retries:
         self._retry_after = error.retry_after
         if error.kind == "throttled":
             self._refusals += 1
-            return self._refusals < MOST_REFUSALS and not self._rate_limit.is_shut(time.monotonic())
+            return self._refusals < MAX_REFUSALS and not self._rate_limit.is_shut(time.monotonic())
         self._refusals, self._failures, self._lost = 0, self._failures + 1, self._lost + (error.kind == "lost")
-        return self._failures <= self._max_retries and self._lost < MOST_LOST
+        return self._failures <= self._max_retries and self._lost < MAX_LOST_CALLS
 
     def _seconds(self, _: RetryCallState) -> float:
         asked = self._retry_after
@@ -64,8 +64,8 @@ class Retries:
             return max(asked or 0, 0 if is_trusted else backoff(self._refusals - 1))
         if asked is not None:
             # The waits are spread, so that calls which failed together do not return together.
-            return min(asked * random.uniform(1, 1 + self._failures / 2), LONGEST_RETRY_AFTER_SECONDS)
-        return min(FIRST_WAIT_SECONDS * 2.0 ** (self._failures - 1), LONGEST_WAIT_SECONDS) * random.uniform(0.5, 1)
+            return min(asked * random.uniform(1, 1 + self._failures / 2), MAX_RETRY_AFTER_SECONDS)
+        return min(FIRST_WAIT_SECONDS * 2.0 ** (self._failures - 1), MAX_WAIT_SECONDS) * random.uniform(0.5, 1)
 
     async def _sleep(self, seconds: float) -> None:
         await (self._queue.back_off if self._refusals else self._queue.pool.sleep)(seconds)
@@ -77,7 +77,7 @@ class CircuitBreaker:
     def __init__(self, maker: str, has_worked: bool, items: int) -> None:
         """`has_worked`: an earlier run got replies with this same template."""
         self._maker, self._has_worked = maker, has_worked
-        self._outage = min(items, max(MOST_ERRORS_IN_A_ROW, OUTAGE_SHARE * items))
+        self._outage = min(items, max(MAX_ERRORS_IN_A_ROW, OUTAGE_SHARE * items))
         self._errors = self._passing_errors = self._bad_replies = 0
         self._tickets = self._last_replied = 0
 
@@ -104,13 +104,13 @@ class CircuitBreaker:
         self._errors += not was_tried
         # But an outage must never finish a run, and so replace a dataset, however often the build is tried.
         self._passing_errors += error.may_pass
-        if self._errors >= MOST_ERRORS_IN_A_ROW or self._passing_errors >= self._outage:
+        if self._errors >= MAX_ERRORS_IN_A_ROW or self._passing_errors >= self._outage:
             count = max(self._errors, self._passing_errors)
             raise StoppedError(f"{self._maker}: {count} items in a row got no reply. The last: {error}")
 
     def got_no_answer(self, reason: str) -> None:
         self._bad_replies += 1
-        if self._bad_replies >= MOST_BAD_REPLIES_IN_A_ROW:
+        if self._bad_replies >= MAX_BAD_REPLIES_IN_A_ROW:
             raise unusable(self._maker, f"{self._bad_replies} items in a row", reason)
 
 

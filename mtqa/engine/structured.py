@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
-from mtqa.replies.text import json_objects, visible
+from mtqa.replies.text import json_objects, visible_text
 from mtqa.schemas.base import describe_for_model
 from mtqa.schemas.calls import BadReplyError
 
 R = TypeVar("R", bound=BaseModel)
-LEAST_SHARE = 0.25  # of the largest JSON object in a reply; a smaller, invalid one only mentions the format
+MIN_SHARE = 0.25  # of the largest JSON object in a reply; a smaller, invalid one only mentions the format
 _JSON_TYPES = {str: "string", int: "integer", bool: "boolean", NoneType: "null"}
 
 
@@ -42,14 +42,14 @@ def parse(text: str, kind: type[R]) -> R:
     """
     with suppress(ValidationError):
         return kind.model_validate_json(text, extra="ignore")
-    text = visible(text)
+    text = visible_text(text)
     required = {name for name, field in kind.model_fields.items() if field.is_required()}
     objects = [{}, *json_objects(text)]
     fields = max(len(required & own.keys()) for own in objects)
     fitting = [(len(str(own)), own) for own in objects if len(required & own.keys()) == fields]
     with suppress(ValidationError):
         return kind.model_validate(fitting[-1][1], extra="ignore")
-    least = LEAST_SHARE * max(size for size, _ in fitting)
+    least = MIN_SHARE * max(size for size, _ in fitting)
     found = next(own for size, own in reversed(fitting) if size >= least)
     try:
         if required & found.keys():

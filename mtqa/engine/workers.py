@@ -20,7 +20,7 @@ from mtqa.errors import ItemError
 A = TypeVar("A")
 T = TypeVar("T")
 
-MOST_WORKERS = 32
+MAX_WORKERS = 32
 BYTES_PER_WORKER = 2 << 20  # of MP3, which takes about as long to measure as a worker takes to start
 _ONE_THREAD_EACH = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 # The parent's import path comes first down the pipe, so that both run the same code.
@@ -65,7 +65,7 @@ def in_workers(function: Callable[[A], T], arguments: Sequence[A]) -> Iterator[I
                 raise result
             yield index, result
 
-    workers = [_Worker() for _ in range(min(_cores(), MOST_WORKERS, len(arguments), _worth(arguments)))]
+    workers = [_Worker() for _ in range(min(_cores(), MAX_WORKERS, len(arguments), _worth(arguments)))]
     try:
         for worker in workers:
             threading.Thread(target=feed, args=(worker,), daemon=True).start()
@@ -79,8 +79,8 @@ def _worth(arguments: Sequence[object]) -> int:
     """How many workers repay their start. Only of files is it known how much work they are."""
     size = 0
     for argument in arguments:
-        if not isinstance(argument, Path) or size > MOST_WORKERS * BYTES_PER_WORKER:
-            return MOST_WORKERS
+        if not isinstance(argument, Path) or size > MAX_WORKERS * BYTES_PER_WORKER:
+            return MAX_WORKERS
         with suppress(OSError):
             size += argument.stat().st_size
     return 1 + size // BYTES_PER_WORKER

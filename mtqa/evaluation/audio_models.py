@@ -20,7 +20,7 @@ from mtqa.providers.chat_bodies import audio_part
 from mtqa.providers.local import LocalAudioModel, Parts, local_model
 from mtqa.providers.own_class import OwnModel
 from mtqa.providers.served import ServedModel, served_model
-from mtqa.replies.completions import answer_text, caption_text, heard, reply_text
+from mtqa.replies.completions import answer_text, caption_text, reply_text, require_heard
 from mtqa.schemas.calls import BadReplyError
 from mtqa.schemas.models import AudioModel, OwnClass
 from mtqa.schemas.predictions import Hearing, Said
@@ -78,7 +78,7 @@ def _reader(read: Callable[[str], Said], query: AudioPrompt) -> Callable[[str], 
                 raise BadReplyError("the model wrote no caption")
             return Said(text=caption_text(said.text))
         if all(clip.path for clip in query.clips.values()):
-            heard(said.text, is_final=True)
+            require_heard(said.text, is_final=True)
         return said
 
     return read_heard

@@ -97,8 +97,8 @@ def _sampled(items: list[Item], options: EvaluateOptions) -> list[Item]:
 
 
 class BenchmarkAudio:
-    def __init__(self, benchmark: Benchmark, run: Run, most_seconds: float | None) -> None:
-        self.benchmark, self.items, self._run, self._most_seconds = benchmark, benchmark.items, run, most_seconds
+    def __init__(self, benchmark: Benchmark, run: Run, max_seconds: float | None) -> None:
+        self.benchmark, self.items, self._run, self._max_seconds = benchmark, benchmark.items, run, max_seconds
         self.tracks: dict[str, Track] = {}  # by the names that the items use
         self.clips: dict[str, Clip] = {}
 
@@ -114,7 +114,7 @@ class BenchmarkAudio:
         is_telling = self.benchmark.is_on_relations  # a clip's name says which song and section it is
         self.clips = {
             name: Clip(track.track_id, track.track_id if is_telling else name, track.path, seconds[name]).within(
-                self._most_seconds
+                self._max_seconds
             )
             for name, track in self.tracks.items()
             if name in seconds

@@ -21,8 +21,8 @@ class Clip:
     seconds: float
     cut_at: float | None = None
 
-    def within(self, most_seconds: float | None) -> "Clip":
-        return replace(self, cut_at=most_seconds) if most_seconds and self.heard > most_seconds else self
+    def within(self, max_seconds: float | None) -> "Clip":
+        return replace(self, cut_at=max_seconds) if max_seconds and self.heard > max_seconds else self
 
     def silenced(self) -> "Clip":
         return Clip("silence", self.name, None, SILENT_SECONDS)

@@ -184,16 +184,16 @@ class Baseline(TestedModel):
 
 
 def tested_model(
-    spec: str, comparator: ServedModel | None, seed: int, most_seconds: float | None, method: str
+    spec: str, comparator: ServedModel | None, seed: int, max_seconds: float | None, method: str
 ) -> TestedModel:
     """With a `comparator`, what can caption takes the Cap path. Otherwise a class answers by its `method`."""
     settings = models.tested_model(spec)
     name = Path(spec).stem if spec.lower().endswith(".toml") else models.short_name(settings)
-    if most_seconds and settings.maker in captioners.WITHOUT_A_MODEL:
+    if max_seconds and settings.maker in captioners.WITHOUT_A_MODEL:
         raise InputError(f"{spec} takes whole tracks, so --max-seconds cannot be kept.")
-    if most_seconds and isinstance(settings, LocalCaptioning):
-        settings = settings.model_copy(update={"max_seconds": min(most_seconds, settings.max_seconds or most_seconds)})
-    name += f", {most_seconds:g} s" if most_seconds and not isinstance(settings, models.Rule) else ""
+    if max_seconds and isinstance(settings, LocalCaptioning):
+        settings = settings.model_copy(update={"max_seconds": min(max_seconds, settings.max_seconds or max_seconds)})
+    name += f", {max_seconds:g} s" if max_seconds and not isinstance(settings, models.Rule) else ""
     on_cap = partial(CapPath, f"{name} + {comparator.settings.model if comparator else ''}")
     if isinstance(settings, models.Rule | LocalCaptioning):
         if comparator and isinstance(settings, LocalCaptioning):

@@ -9,8 +9,8 @@ from mtqa.engine.requests import json_request
 from mtqa.engine.structured import parse, strict_schema
 from mtqa.metrics import overlap
 from mtqa.providers.served import ServedModel, served_model
-from mtqa.questions.matching import marks
-from mtqa.replies.completions import MOST_ANSWER_CHARACTERS
+from mtqa.questions.matching import grade_answer
+from mtqa.replies.completions import MAX_ANSWER_CHARACTERS
 from mtqa.replies.refusals import refuses_to_hear
 from mtqa.replies.text import sentence_answer
 from mtqa.schemas.benchmark import CLOSED
@@ -64,7 +64,7 @@ class Scorer:
                 own[item_id]["grades"][name] = grade
         for prediction in predictions:
             if prediction.item.type in CLOSED:
-                chosen, is_right = marks(prediction.item, prediction.text)
+                chosen, is_right = grade_answer(prediction.item, prediction.text)
                 own[prediction.item.item_id] = {"chosen": chosen, "is_right": is_right}
         return [Marked(**dict(prediction), **own[prediction.item.item_id]) for prediction in predictions]
 
@@ -78,7 +78,7 @@ def _scored(sentence: Prediction) -> Prediction:
     """What is no answer is scored as empty, so that its words earn nothing and no judge is paid to read it."""
     text = sentence.text
     is_refusal = refuses_to_hear(text) and not all(side in sentence.item.sided(text) for side in SIDES)
-    is_answer = not (sentence.has_failed or is_refusal or len(text) > MOST_ANSWER_CHARACTERS)
+    is_answer = not (sentence.has_failed or is_refusal or len(text) > MAX_ANSWER_CHARACTERS)
     return sentence if is_answer else sentence.model_copy(update={"text": ""})
 
 

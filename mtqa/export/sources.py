@@ -14,14 +14,14 @@ def require_unchanged(connection: Connection, tracks: Iterable[Track], result: s
     """Only a file that was touched since it was last read is read again."""
     known = cache.result_bodies(connection, IDENTIFIER)
     for track in tracks:
-        if fault := fault_of(track, known):
+        if fault := audio_problem(track, known):
             raise InputError(
                 f"{track.path}: {fault} since the build read it, so {result}. Run mtqa build again, "
                 "naming the library's new place if it has moved; unchanged tracks cost no call."
             )
 
 
-def fault_of(track: Track, known: dict[str, tuple[str | None, str | None]] | None = None) -> str | None:
+def audio_problem(track: Track, known: dict[str, tuple[str | None, str | None]] | None = None) -> str | None:
     """`known` holds the cached results of `identify`."""
     try:
         body, _ = (known or {}).get(file_key(IDENTIFIER, track.path), (None, None))

@@ -18,7 +18,7 @@ KINDS: tuple[Kind, ...] = (own_loader, jamendo_qa, song_describer, mtg_jamendo, 
 CREDITS = {kind.NAME: kind.CREDIT for kind in KINDS if kind.CREDIT}
 
 
-def lasting_name(library: Path | str) -> str:
+def absolute_name(library: Path | str) -> str:
     """Return a name for a library that finds it from any working directory."""
     name = str(library)
     if name.startswith("hf:/"):  # Path turns "hf://" into "hf:/"

@@ -13,7 +13,14 @@ from statistics import NormalDist
 import numpy as np
 
 from mtqa.metrics.agreement import Z_95
-from mtqa.metrics.blind import FALSE_ALARM_RATE, LEAST_QUESTIONS, Binary, classifier_hits, word_features, z_distance
+from mtqa.metrics.blind import (
+    FALSE_ALARM_RATE,
+    MIN_QUESTIONS,
+    BinaryQuestion,
+    classifier_hits,
+    word_features,
+    z_distance,
+)
 
 MIN_PAIRS = 100  # this many must be left: with fewer, chance alone is wider than the tolerance
 TOLERANCE = 0.03  # how far from one half the share of an answer may be, among all questions of a type
@@ -34,7 +41,7 @@ class Group:
     leans: bool  # whether the lean is stronger than chance explains
 
 
-def groups(questions: Sequence[Binary]) -> list[Group]:
+def groups(questions: Sequence[BinaryQuestion]) -> list[Group]:
     """Return the groups, with the strongest lean first. Words form a group only if enough questions have them."""
     counts: dict[tuple[str, str], tuple[Counter[str], Counter[str]]] = defaultdict(lambda: (Counter(), Counter()))
     for question in questions:
@@ -42,7 +49,7 @@ def groups(questions: Sequence[Binary]) -> list[Group]:
             counts[question.type, kind][question.is_first].update(labels)
     found = []
     for (type_, kind), (seconds, firsts) in counts.items():
-        sizes = {label: n for label, n in (seconds + firsts).items() if kind != "words" or n >= LEAST_QUESTIONS}
+        sizes = {label: n for label, n in (seconds + firsts).items() if kind != "words" or n >= MIN_QUESTIONS}
         all_seconds, all_firsts = (side[""] for side in counts[type_, "all"])
         usual = all_firsts / (all_firsts + all_seconds) if kind == "words" else 0.5
         # The 4 stands for two sides and two question types.
@@ -53,12 +60,12 @@ def groups(questions: Sequence[Binary]) -> list[Group]:
     return sorted(found, key=lambda group: (-group.strength, group.key))
 
 
-def rebalance(questions: Sequence[Binary]) -> dict[str, Group]:
+def rebalance(questions: Sequence[BinaryQuestion]) -> dict[str, Group]:
     """Return the ids of the pairs to drop, each with the group that it would unbalance most.
 
     The result is empty if too few pairs would be left.
     """
-    pairs: dict[str, list[Binary]] = defaultdict(list)
+    pairs: dict[str, list[BinaryQuestion]] = defaultdict(list)
     for question in questions:
         pairs[question.pair_id].append(question)
     if len(pairs) <= MIN_PAIRS:
@@ -79,7 +86,7 @@ def rebalance(questions: Sequence[Binary]) -> dict[str, Group]:
     return {pair_id: _most_affected_group(pairs[pair_id], limited) for pair_id in dropped}
 
 
-def _labels(question: Binary) -> Iterator[tuple[str, set[str]]]:
+def _labels(question: BinaryQuestion) -> Iterator[tuple[str, set[str]]]:
     """Yield each grouping, with the values that a question has in it."""
     yield "all", {""}
     yield "split", {question.split} if question.split else set()
@@ -87,13 +94,13 @@ def _labels(question: Binary) -> Iterator[tuple[str, set[str]]]:
     yield "words", word_features(question.text)
 
 
-def _surplus_signs(questions: list[Binary], keys: Sequence[Key]) -> tuple[int, ...]:
+def _surplus_signs(questions: list[BinaryQuestion], keys: Sequence[Key]) -> tuple[int, ...]:
     """Return what one pair adds to each group's surplus: 1 for yes or Track A, -1 for the other answer, or 0."""
     own = {(q.type, kind, label): q.is_first for q in questions for kind, labels in _labels(q) for label in labels}
     return tuple(0 if key not in own else 1 if own[key] else -1 for key in keys)
 
 
-def _next_limits(found: list[Group], left: list[Binary], limits: dict[Key, float]) -> dict[Key, float]:
+def _next_limits(found: list[Group], left: list[BinaryQuestion], limits: dict[Key, float]) -> dict[Key, float]:
     """Choose the groups to limit next, and return the surplus that each may keep, as a share of its size.
 
     The limit is one standard deviation, at which a cross-validated classifier gains nothing.
@@ -105,7 +112,7 @@ def _next_limits(found: list[Group], left: list[Binary], limits: dict[Key, float
         and group.size >= MIN_PAIRS
         and (group.strength > Z_95 or abs(group.firsts / group.size - 0.5) > TOLERANCE + 1e-9)
     ]
-    unlimited = [group for group in found if group.key not in limits and group.size >= LEAST_QUESTIONS]
+    unlimited = [group for group in found if group.key not in limits and group.size >= MIN_QUESTIONS]
     # A whole type or split is limited first: while it leans, so does each of its parts.
     chosen = whole or [group for group in unlimited if group.leans][:GROUPS_PER_ROUND]
     for type_ in () if chosen else sorted({question.type for question in left}):
@@ -116,7 +123,7 @@ def _next_limits(found: list[Group], left: list[Binary], limits: dict[Key, float
     return {group.key: min(1 / math.sqrt(group.size), 2 * TOLERANCE if whole else 1) for group in chosen}
 
 
-def _fewest_pairs_to_drop(pairs: dict[str, list[Binary]], limits: dict[Key, float]) -> set[str]:
+def _fewest_pairs_to_drop(pairs: dict[str, list[BinaryQuestion]], limits: dict[Key, float]) -> set[str]:
     """Return the fewest pairs whose removal brings every group within its limit.
 
     An integer programme chooses how many to keep of each kind of pair that the groups tell apart. Within a kind, the
@@ -140,7 +147,7 @@ def _fewest_pairs_to_drop(pairs: dict[str, list[Binary]], limits: dict[Key, floa
     return {pair_id for ids, count in zip(kinds.values(), kept, strict=True) for pair_id in ids[round(count) :]}
 
 
-def _most_affected_group(questions: list[Binary], limited: list[Group]) -> Group:
+def _most_affected_group(questions: list[BinaryQuestion], limited: list[Group]) -> Group:
     signs = _surplus_signs(questions, [group.key for group in limited])
     leans = [sign * (2 * g.firsts - g.size) / g.size**0.5 for g, sign in zip(limited, signs, strict=True)]
     return limited[leans.index(max(leans))]

@@ -19,13 +19,13 @@ FOLDS = 6  # the tracks are split in six, which gives 21 classifiers, each train
 # A cross-validated question counts as half an independent one, because two questions each help to answer the other,
 # which can double the variance. When each counted in full, 3.5% of 200 simulated fair benchmarks raised an alarm that
 # should come in 1%.
-CROSS_VALIDATED_WORTH = 0.5
-LEAST_QUESTIONS = 20
+CROSS_VALIDATED_WEIGHT = 0.5
+MIN_QUESTIONS = 20
 _WORD = re.compile(r"[^\W_]+")
 
 
 @dataclass(frozen=True, slots=True)
-class Binary:
+class BinaryQuestion:
     """This class holds a question that has two possible answers."""
 
     pair_id: str
@@ -46,7 +46,7 @@ def word_features(text: str) -> set[str]:
     return {*words, *map(" ".join, pairwise(words)), *order}
 
 
-def _features(question: Binary) -> set[str]:
+def _features(question: BinaryQuestion) -> set[str]:
     """Return a question's word features, and each word of the tracks' names paired with each word of the question.
 
     A name gives an answer away only together with what is asked, such as "jazz" in Track A's name with "saxophone".
@@ -60,14 +60,14 @@ def _features(question: Binary) -> set[str]:
     return features
 
 
-def classifier_hits(questions: Sequence[Binary]) -> NDArray[np.bool_] | None:
+def classifier_hits(questions: Sequence[BinaryQuestion]) -> NDArray[np.bool_] | None:
     """Return whether a classifier that was trained on neither of a question's tracks answers it correctly.
 
     The result is None for too few questions. Pairs link all tracks, so no folds of questions can keep the tracks apart.
     The tracks are put in folds instead, and the questions between two folds are answered by a classifier that is
     trained on all the questions that touch neither.
     """
-    if len(questions) < LEAST_QUESTIONS:
+    if len(questions) < MIN_QUESTIONS:
         return None
     from sklearn.feature_extraction.text import CountVectorizer
     from sklearn.linear_model import LogisticRegression
@@ -96,7 +96,7 @@ def splits(pairs: Sequence[tuple[str, str]]) -> list[tuple[NDArray[np.intp], NDA
     return [(train, test) for train, test in found if len(test)]
 
 
-def solver(name: str, kind: str, hits: Sequence[bool], sides: int = 1, worth: float = 1) -> Solver | None:
+def score_solver(name: str, kind: str, hits: Sequence[bool], sides: int = 1, worth: float = 1) -> Solver | None:
     """Return a solver's accuracy, and whether a binomial test puts it above chance, or None without any `hits`.
 
     `sides` is 2 for a solver that picked its answer after seeing the results, and so could have won with either.

@@ -5,7 +5,7 @@ from typing import Any
 
 from mtqa.metrics import grouped
 from mtqa.schemas.ranking import CUTOFFS, RunScore
-from mtqa.schemas.retrieval import BEST, STRICT
+from mtqa.schemas.retrieval import MAX_GRADE, MIN_STRICT_GRADE
 from mtqa.schemas.scores import Figure
 
 Qrels = dict[str, dict[str, int]]
@@ -14,7 +14,10 @@ MAX_UNJUDGED_SHARE = 0.2  # of a run's first ten clips; more brings a warning
 
 def strict(qrels: Qrels) -> Qrels:
     """Return the judgements with each partly relevant clip graded 0."""
-    return {query: {clip: grade * (grade >= STRICT) for clip, grade in own.items()} for query, own in qrels.items()}
+    return {
+        query: {clip: grade * (grade >= MIN_STRICT_GRADE) for clip, grade in own.items()}
+        for query, own in qrels.items()
+    }
 
 
 def score_run(run: dict[str, dict[str, float]], qrels: Qrels) -> RunScore:
@@ -50,7 +53,7 @@ def score_run(run: dict[str, dict[str, float]], qrels: Qrels) -> RunScore:
         queries=len(qrels),
         strict=figures(measures, strict(qrels)),
         lenient=figures(measures, qrels),
-        mrr=figures({"": ir_measures.RR(rel=BEST)}, qrels)[""],
+        mrr=figures({"": ir_measures.RR(rel=MAX_GRADE)}, qrels)[""],
         unjudged=unjudged,
         warnings=[warning for warning, applies in warnings.items() if applies],
     )

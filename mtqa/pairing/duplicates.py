@@ -34,7 +34,7 @@ class DuplicateFinder:
         )
         self._measurements = {track_id: (duration, bass) for track_id, duration, bass in rows}
 
-    def are_among(self, pairs: Iterable[Pair]) -> bool:
+    def find_new(self, pairs: Iterable[Pair]) -> bool:
         """Compare the pairs that have not been compared yet, and return whether any of them is a duplicate."""
         jobs = [
             Job(subject, (self._tracks[pair.track_a].path, self._tracks[pair.track_b].path), None)

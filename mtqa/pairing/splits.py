@@ -15,7 +15,7 @@ def assign(
     A track keeps its `stored` split, and both tracks of a `paid` pair get the same one. The other tracks go to the
     split that is furthest below its share.
     """
-    groups = joined(ids, paid)
+    groups = connected_groups(ids, paid)
     wanted = {name: share * sum(map(len, groups)) for name, share in shares.items()}
     fixed = [{stored[track_id] for track_id in group if track_id in stored} for group in groups]
     if any(len(names) > 1 or not names <= shares.keys() for names in fixed):
@@ -32,7 +32,7 @@ def assign(
     return splits
 
 
-def joined(ids: Iterable[str], pairs: Iterable[tuple[str, str]]) -> list[list[str]]:
+def connected_groups(ids: Iterable[str], pairs: Iterable[tuple[str, str]]) -> list[list[str]]:
     """Return the groups of tracks that the pairs connect, directly or through other tracks."""
     groups = {track_id: [track_id] for track_id in ids}
     for one, another in pairs:

@@ -11,14 +11,14 @@ from mtqa.errors import InputError
 from mtqa.providers.chat import ChatModel
 from mtqa.providers.chat_errors import call_error, filtered, hidden, reply, status_error
 from mtqa.providers.served import ServedModel
-from mtqa.replies.completions import parsed, within_limit
+from mtqa.replies.completions import parse_object, storable_response
 from mtqa.schemas.base import compact_json
 from mtqa.schemas.calls import CallError, Message, Reply, Template
 
 if TYPE_CHECKING:
     from openai.types import Batch
 
-MOST_REQUESTS, MOST_BYTES = 50_000, 200_000_000  # in one file
+MAX_REQUESTS, MAX_BYTES = 50_000, 200_000_000  # in one file
 ENDPOINT: Final = "/v1/chat/completions"
 ENDINGS = ("completed", "expired", "cancelled", "failed")
 QUIET_SECONDS = 120  # for which a connection may carry nothing
@@ -101,7 +101,7 @@ class BatchApi:
         for file_id in state.files:
             with self._calling():
                 lines = self._client.files.content(file_id).content.splitlines()
-            for row in (parsed(line.decode(errors="replace")) for line in lines if line.strip()):
+            for row in (parse_object(line.decode(errors="replace")) for line in lines if line.strip()):
                 if "custom_id" not in row:
                     if must_be_whole:  # to go on without it would pay for its request again
                         raise DamagedError(f"the file {file_id} arrived damaged", "transient")
@@ -123,7 +123,7 @@ class BatchApi:
                 return reply(body, key, key_variable, {})
         except CallError as fault:
             return fault
-        failure = status_error(status, hidden(within_limit(body), key), key_variable)
+        failure = status_error(status, hidden(storable_response(body), key), key_variable)
         return filtered(failure) or failure
 
     def _state(self, batch: "Batch") -> BatchState:

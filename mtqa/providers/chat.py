@@ -13,7 +13,7 @@ from mtqa.providers.chat_errors import call_error, filtered, hidden, reply
 from mtqa.providers.chat_limits import quotas
 from mtqa.providers.chat_listing import Listing, listed_models, shutdown_warning, unlisted_warning
 from mtqa.providers.served import Send, ServedModel
-from mtqa.replies.completions import END_CHARACTERS, MOST_RESPONSE_BYTES, too_large
+from mtqa.replies.completions import END_CHARACTERS, MAX_RESPONSE_BYTES, oversize_record
 from mtqa.schemas.base import compact_json
 from mtqa.schemas.calls import CallError, Message, Reply, Template
 from mtqa.schemas.profile import Chat
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 OPENAI_URL = "https://api.openai.com/v1"
 LIST_SECONDS = 20
-MOST_BYTES_READ = 256_000_000  # of a response that is too large to keep, in search of the bill at its end
+MAX_BYTES_READ = 256_000_000  # of a response that is too large to keep, in search of the bill at its end
 # As the SDK's `with_streaming_response` does, this leaves a response's body for the caller to read.
 UNREAD: "openai.RequestOptions" = {"headers": {"X-Stainless-Raw-Response": "stream"}}
 
@@ -131,16 +131,16 @@ async def _read_body(answer: "openai.AsyncAPIResponse[bytes]") -> str:
     start, end, size = bytearray(), b"", 0
     try:
         async for chunk in answer.iter_bytes():
-            if size <= MOST_RESPONSE_BYTES:
+            if size <= MAX_RESPONSE_BYTES:
                 start += chunk
             end, size = (end + chunk)[-END_CHARACTERS:], size + len(chunk)
-            if size > MOST_BYTES_READ:
+            if size > MAX_BYTES_READ:
                 break
     finally:
         await answer.close()
-    if size <= MOST_RESPONSE_BYTES:
+    if size <= MAX_RESPONSE_BYTES:
         return start.decode(errors="replace")
-    return too_large(start[:END_CHARACTERS].decode(errors="replace"), end.decode(errors="replace"))
+    return oversize_record(start[:END_CHARACTERS].decode(errors="replace"), end.decode(errors="replace"))
 
 
 def _address(settings: Chat) -> tuple[str, str]:

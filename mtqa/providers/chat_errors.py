@@ -17,8 +17,10 @@ _OUT_OF_MONEY = re.compile(
 )
 _BAD_SET_UP = re.compile(r"unsupported_(parameter|value)|unknown_parameter|invalid_json_schema|model_not_found")
 _NO_SUCH_MODEL = re.compile(r"not a valid model|(invalid|unknown) model\b|model \S+ (does not exist|not found)", re.I)
-MOST_CHARACTERS = 300  # of a server's message
-LEAST_SECRET = 20  # characters, for a key to be hidden in a reply: a placeholder such as "anything" may be its text
+MAX_MESSAGE_CHARACTERS = 300  # of a server's message
+MIN_SECRET_LENGTH = (
+    20  # characters, for a key to be hidden in a reply: a placeholder such as "anything" may be its text
+)
 
 
 def call_error(error: "openai.APIError", key: str, key_variable: str) -> CallError:
@@ -29,7 +31,9 @@ def call_error(error: "openai.APIError", key: str, key_variable: str) -> CallErr
         if _never_connected(error):
             return CallError(f"cannot reach the server: {cause}", "unreachable")
         return CallError(f"the connection broke: {cause}", "lost")
-    found = status_error(error.status_code, hidden(completions.within_limit(error.response.text), key), key_variable)
+    found = status_error(
+        error.status_code, hidden(completions.storable_response(error.response.text), key), key_variable
+    )
     found.retry_after, found.quotas = retry_after(error.response.headers), quotas(error.response.headers)
     if error.status_code == 402 and found.retry_after is not None:  # the credit is only held by calls in flight
         found.kind = "throttled"
@@ -38,9 +42,9 @@ def call_error(error: "openai.APIError", key: str, key_variable: str) -> CallErr
 
 def status_error(status: int, body: str, key_variable: str, source: str = "") -> CallError:
     """For a call of its own, or one in a batch. `source` names the error in place of its status."""
-    whole = completions.parsed(body)
+    whole = completions.parse_object(body)
     error: dict[str, Any] = completions.server_error(whole) or whole
-    message = " ".join(str(error.get("message", body)).split())[:MOST_CHARACTERS]
+    message = " ".join(str(error.get("message", body)).split())[:MAX_MESSAGE_CHARACTERS]
     reason = f"{source or f'HTTP {status}'}: {message}"
     codes = f"{error.get('code')} {error.get('type')}"
     if status == 402 or _OUT_OF_MONEY.search(codes):
@@ -64,12 +68,12 @@ def status_error(status: int, body: str, key_variable: str, source: str = "") ->
 
 def reply(response: str, key: str, key_variable: str, limits: Quotas) -> Reply:
     """What came with status 200. Raises CallError if it holds an error, or is no chat completion at all."""
-    if len(key) >= LEAST_SECRET:
+    if len(key) >= MIN_SECRET_LENGTH:
         response = response.replace(key, "[key]")
-    completion = completions.parsed(response := completions.within_limit(response))
+    completion = completions.parse_object(response := completions.storable_response(response))
     usage, error = read_usage(completion.get("usage")), completions.server_error(completion)
     has_choice = "message" in completions.first_choice(completion)
-    if completions.filter_stop(completion):
+    if completions.content_filter_message(completion):
         return Reply(response, usage, limits, is_turned_away=not has_choice and usage == UNKNOWN_USAGE)
     if error:
         status = int(code) if re.fullmatch(r"[45]\d\d", code := str(error.get("code"))) else None
@@ -86,7 +90,7 @@ def reply(response: str, key: str, key_variable: str, limits: Quotas) -> Reply:
 
 def filtered(error: CallError) -> Reply | None:
     """A content filter's refusal of a request. It is stored as that request's reply, so that it is not sent again."""
-    if error.may_pass or not completions.filter_stop(completions.parsed(error.body)):
+    if error.may_pass or not completions.content_filter_message(completions.parse_object(error.body)):
         return None
     return Reply(error.body, UNKNOWN_USAGE, error.quotas, is_turned_away=True)
 

@@ -28,10 +28,10 @@ class MusicFlamingo(LocalCaptioner):
         import torch
         import torchaudio
 
-        rate, most_seconds = decode.native_rate(path), min(self._processor.max_audio_len, self.max_seconds)
+        rate, max_seconds = decode.native_rate(path), min(self._processor.max_audio_len, self.max_seconds)
         samples = decode.load(path, rate)
-        heard_seconds = most_seconds if len(samples) > most_seconds * rate else None
-        start = torch.from_numpy(samples[: round(most_seconds * rate)])
+        heard_seconds = max_seconds if len(samples) > max_seconds * rate else None
+        start = torch.from_numpy(samples[: round(max_seconds * rate)])
         clip = torchaudio.functional.resample(start, rate, RATE).numpy()
         remainder = len(clip) % WINDOW_SAMPLES
         return clip[: len(clip) - remainder] if remainder <= FATAL_REMAINDER else clip, heard_seconds

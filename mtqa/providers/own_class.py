@@ -13,7 +13,7 @@ from mtqa.own_code import OwnCode
 from mtqa.schemas.calls import Reply, Template, Usage
 from mtqa.schemas.models import OwnClass
 
-MOST_FAILURES = 8  # in a row
+MAX_FAILURES = 8  # in a row
 WAYS_OUT = {"predict_multi": " For a class that only captions, add --comparator MODEL.", "caption": ""}
 
 
@@ -55,7 +55,7 @@ class OwnModel:
             except NotImplementedError as error:
                 raise self._lacking() from error
             except (Exception, SystemExit) as error:
-                if (failures := failures + 1) >= MOST_FAILURES:
+                if (failures := failures + 1) >= MAX_FAILURES:
                     raise StoppedError(
                         f"{self.name} failed {failures} times in a row{self._code.fault(error)}"
                     ) from error

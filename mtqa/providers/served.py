@@ -17,7 +17,7 @@ class ServedModel(ABC):
     """A model behind a server. A subclass implements `connect`, and gets the cache, retries and budget."""
 
     def __init__(self, settings: Chat, server: str = "") -> None:
-        self.settings, self.most_output_tokens = settings, settings.most_output_tokens
+        self.settings, self.max_output_tokens = settings, settings.max_output_tokens
         self.provider = settings.provider or server or settings.maker  # part of each cache key
         self.maker = f"{settings.model} at {self.provider}"
 

@@ -7,7 +7,7 @@ import re
 import unicodedata
 
 from mtqa.replies.refusals import refuses_to_hear
-from mtqa.replies.text import answer_line, final_answer, visible
+from mtqa.replies.text import answer_line, final_answer, visible_text
 from mtqa.schemas.benchmark import Item
 from mtqa.schemas.predictions import FAILED
 
@@ -73,7 +73,7 @@ def read_answer(item: Item, reply: str) -> str | None:
     """
     if reply.lstrip().startswith(FAILED):
         return None
-    whole = visible(reply)
+    whole = visible_text(reply)
     reply = final_answer(whole)
     if refuses_to_hear(reply) and not re.search(_LEAD_IN, reply, re.IGNORECASE):
         return None

@@ -5,7 +5,7 @@ from mtqa.schemas.benchmark import Item
 from mtqa.schemas.predictions import Matching
 
 
-def marks(item: Item, reply: str) -> tuple[str | None, dict[Matching, bool]]:
+def grade_answer(item: Item, reply: str) -> tuple[str | None, dict[Matching, bool]]:
     """Return the answer that the fair rule reads in a reply, and whether the reply is right by each rule.
 
     If the gold answer is none of the question's choices, the fair rule accepts only its exact words.

@@ -7,7 +7,7 @@ from mtqa.audit.grades import align_grades
 from mtqa.schemas.excerpts import ClipAccount, Excerpt
 from mtqa.schemas.profile import Chat, Profile
 from mtqa.schemas.recipe import ItemDetails, Recipe
-from mtqa.schemas.retrieval import STRICT, Pool, Query, Relevance
+from mtqa.schemas.retrieval import MIN_STRICT_GRADE, Pool, Query, Relevance
 from mtqa.schemas.tracks import Track
 from mtqa.store import history, items
 from mtqa.store.runs import StoredRun
@@ -33,7 +33,7 @@ def _graded(run: StoredRun, query: Query) -> Iterator[ClipAccount]:
             excerpt=excerpt,
             source=f"{name}, {span}; ranks: {placed}{source}",
             verdict=f"{own.reason}{' (it has what is excluded)' * own.breaks_negation}" if own else "the grader failed",
-            is_right=numbers[clip_id] >= STRICT,
+            is_right=numbers[clip_id] >= MIN_STRICT_GRADE,
             steps=list(filter(None, [history.step(run, "relevance", subjects[clip_id])] if is_by_model else [])),
         )
 

@@ -8,13 +8,13 @@ from typing import Any
 from pydantic_core import from_json
 
 from mtqa.replies.refusals import refuses_to_hear
-from mtqa.replies.text import after_working, begins_with_thinking, json_objects, visible
+from mtqa.replies.text import after_working, begins_with_thinking, json_objects, visible_text
 from mtqa.schemas.calls import BadReplyError
 
 # A reply of 128,000 tokens, the longest that a model offers, has about 0.5 MB. The rest is room for escapes.
-MOST_RESPONSE_BYTES = 4_000_000
+MAX_RESPONSE_BYTES = 4_000_000
 # This limits a reply without its thinking, since later requests pay for it as input. A caption has about 2,000.
-MOST_ANSWER_CHARACTERS = 100_000
+MAX_ANSWER_CHARACTERS = 100_000
 END_CHARACTERS = 8_000  # read from each end of a response that is too large, since its `usage` is at one end
 TOO_LARGE = "mtqa_too_large"  # the field that marks what is stored in place of such a response
 
@@ -27,15 +27,15 @@ _USAGE = re.compile(r'"usage"\s*:\s*(?=\{)')
 
 def reply_text(response: str, may_be_cut_off: bool = False) -> str:
     """Return what the model said, without its thinking. Raise BadReplyError if the response holds no such text."""
-    completion = parsed(response)
+    completion = parse_object(response)
     choice = first_choice(completion)
     ending = str(choice.get("finish_reason")).lower()
-    if stop := filter_stop(completion):
+    if stop := content_filter_message(completion):
         raise BadReplyError(stop, "refused", is_final=True)
     if error := server_error(completion):
         raise BadReplyError(f"the server failed: {str(error.get('message'))[:200]}", "error")
     if TOO_LARGE in completion:
-        raise _too_long_error(f"{MOST_RESPONSE_BYTES // 10**6} MB")
+        raise _too_long_error(f"{MAX_RESPONSE_BYTES // 10**6} MB")
     message: dict[str, Any] = own if isinstance(own := choice.get("message"), dict) else {}
     if refusal := message.get("refusal"):
         raise BadReplyError(f"the model refused: {str(refusal)[:200]}", "refused")
@@ -54,9 +54,9 @@ def reply_text(response: str, may_be_cut_off: bool = False) -> str:
 
 def answer_text(content: str) -> str:
     """Return any model's text without its thinking. Raise BadReplyError if it is too long for a later request."""
-    text = visible(content)
-    if len(text) > MOST_ANSWER_CHARACTERS:
-        raise _too_long_error(f"{MOST_ANSWER_CHARACTERS:,} characters")
+    text = visible_text(content)
+    if len(text) > MAX_ANSWER_CHARACTERS:
+        raise _too_long_error(f"{MAX_ANSWER_CHARACTERS:,} characters")
     return text.encode(errors="replace").decode()
 
 
@@ -65,13 +65,13 @@ def caption_text(text: str) -> str:
 
     Raise BadReplyError for a refusal, or for thinking whose end is not marked.
     """
-    text = after_working(heard(text)).strip()
+    text = after_working(require_heard(text)).strip()
     if begins_with_thinking(text):
         raise BadReplyError("the reply held thinking that cannot be told from the caption")
     return text
 
 
-def heard(text: str, is_final: bool = False) -> str:
+def require_heard(text: str, is_final: bool = False) -> str:
     """Return the text of a model that was given audio, or raise BadReplyError if it says that it did not hear it."""
     if refuses_to_hear(text):
         said = " ".join(text.split())[:120]
@@ -89,7 +89,7 @@ def server_error(completion: dict[str, Any]) -> dict[str, Any] | None:
     return None
 
 
-def filter_stop(completion: dict[str, Any]) -> str | None:
+def content_filter_message(completion: dict[str, Any]) -> str | None:
     """Return a message that names the content filter if one stopped the request or its reply, or else None."""
     choice, error = first_choice(completion), server_error(completion) or {}
     inner, metadata = (_as_dict(error.get(name)) for name in ("innererror", "metadata"))
@@ -102,20 +102,20 @@ def filter_stop(completion: dict[str, Any]) -> str | None:
     return f"the server's content filter stopped it{why}"
 
 
-def within_limit(response: str) -> str:
+def storable_response(response: str) -> str:
     """Return the response itself or, if it is too large to store, a JSON object with its start and its `usage`."""
-    if len(response) <= MOST_RESPONSE_BYTES:
+    if len(response) <= MAX_RESPONSE_BYTES:
         return response
-    return too_large(response[:END_CHARACTERS], response[-END_CHARACTERS:])
+    return oversize_record(response[:END_CHARACTERS], response[-END_CHARACTERS:])
 
 
-def too_large(start: str, end: str) -> str:
+def oversize_record(start: str, end: str) -> str:
     """Return the JSON that is stored in place of a response that is over the limit, given its two ends."""
     found = (next(json_objects(part[mark.end() :]), None) for part in (end, start) for mark in _USAGE.finditer(part))
     return json.dumps({TOO_LARGE: True, "start": start, "usage": next(found, None)})
 
 
-def parsed(text: str) -> dict[str, Any]:
+def parse_object(text: str) -> dict[str, Any]:
     """Parse a JSON object. Return an empty one if the text is anything else."""
     for read in (from_json, json.loads):  # the first is faster, but refuses half a surrogate pair
         with suppress(ValueError, TypeError, RecursionError):

@@ -59,7 +59,7 @@ _OBJECT_START = re.compile(r'\{\s*"')
 _decode_start = json.JSONDecoder(strict=False).raw_decode  # models do put line breaks into strings
 
 
-def visible(text: str) -> str:
+def visible_text(text: str) -> str:
     """Return what a model meant its reader to see: no thinking, and only the inside of answer tags or a code fence.
 
     The result is empty if the model only thought. A whole JSON object keeps any tags that its strings hold.
@@ -83,7 +83,7 @@ def final_answer(text: str) -> str:
 
     Adjacent answers are all kept, so that a reply gains nothing by giving each possible answer in turn.
     """
-    text = visible(text)
+    text = visible_text(text)
     first = _ANSWER_LINE.search(text)
     if first and (extra := _NEW_QUESTION.search(text, first.end())):  # the model has gone on to a question of its own
         text = text[: extra.start()].strip()

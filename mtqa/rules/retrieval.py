@@ -11,7 +11,7 @@ from mtqa.questions.brief import Brief
 from mtqa.rules.captions import GRADES
 from mtqa.rules.scales import SCALES, mode
 from mtqa.schemas.measurements import Measures
-from mtqa.schemas.retrieval import BEST, Condition, Query, Relevance
+from mtqa.schemas.retrieval import MAX_GRADE, Condition, Query, Relevance
 
 STYLES = ("keywords", "description", "request", "question")
 # Each word of the captions' GRADES has a phrase, from low to high. Loudness has none: many retrievers normalise it.
@@ -33,7 +33,7 @@ Facts = dict[str, list[str]]  # by attribute, the phrases that are true; none wh
 
 
 @dataclass(frozen=True)
-class Order:
+class QueryPlan:
     """This class specifies one query to write for a clip. Its style and size come from a hash, so that queries vary."""
 
     clip_id: str
@@ -72,7 +72,7 @@ def facts_of(measured: Measures, genre: str | None) -> Facts:
     return {**facts, "mode": [f"a {mode(measured)} key"] * bool(mode(measured)), "genre": genres}
 
 
-def _write_query(case: tuple[Order, Facts]) -> Query:
+def _write_query(case: tuple[QueryPlan, Facts]) -> Query:
     order, facts = case
     (style, wanted, excluded), brief = order.shape, order.brief
     if not (known := brief.preferring(name for name, phrases in facts.items() if phrases)):
@@ -119,7 +119,7 @@ def _grade(holds: dict[Condition, bool]) -> int:
     """Return a grade from 0 to 3 by how many conditions hold. A clip that only lacks what is excluded gets 0."""
     if not any(held for condition, held in holds.items() if not condition.is_negated):
         return 0
-    return BEST if all(holds.values()) else 2 if 2 * sum(holds.values()) > len(holds) else 1
+    return MAX_GRADE if all(holds.values()) else 2 if 2 * sum(holds.values()) > len(holds) else 1
 
 
 WRITER = Function(_write_query, "rules: measured queries v1")

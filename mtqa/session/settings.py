@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from mtqa.errors import InputError
-from mtqa.libraries import lasting_name
+from mtqa.libraries import absolute_name
 from mtqa.schemas.options import NONE, READER, BuildOptions, Settings, split_shares
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.profile import BUILT_IN, Chat, Profile, load_profile
@@ -42,7 +42,7 @@ def resolve(options: BuildOptions, last: StoredRun | None, first: Settings | Non
     remembered = _carried_over(last, is_bare=not options.libraries) if last else first or Settings()
     given = options.model_dump(include=FLAGS, exclude_none=True)
     if options.libraries:
-        given["libraries"] = list(dict.fromkeys(map(lasting_name, options.libraries)))
+        given["libraries"] = list(dict.fromkeys(map(absolute_name, options.libraries)))
         if set(given["libraries"]).isdisjoint(remembered.libraries):  # these were about other music
             given |= {"audio_dirs": [], "pairs": None}
     given |= _sources(options)

@@ -20,7 +20,7 @@ from mtqa.schemas.options import RunOptions, Settings
 from mtqa.schemas.prices import LIST_DATED, total
 from mtqa.schemas.profile import Profile, load_profile
 from mtqa.schemas.recipe import MAIN_RECIPE
-from mtqa.schemas.summary import Building, Spending, StageProgress, merged
+from mtqa.schemas.summary import Building, Spending, StageProgress, usage_by_model
 from mtqa.store import counts, inbox, runs
 from mtqa.store.database import Connection, fit_memory, open_for_writing, reporting_a_full_disk
 from mtqa.store.disk_reserve import DiskReserve
@@ -74,7 +74,7 @@ class OpenWorkspace:
         own = self._budget.usage()
         cost = total(part.cost_usd for part in own)
         building = Building(pid=os.getpid(), recipe=self.recipe, stages=stages, waiting=wait, cost_usd=cost)
-        usage = merged([*self.before.usage, *own])
+        usage = usage_by_model([*self.before.usage, *own])
         now = {"building": building, "usage": usage, "cost_usd": total(part.cost_usd for part in usage)}
         self.workspace.report(self._shown.model_copy(update=now).model_dump_json())
 

@@ -22,7 +22,7 @@ def reading(workspace: Workspace, is_sole: bool = False) -> Iterator[Connection]
     require_store(workspace)
     with ExitStack() as exits:
         try:
-            exits.enter_context(workspace.visited(waits=is_sole))
+            exits.enter_context(workspace.locked_for_command(waits=is_sole))
         except InputError:  # busy, or a folder that cannot be written
             if is_sole:
                 raise
@@ -45,7 +45,7 @@ def _opened(workspace: Workspace) -> Connection | None:
 def writing(workspace: Workspace) -> Iterator[Connection]:
     """For short work. Raises BusyError beside a build or another connection."""
     require_store(workspace)
-    with reporting_a_full_disk(), workspace.visited(), open_for_writing(workspace) as connection:
+    with reporting_a_full_disk(), workspace.locked_for_command(), open_for_writing(workspace) as connection:
         inbox.deliver(workspace, connection)
         yield connection
 

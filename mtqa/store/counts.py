@@ -8,7 +8,7 @@ from mtqa.schemas.calls import PERHAPS_BILLED, TOKEN_COUNTS, Template, Usage
 from mtqa.schemas.prices import cost_of, total
 from mtqa.schemas.profile import Profile
 from mtqa.schemas.questions import Outcome
-from mtqa.schemas.summary import ModelUsage, RunRow, StageCount, merged
+from mtqa.schemas.summary import ModelUsage, RunRow, StageCount, usage_by_model
 from mtqa.store.database import Connection
 from mtqa.store.runs import StoredRun, all_runs
 
@@ -171,7 +171,7 @@ def usage(connection: Connection, profile: Profile, run_id: int | None = None) -
         counts = {"calls": replies, "batch_calls": replies * is_batch, "lost_calls": calls - replies}
         counts |= {"unknown_calls": replies * (cost is None), **used.tokens}
         parts.append(ModelUsage(provider=provider, model=model, cost_usd=cost, known_usd=cost or 0, **counts))
-    return merged(parts)
+    return usage_by_model(parts)
 
 
 def latest_usages(connection: Connection, provider: str, model: str) -> list[tuple[Usage, int | None, bool]]:

@@ -11,7 +11,7 @@ from typing import Any
 
 import duckdb
 
-from mtqa.replies.completions import parsed
+from mtqa.replies.completions import parse_object
 from mtqa.replies.usage import read_usage
 from mtqa.schemas.base import compact_json
 from mtqa.schemas.calls import PERHAPS_BILLED, Usage
@@ -49,7 +49,7 @@ def recount(connection: duckdb.DuckDBPyConnection) -> None:
     for run_id, template_id, stage, model, fixed_bytes, stored_profile, recipe in groups:
         profile = Profile.model_validate_json(stored_profile)
         maker = profile.makers_of(recipe).get(stage)
-        cap = maker.most_output_tokens if isinstance(maker, Chat) and maker.model == model else None
+        cap = maker.max_output_tokens if isinstance(maker, Chat) and maker.model == model else None
         calls = _old_calls(connection, run_id, template_id, stage, fixed_bytes)
         price = _price(calls, profile.price(model))
         for start in range(0, len(calls), PAGE):
@@ -75,7 +75,7 @@ def _usages(connection: duckdb.DuckDBPyConnection, calls: list[_OldCall]) -> dic
         "SELECT call_id, response FROM calls WHERE call_id BETWEEN ? AND ? AND call_id IN (SELECT unnest(?::BIGINT[]))",
         [calls[0].call_id, calls[-1].call_id, json.dumps([call.call_id for call in calls])],
     ).fetchall()
-    return {call_id: read_usage(parsed(response).get("usage")) for call_id, response in rows}
+    return {call_id: read_usage(parse_object(response).get("usage")) for call_id, response in rows}
 
 
 def _recounted(call: _OldCall, usage: Usage, price: Price | None, cap: int | None) -> dict[str, Any]:
@@ -89,7 +89,7 @@ def _recounted(call: _OldCall, usage: Usage, price: Price | None, cap: int | Non
         cost = cost_of(usage, price if cost is not None else None, call.is_batch)
         if cost is None and price and usage.is_partial:  # so that a resumed budget keeps the call's whole share
             most = Usage(input_tokens=usage.input_tokens or call.request_bytes, output_tokens=cap or DEFAULT_CAP)
-            most_usd = most_usd or price.most_of(most, call.is_batch)
+            most_usd = most_usd or price.max_cost(most, call.is_batch)
         elif cost is None:
             most_usd = most_usd or call.cost_usd
     own = {"cost_usd": cost, "most_usd": most_usd, "token_cap": cap}

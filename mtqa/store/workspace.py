@@ -83,7 +83,7 @@ class Workspace:
                 self.live_status.unlink(missing_ok=True)
 
     @contextmanager
-    def visited(self, waits: bool = True) -> Iterator[None]:
+    def locked_for_command(self, waits: bool = True) -> Iterator[None]:
         """Have the store for the length of a command. A build that starts meanwhile waits, and is not turned away."""
         with self._turn(TURN_WAIT_SECONDS * waits), self._acquire(self._lock(), LOCK_WAIT_SECONDS * waits):
             self.live_status.unlink(missing_ok=True)  # a killed build's, which the lock would bring back to life

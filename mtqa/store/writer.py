@@ -14,7 +14,7 @@ from mtqa.store.disk_reserve import PAID_TABLES, DiskReserve
 from mtqa.store.recount import recount
 
 INTERVAL_SECONDS = 0.25  # what a kill can lose
-MOST_WAITING = 2_000  # rows; `keep_up` holds a faster producer back, which bounds memory
+MAX_WAITING_ROWS = 2_000  # rows; `keep_up` holds a faster producer back, which bounds memory
 
 Row = dict[str, Any]
 
@@ -41,7 +41,7 @@ class Writer:
         self._queue.append((table, row))
 
     def keep_up(self) -> None:
-        if len(self._queue) > MOST_WAITING:
+        if len(self._queue) > MAX_WAITING_ROWS:
             self.flush()
         self.check()
 

@@ -14,7 +14,7 @@ from starlette.routing import Route
 from mtqa.audio.decode import as_wav, load
 from mtqa.audio.untag import copy_without_tags
 from mtqa.engine.keys import file_key
-from mtqa.export.sources import fault_of
+from mtqa.export.sources import audio_problem
 from mtqa.schemas.tracks import Track
 from mtqa.web.site import Site
 
@@ -73,7 +73,7 @@ class TrackAudio:
             raise HTTPException(404, "This run has no such track.")
         key = file_key(track.track_id, track.path) if track.path.is_file() else ""
         if key not in self._checked:
-            if fault := fault_of(track):
+            if fault := audio_problem(track):
                 # The message leaves out the path, which would tell a rater the track's name.
                 raise HTTPException(
                     410, f"The file of track {track.track_id}: {fault} since the build read it. Build again."

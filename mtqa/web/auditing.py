@@ -61,7 +61,7 @@ class AuditPages:
             Route("/checks", self.checks),
             Route("/leaderboard", self.leaderboard),
             Route("/ratings.csv", self.download),
-            Route("/ratings.csv", with_body(self.upload, rating_csv.MOST_BYTES), methods=["POST"]),
+            Route("/ratings.csv", with_body(self.upload, rating_csv.MAX_BYTES), methods=["POST"]),
             Route("/dataset", with_body(self.publish), methods=["POST"]),
         ]
 

@@ -123,7 +123,7 @@ class StoreCopy:
         pending = inbox.waiting(self.workspace)
         self._apply(pending.values())
         if pending and not self.workspace.is_locked():
-            with reporting_a_full_disk(), self.workspace.visited():
+            with reporting_a_full_disk(), self.workspace.locked_for_command():
                 is_current = self._version == self._read_version()
                 with open_for_writing(self.workspace) as connection:
                     self._apply(inbox.deliver(self.workspace, connection))

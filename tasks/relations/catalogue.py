@@ -14,7 +14,7 @@ from mtqa.context.songs import Source, songs
 from mtqa.engine.compute import Function, Job, compute
 from mtqa.engine.keys import short_id
 from mtqa.formats.annotations import sections_of
-from mtqa.pairing.splits import joined
+from mtqa.pairing.splits import connected_groups
 from mtqa.rules.relations import AUDIBLE_DB
 from mtqa.schemas.instruments import UNKNOWN, kind_of, squashed
 from mtqa.schemas.relations import Analysis, Row, Song
@@ -90,7 +90,7 @@ def _families(sources: dict[str, Source], analyses: dict[str, Analysis], known: 
             )
             if is_alike and other_seconds - seconds <= TWIN_SECONDS:
                 links += [(song, other)] * _swell_alike(analyses[song], analyses[other])
-    return {song: min(group) for group in joined(sources, links) for song in group}
+    return {song: min(group) for group in connected_groups(sources, links) for song in group}
 
 
 def _swell_alike(one: Analysis, another: Analysis) -> bool:

@@ -19,7 +19,7 @@ from mtqa.store.database import Connection
 from mtqa.tasks.stage import stage_task
 
 DRAWER = "rules: relations v1"  # raise it whenever a draw can change
-TRIES_PER_ITEM, LEAST_TRIES = 10, 500  # anchors, so that a relation that few songs support does not try a whole library
+TRIES_PER_ITEM, MIN_TRIES = 10, 500  # anchors, so that a relation that few songs support does not try a whole library
 WRONG, RIVALS = len(SLOTS) - 1, 8  # candidates of a question, and how many they are chosen from
 WORDS = tomllib.loads(files("mtqa.prompts").joinpath("relations.toml").read_text(encoding="utf-8"))
 KEPT = Decision(
@@ -47,7 +47,7 @@ def draw(build: Build) -> None:
         stage = run.silent_stage("item", 0)
         for name, relation in RELATIONS.items():
             drawer = _Drawer(store, rows, relation, f"{seed} {name}")
-            draws = list(islice(drawer.draws(max(TRIES_PER_ITEM * wanted, LEAST_TRIES)), wanted))
+            draws = list(islice(drawer.draws(max(TRIES_PER_ITEM * wanted, MIN_TRIES)), wanted))
             for item in _items(name, draws, seed):
                 stage.succeed(item.item_id, item, DRAWER, key)
             if not draws:

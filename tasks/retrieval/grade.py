@@ -11,10 +11,10 @@ from mtqa.engine.compute import Job, compute
 from mtqa.engine.requests import as_data
 from mtqa.engine.structured import parse
 from mtqa.providers.chat_bodies import audio_part
-from mtqa.replies.completions import heard, reply_text
+from mtqa.replies.completions import reply_text, require_heard
 from mtqa.rules.retrieval import GRADER
 from mtqa.schemas.questions import Decision
-from mtqa.schemas.retrieval import BEST, STRICT, Pool, Query, Relevance, RelevanceReply
+from mtqa.schemas.retrieval import MAX_GRADE, MIN_STRICT_GRADE, Pool, Query, Relevance, RelevanceReply
 from mtqa.store import items
 from mtqa.tasks.retrieval.queries import clip_facts
 from mtqa.tasks.stage import stage_task
@@ -53,10 +53,10 @@ def _parts(clip: Path, text: str) -> list[dict[str, Any]]:
 
 def read(has_negation: bool, response: str) -> Relevance:
     """A broken negation is never a 3, whatever grade the model adds."""
-    reply = parse(heard(reply_text(response)), RelevanceReply)
-    heard(reply.reason)
+    reply = parse(require_heard(reply_text(response)), RelevanceReply)
+    require_heard(reply.reason)
     is_broken = has_negation and reply.hears_excluded
-    grade = min(reply.grade, BEST - is_broken)
+    grade = min(reply.grade, MAX_GRADE - is_broken)
     return Relevance.model_validate({"grade": grade, "reason": reply.reason, "breaks_negation": is_broken})
 
 
@@ -67,7 +67,7 @@ def keep_answered(build: Build) -> None:
     qrels = items.qrels(stored)
     failed = {problem.subject.partition(":")[0] for problem in stored.notes("problem") if problem.stage == "relevance"}
     for query_id in items.queries(stored):
-        relevant = sum(grade >= STRICT for grade in qrels.get(query_id, {}).values())
+        relevant = sum(grade >= MIN_STRICT_GRADE for grade in qrels.get(query_id, {}).values())
         if query_id in failed:
             decision = Decision(outcome="failed", rule="grading_failed", reason="a candidate got no grade")
         elif relevant:

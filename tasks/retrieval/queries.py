@@ -12,7 +12,7 @@ from mtqa.engine.compute import Job, compute
 from mtqa.engine.keys import digest
 from mtqa.engine.requests import json_request
 from mtqa.engine.structured import parse
-from mtqa.rules.retrieval import WRITER, Facts, Order, facts_of
+from mtqa.rules.retrieval import WRITER, Facts, QueryPlan, facts_of
 from mtqa.schemas.calls import BadReplyError
 from mtqa.schemas.excerpts import Excerpt
 from mtqa.schemas.measurements import Measurement
@@ -21,7 +21,7 @@ from mtqa.schemas.tracks import Caption
 from mtqa.store import items
 from mtqa.tasks.stage import stage_task
 
-MOST_PER_CLIP = 3
+MAX_PER_CLIP = 3
 NEGATION = re.compile(
     r"\b(no|not|non|never|nothing|without|except|avoid\w*|exclud\w+|minus|free|lack\w*|only|rather|instead|sans)\b"
     r"|n['’]t\b|less\b|instrumental|cappella|\bsolo\b",
@@ -34,7 +34,7 @@ def write_queries(build: Build) -> None:
     clips, seed = build.run.stored.makers("measure_clip"), build.settings.seed
     ranked = sorted(clips, key=lambda clip_id: digest([seed, "query", clip_id]))
     earlier = items.earlier_subjects(build.run.connection, "query")  # come first, since their grades may be paid for
-    orders = [Order(i, turn, seed) for turn in range(MOST_PER_CLIP) for i in ranked]
+    orders = [QueryPlan(i, turn, seed) for turn in range(MAX_PER_CLIP) for i in ranked]
     orders = sorted(orders, key=lambda order: earlier.get(order.subject, math.inf))[: build.profile.retrieval.queries]
     captioned, is_by_model = build.run.stored.makers("caption"), "query" in build.models.chat
     ready = [order for order in orders if order.clip_id in captioned or not is_by_model]
@@ -56,7 +56,7 @@ def clip_facts(build: Build) -> dict[str, Facts]:
     return {i: facts_of(measurement, genres[clips[i].sources]) for i, measurement in measured}
 
 
-def _requests(build: Build, orders: list[Order]) -> Iterator[Request]:
+def _requests(build: Build, orders: list[QueryPlan]) -> Iterator[Request]:
     captions = build.run.stored.some("caption", Caption, (order.clip_id for order in orders))
     for order in orders:
         data = {"caption": captions[order.clip_id].caption} | dict(
@@ -65,7 +65,7 @@ def _requests(build: Build, orders: list[Order]) -> Iterator[Request]:
         yield json_request(order.subject, data, partial(read, order))
 
 
-def read(order: Order, text: str) -> Query:
+def read(order: QueryPlan, text: str) -> Query:
     reply = parse(text, QueryReply)
     if not reply.wanted:
         raise BadReplyError("list at least one wanted property")

@@ -62,8 +62,8 @@ def test_batches_cost_half_and_share_the_cache_with_live_calls(workspace, server
 def test_a_stage_is_split_by_requests_bytes_and_queued_tokens(workspace, server, lab, monkeypatch):
     batches = server.batches
     batches.most_requests, batches.most_bytes, batches.queue_tokens = 15, 100_000, 60_000
-    monkeypatch.setattr("mtqa.providers.batch_api.MOST_REQUESTS", batches.most_requests)
-    monkeypatch.setattr("mtqa.providers.batch_api.MOST_BYTES", batches.most_bytes)
+    monkeypatch.setattr("mtqa.providers.batch_api.MAX_REQUESTS", batches.most_requests)
+    monkeypatch.setattr("mtqa.providers.batch_api.MAX_BYTES", batches.most_bytes)
     lab.build(workspace, batch=True)
 
     assert batches.sent == ALL
@@ -213,7 +213,7 @@ def test_a_batch_that_the_server_does_not_know_is_given_up_only_when_asked(works
 
 
 def test_a_stage_of_unusable_replies_is_not_paid_for_again(workspace, server, lab, monkeypatch):
-    monkeypatch.setattr("mtqa.engine.retries.MOST_BAD_REPLIES_IN_A_ROW", 15)
+    monkeypatch.setattr("mtqa.engine.retries.MAX_BAD_REPLIES_IN_A_ROW", 15)
     lab.build(workspace, limit=3)
     server.script = lambda call: call.says("", finish_reason="length") if len(server.billed) % 10 else None
     with pytest.raises(StoppedError, match="15 of 17 items got only unusable replies"):
@@ -223,7 +223,7 @@ def test_a_stage_of_unusable_replies_is_not_paid_for_again(workspace, server, la
 
 def test_results_that_arrive_cut_off_are_not_taken_for_all_there_is(workspace, server, lab, monkeypatch):
     leave_a_batch(workspace, lab, monkeypatch)
-    monkeypatch.setattr("mtqa.engine.batch_jobs.MOST_ATTEMPTS", 2)
+    monkeypatch.setattr("mtqa.engine.batch_jobs.MAX_ATTEMPTS", 2)
     whole = server.batches._file
     with monkeypatch.context() as patch:
         patch.setattr(server.batches, "_file", lambda content: whole(content.partition(b"\n")[0]))

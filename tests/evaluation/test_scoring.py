@@ -16,7 +16,7 @@ from scipy import stats
 import mtqa
 from mtqa.metrics import grouped
 from mtqa.questions.answers import read_answer
-from mtqa.questions.matching import marks
+from mtqa.questions.matching import grade_answer
 from mtqa.schemas.benchmark import Item
 from tests.support.requests import sent
 
@@ -66,7 +66,7 @@ def test_a_track_is_read_fairly(replies, answer):
 @given(st.lists(st.sampled_from(["yes", "no", "Track A", "B", "rock_Go", "_On", " ", ", ", "_", "not ", "2"])))
 def test_no_reply_is_right_under_both_answers(parts):
     for kind, golds in (("yes_no", ("Yes", "no")), ("short_answer", ("rock_Go", "rock_Go_On"))):
-        assert sum(marks(item(kind, gold), "".join(parts))[1]["fair"] for gold in golds) <= 1
+        assert sum(grade_answer(item(kind, gold), "".join(parts))[1]["fair"] for gold in golds) <= 1
 
 
 @pytest.fixture

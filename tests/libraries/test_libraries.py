@@ -9,7 +9,7 @@ import pytest
 import mtqa
 from mtqa.audio.decode import as_wav, identify, load
 from mtqa.errors import AudioError, InputError
-from mtqa.libraries import KINDS, kind_of, lasting_name
+from mtqa.libraries import KINDS, absolute_name, kind_of
 from mtqa.schemas.licences import is_among, normalised
 from tests.support import catalogues
 from tests.support.music import SHARED_MUSIC, folder_hashes, needs_real_music, pitch, tone, write_wav
@@ -33,7 +33,7 @@ def test_a_library_is_recognised_read_whole_credited_and_left_as_it_was(
 ):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     library = write(tmp_path / "library")
-    before, reader = folder_hashes(tmp_path / "library"), kind_of(lasting_name(library))
+    before, reader = folder_hashes(tmp_path / "library"), kind_of(absolute_name(library))
     assert reader.__name__.endswith(kind)
     assert preview(library) == preview(library)
 
@@ -183,7 +183,7 @@ def test_a_loader_is_found_again_from_another_folder_and_its_failure_is_located(
         "def good():\n    return ['a.wav', 7]\ndef bad():\n    return {}['key']\n"
     )
     monkeypatch.chdir(tmp_path)
-    name = lasting_name("a_loader_of_ones_own:good")
+    name = absolute_name("a_loader_of_ones_own:good")
     monkeypatch.chdir("/")
 
     found = preview(name)

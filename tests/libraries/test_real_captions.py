@@ -13,7 +13,7 @@ from mtqa.errors import InputError
 from mtqa.libraries import finder
 from mtqa.questions.answers import read_answer
 from mtqa.replies.refusals import refuses_to_hear
-from mtqa.replies.text import visible
+from mtqa.replies.text import visible_text
 from mtqa.rules.statement_parser import read_statements
 from mtqa.schemas.benchmark import Item
 from tests.support.music import SHARED_MUSIC, captioned_library, write_manifest
@@ -112,7 +112,7 @@ def test_the_keys_tempi_and_lengths_of_real_captions_are_read_and_no_chord_is(re
 
 @needs_real_captions
 def test_the_reader_of_replies_leaves_every_real_caption_as_it_is(real):
-    assert [row["id"] for row in real if visible(row["caption"]) != row["caption"]] == []
+    assert [row["id"] for row in real if visible_text(row["caption"]) != row["caption"]] == []
     assert [row["id"] for row in real if refuses_to_hear(row["caption"])] == []
 
 

@@ -12,7 +12,7 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
 from mtqa.metrics.balance import groups, rebalance
-from mtqa.metrics.blind import Binary, classifier_hits, solver, splits
+from mtqa.metrics.blind import BinaryQuestion, classifier_hits, score_solver, splits
 
 TOPICS = ("tempo", "mood", "vocals", "style", "rhythm", "harmony")
 
@@ -23,7 +23,7 @@ def benchmark(pairs, yes=lambda topic, word: 0.5, track_a=0.5, seed=0):
         tracks, word = (f"t{number // 2}", f"t{chance.randrange(pairs)}x"), chance.choice([*"vwxyz", "really"])
         for kind, topic in zip(("yes_no", "short_answer"), chance.sample(TOPICS, 2), strict=True):
             is_first = chance.random() < (yes(topic, word) if kind == "yes_no" else track_a)
-            questions.append(Binary(f"{number:05}", kind, f"Is {topic} {word} so?", is_first, tracks, topic))
+            questions.append(BinaryQuestion(f"{number:05}", kind, f"Is {topic} {word} so?", is_first, tracks, topic))
     return questions
 
 
@@ -46,7 +46,7 @@ def test_no_track_is_in_both_training_and_test_and_each_question_is_tested_once(
 @pytest.mark.parametrize("is_planted", [True, False])
 def test_the_classifier_finds_a_planted_leak_and_no_other(is_planted):
     questions = benchmark(600, lambda topic, word: 0.5 + is_planted * {"really": 0.45, "x": -0.45}.get(word, 0))[::2]
-    assert solver("", "", classifier_hits(questions).tolist()).is_above_chance == is_planted
+    assert score_solver("", "", classifier_hits(questions).tolist()).is_above_chance == is_planted
     assert {group.key[2] for group in groups(questions) if group.leans} >= ({"really", "x"} if is_planted else set())
 
 
@@ -79,8 +79,8 @@ def test_a_leak_that_cancels_out_overall_is_repaired_and_not_turned_around(yes):
     other_classifier = make_pipeline(TfidfVectorizer(analyzer="char", ngram_range=(3, 5)), MultinomialNB())
     right = cross_val_score(other_classifier, [q.text for q in left], [q.is_first for q in left], cv=10).mean()
 
-    assert solver("", "", classifier_hits(questions[::2]).tolist()).is_above_chance
-    assert not solver("", "", classifier_hits(left).tolist()).is_above_chance
+    assert score_solver("", "", classifier_hits(questions[::2]).tolist()).is_above_chance
+    assert not score_solver("", "", classifier_hits(left).tolist()).is_above_chance
     assert right == pytest.approx(0.5, abs=0.04)
     surplus = Counter()  # of each group that was made to lean: what it takes to make each exactly even
     for question in questions[::2]:

@@ -86,7 +86,7 @@ def test_a_stored_caption_that_loses_its_thinking_is_warned_of(workspace, server
         write_wav(tmp_path / "music" / f"{number}.wav", tone(number))
     server.script = lambda call: call.says(f"Hm.</think>{call.reply}") if call.stage == "caption" else None
     with monkeypatch.context() as older:
-        older.setattr("mtqa.replies.completions.visible", str)
+        older.setattr("mtqa.replies.completions.visible_text", str)
         workspace.build(tmp_path / "music", profile=profile(SERVED_CAPTIONS))
 
     warnings = ["which is now left out: 2." in workspace.cli("build", *more).stderr for more in (["--dry-run"], [], [])]

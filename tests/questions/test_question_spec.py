@@ -59,7 +59,10 @@ def test_three_tracks_give_three_labels_in_the_requests_and_the_schema():
     assert questions["odd_one_out"]["properties"]["answer"]["enum"] == ["Track A", "Track B", "Track C"]
 
     written = {"attributes": ["mood"], "question": "Which stands apart?", "reasoning": "Mood.", "claims": []}
-    reply = completion({"model": "m", "messages": []}, {"questions": {"odd_one_out": written | {"answer": "track c."}}})
+    reply = completion(
+        {"model": "m", "messages": [{"role": "user", "content": ""}]},
+        {"questions": {"odd_one_out": written | {"answer": "track c."}}},
+    )
     [question] = requests[0].read(json.dumps(reply)).questions
     assert (question.form, question.answer) == ("pick_track", "Track C")
     assert json.loads(judge_request(spec, "group 0", [b"1", b"2", b"3"], [question]).content)["track_c"] == 3

@@ -11,9 +11,9 @@ import mtqa
 from mtqa.engine.structured import parse
 from mtqa.providers.local import read_caption
 from mtqa.questions.answers import read_answer
-from mtqa.replies.completions import MOST_ANSWER_CHARACTERS, caption_text, reply_text
+from mtqa.replies.completions import MAX_ANSWER_CHARACTERS, caption_text, reply_text
 from mtqa.replies.refusals import refuses_to_hear
-from mtqa.replies.text import final_answer, sentence_answer, visible
+from mtqa.replies.text import final_answer, sentence_answer, visible_text
 from mtqa.schemas.benchmark import Item
 from mtqa.schemas.calls import BadReplyError
 from mtqa.schemas.replies import Rating
@@ -230,14 +230,14 @@ def test_what_is_said_of_the_music_is_no_refusal(text):
 
 @given(st.text(st.sampled_from([*"Track AB is slow.,:\n*-#0 "]), max_size=80))
 def test_plain_text_comes_back_unchanged_so_that_its_cache_keys_stay(text):
-    assert visible(text) == sentence_answer(text) == text
+    assert visible_text(text) == sentence_answer(text) == text
 
 
 @pytest.mark.parametrize(
     "piece", ["<think>", "</think>", "<answer>", "Answer: ", '{"a":', "\\boxed{", "```\n", " ", "I "]
 )
 def test_a_reply_made_of_one_mark_over_and_over_is_read(piece):
-    text = piece * (4 * MOST_ANSWER_CHARACTERS // len(piece))
+    text = piece * (4 * MAX_ANSWER_CHARACTERS // len(piece))
     assert "yes" not in final_answer(text).lower()
     assert not refuses_to_hear(text)
 

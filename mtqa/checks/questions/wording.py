@@ -9,8 +9,8 @@ from mtqa.rules.question_parser import FILLER, read_question
 from mtqa.schemas.checks import Flag, FlagRule
 from mtqa.schemas.questions import SIDES, Draft
 
-LEAST_SHARED = 0.6  # of the telling words of two closed questions, for one to repeat the other
-LEAST_SPOILT = 0.8  # of the telling words of a sentence answer that its question has
+MIN_SHARED = 0.6  # of the telling words of two closed questions, for one to repeat the other
+MIN_SPOILT = 0.8  # of the telling words of a sentence answer that its question has
 # A pair has one fact on each of these. Two questions on "instrumentation" may well ask about different things.
 NARROW = ("tempo", "key", "duration", "loudness", "dynamics", "brightness", "bass_weight", "rhythmic_density")
 _PLAIN = FILLER | {"and", "or", "more", "less", "both", "how", "what", "b", "while", "whereas", "but", "it", "their"}
@@ -50,7 +50,7 @@ def give_aways(question: Draft, names: tuple[str, str] | None = None) -> Iterato
         answer = telling_words(question.answer)
         if _PRESUMED.search(text):
             reasons.append("it says which track has more")
-        elif named and answer and len(answer & telling_words(text)) >= LEAST_SPOILT * len(answer):
+        elif named and answer and len(answer & telling_words(text)) >= MIN_SPOILT * len(answer):
             reasons.append("it holds nearly all of its answer")
     else:
         reasons += [reason for reason, hint in _HINTING.items() if hint.search(text)]
@@ -73,7 +73,7 @@ def repeats(questions: Sequence[Draft]) -> Iterator[tuple[int, Flag]]:
                 yield second, Flag(rule="repeats", reason=f"it has the words of {earlier}")
         elif (topic := _topic(one)) and topic == _topic(another):
             yield second, Flag(rule="repeats", reason=f"like {earlier}, it compares the {topic.replace('_', ' ')}")
-        elif shared >= LEAST_SHARED and not (topic and _topic(another)):
+        elif shared >= MIN_SHARED and not (topic and _topic(another)):
             yield second, Flag(rule="repeats", reason=f"it has nearly the words of {earlier}")
     closed = {attribute for question in questions if question.form != "sentence" for attribute in question.attributes}
     for place, question in enumerate(questions):
