@@ -1,52 +1,16 @@
-"""This module holds what the commands share: common flags, calling the API, errors and the exit status."""
+"""This module holds what every command does: call the API, print the result or error, and set the exit status."""
 
 import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Annotated, Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import typer
 from pydantic import BaseModel
 
 from mtqa.errors import AlignmentError, BudgetError, MtqaError
 from mtqa.schemas.base import printable
-from mtqa.schemas.recipe import RECIPES
-
-WorkspaceOption = Annotated[
-    Path, typer.Option("--workspace", metavar="DIR", help="Folder that holds the cache, the settings and the dataset.")
-]
-RunOption = Annotated[
-    int | None,
-    typer.Option("--run", metavar="N", help="Use this run instead of the current one. `mtqa status` lists the runs."),
-]
-AudioDirOption = Annotated[
-    list[Path] | None,
-    typer.Option(
-        metavar="DIR", help="Look for audio here if it is not beside the file that lists it. May be repeated."
-    ),
-]
-RecipeOption = Annotated[str, typer.Option(metavar="|".join(RECIPES), help="Choose the kind of benchmark.")]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
-BenchmarkArgument = Annotated[
-    Path | None,
-    typer.Argument(
-        metavar="FILE", help="Give a benchmark file, such as multi_qa.json. Default: the workspace's dataset."
-    ),
-]
-SeedOption = Annotated[int, typer.Option(metavar="N", help="Random seed for drawing the sample.")]
-DryRunOption = Annotated[
-    bool, typer.Option("--dry-run", help="Call no model. Show what is cached, what is new and what it would cost.")
-]
-BudgetOption = Annotated[
-    float | None, typer.Option(metavar="USD", help="Stop before this run could spend more US dollars than this.")
-]
-ConcurrencyOption = Annotated[int, typer.Option(metavar="N", help="Maximum number of calls at once.")]
-RetryOption = Annotated[
-    bool,
-    typer.Option("--retry-failed", help="Try items that have used up their attempts again. This pays for them again."),
-]
 
 HOW_TO_RESUME = "All finished work is stored. Run the same command again to resume."
 OUTPUT_FLAGS = ("as_json", "brief", "show_all", "output_format")  # these change only what is printed

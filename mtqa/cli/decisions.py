@@ -7,37 +7,30 @@ from typing import Annotated
 import typer
 
 from mtqa import api
-from mtqa.cli.conventions import (
-    JsonOption,
-    RunOption,
-    WorkspaceOption,
-    run_command,
-)
+from mtqa.cli import flags
+from mtqa.cli.conventions import run_command
+from mtqa.cli.flags import argument, option, switch
 from mtqa.cli.print_explanation import print_diff, print_explanation
 from mtqa.cli.print_summary import print_outcome
 from mtqa.cli.terminal import say
 from mtqa.schemas.explanation import Refiltered
 from mtqa.schemas.reviews import Override
 
-AllOption = Annotated[bool, typer.Option("--all", help="List every decision that changed, and not only the first 20.")]
+AllOption = Annotated[bool, switch("--all", "List every decision that changed, and not only the first 20.")]
 MinScoreOption = Annotated[
-    int | None,
-    typer.Option(metavar="1-5", help="Minimum score for this criterion. It takes precedence over --min-score."),
+    int | None, option("1-5", "Minimum score for this criterion. It takes precedence over --min-score.")
 ]
 
 
 def explain(
     context: typer.Context,
     name: Annotated[
-        str,
-        typer.Argument(
-            metavar="ID", help="Give the id of a pair, question, track or item, the start of an id, or a track's name."
-        ),
+        str, argument("ID", "Give the id of a pair, question, track or item, the start of an id, or a track's name.")
     ],
-    brief: Annotated[bool, typer.Option("--brief", help="Leave out the captions, prompts and raw replies.")] = False,
-    run: RunOption = None,
-    workspace: WorkspaceOption = Path("data"),
-    as_json: JsonOption = False,
+    brief: Annotated[bool, switch("--brief", "Leave out the captions, prompts and raw replies.")] = False,
+    run: flags.Run = None,
+    workspace: flags.Workspace = Path("data"),
+    as_json: flags.Json = False,
 ) -> None:
     """Show how a pair, question or track was made, and its cost."""
     run_command(context, api.explain, partial(print_explanation, is_brief=brief))
@@ -46,15 +39,14 @@ def explain(
 def diff(
     context: typer.Context,
     before: Annotated[
-        int | None,
-        typer.Argument(metavar="BEFORE", help="Number of the earlier run. Default: the previous dataset's run."),
+        int | None, argument("BEFORE", "Number of the earlier run. Default: the previous dataset's run.")
     ] = None,
     after: Annotated[
-        int | None, typer.Argument(metavar="AFTER", help="Number of the later run. Default: the current dataset's run.")
+        int | None, argument("AFTER", "Number of the later run. Default: the current dataset's run.")
     ] = None,
     show_all: AllOption = False,
-    workspace: WorkspaceOption = Path("data"),
-    as_json: JsonOption = False,
+    workspace: flags.Workspace = Path("data"),
+    as_json: flags.Json = False,
 ) -> None:
     """List the decisions that changed between two runs, and why."""
     run_command(context, api.diff, partial(print_diff, show_all=show_all))
@@ -62,18 +54,16 @@ def diff(
 
 def refilter(
     context: typer.Context,
-    policy: Annotated[str | None, typer.Option(metavar="paper|verified", help="Switch to this filter policy.")] = None,
-    min_score: Annotated[int | None, typer.Option(metavar="1-5", help="Minimum score for all three criteria.")] = None,
+    policy: Annotated[str | None, option("paper|verified", "Switch to this filter policy.")] = None,
+    min_score: Annotated[int | None, option("1-5", "Minimum score for all three criteria.")] = None,
     min_correctness: MinScoreOption = None,
     min_comparative_validity: MinScoreOption = None,
     min_reasoning_quality: MinScoreOption = None,
-    reset: Annotated[bool, typer.Option("--reset", help="Go back to the profile's policy and thresholds.")] = False,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show which decisions would change, and change nothing.")
-    ] = False,
+    reset: Annotated[bool, switch("--reset", "Go back to the profile's policy and thresholds.")] = False,
+    dry_run: Annotated[bool, switch("--dry-run", "Show which decisions would change, and change nothing.")] = False,
     show_all: AllOption = False,
-    workspace: WorkspaceOption = Path("data"),
-    as_json: JsonOption = False,
+    workspace: flags.Workspace = Path("data"),
+    as_json: flags.Json = False,
 ) -> None:
     """Filter the pairs again, without calling a model.
 
@@ -95,19 +85,14 @@ def _print_refiltered(result: Refiltered, show_all: bool) -> None:
 
 def override(
     context: typer.Context,
-    pair: Annotated[str, typer.Argument(metavar="PAIR", help="Give the pair's id, or the start of it.")],
-    action: Annotated[
-        str, typer.Argument(metavar="keep|drop|undo", help="Keep the pair, drop it, or undo an override.")
-    ],
-    by: Annotated[str, typer.Option(metavar="NAME", help="Name the person who decides. The name is not published.")],
+    pair: Annotated[str, argument("PAIR", "Give the pair's id, or the start of it.")],
+    action: Annotated[str, argument("keep|drop|undo", "Keep the pair, drop it, or undo an override.")],
+    by: Annotated[str, option("NAME", "Name the person who decides. The name is not published.")],
     note: Annotated[
-        str,
-        typer.Option(
-            metavar="TEXT", help="Give the reason, which keep and drop need. It is published with the dataset."
-        ),
+        str, option("TEXT", "Give the reason, which keep and drop need. It is published with the dataset.")
     ] = "",
-    workspace: WorkspaceOption = Path("data"),
-    as_json: JsonOption = False,
+    workspace: flags.Workspace = Path("data"),
+    as_json: flags.Json = False,
 ) -> None:
     """Keep or drop a pair by hand, or undo that."""
     run_command(context, api.override, _print_override)

@@ -8,22 +8,9 @@ from typing import Annotated
 import typer
 
 from mtqa import api
-from mtqa.cli.conventions import (
-    HOW_TO_RESUME,
-    AudioDirOption,
-    BenchmarkArgument,
-    BudgetOption,
-    ConcurrencyOption,
-    DryRunOption,
-    JsonOption,
-    RetryOption,
-    SeedOption,
-    WorkspaceOption,
-    arguments,
-    print_result,
-    reporting_errors,
-    run_command,
-)
+from mtqa.cli import flags
+from mtqa.cli.conventions import HOW_TO_RESUME, arguments, print_result, reporting_errors, run_command
+from mtqa.cli.flags import argument, option, switch
 from mtqa.cli.print_summary import print_spending
 from mtqa.cli.terminal import one_line, print_table, say
 from mtqa.errors import InputError
@@ -35,77 +22,60 @@ from mtqa.schemas.scores import Leaderboard, Scored, Standings
 
 MatchingOption = Annotated[
     str,
-    typer.Option(
-        metavar="fair|exact|official",
-        help="Choose how answers are matched. exact is the rule that the paper states, and official is the rule "
+    option(
+        "fair|exact|official",
+        "Choose how answers are matched. exact is the rule that the paper states, and official is the rule "
         "in the paper's code.",
     ),
 ]
 JudgeOption = Annotated[
-    list[str] | None,
-    typer.Option(metavar="MODEL", help="Have this LLM score the sentence answers. It costs money. May be repeated."),
+    list[str] | None, option("MODEL", "Have this LLM score the sentence answers. It costs money. May be repeated.")
 ]
-BertOption = Annotated[bool, typer.Option("--bertscore", help="Add BERTScore, which downloads roberta-large.")]
-BertModelOption = Annotated[
-    str | None, typer.Option(metavar="NAME|DIR", help="Use this model for BERTScore instead of roberta-large.")
-]
+BertOption = Annotated[bool, switch("--bertscore", "Add BERTScore, which downloads roberta-large.")]
+BertModelOption = Annotated[str | None, option("NAME|DIR", "Use this model for BERTScore instead of roberta-large.")]
 BertLayerOption = Annotated[
-    int | None,
-    typer.Option(
-        metavar="N", help="Use this layer of the BERTScore model. Needed if bert-score does not know the model."
-    ),
+    int | None, option("N", "Use this layer of the BERTScore model. Needed if bert-score does not know the model.")
 ]
 
 
 def evaluate(
     context: typer.Context,
-    file: BenchmarkArgument = None,
+    file: flags.Benchmark = None,
     model: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="SPEC",
-            help="Run this model: openai:NAME, qwen2-audio, flamingo, module:Class, FILE.toml, random, majority, "
+        option(
+            "SPEC",
+            "Run this model: openai:NAME, qwen2-audio, flamingo, module:Class, FILE.toml, random, majority, "
             "measured or library. May be repeated. Default: the baselines.",
         ),
     ] = None,
     comparator: Annotated[
         str | None,
-        typer.Option(
-            metavar="MODEL",
-            help="Have --model caption the tracks, and this LLM answer from the captions (the paper's Cap path).",
+        option(
+            "MODEL", "Have --model caption the tracks, and this LLM answer from the captions (the paper's Cap path)."
         ),
     ] = None,
-    name: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Show the model under this name on the leaderboard.")
-    ] = None,
+    name: Annotated[str | None, option("TEXT", "Show the model under this name on the leaderboard.")] = None,
     controls: Annotated[
-        bool, typer.Option("--controls", help="Ask the closed questions again without audio, and with A and B swapped.")
+        bool, switch("--controls", "Ask the closed questions again without audio, and with A and B swapped.")
     ] = False,
-    sample: Annotated[
-        int | None, typer.Option(metavar="N", help="Evaluate on a random sample of N pairs. Default: all pairs.")
-    ] = None,
-    seed: SeedOption = 0,
-    recipe: Annotated[
-        str, typer.Option(metavar="comparative|relations", help="Choose the dataset to evaluate on.")
-    ] = MAIN_RECIPE,
-    split: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Evaluate on this split of the dataset. Default: test.")
-    ] = None,
-    audio_dir: AudioDirOption = None,
-    max_seconds: Annotated[
-        float | None, typer.Option(metavar="S", help="Give the model only the first S seconds of each track.")
-    ] = None,
+    sample: Annotated[int | None, option("N", "Evaluate on a random sample of N pairs. Default: all pairs.")] = None,
+    seed: flags.Seed = 0,
+    recipe: Annotated[str, option("comparative|relations", "Choose the dataset to evaluate on.")] = MAIN_RECIPE,
+    split: Annotated[str | None, option("NAME", "Evaluate on this split of the dataset. Default: test.")] = None,
+    audio_dir: flags.AudioDir = None,
+    max_seconds: Annotated[float | None, option("S", "Give the model only the first S seconds of each track.")] = None,
     matching: MatchingOption = "fair",
     judge: JudgeOption = None,
     bertscore: BertOption = False,
     bertscore_model: BertModelOption = None,
     bertscore_layer: BertLayerOption = None,
-    dry_run: DryRunOption = False,
-    budget: BudgetOption = None,
-    concurrency: ConcurrencyOption = 16,
-    retry_failed: RetryOption = False,
-    workspace: WorkspaceOption = Path("data"),
-    as_json: JsonOption = False,
+    dry_run: flags.DryRun = False,
+    budget: flags.Budget = None,
+    concurrency: flags.Concurrency = 16,
+    retry_failed: flags.Retry = False,
+    workspace: flags.Workspace = Path("data"),
+    as_json: flags.Json = False,
 ) -> None:
     """Run models on the benchmark, and show the leaderboard."""
     run_command(context, api.evaluate, _print_standings, HOW_TO_RESUME)
@@ -114,16 +84,13 @@ def evaluate(
 def score(
     context: typer.Context,
     predictions: Annotated[
-        Path,
-        typer.Argument(
-            metavar="PREDICTIONS", help="Give a file of predictions, as the paper's runner writes them, or a TREC run."
-        ),
+        Path, argument("PREDICTIONS", "Give a file of predictions, as the paper's runner writes them, or a TREC run.")
     ],
     gold: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FILE",
-            help="Read the right answers from this file: qrels for a TREC run, or test.jsonl for predictions with ids.",
+        option(
+            "FILE",
+            "Read the right answers from this file: qrels for a TREC run, or test.jsonl for predictions with ids.",
         ),
     ] = None,
     matching: MatchingOption = "fair",
@@ -131,12 +98,12 @@ def score(
     bertscore: BertOption = False,
     bertscore_model: BertModelOption = None,
     bertscore_layer: BertLayerOption = None,
-    dry_run: DryRunOption = False,
-    budget: BudgetOption = None,
-    concurrency: ConcurrencyOption = 16,
-    retry_failed: RetryOption = False,
-    workspace: WorkspaceOption = Path("data"),
-    as_json: JsonOption = False,
+    dry_run: flags.DryRun = False,
+    budget: flags.Budget = None,
+    concurrency: flags.Concurrency = 16,
+    retry_failed: flags.Retry = False,
+    workspace: flags.Workspace = Path("data"),
+    as_json: flags.Json = False,
 ) -> None:
     """Score a file of predictions, or a retriever's run. It needs no build."""
     from mtqa.formats.trec import is_run
@@ -155,26 +122,23 @@ def leaderboard(
     context: typer.Context,
     predictions: Annotated[
         list[Path] | None,
-        typer.Argument(
-            metavar="PREDICTIONS", help="Give files of predictions. Default: those that `mtqa evaluate` has stored."
-        ),
+        argument("PREDICTIONS", "Give files of predictions. Default: those that `mtqa evaluate` has stored."),
     ] = None,
     output_format: Annotated[
         str, typer.Option("--format", metavar="table|markdown|csv", help="Print the leaderboard in this format.")
     ] = "table",
     compare: Annotated[
-        tuple[str, str] | None,
-        typer.Option(metavar="ONE ANOTHER", help="Test the difference between these two models on every metric."),
+        tuple[str, str] | None, option("ONE ANOTHER", "Test the difference between these two models on every metric.")
     ] = None,
     matching: MatchingOption = "fair",
     judge: JudgeOption = None,
     bertscore: BertOption = False,
     bertscore_model: BertModelOption = None,
     bertscore_layer: BertLayerOption = None,
-    dry_run: DryRunOption = False,
-    budget: BudgetOption = None,
-    workspace: WorkspaceOption = Path("data"),
-    as_json: JsonOption = False,
+    dry_run: flags.DryRun = False,
+    budget: flags.Budget = None,
+    workspace: flags.Workspace = Path("data"),
+    as_json: flags.Json = False,
 ) -> None:
     """Rank models, with confidence intervals and paired tests."""
     printers = {"table": _print_standings, "markdown": _print_markdown, "csv": _print_csv}

@@ -7,12 +7,9 @@ from typing import Annotated
 import typer
 
 from mtqa import api
-from mtqa.cli.conventions import (
-    AudioDirOption,
-    JsonOption,
-    WorkspaceOption,
-    run_command,
-)
+from mtqa.cli import flags
+from mtqa.cli.conventions import run_command
+from mtqa.cli.flags import argument
 from mtqa.cli.terminal import one_line, say
 from mtqa.schemas.licences import UNKNOWN, normalised
 from mtqa.schemas.tracks import Preview
@@ -24,12 +21,11 @@ SKIPPED_SHOWN, MAX_FIELD_LENGTH = 10, 200
 def preview(
     context: typer.Context,
     libraries: Annotated[
-        list[Path],
-        typer.Argument(metavar="LIBRARY", help="Give folders, manifests, hf://datasets/… or module:function."),
+        list[Path], argument("LIBRARY", "Give folders, manifests, hf://datasets/… or module:function.")
     ],
-    audio_dir: AudioDirOption = None,
-    workspace: WorkspaceOption = Path("data"),
-    as_json: JsonOption = False,
+    audio_dir: flags.AudioDir = None,
+    workspace: flags.Workspace = Path("data"),
+    as_json: flags.Json = False,
 ) -> None:
     """Show which tracks a build would read and skip. It opens no audio."""
     run_command(context, api.preview, _print_preview)

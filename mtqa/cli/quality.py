@@ -6,20 +6,9 @@ from typing import Annotated
 import typer
 
 from mtqa import api
-from mtqa.cli.conventions import (
-    HOW_TO_RESUME,
-    AudioDirOption,
-    BenchmarkArgument,
-    BudgetOption,
-    ConcurrencyOption,
-    DryRunOption,
-    JsonOption,
-    RetryOption,
-    RunOption,
-    SeedOption,
-    WorkspaceOption,
-    run_command,
-)
+from mtqa.cli import flags
+from mtqa.cli.conventions import HOW_TO_RESUME, run_command
+from mtqa.cli.flags import option, switch
 from mtqa.cli.print_summary import print_spending
 from mtqa.cli.terminal import one_line, print_table, say
 from mtqa.schemas.checks import rejects, rule_title
@@ -28,24 +17,21 @@ from mtqa.schemas.summary import Checked
 
 def check(
     context: typer.Context,
-    file: BenchmarkArgument = None,
-    audio_dir: AudioDirOption = None,
-    judge: Annotated[
-        bool, typer.Option("--judge", help="Test the LLM judge with planted errors. It costs money.")
-    ] = False,
+    file: flags.Benchmark = None,
+    audio_dir: flags.AudioDir = None,
+    judge: Annotated[bool, switch("--judge", "Test the LLM judge with planted errors. It costs money.")] = False,
     blind: Annotated[
-        list[str] | None,
-        typer.Option(metavar="MODEL", help="Have this LLM answer without audio. It costs money. May be repeated."),
+        list[str] | None, option("MODEL", "Have this LLM answer without audio. It costs money. May be repeated.")
     ] = None,
-    sample: Annotated[int, typer.Option(metavar="N", help="Number of pairs for --judge and --blind.")] = 100,
-    seed: SeedOption = 0,
-    dry_run: DryRunOption = False,
-    budget: BudgetOption = None,
-    concurrency: ConcurrencyOption = 16,
-    retry_failed: RetryOption = False,
-    run: RunOption = None,
-    workspace: WorkspaceOption = Path("data"),
-    as_json: JsonOption = False,
+    sample: Annotated[int, option("N", "Number of pairs for --judge and --blind.")] = 100,
+    seed: flags.Seed = 0,
+    dry_run: flags.DryRun = False,
+    budget: flags.Budget = None,
+    concurrency: flags.Concurrency = 16,
+    retry_failed: flags.Retry = False,
+    run: flags.Run = None,
+    workspace: flags.Workspace = Path("data"),
+    as_json: flags.Json = False,
 ) -> None:
     """Check that the answers are true and need listening."""
     run_command(context, api.check, _print_checked, HOW_TO_RESUME)

@@ -8,15 +8,9 @@ from typing import Annotated
 import typer
 
 from mtqa import api
-from mtqa.cli.conventions import (
-    JsonOption,
-    RunOption,
-    WorkspaceOption,
-    arguments,
-    print_result,
-    reporting_errors,
-    run_command,
-)
+from mtqa.cli import flags
+from mtqa.cli.conventions import arguments, print_result, reporting_errors, run_command
+from mtqa.cli.flags import argument, option, switch
 from mtqa.cli.print_alignment import print_alignment, print_grade_alignment
 from mtqa.cli.terminal import say
 from mtqa.errors import InputError
@@ -25,20 +19,14 @@ from mtqa.schemas.recipe import MAIN_RECIPE, checked_recipe, recipe_flag
 from mtqa.schemas.retrieval import RATED_RECIPES
 from mtqa.schemas.reviews import Exported, RaterChoice
 
-SampleOption = Annotated[
-    int | None, typer.Option(metavar="N", help="Number of pairs to rate. Default: the profile's value, or 100.")
-]
-NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="Give the rater's name.")]
+SampleOption = Annotated[int | None, option("N", "Number of pairs to rate. Default: the profile's value, or 100.")]
+NameArgument = Annotated[str, argument("NAME", "Give the rater's name.")]
 SeedOption = Annotated[
-    int | None,
-    typer.Option(metavar="N", help="Random seed for drawing the sample. Default: the profile's value, or 0."),
+    int | None, option("N", "Random seed for drawing the sample. Default: the profile's value, or 0.")
 ]
 RecipeOption = Annotated[
     str,
-    typer.Option(
-        metavar="comparative|retrieval",
-        help="Choose ratings of comparative questions, or relevance grades of retrieval clips.",
-    ),
+    option("comparative|retrieval", "Choose ratings of comparative questions, or relevance grades of retrieval clips."),
 ]
 
 ratings = typer.Typer(
@@ -55,8 +43,7 @@ def audit(
         ),
     ] = None,
     host: Annotated[
-        str,
-        typer.Option(metavar="ADDRESS", help="Listen on this address. On any but 127.0.0.1, visitors need a token."),
+        str, option("ADDRESS", "Listen on this address. On any but 127.0.0.1, visitors need a token.")
     ] = "127.0.0.1",
     token: Annotated[
         str | None,
@@ -75,16 +62,13 @@ def audit(
         ),
     ] = None,
     rate_only: Annotated[
-        bool,
-        typer.Option(
-            "--rate-only", help="Serve only the rating pages, which hide the judge's scores and the tracks' names."
-        ),
+        bool, switch("--rate-only", "Serve only the rating pages, which hide the judge's scores and the tracks' names.")
     ] = False,
     sample: SampleOption = None,
     seed: SeedOption = None,
-    run: RunOption = None,
-    workspace: WorkspaceOption = Path("data"),
-    as_json: JsonOption = False,
+    run: flags.Run = None,
+    workspace: flags.Workspace = Path("data"),
+    as_json: flags.Json = False,
 ) -> None:
     """Serve a web page to browse, hear, override and rate pairs."""
     with reporting_errors(as_json), api.audit_page(**arguments(context)) as page:
@@ -101,10 +85,10 @@ def _print_link(url: str, is_shared: bool) -> None:
 
 def align(
     context: typer.Context,
-    run: RunOption = None,
+    run: flags.Run = None,
     recipe: RecipeOption = MAIN_RECIPE,
-    workspace: WorkspaceOption = Path("data"),
-    as_json: JsonOption = False,
+    workspace: flags.Workspace = Path("data"),
+    as_json: flags.Json = False,
 ) -> None:
     """Compare the judge's scores with people's ratings."""
     with reporting_errors(as_json):
@@ -121,19 +105,15 @@ def align(
 @ratings.command("export")
 def export_ratings(
     context: typer.Context,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Name the CSV file to write. It must not exist yet.")],
-    rater: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Write a sheet for this rater, without other raters' scores.")
-    ] = None,
-    audio: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Copy the sheet's audio to this folder, named by id.")
-    ] = None,
+    file: Annotated[Path, argument("FILE", "Name the CSV file to write. It must not exist yet.")],
+    rater: Annotated[str | None, option("NAME", "Write a sheet for this rater, without other raters' scores.")] = None,
+    audio: Annotated[Path | None, option("DIR", "Copy the sheet's audio to this folder, named by id.")] = None,
     sample: SampleOption = None,
     seed: SeedOption = None,
-    run: RunOption = None,
+    run: flags.Run = None,
     recipe: RecipeOption = MAIN_RECIPE,
-    workspace: WorkspaceOption = Path("data"),
-    as_json: JsonOption = False,
+    workspace: flags.Workspace = Path("data"),
+    as_json: flags.Json = False,
 ) -> None:
     """Write the ratings to a CSV file. Unrated questions of the sample get blank rows."""
     run_command(context, api.export_ratings, _print_exported)
@@ -148,18 +128,14 @@ def _print_exported(sheet: Exported) -> None:
 @ratings.command("import")
 def import_ratings(
     context: typer.Context,
-    file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="Give a CSV file with item_id, rater and the four scores.")
-    ],
-    rater: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Use this name for rows that have no rater.")
-    ] = None,
+    file: Annotated[Path, argument("FILE", "Give a CSV file with item_id, rater and the four scores.")],
+    rater: Annotated[str | None, option("NAME", "Use this name for rows that have no rater.")] = None,
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Import a row even if its rater has changed that rating since.")
+        bool, switch("--overwrite", "Import a row even if its rater has changed that rating since.")
     ] = False,
     recipe: RecipeOption = MAIN_RECIPE,
-    workspace: WorkspaceOption = Path("data"),
-    as_json: JsonOption = False,
+    workspace: flags.Workspace = Path("data"),
+    as_json: flags.Json = False,
 ) -> None:
     """Import ratings from a CSV file. If any row is wrong, nothing is imported."""
     next_step = f"`mtqa align{recipe_flag(recipe)}` gives the figures."
@@ -168,7 +144,7 @@ def import_ratings(
 
 @ratings.command()
 def exclude(
-    context: typer.Context, name: NameArgument, workspace: WorkspaceOption = Path("data"), as_json: JsonOption = False
+    context: typer.Context, name: NameArgument, workspace: flags.Workspace = Path("data"), as_json: flags.Json = False
 ) -> None:
     """Leave a rater out of the figures. The ratings are kept, and each report says that a rater was left out."""
     run_command(context, partial(api.count_rater, is_counted=False), _print_rater_choice)
@@ -176,7 +152,7 @@ def exclude(
 
 @ratings.command()
 def include(
-    context: typer.Context, name: NameArgument, workspace: WorkspaceOption = Path("data"), as_json: JsonOption = False
+    context: typer.Context, name: NameArgument, workspace: flags.Workspace = Path("data"), as_json: flags.Json = False
 ) -> None:
     """Count an excluded rater again."""
     run_command(context, partial(api.count_rater, is_counted=True), _print_rater_choice)

@@ -6,21 +6,15 @@ from typing import Annotated
 import typer
 
 from mtqa import api
-from mtqa.cli.conventions import (
-    JsonOption,
-    RecipeOption,
-    WorkspaceOption,
-    arguments,
-    print_result,
-    reporting_errors,
-    run_command,
-)
+from mtqa.cli import flags
+from mtqa.cli.conventions import arguments, print_result, reporting_errors, run_command
+from mtqa.cli.flags import option, switch
 from mtqa.cli.print_summary import print_status
 from mtqa.cli.terminal import say
 from mtqa.schemas.recipe import MAIN_RECIPE
 
 
-def status(context: typer.Context, workspace: WorkspaceOption = Path("data"), as_json: JsonOption = False) -> None:
+def status(context: typer.Context, workspace: flags.Workspace = Path("data"), as_json: flags.Json = False) -> None:
     """Show a workspace's progress, problems, runs and spending. It also works during a build."""
     run_command(context, api.status, print_status)
 
@@ -29,9 +23,8 @@ def export(
     context: typer.Context,
     out: Annotated[
         Path | None,
-        typer.Option(
-            metavar="DIR",
-            help="Write to this folder, which must be new, empty or an earlier export. Default: WORKSPACE/dataset.",
+        option(
+            "DIR", "Write to this folder, which must be new, empty or an earlier export. Default: WORKSPACE/dataset."
         ),
     ] = None,
     format: Annotated[
@@ -43,11 +36,11 @@ def export(
         ),
     ] = "hf",
     audio: Annotated[
-        bool, typer.Option("--audio/--no-audio", help="Include the audio. Use --no-audio if you may not share it.")
+        bool, switch("--audio/--no-audio", "Include the audio. Use --no-audio if you may not share it.")
     ] = True,
-    recipe: RecipeOption = MAIN_RECIPE,
-    workspace: WorkspaceOption = Path("data"),
-    as_json: JsonOption = False,
+    recipe: flags.Recipe = MAIN_RECIPE,
+    workspace: flags.Workspace = Path("data"),
+    as_json: flags.Json = False,
 ) -> None:
     """Write the dataset, with the latest overrides and ratings."""
     with reporting_errors(as_json):
