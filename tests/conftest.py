@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 import mtqa
+from mtqa.engine import workers
 from mtqa.session import prefect_server
 from tests.standin.hub import SHARDS, TOKEN, Hub
 from tests.standin.server import StandIn
@@ -37,6 +38,23 @@ def _without_prefect():
 def prefect(_without_prefect, monkeypatch):
     """Run builds and evaluations as real Prefect flows, as the product does."""
     monkeypatch.setattr(prefect_server, "run_flow", _without_prefect)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _without_worker_processes():
+    """Decode and measure in threads, because starting workers adds a second to each build. Gives the real `call`."""
+    with pytest.MonkeyPatch.context() as patch:
+        real = workers._Worker.call
+        patch.setattr(
+            workers._Worker, "call", lambda _, function, argument: workers.attempt_anything(function, argument)
+        )
+        yield real
+
+
+@pytest.fixture
+def worker_processes(_without_worker_processes, monkeypatch):
+    """Decode and measure in real worker processes, as the product does."""
+    monkeypatch.setattr(workers._Worker, "call", _without_worker_processes)
 
 
 @pytest.fixture

@@ -107,12 +107,12 @@ def _own_server() -> Iterator[None]:
     loggers = [
         logging.getLogger(name) for name in ("prefect", "prefect.flow_runs", "prefect.task_runs", "prefect.server")
     ]
+    settings = _private_server()  # first, because starting it sets the loggers' levels
     levels = [logger.level for logger in loggers]
     try:
         for logger in loggers:
             logger.setLevel(logging.CRITICAL)
-        profile = get_settings_context().profile
-        with _no_proxy_for_loopback(), SettingsContext(profile=profile, settings=_private_server()):
+        with _no_proxy_for_loopback(), SettingsContext(profile=get_settings_context().profile, settings=settings):
             yield
     finally:
         for logger, level in zip(loggers, levels, strict=True):

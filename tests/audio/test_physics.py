@@ -80,5 +80,5 @@ def test_the_offline_answers_follow_the_change(song, change, is_higher):
 def test_loudness_agrees_with_an_independent_meter_on_every_recording():
     for file in audio_files(SHARED_MUSIC, None):
         samples = load(file)
-        expected = pyloudnorm.Budget(RATE).integrated_loudness(samples)
+        expected = pyloudnorm.Meter(RATE).integrated_loudness(samples)
         assert measure(samples).loudness_lufs == pytest.approx(expected, abs=0.5), file

@@ -126,7 +126,7 @@ def test_the_flow_runs_by_itself_and_prefect_records_it(workspace, library):
 
 
 def test_a_build_is_a_flow_run_with_a_task_for_each_stage_and_leaves_the_environment_alone(
-    workspace, library, prefect, monkeypatch
+    workspace, library, prefect, worker_processes, monkeypatch
 ):
     from prefect.client.orchestration import get_client
     from prefect.context import FlowRunContext, TaskRunContext
@@ -176,7 +176,7 @@ def crash_on_two(number):
     return os._exit(70) if number == 2 else number
 
 
-def test_a_crashing_worker_fails_one_item_and_no_more():
+def test_a_crashing_worker_fails_one_item_and_no_more(worker_processes):
     with in_workers(crash_on_two, range(6)) as results:
         found = dict(results)
     assert isinstance(crashed := found.pop(2), ItemError)

@@ -25,7 +25,7 @@ ADAPTERS = {
 import os
 from pathlib import Path
 
-from tests.music import pitch
+from tests.support.music import pitch
 
 from .base import Base
 

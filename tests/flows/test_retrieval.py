@@ -239,7 +239,7 @@ def test_new_tracks_keep_the_queries_and_a_sheet_from_before_them_is_still_impor
     assert place.sql("SELECT query_id FROM queries ORDER BY 1") == before
     place.build(captioned_library(tmp_path / "fewer", 2), recipe="retrieval")
     assert mtqa.import_ratings(sheet, workspace=place.root, rater="synthetic", recipe="retrieval").new == len(rows)
-    assert "`mtqa export --recipe retrieval` writes it anew" in place.cli("status").stdout
+    assert "Run `mtqa export --recipe retrieval` to update it" in place.cli("status").stdout
 
 
 def test_a_dropped_query_leaves_the_export_and_the_score(place):

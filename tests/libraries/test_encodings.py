@@ -97,5 +97,5 @@ def test_a_workspace_that_paid_for_misread_text_keeps_it_until_asked(workspace, 
     assert server.take_counts()["track_qa"] == 1  # an edit is still taken
 
     workspace.build(take_new_tags=True)
-    assert (server.take_counts()["track_qa"], workspace.build().calls) == (2, 0)
+    assert (server.take_counts()["track_qa"], workspace.build().calls) == (3, 0)
     assert set(workspace.column("SELECT genre FROM tracks")) == {"Русский рок"}

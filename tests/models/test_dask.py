@@ -16,7 +16,7 @@ from tests.support.music import folder_hashes
 from tests.support.processes import wait_for
 from tests.support.workspaces import Place
 
-pytestmark = pytest.mark.usefixtures("prefect")
+pytestmark = pytest.mark.usefixtures("prefect", "worker_processes")
 
 
 def test_two_workers_give_the_local_dataset_also_when_one_is_killed(demo, tmp_path, monkeypatch):

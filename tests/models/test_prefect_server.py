@@ -16,7 +16,7 @@ from tests.models.cluster import dask_cluster
 from tests.support.processes import wait_for
 from tests.support.workspaces import COMMAND, KEY
 
-pytestmark = pytest.mark.usefixtures("prefect")
+pytestmark = pytest.mark.usefixtures("prefect", "worker_processes")
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "guides" / "prefect.md").read_text(encoding="utf-8")
 PREFECT = [sys.executable, "-m", "prefect"]
