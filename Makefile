@@ -6,6 +6,9 @@ LATENCY ?= 0.05
 TIMES ?= 10
 LLAMA_SERVER ?= $(or $(shell command -v llama-server),.cache/llama/bin/llama-server)
 
+# Without cached bytecode, every process that a test starts would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test test-slow test-browser test-models lint format bench standin clean
 
 # Runs the demo, or builds from LIBRARY=path.
@@ -22,7 +25,7 @@ test-browser: $(VENV)/.test $(VENV)/.test-browser
 	$(BIN)/pytest -q tests/browser
 
 test-models: $(VENV)/.test $(VENV)/.models $(VENV)/.test-models $(LLAMA_SERVER)
-	LLAMA_SERVER="$(abspath $(LLAMA_SERVER))" $(BIN)/pytest -q --timeout 900 tests/models
+	LLAMA_SERVER="$(abspath $(LLAMA_SERVER))" $(BIN)/pytest -q -n 2 --dist worksteal --timeout 900 tests/models
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
@@ -53,9 +56,9 @@ $(VENV)/.base: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -q -e .
 	@touch $@
 
-# One stamp for each extra of pyproject.toml.
+# One stamp for each extra of pyproject.toml. Most of their modules are never imported, so pip need not compile them.
 $(VENV)/.test $(VENV)/.models $(VENV)/.test-models $(VENV)/.test-browser $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install -q -e '.[$*]'
+	$(BIN)/pip install -q --no-compile -e '.[$*]'
 	@touch $@ $(VENV)/.base
 
 .cache/llama/bin/llama-server:

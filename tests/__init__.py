@@ -1,4 +1,5 @@
 import os
 
-# As in the product's worker processes. It must be set before NumPy is imported.
+# Two tests run at once, so each gets one thread. These must be set before NumPy and torch are imported.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
