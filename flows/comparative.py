@@ -1,4 +1,4 @@
-"""The recipe of Jamendo-MT-QA."""
+"""This flow follows the recipe of Jamendo-MT-QA."""
 
 from prefect import flow
 
@@ -21,7 +21,7 @@ from mtqa.tasks.track_qa import track_qa
 
 @flow(name="mtqa-comparative", persist_result=False)
 def comparative(options: BuildOptions) -> Summary:
-    """From a library of music to questions that compare two tracks."""
+    """Build a benchmark of questions that compare two tracks of a music library."""
     with open_build(options, "comparative") as build:
         return steps(build)
 
@@ -32,15 +32,15 @@ def steps(build: Build) -> Summary:
     measure(build)
     pair(build)
 
-    caption(build)  # 1: each track in words
-    track_qa(build)  # 2: eight questions on each track
-    compare(build)  # 3: three questions on each pair
+    caption(build)  # 1: describe each track in words
+    track_qa(build)  # 2: write eight questions on each track
+    compare(build)  # 3: write three questions on each pair
     if build.profile.alignment.is_required:
         require_alignment(build)  # people check the judge on a sample first
-    judge(build)  # 4: three scores for each question
+    judge(build)  # 4: score each question on three criteria
 
     if not build.run.is_dry:
-        check(build)  # against the audio, and for shortcuts
-        filter_pairs(build)  # keep only 5/5/5; under `verified`, only what passed the checks
+        check(build)  # check claims against the audio, and look for questions that need no listening
+        filter_pairs(build)  # keep the pairs that scored 5/5/5 and, under `verified`, passed the checks
         export(build)
     return finish(build)

@@ -1,4 +1,4 @@
-"""Evaluating models on a benchmark."""
+"""This flow evaluates models on a benchmark."""
 
 from prefect import flow
 
@@ -11,7 +11,7 @@ from mtqa.tasks.evaluate import answer, score, take_audio
 
 @flow(name="mtqa-evaluate", persist_result=False)
 def evaluation(options: EvaluateOptions) -> Standings:
-    """From a benchmark and some models to a leaderboard."""
+    """Ask each model a benchmark's questions, score its answers and return the leaderboard."""
     with open_evaluation(options) as run:
         return steps(run)
 
@@ -20,6 +20,6 @@ def steps(run: Evaluation) -> Standings:
     """Run the stages in order."""
     take_audio(run)
     for model in run.models:
-        answer(run, model)  # Multi: from both tracks. Cap: from a caption of each. Then any controls.
+        answer(run, model)  # from the audio (Multi) or from captions (Cap), and then under any controls
         score(run, model)
     return finish(run)

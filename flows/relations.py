@@ -1,4 +1,4 @@
-"""The recipe of STEMMA-Bench."""
+"""This flow follows the recipe of STEMMA-Bench."""
 
 from prefect import flow
 
@@ -15,7 +15,7 @@ from mtqa.tasks.scan import scan
 
 @flow(name="mtqa-relations", persist_result=False)
 def relations(options: BuildOptions) -> Summary:
-    """From songs and their stems to questions on how clips relate. No model is called."""
+    """Build questions on how clips of songs and their stems relate. No model is called."""
     with open_build(options, "relations") as build:
         return steps(build)
 
@@ -25,8 +25,8 @@ def steps(build: Build) -> Summary:
     scan(build)
     measure(build)
 
-    catalogue(build)  # each section, and each stem of it
-    draw(build)  # for each relation: an anchor, a clip that fits and three that nearly do
+    catalogue(build)  # list the clips that each section and each of its stems can give
+    draw(build)  # for each relation, choose an anchor clip, a right candidate and three near misses
 
     if not build.run.is_dry:
         cut_clips(build)

@@ -1,4 +1,4 @@
-"""The recipe of IncompeBench."""
+"""This flow follows the recipe of IncompeBench."""
 
 from prefect import flow
 
@@ -17,7 +17,7 @@ from mtqa.tasks.scan import scan
 
 @flow(name="mtqa-retrieval", persist_result=False)
 def retrieval(options: BuildOptions) -> Summary:
-    """From a library of music to queries with graded clips."""
+    """Build a retrieval benchmark from a music library: text queries, each with clips graded for relevance."""
     with open_build(options, "retrieval") as build:
         return steps(build)
 
@@ -26,12 +26,12 @@ def steps(build: Build) -> Summary:
     """Run the stages in order."""
     scan(build)
     measure(build)
-    cut_corpus(build)  # one clip of each track
+    cut_corpus(build)  # cut one clip from each track
 
     caption_clips(build)
     write_queries(build)
-    pool(build)  # each query's candidates
-    grade(build)  # each candidate, from 0 to 3
+    pool(build)  # choose each query's candidate clips
+    grade(build)  # grade each candidate from 0 to 3
 
     if not build.run.is_dry:
         keep_answered(build)

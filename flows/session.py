@@ -1,4 +1,4 @@
-"""A released module name, kept for users' programs. The code is in `mtqa.session.build`."""
+"""This module keeps a released import path working. The code is in `mtqa.session.build`."""
 
 from mtqa.session.build import finish, open_build
 

@@ -1,4 +1,4 @@
-"""A benchmark's questions, whoever built it."""
+"""This module defines a benchmark's question, whether mtqa built it or read it from a file."""
 
 import re
 from functools import lru_cache
@@ -9,9 +9,9 @@ from mtqa.schemas.questions import SIDES, Pair, Question, QuestionType
 from mtqa.schemas.relations import SLOTS
 
 CHOICES = {name: choices for name, form in DEFAULT_SPEC.forms.items() if (choices := DEFAULT_SPEC.choices(form))}
-CLOSED: dict[str, tuple[str, ...]] = {**CHOICES, "choice": SLOTS}  # with the relation questions that have candidates
-RUNNERS_SUFFIXES = (".wav", ".mp3", ".flac", ".ogg")  # what the paper's runner looks for
-# What `Item.as_official` puts around a question.
+CLOSED: dict[str, tuple[str, ...]] = {**CHOICES, "choice": SLOTS}  # adds the multiple-choice questions on relations
+RUNNERS_SUFFIXES = (".wav", ".mp3", ".flac", ".ogg")  # the formats that the paper's runner looks for
+# These two match the text that `Item.as_official` puts around a question.
 _OPENING = re.compile(r"\A(The first track(?: \(A\))? is )(.+?)(, and the second(?: \(B\))? is )(.+?)(\. )")
 _FRAME = re.compile(
     r"\AThe first track(?: \(A\))? is Track A, and the second(?: \(B\))? is Track B\. "
@@ -29,6 +29,8 @@ MIN_NAME_LENGTH = 4  # characters; a shorter one could be a word, and counts onl
 
 
 class Item(Record):
+    """An item is one question of a benchmark, with its gold answer and its tracks."""
+
     item_id: str
     pair_id: str
     track_a: str  # an id, or the name that the texts use
@@ -38,7 +40,7 @@ class Item(Record):
     answer: str
     reasoning: str = ""
     attribute: str | None = None  # or a relation's task
-    clips: tuple[str, ...] = ()  # of a question on a relation, one for each of its marks; the first two are A and B
+    clips: tuple[str, ...] = ()  # for a relation, one per <audio> placeholder; the first two are A and B
 
     @property
     def form(self) -> str:
@@ -47,10 +49,11 @@ class Item(Record):
 
     @property
     def heard(self) -> tuple[str, ...]:
+        """The ids or names of the audio that a model is given, in order."""
         return self.clips or (self.track_a, self.track_b)
 
     def sided(self, text: str) -> str:
-        """With Track A and Track B in place of the names."""
+        """Return a text with Track A and Track B in place of the tracks' names."""
         starts = (name.partition("_")[0].lower() for name in (self.track_a, self.track_b))
         if self.clips or self.track_a == self.track_b or not any(start in text.lower() for start in starts):
             return text
@@ -63,11 +66,14 @@ class Item(Record):
         return self.sided(self.question) != self.question or self.sided(self.answer) != self.answer
 
     def as_its_gold(self, text: str) -> str:
-        """A text with Track A and Track B, in the words that the gold answer has for them."""
+        """Replace Track A and Track B in a text by the tracks' names, if the gold answer uses those."""
         return named(text, self.track_a, self.track_b) if self.sided(self.answer) != self.answer else text
 
     def as_official(self) -> "Item":
-        """For the paper's runner. It gives a model only the clips and the question, which must so tell them apart."""
+        """Return the item as the paper's runner needs it.
+
+        That runner gives a model only the clips and the question, so the question must say which clip is which.
+        """
         question, answer, reasoning = (
             named(text, self.track_a, self.track_b) for text in (self.question, self.answer, self.reasoning)
         )
@@ -79,7 +85,7 @@ class Item(Record):
         return self.model_copy(update={"question": question, "answer": answer, "reasoning": reasoning})
 
     def turned(self) -> "Item | None":
-        """The same question about the same tracks, which have traded places. None if its words cannot follow."""
+        """Return the same question with its tracks swapped, or None if its wording cannot be changed to match."""
         plain = self.sided(f"{self.question} {self.answer}")
         if self.clips or not can_swap(plain) or re.search(_BY_PLACE, plain):
             return None
@@ -89,29 +95,36 @@ class Item(Record):
 
 
 def item_of(pair: Pair, question: Question) -> Item:
+    """Return a pair's stored question as a benchmark's item."""
     texts = question.model_dump(include={"item_id", "type", "question", "answer", "reasoning"})
     return Item(**dict(pair), **texts, attribute=question.attributes[0])
 
 
 def named(text: str, track_a: str, track_b: str) -> str:
+    """Replace Track A and Track B in a text by the given names."""
     ids = {"A": track_a, "B": track_b}
     return _SIDE.sub(lambda side: ids[side[2]], _BOTH.sub(r"Track \1 \2 Track \3", text))
 
 
 def swapped(text: str) -> str:
+    """Exchange Track A and Track B in a text."""
     return _SIDE.sub(lambda side: f"{side[1]}{'B' if side[2] == 'A' else 'A'}", text)
 
 
 def can_swap(text: str) -> bool:
-    """A bare "B" would keep its place, and make a true text false."""
+    """Return whether `swapped` is safe on a text. It would miss a bare "B", and so make a true text false."""
     return not _BARE.search(text)
 
 
 @lru_cache(maxsize=64)
 def _names(one: str, another: str) -> tuple[re.Pattern[str], list[str]]:
-    """The longer first, since one name may begin the other. Case counts only where it tells the two apart."""
+    """Return a pattern for two tracks' names, and the label of each of its groups.
+
+    The longer name comes first, since one may begin with the other. Case counts only for a short name, or if it alone
+    tells the two apart.
+    """
     names = sorted(zip((one, another), SIDES, strict=True), key=lambda named: -len(named[0]))
-    blank = r"(?:\\?_| )"  # as Markdown, or a listener, writes an underscore
+    blank = r"(?:\\?_| )"  # Markdown escapes an underscore, and a model may write a space for it
     flags = ["i" * (len(name) >= MIN_NAME_LENGTH and one.casefold() != another.casefold()) for name, _ in names]
     spelt = (f"((?{flag}:{re.escape(n).replace('_', blank)}))" for flag, (n, _) in zip(flags, names, strict=True))
     suffix = r"(?:\.(?:wav|mp3|flac|ogg))?"

@@ -1,4 +1,4 @@
-"""What the checks find in one caption or one question. docs/reference/checks.md gives the methods."""
+"""This module defines what the checks find in a caption or question. docs/reference/checks.md gives the methods."""
 
 from typing import Literal, NamedTuple
 
@@ -11,11 +11,11 @@ Rule = str  # the name of a FlagRule
 
 
 class FlagRule(NamedTuple):
-    """One kind of flag that a check can raise on a question."""
+    """A rule is one kind of flag that a check can raise on a question."""
 
     name: Rule
     title: str
-    # Ends the words "Questions ..." in a report's list of faults. A flag that has none is recorded and never rejects.
+    # This completes "Questions ..." in a report's faults. A flag without it is recorded, and never rejects a pair.
     fault: str | None = None
 
 
@@ -35,13 +35,13 @@ def rule_title(rule: Rule) -> str:
 
 
 class Finding(Record):
-    """One statement against the audio."""
+    """A finding is the result of checking one statement against the measured audio."""
 
     measure: Measure
     stated: str
     measured: str
     status: Standing
-    why: str | None = None  # it is not checkable
+    why: str | None = None  # why it is not checkable
 
     def describe(self) -> str:
         why = f", {self.why}" if self.why else ""
@@ -49,19 +49,27 @@ class Finding(Record):
 
 
 class CaptionCheck(Record):
+    """These are the findings on one track's caption."""
+
     findings: list[Finding]  # at most one each on the tempo, the key and the length
 
 
 class Flag(Record):
+    """A flag records one fault of a question."""
+
     rule: Rule
     reason: str
 
 
 class QuestionCheck(Record):
+    """These are the findings and flags on one question."""
+
     type: QuestionType
     findings: list[Finding]
     flags: list[Flag]
 
 
 class PairCheck(Record):
+    """These are the results of the checks on one pair."""
+
     questions: list[QuestionCheck]  # in the order of the pair's questions

@@ -1,4 +1,4 @@
-"""Clips that are cut from tracks, and the account of an item that is made of them."""
+"""This module defines clips that are cut from tracks, and the explanation of an item that is made of them."""
 
 from pydantic import Field
 
@@ -8,7 +8,7 @@ from mtqa.schemas.reviews import Ruling
 
 
 class Excerpt(Record):
-    """A stretch of the sum of some tracks, as mono at 16 kHz. Its id is a hash of the rest."""
+    """An excerpt is a stretch of the sum of some tracks, as mono at 16 kHz. Its id is a hash of its other fields."""
 
     clip_id: str
     sources: tuple[str, ...]  # track ids
@@ -18,23 +18,25 @@ class Excerpt(Record):
 
 
 class ClipAccount(Record):
+    """This explains one clip of an item: where it is from, and whether it is a right answer."""
+
     label: str
     excerpt: Excerpt
-    source: str  # in words
+    source: str  # where it was cut, in words
     verdict: str  # such as "the answer", or a grade and its reason
     is_right: bool
     steps: list[Step] = Field(default_factory=list)
 
 
 class ItemAccount(Record):
-    """A question on a relation, or a query."""
+    """This explains one question on a relation, or one query, for `mtqa explain` and the audit page."""
 
     recipe: str
     id: str
     run_id: int
-    kind: str  # its task, or its style
+    kind: str  # a question's task, or a query's style
     text: str
-    rule: str  # what sets its labels
+    rule: str  # the condition that decides which clips are right
     clips: list[ClipAccount]
     steps: list[Step] = Field(default_factory=list)
     decision: Ruling | None

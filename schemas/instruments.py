@@ -1,9 +1,9 @@
-"""What a stem's or a tag's name says of its instrument."""
+"""This module tells the kind of instrument from the name of a stem or a tag."""
 
 import re
 
 UNKNOWN = "other"
-# By kind, the parts of its names. The first that fits counts, so that a bass drum is no bass, nor a bass a guitar.
+# These word parts show each kind. The first match counts, so a bass drum is not a bass, nor a bass guitar a guitar.
 KINDS = {
     "drums": "drum kick snare hat tom cymbal perc overhead beat bongo conga shaker tambourine timpani",
     "winds": "bassoon flute clarinet oboe sax wind harmonica piccolo",
@@ -17,10 +17,11 @@ KINDS = {
 
 
 def squashed(name: str) -> str:
-    """The same for "Hip-Hop" and "hip hop"."""
+    """Return only a name's letters and digits, in lower case, so that "Hip-Hop" equals "hip hop"."""
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
 def kind_of(name: str) -> str:
+    """Return the kind of instrument that a name refers to, or UNKNOWN."""
     letters = squashed(name)
     return next((kind for kind, parts in KINDS.items() if any(part in letters for part in parts.split())), UNKNOWN)

@@ -1,10 +1,10 @@
-"""One spelling for each licence: Creative Commons' own, such as "CC BY-NC-SA 3.0"."""
+"""This module gives each licence one spelling, in the style of Creative Commons: "CC BY-NC-SA 3.0"."""
 
 import re
 from functools import lru_cache
 
 UNKNOWN = "unknown"
-LONGEST = 300  # characters; what is longer is a licence's text, or no licence
+LONGEST = 300  # characters; a longer text is not the name of a licence
 _URL = re.compile(r"creativecommons\.org/(licenses|publicdomain)/([a-z+_-]+)(?:/(\d\.\d))?(?:/([a-z]{2,3})(?![a-z.]))?")
 _ADDRESS = re.compile(r"\S*creativecommons\.org\S*")
 _WORDS = {
@@ -33,7 +33,7 @@ _OTHERS = {
 
 @lru_cache(maxsize=4096)
 def normalised(text: str | None) -> str | None:
-    """None for what is not certainly one known licence. A version is never guessed."""
+    """Return a licence's standard name, or None unless the text is one known licence. No version is guessed."""
     if not text or len(text) > LONGEST:
         return None
     if urls := set(_URL.findall(text.lower())):
@@ -41,7 +41,7 @@ def normalised(text: str | None) -> str | None:
         words = _from_words(_ADDRESS.sub("", text.lower())) if _ADDRESS.search(text.lower()) else None
         name = names.pop() if len(names) == 1 else None
         return None if name and words and family(words) != family(name) else name
-    if twice := re.fullmatch(r"(.+)\((.+)\)\W*", text.lower()):  # in full, and then in short
+    if twice := re.fullmatch(r"(.+)\((.+)\)\W*", text.lower()):  # the full name, then the short one in brackets
         one, another = map(_from_words, twice.groups())
         if one and one == another:
             return one
@@ -49,19 +49,19 @@ def normalised(text: str | None) -> str | None:
 
 
 def family(licence: str) -> str:
-    """Without its version and country."""
+    """Return a licence's name without its version and country."""
     return re.sub(r" \d\.\d.*", "", licence)
 
 
 def address(licence: str) -> str | None:
-    """Of the licence's deed, where its name says enough."""
+    """Return the URL of a licence's deed, or None if its name is not specific enough."""
     if found := re.fullmatch(r"CC ([A-Z-]+) (\d\.\d)(?: ([A-Z]+))?", licence):
         return f"https://creativecommons.org/licenses/{'/'.join(filter(None, found.groups())).lower()}/"
     return "https://creativecommons.org/publicdomain/zero/1.0/" if licence == "CC0" else None
 
 
 def is_among(text: str | None, admitted: list[str]) -> bool:
-    """A name without a version admits every version."""
+    """Return whether a licence is one of those admitted. An admitted name without a version covers every version."""
     licence = normalised(text) or UNKNOWN
     return any(
         licence == name or re.fullmatch(rf"{re.escape(name)}( \d\.\d)?( [A-Z]{{2,3}})?", licence) for name in admitted

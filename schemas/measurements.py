@@ -1,10 +1,10 @@
-"""What is measured on a track. None means "unsure"; docs/reference/offline.md gives the methods."""
+"""This module defines a track's measurements. None means "unsure". docs/reference/offline.md gives the methods."""
 
 from mtqa.schemas.base import Record
 
 
 class Measures(Record):
-    """One stretch of audio, as mono at 16 kHz."""
+    """These are the measurements of one stretch of audio, taken as mono at 16 kHz."""
 
     bpm: float | None = None
     key: str | None = None  # such as "F# minor"
@@ -16,17 +16,17 @@ class Measures(Record):
 
 
 class Measurement(Measures):
-    """A whole track, and each of its halves measured on its own."""
+    """These are the measurements of a whole track, and of each of its halves."""
 
     duration: float
     halves: tuple[Measures, Measures]
 
     def whole(self) -> Measures:
-        """Without the halves, which the writer must not see if they are to be a check on it."""
+        """Return the measurements without the halves. The rule judge uses those, so the writer must not."""
         return Measures(**{name: getattr(self, name) for name in Measures.model_fields})
 
     def spelt(self) -> dict[str, str]:
-        """For people to read."""
+        """Return each measurement as text with its unit, for people to read."""
         forms = {
             "tempo": (self.bpm, "{:.0f} BPM"),
             "key": (self.key, "{}"),

@@ -1,4 +1,4 @@
-"""What a model said to each question, and how that was marked."""
+"""This module defines a model's answers to a benchmark, and their scores."""
 
 from typing import Literal, get_args
 
@@ -17,11 +17,13 @@ FAILED = "<ERROR:"  # how the prediction of a failed call begins
 
 
 class Said(Record):
+    """This is the text of one reply from a model under test: an answer or a caption."""
+
     text: str
 
 
 class Grade(BaseModel):
-    """A judge's reply. Its fields are sent as the response schema, and so are part of each cache key."""
+    """This is a judge's reply. Its fields are sent as the response schema, and so are part of each cache key."""
 
     rationale: Text
     correctness: Rating
@@ -35,13 +37,15 @@ class Grade(BaseModel):
 
 
 class Hearing(Record):
-    """Of one track, in seconds."""
+    """This says how many seconds of a track a model heard, and how long the track is."""
 
     heard: float = Field(ge=0, allow_inf_nan=False)
     length: float = Field(gt=0, allow_inf_nan=False)
 
 
 class Prediction(Record):
+    """A prediction is a model's answer to one question."""
+
     item: Item
     text: str
     hearings: list[Hearing] = Field(default_factory=list)  # of A and B, where they are known
@@ -52,16 +56,18 @@ class Prediction(Record):
 
 
 class Marked(Prediction):
-    chosen: str | None = None  # of a closed question's two answers, read fairly
-    is_right: dict[Matching, bool] = Field(default_factory=dict)  # of a closed question
-    bleu: list[int] = Field(default_factory=list)  # of a sentence: the counts that add up to a corpus's score
-    overlap: dict[str, float] = Field(default_factory=dict)  # of a sentence: each ROUGE, and BERTScore
+    """This is a prediction with its scores."""
+
+    chosen: str | None = None  # the choice that fair matching reads in a closed answer
+    is_right: dict[Matching, bool] = Field(default_factory=dict)  # for a closed question
+    bleu: list[int] = Field(default_factory=list)  # for a sentence: the counts that add up to corpus BLEU
+    overlap: dict[str, float] = Field(default_factory=dict)  # for a sentence: each ROUGE, and BERTScore
     grades: dict[str, Grade | None] = Field(default_factory=dict)  # by judge; None where its call failed
     controls: dict[Control, "Marked"] = Field(default_factory=dict)
 
 
 class Entrant(Record):
-    """A model on a leaderboard."""
+    """An entrant is a model on a leaderboard."""
 
     name: str
     path: str = ""  # Multi, Cap or baseline; unknown for a file of predictions

@@ -1,4 +1,7 @@
-"""The report of `mtqa check`. docs/reference/checks.md gives the methods. A share of nothing is None."""
+"""This module defines the report of `mtqa check`, whose methods are in docs/reference/checks.md.
+
+A share is None if there was nothing to count.
+"""
 
 from collections.abc import Iterator
 from typing import Literal, get_args
@@ -24,6 +27,8 @@ TYPE_TITLES = {kind.name: kind.title for kind in DEFAULT_SPEC.types}
 
 
 class Tally(Record):
+    """A tally counts the statements on one measure that the audio confirms or contradicts."""
+
     measure: str
     confirmed: int
     contradicted: int
@@ -32,6 +37,8 @@ class Tally(Record):
 
 
 class Case(Record):
+    """This is an example of a flagged question."""
+
     pair_id: str
     question: str
     reason: str
@@ -39,6 +46,8 @@ class Case(Record):
 
 
 class Flagged(Record):
+    """This says how many questions one rule flagged."""
+
     rule: Rule
     written: Share | None  # of all questions
     kept: Share | None
@@ -46,14 +55,18 @@ class Flagged(Record):
 
 
 class Lean(Record):
+    """This says how far the answers in one group of questions lean to one side."""
+
     type: str
     kind: str  # all, split, attribute or words
     label: str
-    firsts: Share  # yes, or Track A
-    leans: bool  # beyond chance
+    firsts: Share  # the answers that are yes or Track A
+    leans: bool  # whether the lean is beyond chance
 
 
 class Solver(Record):
+    """This is the accuracy, on one type of question, of a solver that gets no audio."""
+
     name: str
     type: str
     right: Share
@@ -62,22 +75,30 @@ class Solver(Record):
 
 
 class BlindTest(Record):
+    """This is the result of asking an LLM the closed questions without audio."""
+
     solvers: list[Solver]
     unanswered: int
 
 
 class JudgeTest(Record):
+    """This is the result of testing a judge with planted errors and swapped tracks."""
+
     judge: str
     pairs: int
-    untouched_passed: Share | None  # questions
+    untouched_passed: Share | None  # of the questions without a planted error
     caught: dict[Planted, Share | None]
-    questions_changed: Share | None  # between pass and fail, when A and B trade places
+    questions_changed: Share | None  # between pass and fail, when the tracks are swapped
     pairs_changed: Share | None
     unanswered: int
 
 
 class Quality(Record):
-    """All but `captions`, `Flagged.written` and `judges` is about the kept questions: for a file, all of them."""
+    """This is the report on a benchmark's quality.
+
+    All fields but `captions`, `Flagged.written` and `judges` are about the kept questions. In a file, all questions
+    count as kept.
+    """
 
     policy: str | None  # None for a file
     pairs: int
@@ -97,7 +118,7 @@ class Quality(Record):
         return " ".join(self.faults) or "No check found a fault in the kept questions."
 
     def tables(self) -> Iterator[Table]:
-        """Those that have rows."""
+        """Return the report's tables, leaving out the empty ones."""
         tables = [
             _tallies("What the captions state, against the audio", self.captions),
             _tallies("What the answers rest on, against the audio", self.claims),
@@ -132,11 +153,13 @@ class Quality(Record):
 
 
 def group_title(kind: str, label: str) -> str:
+    """Return the words that describe a group of questions, such as "on tempo" or "in train"."""
     titles = {"all": "all", "split": f"in {label}", "attribute": f"on {label.replace('_', ' ')}"}
     return titles.get(kind, f'with "{label}"')
 
 
 def interval(share: Share | None) -> str:
+    """Format a share with its counts and its 95% interval."""
     if not share:
         return "n/a"
     return f"{share.count:,}/{share.of:,}: {100 * share.share:.1f}% ({100 * share.low:.1f}–{100 * share.high:.1f})"

@@ -1,4 +1,4 @@
-"""What a benchmark asks: its question types, attributes and criteria, and the number of tracks in a question.
+"""This module defines what a benchmark asks: its question types, attributes, criteria and tracks per question.
 
 The requests and response schemas of stages 2 to 4 are made from a spec, so it is part of their cache keys. Changing
 `DEFAULT_SPEC` would make every user pay again. A benchmark that asks something else needs a spec of its own.
@@ -18,7 +18,7 @@ Attribute = Literal[
 
 @dataclass(frozen=True)
 class TypeSpec:
-    """One type of question. The writer writes one question of each type on each group of tracks."""
+    """This is one type of question. The writer writes one question of each type on each group of tracks."""
 
     name: str
     form: AnswerForm
@@ -29,7 +29,7 @@ class TypeSpec:
 
 @dataclass(frozen=True)
 class CriterionSpec:
-    """Something that the judge scores from 1 to 5, and on which a low score rejects the questions."""
+    """A criterion is something that the judge scores from 1 to 5. A low score rejects the questions."""
 
     name: str
     rubric: str = ""  # for the judge, if its prompt does not describe the criterion
@@ -38,7 +38,7 @@ class CriterionSpec:
 
 @dataclass(frozen=True, eq=False)
 class QuestionSpec:
-    """The design of a benchmark's questions. The defaults are those of Jamendo-MT-QA."""
+    """A spec is the design of a benchmark's questions. The defaults are those of Jamendo-MT-QA."""
 
     types: tuple[TypeSpec, ...] = (
         TypeSpec("yes_no", "yes_no", "Yes/no"),

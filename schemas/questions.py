@@ -1,4 +1,4 @@
-"""Questions, verdicts and decisions, as they are stored. Models and rules return the same types."""
+"""This module defines questions, verdicts and decisions as they are stored, whether a model or a rule made them."""
 
 from typing import Literal
 
@@ -24,20 +24,27 @@ CRITERIA = tuple(criterion.name for criterion in DEFAULT_SPEC.criteria)  # diffi
 
 
 def other(side: Side) -> Side:
+    """Return the label of a pair's other track."""
     return SIDES[1 - SIDES.index(side)]
 
 
 class TrackQuestion(Record):
+    """This is a question on a single track, with its answer."""
+
     attribute: str | None  # a library's own question may have none
     question: str
     answer: str
 
 
 class TrackQA(Record):
+    """These are the questions of stage 2 on one track."""
+
     items: list[TrackQuestion]
 
 
 class Pair(Record):
+    """A pair is two tracks that are compared, given by their ids."""
+
     pair_id: str
     track_a: str
     track_b: str
@@ -49,7 +56,7 @@ class Pair(Record):
 
 
 class Claim(Record):
-    """Something that an answer rests on and that can be measured. `value` goes with the relation `is`."""
+    """A claim is a measurable statement that an answer relies on. Only the relation `is` has a `value`."""
 
     measure: Measure
     track: Side
@@ -58,6 +65,8 @@ class Claim(Record):
 
 
 class Draft(Record):
+    """A draft is a comparative question that has no id yet."""
+
     type: QuestionType
     attributes: list[str]  # the main one first
     question: str
@@ -74,17 +83,21 @@ class Draft(Record):
 
 
 class Question(Draft):
+    """This is a comparative question as it is stored."""
+
     item_id: str
 
 
 class Comparison(Record):
-    """One question of each type, or none and the writer's reason."""
+    """This is the writer's output on a pair: one question of each type, or its reason for writing none."""
 
     questions: list[Question]
     declined: str | None = None
 
 
 class Verdict(Record):
+    """A verdict is a judge's scores for one question."""
+
     item_id: str
     correctness: Score
     comparative_validity: Score
@@ -100,10 +113,14 @@ class Verdict(Record):
 
 
 class Judgement(Record):
+    """This is a judge's output on a pair: a verdict on each question, in order."""
+
     verdicts: list[Verdict]
 
 
 class Decision(Record):
+    """A decision says whether the filter kept a pair or an item, and why."""
+
     outcome: Outcome
     rule: str  # a short name to count by, such as "low_correctness"
     reason: str

@@ -1,4 +1,4 @@
-"""The catalogue of sections and stems, and the questions on how they relate."""
+"""This module defines the catalogue of sections and stems, and the questions on how they relate."""
 
 from typing import Literal
 
@@ -11,42 +11,49 @@ STRUCTURAL = (
     "same_track", "same_track_block", "adjacent_master", "adjacent_block", "same_section_cross_role", "parent_child",
 )  # fmt: skip
 GROUPS = ("structural", "attribute")
-FORMS = {"choice": "anchor_candidates_mcq", "yes_no": "pair_yes_no"}  # what ends a task's name
+FORMS = {"choice": "anchor_candidates_mcq", "yes_no": "pair_yes_no"}  # the suffix of a task's name
 
 
 def relation_of(task: str) -> str:
+    """Return the relation in a task's name, without the suffix for its form."""
     return task.removesuffix(f"_{FORMS['choice']}").removesuffix(f"_{FORMS['yes_no']}")
 
 
 def task_title(task: str) -> str:
+    """Return a task's name with a short, readable suffix."""
     return task.replace(f"_{FORMS['choice']}", ", choice").replace(f"_{FORMS['yes_no']}", ", yes/no")
 
 
 def group_of(task: str) -> str:
+    """Return whether a task is in STEMMA-Bench's "structural" or "attribute" group."""
     return "structural" if task.startswith(STRUCTURAL) else "attribute"
 
 
 class Section(Record):
+    """A section is a part of a song, such as a verse. Its times are in seconds."""
+
     start: float
     end: float
     label: str | None = None
 
 
 class Window(Record):
-    """A clip's worth of one section, of the mix or of a stem, that is fit to be heard."""
+    """A window is a usable stretch of one clip's length, at the start or end of a section of the mix or a stem."""
 
     section: int
     edge: Literal["start", "end"]
     start: float
     stem: str | None
     level_db: float  # halfway from its RMS to its peak
-    crest_db: float  # all the way
-    share_db: float  # against the mix
-    bpm: float | None = None  # of the mix, where the clip's is the whole song's
+    crest_db: float  # from its RMS to its peak
+    share_db: float  # its level relative to the mix
+    bpm: float | None = None  # of the mix; set only if the clip and the whole song agree
     key: str | None = None
 
 
 class Analysis(Record):
+    """This is what the analysis of one song found: its sections, its windows and a fingerprint."""
+
     sections: list[Section]
     windows: list[Window]
     likeness: tuple[float, float, float]  # length, bass share and brightness: alike for two encodings
@@ -54,18 +61,18 @@ class Analysis(Record):
 
 
 class Row(Excerpt):
-    """Of the catalogue."""
+    """A row of the catalogue is one clip, with all that a relation's condition can ask about it."""
 
     corpus: str
     song: str
     name: str
-    family: str  # the same for what may be versions of one song
+    family: str  # shared by songs that may be versions of one song
     section: int
     edge: str
     label: str | None
     is_annotated: bool
     stem: str | None  # None is the mix
-    rms_db: float  # with its gain
+    rms_db: float  # after its gain is applied
     peak_db: float
     share_db: float
     bpm: float | None
@@ -73,31 +80,36 @@ class Row(Excerpt):
     artist: str | None
     genres: list[str]
     instruments: list[str]
-    kinds: list[str]  # of those, and "other" where a stem or tag could be anything
+    kinds: list[str]  # of those instruments, with "other" for a stem or tag of unknown kind
 
     @property
     def audio_id(self) -> str:
-        """In STEMMA-Bench's form. It tells how two clips relate, so no model may see it."""
+        """The clip's id in STEMMA-Bench's form. It shows how two clips relate, so no model may see it."""
         section = f"{self.section:02}{'-end' * (self.edge == 'end')}"
         return "/".join(filter(None, (self.corpus, self.song, section, self.stem)))
 
 
 class Song(Record):
+    """This is one song's part of the catalogue."""
+
     rows: list[Row]
     sections: list[Section]
     is_annotated: bool
 
 
 class RelationItem(Record):
+    """This is a question on how clips relate: multiple choice, or yes/no."""
+
     item_id: str
-    draw: str  # the same for a question with candidates and its yes/no twin
+    draw: str  # shared by a multiple-choice question and the yes/no question of the same draw
     relation: str
     form: Literal["choice", "yes_no"]
-    question: str  # with a mark for each clip
+    question: str  # with an <audio> placeholder for each clip
     answer: str
     clips: list[Row]  # the anchor first
     condition: str
 
     @property
     def task(self) -> str:
+        """The name of the question's task in STEMMA-Bench, which joins its relation and its form."""
         return f"{self.relation}_{FORMS[self.form]}"

@@ -1,4 +1,4 @@
-"""The types of the fields in models' replies, which forgive the usual slips of servers that ignore a schema."""
+"""This module defines field types for models' replies that forgive the usual slips of servers that ignore a schema."""
 
 import re
 from typing import Annotated, Any
@@ -9,7 +9,7 @@ from mtqa.schemas.questions import Score
 
 
 def respelt(answer: Any) -> Any:
-    """Spare a paid call where a server that ignores the schema wrote "Yes." or "track b"."""
+    """Normalise an answer such as "Yes." or "track b", which saves paying for a second call."""
     found = isinstance(answer, str) and re.fullmatch(r"(yes|no)|(?:track )?([a-z])", answer.strip(" .*").lower())
     return (found[1] or f"Track {found[2].upper()}") if found else answer
 

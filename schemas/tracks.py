@@ -1,4 +1,4 @@
-"""Tracks, from a line in a library to a caption and single-track questions."""
+"""This module defines a track, from its entry in a library to its caption."""
 
 from pathlib import Path
 from typing import Literal
@@ -7,12 +7,14 @@ from mtqa.schemas.base import Record
 from mtqa.schemas.licences import family, normalised
 
 GENERATED_MARK = ".mtqa"  # a file in each folder that mtqa wrote; such a folder is not scanned for music
-ID_LENGTH = 16  # of the hash of a track's audio
+ID_LENGTH = 16  # hex digits of the audio's hash that make a track's id
 NO_SUCH_FILE = "no such file"
 SYNTHETIC_ARTIST = "mtqa demo (synthetic)"
 
 
 class Tags(Record):
+    """These are the tags that mtqa reads from a file or a library."""
+
     genre: str | None = None
     artist: str | None = None
     title: str | None = None
@@ -20,32 +22,34 @@ class Tags(Record):
 
 
 class Identity(Record):
-    """What a file says of itself."""
+    """This is what a file itself gives: the hash of its audio, and its embedded tags."""
 
     audio_hash: str
     tags: Tags
 
 
 class Described(Tags):
+    """These are the fields that a library's entry and a track share."""
+
     path: Path
     caption: str | None = None
     url: str | None = None
-    source_id: str | None = None  # the library's own, as text
+    source_id: str | None = None  # the library's own id, as text
     artist_id: str | None = None
-    tags: tuple[str, ...] = ()  # all of the library's, such as "instrument---piano"
-    library: str | None = None  # the name of a known one
+    tags: tuple[str, ...] = ()  # all of the library's tags, such as "instrument---piano"
+    library: str | None = None  # the library's name, if it is a known dataset
 
 
 class Entry(Described):
-    """A file as a library lists it. What is set here wins over the file's embedded tags."""
+    """An entry is a file as a library lists it. Its values take priority over the file's embedded tags."""
 
     licence_source: str | None = None
-    inferred: tuple[str, ...] = ()  # of genre and caption: what did not stand in a manifest under that very name
+    inferred: tuple[str, ...] = ()  # "genre" or "caption", if the value was not in a manifest's column of that name
     inferred_since: tuple[tuple[str, int], ...] = ()  # the READER that first inferred a field in this way, if not 1
 
 
 class Skipped(Record):
-    """A file or row that a library lists and that cannot be used."""
+    """This is a file or row that a library lists but that cannot be used."""
 
     subject: str
     message: str
@@ -57,28 +61,35 @@ class Skipped(Record):
 
 
 class Preview(Record):
+    """A preview shows what a build would read from its libraries, and what it would skip."""
+
     entries: list[Entry]
     skipped: list[Skipped]
 
 
 class Statement(Record):
-    """What one source says that a track's licence is, in its own words."""
+    """A statement is a track's licence in the words of one source."""
 
     licence: str
     source: str
 
 
 class Split(Record):
+    """This names the split that a track belongs to."""
+
     name: str
 
 
 class Track(Described):
+    """A track is one distinct piece of audio, with the merged details of all files that hold it."""
+
     track_id: str
     name: str
     licence_statements: tuple[Statement, ...] = ()  # the first gave `licence`
 
     @property
     def licence_status(self) -> Literal["known", "unknown", "conflicting"]:
+        """Whether the licence is recognised, and whether its sources agree on it."""
         if not normalised(self.licence):
             return "unknown"
         stated = {family(name) for statement in self.licence_statements if (name := normalised(statement.licence))}
@@ -86,13 +97,15 @@ class Track(Described):
 
     @property
     def opaque_name(self) -> str:
-        """For a copy of the file, whose own name often gives its genre away."""
+        """The file name for an exported copy. The original name often gives the genre away."""
         suffix = self.path.suffix.lower()
-        # The same formats, under the names that `datasets` knows as audio.
+        # These are the same formats, under the suffixes that `datasets` knows as audio.
         return self.track_id + {".m4a": ".mp4", ".oga": ".ogg"}.get(suffix, suffix)
 
 
 class Caption(Record):
+    """A caption describes a track in words."""
+
     caption: str
     heard_seconds: float | None = None  # set where a model heard only the start of the track
     is_cut_off: bool = False  # a local model reached its token limit
@@ -102,5 +115,5 @@ class Caption(Record):
         return self.heard_seconds is not None or self.is_cut_off
 
     def as_data(self) -> dict[str, str | bool]:
-        """For a model, which must not take the description of a part for that of the whole."""
+        """Return the caption as a model is sent it, with a flag if it describes only part of the track."""
         return {"caption": self.caption, "partial": True} if self.is_partial else {"caption": self.caption}

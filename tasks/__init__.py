@@ -1,3 +1,3 @@
-"""The stages. Each is one Prefect task that reads its input from the store and writes its output there."""
+"""This package holds the stages. Each is a Prefect task that reads from the store and writes its output there."""
 
 import mtqa.prefect_env  # noqa: F401

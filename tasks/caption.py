@@ -1,4 +1,4 @@
-"""Stage 1: describe each track. One that comes with a caption keeps it, and no captioner is loaded for it."""
+"""Stage 1 describes each track in words."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -24,11 +24,13 @@ from mtqa.tasks.stage import stage_task
 
 @stage_task
 def caption(build: Build) -> None:
+    """Caption each usable track. A track that comes with a caption keeps it, and needs no captioner."""
     scanned = build.run.stored.artifacts("scan", Track)
     caption_tracks(build, (track for i, track in scanned if i in build.tracks), len(build.tracks), "measure")
 
 
 def caption_tracks(build: Build, tracks: Iterable[Track], total: int, measured_in: str) -> None:
+    """Caption tracks or clips with the profile's captioner. `measured_in` names the stage that measured them."""
     todo = []
     with build.stage("caption", total) as stage:
         for track in tracks:
@@ -58,7 +60,7 @@ def caption_tracks(build: Build, tracks: Iterable[Track], total: int, measured_i
 
 
 def _served_request(track: Track, duration: float, max_seconds: float) -> Request:
-    # The limit is in the key only where it bites, so raising it repays only the tracks that were cut.
+    # The key holds the limit only for a track that is cut, so raising it pays again only for those tracks.
     seconds = max_seconds if duration > max_seconds else None
     return Request(
         track.track_id,
@@ -74,6 +76,7 @@ def _clip(path: Path, seconds: float) -> list[dict[str, Any]]:
 
 
 def _warn(stage: Stage, captions: Iterable[Caption]) -> None:
+    """Warn of captions that are duplicates, describe only a track's start, or end early."""
     texts: Counter[int] = Counter()
     cropped = cut_off = 0
     for made in captions:

@@ -1,4 +1,4 @@
-"""Check captions and questions against the audio, and look for shortcuts. No call is made here."""
+"""This stage runs the checks, which call no model."""
 
 from mtqa.checks.run import record_checks
 from mtqa.context.build import Build
@@ -7,4 +7,5 @@ from mtqa.tasks.stage import stage_task
 
 @stage_task
 def check(build: Build) -> None:
+    """Check captions and questions against the measured audio, and flag wording that gives an answer away."""
     record_checks(build.run)

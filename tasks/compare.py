@@ -1,4 +1,4 @@
-"""Stage 3: three questions on each pair: yes/no, short answer and sentence."""
+"""Stage 3 writes the questions that compare two tracks."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -18,6 +18,7 @@ from mtqa.tasks.stage import stage_task
 
 @stage_task
 def compare(build: Build) -> None:
+    """Write a yes/no, a short-answer and a sentence question on each pair, with an LLM or by rules."""
     ready = build.run.stored.makers("track_qa")
     pairs = [p for p in build.pairs.values() if all(track_id in ready for track_id in p.track_ids)]
     with build.stage("compare", len(pairs)) as stage:

@@ -1,4 +1,4 @@
-"""The task that ends a flow: write the dataset, or a trial's beside it."""
+"""This stage ends a build by writing its dataset."""
 
 from mtqa.context.build import Build
 from mtqa.export.dataset import Dataset
@@ -8,8 +8,9 @@ from mtqa.tasks.stage import stage_task
 
 @stage_task
 def export(build: Build) -> None:
+    """Write the dataset, unless that would replace a dataset by an empty one. A trial has a folder of its own."""
     build.run.writer.flush()
-    inbox.deliver(build.workspace, build.run.connection)  # what people said during the build
+    inbox.deliver(build.workspace, build.run.connection)  # store the ratings and overrides given during the build
     if _would_empty_the_dataset(build.run.stored):
         build.is_empty = True
         return
@@ -20,7 +21,10 @@ def export(build: Build) -> None:
 
 
 def _would_empty_the_dataset(run: runs.StoredRun) -> bool:
-    """The filter's own count is looked at too, so that one override cannot let a broken build through."""
+    """Return whether this run kept nothing, although the current dataset has items.
+
+    The count before overrides is compared too, so that one override cannot let a broken build through.
+    """
     if run.is_trial or not (current := runs.current_run(run.connection, run.recipe)):
         return False
     return any(count(current) and not count(run) for count in (counts.kept, counts.kept_by_filter))

@@ -1,4 +1,4 @@
-"""Decide each pair from what is stored. No call is made here."""
+"""This stage decides which pairs enter the dataset. It calls no model."""
 
 from mtqa.checks.policy import decisions
 from mtqa.context.build import Build
@@ -7,6 +7,7 @@ from mtqa.tasks.stage import stage_task
 
 @stage_task
 def filter_pairs(build: Build) -> None:
+    """Keep or reject each pair, from its stored verdicts and checks."""
     with build.stage("filter", len(build.pairs)) as stage:
         for pair_id, decision in decisions(build.run.stored, build.pairs):
             stage.succeed(pair_id, decision, build.profile.policy)

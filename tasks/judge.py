@@ -1,4 +1,4 @@
-"""Stage 4: score each question from 1 to 5 on correctness, comparative validity and reasoning quality."""
+"""Stage 4 scores each question from 1 to 5 on correctness, comparative validity and reasoning quality."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -18,14 +18,15 @@ from mtqa.tasks.stage import stage_task
 
 @stage_task
 def judge(build: Build) -> None:
+    """Have each of the profile's judges score the questions of every pair."""
     written = set(build.run.stored.subjects_with("compare", "questions"))
     judge_pairs(build, TITLES["judge"], written - build.judged)
-    for name in list(build.profile.judges)[1:]:  # each sees all pairs, so that any thresholds can be applied later
+    for name in list(build.profile.judges)[1:]:  # each judge sees all pairs, so any thresholds work later
         _judge(build, name, TITLES[name], written)
 
 
 def judge_pairs(build: Build, title: str, pair_ids: set[str]) -> None:
-    """With the first judge."""
+    """Have the first judge score the given pairs, and note them so that this build does not judge them twice."""
     _judge(build, "judge", title, pair_ids)
     build.judged |= pair_ids
 
@@ -44,7 +45,7 @@ def _written(build: Build) -> Iterator[tuple[Pair, list[Question]]]:
 
 
 def _requests(build: Build) -> Iterator[Request]:
-    # Captions only. What stage 2 added, or took from a tag, must not vouch for the questions that were written from it.
+    # The judge sees only captions. Stage 2's notes must not vouch for the questions that were written from them.
     captions = {i: encoded(caption.as_data()) for i, caption in build.run.stored.artifacts("caption", Caption)}
     for pair, questions in _written(build):
         yield judge_request(build.profile.question_spec, pair.pair_id, [captions[i] for i in pair.track_ids], questions)

@@ -1,4 +1,4 @@
-"""Measure each track. This is also where silent, short and damaged audio is found, before anything is paid for it."""
+"""This stage measures the audio, and so finds silent, short and damaged tracks before anything is paid for them."""
 
 from mtqa.audio.measure import MEASURER, measure_file
 from mtqa.context.build import Build
@@ -14,6 +14,7 @@ PROBLEMS_SHOWN = 5
 
 @stage_task
 def measure(build: Build) -> None:
+    """Measure each track's tempo, key, loudness and so on. Stop the build if fewer than two are usable."""
     files = {i: (track.path, bool(track.caption)) for i, track in build.run.stored.artifacts("scan", Track)}
     if new := files.keys() - cache.result_subjects(build.run.connection, "measure"):
         build.models.check_all(needs_captions=not all(files[track_id][1] for track_id in new))

@@ -1,4 +1,4 @@
-"""Make the pairs. Choices are stored, so a growing library keeps the pairs that were paid for."""
+"""This stage pairs the tracks. It stores its choices, so a growing library keeps the pairs that were paid for."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -13,20 +13,21 @@ from mtqa.schemas.tracks import Split
 from mtqa.store import cache
 from mtqa.tasks.stage import stage_task
 
-SHARE_SLACK = 0.03
+SHARE_SLACK = 0.03  # how far a split's share of the tracks may be off before the build warns
 
-Taken = dict[str, list[str]]
+Taken = dict[str, list[str]]  # the partners that each track chose in earlier builds
 
 
 @stage_task
 def pair(build: Build) -> None:
+    """Assign the tracks to splits, and pair them within each split or as the user's list of pairs says."""
     run, seed = build.run, build.settings.seed
     taken, duplicates = cache.partners(run.connection, seed), DuplicateFinder(run, build.tracks)
     splits = build.listed.splits if build.listed else _splits(build, taken)
     pairs, choices = _listed(build, taken, duplicates) if build.listed else _chosen(build, taken, duplicates, splits)
     if not pairs:
         raise InputError("No pair can be made: the usable tracks are one recording, or each is alone in its split.")
-    for choice in () if run.is_dry else choices:  # the build will choose the same
+    for choice in () if run.is_dry else choices:  # the real build will make the same choices
         run.writer.add("partners", seed=seed, **vars(choice))
     splitting = run.silent_stage("split", len(splits))
     for track_id in splits.keys() & build.tracks.keys():
@@ -45,11 +46,12 @@ def pair(build: Build) -> None:
 
 
 def _splits(build: Build, taken: Taken) -> dict[str, str]:
+    """Return each track's split, and store the new ones. A track keeps the split that it had before."""
     run, seed, tracks = build.run, build.settings.seed, build.tracks
     if not (shares := build.settings.splits):
         return {}
     stored, paid = cache.splits(run.connection, seed), cache.paid_pairs(run.connection)
-    # A trial sees part of the library, and must place it as the whole would be.
+    # A trial sees only part of the library, but must assign the splits that a full build would.
     ids = tracks.keys() | (stored.keys() | taken.keys() if run.stored.is_trial else set())
     joined = ((i, partner) for i, partners in taken.items() for partner in partners if i in ids and partner in ids)
     splits = assign(ids, shares, stored, [p for p in joined if pair_of(*p).pair_id in paid], seed)
@@ -68,6 +70,8 @@ def _splits(build: Build, taken: Taken) -> dict[str, str]:
 def _chosen(
     build: Build, taken: Taken, duplicates: DuplicateFinder, splits: dict[str, str]
 ) -> tuple[list[Pair], list[Choice]]:
+    """Choose the pairs, and choose again until no pair consists of two copies of one recording."""
+
     def choose(holds_places: bool) -> tuple[list[Pair], list[Choice]]:
         pairs, choices = [], []
         for name in build.settings.splits or [None]:
@@ -81,13 +85,14 @@ def _chosen(
 
     while True:
         pairs, choices = choose(build.run.stored.is_trial)
-        if not pairs:  # a trial that holds none of the stored pairs
+        if not pairs:  # this trial's tracks form none of the stored pairs
             pairs, choices = choose(False)
         if not duplicates.find_new(pairs):
             return pairs, choices
 
 
 def _listed(build: Build, taken: Taken, duplicates: DuplicateFinder) -> tuple[list[Pair], list[Choice]]:
+    """Return the usable pairs of the user's list, and the choices to store for them."""
     assert build.listed
     pairs = [pair_of(*ids) for ids in build.listed.pairs if all(track_id in build.tracks for track_id in ids)]
     duplicates.find_new(pairs)
@@ -96,7 +101,7 @@ def _listed(build: Build, taken: Taken, duplicates: DuplicateFinder) -> tuple[li
 
 
 def _adopted(pairs: list[Pair], taken: Taken) -> Iterator[Choice]:
-    """Listed pairs become stored choices, so that they are the first to be used when the library is extended."""
+    """Turn listed pairs into stored choices, so that a later build on a larger library uses them first."""
     for pair in pairs:
         own = {track_id: taken.setdefault(track_id, []) for track_id in pair.track_ids}
         chooser, partner = sorted(own, key=lambda track_id: len(own[track_id]))

@@ -1,4 +1,4 @@
-"""The task that stands before the judge, where a profile requires agreement with people."""
+"""This stage runs before the judge if the profile requires that the judge agrees with people."""
 
 import shlex
 
@@ -14,13 +14,16 @@ from mtqa.tasks.stage import stage_task
 
 @stage_task
 def require_alignment(build: Build) -> None:
-    """Judge the sample, and whatever else people have rated, so that a new judge meets the old ratings."""
+    """Judge a sample, and stop the build unless the verdicts agree with people's ratings.
+
+    Every other rated pair is judged too, so that a new judge is compared with all earlier ratings.
+    """
     run, stored = build.run, build.run.stored
     if run.is_dry:
         return run.progress.say("The build judges a sample first, and goes on only if the judge agrees with people.")
     inbox.deliver(build.workspace, run.connection)
     sampled, written = set(sample(stored)), set(stored.subjects_with("compare", "questions"))
-    if not written or (stored.is_trial and sampled == written):  # stopping would spare nothing
+    if not written or (stored.is_trial and sampled == written):  # stopping would save no call
         return None
     questions = stored.question_pairs()
     rated = {questions[rating.item_id] for rating in reviews.ratings(run.connection) if rating.item_id in questions}

@@ -1,4 +1,4 @@
-"""From the libraries' files to tracks: one for each distinct audio."""
+"""This stage turns the libraries' files into tracks."""
 
 import unicodedata
 from collections import defaultdict
@@ -19,21 +19,24 @@ from mtqa.schemas.tracks import ID_LENGTH, Described, Entry, Identity, Statement
 from mtqa.store import cache, runs
 from mtqa.tasks.stage import stage_task
 
-MANY_SHARE = 0.05  # of the last build's tracks, within the two bounds below
+MANY_SHARE = 0.05  # A build stops if this share of the last build's tracks is missing, within the two bounds below.
 FEWEST_THAT_ARE_MANY, ALWAYS_MANY = 3, 100
 
 IDENTIFY = Function(identify, IDENTIFIER)
 NO_CAPTION = "no caption, and the profile takes captions only from the library"
 NO_QUESTIONS = "no single-track questions, and the profile takes them only from the library"
 OWN_TAGS = "the file's tags"
-RANKED = {*Tags.model_fields, "caption"}  # no more, or another copy's genre could win, and its track be paid again
+# Only these fields rank the copies of a track. With more, another copy's genre could win, and the track would be paid
+# for again.
+RANKED = {*Tags.model_fields, "caption"}
 CHARSET_READER = 3  # the first READER that did not take every code page for Windows-1252
 
-Copies = dict[str, list[Entry]]
+Copies = dict[str, list[Entry]]  # the files that have the same audio, by track id
 
 
 @stage_task
 def scan(build: Build) -> None:
+    """Hash each file's audio, merge copies into one track, and leave out the tracks that the build cannot use."""
     run = build.run
     files = list(dict.fromkeys(entry.path for entry in build.entries))
     with run.progress.stage("scan", "Read files", len(files)) as advance:
@@ -73,13 +76,13 @@ def scan(build: Build) -> None:
 
 
 def _rank(entry: Entry) -> tuple[bool, int, str, str]:
-    """Among copies: one with a caption, then the best described. The order of a library never decides."""
+    """Sort the copies of a track: those with a caption first, then those with most tags, never by library order."""
     described = entry.model_dump(include=RANKED, exclude_none=True)
     return not entry.caption, -len(described), f"{entry.path.name}\0{described}", str(entry.path)
 
 
 def _merged(track_id: str, entries: list[Entry], embedded: list[Tags]) -> Track:
-    """Each value comes from the first source that has it: the libraries, then the files' own tags."""
+    """Merge copies into one track. Each value comes from the first source that has it: libraries, then file tags."""
     sources = [*entries, *embedded]
     values: dict[str, Any] = {
         name: value for source in reversed(sources) for name, value in vars(source).items() if value
@@ -98,6 +101,7 @@ def _merged(track_id: str, entries: list[Entry], embedded: list[Tags]) -> Track:
 
 
 def _other_copies(track: Track, entries: list[Entry]) -> Iterator[tuple[str, str]]:
+    """Yield the path of each copy that is not used, with the reason."""
     for entry in entries[1:]:
         if entry.path != track.path:
             yield str(entry.path), f"the same audio as {track.path}, so one track"
@@ -106,7 +110,10 @@ def _other_copies(track: Track, entries: list[Entry]) -> Iterator[tuple[str, str
 
 
 def _keep_paid_tags(build: Build, stage: Stage, tracks: dict[str, Track], copies: Copies) -> None:
-    """A genre or caption is part of a request, so an upgrade that finds more of them must not change those paid for."""
+    """Keep the genres and captions that an older release read, unless the user asked for new ones.
+
+    Both are part of requests, so changing them would make the user pay again after an upgrade.
+    """
     taken_by = build.settings.tags_taken_by if build.settings.takes_new_tags else 0
     read_before = lru_cache(partial(cache.read_before, build.run.connection))
     kept = 0
@@ -141,7 +148,7 @@ def _was_misread(old: str | None, new: str | None) -> bool:
 
 
 def _admit(build: Build, tracks: dict[str, Track]) -> Iterator[tuple[str, str]]:
-    """Take out what the profile does not admit."""
+    """Remove the tracks whose licence or lack of a caption the profile refuses, and yield the reasons."""
     refused: dict[str, list[Track]] = defaultdict(list)
     for track in list(tracks.values()):
         if build.profile.licences and not licences.is_among(track.licence, build.profile.licences):
@@ -154,7 +161,7 @@ def _admit(build: Build, tracks: dict[str, Track]) -> Iterator[tuple[str, str]]:
 
 
 def _keep_questioned(build: Build, tracks: dict[str, Track], copies: Copies) -> Iterator[tuple[str, str]]:
-    """Take out the tracks that the library's table has no questions on, before they are paired or captioned."""
+    """Remove the tracks that the library's table has no questions on, before they are paired or captioned."""
     assert build.questions
     build.questions.match({i: copies[i] for i in tracks})
     for track_id in tracks.keys() - build.questions.by_track.keys():
@@ -162,7 +169,7 @@ def _keep_questioned(build: Build, tracks: dict[str, Track], copies: Copies) -> 
 
 
 def _keep_listed(build: Build, stage: Stage, tracks: dict[str, Track], copies: Copies) -> list[tuple[str, str]]:
-    """A track that is in no listed pair is not paid for."""
+    """Remove the tracks that are in no listed pair, so that they are not paid for. Return the list's faults."""
     assert build.listed
     file = str(build.settings.pairs)
     faults = [(file, line) for line in build.listed.match(file, {i: copies[i] for i in tracks}, build.settings.seed)]
@@ -175,9 +182,10 @@ def _keep_listed(build: Build, stage: Stage, tracks: dict[str, Track], copies: C
 
 
 def require_earlier_tracks(build: Build, stage: Stage, found: Set[str]) -> None:
-    """`found` has the ids of all the tracks that could be read, and have their questions if the library gives those.
+    """Stop the build if many tracks of the last build are missing.
 
-    A dry run only warns.
+    A dry run only warns. `found` has the ids of the tracks that could be read and, if the library gives questions, have
+    some.
     """
     if build.allows_missing or build.run.stored.is_trial:
         return

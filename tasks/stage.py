@@ -1,4 +1,4 @@
-"""The decorator that makes a function a stage."""
+"""This module defines the decorator that makes a function a stage."""
 
 from collections.abc import Callable
 from functools import wraps

@@ -1,4 +1,4 @@
-"""Stage 2: eight questions and answers on each track."""
+"""Stage 2 writes questions on single tracks, which stage 3 uses as notes."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -19,6 +19,7 @@ from mtqa.tasks.stage import stage_task
 
 @stage_task
 def track_qa(build: Build) -> None:
+    """Write eight questions and answers on each captioned track, or take the library's own."""
     ready = build.run.stored.makers("caption")
     with build.stage("track_qa", len(ready)) as stage:
         if stage.name in build.models.chat:
@@ -34,7 +35,7 @@ def track_qa(build: Build) -> None:
 def _requests(build: Build) -> Iterator[Request]:
     read = partial(_read, build.profile.question_spec)
     for track_id, caption in build.run.stored.artifacts("caption", Caption):
-        # Of the tags, only the genre: a model that never sees a title or an artist cannot leak one.
+        # The genre is the only tag that is sent. A model that never sees a title or an artist cannot leak one.
         yield json_request(track_id, {**caption.as_data(), "genre_tag": build.tracks[track_id].genre}, read)
 
 

@@ -1,1 +1,1 @@
-"""Accounts of what a run did, and of how far people agree with it."""
+"""This package explains what a run did, and measures how far people agree with it."""

@@ -1,4 +1,4 @@
-"""A run's verdicts against people's ratings of the same questions.
+"""This module compares a run's verdicts with people's ratings of the same questions.
 
 Nothing is stored: the figures come from the run's own verdicts, so they can never be another judge's.
 """
@@ -19,13 +19,13 @@ from mtqa.store import counts, reviews
 from mtqa.store.runs import StoredRun
 
 FEW_PAIRS = 30  # under this, the interval of a share is wider than about ±15 points
-MIN_JUDGED = 0.9  # of the sample; a few hopeless pairs must not block a build for ever
-NEARLY_ALL = 0.9  # of scores that are 5: a few disagreements then carry κ anywhere from 0 to 1
+MIN_JUDGED = 0.9  # of the sample; a few pairs that always fail must not block a build for ever
+NEARLY_ALL = 0.9  # if this share of scores is 5, a few disagreements can move κ anywhere from 0 to 1
 
 
 @dataclass(frozen=True)
 class _Item:
-    """A question that the judge and at least one person scored."""
+    """This is a question that the judge and at least one person scored."""
 
     pair_id: str
     type: str
@@ -34,6 +34,7 @@ class _Item:
 
 
 def align(run: StoredRun) -> Alignment:
+    """Return how far a run's judge agrees with people, and whether that meets the profile's requirement."""
     excluded, thresholds = reviews.excluded_raters(run.connection), run.profile.thresholds
     ratings = [rating for rating in reviews.ratings(run.connection) if rating.rater.lower() not in excluded]
     items = list(_items(run, ratings))
@@ -89,7 +90,7 @@ def _items(run: StoredRun, ratings: list[Rating]) -> Iterator[_Item]:
 
 
 def _means(scale: str, items: list[_Item]) -> dict[str, float]:
-    """Each question weighs the same, however many people rated it."""
+    """Return the judge's and people's mean score. Each question weighs the same, however many people rated it."""
     return {
         "judge_mean": fmean(getattr(item.verdict, scale) for item in items),
         "people_mean": fmean(fmean(getattr(rating, scale) for rating in item.ratings.values()) for item in items),
@@ -97,7 +98,7 @@ def _means(scale: str, items: list[_Item]) -> dict[str, float]:
 
 
 def _with_judge(name: str, items: list[_Item]) -> list[tuple[int, int]]:
-    """Against each single rating and not a consensus, so that the figures compare with those between people."""
+    """Pair the judge's score with each single rating, so that the figures compare with those between people."""
     return [(getattr(item.verdict, name), getattr(rating, name)) for item in items for rating in item.ratings.values()]
 
 
@@ -111,7 +112,9 @@ def _criterion(name: str, items: list[_Item]) -> Criterion:
 
 
 def _between(units: list[dict[str, int]]) -> Agreement:
-    """κ is for two raters, so with more it is the mean over each two, weighted by the questions that they share."""
+    """Return the agreement between people. κ is defined for two raters, so with more it is the mean over each two,
+    weighted by the questions that they share.
+    """
     shared: dict[tuple[str, str], list[tuple[int, int]]] = defaultdict(list)
     for unit in units:
         for one, another in combinations(sorted(unit), 2):
@@ -127,7 +130,7 @@ def _between(units: list[dict[str, int]]) -> Agreement:
 
 
 def _keeps(items: list[_Item], thresholds: Thresholds, types: int) -> dict[str, tuple[bool, bool]]:
-    """By pair: whether the judge keeps it, and whether more than half of those who rated all of it would."""
+    """Return, for each fully rated pair, whether the judge keeps it and whether most of its raters would."""
     by_pair: dict[str, list[_Item]] = defaultdict(list)
     for item in items:
         by_pair[item.pair_id].append(item)
@@ -164,7 +167,7 @@ def _cautions(items: list[_Item], pairs: int, excluded: int) -> Iterator[str]:
 
 
 def _shortfalls(found: Alignment, required: Calibration, needed: int) -> Iterator[str]:
-    """A figure that is undefined meets no level."""
+    """Yield each way in which the agreement misses the requirement. An undefined figure always misses it."""
     if found.pairs < needed:
         yield f"{found.pairs} of the {needed} pairs that it takes are rated"
         return

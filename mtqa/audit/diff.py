@@ -1,4 +1,4 @@
-"""The decisions that differ between two runs, and why."""
+"""This module finds the decisions that differ between two runs, and the cause of each."""
 
 from mtqa.audit.select_run import dataset_run, numbered
 from mtqa.errors import InputError
@@ -13,7 +13,7 @@ Outputs = dict[tuple[str, str], str]  # artifact ids, by stage and subject
 
 
 def chosen_runs(connection: Connection, before: int | None, after: int | None) -> tuple[StoredRun, StoredRun]:
-    """By default the dataset's run, and the one that made the dataset before it."""
+    """Return the two runs to compare. The defaults are those of the previous and the current dataset."""
     second = dataset_run(connection) if after is None else numbered(connection, after)
     if before is None:
         finished = (run for run in runs.all_runs(connection) if run.state == "finished" and not run.is_trial)
@@ -24,6 +24,7 @@ def chosen_runs(connection: Connection, before: int | None, after: int | None) -
 
 
 def diff(before: StoredRun, after: StoredRun) -> Diff:
+    """Return the settings and the decisions that changed from one run to another."""
     for run in (before, after):
         if run.state != "finished":
             ending = "was a dry run" if run.state == "planned" else "did not finish"
@@ -72,6 +73,8 @@ def _outputs(run: StoredRun) -> Outputs:
 
 
 def _cause(pair: Pair, old: Outputs, new: Outputs) -> str:
+    """Return the first stage whose changed output led to a pair's new decision."""
+
     def differs(stage: str) -> bool:
         subjects = (*pair.track_ids, pair.pair_id)
         return any(old.get((stage, subject)) != new.get((stage, subject)) for subject in subjects)
@@ -81,7 +84,7 @@ def _cause(pair: Pair, old: Outputs, new: Outputs) -> str:
 
 
 def _settings(run: StoredRun) -> dict[str, str]:
-    """All that can change a decision."""
+    """Return, as text, every setting that can change a decision."""
     prompts = counts.prompt_hashes(run)
     found = {
         "libraries": ", ".join(run.settings.libraries),

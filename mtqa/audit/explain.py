@@ -1,4 +1,4 @@
-"""All that led to one pair, question or track."""
+"""This module collects everything that led to one pair, question or track."""
 
 from collections.abc import Iterable
 
@@ -15,6 +15,7 @@ from mtqa.store.runs import StoredRun
 
 
 def explain(run: StoredRun, found: Found) -> Explanation:
+    """Return the inputs, calls, verdicts, decision and cost behind a pair, a question or a track."""
     assert found.kind != "item"
     if found.pair_id:
         sides = run.artifact("pair", found.pair_id, Pair)
@@ -91,6 +92,7 @@ def _pair(run: StoredRun, pair_id: str) -> PairAccount:
 
 
 def history_of(run: StoredRun, subject: str) -> list[Event]:
+    """Return every decision and override on a pair or an item, oldest first."""
     log = reviews.override_log(run.connection, subject)
     overridden = [Event(at=o.made_at, run_id=None, by=o.person, outcome=o.outcome, reason=o.note) for o in log]
     return sorted([*history.decisions(run, subject), *overridden], key=lambda event: event.at)
@@ -113,6 +115,9 @@ def _steps(run: StoredRun, subject: str, *stages: str) -> list[Step]:
 
 
 def cost_of(steps: Iterable[Step]) -> float | None:
-    """As `mtqa status` counts: without the calls that brought no reply and no bill. Two tracks may share a call."""
+    """Return what the steps' calls cost, counting a shared call once.
+
+    Like `mtqa status`, this leaves out the calls that brought no reply and no bill.
+    """
     calls = {call.call_id: call for step in steps for call in step.calls}.values()
     return total(c.cost_usd for c in calls if c.cost_usd or not (c.reason or "").startswith(PERHAPS_BILLED))

@@ -1,4 +1,4 @@
-"""People's grades of clips for queries: out as CSV, back in, and against the grader's."""
+"""This module exports and imports people's relevance grades as CSV, and compares them with the grader's."""
 
 import re
 from pathlib import PurePath
@@ -20,7 +20,7 @@ _GRADE = re.compile(r"[0-3]([.,]0*)?")
 
 
 def write_sheet(run: StoredRun, size: int | None, seed: int | None, rater: str | None) -> tuple[Sheet, list[str]]:
-    """A seeded sample of the judgements, without the grader's own; and the clips that it takes."""
+    """Return a sheet with a seeded sample of queries and clips, and those clips' ids. It hides the grader's grades."""
     queries, qrels = items.queries(run), items.qrels(run)
     judged = sorted(
         ((q, c) for q, own in qrels.items() for c in own), key=lambda both: text_digest(f"{seed or 0} {both}")
@@ -46,7 +46,10 @@ def write_sheet(run: StoredRun, size: int | None, seed: int | None, rater: str |
 
 
 def read_sheet(run: StoredRun, file: str, data: bytes, rater: str | None) -> tuple[list[Grading], Imported]:
-    """The grades that say something new. One bad row refuses the file, but not one of an earlier dataset."""
+    """Return a sheet's new and changed grades, and the counts.
+
+    One bad row refuses the whole file. A row from an earlier dataset is not a bad one.
+    """
     queries, clips = (items.earlier_subjects(run.connection, stage) for stage in ("pool", "measure_clip"))
     found: dict[tuple[str, str, str], Grading] = {}
     faults, blank = [], 0
@@ -90,6 +93,7 @@ def read_sheet(run: StoredRun, file: str, data: bytes, rater: str | None) -> tup
 
 
 def align_grades(run: StoredRun) -> GradeAlignment:
+    """Return how far a retrieval run's grades agree with people's."""
     qrels, excluded = items.qrels(run), reviews.excluded_raters(run.connection)
     counted = [
         g

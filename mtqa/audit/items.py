@@ -1,4 +1,4 @@
-"""Listing and explaining the items of a recipe other than the main one."""
+"""This module lists and explains the items of the recipes other than the comparative one."""
 
 from collections import Counter
 

@@ -1,4 +1,4 @@
-"""From what a user types to a pair, a question or a track."""
+"""This module finds the pair, question, track or item that a user's text names."""
 
 import unicodedata
 from collections.abc import Iterator
@@ -23,6 +23,8 @@ class _AmbiguousError(InputError):
 
 @dataclass(frozen=True)
 class Found:
+    """This is what a user's text was found to name."""
+
     kind: Literal["pair", "question", "track", "item"]
     id: str
     pair_id: str | None = None
@@ -32,7 +34,11 @@ class Found:
 def find(
     connection: Connection, text: str, run_id: int | None = None, is_building: bool = False
 ) -> tuple[StoredRun, Found]:
-    """In the given run; or else in the dataset, a later trial or unfinished build, and the other recipes' datasets."""
+    """Return what an id, the start of an id or a track's name refers to, and the run that has it.
+
+    Without `run_id`, look in the dataset, then in a later trial or unfinished build, and then in the other recipes'
+    datasets.
+    """
     if not text.strip():
         raise InputError("Give an id, the start of one, or a track's name.")
     given = [run for run in runs.all_runs(connection, None) if run.run_id == run_id and run.recipe in OTHER_RECIPES]
@@ -54,6 +60,7 @@ def find(
 
 
 def _of_the_pairs(connection: Connection, text: str, run_id: int | None, is_building: bool) -> tuple[StoredRun, Found]:
+    """Search the runs of the comparative recipe."""
     ended = [run for run in runs.all_runs(connection) if not (is_building and run.state == "running")]
     latest = next((run for run in reversed(ended) if run.kind in ("build", "trial")), None)
     if is_building and not latest:
@@ -73,7 +80,7 @@ def _of_the_pairs(connection: Connection, text: str, run_id: int | None, is_buil
 
 
 def _matches(run: StoredRun, typed: str) -> Iterator[list[Found]]:
-    """The best kind of match first: a whole name in its case or in any, the start of an id, a part of a name."""
+    """Yield the matches of each kind, best first: an exact name, a name in any case, an id's start, a name's part."""
     text, known = _folded(typed), run.tracks()
     yield [Found("track", i, name=t.name) for i, t in known.items() if typed.strip() in (t.name, t.path.name)]
     tracks = [

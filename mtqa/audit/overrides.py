@@ -1,4 +1,4 @@
-"""A person's word over the filter's."""
+"""This module validates overrides, by which a person replaces the filter's decision."""
 
 from pydantic import ValidationError
 
@@ -14,7 +14,7 @@ OUTCOMES = {"keep": "kept", "drop": "rejected", "undo": None}
 
 
 def override(run: StoredRun, pair_id: str, action: str, person: str, note: str) -> Override:
-    """The entry to store, if the action makes sense."""
+    """Return the override to store, or raise InputError if the action is not possible for this pair."""
     if action not in OUTCOMES:
         raise InputError(f"An override is one of {', '.join(OUTCOMES)}, and not {action!r}.")
     if action == "keep" and run.recipe != MAIN_RECIPE:

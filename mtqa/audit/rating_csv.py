@@ -1,4 +1,4 @@
-"""Ratings as CSV. A sheet holds neither the judge's scores nor the tracks' names, so it can go to a rater."""
+"""This module writes and reads rating sheets. A sheet hides the judge's scores and the tracks' names from raters."""
 
 import re
 from collections import defaultdict
@@ -28,6 +28,8 @@ _SCORE = re.compile(r"[1-5]([.,]0*)?([eE]\+?0+)?")
 
 @dataclass(frozen=True)
 class Sheet:
+    """A sheet is a CSV file for raters, with its counts of rows and the tracks that it refers to."""
+
     data: bytes
     rated: int  # rows
     blank: int
@@ -35,7 +37,7 @@ class Sheet:
 
 
 def write_sheet(run: StoredRun, sample: list[str], rater: str | None) -> Sheet:
-    """The ratings of the run's questions, or one rater's, and a row to fill in for each that the sample still needs."""
+    """Return a sheet with all ratings, or one rater's, and a blank row for each unrated question of the sample."""
     ratings: dict[str, list[Rating]] = defaultdict(list)
     pair_ids = dict.fromkeys(sample)
     for rating in reviews.ratings(run.connection):
@@ -68,7 +70,10 @@ def write_sheet(run: StoredRun, sample: list[str], rater: str | None) -> Sheet:
 def read_sheet(
     connection: Connection, file: str, data: bytes, rater: str | None, overwrites: bool = False
 ) -> tuple[list[Rating], Imported]:
-    """The ratings that say something new. One bad row refuses the file, so that it can be mended and given again."""
+    """Return a sheet's new and changed ratings, and the counts.
+
+    One bad row refuses the whole file, so that it can be fixed and imported again.
+    """
     found, blank = _rows(connection, file, data, rater)
     log: dict[tuple[str, str], list[Rating]] = defaultdict(list)
     for rating in reviews.rating_log(connection):
@@ -87,7 +92,7 @@ def read_sheet(
 
 
 def _held_before(earlier: list[Rating], rating_id: str) -> list[tuple[int | str, ...]]:
-    """What this row may have said already: when it was exported, or in any import since."""
+    """Return the opinions that a row may have held already: when it was exported, or in any import since."""
     start = next((at for at, rating in enumerate(earlier) if f"r-{rating.entry_id}" == rating_id), None)
     since = enumerate(earlier[start or 0 :])
     return [rating.opinion for at, rating in since if rating.source != "page" or (start is not None and at == 0)]
@@ -96,7 +101,7 @@ def _held_before(earlier: list[Rating], rating_id: str) -> list[tuple[int | str,
 def _rows(
     connection: Connection, file: str, data: bytes, rater: str | None
 ) -> tuple[list[tuple[str, str, Rating]], int]:
-    """Each filled row's place, `rating_id` and rating; and how many are blank."""
+    """Return each filled row's line, `rating_id` and rating, and the number of blank rows."""
     pairs = reviews.known_questions(connection)
     found: dict[tuple[str, str], tuple[str, str, Rating]] = {}
     faults, blank = [], 0

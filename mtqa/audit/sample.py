@@ -1,4 +1,4 @@
-"""The pairs that people rate."""
+"""This module chooses the pairs that people rate."""
 
 from mtqa.engine.keys import text_digest
 from mtqa.errors import InputError
@@ -6,7 +6,7 @@ from mtqa.store.runs import StoredRun
 
 
 def sample(run: StoredRun, size: int | None = None, seed: int | None = None) -> list[str]:
-    """Of the pairs that have questions, whatever the judge made of them. The defaults are the profile's.
+    """Sample the pairs that have questions, whatever their verdicts. The default size and seed are the profile's.
 
     They are ranked by a hash, so each start of the list is a random sample too, a larger sample holds the smaller
     one, and a library that grows by a tenth changes a tenth of it.

@@ -1,4 +1,4 @@
-"""Which run a command is about."""
+"""This module chooses the run that a command is about."""
 
 from mtqa.errors import InputError
 from mtqa.schemas.recipe import MAIN_RECIPE, OTHER_RECIPES, recipe_flag
@@ -12,6 +12,7 @@ class NoRunError(InputError):
 
 
 def numbered(connection: Connection, run_id: int) -> StoredRun:
+    """Return the comparative run that has this number, or raise InputError."""
     stored = runs.all_runs(connection, None)
     for run in stored:
         if run.run_id == run_id and run.recipe != MAIN_RECIPE:
@@ -22,6 +23,7 @@ def numbered(connection: Connection, run_id: int) -> StoredRun:
 
 
 def dataset_run(connection: Connection, recipe: str = MAIN_RECIPE) -> StoredRun:
+    """Return the run of a recipe's current dataset, or raise NoRunError with the next step."""
     if run := runs.current_run(connection, recipe):
         return run
     if recipe != MAIN_RECIPE:
@@ -38,12 +40,12 @@ def dataset_run(connection: Connection, recipe: str = MAIN_RECIPE) -> StoredRun:
 
 
 def other_datasets(connection: Connection) -> dict[str, StoredRun]:
-    """By recipe."""
+    """Return the current run of each recipe other than the comparative one, by recipe."""
     return {recipe: run for recipe in OTHER_RECIPES if (run := runs.current_run(connection, recipe))}
 
 
 def shown_run(connection: Connection, run_id: int | None = None) -> StoredRun:
-    """The dataset's; before there is one, a build that waits for ratings, or a trial."""
+    """Return the given run, or else the dataset's, or else the last trial or build that waits for ratings."""
     if run_id is not None:
         return numbered(connection, run_id)
     ended = [run for run in runs.all_runs(connection) if run.state in ("finished", "waiting")]
@@ -51,7 +53,7 @@ def shown_run(connection: Connection, run_id: int | None = None) -> StoredRun:
 
 
 def rated_run(connection: Connection, run_id: int | None = None) -> StoredRun:
-    """The one whose questions people should rate: a build that waits for them comes before the dataset."""
+    """Return the run whose questions people should rate. A build that waits for ratings comes before the dataset."""
     if run_id is not None:
         return numbered(connection, run_id)
     ended = [run for run in runs.all_runs(connection) if run.state in ("finished", "waiting") and not run.is_trial]

@@ -1,4 +1,4 @@
-"""The funnel of one run, and the status of a workspace."""
+"""This module summarises one run, and gives the status of a workspace."""
 
 from contextlib import suppress
 
@@ -19,6 +19,7 @@ from mtqa.store.workspace import Workspace
 
 
 def summarise(run: StoredRun, workspace: Workspace) -> Summary:
+    """Return what each stage of a run made, what was kept and what it cost."""
     is_main = run.recipe == MAIN_RECIPE
     is_dataset = run.state == "finished" and not run.is_trial
     own_stages = dict.fromkeys([*recipe_named(run.recipe).stages, *run.profile.makers_of(run.recipe)])
@@ -68,7 +69,10 @@ def _example(run: StoredRun, pair_id: str) -> Example:
 
 
 def stored_status(connection: Connection, workspace: Workspace) -> Status:
-    """For a caller beside which no build can be running: a run that is stored as running was killed."""
+    """Return a workspace's status from its store.
+
+    The caller must know that no build is running, because a run that is stored as running is shown as stopped.
+    """
     current, latest = runs.current_run(connection), runs.latest_run(connection)
     built = (current.refiltered_from or current.run_id) if current else 0
     later = summarise(latest, workspace) if latest and latest.run_id > built else None
@@ -103,6 +107,7 @@ def _other_runs(connection: Connection) -> list[StoredRun]:
 
 
 def is_export_behind(connection: Connection, workspace: Workspace, recipe: str = MAIN_RECIPE) -> bool:
+    """Return whether ratings or overrides have changed since the dataset's folder was written."""
     try:
         written = (workspace.export_folder(False, recipe) / REVISION_FILE).read_bytes()
     except OSError:
@@ -111,6 +116,7 @@ def is_export_behind(connection: Connection, workspace: Workspace, recipe: str =
 
 
 def read_status(workspace: Workspace) -> Status:
+    """Return the status that a running build publishes, or else the stored one."""
     if workspace.is_locked():
         with suppress(FileNotFoundError):  # the build has just ended
             return Status.model_validate_json(workspace.live_status.read_bytes())

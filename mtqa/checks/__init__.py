@@ -1,1 +1,1 @@
-"""The checks on captions, questions and judges, the filter's rule, and the report on a dataset's quality."""
+"""This package checks captions, questions and judges, filters the pairs, and reports on a dataset's quality."""

@@ -1,4 +1,4 @@
-"""An LLM that is given each closed question alone, and no audio."""
+"""This module tests whether an LLM can answer the closed questions without the audio."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -23,10 +23,13 @@ REPLY_TOKENS = 10
 
 
 class Guess(BaseModel):
+    """This is the LLM's reply. Its fields are sent as the response schema, and so are part of each cache key."""
+
     answer: Annotated[Literal["yes", "no", "Track A", "Track B"], BeforeValidator(respelt)]
 
 
 def ask_blind(context: RunContext, model: ServedModel, items: Sequence[Item], size: int, seed: int) -> BlindTest:
+    """Ask an LLM the closed questions of `size` sampled pairs, without audio, and return its accuracy."""
     pairs = set(sorted({item.pair_id for item in items}, key=lambda i: text_digest(f"{seed} blind {i}"))[:size])
     golds = {
         item: gold
@@ -39,7 +42,7 @@ def ask_blind(context: RunContext, model: ServedModel, items: Sequence[Item], si
             data: dict[str, object] = {"question": item.question, "choices": CHOICES[item.type]}
             if item.sided(item.question) != item.question:
                 data["names"] = {"Track A": item.track_a, "Track B": item.track_b}
-            # Or all questions with the same words would share one guess, and count as many.
+            # Without the id, questions with the same words would share one cached guess, which would count many times.
             yield json_request(item.item_id, data | {"id": text_digest(item.item_id)[:8]}, partial(_read, item))
 
     name, template = f"blind {model.maker}", model.template(context.prompt("blind"), strict_schema(Guess))

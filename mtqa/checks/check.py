@@ -1,4 +1,4 @@
-"""The record of a check on questions, and what such a check is handed."""
+"""This module defines a check on questions, and the input that it is given."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -12,21 +12,21 @@ from mtqa.schemas.questions import Draft, Side
 
 @dataclass(frozen=True)
 class Evidence:
-    """What is known of one track: its measurements, what its caption states, and the check of that caption."""
+    """This is what is known of one track: its measurements, what its caption states, and whether that is true."""
 
     measured: Measurement | None
-    said: Statements = field(default_factory=Statements)  # by its caption
+    said: Statements = field(default_factory=Statements)  # what its caption states
     caption: CaptionCheck = field(default_factory=lambda: CaptionCheck(findings=[]))
 
 
 @dataclass(frozen=True)
 class PairCase:
-    """One pair's questions, and all that is known of its tracks."""
+    """This is the input of a check: one pair's questions, and all that is known of its tracks."""
 
     questions: Sequence[Draft]
     tracks: dict[Side, Evidence]
-    names: dict[str, str]  # the tracks' titles, artists and file names, under their words in lower case
-    texts: Sequence[str]  # for each question, the text in which no such name may stand
+    names: dict[str, str]  # the tracks' titles, artists and file names, keyed by their lower-case words
+    texts: Sequence[str]  # for each question, the text that must contain none of those names
     shown_names: tuple[str, str] | None = None  # what the questions call the tracks, if not Track A and Track B
 
 

@@ -1,4 +1,4 @@
-"""Testing a run's judges without people. What is planted here belongs to the check's own run, and to no dataset."""
+"""This module tests a run's judges by planting errors in questions. No dataset ever gets those questions."""
 
 from collections.abc import Iterator
 
@@ -24,18 +24,20 @@ from mtqa.schemas.tracks import Caption
 from mtqa.store import cache, counts
 from mtqa.store.runs import StoredRun
 
-Scores = dict[QuestionType, tuple[int, ...]]  # on the three criteria
-Verdicts = dict[str, Scores]  # by pair, or by a probe's subject
+Scores = dict[QuestionType, tuple[int, ...]]  # each question's score on each criterion
+Verdicts = dict[str, Scores]  # by pair id, or by a probe's subject
 
 
 def judges_key(run: StoredRun) -> str:
-    """Of all that a test of the judges speaks of."""
+    """Return the cache key of a judge test. It changes with the captions, questions, verdicts or thresholds."""
     return digest([run.fingerprint("caption", "compare", *run.profile.judges), run.profile.thresholds.describe()])
 
 
 class JudgeTester:
+    """This class measures how many planted errors a run's judges catch, and whether track order sways them."""
+
     def __init__(self, run: StoredRun, size: int, seed: int) -> None:
-        """On a sample of all judged pairs. Of the kept ones alone, each would pass untouched."""
+        """Sample from all judged pairs. Among kept pairs alone, every unchanged question would pass."""
         self._run, self._spec = run, run.profile.question_spec
         self._min_scores = min_scores(self._spec, run.profile.thresholds)
         judged = set.intersection(*(set(run.makers(stage)) for stage in run.profile.judges))
@@ -57,7 +59,7 @@ class JudgeTester:
             self.probes += probes(pair_id, comparisons[pair_id].questions, sound, captions, notes[pair.track_a])
 
     def models(self) -> dict[str, tuple[ServedModel, Template]]:
-        """With the very prompt and parameters that judged the run, whatever the workspace has now."""
+        """Return each LLM judge with the prompt and parameters that it had in the run, not the current ones."""
         found = {}
         for stage, maker in self._run.profile.judges.items():
             if isinstance(maker, Chat) and (judge := counts.judge(self._run, stage)) and judge.template_id:
@@ -70,7 +72,7 @@ class JudgeTester:
         return found
 
     def test(self, context: RunContext | None) -> list[JudgeTest]:
-        """Each judge, and then several together. Rules need no `context`."""
+        """Test each judge and then, if there are several, all together. A rule judge needs no `context`."""
         models, verdicts = self.models() if context else {}, {}
         for stage in self._run.profile.judges:
             if context and stage in models:
@@ -112,7 +114,7 @@ class JudgeTester:
         return {kind for kind, own in scores.items() if all(map(int.__ge__, own, self._min_scores.values()))}
 
     def _result(self, judge: str, originals: Verdicts, verdicts: Verdicts) -> JudgeTest:
-        """A probe without a verdict is neither caught nor missed."""
+        """Count what one judge caught. A probe that has no verdict is neither caught nor missed."""
         answered = [
             (probe, self._passed(verdicts[probe.subject])) for probe in self.probes if probe.subject in verdicts
         ]
@@ -133,6 +135,7 @@ class JudgeTester:
 
 
 def _lowest(judges: list[Verdicts]) -> Verdicts:
+    """Combine judges by taking the lowest of each score, on the subjects that all of them judged."""
     return {
         subject: {kind: tuple(map(min, zip(*(j[subject][kind] for j in judges), strict=True))) for kind in scores}
         for subject, scores in judges[0].items()

@@ -1,4 +1,4 @@
-"""Known errors in sound questions, and pairs with their tracks in each other's place."""
+"""This module makes the probes of a judge test: questions with a known error, and pairs with swapped tracks."""
 
 import re
 from collections.abc import Iterator
@@ -9,28 +9,32 @@ from mtqa.schemas.benchmark import can_swap, swapped
 from mtqa.schemas.quality import Planted
 from mtqa.schemas.questions import SIDES, Question, QuestionType, Side, TrackQA, other
 
-# Rare enough that no caption implies one, and sounding like something that a writer could make up.
+# These are too rare for a caption to imply, and sound like something that a writer could make up.
 INSTRUMENTS = ("bagpipe", "harpsichord", "sitar", "steel drum", "accordion", "banjo", "tuba", "didgeridoo")
 
 
 @dataclass(frozen=True)
 class Probe:
-    """One pair's questions, as the judge is to see them."""
+    """A probe is one pair's questions, changed in one way to test a judge."""
 
     pair_id: str
-    kind: Planted | None  # None where only the tracks have traded places
+    kind: Planted | None  # None if there is no error, and the tracks are only swapped
     target: QuestionType | None
     questions: list[Question]
 
     @property
     def subject(self) -> str:
+        """The key under which the probe's verdict is stored."""
         return f"{self.pair_id}:{self.kind or 'turned'}"
 
 
 def probes(
     pair_id: str, questions: list[Question], sound: set[QuestionType], captions: str, notes: TrackQA
 ) -> Iterator[Probe]:
-    """One error in each, and only in a question that is `sound`: a wrong answer, flipped, may be right."""
+    """Yield one probe with the tracks swapped, and one for each kind of error that can be planted.
+
+    Errors go only into the question types in `sound`, because flipping a wrong answer may make it right.
+    """
     brief, by_type = Brief(pair_id), {question.type: question for question in questions}
     turnable = {q.type for q in questions if can_swap(f"{q.question} {q.answer} {q.reasoning}")}
     if len(turnable) == len(questions):
@@ -70,12 +74,13 @@ def probes(
 
 
 def _turned(question: Question, *fields: str) -> Question:
-    """The claims are the reasoning as data, and turn with it."""
+    """Swap Track A and Track B in the named fields, and in the claims, which restate the reasoning as data."""
     claims = [claim.model_copy(update={"track": other(claim.track)}) for claim in question.claims]
     return question.model_copy(update={name: swapped(getattr(question, name)) for name in fields} | {"claims": claims})
 
 
 def _embellished(question: Question, side: Side, instrument: str) -> Question:
+    """Add an invented instrument to a question's answer and reasoning."""
     invented = f"{side} also has a prominent {instrument} part, which {other(side)} lacks."
     texts = {name: f"{getattr(question, name)} {invented}" for name in ("answer", "reasoning")}
     return question.model_copy(update=texts | {"attributes": [*question.attributes, "instrumentation"]})

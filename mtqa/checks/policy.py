@@ -1,4 +1,4 @@
-"""The filter's rule: a pure function of what a run stored."""
+"""This module decides which pairs are kept. A decision depends only on what the run stored."""
 
 from collections.abc import Iterator
 
@@ -21,6 +21,7 @@ STAGE_TITLES |= dict.fromkeys(JUDGES, "judging")
 
 
 def decisions(run: StoredRun, pairs: dict[str, Pair]) -> Iterator[tuple[str, Decision]]:
+    """Return each pair's decision. Every judge must pass a pair, and under `verified` so must the checks."""
     decided = dict(_by_scores(run, pairs))
     for number, stage in enumerate(list(run.profile.judges)[1:], start=2):
         for pair_id, comparison, judgement in run.beside(("compare", Comparison), (stage, Judgement)):
@@ -34,6 +35,7 @@ def decisions(run: StoredRun, pairs: dict[str, Pair]) -> Iterator[tuple[str, Dec
 
 
 def binaries(pair: Pair, comparison: Comparison, splits: dict[str, Split]) -> Iterator[BinaryQuestion]:
+    """Yield a pair's questions that have two choices, in the form that the balance and blind tests take."""
     tracks, split = (pair.track_a, pair.track_b), splits[pair.track_a].name if splits else None
     for q in comparison.questions:
         if q.type in CHOICES:
@@ -42,7 +44,7 @@ def binaries(pair: Pair, comparison: Comparison, splits: dict[str, Split]) -> It
 
 
 def _unverified(run: StoredRun, pairs: dict[str, Pair], passed: set[str]) -> Iterator[tuple[str, Decision]]:
-    """Of the pairs that the judge passed: those that a check rejects, and then those that would tilt the rest."""
+    """Reject the pairs in `passed` that a check flags, and then those that would unbalance the answers."""
     left: list[BinaryQuestion] = []
     splits = dict(run.artifacts("split", Split))
     for pair_id, comparison, check in Checks(run).pairs():
@@ -62,6 +64,7 @@ def _flagged(check: PairCheck) -> Decision | None:
 
 
 def _tilt(group: Group) -> str:
+    """Return the reason for rejecting a pair to balance a group's answers."""
     kind, way, label = group.key
     count, answer = max(zip((group.firsts, group.size - group.firsts), CHOICES[kind], strict=True))
     which = "" if way == "all" else f" {group_title(way, label)}"
@@ -69,6 +72,7 @@ def _tilt(group: Group) -> str:
 
 
 def _by_scores(run: StoredRun, pairs: dict[str, Pair]) -> Iterator[tuple[str, Decision]]:
+    """Decide each pair from the first judge's scores, or from the failure that left it without any."""
     unwritten = dict(pairs)
     failures = {problem.subject: problem for problem in run.notes("problem") if problem.stage in STAGE_TITLES}
     for pair_id, comparison, judgement in run.beside(("compare", Comparison), ("judge", Judgement)):

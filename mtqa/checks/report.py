@@ -1,4 +1,4 @@
-"""The report on a run's dataset, as it stands with its overrides. It makes no call."""
+"""This module reports on the quality of a run's dataset, with its overrides applied. It calls no model."""
 
 from collections.abc import Iterator
 
@@ -15,12 +15,15 @@ from mtqa.schemas.tracks import Split
 from mtqa.store import cache, reviews
 from mtqa.store.runs import StoredRun
 
-REPORTER = "quality report v1"  # raise it whenever a figure can change
+REPORTER = "quality report v1"  # raise the version whenever a figure can change
 RULE_JUDGES_SAMPLE = 100  # pairs
 
 
 def quality(run: StoredRun, is_kept_for_later: bool = False) -> Quality:
-    """Keeping it takes a connection that may write."""
+    """Return a dataset's quality report, with the results of any paid tests.
+
+    `is_kept_for_later` caches the report, which needs a connection that may write.
+    """
     rulings = reviews.rulings(run)
     kept = {pair_id for pair_id, ruling in rulings.items() if ruling.outcome == "kept"}
     made = run.fingerprint(*INPUTS, "split", "filter", *run.profile.judges)
@@ -42,7 +45,7 @@ def quality(run: StoredRun, is_kept_for_later: bool = False) -> Quality:
 
 
 def blind_key(run: StoredRun) -> str:
-    """Of all that an LLM's guesses speak of. A few overrides do not outdate them."""
+    """Return the cache key of a blind LLM test. It changes with the questions and the filter, not with overrides."""
     return keys.digest(run.fingerprint("compare", "filter"))
 
 
@@ -61,6 +64,7 @@ def _measured(run: StoredRun, kept: set[str]) -> Quality:
 
 
 def _limits(run: StoredRun, has_judge_test: bool, has_blind_test: bool) -> Iterator[str]:
+    """Yield a sentence on each thing that the report could not check."""
     if isinstance(run.profile.caption, Measured) and CAPTIONER.maker in run.makers("caption").values():
         yield "Measured captions were written from the measurements that check them, so that check is not independent."
     if isinstance(run.profile.compare, Chat):

@@ -1,4 +1,4 @@
-"""All checks of one pair, and of all the captions and pairs of a run."""
+"""This module runs all checks, on one pair or on every caption and pair of a run."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -36,7 +36,7 @@ def check_pair(case: PairCase) -> PairCheck:
 
 
 class Checks:
-    """A run's checks: those that it stored, or, for a run of an older release, made now."""
+    """This class gives a run's check results. It reads the stored ones, or computes them if the run has none."""
 
     def __init__(self, run: StoredRun) -> None:
         self._run = run
@@ -44,12 +44,13 @@ class Checks:
         self.are_stored = bool(run.query(sql, maker=CHECKER))
 
     def captions(self) -> Iterator[tuple[str, CaptionCheck]]:
+        """Return each track's id with the check of its caption."""
         if self.are_stored:
             return self._run.artifacts("caption_check", CaptionCheck)
         return ((track_id, evidence.caption) for track_id, evidence in self._evidence.items())
 
     def pairs(self) -> Iterator[tuple[str, Comparison, PairCheck]]:
-        """Those that have questions."""
+        """Return the id, questions and check results of each pair that has questions."""
         if self.are_stored:
             found = self._run.beside(("compare", Comparison), ("check", PairCheck))
             return ((pair_id, comparison, check) for pair_id, comparison, check in found if check)
@@ -76,7 +77,7 @@ class Checks:
 
 
 def record_checks(run: Run) -> None:
-    """Cached as a whole: a key for each pair would cost as much as its checks."""
+    """Run the checks and store the results. They share one cache key, as a key per pair would save no time."""
     key = digest([CHECKER, run.stored.fingerprint(*INPUTS)])
     if runs.take_over(run.stored, ("caption_check", "check"), key):
         return

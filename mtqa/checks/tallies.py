@@ -1,4 +1,4 @@
-"""From each question's checks to the figures of `mtqa check`."""
+"""This module adds up the results of the checks into the figures of `mtqa check`."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -23,12 +23,12 @@ from mtqa.schemas.quality import (
 )
 
 EXAMPLES, WORDS_SHOWN = 3, 6
-LEAKING_SHARE = 0.01  # of the questions: the rules on wording raise a few false alarms
-FEW_QUESTIONS = 100  # of a type: under this, a solver could be right 60% of the time unnoticed
+LEAKING_SHARE = 0.01  # of the questions; it is above zero because the wording checks raise a few false alarms
+FEW_QUESTIONS = 100  # with fewer of a type, a solver could be right 60% of the time unnoticed
 
 
 class Tallies:
-    """Takes the questions one at a time, so that few of them are in memory."""
+    """This class counts check results one question at a time, so that few questions are in memory."""
 
     def __init__(self) -> None:
         self.binaries: list[BinaryQuestion] = []  # of the kept questions
@@ -39,6 +39,7 @@ class Tallies:
         self._claims: Counter[tuple[str, str]] = Counter()
 
     def add(self, pair_id: str, question: str, check: QuestionCheck, is_kept: bool) -> None:
+        """Count one question's findings and flags."""
         self._questions[is_kept] += 1
         if is_kept:
             self._pairs.add(pair_id)
@@ -51,6 +52,7 @@ class Tallies:
                 )
 
     def quality(self, policy: str | None, captions: Iterable[CaptionCheck]) -> Quality:
+        """Return the report on the questions that were added, without its conclusions."""
         return Quality(
             policy=policy,
             pairs=len(self._pairs),
@@ -89,6 +91,7 @@ def _tallied(counts: Counter[tuple[str, str]]) -> list[Tally]:
 
 
 def _balance(binaries: list[BinaryQuestion]) -> list[Lean]:
+    """Return how the answers lean in each split and attribute, and for the words that predict them."""
     found = groups(binaries)
     words = [group for group in found if group.key[1] == "words" and group.leans][:WORDS_SHOWN]
     kinds = ("all", "split", "attribute")
@@ -102,6 +105,7 @@ def _balance(binaries: list[BinaryQuestion]) -> list[Lean]:
 
 
 def _solvers(binaries: list[BinaryQuestion]) -> Iterator[Solver]:
+    """Yield the accuracy of two solvers that get no audio: the majority answer, and a text classifier."""
     for kind in CHOICES:
         some = [question for question in binaries if question.type == kind]
         is_first = 2 * sum(question.is_first for question in some) >= len(some)
@@ -116,7 +120,7 @@ def _solvers(binaries: list[BinaryQuestion]) -> Iterator[Solver]:
 
 
 def concluded(found: Quality, judges: list[JudgeTest], blind: list[BlindTest], limits: list[str]) -> Quality:
-    """With what was paid for, and with the faults in words."""
+    """Complete a report with the results of the paid tests, and with its faults and limits in words."""
     solvers = [*found.solvers, *(one for test in blind for one in test.solvers)]
     kept = {flag.rule: flag.kept for flag in found.flags if flag.kept and flag.kept.count}
     leaks = [

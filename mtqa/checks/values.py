@@ -1,4 +1,4 @@
-"""A stated tempo, key or length against the measured one."""
+"""This module compares a stated tempo, key or length with the measured one."""
 
 from collections.abc import Sequence
 
@@ -12,11 +12,14 @@ OCTAVE, RELATIVE = "as half or double the measured tempo", "as the relative key"
 MAYBE_RELATIVE = "as it may be of the relative key"
 AMBIGUOUS = (OCTAVE, RELATIVE, MAYBE_RELATIVE)
 OF_A_PART = "as it may be true of a part"
-PRECISE = 1.5  # the widest range of tempi, as a ratio, that can be taken for half or double another
+PRECISE = 1.5  # the widest stated tempo range (high / low) that can count as half or double the tempo
 
 
 def check_caption(said: Statements, measured: Measurement, heard_seconds: float | None = None) -> CaptionCheck:
-    """The first statement of each kind. A later one that fits shows only that the music may change."""
+    """Check the first tempo, key and length that a caption states.
+
+    If only a later statement fits, the first counts as not checkable, because the music may change.
+    """
     findings = []
     if said.tempi:
         findings.append(check_tempo(said.tempi[0], measured, said.tempi[1:]))
@@ -28,6 +31,7 @@ def check_caption(said: Statements, measured: Measurement, heard_seconds: float 
 
 
 def check_tempo(stated: Span, measured: Measurement, others: Sequence[Span] = ()) -> Finding:
+    """Check a stated tempo. One that is half, double, or perhaps true of a part is not checkable."""
     if (bpm := measured.bpm) is None:
         return finding("tempo", stated.text, "unsure", None, UNSURE)
     is_of_a_part = any(span.fits(bpm) for span in others) or any(h.bpm and stated.fits(h.bpm) for h in measured.halves)
@@ -36,13 +40,16 @@ def check_tempo(stated: Span, measured: Measurement, others: Sequence[Span] = ()
 
 
 def octave_of(stated: Span, bpm: float) -> float | None:
-    """Half or double the measured tempo, if that is what was stated."""
+    """Return half or double the measured tempo if that is what was stated, and otherwise None."""
     is_possible = stated.high < PRECISE * stated.low and not stated.fits(bpm)
     return next((bpm * times for times in (0.5, 2) if is_possible and stated.fits(bpm * times)), None)
 
 
 def check_key(stated: str, measured: Measurement, others: Sequence[str] = ()) -> Finding:
-    """`stated` may be a mode alone. The other mode could be the relative key's, unless one of `others` has a tonic."""
+    """Check a stated key, or a mode alone.
+
+    A wrong mode may be that of the relative key, so it is not checkable unless one of `others` names its tonic.
+    """
     measure: Measure = "key" if " " in stated else "mode"
     if (key := measured.key) is None:
         return finding(measure, stated, "unsure", None, UNSURE)
@@ -59,13 +66,14 @@ def check_key(stated: str, measured: Measurement, others: Sequence[str] = ()) ->
 def check_length(
     stated: Span, measured: Measurement, others: Sequence[Span] = (), heard_seconds: float | None = None
 ) -> Finding:
+    """Check a stated length. One that fits only the part that the captioner heard is not checkable."""
     is_of_a_part = any(span.fits(measured.duration) for span in others) or stated.fits(heard_seconds or -1e9)
     shown = f"{measured.duration:.0f} s"
     return finding("duration", stated.text, shown, stated.fits(measured.duration), is_of_a_part * OF_A_PART)
 
 
 def finding(measure: Measure, stated: str, measured: str, holds: bool | None, excuse: str | None) -> Finding:
-    """With an excuse, what does not hold is not checkable."""
+    """Return a finding. A statement that does not hold is contradicted, or not checkable if it has an `excuse`."""
     status: Standing = "confirmed" if holds else "not_checkable" if excuse else "contradicted"
     why = excuse if status == "not_checkable" else None
     return Finding(measure=measure, stated=stated, measured=measured, status=status, why=why)

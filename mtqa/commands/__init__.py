@@ -1,1 +1,1 @@
-"""The commands that need no Prefect flow: check, export, ratings, refilter and score."""
+"""This package holds the commands that need no Prefect flow: check, export, ratings, refilter and score."""

@@ -1,4 +1,4 @@
-"""`mtqa check`, on a workspace's dataset or on a benchmark from elsewhere. Only what is asked for is paid for."""
+"""This module runs `mtqa check`. It calls a model only for --judge or --blind."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -36,6 +36,7 @@ from mtqa.store.workspace import Workspace
 
 
 def check(options: CheckOptions) -> Checked:
+    """Return the quality report on a workspace's dataset, or on a benchmark file from elsewhere."""
     workspace = Workspace.at(options.workspace)
     blind = list({model.maker: model for model in map(served_model, map(text_model, options.blind))}.values())
     if options.file:
@@ -60,6 +61,7 @@ def _decided(run: StoredRun) -> StoredRun:
 
 
 def _with_calls(options: CheckOptions, workspace: Workspace, blind: list[ServedModel]) -> Checked:
+    """Run the paid tests on a workspace's dataset, store their results and update its card."""
     require_store(workspace)
     with open_workspace(workspace, "check") as opened:
         source = _decided(shown_run(opened.connection, options.run))
@@ -78,7 +80,7 @@ def _with_calls(options: CheckOptions, workspace: Workspace, blind: list[ServedM
         if not options.dry_run and current and current.run_id == source.run_id:
             try:
                 Dataset(source, workspace).write()
-            except InputError as error:  # the figures are stored, and are still to be shown
+            except InputError as error:  # the figures are stored, and must still be shown
                 context.run.progress.say(f"Warning: the dataset's card does not have these figures yet. {error}")
         return Checked(**dict(quality(source)), **dict(spent), source=f"run {source.run_id} of {workspace.root}")
 
@@ -117,6 +119,7 @@ def _of_a_file(file: Path, options: CheckOptions, workspace: Workspace, blind: l
 
 
 def _tallied(items: list[Item], measured: dict[str, Measurement], known: dict[str, names.Names]) -> tuple[Tallies, int]:
+    """Run the checks on a file's questions. Return the counts, and how many gold answers are unreadable."""
     pairs: dict[tuple[str, str, str], list[Item]] = defaultdict(list)
     for item in items:
         pairs[item.pair_id, item.track_a, item.track_b].append(item)
@@ -143,7 +146,7 @@ def _tallied(items: list[Item], measured: dict[str, Measurement], known: dict[st
 
 
 def _draft(item: Item) -> Draft:
-    """As our own questions are stored: with Track A and Track B."""
+    """Convert a file's question to the form in which mtqa stores its own, with Track A and Track B."""
     answer = (read_answer(item, item.answer) or "") if item.type in CHOICES else item.sided(item.answer)
     texts = {"question": item.sided(item.question), "answer": answer, "reasoning": item.sided(item.reasoning)}
     attributes = [item.attribute] if item.attribute in get_args(Attribute) and item.type in CHOICES else []

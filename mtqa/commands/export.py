@@ -1,4 +1,4 @@
-"""The command that exports a workspace's current dataset."""
+"""This module runs `mtqa export`, which writes a workspace's current dataset."""
 
 from pathlib import Path
 

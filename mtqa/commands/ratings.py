@@ -1,4 +1,4 @@
-"""Ratings out to a file, with the audio that its rater needs, and back in."""
+"""This module runs `mtqa ratings`, which exports sheets for people to fill in and imports them again."""
 
 import shutil
 from pathlib import Path
@@ -26,6 +26,7 @@ def export_ratings(
     size: int | None,
     seed: int | None,
 ) -> Exported:
+    """Write a rating sheet for a sample of pairs and, if `audio` is given, copy their tracks without tags."""
     _require_room(workspace, file, audio)
     with access.reading(workspace) as connection:
         run = rated_run(connection, run_id)
@@ -40,6 +41,7 @@ def export_ratings(
 
 
 def import_ratings(workspace: Workspace, file: Path, rater: str | None, overwrites: bool) -> Imported:
+    """Store the new and changed ratings of a filled-in sheet."""
     data = spreadsheets.read_bytes(file, rating_csv.MAX_BYTES)
     with access.reading(workspace) as connection:
         ratings, counted = rating_csv.read_sheet(connection, str(file), data, rater, overwrites)
@@ -49,6 +51,7 @@ def import_ratings(workspace: Workspace, file: Path, rater: str | None, overwrit
 
 
 def choose_rater(workspace: Workspace, rater: str, is_counted: bool) -> RaterChoice:
+    """Include a rater in the agreement figures, or exclude them."""
     with access.reading(workspace) as connection:
         raters = [*(r.rater for r in reviews.ratings(connection)), *(g.rater for g in reviews.gradings(connection))]
     names = {name.lower(): name for name in raters}
@@ -64,6 +67,7 @@ def choose_rater(workspace: Workspace, rater: str, is_counted: bool) -> RaterCho
 def export_grades(
     workspace: Workspace, file: Path, rater: str | None, audio: Path | None, size: int | None, seed: int | None
 ) -> Exported:
+    """Write a grading sheet for a sample of a retrieval dataset and, if `audio` is given, copy its clips."""
     _require_room(workspace, file, audio)
     with access.reading(workspace) as connection:
         sheet, clip_ids = grades.write_sheet(dataset_run(connection, "retrieval"), size, seed, rater)
@@ -75,6 +79,7 @@ def export_grades(
 
 
 def import_grades(workspace: Workspace, file: Path, rater: str | None) -> Imported:
+    """Store the new and changed grades of a filled-in sheet."""
     data = spreadsheets.read_bytes(file, rating_csv.MAX_BYTES)
     with access.reading(workspace) as connection:
         gradings, counted = grades.read_sheet(dataset_run(connection, "retrieval"), str(file), data, rater)
@@ -84,6 +89,7 @@ def import_grades(workspace: Workspace, file: Path, rater: str | None) -> Import
 
 
 def _require_room(workspace: Workspace, file: Path, audio: Path | None) -> None:
+    """Refuse places where the export would overwrite something, or where a build would overwrite it."""
     if file.exists():
         raise InputError(f"{file} exists, and may hold ratings that were never imported. Choose another name.")
     for place in filter(None, (file, audio)):

@@ -1,4 +1,4 @@
-"""Deciding the dataset's pairs again, from the stored verdicts. It calls nothing, and needs no Prefect."""
+"""This module runs `mtqa refilter`, which decides the pairs again from stored verdicts and calls no model."""
 
 from dataclasses import replace
 
@@ -27,7 +27,10 @@ from mtqa.store.workspace import Workspace
 
 
 def refilter(workspace: Workspace, policy: str | None, scores: dict[str, int], reset: bool, is_dry: bool) -> Refiltered:
-    """`scores` are the thresholds that change. A dry run does all of it but the export, in a copy of the store."""
+    """Filter the dataset again under another policy or other thresholds, and export it.
+
+    `scores` has the thresholds that change. A dry run works in a copy of the store, and exports nothing.
+    """
     with access.private_copy(workspace) if is_dry else access.writing(workspace) as connection:
         source = dataset_run(connection)
         settings, profile = _rule(source, policy, scores, reset)
@@ -39,7 +42,8 @@ def refilter(workspace: Workspace, policy: str | None, scores: dict[str, int], r
         pairs = dict(source.artifacts("pair", Pair))
         is_same = is_same and Checks(source).are_stored
         is_same = is_same and dict(decisions(source, pairs)) == dict(source.artifacts("filter", Decision))
-        run = source if is_same else runs.start_refilter(source, settings, profile)  # or `diff` would find nothing
+        # An unchanged filter starts no run, because `mtqa diff` would then compare two equal runs.
+        run = source if is_same else runs.start_refilter(source, settings, profile)
         with running(run, Progress(quiet=True, publish=lambda *_: None), Budget(None, [])) as opened:
             if not is_same:
                 _decide(opened, pairs)
@@ -59,6 +63,7 @@ def _decide(run: Run, pairs: dict[str, Pair]) -> None:
 
 
 def _rule(source: StoredRun, policy: str | None, scores: dict[str, int], reset: bool) -> tuple[Settings, Profile]:
+    """Return the run's settings and profile with the new policy and thresholds."""
     settings, profile = source.settings.model_dump() | {"batch": False, "budget": None}, source.profile
     if reset:
         own = load_profile(source.settings.profile)

@@ -1,4 +1,4 @@
-"""Scoring files of predictions. It needs no build, and a workspace only to cache a judge's replies."""
+"""This module scores files of predictions. It needs no build, and a workspace only to cache a judge's replies."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,11 +24,13 @@ from mtqa.store.workspace import Workspace
 
 
 def score_file(file: Path, options: ScoreOptions, gold: Path | None = None) -> Scored:
+    """Score one file of predictions, against the answers in `gold` if the file does not hold them."""
     [scored], spent = _scored_files([file], options, gold)
     return Scored(**dict(score(scored, options.matching)), **dict(spent))
 
 
 def score_run(file: Path, gold: Path | None, workspace: Workspace) -> RunScore:
+    """Score a TREC run against the qrels in `gold`, or else against the workspace's retrieval dataset."""
     run = trec.read_run(file)
     if gold:
         qrels = trec.read_qrels(gold)
@@ -46,7 +48,7 @@ def score_run(file: Path, gold: Path | None, workspace: Workspace) -> RunScore:
 
 
 def rank(files: Sequence[Path], compared: Sequence[str], options: ScoreOptions) -> Standings:
-    """The files' models, or else those that the workspace has evaluated."""
+    """Rank the models whose predictions are in the files, or else those that the workspace has evaluated."""
     if compared and len(set(compared)) != 2:
         raise InputError("--compare takes the names of two models.")
     if files:
@@ -83,6 +85,6 @@ def _scored_files(
             spent = finish_command(context)
     else:
         marked, spent = {name: scorer.score(predictions) for name, predictions in read.items()}, Spending()
-    if options.dry_run:  # the judges' figures would be of whatever happens to be cached
+    if options.dry_run:  # the judges' figures would cover only the answers that happen to be cached
         marked = {name: [answer.model_copy(update={"grades": {}}) for answer in own] for name, own in marked.items()}
     return [ScoredAnswers(Entrant(name=name, notes=scorer.notes), answers) for name, answers in marked.items()], spent

@@ -1,1 +1,1 @@
-"""Putting a benchmark to models, and marking what they say. docs/guides/evaluation.md describes it."""
+"""This package asks models a benchmark's questions and scores their answers. See docs/guides/evaluation.md."""

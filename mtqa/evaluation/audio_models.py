@@ -1,4 +1,4 @@
-"""The models that hear: behind a server, through transformers, or a user's own class. Each answers, or captions."""
+"""This module gets answers and captions from audio models: served ones, local ones and users' own classes."""
 
 import json
 import tempfile
@@ -28,33 +28,39 @@ from mtqa.schemas.prices import FREE
 from mtqa.schemas.profile import Local
 from mtqa.schemas.relations import AUDIO_MARK
 
-REPLY_TOKENS = {"": 450, "sentence": 60}  # by kind of query; a closed answer has about 5
-SERVERS_SECONDS = 420  # of all of a request's clips: as WAV in base64 that is 18 MB, and Azure's limit is 20
+REPLY_TOKENS = {"": 450, "sentence": 60}  # for estimates, by question type; "" is a caption, and a closed answer has 5
+SERVERS_SECONDS = 420  # for all clips of a request: as WAV in base64 that is 18 MB, and Azure's limit is 20
 
 
 class AudioResponder(ABC):
+    """A responder is a model that replies to prompts with audio."""
+
     maker: str
     servers: tuple[ServedModel, ...] = ()
 
     @abstractmethod
     def fitted(self, clip: Clip, clips: int) -> Clip:
-        """As much of it as the model takes, among so many."""
+        """Cut a clip to the length that the model accepts in a prompt with this number of clips."""
 
     @abstractmethod
     def ask(self, context: RunContext, stage: str, queries: Sequence[AudioPrompt]) -> None:
-        """With clips that are fitted. Each query ends as the stage's `Said`, or as a problem."""
+        """Send prompts whose clips are already cut. Each ends as a `Said` of the stage, or as a problem."""
 
     def hearing(self, clip: Clip) -> Hearing:
+        """Return how much of a clip the model hears."""
         return clip.hearing
 
     def unload(self) -> None:  # noqa: B027
+        """Free the memory that the model holds, if any."""
         pass
 
 
 def read_said(response: str) -> Said:
-    """Silence, a model's own refusal or a long reply's start is its answer. Asking again would cost, and flatter it.
+    """Read a served model's response as its answer.
 
-    A server's error, a content filter's stop and a reply that was cut off before any answer are failures.
+    An empty reply, the model's own refusal and the start of a long reply all count as answers, because asking again
+    would cost money and flatter the model. A server's error, a content filter's stop and a reply that was cut off
+    before any answer are failures.
     """
     try:
         return Said(text=reply_text(response, may_be_cut_off=True).strip())
@@ -69,7 +75,7 @@ def _read_local(response: str) -> Said:
 
 
 def _reader(read: Callable[[str], Said], query: AudioPrompt) -> Callable[[str], Said]:
-    """A model that says it cannot hear has failed, unless it was given silence. So has one that gives no caption."""
+    """Wrap a reader so that it fails an empty caption, and a model that says it cannot hear real audio."""
 
     def read_heard(response: str) -> Said:
         said = read(response)
@@ -85,6 +91,7 @@ def _reader(read: Callable[[str], Said], query: AudioPrompt) -> Callable[[str], 
 
 
 def _parts(context: RunContext, query: AudioPrompt) -> list[str | Clip]:
+    """Return a prompt's texts and clips, in the order in which the model gets them."""
     if not query.kind:
         return list(query.clips.values())
     *labels, question = (
@@ -96,7 +103,7 @@ def _parts(context: RunContext, query: AudioPrompt) -> list[str | Clip]:
 
 
 def _content(parts: list[str | Clip]) -> Any:
-    """A caption's is as a build's, so that the two share their calls."""
+    """Return what the cache key holds of a prompt. For a caption it is the same as in a build, so they share calls."""
     keyed = [part if isinstance(part, str) else part.key for part in parts]
     return keyed if len(keyed) > 1 else keyed[0]
 
@@ -110,6 +117,8 @@ def _seconds(query: AudioPrompt) -> float:
 
 
 class ServedResponder(AudioResponder):
+    """This responder calls an audio model behind a server."""
+
     def __init__(self, settings: AudioModel) -> None:
         self._settings, self._model = settings, served_model(settings)
         self.maker, self.servers = self._model.maker, (self._model,)
@@ -138,15 +147,18 @@ class ServedResponder(AudioResponder):
 
 
 def reply_tokens(queries: Sequence[AudioPrompt]) -> int:
+    """Return the expected mean length of the replies in tokens, for the estimate of cost."""
     return sum(REPLY_TOKENS.get(query.kind, 5) for query in queries) // len(queries)
 
 
 class LocalResponder(AudioResponder):
+    """This responder runs a checkpoint on this machine, and loads it only if an answer is not cached."""
+
     def __init__(self, settings: Local) -> None:
         self._model: LocalAudioModel = local_model(settings)
         self._is_loaded = False
         self.maker = f"{self._model.NAME} ({settings.model})"
-        self._model.files()  # a wrong folder shows at once
+        self._model.files()  # fail now if the checkpoint's folder is wrong
 
     def fitted(self, clip: Clip, clips: int) -> Clip:
         return clip.within(self._model.MAX_SECONDS)
@@ -182,6 +194,8 @@ class LocalResponder(AudioResponder):
 
 
 class ClassResponder(AudioResponder):
+    """This responder calls a method of a user's own class with the paths of audio files."""
+
     def __init__(self, settings: OwnClass, method: str) -> None:
         self._model = OwnModel(settings, method)
         self.maker = self._model.name
@@ -190,7 +204,7 @@ class ClassResponder(AudioResponder):
         return clip
 
     def hearing(self, clip: Clip) -> Hearing:
-        """It is handed whole files, and only it knows whether it cuts them."""
+        """Use the limit that the class declares, because it gets whole files and cuts them itself."""
         return clip.within(self._model.own_limit).hearing
 
     def ask(self, context: RunContext, stage: str, queries: Sequence[AudioPrompt]) -> None:

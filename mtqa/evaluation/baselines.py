@@ -1,4 +1,4 @@
-"""The answers that need no model: at random, the commonest, and from the measurements."""
+"""This module gives the answers of the baselines, which need no model: random, majority and measured."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -19,13 +19,16 @@ Both = tuple[Measurement | None, Measurement | None]
 
 
 class Baselines:
-    """Each answers with Track A and Track B."""
+    """This class answers a benchmark's questions by rule, always in terms of Track A and Track B."""
 
     def __init__(self, items: Sequence[Item], seed: int) -> None:
         self._items, self._seed = items, seed
 
     def random(self, item: Item) -> str:
-        """For a sentence, the gold answer of another pair: what BLEU and ROUGE give for the right style alone."""
+        """Guess a closed answer.
+
+        For a sentence, give another pair's gold answer, which shows what BLEU and ROUGE award for style alone.
+        """
         brief = Brief(f"{self._seed} {item.item_id} {item.track_a}")
         if item.type in CLOSED:
             return brief.pick("guess", CLOSED[item.type])
@@ -33,10 +36,11 @@ class Baselines:
         return next((another.sided(another.answer) for another in drawn if another.pair_id != item.pair_id), "")
 
     def majority(self, item: Item) -> str:
+        """Return the most common gold answer of the question's type."""
         return self._commonest.get(item.type, "")
 
     def measured(self, item: Item, both: Both) -> str | None:
-        """From the question's words alone. None where it asks of something else, or a measurement is unsure."""
+        """Answer from the question's text and the measurements, or return None if they do not settle it."""
         question = item.sided(item.question)
         if item.type not in CHOICES:
             return _compared(question.lower(), *both)
@@ -66,7 +70,7 @@ class Baselines:
 
 
 def _compared(question: str, a: Measurement | None, b: Measurement | None) -> str | None:
-    """On the measurable attributes that the question names, in its order; or else the two that differ most."""
+    """Write a sentence on the measurable attributes that a question names, or else on the two that differ most."""
     if not a or not b:
         return None
     gaps = {name: gap for name, scale in SCALES.items() if (gap := scale.gap(a, b))}

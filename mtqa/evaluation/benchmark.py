@@ -1,4 +1,4 @@
-"""The benchmark that is put to the models, and its audio."""
+"""This module loads the benchmark that models are evaluated on, and its audio."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -30,13 +30,13 @@ from mtqa.store.workspace import Workspace
 
 @dataclass(frozen=True)
 class Benchmark:
-    """The questions."""
+    """A benchmark holds the questions of one evaluation, and says where their audio is."""
 
     title: str
-    key: str  # its answers are on one leaderboard
+    key: str  # evaluations with the same key share a leaderboard
     items: list[Item]
-    source: StoredRun | None = None  # if this workspace built it
-    files: dict[str, Path] = field(default_factory=dict)  # otherwise, by name
+    source: StoredRun | None = None  # the run that built it, if this workspace did
+    files: dict[str, Path] = field(default_factory=dict)  # otherwise the audio files, by track name
     skipped: list[Skipped] = field(default_factory=list)
 
     @property
@@ -45,6 +45,7 @@ class Benchmark:
 
 
 def of_the_dataset(run: StoredRun, options: EvaluateOptions) -> Benchmark:
+    """Return the benchmark of a comparative dataset's kept questions, in the chosen split."""
     splits = {track_id: split.name for track_id, split in run.artifacts("split", Split)}
     wanted = options.split or "test"
     items = [item for item in reviews.kept_items(run) if splits.get(item.track_a, "test") == wanted]
@@ -63,23 +64,26 @@ def of_another_recipe(run: StoredRun, workspace: Workspace, options: EvaluateOpt
 
 
 def of_a_file(file: Path, options: EvaluateOptions) -> Benchmark:
+    """Return the benchmark in a file. Its key is a hash of all its questions, whatever the sample."""
     items = list(map(with_attribute, read_benchmark(file)))
     key = short_id(sorted([item.item_id, *item.heard, item.question, item.answer] for item in items))
     return Benchmark(f"{file.name} ({key[:6]})", key, _sampled(items, options))
 
 
 def with_attribute(item: Item) -> Item:
+    """Fill in a question's missing attribute, if its text shows which one it compares."""
     asked = None if item.attribute or item.clips else read_question(item.form, item.sided(item.question))
     return item.model_copy(update={"attribute": asked.measure}) if asked else item
 
 
 def audio_folders(file: Path, options: EvaluateOptions) -> list[Path]:
-    """By default, where the paper's layout has it."""
+    """Return the folders of --audio-dir, or else the `audio` folder of the paper's layout."""
     usual = (place / "audio" for place in absolute(file).parents[:2])
     return options.audio_dir or [folder for folder in usual if folder.is_dir()][:1]
 
 
 def with_audio(benchmark: Benchmark, file: Path, folders: list[Path]) -> Benchmark:
+    """Return a file's benchmark with the audio files that were found for it."""
     if benchmark.is_on_relations:
         files, skipped = find_clips(file, benchmark.items, folders)
         return replace(benchmark, files=files, skipped=skipped)
@@ -90,20 +94,22 @@ def with_audio(benchmark: Benchmark, file: Path, folders: list[Path]) -> Benchma
 
 
 def _sampled(items: list[Item], options: EvaluateOptions) -> list[Item]:
-    """Whole pairs. A larger sample holds the smaller one, so its answers are not paid for again."""
+    """Sample whole pairs. A larger sample contains the smaller one, whose answers are not paid for again."""
     ranked = sorted({item.pair_id for item in items}, key=lambda i: text_digest(f"{options.seed} evaluate {i}"))
     chosen = set(ranked[: options.sample])
     return [item for item in items if item.pair_id in chosen]
 
 
 class BenchmarkAudio:
+    """This class holds a benchmark's clips, and the questions for which all audio was found."""
+
     def __init__(self, benchmark: Benchmark, run: Run, max_seconds: float | None) -> None:
         self.benchmark, self.items, self._run, self._max_seconds = benchmark, benchmark.items, run, max_seconds
         self.tracks: dict[str, Track] = {}  # by the names that the items use
         self.clips: dict[str, Clip] = {}
 
     def take_audio(self) -> None:
-        """A pair that lacks its audio is left out for every model, since that is no model's fault."""
+        """Identify the audio. A pair that lacks it is left out for all models, since none is at fault."""
         names = {name for item in self.items for name in item.heard}
         if source := self.benchmark.source:
             self.tracks = source.some("scan", Track, names)
@@ -129,7 +135,7 @@ class BenchmarkAudio:
 
     @cached_property
     def measurements(self) -> dict[str, Measurement]:
-        """By name."""
+        """The measurements of each track, under the name that the questions use."""
         source = self.benchmark.source
         return (
             source.some("measure", Measurement, self.tracks)

@@ -1,4 +1,4 @@
-"""The captioners of the Cap path: any of stage 1, Qwen2-Audio, or a user's class."""
+"""This module wraps the captioners of the Cap path: any of stage 1, Qwen2-Audio, or a user's class."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,17 +15,21 @@ from mtqa.schemas.predictions import Hearing, Said
 from mtqa.schemas.profile import LocalCaptioning
 from mtqa.schemas.tracks import Caption
 
-Captions = dict[str, tuple[str, Hearing | None]]  # by the track's name; one that failed has none
+Captions = dict[str, tuple[str, Hearing | None]]  # by track name; a track whose caption failed is absent
 
 
 @dataclass(frozen=True)
 class Captioner:
+    """A captioner describes each of a benchmark's tracks, for a text LLM to answer from."""
+
     maker: str
-    caption: Callable[[RunContext, BenchmarkAudio, str], Captions]  # under the name of a stage
+    caption: Callable[[RunContext, BenchmarkAudio, str], Captions]  # the string is the name of its stage
     responder: AudioResponder | None = None
 
 
 def by_responder(responder: AudioResponder) -> Captioner:
+    """Return a captioner that asks an audio model for each caption."""
+
     def caption(context: RunContext, audio: BenchmarkAudio, stage: str) -> Captions:
         clips = {name: responder.fitted(clip, 1) for name, clip in audio.clips.items()}
         try:
@@ -39,8 +43,9 @@ def by_responder(responder: AudioResponder) -> Captioner:
 
 
 def by_local_model(settings: LocalCaptioning) -> Captioner:
+    """Return a captioner that runs a local model as stage 1 does, and so shares a build's cache."""
     model = local_model(settings)
-    model.files()  # a wrong folder shows at once
+    model.files()  # fail now if the checkpoint's folder is wrong
 
     def caption(context: RunContext, audio: BenchmarkAudio, stage: str) -> Captions:
         files = {clip.audio_id: (audio.tracks[name].path, clip.seconds) for name, clip in audio.clips.items()}

@@ -1,4 +1,4 @@
-"""What a model under test is given: some clips, and a text."""
+"""This module defines what a model under test is given: clips, and a text."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,20 +15,25 @@ SILENT_SECONDS = 3  # audio models refuse a request without a clip
 
 @dataclass(frozen=True)
 class Clip:
+    """A clip is a track's audio as a model gets it: whole, cut short or replaced by silence."""
+
     audio_id: str  # the hash of its audio
-    name: str  # of the file that a class is handed
+    name: str  # of the file that a user's class is given
     path: Path | None  # None is silence
     seconds: float
     cut_at: float | None = None
 
     def within(self, max_seconds: float | None) -> "Clip":
+        """Return the clip, cut to `max_seconds` if it is longer."""
         return replace(self, cut_at=max_seconds) if max_seconds and self.heard > max_seconds else self
 
     def silenced(self) -> "Clip":
+        """Return silence under the same name, for the control without audio."""
         return Clip("silence", self.name, None, SILENT_SECONDS)
 
     @property
     def heard(self) -> float:
+        """The number of seconds that a model gets."""
         return self.cut_at or self.seconds
 
     @property
@@ -37,7 +42,7 @@ class Clip:
 
     @property
     def key(self) -> dict[str, str | float | None]:
-        """A limit is in it only where it bites."""
+        """The clip's part of a cache key. It holds a limit on length only if that limit cuts the clip."""
         return {"audio": self.audio_id, "seconds": self.cut_at}
 
     def samples(self) -> Samples:
@@ -45,7 +50,7 @@ class Clip:
         return whole[: round(self.cut_at * RATE)] if self.cut_at else whole
 
     def file_in(self, folder: Path) -> Path:
-        """Under its name, and as it is if the paper's runner would hand it over so."""
+        """Put the clip into a folder under its name: as a link if the paper's runner takes the file, else as WAV."""
         suffix = self.path.suffix.lower() if self.path and not self.cut_at else ""
         stem = self.name.replace("\\", "/").rpartition("/")[2]
         file = folder / self.audio_id / f"{stem}{suffix if suffix in RUNNERS_SUFFIXES else '.wav'}"
@@ -62,8 +67,10 @@ class Clip:
 
 @dataclass(frozen=True)
 class AudioPrompt:
+    """A prompt holds the clips and the question that a model gets in one call."""
+
     subject: str
     clips: dict[str, Clip]  # by their labels, in order
     question: str = ""
-    kind: str = ""  # of the question; none asks for a caption
-    is_marked: bool = False  # the question has a mark in the place of each clip
+    kind: str = ""  # the question's type; empty to ask for a caption
+    is_marked: bool = False  # whether the question has an <audio> placeholder for each clip

@@ -1,4 +1,4 @@
-"""From marked answers to each model's score, and from those to a leaderboard."""
+"""This module sums each model's scored answers into its figures, and ranks the models."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -14,13 +14,15 @@ from mtqa.schemas.questions import CRITERIA
 from mtqa.schemas.relations import group_of
 from mtqa.schemas.scores import METRICS, Difference, Figure, Leaderboard, Official, Score, form_of
 
-MUCH = 0.05  # of an accuracy, between two matchings
-WEAK = 3  # the paper sorts the sentences that are judged under this by their fault
+MUCH = 0.05  # warn if two matchings give accuracies that differ by this much
+WEAK = 3  # the paper classifies the errors of sentences whose mean grade is below this
 ACCURACIES = [name for name, form in METRICS.items() if form.chance]
 
 
 @dataclass(frozen=True)
 class ScoredAnswers:
+    """These are one model's answers, each with its scores."""
+
     entrant: Entrant
     answers: list[Marked]
 
@@ -28,7 +30,11 @@ class ScoredAnswers:
 def leaderboard(
     benchmark: str, all_scored: Sequence[ScoredAnswers], matching: Matching, compared: Sequence[str] = ()
 ) -> Leaderboard:
-    """Each model is tested against the next on closed questions; or the two that are `compared`, on everything."""
+    """Rank models by their accuracy on closed questions, and test the differences.
+
+    Each model is tested against the next on closed questions. If two are `compared`, only those are tested, on every
+    metric.
+    """
     by_name = {scored.entrant.name: scored for scored in all_scored}
     scores = sorted((score(scored, matching) for scored in all_scored), key=_rank)
     rivals = [tuple(compared)] if compared else list(pairwise(found.name for found in scores))
@@ -43,6 +49,7 @@ def leaderboard(
 
 
 def require_compared(boards: Sequence[Leaderboard], compared: Sequence[str]) -> None:
+    """Raise InputError if the two models to compare have answered no question in common."""
     if compared and not any(board.differences for board in boards):
         names = ", ".join(dict.fromkeys(found.name for board in boards for found in board.scores))
         raise InputError(f"{' and '.join(compared)} have answered no question in common. The models are: {names}.")
@@ -53,6 +60,7 @@ def _rank(found: Score) -> tuple[float, str]:
 
 
 def score(scored: ScoredAnswers, matching: Matching) -> Score:
+    """Return all of one model's figures, with their intervals and any warnings."""
     answers, figures = scored.answers, _figures(scored.answers, matching)
     if bleu := grouped.pooled(((a.item.pair_id, a.bleu) for a in answers if a.bleu), overlap.bleu):
         figures["bleu"] = bleu
@@ -82,7 +90,7 @@ def score(scored: ScoredAnswers, matching: Matching) -> Score:
 
 
 def _values(answer: Marked, matching: Matching) -> dict[str, float]:
-    """By metric. A judge's failed call gives none."""
+    """Return one answer's value on each metric. A judge whose call failed gives none."""
     if answer.is_right:
         group = [group_of(answer.item.attribute)] if answer.item.type == "choice" and answer.item.attribute else []
         return dict.fromkeys((answer.item.type, *group, "closed"), float(answer.is_right[matching]))
@@ -106,6 +114,7 @@ def _range(metric: str) -> tuple[float, float]:
 
 
 def _official(answers: list[Marked], figures: dict[str, Figure]) -> Official:
+    """Return the figures under the names that the paper's scorer uses."""
     values = {metric: figure.value for metric, figure in figures.items()}
     judged: dict[str, float | int | str | None] | None = None
     if judge := next((name for answer in answers for name in answer.grades), None):
@@ -130,6 +139,7 @@ def _error_kinds(answers: list[Marked]) -> dict[str, dict[str, int]]:
 
 
 def _controls(answers: list[Marked], matching: Matching) -> dict[str, Figure]:
+    """Return the accuracies with silence and with swapped tracks, and how they relate to the real answers."""
     silent = [(a.item.pair_id, a, a.controls["no_audio"]) for a in answers if "no_audio" in a.controls]
     turned = [(a.item.pair_id, a, a.controls["swapped"]) for a in answers if "swapped" in a.controls]
     figures = {
@@ -142,6 +152,7 @@ def _controls(answers: list[Marked], matching: Matching) -> dict[str, Figure]:
 
 
 def _differences(one: ScoredAnswers, another: ScoredAnswers, matching: Matching) -> Iterator[Difference]:
+    """Yield the paired difference between two models on each metric, over the questions that both answered."""
     theirs = {_identity(answer): _values(answer, matching) for answer in another.answers}
     gaps: dict[str, list[tuple[str, float]]] = defaultdict(list)
     for answer in one.answers:
@@ -156,7 +167,7 @@ def _differences(one: ScoredAnswers, another: ScoredAnswers, matching: Matching)
 
 
 def _identity(answer: Marked) -> tuple[str, str, str]:
-    """Two benchmarks may number their pairs alike."""
+    """Identify a question by its id and its tracks, because two benchmarks may use the same ids."""
     return answer.item.item_id, answer.item.track_a, answer.item.track_b
 
 

@@ -1,4 +1,4 @@
-"""A model under test, on one of the paths: Multi hears both tracks, and Cap answers from a caption of each."""
+"""This module defines the kinds of model under test: the paper's Multi and Cap paths, and the baselines."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -27,6 +27,8 @@ COMPARATORS_TOKENS = 25  # of a reply, on average
 
 
 class TestedModel(ABC):
+    """A tested model is anything that answers a benchmark's questions and gets a row on the leaderboard."""
+
     path: str
     needs_audio = True
     servers: tuple[ServedModel, ...] = ()
@@ -38,13 +40,15 @@ class TestedModel(ABC):
     def answer(
         self, context: RunContext, audio: BenchmarkAudio, stage: str, items: Sequence[Item], is_silent: bool
     ) -> list[Prediction]:
-        """One for each item. In a dry run, one that is yet to be asked for has a stand-in of the usual length."""
+        """Return a prediction for each item. A dry run gives placeholders of the usual length if uncached."""
 
     def unload(self) -> None:  # noqa: B027
+        """Free the memory that the model holds, if any."""
         pass
 
 
 def _texts(context: RunContext, stage: str, items: Sequence[Item]) -> Iterator[str]:
+    """Yield the stage's answer to each item, or a placeholder in a dry run, or the text that stands for a failure."""
     said, deferred = context.made(stage, Said), context.run.backlogs[stage].subjects
     failed = {problem.subject for problem in context.run.stored.notes("problem") if problem.stage == stage}
     for item in items:
@@ -52,7 +56,7 @@ def _texts(context: RunContext, stage: str, items: Sequence[Item]) -> Iterator[s
             yield f"{stage} {item.answer}"
         elif item.item_id in said:
             yield said[item.item_id].text
-        else:  # predictions get published, so the cause, which may hold a path or an account's name, stays in the store
+        else:  # predictions are published, so the cause, which may name a path or an account, stays in the store
             yield f"{FAILED} {'no answer' if item.item_id in failed else 'no caption'}>"
 
 
@@ -63,6 +67,8 @@ def _labels(item: Item) -> Sequence[str]:
 
 
 class MultiPath(TestedModel):
+    """On the Multi path, an audio model hears all clips of a question and answers it."""
+
     path = "Multi"
 
     def __init__(self, name: str, responder: AudioResponder) -> None:
@@ -73,7 +79,7 @@ class MultiPath(TestedModel):
         self, context: RunContext, audio: BenchmarkAudio, stage: str, items: Sequence[Item], is_silent: bool
     ) -> list[Prediction]:
         if isinstance(self._responder, audio_models.ClassResponder) and audio.benchmark.source:
-            items = [item.as_official() for item in items]  # it has nothing else that says which clip is which
+            items = [item.as_official() for item in items]  # only the question tells a class which clip is which
         queries = []
         for item in items:
             labels = _labels(item)
@@ -97,6 +103,8 @@ class MultiPath(TestedModel):
 
 
 class CapPath(TestedModel):
+    """On the Cap path, each track is captioned, and a text LLM (the comparator) answers from the captions."""
+
     path = "Cap"
 
     def __init__(self, name: str, captioner: Captioner, comparator: ServedModel) -> None:
@@ -134,6 +142,7 @@ class CapPath(TestedModel):
         ]
 
     def _captioned(self, context: RunContext, audio: BenchmarkAudio) -> Captions:
+        """Caption the tracks once. A dry run gives placeholders for the captions that are not cached."""
         if self._captions is None:
             made = self._captioner.caption(context, audio, stage := f"describe {self.name}")
             deferred = context.run.backlogs[stage].subjects
@@ -152,6 +161,8 @@ def _hearings(captions: Captions, item: Item) -> list[Hearing]:
 
 
 class Baseline(TestedModel):
+    """A baseline answers by a rule: at random, with the majority answer, or from the measurements."""
+
     path = "baseline"
 
     def __init__(self, name: str, rule: str, seed: int) -> None:
@@ -186,7 +197,11 @@ class Baseline(TestedModel):
 def tested_model(
     spec: str, comparator: ServedModel | None, seed: int, max_seconds: float | None, method: str
 ) -> TestedModel:
-    """With a `comparator`, what can caption takes the Cap path. Otherwise a class answers by its `method`."""
+    """Return the model that a --model value names.
+
+    With a `comparator`, whatever can caption takes the Cap path. Without one, a user's class answers through its
+    `method`.
+    """
     settings = models.tested_model(spec)
     name = Path(spec).stem if spec.lower().endswith(".toml") else models.short_name(settings)
     if max_seconds and settings.maker in captioners.WITHOUT_A_MODEL:

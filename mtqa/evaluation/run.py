@@ -1,4 +1,4 @@
-"""The tasks of one evaluation, and what they share."""
+"""This module holds the state that the stages of one evaluation share."""
 
 from mtqa.context.run import RunContext
 from mtqa.evaluation.benchmark import BenchmarkAudio
@@ -11,7 +11,10 @@ from mtqa.schemas.scores import Standings
 
 
 class Evaluation:
-    """A plain class and no dataclass, because Prefect would walk a dataclass's items on each task."""
+    """An evaluation collects and scores each model's answers.
+
+    It is not a dataclass, because Prefect would walk all of a dataclass's contents on each task.
+    """
 
     def __init__(
         self,
@@ -23,10 +26,11 @@ class Evaluation:
     ) -> None:
         self.options, self.context, self.audio, self.models, self.scorer = options, context, audio, models, scorer
         self.run = context.run
-        self.predictions: dict[str, dict[Control | None, list[Prediction]]] = {}  # by candidate
-        self.summary: Standings | None = None  # once it has finished
+        self.predictions: dict[str, dict[Control | None, list[Prediction]]] = {}  # by model name, then control
+        self.summary: Standings | None = None  # set once the evaluation has finished
 
     def answer(self, model: TestedModel) -> None:
+        """Collect a model's answers to the questions and to any controls, and then unload it."""
         items = self.audio.items
         closed = [item for item in items if item.type in CLOSED]
         versions = {
@@ -44,6 +48,7 @@ class Evaluation:
             model.unload()
 
     def score(self, model: TestedModel) -> None:
+        """Score a model's answers and, unless this is a dry run, store them for the leaderboard."""
         name, found = model.name, self.predictions[model.name]
         marked = self.scorer.score(found[None], self.context, name)
         if self.run.is_dry:

@@ -1,4 +1,4 @@
-"""Marking predictions. Only BERTScore loads a model, and only the judges are paid."""
+"""This module scores predictions. Only BERTScore loads a model, and only the judges cost money."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -20,13 +20,15 @@ from mtqa.schemas.predictions import Grade, Marked, Prediction
 from mtqa.schemas.questions import SIDES
 
 GRADE_TOKENS = 80
-# Or a model could raise its mean by saying nothing where it is weak.
+# An empty answer gets the lowest grade. Otherwise a model could raise its mean by saying nothing where it is weak.
 NO_ANSWER = Grade(
     rationale="There is no answer.", correctness=1, comparative_validity=1, reasoning_quality=1, error_kind="none"
 )
 
 
 class Scorer:
+    """A scorer matches closed answers, and scores sentences by BLEU, ROUGE and any BERTScore and judges."""
+
     def __init__(self, options: ScoreOptions) -> None:
         judges = {model.maker: model for model in map(served_model, map(text_model, options.judge))}
         names = [model.settings.model for model in judges.values()]
@@ -43,7 +45,7 @@ class Scorer:
     def score(
         self, predictions: Sequence[Prediction], context: RunContext | None = None, whose: str = ""
     ) -> list[Marked]:
-        """Judges need a `context`."""
+        """Score each prediction. The judges are asked only if there is a `context`."""
         predictions = [p if p.item.type in CLOSED or p.has_failed else _bare(p) for p in predictions]
         sentences = [_scored(p) for p in predictions if p.item.type not in CLOSED]
         own: dict[str, dict[str, Any]] = {
@@ -70,12 +72,12 @@ class Scorer:
 
 
 def _bare(sentence: Prediction) -> Prediction:
-    """A sentence answer without the model's thinking and working."""
+    """Remove the model's thinking and working from a sentence answer."""
     return sentence.model_copy(update={"text": sentence_answer(sentence.text)})
 
 
 def _scored(sentence: Prediction) -> Prediction:
-    """What is no answer is scored as empty, so that its words earn nothing and no judge is paid to read it."""
+    """Empty a failed, refused or overlong answer, so that its words earn nothing and no judge is paid to read it."""
     text = sentence.text
     is_refusal = refuses_to_hear(text) and not all(side in sentence.item.sided(text) for side in SIDES)
     is_answer = not (sentence.has_failed or is_refusal or len(text) > MAX_ANSWER_CHARACTERS)
@@ -85,7 +87,7 @@ def _scored(sentence: Prediction) -> Prediction:
 def _graded(
     context: RunContext, stage: str, model: ServedModel, sentences: list[Prediction]
 ) -> Iterator[tuple[str, Grade | None]]:
-    """The judge sees no name, of a track or of the model."""
+    """Have one judge grade the sentences. It sees neither the tracks' names nor the model's."""
     said = {p.item.item_id: p for p in sentences if p.text.strip()}
 
     def requests() -> Iterator[Request]:

@@ -1,4 +1,4 @@
-"""The workspace's leaderboards."""
+"""This module builds the leaderboards of the evaluations that a workspace has stored."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,10 @@ from mtqa.store.database import Connection
 def standings(
     connection: Connection, matching: Matching, compared: Sequence[str] = (), key: str | None = None
 ) -> list[Leaderboard]:
-    """The dataset's first. An answer to a question that has left it, by a rebuild or an override, no longer counts."""
+    """Return a leaderboard for each benchmark, with the workspace's own dataset first.
+
+    An answer no longer counts once a rebuild or an override has removed its question from the dataset.
+    """
     boards = []
     found = sorted(
         evaluations.entries(connection, key).items(), key=lambda item: not item[0].startswith(evaluations.DATASET)
@@ -30,7 +33,7 @@ def standings(
 
 
 def _kept(connection: Connection, key: str) -> set[str] | None:
-    """None for a benchmark from a file."""
+    """Return the ids of the questions that a dataset still has, or None for a benchmark from a file."""
     for recipe in (name for name in OTHER_RECIPES if key == evaluations.key_of(name)):
         return items.kept_ids(run) if (run := runs.current_run(connection, recipe)) else set()
     if key.startswith(evaluations.DATASET):

@@ -1,1 +1,1 @@
-"""Output formats."""
+"""This package writes datasets to folders, in each export format."""

@@ -1,4 +1,4 @@
-"""The dataset card: how the dataset was made, and what that means for its use."""
+"""This module writes the dataset card, which says how a dataset was made and what that means for its use."""
 
 from collections import Counter
 from pathlib import Path
@@ -21,6 +21,7 @@ LICENCES_SHOWN = 20
 
 
 def render(template: str, **values: Any) -> bytes:
+    """Fill in one of this folder's Jinja templates."""
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         undefined=StrictUndefined,
@@ -33,6 +34,7 @@ def render(template: str, **values: Any) -> bytes:
 
 
 def render_card(contents: Contents, format: str) -> bytes:
+    """Return the README.md of a comparative dataset in the given export format."""
     run, tracks, decided = contents.run, contents.heard.values(), counts.decided(contents.run)
     licences = Counter(normalised(track.licence) or track.licence or "unknown" for track in tracks)
     return render(

@@ -1,4 +1,4 @@
-"""What the exports of the relations and retrieval recipes share: their clips, where those came from, and the card."""
+"""This module writes what the relations and retrieval exports share: the clips, their sources and the card."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -15,7 +15,7 @@ from mtqa.store import counts, items
 
 
 class Clips:
-    """The clips of a dataset, and the tracks that they were cut from."""
+    """This class exports a dataset's clips, and credits the tracks that they were cut from."""
 
     def __init__(self, dataset: Dataset, excerpts: Iterable[Excerpt]) -> None:
         self._dataset, run = dataset, dataset.run
@@ -26,7 +26,7 @@ class Clips:
         self._roots = [root.parent if root.suffix and not root.is_dir() else root for root in libraries]
 
     def span(self, excerpt: Excerpt) -> Row:
-        """All that it takes to cut the clip again."""
+        """Return the sources, times and gain that are needed to cut a clip again."""
         sources = [{"track_id": i, "file": self._within_its_library(self._tracks[i].path)} for i in excerpt.sources]
         return {"sources": sources, "start": excerpt.start, "end": excerpt.end, "gain_db": excerpt.gain_db}
 

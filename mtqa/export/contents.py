@@ -1,4 +1,7 @@
-"""What every format exports. It holds no time, path or run id, so one store gives the same bytes."""
+"""This module gathers what the comparative formats export.
+
+Exports hold no time, path or run id, so one store always gives the same bytes.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -24,13 +27,15 @@ _LINE_BREAKS = [(chr(code).encode(), f"\\u{code:04x}".encode()) for code in (0x8
 
 @dataclass(frozen=True)
 class Kept:
+    """This is a kept pair with its questions."""
+
     pair: Pair
     questions: list[Question]
-    difficulties: dict[str, int]  # by question; a person may keep a pair that has no verdict
+    difficulties: dict[str, int]  # by question id; empty if a person kept a pair that has no verdict
 
 
 class Contents:
-    """The kept pairs of a comparative dataset, with their questions, tracks and splits."""
+    """This class holds the kept pairs of a comparative dataset, with their questions, tracks and splits."""
 
     def __init__(self, dataset: Dataset) -> None:
         self.dataset, self.has_audio = dataset, dataset.has_audio
@@ -46,6 +51,7 @@ class Contents:
         return self._splits.get(track_id, ONLY_SPLIT)
 
     def of_split(self, split: str) -> Iterator[Kept]:
+        """Yield the kept pairs of one split."""
         for pair_id, comparison, judgement in self.run.beside(("compare", Comparison), ("judge", Judgement)):
             if (pair := self.kept.get(pair_id)) and self.split_of(pair.track_a) == split:
                 yield Kept(
@@ -55,7 +61,7 @@ class Contents:
                 )
 
     def audio_files(self, suffixes: tuple[str, ...]) -> dict[str, str]:
-        """For a tool that reads only these formats; the others become WAV."""
+        """Return each track's path in an export whose tool reads only these formats. Others become WAV."""
         names = {i: track.opaque_name for i, track in self.heard.items()}
         return {i: f"audio/{name if name.endswith(suffixes) else f'{i}.wav'}" for i, name in names.items()}
 
@@ -75,6 +81,7 @@ class Contents:
 
 
 def write_lines(file: Path, rows: Iterable[Row]) -> None:
+    """Write rows as JSON Lines."""
     file.parent.mkdir(exist_ok=True)
     with file.open("wb") as out:
         for row in rows:

@@ -1,4 +1,4 @@
-"""Writing a run's dataset in one of the export formats, with the overrides and ratings as they stand."""
+"""This module writes a run's dataset in one of the export formats, with the current overrides and ratings."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from mtqa.store.workspace import Workspace
 
 
 class Dataset:
-    """What an export format is handed: a run that has its decisions, and where and how it is to be written."""
+    """This is the input of an export format: a run that has its decisions, and where and how to write it."""
 
     def __init__(
         self,

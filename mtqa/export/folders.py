@@ -1,4 +1,4 @@
-"""Replacing the files of an earlier export by those of a new one, and putting audio among them."""
+"""This module replaces the files of an earlier export by those of a new one, and links or copies audio into it."""
 
 import ctypes
 import filecmp
@@ -28,7 +28,7 @@ def require_replaceable(folder: Path) -> None:
 
 @contextmanager
 def replacing(folder: Path) -> Iterator[Path]:
-    """Gives an empty folder, whose files take the place of the last export's in `folder` when the block ends.
+    """Yield an empty folder, whose files replace those of the last export in `folder` when the block ends.
 
     Whatever else is in `folder` stays. If there is nothing else, the two folders are swapped in one step, so that a
     reader sees the old export or the new.
@@ -88,7 +88,7 @@ def _keep_copies(folder: Path, names: tuple[str, ...], staging: Path) -> None:
 
 
 def _is_working_folder(folder: Path) -> bool:
-    """Swapping the folder would leave the user's shell in a deleted one."""
+    """Return whether the working directory is in the folder. A swap would leave the shell in a deleted one."""
     try:
         return Path.cwd().is_relative_to(folder)
     except FileNotFoundError:
@@ -96,7 +96,7 @@ def _is_working_folder(folder: Path) -> bool:
 
 
 def _replace_each(staging: Path, folder: Path, old: Listing, new: Listing) -> None:
-    """Move the new files in, one by one. However it ends, the folder's listing names all that exports wrote."""
+    """Move the new files in one by one. Even after a failure, the listing names every file that an export wrote."""
     for name in new:
         if name not in old and os.path.lexists(folder / name):
             raise _in_the_way(folder / name)
@@ -130,6 +130,7 @@ def _in_the_way(path: Path) -> InputError:
 
 
 def _exchange(one: Path, another: Path) -> None:
+    """Swap two folders, in one step where the system can."""
     first, second = os.fsencode(one), os.fsencode(another)
     with suppress(AttributeError):
         if sys.platform == "linux" and not ctypes.CDLL(None).renameat2(_AT_FDCWD, first, _AT_FDCWD, second, _EXCHANGE):
@@ -145,7 +146,10 @@ def _exchange(one: Path, another: Path) -> None:
 
 
 def place_audio(source: Path, target: Path, earlier: Path) -> None:
-    """A hard link where the disk allows one, else a copy. `earlier` is the last export's file, which may spare that."""
+    """Hard-link an audio file into an export, or else copy it.
+
+    `earlier` is the last export's copy, which is reused if the source has not changed.
+    """
     with suppress(OSError):
         return target.hardlink_to(source.resolve() if source.is_symlink() else source)
     with suppress(OSError):

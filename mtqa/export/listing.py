@@ -1,4 +1,4 @@
-"""The list of files that an export wrote, which it keeps in its folder. Only those may be replaced or removed."""
+"""This module keeps the list of files that an export wrote. Only those files may be replaced or removed."""
 
 import hashlib
 import json
@@ -12,7 +12,7 @@ from mtqa.errors import InputError
 from mtqa.schemas.tracks import GENERATED_MARK
 
 NOTE = "mtqa wrote these files. The next export replaces them, and leaves all others as they are."
-# By each file's path in the folder: its SHA-256, or None where its content is not checked. Audio is not checked,
+# A listing maps each file's path to its SHA-256, or to None if its content is not checked. Audio is not checked,
 # since it is large, and as a hard link changes with the library's own file.
 Listing = dict[str, str | None]
 
@@ -21,7 +21,7 @@ _AUDIO = re.compile(r"(.*/)?[0-9a-f]{16}\.\w+")
 _OLD_NOTE = b"mtqa wrote this folder, and replaces all of it on the next export."
 _OLD_FOLDERS = re.compile(r"((train|validation|test|corpus)(/audio)?|audio|questions|data|metadata|qrels)")
 _OLD_NAMES = r"README\.md|attribution\.csv|\.reviews|((train|validation|test|corpus)/)?audio/[0-9a-f]{16}\.\w+"
-_OLD_FORMATS = (  # the other files of each
+_OLD_FORMATS = (  # each format's other files
     r"questions/multi_qa(\.(train|validation))?\.json",
     r"(captions|track_qa|tracks|pairs|(train|validation|test)/metadata)\.jsonl",
     r"task\.py|(train|validation|test)\.jsonl",
@@ -32,7 +32,7 @@ _OLD_FORMATS = (  # the other files of each
 
 @dataclass(frozen=True)
 class Found:
-    """What a folder holds."""
+    """This says which files in a folder an export wrote, and whether the folder holds anything else."""
 
     written: Listing  # the files there that an export wrote
     has_others: bool
@@ -51,7 +51,7 @@ def write_listing(file: Path, listing: Listing) -> None:
 
 
 def examine(folder: Path) -> Found:
-    """Tell an export's files from the user's. Raises InputError if the folder is no place for an export.
+    """Tell an export's files from the user's. Raise InputError if an export must not be written there.
 
     An export may go where there is an earlier one, or nothing but hidden files, as in a new Git repository.
     """
@@ -80,7 +80,10 @@ def examine(folder: Path) -> Found:
 
 
 def _stored_listing(folder: Path) -> Listing | None:
-    """None if no export wrote the folder. mtqa also marks folders of fetched audio and clips, with an empty file."""
+    """Return a folder's listing, or None if no export wrote it.
+
+    Folders of fetched audio and of clips have a file of the same name, but an empty one.
+    """
     try:
         stored = (folder / GENERATED_MARK).read_bytes()
         return _old_listing(folder) if stored.startswith(_OLD_NOTE) else dict(json.loads(stored)["files"])
@@ -89,6 +92,7 @@ def _stored_listing(folder: Path) -> Listing | None:
 
 
 def _old_listing(folder: Path) -> Listing:
+    """Work out from the files' names what an older release, which kept no listing, wrote."""
     files, _ = _walk(folder, lambda name: bool(_OLD_FOLDERS.fullmatch(name)))
     own = max(_OLD_FORMATS, key=lambda names: sum(bool(re.fullmatch(names, name)) for name in files))
     return {name: None for name in files if re.fullmatch(f"{_OLD_NAMES}|{own}", name)}

@@ -1,4 +1,4 @@
-"""The check that the audio to be exported is still the audio that the questions are about."""
+"""This module checks that the audio to be exported is still the audio that the questions are about."""
 
 from collections.abc import Iterable
 
@@ -11,7 +11,7 @@ from mtqa.store.database import Connection
 
 
 def require_unchanged(connection: Connection, tracks: Iterable[Track], result: str = "nothing was exported") -> None:
-    """Only a file that was touched since it was last read is read again."""
+    """Raise InputError if a track's audio is missing or has changed. Only modified files are read again."""
     known = cache.result_bodies(connection, IDENTIFIER)
     for track in tracks:
         if fault := audio_problem(track, known):
@@ -22,7 +22,7 @@ def require_unchanged(connection: Connection, tracks: Iterable[Track], result: s
 
 
 def audio_problem(track: Track, known: dict[str, tuple[str | None, str | None]] | None = None) -> str | None:
-    """`known` holds the cached results of `identify`."""
+    """Return why a track's file no longer matches it, or None. `known` has cached results of `identify`."""
     try:
         body, _ = (known or {}).get(file_key(IDENTIFIER, track.path), (None, None))
         identity = Identity.model_validate_json(body) if body else identify(track.path)

@@ -1,1 +1,1 @@
-"""Questions and their answers: what the writer and the judge are asked, and how replies are read."""
+"""This package builds the requests to the writer and the judge, and reads their replies and models' answers."""

@@ -1,4 +1,4 @@
-"""What the judge is asked, and how its reply is read."""
+"""This module builds the judge's request and reads its reply."""
 
 from collections.abc import Iterable
 from functools import partial

@@ -1,4 +1,4 @@
-"""The replies that stages 2 to 4 ask a model for, made from a QuestionSpec.
+"""This module makes the response schemas of stages 2 to 4 from a QuestionSpec.
 
 The names, order and types of the fields are sent as the response schema, and so are part of every cache key. An object
 with a field for each type stands where a list might, because some servers refuse `minItems`.
@@ -16,13 +16,13 @@ from mtqa.schemas.replies import Rating, Text, respelt
 
 @cache
 def track_reply(spec: QuestionSpec) -> type[BaseModel]:
-    """Return the reply of stage 2, which has a question and its answer on each topic."""
+    """Return the schema of stage 2, which has a question and its answer on each topic."""
     return _object(dict.fromkeys(spec.topics, _object({"question": Text, "answer": Text})))
 
 
 @cache
 def writer_reply(spec: QuestionSpec) -> type[BaseModel]:
-    """Return the reply of stage 3, which has a question of each type, or else the reason for writing none."""
+    """Return the schema of stage 3, which has a question of each type, or else the reason for writing none."""
     claim = _object({"measure": Measure, "track": _one_of(spec.labels), "relation": Relation, "value": str | None})
 
     def question(kind: TypeSpec) -> type[BaseModel]:
@@ -38,7 +38,7 @@ def writer_reply(spec: QuestionSpec) -> type[BaseModel]:
 
 @cache
 def judge_reply(spec: QuestionSpec) -> type[BaseModel]:
-    """Return the reply of stage 4, which has a rationale and the scores for the question of each type."""
+    """Return the schema of stage 4, which has a rationale and the scores for the question of each type."""
     scales = [*(criterion.name for criterion in spec.criteria), "difficulty"]
     return _object(dict.fromkeys(spec.forms, _object({"rationale": Text, **dict.fromkeys(scales, Rating)})))
 

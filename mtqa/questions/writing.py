@@ -1,4 +1,4 @@
-"""What the writer of comparative questions is asked, and how its reply is read."""
+"""This module builds the request for a pair's comparative questions, and reads the writer's reply."""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -1,1 +1,1 @@
-"""The kinds of benchmark that mtqa builds, one file each. `mtqa.schemas.recipe` describes their record."""
+"""Each file here defines one kind of benchmark that mtqa builds. `mtqa.schemas.recipe` describes the fields."""

@@ -1,4 +1,4 @@
-"""The recipe of Jamendo-MT-QA, whose questions compare two tracks."""
+"""This recipe follows Jamendo-MT-QA, whose questions compare two tracks."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The recipe of STEMMA-Bench, whose questions ask how clips of songs and stems relate."""
+"""This recipe follows STEMMA-Bench, whose questions ask how clips of songs and stems relate."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,6 +12,7 @@ from mtqa.store.runs import StoredRun
 
 
 def _placed(item: RelationItem) -> Iterator[ClipAccount]:
+    """Describe each clip of a question: its label, its source, and whether the relation holds for it."""
     for label, row in zip(("A", *SLOTS), item.clips, strict=False):
         is_right = label != "A" and item.answer in (label, "yes")
         verdict = "the anchor" if label == "A" else "the relation holds" if is_right else "the relation does not hold"

@@ -1,4 +1,4 @@
-"""The recipe of IncompeBench, which has text queries and a grade for each candidate clip."""
+"""This recipe follows IncompeBench, which has text queries and a grade for each candidate clip."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +14,7 @@ from mtqa.store.runs import StoredRun
 
 
 def _graded(run: StoredRun, query: Query) -> Iterator[ClipAccount]:
+    """Describe each candidate of a query, highest grade first."""
     ranks = run.artifact("pool", query.query_id, Pool).ranks
     subjects = {clip_id: f"{query.query_id}:{clip_id}" for clip_id in ranks}
     excerpts, grades = run.some("clip", Excerpt, ranks), run.some("relevance", Relevance, subjects.values())

@@ -1,1 +1,1 @@
-"""The stages of the relations recipe. docs/guides/relations.md describes it."""
+"""This package holds the stages of the relations recipe, which docs/guides/relations.md describes."""

@@ -1,4 +1,4 @@
-"""The catalogue: a row for each section of each song, and for each of its stems, that is fit to be a clip."""
+"""This stage builds the catalogue, which lists every clip that a question on a relation may use."""
 
 import math
 import re
@@ -20,17 +20,18 @@ from mtqa.schemas.instruments import UNKNOWN, kind_of, squashed
 from mtqa.schemas.relations import Analysis, Row, Song
 from mtqa.tasks.stage import stage_task
 
-# Every clip gets a level of its own, by a hash. With one RMS for all, their peaks would tell songs apart, and with one
-# peak their RMS would. So the level lies between the two.
+# A hash gives every clip its own level. If all had the same RMS, their peaks would tell songs apart, and if all had
+# the same peak, their RMS would. So the level that is set lies halfway between RMS and peak.
 LEVEL_DB, LEVEL_SPREAD_DB = -22, 8
-TWIN_SECONDS, TWIN_BASS, TWIN_BRIGHTNESS = 0.15, 0.03, 0.1  # how far two encodings of one recording may differ
-ROUND_SECONDS = 0.1
-TWIN_CONTOUR = 0.9  # and how well their levels correlate over time, at least
+TWIN_SECONDS, TWIN_BASS, TWIN_BRIGHTNESS = 0.15, 0.03, 0.1  # how far two encodings of a recording may differ
+ROUND_SECONDS = 0.1  # a length this close to a multiple of 5 s counts as round
+TWIN_CONTOUR = 0.9  # the minimum correlation of two encodings' levels over time
 _VERSION = re.compile(r"[(\[].*|(?<=\d)[a-z]$|\b(copy|edit|remaster(ed)?|radio|live|instrumental|version|low)\b")
 
 
 @stage_task
 def catalogue(build: Build) -> None:
+    """Divide each song into sections, and store a row for each usable clip of its mix and of its stems."""
     sources, seconds = songs(build), build.profile.relations.seconds
     annotations = {song: sections_of(source.place) for song, source in sources.items()}
 
@@ -66,7 +67,10 @@ def catalogue(build: Build) -> None:
 
 
 def _unnamed_stems(sources: dict[str, Source], analyses: dict[str, Analysis]) -> list[list[str]]:
-    """Tracks of one folder and one length, unless it is a round one, as a dataset's excerpts have."""
+    """Group the tracks that share a folder and a length, because they may be stems of one song.
+
+    Round lengths do not count, because the excerpts of a dataset often share one.
+    """
     groups: dict[tuple[Path, float], list[str]] = defaultdict(list)
     for song, source in sources.items():
         if not source.stems and abs(math.remainder(seconds := analyses[song].likeness[0], 5)) > ROUND_SECONDS:
@@ -75,7 +79,10 @@ def _unnamed_stems(sources: dict[str, Source], analyses: dict[str, Analysis]) ->
 
 
 def _families(sources: dict[str, Source], analyses: dict[str, Analysis], known: list[list[str]]) -> dict[str, str]:
-    """Songs that may be one, by their names or their sound, never meet in a question as two."""
+    """Give one family id to songs whose names or sound suggest that they are the same song.
+
+    A question never presents two members of a family as different songs.
+    """
     links = [(songs[0], song) for songs in known for song in songs]
     by_name: dict[str, str] = {}
     for song, source in sources.items():
@@ -94,13 +101,15 @@ def _families(sources: dict[str, Source], analyses: dict[str, Analysis], known: 
 
 
 def _swell_alike(one: Analysis, another: Analysis) -> bool:
+    """Return whether two songs get louder and quieter at the same times."""
     try:
         return correlation(one.contour, another.contour) >= TWIN_CONTOUR
-    except StatisticsError:  # a level that never moves
+    except StatisticsError:  # one of the levels is constant
         return one.contour == another.contour
 
 
 def _rows(source: Source, analysis: Analysis, family: str, is_annotated: bool, seconds: float) -> Iterator[Row]:
+    """Yield one song's rows of the catalogue."""
     genres = sorted({squashed(genre) for genre in re.split("[,;]", source.genre or "")} - {""})
     for window in analysis.windows:
         ids = source.stems[window.stem] if window.stem else source.mix

@@ -1,3 +1,3 @@
-"""A released module name, kept for users' programs. The code is in `mtqa.rules.relations`."""
+"""This module keeps a released import path working. The code is in `mtqa.rules.relations`."""
 
 from mtqa.rules.relations import *  # noqa: F403

@@ -1,4 +1,4 @@
-"""Drawing questions from the catalogue. The conditions set every label, and a hash every choice among equals."""
+"""These stages draw questions from the catalogue. SQL conditions set every label, and a hash breaks every tie."""
 
 import tomllib
 from collections import Counter
@@ -18,20 +18,22 @@ from mtqa.store import runs
 from mtqa.store.database import Connection
 from mtqa.tasks.stage import stage_task
 
-DRAWER = "rules: relations v1"  # raise it whenever a draw can change
-TRIES_PER_ITEM, MIN_TRIES = 10, 500  # anchors, so that a relation that few songs support does not try a whole library
-WRONG, RIVALS = len(SLOTS) - 1, 8  # candidates of a question, and how many they are chosen from
+DRAWER = "rules: relations v1"  # raise the version whenever a draw can change
+# These limit the anchors that are tried, so that a rare relation does not search a whole library.
+TRIES_PER_ITEM, MIN_TRIES = 10, 500
+WRONG, RIVALS = len(SLOTS) - 1, 8  # wrong candidates in a question, and how many they are chosen from
 WORDS = tomllib.loads(files("mtqa.prompts").joinpath("relations.toml").read_text(encoding="utf-8"))
 KEPT = Decision(
     outcome="kept", rule="by_construction", reason="its relation holds for exactly the clips that it should"
 )
 
-Place = tuple[str, str]  # a row's clip and edge; a section of just a clip's length has one clip for both
+Place = tuple[str, str]  # clip id and edge; a section as long as a clip has the same clip at both edges
 Draw = tuple[Row, Row, list[Row]]  # the anchor, the right candidate and the wrong ones
 
 
 @stage_task
 def draw(build: Build) -> None:
+    """Draw the questions on each relation, or reuse an earlier run's if nothing that they depend on has changed."""
     run, seed, wanted = build.run, build.settings.seed, build.profile.relations.items
     key = digest([DRAWER, WORDS, seed, wanted, run.stored.fingerprint("catalogue")])
     if runs.take_over(run.stored, ("item",), key):
@@ -58,25 +60,28 @@ def draw(build: Build) -> None:
 
 @stage_task
 def cut_clips(build: Build) -> None:
+    """Write the audio of every clip that a question uses."""
     cut(build, (row for item in build.made("item", RelationItem).values() for row in item.clips))
 
 
 @stage_task
 def keep(build: Build) -> None:
-    """So that a person can drop one, as a pair."""
+    """Record every question as kept, so that a person can drop it with an override."""
     stage = build.run.silent_stage("filter", 0)
     for item_id in build.run.stored.makers("item"):
         stage.succeed(item_id, KEPT, DRAWER)
 
 
 class _Drawer:
+    """This class finds anchors and candidates for one relation."""
+
     def __init__(self, store: Connection, rows: dict[Place, Row], relation: Relation, seed: str) -> None:
         self._store, self._rows, self._relation, self._seed = store, rows, relation, seed
-        self.lack = f"the library lacks {relation.needs}"  # how far the draws got
+        self.lack = f"the library lacks {relation.needs}"  # the reason to give if nothing is drawn
         self._ranks: Counter[tuple[int, int]] = Counter()
 
     def draws(self, tries: int) -> Iterator[Draw]:
-        """Each song's first anchor comes before any song's second."""
+        """Yield the draws from up to `tries` anchors. Every song gives one anchor before any gives a second."""
         relation, has_answer = self._relation, False
         anchors = self._store.execute(
             f"SELECT clip_id, edge FROM rows a WHERE edge = $edge AND {relation.anchor} "
@@ -95,7 +100,11 @@ class _Drawer:
                     yield anchor, right, self._level_with(anchor, right, found)
 
     def _level_with(self, anchor: Row, right: Row, found: list[tuple[Row, int]]) -> list[Row]:
-        """Of equally hard threes, the one that puts the right clip's level where it has been least often."""
+        """Choose three wrong candidates, so that loudness does not give the answer away.
+
+        Among the hardest sets of three, take the one in which the right clip's level has the rank that it has had least
+        often.
+        """
         hardest = [tier for _, tier in found[:WRONG]]
         threes = [[row for row, _ in some] for some in combinations(found, WRONG) if [t for _, t in some] == hardest]
 
@@ -110,7 +119,10 @@ class _Drawer:
         return chosen
 
     def _candidates(self, anchor: Row, right: Row, condition: str, hardest: str, count: int) -> list[tuple[Row, int]]:
-        """Each with its rank in hardness. One of each other song at most, or two would rule each other out."""
+        """Return the clips that meet a condition, hardest first, each with its rank in difficulty.
+
+        Each other song gives one clip at most, because two from the same song would rule each other out.
+        """
         order = f"{hardest}, md5($seed || a.clip_id || c.clip_id)"
         found = self._store.execute(
             f"SELECT c.clip_id, dense_rank() OVER (ORDER BY {hardest}) FROM rows a, rows p, rows c "
@@ -125,7 +137,11 @@ class _Drawer:
 
 
 def _items(name: str, draws: list[Draw], seed: int) -> Iterator[RelationItem]:
-    """Each four in a row have the four slots, and each two a yes and a no, in an order that a hash gives."""
+    """Yield a multiple-choice and a yes/no question for each draw.
+
+    To balance the answers, each four draws in a row use all four slots, and each two have a yes and a no. A hash sets
+    the order.
+    """
     words, condition = WORDS["relations"][name], RELATIONS[name].holds
     for number, (anchor, right, wrong) in enumerate(draws):
         slot = sorted(SLOTS, key=lambda slot: digest([seed, name, number // 4, slot]))[number % 4]

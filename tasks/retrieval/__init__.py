@@ -1,1 +1,1 @@
-"""The stages of the retrieval recipe. docs/guides/retrieval.md describes it."""
+"""This package holds the stages of the retrieval recipe, which docs/guides/retrieval.md describes."""

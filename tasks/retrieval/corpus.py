@@ -1,4 +1,4 @@
-"""The corpus: one seeded clip of each song, measured and captioned as it is, since a retriever gets no more."""
+"""These stages build the corpus. They measure and caption clips, not tracks, because a retriever gets only clips."""
 
 from mtqa.context.build import Build
 from mtqa.context.clips import cut, excerpt
@@ -14,11 +14,12 @@ from mtqa.tasks.caption import caption_tracks
 from mtqa.tasks.measure import MEASURE
 from mtqa.tasks.stage import stage_task
 
-HEADROOM_DB = -6  # for a sum of stems, which no limiter has seen
+HEADROOM_DB = -6  # keeps a sum of stems from clipping, since it has been through no limiter
 
 
 @stage_task
 def cut_corpus(build: Build) -> None:
+    """Cut one clip from each song, at a place that the seed chooses, and measure it."""
     seconds, clips = build.profile.retrieval.seconds, []
     lengths = {i: measured.duration for i, measured in build.run.stored.artifacts("measure", Measurement)}
     for song in songs(build).values():
@@ -38,7 +39,11 @@ def cut_corpus(build: Build) -> None:
 
 @stage_task
 def caption_clips(build: Build) -> None:
-    """A track that comes with a caption lends it to its clip. A stem's does not describe the mix."""
+    """Caption each clip.
+
+    A clip takes its track's caption if there is one. A clip of stems whose captions differ takes none of them, because
+    a stem's caption does not describe the mix.
+    """
     clips = build.run.stored.some("clip", Excerpt, build.run.stored.makers("measure_clip"))
     tracks = build.run.stored.some("scan", Track, (i for clip in clips.values() for i in clip.sources))
     as_tracks = []

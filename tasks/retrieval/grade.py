@@ -1,4 +1,4 @@
-"""Grade each candidate from 0 to 3, and keep the queries that some clip answers."""
+"""These stages grade each query's candidates, and keep the queries that some clip answers."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -22,6 +22,7 @@ from mtqa.tasks.stage import stage_task
 
 @stage_task
 def grade(build: Build) -> None:
+    """Grade how relevant each candidate is to its query, from 0 to 3, with an audio model or by rules."""
     queries = items.queries(build.run.stored)
     pooled = [(queries[i], clip_id) for i, pool in build.made("pool", Pool).items() for clip_id in pool.ranks]
     with build.stage("relevance", len(pooled)) as stage:
@@ -52,7 +53,7 @@ def _parts(clip: Path, text: str) -> list[dict[str, Any]]:
 
 
 def read(has_negation: bool, response: str) -> Relevance:
-    """A broken negation is never a 3, whatever grade the model adds."""
+    """Read the grader's reply. A clip that has what the query excludes never gets a 3, whatever the model says."""
     reply = parse(require_heard(reply_text(response)), RelevanceReply)
     require_heard(reply.reason)
     is_broken = has_negation and reply.hears_excluded
@@ -62,7 +63,7 @@ def read(has_negation: bool, response: str) -> Relevance:
 
 @stage_task
 def keep_answered(build: Build) -> None:
-    """A query with a failed grade is not published half judged."""
+    """Keep the queries that have a clip of grade 2 or 3. A query with a failed grade is left out as incomplete."""
     stored, stage = build.run.stored, build.run.silent_stage("filter", 0)
     qrels = items.qrels(stored)
     failed = {problem.subject.partition(":")[0] for problem in stored.notes("problem") if problem.stage == "relevance"}

@@ -1,4 +1,4 @@
-"""Each query's candidates: three retrievers rank all clips, and reciprocal rank fusion joins their rankings."""
+"""This stage chooses each query's candidates. Three retrievers rank all clips, and their rankings are fused."""
 
 from collections.abc import Callable
 
@@ -15,15 +15,16 @@ from mtqa.schemas.tracks import Caption
 from mtqa.store import items, runs
 from mtqa.tasks.stage import stage_task
 
-POOLER = "rules: BM25, character n-grams and sound, fused v1"  # raise it whenever a pool can change
+POOLER = "rules: BM25, character n-grams and sound, fused v1"  # raise the version whenever a pool can change
 FUSION_OFFSET = 60  # Cormack, Clarke and Büttcher (2009)
 BM25_SATURATION, BM25_LENGTH = 1.2, 0.75
 
-Retriever = Callable[[Query], NDArray[np.float64]]  # a score for each clip
+Retriever = Callable[[Query], NDArray[np.float64]]  # gives a score for each clip
 
 
 @stage_task
 def pool(build: Build) -> None:
+    """Store the clips to be graded for each query, and count the grades that a dry run cannot list yet."""
     run, size = build.run, build.profile.retrieval.candidates
     queries, clips = items.queries(run.stored), list(run.stored.makers("measure_clip"))
     unwritten = build.waiting["query"] + len(run.backlogs["query"].subjects)
@@ -42,7 +43,7 @@ def pool(build: Build) -> None:
 
 
 def fused(query: Query, clips: list[str], retrievers: dict[str, Retriever], size: int) -> Pool:
-    """With the clip that the query was written from, whatever its rank."""
+    """Return the top clips by reciprocal rank fusion, always including the one that the query was written from."""
     ranks = {name: _ranks(retriever(query)) for name, retriever in retrievers.items()}
     order = np.argsort(_ranks(np.sum([1 / (FUSION_OFFSET + own) for own in ranks.values()], axis=0))).tolist()
     source = clips.index(query.source)
@@ -51,11 +52,12 @@ def fused(query: Query, clips: list[str], retrievers: dict[str, Retriever], size
 
 
 def _ranks(scores: NDArray[np.float64]) -> NDArray[np.intp]:
-    """From 1. Rounded first, so that another processor's last digits buy no other grades."""
+    """Return ranks from 1. Scores are rounded first, so another CPU's last digits cause no new paid grades."""
     return np.argsort(np.argsort(-np.round(scores, 9), kind="stable"), kind="stable") + 1
 
 
 def _bm25(texts: list[str]) -> Retriever:
+    """Return a retriever that scores each caption against the whole query by BM25."""
     from sklearn.feature_extraction.text import CountVectorizer
 
     words = CountVectorizer(token_pattern=r"\w+|\A", dtype=np.float64)
@@ -69,7 +71,10 @@ def _bm25(texts: list[str]) -> Retriever:
 
 
 def _characters(texts: list[str]) -> Retriever:
-    """Finds "drummer" for "drums", and takes in what is wanted only, where BM25 also takes what is excluded."""
+    """Return a retriever on character 4-grams, which finds "drummer" for "drums".
+
+    Unlike BM25 it reads only what the query wants, and not what it excludes.
+    """
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(4, 4), sublinear_tf=True)
@@ -83,7 +88,7 @@ def _characters(texts: list[str]) -> Retriever:
 
 
 def _sound(measured: dict[str, Measurement]) -> Retriever:
-    """Reads no text: the clips whose measurements are nearest to those of the query's own."""
+    """Return a retriever that ranks clips by how close their measurements are to those of the query's source."""
     places = {clip_id: place for place, clip_id in enumerate(measured)}
     points = np.array(
         [
@@ -91,5 +96,5 @@ def _sound(measured: dict[str, Measurement]) -> Retriever:
             for own in measured.values()
         ]
     )
-    # What is unsure counts as one clear difference.
+    # An unsure measurement counts as one clear difference.
     return lambda query: -np.nan_to_num(np.abs(points - points[places[query.source]]), nan=1).sum(axis=1)

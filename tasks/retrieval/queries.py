@@ -1,4 +1,4 @@
-"""Queries of varied style and length from the clips' captions, a third of them with a negation."""
+"""This stage writes the text queries of a retrieval benchmark."""
 
 import math
 import re
@@ -31,9 +31,10 @@ NEGATION = re.compile(
 
 @stage_task
 def write_queries(build: Build) -> None:
+    """Write queries of varied style and length on the clips. A third of them have a negation."""
     clips, seed = build.run.stored.makers("measure_clip"), build.settings.seed
     ranked = sorted(clips, key=lambda clip_id: digest([seed, "query", clip_id]))
-    earlier = items.earlier_subjects(build.run.connection, "query")  # come first, since their grades may be paid for
+    earlier = items.earlier_subjects(build.run.connection, "query")  # these come first: their grades may be paid for
     orders = [QueryPlan(i, turn, seed) for turn in range(MAX_PER_CLIP) for i in ranked]
     orders = sorted(orders, key=lambda order: earlier.get(order.subject, math.inf))[: build.profile.retrieval.queries]
     captioned, is_by_model = build.run.stored.makers("caption"), "query" in build.models.chat
@@ -50,6 +51,7 @@ def write_queries(build: Build) -> None:
 
 
 def clip_facts(build: Build) -> dict[str, Facts]:
+    """Return what the rule-based writer and grader know of each clip, from its measurements and genre."""
     clips = build.made("clip", Excerpt)
     measured = build.run.stored.artifacts("measure_clip", Measurement)
     genres = {tuple(song.mix): song.genre for song in songs(build).values()}
@@ -66,6 +68,7 @@ def _requests(build: Build, orders: list[QueryPlan]) -> Iterator[Request]:
 
 
 def read(order: QueryPlan, text: str) -> Query:
+    """Read the writer's reply as a query, and refuse one whose text does not state what it excludes."""
     reply = parse(text, QueryReply)
     if not reply.wanted:
         raise BadReplyError("list at least one wanted property")

@@ -1,1 +1,1 @@
-"""The checks that run on each pair's questions, one file each. `mtqa.checks.check` describes their record."""
+"""Each file here holds one check that runs on every pair's questions. `mtqa.checks.check` defines a check."""

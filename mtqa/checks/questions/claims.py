@@ -1,4 +1,4 @@
-"""What an answer rests on, against the audio: the claims that its writer gave, and those that its words make."""
+"""This check compares a question's claims with the measured audio: those its writer listed, and those in its text."""
 
 import math
 import re
@@ -27,7 +27,7 @@ _RELATIONS = {
     "same_as_other": "the same as the other's",
     "differs_from_other": "other than the other's",
 }
-# Their names mean the same to a writer as to a meter. A "darker tone" may well be a mood.
+# A writer who names one of these means what is measured. A "darker tone", however, may well be a mood.
 UNMISTAKABLE = ("tempo", "key", "mode", "duration")
 _CLAUSES = re.compile(r"[.!?;](?:\s|$)|\n|\b(?:while|whereas|but|and(?= Track))\b", re.IGNORECASE)
 _OF_EITHER = re.compile(
@@ -43,20 +43,21 @@ _SIDE = re.compile(r"\bTrack [AB]\b")
 
 @dataclass(frozen=True)
 class Margins:
-    """Gaps from one track to the other: in octaves for a tempo or a length, and otherwise in clear differences."""
+    """These thresholds say when two tracks differ: in octaves for tempo and length, else in clear differences."""
 
-    higher: float  # over this, it is higher
-    not_higher: float  # and under this it is not
+    higher: float  # a gap above this counts as higher
+    not_higher: float  # a gap below this counts as not higher
     same: float
     different: float
 
 
 EXACT = Margins(math.log2(1.02), math.log2(1.01), math.log2(1.03), math.log2(1.1))
-# A meter and a listener may order two tracks differently where the gap is small.
+# A measurement and a person may order two tracks differently where the gap is small.
 BY_EAR = Margins(0.25, -0.5, 0.5, 1)
 
 
 def check_question(question: Draft, tracks: dict[Side, Evidence]) -> tuple[list[Finding], list[Flag]]:
+    """Return a finding for each claim that a question makes, and the flags that follow from them."""
     is_affirmed = question.answer == "yes" and not re.search(r"\b(or|either)\b", question.question)
     spoken = list(_spoken(question.answer if question.form == "sentence" else question.question * is_affirmed))
     implied = [
@@ -79,12 +80,12 @@ def check_question(question: Draft, tracks: dict[Side, Evidence]) -> tuple[list[
     compared = {_topic(claim.measure) for claim, _ in checked if claim.relation != "is"}
     settled = {_topic(claim.measure) for claim, found in checked if claim.relation != "is" and not found.why}
     for claim, found in checked:
-        # A value that only serves a comparison may be read either way, if the comparison holds either way.
+        # A value that only supports a comparison may be ambiguous, if the comparison holds under both readings.
         is_the_answer = claim in spoken or _topic(claim.measure) in topics - compared
         if found.why == EITHER_READING or (found.why in values.AMBIGUOUS and is_the_answer):
             reason = f"it claims that {found.stated}, which depends on the reading; measured: {found.measured}"
             flags.append(Flag(rule="ambiguous", reason=reason))
-    # A comparison that holds does not vouch for the values that come with it.
+    # A true comparison does not prove the values that come with it.
     asked, reasoned = _valued(f"{question.question} {question.answer}"), _valued(question.reasoning)
     unvouched = (topics - settled) | asked | (topics & reasoned)
     is_open = (topics - {_topic(claim.measure) for claim, _ in checked}) | (asked - compared) | _valued(question.answer)
@@ -92,11 +93,11 @@ def check_question(question: Draft, tracks: dict[Side, Evidence]) -> tuple[list[
 
 
 def _implied(question: Draft, tracks: dict[Side, Evidence]) -> list[tuple[Claim, bool]]:
-    """What the words compare, each with whether they affirm it."""
+    """Return the comparisons that the question and answer imply, each with whether it is affirmed or denied."""
     if question.form == "sentence":
         return [(claim, True) for clause in _CLAUSES.split(question.answer) for claim in read_clause(clause)]
     asked = read_question(question.form, question.question)
-    if not asked and question.form == "pick_track":  # the track that has two things has the first
+    if not asked and question.form == "pick_track":  # "which has X and Y" implies that the answer has X
         asked = read_question(question.form, question.question.partition(" and ")[0])
     if asked and question.answer == "no" and len(asked.subjects) > 1:  # "not both" fails only if each holds
         each = [claim for claim, _ in asked.claims("yes")]
@@ -105,11 +106,16 @@ def _implied(question: Draft, tracks: dict[Side, Evidence]) -> list[tuple[Claim,
 
 
 def _valued(text: str) -> set[str]:
+    """Return the topics (tempo, key or duration) for which a text states a value."""
     return {topic for topic, value in _VALUES.items() if value.search(text)}
 
 
 def _from_captions(unvouched: set[str], is_open: set[str], tracks: dict[Side, Evidence]) -> Iterator[Flag]:
-    """For the topics on which a question has only its captions to rest on, and those on which the reading decides."""
+    """Flag a question that relies on a caption's wrong or ambiguous value.
+
+    `unvouched` has the topics on which only the captions support the question. `is_open` has those on which an
+    ambiguous value decides the answer.
+    """
     for side, track in tracks.items():
         for found in track.caption.findings:
             topic = _topic(found.measure)
@@ -127,7 +133,7 @@ def _topic(name: str) -> str:
 
 
 def _spoken(text: str) -> Iterator[Claim]:
-    """The values in the clauses that speak of one track alone."""
+    """Yield the tempo, key and length that a text states, from the clauses that are about one track only."""
     for clause in _CLAUSES.split(text) if read_statements(text) != Statements() else ():
         sides = set(_SIDE.findall(clause))
         if len(sides) == 1 and not _OF_EITHER.search(clause):
@@ -142,7 +148,7 @@ def _spoken(text: str) -> Iterator[Claim]:
 
 
 def _distinct(claims: list[tuple[Claim, bool]]) -> list[tuple[Claim, bool]]:
-    """Without what an earlier one says in other words. That one is higher also says that it is not lower."""
+    """Drop the claims that repeat an earlier one in other words, as "not lower" repeats "higher"."""
     found: dict[tuple[object, ...], tuple[Claim, bool]] = {}
     for claim, is_affirmed in claims:
         if claim.relation == "is":
@@ -157,6 +163,7 @@ def _distinct(claims: list[tuple[Claim, bool]]) -> list[tuple[Claim, bool]]:
 
 
 def _stated(claim: Claim) -> Span | str | float | None:
+    """Parse a claim's value, or return None if it cannot be read."""
     text = plain(claim.value or "")
     if claim.measure == "tempo":
         return next(tempi(f"{text} BPM" if text[-1:].isdigit() else text), None)
@@ -170,7 +177,7 @@ def _stated(claim: Claim) -> Span | str | float | None:
 
 
 def check_claim(claim: Claim, is_affirmed: bool, tracks: dict[Side, Evidence], stated: list[Claim]) -> Finding:
-    """`stated` are the values that the same question gives."""
+    """Check one claim against the measurements. `stated` has the values that the same question gives."""
     what = claim.value if claim.relation == "is" else _RELATIONS[claim.relation]
     spelt = f"{claim.track}'s {claim.measure.replace('_', ' ')} is {'' if is_affirmed else 'not '}{what}"
     if claim.relation == "is":
@@ -215,7 +222,11 @@ def _shown(measure: Measure, value: Any) -> str:
 
 
 def _readings(measure: Measure, track: Evidence, stated: list[Claim]) -> list[Any]:
-    """The measured value, and the other reading if a text has it. Where the measurement is unsure, the text's."""
+    """Return the values that a track may have for a measure.
+
+    These are the measured value and, if a text states it, half or double the tempo or the relative key. If the
+    measurement is unsure, the text's value is used.
+    """
     measured = _measured(measure, track.measured)
     given = [_stated(claim) for claim in stated if _topic(claim.measure) == _topic(measure)]
     if measure == "tempo":
@@ -233,6 +244,7 @@ def _readings(measure: Measure, track: Evidence, stated: list[Claim]) -> list[An
 
 
 def _holds(claim: Claim, own: Any, another: Any) -> bool | None:
+    """Return whether a comparison is true of two values, or None if that cannot be told."""
     if own is None or another is None:
         return None
     is_likeness = claim.relation in ("same_as_other", "differs_from_other")

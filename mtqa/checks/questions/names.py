@@ -1,4 +1,4 @@
-"""Titles, artists and file names in a question. One of ordinary words counts only where it is used as a name."""
+"""This check flags titles, artists and file names in a question. Ordinary words count only when used as a name."""
 
 import re
 import unicodedata
@@ -18,16 +18,17 @@ _PARTS = re.compile(r"[ _]+-[ _]+| ?[(\[]| (?:feat|ft)\b\.? |, ", re.IGNORECASE)
 _CAPITALISED = re.compile(r"[a-g](b| flat| sharp)? m(aj|in)or|latin|celtic|english|french|spanish|african|edm|bpm")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u9fff]")  # Thai, Japanese and Chinese
 
-Names = dict[str, str]  # by their folded words, with a space between each two
+Names = dict[str, str]  # each name, keyed by its words in lower case and without accents
 
 
 def names_of(track: Track) -> Names:
+    """Return the names that would give a track away: its title, artist, file name and library id."""
     ids = [track.source_id] if track.source_id and not track.source_id.isdecimal() else []
     return names([track.title, track.artist, track.name, track.path.name, *ids])
 
 
 def names(spellings: Iterable[str | None]) -> Names:
-    """Each whole, and the parts of such as "Artist - Title (Remix)"."""
+    """Return the names to look for: each whole spelling, and the parts of one like "Artist - Title (Remix)"."""
     found: Names = {}
     for spelling in filter(None, spellings):
         for name in (spelling, *_PARTS.split(re.sub(r"\A(\d+[ _.-]+|[a-z]+_(?=[A-Z\d]))", "", spelling))):
@@ -39,7 +40,7 @@ def names(spellings: Iterable[str | None]) -> Names:
 
 
 def mentioned(text: str, known: Names) -> str | None:
-    """The first name that the text has."""
+    """Return the first of the known names that a text mentions, if any."""
     text = _SIDE.sub("§", _unaccented(text))
     lowered = text.lower()
     for words, name in known.items():
@@ -53,6 +54,7 @@ def mentioned(text: str, known: Names) -> str | None:
 
 
 def _is_a_name(found: re.Match[str], words: str, name: str) -> bool:
+    """Return whether a match is used as a name, judging by its quotes, capitals and words."""
     before, after = found.string[: found.start()], found.string[found.end() :]
     is_quoted = re.search(r"[\"'“‘«*]\Z", before) and re.match(r"[,.?]?[\"'”’»*]", after)  # noqa: RUF001
     is_first = not re.search(r"[^\s.!?:]\s*\Z", before)
@@ -62,7 +64,7 @@ def _is_a_name(found: re.Match[str], words: str, name: str) -> bool:
         return True
     if set(words.split()) <= ORDINARY:
         return False
-    # One word in lower case is just a word, unless that is how the name is spelt.
+    # A single lower-case word is just a word, unless the name is spelt that way.
     return " " in words or found[0] == _unaccented(name) or not words.isalpha()
 
 

@@ -1,4 +1,4 @@
-"""Questions that give their answer away, and questions of one pair that repeat each other."""
+"""This check flags questions that give their answer away, and questions of one pair that repeat each other."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,8 +9,8 @@ from mtqa.rules.question_parser import FILLER, read_question
 from mtqa.schemas.checks import Flag, FlagRule
 from mtqa.schemas.questions import SIDES, Draft
 
-MIN_SHARED = 0.6  # of the telling words of two closed questions, for one to repeat the other
-MIN_SPOILT = 0.8  # of the telling words of a sentence answer that its question has
+MIN_SHARED = 0.6  # a closed question repeats another if they have this share of content words in common
+MIN_SPOILT = 0.8  # a question gives its sentence answer away if it has this share of the answer's content words
 # A pair has one fact on each of these. Two questions on "instrumentation" may well ask about different things.
 NARROW = ("tempo", "key", "duration", "loudness", "dynamics", "brightness", "bass_weight", "rhythmic_density")
 _PLAIN = FILLER | {"and", "or", "more", "less", "both", "how", "what", "b", "while", "whereas", "but", "it", "their"}
@@ -38,11 +38,12 @@ _HINTING = {reason: re.compile(pattern) for reason, pattern in _HINTS.items()}
 
 
 def telling_words(text: str) -> set[str]:
+    """Return a text's content words, in lower case and without a plural s."""
     return {word.removesuffix("s") for word in _WORD.findall(text.lower()) if word not in _PLAIN}
 
 
 def give_aways(question: Draft, names: tuple[str, str] | None = None) -> Iterator[Flag]:
-    """`names` are those of A and B, if a model is shown them."""
+    """Flag a question whose wording reveals its answer. Pass the tracks' `names` if a model is shown them."""
     text = question.question.replace("’", "'")
     named = [side for side in SIDES if re.search(rf"(Tracks?|or|and) {side[-1]}\b", text)]
     reasons = []
@@ -63,7 +64,7 @@ def give_aways(question: Draft, names: tuple[str, str] | None = None) -> Iterato
 
 
 def repeats(questions: Sequence[Draft]) -> Iterator[tuple[int, Flag]]:
-    """Each with the place of the later question."""
+    """Flag the questions that repeat another of their pair. Each flag comes with the later question's index."""
     words = [telling_words(question.question) for question in questions]
     for (first, one), (second, another) in combinations(enumerate(questions), 2):
         shared = len(words[first] & words[second]) / max(len(words[first] | words[second]), 1)

@@ -1,1 +1,1 @@
-"""One file for each export format."""
+"""Each file here defines one export format."""

@@ -1,4 +1,4 @@
-"""The dataset as a Hugging Face audiofolder, with all that the stages made."""
+"""This format writes the dataset as a Hugging Face audiofolder, with all that the stages made."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -78,7 +78,7 @@ def _pairs(contents: Contents) -> Iterator[Row]:
 
 
 def _pair(contents: Contents, pair: Pair) -> Row:
-    """A failure's message stays in the store: it can hold a server's words about the user's account. So do names."""
+    """Return a pair's row. It leaves out people's names, and a failure's message, which may name the user's account."""
     decision = contents.decisions[pair.pair_id]
     return vars(pair) | {
         "outcome": decision.outcome,

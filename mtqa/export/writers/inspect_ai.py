@@ -1,4 +1,4 @@
-"""The dataset as samples for Inspect, with a task file that runs them."""
+"""This format writes the dataset as samples for Inspect, with a task file that runs them."""
 
 from collections.abc import Iterator
 from pathlib import Path

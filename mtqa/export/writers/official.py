@@ -1,4 +1,4 @@
-"""The dataset as the runner of Jamendo-MT-QA's authors reads it. A track's name there is its opaque id."""
+"""This format writes the dataset for the runner of Jamendo-MT-QA's authors, with opaque ids as track names."""
 
 import json
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The relation questions, in the form of STEMMA-Bench."""
+"""This format writes the questions on relations in the layout of STEMMA-Bench."""
 
 from collections import Counter
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The corpus, queries and judgements, in IncompeBench's tables and as TREC qrels."""
+"""This format writes the corpus, queries and grades in IncompeBench's tables, and as TREC qrels."""
 
 from collections import Counter
 from pathlib import Path
