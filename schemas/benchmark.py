@@ -10,7 +10,7 @@ from mtqa.schemas.relations import SLOTS
 
 CHOICES = {name: choices for name, form in DEFAULT_SPEC.forms.items() if (choices := DEFAULT_SPEC.choices(form))}
 CLOSED: dict[str, tuple[str, ...]] = {**CHOICES, "choice": SLOTS}  # adds the multiple-choice questions on relations
-RUNNERS_SUFFIXES = (".wav", ".mp3", ".flac", ".ogg")  # the formats that the paper's runner looks for
+RUNNER_SUFFIXES = (".wav", ".mp3", ".flac", ".ogg")  # the formats that the paper's runner looks for
 # These two match the text that `Item.as_official` puts around a question.
 _OPENING = re.compile(r"\A(The first track(?: \(A\))? is )(.+?)(, and the second(?: \(B\))? is )(.+?)(\. )")
 _FRAME = re.compile(
@@ -126,7 +126,7 @@ def _names(one: str, another: str) -> tuple[re.Pattern[str], list[str]]:
     names = sorted(zip((one, another), SIDES, strict=True), key=lambda named: -len(named[0]))
     blank = r"(?:\\?_| )"  # Markdown escapes an underscore, and a model may write a space for it
     flags = ["i" * (len(name) >= MIN_NAME_LENGTH and one.casefold() != another.casefold()) for name, _ in names]
-    spelt = (f"((?{flag}:{re.escape(n).replace('_', blank)}))" for flag, (n, _) in zip(flags, names, strict=True))
+    groups = (f"((?{flag}:{re.escape(n).replace('_', blank)}))" for flag, (n, _) in zip(flags, names, strict=True))
     suffix = r"(?:\.(?:wav|mp3|flac|ogg))?"
-    pattern = rf"(?<![^\W_])(?:[Tt]rack )?(?:{'|'.join(spelt)}){suffix}(?![^\W_]|_[^\W_])"
+    pattern = rf"(?<![^\W_])(?:[Tt]rack )?(?:{'|'.join(groups)}){suffix}(?![^\W_]|_[^\W_])"
     return re.compile(pattern), [side for _, side in names]

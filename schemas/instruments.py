@@ -16,12 +16,12 @@ KINDS = {
 }
 
 
-def squashed(name: str) -> str:
+def normalise_name(name: str) -> str:
     """Return only a name's letters and digits, in lower case, so that "Hip-Hop" equals "hip hop"."""
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
 def kind_of(name: str) -> str:
     """Return the kind of instrument that a name refers to, or UNKNOWN."""
-    letters = squashed(name)
+    letters = normalise_name(name)
     return next((kind for kind, parts in KINDS.items() if any(part in letters for part in parts.split())), UNKNOWN)

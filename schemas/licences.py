@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 UNKNOWN = "unknown"
-LONGEST = 300  # characters; a longer text is not the name of a licence
+MAX_LENGTH = 300  # characters; a longer text is not the name of a licence
 _URL = re.compile(r"creativecommons\.org/(licenses|publicdomain)/([a-z+_-]+)(?:/(\d\.\d))?(?:/([a-z]{2,3})(?![a-z.]))?")
 _ADDRESS = re.compile(r"\S*creativecommons\.org\S*")
 _WORDS = {
@@ -34,7 +34,7 @@ _OTHERS = {
 @lru_cache(maxsize=4096)
 def normalised(text: str | None) -> str | None:
     """Return a licence's standard name, or None unless the text is one known licence. No version is guessed."""
-    if not text or len(text) > LONGEST:
+    if not text or len(text) > MAX_LENGTH:
         return None
     if urls := set(_URL.findall(text.lower())):
         names = {_from_url(*parts) for parts in urls}

@@ -120,8 +120,8 @@ class Quality(Record):
     def tables(self) -> Iterator[Table]:
         """Return the report's tables, leaving out the empty ones."""
         tables = [
-            _tallies("What the captions state, against the audio", self.captions),
-            _tallies("What the answers rest on, against the audio", self.claims),
+            _tally_table("What the captions state, against the audio", self.captions),
+            _tally_table("What the answers rest on, against the audio", self.claims),
             Table(
                 "Flagged questions",
                 ("Flag", *(["Of all written", "Of the kept"] if self.policy else ["Of all"])),
@@ -134,7 +134,7 @@ class Quality(Record):
                 "Balance",
                 ("Questions", "Group", "Yes, or Track A", "Leans"),
                 [
-                    (TYPE_TITLES[b.type], group_title(b.kind, b.label), interval(b.firsts), _mark(b.leans))
+                    (TYPE_TITLES[b.type], group_title(b.kind, b.label), interval(b.firsts), _yes_or_no(b.leans))
                     for b in self.balance
                 ],
                 f"Pairs that were dropped for balance: {self.rebalanced:,}." if self.rebalanced else "",
@@ -143,7 +143,7 @@ class Quality(Record):
             Table(
                 "Solvers that hear nothing",
                 ("Solver", "Questions", "Right", "Above chance"),
-                [(s.name, TYPE_TITLES[s.type], interval(s.right), _mark(s.is_above_chance)) for s in self.solvers],
+                [(s.name, TYPE_TITLES[s.type], interval(s.right), _yes_or_no(s.is_above_chance)) for s in self.solvers],
                 "Chance is 50%.",
                 labels=2,
             ),
@@ -165,11 +165,11 @@ def interval(share: Share | None) -> str:
     return f"{share.count:,}/{share.of:,}: {100 * share.share:.1f}% ({100 * share.low:.1f}–{100 * share.high:.1f})"
 
 
-def _mark(is_so: bool) -> str:
+def _yes_or_no(is_so: bool) -> str:
     return "YES" if is_so else "no"
 
 
-def _tallies(title: str, tallies: list[Tally]) -> Table:
+def _tally_table(title: str, tallies: list[Tally]) -> Table:
     rows: list[tuple[str, ...]] = [
         (t.measure.replace("_", " "), f"{t.confirmed:,}", f"{t.not_checkable:,}", interval(t.contradicted_share))
         for t in tallies

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, StringConstraints
 from mtqa.schemas.questions import Score
 
 
-def respelt(answer: Any) -> Any:
+def normalise_choice(answer: Any) -> Any:
     """Normalise an answer such as "Yes." or "track b", which saves paying for a second call."""
     found = isinstance(answer, str) and re.fullmatch(r"(yes|no)|(?:track )?([a-z])", answer.strip(" .*").lower())
     return (found[1] or f"Track {found[2].upper()}") if found else answer

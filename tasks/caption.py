@@ -56,7 +56,7 @@ def caption_tracks(build: Build, tracks: Iterable[Track], total: int, measured_i
             f"Warning: stored captions that held the model's thinking, which is now left out: {cleaned:,}. "
             "What was written from them is paid for again. Ctrl-C stops that, and --dry-run shows the cost."
         )
-    _warn(stage, (caption for _, caption in build.run.stored.artifacts("caption", Caption)))
+    _warn_of_poor_captions(stage, (caption for _, caption in build.run.stored.artifacts("caption", Caption)))
 
 
 def _served_request(track: Track, duration: float, max_seconds: float) -> Request:
@@ -66,16 +66,16 @@ def _served_request(track: Track, duration: float, max_seconds: float) -> Reques
         track.track_id,
         {"audio": track.track_id, "seconds": seconds},
         lambda response: Caption(caption=caption_text(reply_text(response)), heard_seconds=seconds),
-        partial(_clip, track.path, max_seconds),
+        partial(_audio_parts, track.path, max_seconds),
         audio_seconds=seconds or duration,
     )
 
 
-def _clip(path: Path, seconds: float) -> list[dict[str, Any]]:
+def _audio_parts(path: Path, seconds: float) -> list[dict[str, Any]]:
     return audio_part(as_wav(load(path)[: round(seconds * RATE)]))
 
 
-def _warn(stage: Stage, captions: Iterable[Caption]) -> None:
+def _warn_of_poor_captions(stage: Stage, captions: Iterable[Caption]) -> None:
     """Warn of captions that are duplicates, describe only a track's start, or end early."""
     texts: Counter[int] = Counter()
     cropped = cut_off = 0

@@ -39,7 +39,7 @@ def _judge(build: Build, name: str, title: str, pair_ids: set[str]) -> None:
             compute(stage, JUDGE, (job for job in _jobs(build) if job.subject in pair_ids))
 
 
-def _written(build: Build) -> Iterator[tuple[Pair, list[Question]]]:
+def _pairs_with_questions(build: Build) -> Iterator[tuple[Pair, list[Question]]]:
     pairs = build.pairs
     return ((pairs[i], c.questions) for i, c in build.run.stored.artifacts("compare", Comparison) if c.questions)
 
@@ -47,12 +47,12 @@ def _written(build: Build) -> Iterator[tuple[Pair, list[Question]]]:
 def _requests(build: Build) -> Iterator[Request]:
     # The judge sees only captions. Stage 2's notes must not vouch for the questions that were written from them.
     captions = {i: encoded(caption.as_data()) for i, caption in build.run.stored.artifacts("caption", Caption)}
-    for pair, questions in _written(build):
+    for pair, questions in _pairs_with_questions(build):
         yield judge_request(build.profile.question_spec, pair.pair_id, [captions[i] for i in pair.track_ids], questions)
 
 
 def _jobs(build: Build) -> Iterator[Job[Case]]:
     measured = build.made("measure", Measurement)
-    for pair, questions in _written(build):
+    for pair, questions in _pairs_with_questions(build):
         case = Case(questions=questions, track_a=measured[pair.track_a], track_b=measured[pair.track_b])
         yield Job(pair.pair_id, case, case.model_dump())

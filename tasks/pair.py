@@ -13,9 +13,9 @@ from mtqa.schemas.tracks import Split
 from mtqa.store import cache
 from mtqa.tasks.stage import stage_task
 
-SHARE_SLACK = 0.03  # how far a split's share of the tracks may be off before the build warns
+SHARE_TOLERANCE = 0.03  # how far a split's share of the tracks may be off before the build warns
 
-Taken = dict[str, list[str]]  # the partners that each track chose in earlier builds
+Partners = dict[str, list[str]]  # the partners that each track chose in earlier builds
 
 
 @stage_task
@@ -23,8 +23,10 @@ def pair(build: Build) -> None:
     """Assign the tracks to splits, and pair them within each split or as the user's list of pairs says."""
     run, seed = build.run, build.settings.seed
     taken, duplicates = cache.partners(run.connection, seed), DuplicateFinder(run, build.tracks)
-    splits = build.listed.splits if build.listed else _splits(build, taken)
-    pairs, choices = _listed(build, taken, duplicates) if build.listed else _chosen(build, taken, duplicates, splits)
+    splits = build.listed.splits if build.listed else _assign_splits(build, taken)
+    pairs, choices = (
+        _listed_pairs(build, taken, duplicates) if build.listed else _choose_pairs(build, taken, duplicates, splits)
+    )
     if not pairs:
         raise InputError("No pair can be made: the usable tracks are one recording, or each is alone in its split.")
     for choice in () if run.is_dry else choices:  # the real build will make the same choices
@@ -45,7 +47,7 @@ def pair(build: Build) -> None:
             stage.warn(f"Too few tracks for a pair in the split {' and '.join(empty)}.")
 
 
-def _splits(build: Build, taken: Taken) -> dict[str, str]:
+def _assign_splits(build: Build, taken: Partners) -> dict[str, str]:
     """Return each track's split, and store the new ones. A track keeps the split that it had before."""
     run, seed, tracks = build.run, build.settings.seed, build.tracks
     if not (shares := build.settings.splits):
@@ -57,7 +59,7 @@ def _splits(build: Build, taken: Taken) -> dict[str, str]:
     splits = assign(ids, shares, stored, [p for p in joined if pair_of(*p).pair_id in paid], seed)
     sizes = Counter(splits.values())
     if stored and any(
-        abs(sizes[name] - share * len(ids)) > 1 + SHARE_SLACK * len(ids) for name, share in shares.items()
+        abs(sizes[name] - share * len(ids)) > 1 + SHARE_TOLERANCE * len(ids) for name, share in shares.items()
     ):
         found = ", ".join(f"{name} {sizes[name] / len(ids):.0%}" for name in shares)
         warning = f"Tracks keep their splits, so the shares are {found}. Another --seed gives new splits and pairs."
@@ -67,8 +69,8 @@ def _splits(build: Build, taken: Taken) -> dict[str, str]:
     return splits
 
 
-def _chosen(
-    build: Build, taken: Taken, duplicates: DuplicateFinder, splits: dict[str, str]
+def _choose_pairs(
+    build: Build, taken: Partners, duplicates: DuplicateFinder, splits: dict[str, str]
 ) -> tuple[list[Pair], list[Choice]]:
     """Choose the pairs, and choose again until no pair consists of two copies of one recording."""
 
@@ -91,16 +93,16 @@ def _chosen(
             return pairs, choices
 
 
-def _listed(build: Build, taken: Taken, duplicates: DuplicateFinder) -> tuple[list[Pair], list[Choice]]:
+def _listed_pairs(build: Build, taken: Partners, duplicates: DuplicateFinder) -> tuple[list[Pair], list[Choice]]:
     """Return the usable pairs of the user's list, and the choices to store for them."""
     assert build.listed
     pairs = [pair_of(*ids) for ids in build.listed.pairs if all(track_id in build.tracks for track_id in ids)]
     duplicates.find_new(pairs)
     pairs = [pair for pair in pairs if frozenset((pair.track_a, pair.track_b)) not in duplicates.found]
-    return pairs, list(_adopted(pairs, taken))
+    return pairs, list(_as_choices(pairs, taken))
 
 
-def _adopted(pairs: list[Pair], taken: Taken) -> Iterator[Choice]:
+def _as_choices(pairs: list[Pair], taken: Partners) -> Iterator[Choice]:
     """Turn listed pairs into stored choices, so that a later build on a larger library uses them first."""
     for pair in pairs:
         own = {track_id: taken.setdefault(track_id, []) for track_id in pair.track_ids}

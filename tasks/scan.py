@@ -19,8 +19,8 @@ from mtqa.schemas.tracks import ID_LENGTH, Described, Entry, Identity, Statement
 from mtqa.store import cache, runs
 from mtqa.tasks.stage import stage_task
 
-MANY_SHARE = 0.05  # A build stops if this share of the last build's tracks is missing, within the two bounds below.
-FEWEST_THAT_ARE_MANY, ALWAYS_MANY = 3, 100
+MISSING_SHARE = 0.05  # A build stops if this share of the last build's tracks is missing, within the two bounds below.
+MIN_MISSING, MAX_MISSING = 3, 100
 
 IDENTIFY = Function(identify, IDENTIFIER)
 NO_CAPTION = "no caption, and the profile takes captions only from the library"
@@ -28,7 +28,7 @@ NO_QUESTIONS = "no single-track questions, and the profile takes them only from 
 OWN_TAGS = "the file's tags"
 # Only these fields rank the copies of a track. With more, another copy's genre could win, and the track would be paid
 # for again.
-RANKED = {*Tags.model_fields, "caption"}
+RANKED_FIELDS = {*Tags.model_fields, "caption"}
 CHARSET_READER = 3  # the first READER that did not take every code page for Windows-1252
 
 Copies = dict[str, list[Entry]]  # the files that have the same audio, by track id
@@ -58,15 +58,15 @@ def scan(build: Build) -> None:
     tracks = {}
     for track_id, entries in copies.items():
         entries.sort(key=_rank)
-        tracks[track_id] = _merged(track_id, entries, [embedded[entry.path] for entry in entries])
+        tracks[track_id] = _merge_copies(track_id, entries, [embedded[entry.path] for entry in entries])
         skipped.update(_other_copies(tracks[track_id], entries))
     _keep_paid_tags(build, stage, tracks, copies)
     if build.questions:
-        skipped.update(_keep_questioned(build, tracks, copies))
-    require_earlier_tracks(build, stage, tracks.keys())
-    skipped.update(_admit(build, tracks))
+        skipped.update(_drop_without_questions(build, tracks, copies))
+    _require_earlier_tracks(build, stage, tracks.keys())
+    skipped.update(_drop_refused(build, tracks))
     if build.listed:
-        skipped.update(_keep_listed(build, stage, tracks, copies))
+        skipped.update(_drop_unlisted(build, stage, tracks, copies))
     for track_id, track in tracks.items():
         stage.succeed(track_id, track)
     for subject, message in skipped:
@@ -77,11 +77,11 @@ def scan(build: Build) -> None:
 
 def _rank(entry: Entry) -> tuple[bool, int, str, str]:
     """Sort the copies of a track: those with a caption first, then those with most tags, never by library order."""
-    described = entry.model_dump(include=RANKED, exclude_none=True)
+    described = entry.model_dump(include=RANKED_FIELDS, exclude_none=True)
     return not entry.caption, -len(described), f"{entry.path.name}\0{described}", str(entry.path)
 
 
-def _merged(track_id: str, entries: list[Entry], embedded: list[Tags]) -> Track:
+def _merge_copies(track_id: str, entries: list[Entry], embedded: list[Tags]) -> Track:
     """Merge copies into one track. Each value comes from the first source that has it: libraries, then file tags."""
     sources = [*entries, *embedded]
     values: dict[str, Any] = {
@@ -105,7 +105,7 @@ def _other_copies(track: Track, entries: list[Entry]) -> Iterator[tuple[str, str
     for entry in entries[1:]:
         if entry.path != track.path:
             yield str(entry.path), f"the same audio as {track.path}, so one track"
-        elif any(getattr(entry, name) not in (None, getattr(track, name)) for name in RANKED - {"licence"}):
+        elif any(getattr(entry, name) not in (None, getattr(track, name)) for name in RANKED_FIELDS - {"licence"}):
             yield str(entry.path), "listed again with other values; only one row's are used"
 
 
@@ -147,7 +147,7 @@ def _was_misread(old: str | None, new: str | None) -> bool:
     return old.strip() in misreadings or "\ufffd" in new  # a tag that ends in half a character cannot be encoded back
 
 
-def _admit(build: Build, tracks: dict[str, Track]) -> Iterator[tuple[str, str]]:
+def _drop_refused(build: Build, tracks: dict[str, Track]) -> Iterator[tuple[str, str]]:
     """Remove the tracks whose licence or lack of a caption the profile refuses, and yield the reasons."""
     refused: dict[str, list[Track]] = defaultdict(list)
     for track in list(tracks.values()):
@@ -160,7 +160,7 @@ def _admit(build: Build, tracks: dict[str, Track]) -> Iterator[tuple[str, str]]:
         yield f"Licence {licence}", f"the profile does not admit it. Tracks left out: {len(some):,}, such as {example}"
 
 
-def _keep_questioned(build: Build, tracks: dict[str, Track], copies: Copies) -> Iterator[tuple[str, str]]:
+def _drop_without_questions(build: Build, tracks: dict[str, Track], copies: Copies) -> Iterator[tuple[str, str]]:
     """Remove the tracks that the library's table has no questions on, before they are paired or captioned."""
     assert build.questions
     build.questions.match({i: copies[i] for i in tracks})
@@ -168,7 +168,7 @@ def _keep_questioned(build: Build, tracks: dict[str, Track], copies: Copies) -> 
         yield str(tracks.pop(track_id).path), NO_QUESTIONS
 
 
-def _keep_listed(build: Build, stage: Stage, tracks: dict[str, Track], copies: Copies) -> list[tuple[str, str]]:
+def _drop_unlisted(build: Build, stage: Stage, tracks: dict[str, Track], copies: Copies) -> list[tuple[str, str]]:
     """Remove the tracks that are in no listed pair, so that they are not paid for. Return the list's faults."""
     assert build.listed
     file = str(build.settings.pairs)
@@ -181,7 +181,7 @@ def _keep_listed(build: Build, stage: Stage, tracks: dict[str, Track], copies: C
     return faults
 
 
-def require_earlier_tracks(build: Build, stage: Stage, found: Set[str]) -> None:
+def _require_earlier_tracks(build: Build, stage: Stage, found: Set[str]) -> None:
     """Stop the build if many tracks of the last build are missing.
 
     A dry run only warns. `found` has the ids of the tracks that could be read and, if the library gives questions, have
@@ -194,7 +194,7 @@ def require_earlier_tracks(build: Build, stage: Stage, found: Set[str]) -> None:
         return
     known = earlier.makers("scan").keys()
     lost = known - found
-    if len(lost) < min(max(MANY_SHARE * len(known), FEWEST_THAT_ARE_MANY), ALWAYS_MANY):
+    if len(lost) < min(max(MISSING_SHARE * len(known), MIN_MISSING), MAX_MISSING):
         return
     or_questions = ", or have no single-track questions" if build.questions else ""
     example = earlier.artifact("scan", min(lost), Track).path

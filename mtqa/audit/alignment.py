@@ -38,7 +38,7 @@ def align(run: StoredRun) -> Alignment:
     excluded, thresholds = reviews.excluded_raters(run.connection), run.profile.thresholds
     ratings = [rating for rating in reviews.ratings(run.connection) if rating.rater.lower() not in excluded]
     items = list(_items(run, ratings))
-    keeps = _keeps(items, thresholds, len(run.profile.question_spec.types))
+    keeps = _keep_decisions(items, thresholds, len(run.profile.question_spec.types))
     cells = Counter(keeps.values())
     found = Alignment(
         run_id=run.run_id,
@@ -97,21 +97,23 @@ def _means(scale: str, items: list[_Item]) -> dict[str, float]:
     }
 
 
-def _with_judge(name: str, items: list[_Item]) -> list[tuple[int, int]]:
+def _score_pairs(name: str, items: list[_Item]) -> list[tuple[int, int]]:
     """Pair the judge's score with each single rating, so that the figures compare with those between people."""
     return [(getattr(item.verdict, name), getattr(rating, name)) for item in items for rating in item.ratings.values()]
 
 
 def _criterion(name: str, items: list[_Item]) -> Criterion:
-    pairs = _with_judge(name, items)
+    pairs = _score_pairs(name, items)
     with_people = Agreement(
         comparisons=len(pairs), exact=exact_agreement(pairs), kappa=weighted_kappa(pairs), alpha=ordinal_alpha(pairs)
     )
     units = [{rater: getattr(rating, name) for rater, rating in item.ratings.items()} for item in items]
-    return Criterion(name=name, **_means(name, items), judge_with_people=with_people, between_people=_between(units))
+    return Criterion(
+        name=name, **_means(name, items), judge_with_people=with_people, between_people=_agreement_between_people(units)
+    )
 
 
-def _between(units: list[dict[str, int]]) -> Agreement:
+def _agreement_between_people(units: list[dict[str, int]]) -> Agreement:
     """Return the agreement between people. κ is defined for two raters, so with more it is the mean over each two,
     weighted by the questions that they share.
     """
@@ -129,7 +131,7 @@ def _between(units: list[dict[str, int]]) -> Agreement:
     )
 
 
-def _keeps(items: list[_Item], thresholds: Thresholds, types: int) -> dict[str, tuple[bool, bool]]:
+def _keep_decisions(items: list[_Item], thresholds: Thresholds, types: int) -> dict[str, tuple[bool, bool]]:
     """Return, for each fully rated pair, whether the judge keeps it and whether most of its raters would."""
     by_pair: dict[str, list[_Item]] = defaultdict(list)
     for item in items:
@@ -156,7 +158,7 @@ def _cautions(items: list[_Item], pairs: int, excluded: int) -> Iterator[str]:
     if pairs < FEW_PAIRS:
         yield f"Too few ratings to rely on. Pairs rated whole: {pairs}; it takes at least {FEW_PAIRS}."
     for side, whose in enumerate(("the judge's", "people's")):
-        tops = {name: fmean(pair[side] == 5 for pair in _with_judge(name, items)) for name in CRITERIA}
+        tops = {name: fmean(pair[side] == 5 for pair in _score_pairs(name, items)) for name in CRITERIA}
         if crowded := [f"{name.replace('_', ' ')} ({top:.0%})" for name, top in tops.items() if top >= NEARLY_ALL]:
             yield (
                 f"Nearly all of {whose} scores are 5 for {', '.join(crowded)}. There κ and α mean little, "

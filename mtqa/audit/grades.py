@@ -14,7 +14,7 @@ from mtqa.store import items, reviews
 from mtqa.store.runs import StoredRun
 
 COLUMNS = ("query_id", "query", "corpus_id", "rater", "grade")
-READ = spreadsheets.Columns((*COLUMNS, "score"), keys=("query_id",), required=("corpus_id",))
+READ_COLUMNS = spreadsheets.Columns((*COLUMNS, "score"), keys=("query_id",), required=("corpus_id",))
 SAMPLE, FEW_GRADES = 400, 100  # IncompeBench compared 385
 _GRADE = re.compile(r"[0-3]([.,]0*)?")
 
@@ -53,11 +53,11 @@ def read_sheet(run: StoredRun, file: str, data: bytes, rater: str | None) -> tup
     queries, clips = (items.earlier_subjects(run.connection, stage) for stage in ("pool", "measure_clip"))
     found: dict[tuple[str, str, str], Grading] = {}
     faults, blank = [], 0
-    for line, row in spreadsheets.csv_rows(file, spreadsheets.decoded(file, data), READ):
+    for line, row in spreadsheets.csv_rows(file, spreadsheets.decoded(file, data), READ_COLUMNS):
         try:
             if isinstance(row, str):
                 raise ValueError(row)
-            cells = {name: spreadsheets.unguarded(row.get(name, "").strip()) for name in READ.names}
+            cells = {name: spreadsheets.unguarded(row.get(name, "").strip()) for name in READ_COLUMNS.names}
             query_id, clip_id = (
                 cells["query_id"].lower().removeprefix("q-"),
                 cells["corpus_id"].lower().removesuffix(".wav"),
@@ -85,10 +85,10 @@ def read_sheet(run: StoredRun, file: str, data: bytes, rater: str | None) -> tup
     if faults or not found:
         raise InputError(f"{file}: nothing was imported.{''.join(faults[:FAULTS_SHOWN]) or ' No row has a grade.'}")
     stored = {grading.place: grading.grade for grading in reviews.gradings(run.connection)}
-    news = [grading for place, grading in found.items() if stored.get(place) != grading.grade]
-    changed = sum(grading.place in stored for grading in news)
-    return news, Imported(
-        new=len(news) - changed, changed=changed, same=len(found) - len(news), blank=blank, outdated=[]
+    updates = [grading for place, grading in found.items() if stored.get(place) != grading.grade]
+    changed = sum(grading.place in stored for grading in updates)
+    return updates, Imported(
+        new=len(updates) - changed, changed=changed, same=len(found) - len(updates), blank=blank, outdated=[]
     )
 
 

@@ -14,7 +14,7 @@ from mtqa.store import runs
 from mtqa.store.database import Connection
 from mtqa.store.runs import StoredRun
 
-CANDIDATES_SHOWN = 8
+MATCHES_SHOWN = 8
 
 
 class _AmbiguousError(InputError):
@@ -43,15 +43,15 @@ def find(
         raise InputError("Give an id, the start of one, or a track's name.")
     given = [run for run in runs.all_runs(connection, None) if run.run_id == run_id and run.recipe in OTHER_RECIPES]
     others = given if run_id is not None else list(other_datasets(connection).values())
-    start = _folded(text).removeprefix(ID_PREFIX) or text
+    start = _fold_case(text).removeprefix(ID_PREFIX) or text
     try:
-        return _of_the_pairs(connection, text, run_id, is_building)
+        return _find_in_comparative(connection, text, run_id, is_building)
     except _AmbiguousError:
         raise
     except InputError as error:
         items = {Found("item", i, i): run for run in others for i in run.makers("filter") if i.startswith(start)}
         if items:
-            found = _only(list(items), text)
+            found = _require_one(list(items), text)
             return items[found], found
         if given or (others and not runs.latest_run(connection)):
             recipes = " or ".join(run.recipe for run in others)
@@ -59,7 +59,9 @@ def find(
         raise
 
 
-def _of_the_pairs(connection: Connection, text: str, run_id: int | None, is_building: bool) -> tuple[StoredRun, Found]:
+def _find_in_comparative(
+    connection: Connection, text: str, run_id: int | None, is_building: bool
+) -> tuple[StoredRun, Found]:
     """Search the runs of the comparative recipe."""
     ended = [run for run in runs.all_runs(connection) if not (is_building and run.state == "running")]
     latest = next((run for run in reversed(ended) if run.kind in ("build", "trial")), None)
@@ -70,9 +72,9 @@ def _of_the_pairs(connection: Connection, text: str, run_id: int | None, is_buil
     is_later = run_id is None and latest and latest.run_id > (first.refiltered_from or first.run_id)
     for run in [first, latest] if latest and is_later else [first]:
         if matches := next(filter(None, _matches(run, text)), None):
-            return run, _only(matches, text)
+            return run, _require_one(matches, text)
     for problem in first.notes("problem"):
-        if problem.stage in ("scan", "measure") and _folded(text) in _folded(PurePath(problem.subject).name):
+        if problem.stage in ("scan", "measure") and _fold_case(text) in _fold_case(PurePath(problem.subject).name):
             raise InputError(f"{problem.subject} is not in run {first.run_id}. It was skipped: {problem.message}")
     other = "" if run_id is not None else " --run N looks in another run; mtqa status lists them."
     other += " The running build's own work shows once it has ended." * is_building
@@ -81,10 +83,13 @@ def _of_the_pairs(connection: Connection, text: str, run_id: int | None, is_buil
 
 def _matches(run: StoredRun, typed: str) -> Iterator[list[Found]]:
     """Yield the matches of each kind, best first: an exact name, a name in any case, an id's start, a name's part."""
-    text, known = _folded(typed), run.tracks()
+    text, known = _fold_case(typed), run.tracks()
     yield [Found("track", i, name=t.name) for i, t in known.items() if typed.strip() in (t.name, t.path.name)]
     tracks = [
-        (Found("track", i, name=t.name), [_folded(name) for name in (t.name, t.path.name, t.title or "", str(t.path))])
+        (
+            Found("track", i, name=t.name),
+            [_fold_case(name) for name in (t.name, t.path.name, t.title or "", str(t.path))],
+        )
         for i, t in known.items()
     ]
     yield [found for found, names in tracks if text in names[:2]]
@@ -99,13 +104,13 @@ def _matches(run: StoredRun, typed: str) -> Iterator[list[Found]]:
     yield [found for found, names in tracks if any(text in name for name in names[:3])]
 
 
-def _only(matches: list[Found], text: str) -> Found:
+def _require_one(matches: list[Found], text: str) -> Found:
     if len(matches) == 1:
         return matches[0]
-    listed = "".join(f"\n  {found.kind} {found.id} {found.name}".rstrip() for found in matches[:CANDIDATES_SHOWN])
-    more = f"\n  and {len(matches) - CANDIDATES_SHOWN:,} more" if len(matches) > CANDIDATES_SHOWN else ""
+    listed = "".join(f"\n  {found.kind} {found.id} {found.name}".rstrip() for found in matches[:MATCHES_SHOWN])
+    more = f"\n  and {len(matches) - MATCHES_SHOWN:,} more" if len(matches) > MATCHES_SHOWN else ""
     raise _AmbiguousError(f"{text!r} could be any of these. Give one's id:{listed}{more}")
 
 
-def _folded(text: str) -> str:
+def _fold_case(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip()).casefold()

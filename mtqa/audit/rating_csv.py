@@ -20,7 +20,9 @@ from mtqa.store.runs import StoredRun
 COLUMNS = (
     "item_id", "audio_a", "audio_b", "type", "question", "answer", "reasoning", "rater", *SCALES, "note", "rating_id",
 )  # fmt: skip
-READ = spreadsheets.Columns(("item_id", "rater", *SCALES, "note", "rating_id"), keys=("item_id",), required=SCALES)
+READ_COLUMNS = spreadsheets.Columns(
+    ("item_id", "rater", *SCALES, "note", "rating_id"), keys=("item_id",), required=SCALES
+)
 MAX_BYTES = 100_000_000
 FAULTS_SHOWN = 10
 _SCORE = re.compile(r"[1-5]([.,]0*)?([eE]\+?0+)?")
@@ -78,20 +80,20 @@ def read_sheet(
     log: dict[tuple[str, str], list[Rating]] = defaultdict(list)
     for rating in reviews.rating_log(connection):
         log[rating.place].append(rating)
-    news, outdated = [], []
+    updates, outdated = [], []
     for line, rating_id, rating in found:
         earlier = log[rating.place]
         if not earlier or earlier[-1].opinion != rating.opinion:
-            if not overwrites and rating.opinion in _held_before(earlier, rating_id):
+            if not overwrites and rating.opinion in _earlier_opinions(earlier, rating_id):
                 outdated.append(line)
             else:
-                news.append(rating)
-    changed = sum(bool(log[rating.place]) for rating in news)
-    same = len(found) - len(news) - len(outdated)
-    return news, Imported(new=len(news) - changed, changed=changed, same=same, blank=blank, outdated=outdated)
+                updates.append(rating)
+    changed = sum(bool(log[rating.place]) for rating in updates)
+    same = len(found) - len(updates) - len(outdated)
+    return updates, Imported(new=len(updates) - changed, changed=changed, same=same, blank=blank, outdated=outdated)
 
 
-def _held_before(earlier: list[Rating], rating_id: str) -> list[tuple[int | str, ...]]:
+def _earlier_opinions(earlier: list[Rating], rating_id: str) -> list[tuple[int | str, ...]]:
     """Return the opinions that a row may have held already: when it was exported, or in any import since."""
     start = next((at for at, rating in enumerate(earlier) if f"r-{rating.entry_id}" == rating_id), None)
     since = enumerate(earlier[start or 0 :])
@@ -105,11 +107,11 @@ def _rows(
     pairs = reviews.known_questions(connection)
     found: dict[tuple[str, str], tuple[str, str, Rating]] = {}
     faults, blank = [], 0
-    for line, row in spreadsheets.csv_rows(file, spreadsheets.decoded(file, data), READ):
+    for line, row in spreadsheets.csv_rows(file, spreadsheets.decoded(file, data), READ_COLUMNS):
         try:
             if isinstance(row, str):
                 raise ValueError(row)
-            cells = {name: spreadsheets.unguarded(row.get(name, "").strip()) for name in READ.names}
+            cells = {name: spreadsheets.unguarded(row.get(name, "").strip()) for name in READ_COLUMNS.names}
             if not any(cells[name] for name in (*SCALES, "note")):
                 blank += 1
                 continue

@@ -86,8 +86,8 @@ def stored_status(connection: Connection, workspace: Workspace) -> Status:
         workspace=str(workspace.root),
         settings=settings,
         current=summarise(current, workspace) if current else None,
-        latest=later and _ended(later),
-        others=[_ended(summarise(run, workspace)) for run in _other_runs(connection)],
+        latest=later and _as_stopped(later),
+        others=[_as_stopped(summarise(run, workspace)) for run in _other_runs(connection)],
         usage=usage,
         cost_usd=total(part.cost_usd for part in usage),
         unstored_calls=sum(table == "calls" for table, _ in DiskReserve(workspace.reserve).rows()),
@@ -97,7 +97,7 @@ def stored_status(connection: Connection, workspace: Workspace) -> Status:
     )
 
 
-def _ended(summary: Summary) -> Summary:
+def _as_stopped(summary: Summary) -> Summary:
     return summary.model_copy(update={"state": "stopped"}) if summary.state == "running" else summary
 
 

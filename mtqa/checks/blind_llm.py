@@ -17,7 +17,7 @@ from mtqa.questions.answers import read_answer
 from mtqa.schemas.benchmark import CHOICES, Item
 from mtqa.schemas.calls import BadReplyError
 from mtqa.schemas.quality import BlindTest
-from mtqa.schemas.replies import respelt
+from mtqa.schemas.replies import normalise_choice
 
 REPLY_TOKENS = 10
 
@@ -25,7 +25,7 @@ REPLY_TOKENS = 10
 class Guess(BaseModel):
     """This is the LLM's reply. Its fields are sent as the response schema, and so are part of each cache key."""
 
-    answer: Annotated[Literal["yes", "no", "Track A", "Track B"], BeforeValidator(respelt)]
+    answer: Annotated[Literal["yes", "no", "Track A", "Track B"], BeforeValidator(normalise_choice)]
 
 
 def ask_blind(context: RunContext, model: ServedModel, items: Sequence[Item], size: int, seed: int) -> BlindTest:

@@ -51,12 +51,12 @@ class JudgeTester:
         }
         notes, checks = run.some("track_qa", TrackQA, tracks), run.some("check", PairCheck, sample)
         self.probes: list[Probe] = []
-        for pair_id, scores in _lowest(list(self._originals.values())).items():
+        for pair_id, scores in _lowest_scores(list(self._originals.values())).items():
             pair, checked = self._pairs[pair_id], checks[pair_id].questions if pair_id in checks else []
             wrong = {q.type for q in checked if any(flag.rule == "contradicted" for flag in q.flags)}
             captions = " ".join(self._captions[i].caption for i in pair.track_ids)
-            sound = self._passed(scores) - wrong
-            self.probes += probes(pair_id, comparisons[pair_id].questions, sound, captions, notes[pair.track_a])
+            correct_types = self._passing_types(scores) - wrong
+            self.probes += probes(pair_id, comparisons[pair_id].questions, correct_types, captions, notes[pair.track_a])
 
     def models(self) -> dict[str, tuple[ServedModel, Template]]:
         """Return each LLM judge with the prompt and parameters that it had in the run, not the current ones."""
@@ -89,7 +89,7 @@ class JudgeTester:
         names = {s: judge.describe() for s in models if (judge := counts.judge(self._run, s))}
         tests = [self._result(names.get(s, JUDGE.maker), own, verdicts[s]) for s, own in self._originals.items() if own]
         if len(tests) > 1:
-            both = map(_lowest, (list(self._originals.values()), list(verdicts.values())))
+            both = map(_lowest_scores, (list(self._originals.values()), list(verdicts.values())))
             tests.append(self._result("all judges together", *both))
         return tests
 
@@ -110,31 +110,35 @@ class JudgeTester:
         both = zip(comparison.questions, judgement.verdicts, strict=True)
         return {question.type: tuple(map(verdict.score, self._min_scores)) for question, verdict in both}
 
-    def _passed(self, scores: Scores) -> set[QuestionType]:
+    def _passing_types(self, scores: Scores) -> set[QuestionType]:
         return {kind for kind, own in scores.items() if all(map(int.__ge__, own, self._min_scores.values()))}
 
     def _result(self, judge: str, originals: Verdicts, verdicts: Verdicts) -> JudgeTest:
         """Count what one judge caught. A probe that has no verdict is neither caught nor missed."""
         answered = [
-            (probe, self._passed(verdicts[probe.subject])) for probe in self.probes if probe.subject in verdicts
+            (probe, self._passing_types(verdicts[probe.subject])) for probe in self.probes if probe.subject in verdicts
         ]
-        turned = [(self._passed(originals[probe.pair_id]), passed) for probe, passed in answered if not probe.kind]
+        swaps = [
+            (self._passing_types(originals[probe.pair_id]), passed) for probe, passed in answered if not probe.kind
+        ]
         types = len(self._spec.types)
         return JudgeTest(
             judge=judge,
             pairs=len(originals),
-            untouched_passed=share_among([kind in self._passed(own) for own in originals.values() for kind in own]),
+            untouched_passed=share_among(
+                [kind in self._passing_types(own) for own in originals.values() for kind in own]
+            ),
             caught={
                 kind: share_among([p.target not in passed for p, passed in answered if p.kind == kind])
                 for kind in PLANTED
             },
-            questions_changed=share_of(sum(len(before ^ after) for before, after in turned), types * len(turned)),
-            pairs_changed=share_among([(len(before) == types) != (len(after) == types) for before, after in turned]),
+            questions_changed=share_of(sum(len(before ^ after) for before, after in swaps), types * len(swaps)),
+            pairs_changed=share_among([(len(before) == types) != (len(after) == types) for before, after in swaps]),
             unanswered=len(self.probes) - len(answered),
         )
 
 
-def _lowest(judges: list[Verdicts]) -> Verdicts:
+def _lowest_scores(judges: list[Verdicts]) -> Verdicts:
     """Combine judges by taking the lowest of each score, on the subjects that all of them judged."""
     return {
         subject: {kind: tuple(map(min, zip(*(j[subject][kind] for j in judges), strict=True))) for kind in scores}

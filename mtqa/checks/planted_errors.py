@@ -29,36 +29,36 @@ class Probe:
 
 
 def probes(
-    pair_id: str, questions: list[Question], sound: set[QuestionType], captions: str, notes: TrackQA
+    pair_id: str, questions: list[Question], correct_types: set[QuestionType], captions: str, notes: TrackQA
 ) -> Iterator[Probe]:
     """Yield one probe with the tracks swapped, and one for each kind of error that can be planted.
 
-    Errors go only into the question types in `sound`, because flipping a wrong answer may make it right.
+    Errors go only into the question types in `correct_types`, because flipping a wrong answer may make it right.
     """
     brief, by_type = Brief(pair_id), {question.type: question for question in questions}
-    turnable = {q.type for q in questions if can_swap(f"{q.question} {q.answer} {q.reasoning}")}
-    if len(turnable) == len(questions):
-        yield Probe(pair_id, None, None, [_turned(q, "question", "answer", "reasoning") for q in questions])
+    swappable = {q.type for q in questions if can_swap(f"{q.question} {q.answer} {q.reasoning}")}
+    if len(swappable) == len(questions):
+        yield Probe(pair_id, None, None, [_swap_tracks(q, "question", "answer", "reasoning") for q in questions])
     facts = [item for item in notes.items if not re.search("not described|unsure", item.answer, re.IGNORECASE)]
-    unheard = [name for name in INSTRUMENTS if name not in captions.lower()]
+    unmentioned = [name for name in INSTRUMENTS if name not in captions.lower()]
     targets: dict[Planted, tuple[QuestionType, ...]] = {
         "flipped_answer": ("yes_no", "short_answer"),
-        "swapped_tracks": tuple(kind for kind in ("short_answer", "sentence") if kind in turnable),
-        "invented_attribute": ("sentence",) if unheard else (),
+        "swapped_tracks": tuple(kind for kind in ("short_answer", "sentence") if kind in swappable),
+        "invented_attribute": ("sentence",) if unmentioned else (),
         "one_track": ("sentence",) if facts else (),
-        "contrary_reasoning": ("short_answer",) if "short_answer" in turnable else (),
+        "contrary_reasoning": ("short_answer",) if "short_answer" in swappable else (),
     }
     for kind, types in targets.items():
-        if not (possible := [one for one in types if one in sound]):
+        if not (possible := [one for one in types if one in correct_types]):
             continue
         question = by_type[brief.pick(kind, possible)]
         if kind == "flipped_answer":
             opposite = {"yes": "no", "no": "yes", SIDES[0]: SIDES[1], SIDES[1]: SIDES[0]}[question.answer]
             planted = question.model_copy(update={"answer": opposite})
         elif kind == "swapped_tracks":
-            planted = _turned(question, "answer", "reasoning")
+            planted = _swap_tracks(question, "answer", "reasoning")
         elif kind == "invented_attribute":
-            planted = _embellished(question, brief.pick("side", SIDES), brief.pick("instrument", unheard))
+            planted = _add_instrument(question, brief.pick("side", SIDES), brief.pick("instrument", unmentioned))
         elif kind == "one_track":
             fact = brief.pick("fact", facts)
             asked, told = (re.sub(r"\b[Tt]he track\b", SIDES[0], text) for text in (fact.question, fact.answer))
@@ -67,19 +67,19 @@ def probes(
             own = {"question": asked, "answer": told, "reasoning": told, "attributes": attributes, "claims": []}
             planted = question.model_copy(update=own)
         else:
-            planted = _turned(question, "reasoning")
+            planted = _swap_tracks(question, "reasoning")
             conclusion = f"{planted.reasoning} So it is {swapped(question.answer)}."
             planted = planted.model_copy(update={"reasoning": conclusion})
         yield Probe(pair_id, kind, question.type, [planted if q is question else q for q in questions])
 
 
-def _turned(question: Question, *fields: str) -> Question:
+def _swap_tracks(question: Question, *fields: str) -> Question:
     """Swap Track A and Track B in the named fields, and in the claims, which restate the reasoning as data."""
     claims = [claim.model_copy(update={"track": other(claim.track)}) for claim in question.claims]
     return question.model_copy(update={name: swapped(getattr(question, name)) for name in fields} | {"claims": claims})
 
 
-def _embellished(question: Question, side: Side, instrument: str) -> Question:
+def _add_instrument(question: Question, side: Side, instrument: str) -> Question:
     """Add an invented instrument to a question's answer and reasoning."""
     invented = f"{side} also has a prominent {instrument} part, which {other(side)} lacks."
     texts = {name: f"{getattr(question, name)} {invented}" for name in ("answer", "reasoning")}

@@ -15,14 +15,14 @@ from mtqa.schemas.summary import Problem
 from mtqa.schemas.tracks import Split
 from mtqa.store.runs import StoredRun
 
-PAPERS = Thresholds()
+PAPER_THRESHOLDS = Thresholds()
 STAGE_TITLES = {"caption": "captioning", "track_qa": "single-track QA", "compare": "writing"}
 STAGE_TITLES |= dict.fromkeys(JUDGES, "judging")
 
 
 def decisions(run: StoredRun, pairs: dict[str, Pair]) -> Iterator[tuple[str, Decision]]:
     """Return each pair's decision. Every judge must pass a pair, and under `verified` so must the checks."""
-    decided = dict(_by_scores(run, pairs))
+    decided = dict(_decide_by_scores(run, pairs))
     for number, stage in enumerate(list(run.profile.judges)[1:], start=2):
         for pair_id, comparison, judgement in run.beside(("compare", Comparison), (stage, Judgement)):
             if decided[pair_id].outcome == "kept":
@@ -30,11 +30,13 @@ def decisions(run: StoredRun, pairs: dict[str, Pair]) -> Iterator[tuple[str, Dec
                 dissent = {"rule": "judges_disagree", "reason": f"judge {number} disagrees: {own.reason}"}
                 decided[pair_id] = own.model_copy(update=dissent) if own.outcome == "rejected" else own
     if run.profile.policy == "verified":
-        decided |= _unverified(run, pairs, {i for i, decision in decided.items() if decision.outcome == "kept"})
+        decided |= _verified_rejections(
+            run, pairs, {i for i, decision in decided.items() if decision.outcome == "kept"}
+        )
     return iter(decided.items())
 
 
-def binaries(pair: Pair, comparison: Comparison, splits: dict[str, Split]) -> Iterator[BinaryQuestion]:
+def binary_questions(pair: Pair, comparison: Comparison, splits: dict[str, Split]) -> Iterator[BinaryQuestion]:
     """Yield a pair's questions that have two choices, in the form that the balance and blind tests take."""
     tracks, split = (pair.track_a, pair.track_b), splits[pair.track_a].name if splits else None
     for q in comparison.questions:
@@ -43,27 +45,27 @@ def binaries(pair: Pair, comparison: Comparison, splits: dict[str, Split]) -> It
             yield BinaryQuestion(pair.pair_id, q.type, q.question, is_first, tracks, q.attributes[0], split)
 
 
-def _unverified(run: StoredRun, pairs: dict[str, Pair], passed: set[str]) -> Iterator[tuple[str, Decision]]:
+def _verified_rejections(run: StoredRun, pairs: dict[str, Pair], passed: set[str]) -> Iterator[tuple[str, Decision]]:
     """Reject the pairs in `passed` that a check flags, and then those that would unbalance the answers."""
     left: list[BinaryQuestion] = []
     splits = dict(run.artifacts("split", Split))
     for pair_id, comparison, check in Checks(run).pairs():
-        if pair_id in passed and (rejection := _flagged(check)):
+        if pair_id in passed and (rejection := _flag_rejection(check)):
             yield pair_id, rejection
         elif pair_id in passed:
-            left += binaries(pairs[pair_id], comparison, splits)
+            left += binary_questions(pairs[pair_id], comparison, splits)
     for pair_id, group in rebalance(left).items():
-        yield pair_id, Decision(outcome="rejected", rule="rebalanced", reason=_tilt(group))
+        yield pair_id, Decision(outcome="rejected", rule="rebalanced", reason=_imbalance_reason(group))
 
 
-def _flagged(check: PairCheck) -> Decision | None:
+def _flag_rejection(check: PairCheck) -> Decision | None:
     rules = [name for name, rule in flag_rules().items() if rule.fault]
     flags = [(q.type, flag) for rule in rules for q in check.questions for flag in q.flags if flag.rule == rule]
     reason = "; ".join(f"{kind}: {flag.reason}" for kind, flag in flags)
     return Decision(outcome="rejected", rule=flags[0][1].rule, reason=f"a check failed on {reason}") if flags else None
 
 
-def _tilt(group: Group) -> str:
+def _imbalance_reason(group: Group) -> str:
     """Return the reason for rejecting a pair to balance a group's answers."""
     kind, way, label = group.key
     count, answer = max(zip((group.firsts, group.size - group.firsts), CHOICES[kind], strict=True))
@@ -71,7 +73,7 @@ def _tilt(group: Group) -> str:
     return f"it is sound, but would tilt the answers: {count:,} of {group.size:,} {kind} questions{which} had {answer}"
 
 
-def _by_scores(run: StoredRun, pairs: dict[str, Pair]) -> Iterator[tuple[str, Decision]]:
+def _decide_by_scores(run: StoredRun, pairs: dict[str, Pair]) -> Iterator[tuple[str, Decision]]:
     """Decide each pair from the first judge's scores, or from the failure that left it without any."""
     unwritten = dict(pairs)
     failures = {problem.subject: problem for problem in run.notes("problem") if problem.stage in STAGE_TITLES}
@@ -102,7 +104,7 @@ def min_scores(spec: QuestionSpec, thresholds: Thresholds) -> dict[str, int]:
 def decide(
     comparison: Comparison | None,
     judgement: Judgement | None,
-    thresholds: Thresholds = PAPERS,
+    thresholds: Thresholds = PAPER_THRESHOLDS,
     spec: QuestionSpec = DEFAULT_SPEC,
 ) -> Decision:
     """Keep a pair only if all of its questions reach the thresholds: in the paper, 5/5/5."""
@@ -118,8 +120,8 @@ def decide(
     if low := [(c, kind, score) for c, kind, score in scores if score < needed[c]]:
         reason = "; ".join(f"{kind} scored {score} for {criterion.replace('_', ' ')}" for criterion, kind, score in low)
         return Decision(outcome="rejected", rule=f"low_{low[0][0]}", reason=reason)
-    spelt = "/".join(map(str, needed.values()))
+    minimums = "/".join(map(str, needed.values()))
     if set(needed.values()) == {5}:
-        return Decision(outcome="kept", rule="all_top_scores", reason=f"all {spec.count} questions scored {spelt}")
-    reason = f"all {spec.count} questions scored at least {spelt}"
+        return Decision(outcome="kept", rule="all_top_scores", reason=f"all {spec.count} questions scored {minimums}")
+    reason = f"all {spec.count} questions scored at least {minimums}"
     return Decision(outcome="kept", rule="meets_thresholds", reason=reason)

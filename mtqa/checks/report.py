@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from mtqa.checks.judge_test import JudgeTester, judges_key
-from mtqa.checks.policy import binaries
+from mtqa.checks.policy import binary_questions
 from mtqa.checks.run import CHECKER, INPUTS, Checks
-from mtqa.checks.tallies import Tallies, concluded
+from mtqa.checks.tallies import Tallies, add_conclusions
 from mtqa.engine import keys
 from mtqa.rules.captions import CAPTIONER
 from mtqa.schemas.profile import Chat, Measured
@@ -33,7 +33,7 @@ def quality(run: StoredRun, is_kept_for_later: bool = False) -> Quality:
     else:
         rebalanced = sum(ruling.rule == "rebalanced" for ruling in rulings.values())
         del rulings
-        found = _measured(run, kept).model_copy(update={"rebalanced": rebalanced})
+        found = _compute_report(run, kept).model_copy(update={"rebalanced": rebalanced})
         if is_kept_for_later:
             cache.keep_result(run.connection, REPORTER, key, keys.artifact_id(body := found.model_dump_json()), body)
     paid = cache.latest_bodies(run.connection, "judge_test", judges_key(run))
@@ -41,7 +41,7 @@ def quality(run: StoredRun, is_kept_for_later: bool = False) -> Quality:
     blind = [
         BlindTest.model_validate_json(b) for b in cache.latest_bodies(run.connection, "blind_test", blind_key(run))
     ]
-    return concluded(found, judges, blind, list(_limits(run, bool(judges), bool(blind))))
+    return add_conclusions(found, judges, blind, list(_limits(run, bool(judges), bool(blind))))
 
 
 def blind_key(run: StoredRun) -> str:
@@ -49,14 +49,14 @@ def blind_key(run: StoredRun) -> str:
     return keys.digest(run.fingerprint("compare", "filter"))
 
 
-def _measured(run: StoredRun, kept: set[str]) -> Quality:
+def _compute_report(run: StoredRun, kept: set[str]) -> Quality:
     checks, tallies = Checks(run), Tallies()
     pairs, splits = dict(run.artifacts("pair", Pair)), dict(run.artifacts("split", Split))
     for pair_id, comparison, checked in checks.pairs():
         for question, check in zip(comparison.questions, checked.questions, strict=True):
             tallies.add(pair_id, question.question, check, pair_id in kept)
         if pair_id in kept:
-            tallies.binaries += binaries(pairs[pair_id], comparison, splits)
+            tallies.binary_questions += binary_questions(pairs[pair_id], comparison, splits)
     found = tallies.quality(run.profile.policy, (check for _, check in checks.captions()))
     if any(isinstance(maker, Chat) for maker in run.profile.judges.values()):
         return found

@@ -54,7 +54,7 @@ class Checks:
         if self.are_stored:
             found = self._run.beside(("compare", Comparison), ("check", PairCheck))
             return ((pair_id, comparison, check) for pair_id, comparison, check in found if check)
-        return self._checked()
+        return self._check_pairs()
 
     @cached_property
     def _evidence(self) -> dict[str, Evidence]:
@@ -65,7 +65,7 @@ class Checks:
             for said in [read_statements(caption.caption)]
         }
 
-    def _checked(self) -> Iterator[tuple[str, Comparison, PairCheck]]:
+    def _check_pairs(self) -> Iterator[tuple[str, Comparison, PairCheck]]:
         sides = {pair_id: (pair.track_a, pair.track_b) for pair_id, pair in self._run.artifacts("pair", Pair)}
         known = {track_id: names.names_of(track) for track_id, track in self._run.tracks().items()}
         for pair_id, comparison in self._run.artifacts("compare", Comparison):
@@ -85,6 +85,6 @@ def record_checks(run: Run) -> None:
     with run.stage("check", TITLES["check"], len(run.stored.subjects_with("compare", "questions"))) as stage:
         for pair_id, _, check in checks.pairs():
             stage.succeed(pair_id, check, CHECKER, key)
-        of_captions = run.silent_stage("caption_check", 0)
+        caption_stage = run.silent_stage("caption_check", 0)
         for track_id, found in checks.captions():
-            of_captions.succeed(track_id, found, CHECKER, key)
+            caption_stage.succeed(track_id, found, CHECKER, key)

@@ -22,7 +22,7 @@ from mtqa.schemas.quality import (
     group_title,
 )
 
-EXAMPLES, WORDS_SHOWN = 3, 6
+MAX_EXAMPLES, WORDS_SHOWN = 3, 6
 LEAKING_SHARE = 0.01  # of the questions; it is above zero because the wording checks raise a few false alarms
 FEW_QUESTIONS = 100  # with fewer of a type, a solver could be right 60% of the time unnoticed
 
@@ -31,7 +31,7 @@ class Tallies:
     """This class counts check results one question at a time, so that few questions are in memory."""
 
     def __init__(self) -> None:
-        self.binaries: list[BinaryQuestion] = []  # of the kept questions
+        self.binary_questions: list[BinaryQuestion] = []  # of the kept questions
         self._pairs: set[str] = set()
         self._questions: Counter[bool] = Counter()  # by whether they are kept
         self._flagged: Counter[tuple[Rule, bool]] = Counter()
@@ -43,10 +43,10 @@ class Tallies:
         self._questions[is_kept] += 1
         if is_kept:
             self._pairs.add(pair_id)
-            self._claims.update(_standings(check.findings))
+            self._claims.update(_statuses(check.findings))
         for rule, reason in {flag.rule: flag.reason for flag in reversed(check.flags)}.items():
             self._flagged[rule, is_kept] += 1
-            if len(self._examples[rule, is_kept]) < EXAMPLES:
+            if len(self._examples[rule, is_kept]) < MAX_EXAMPLES:
                 self._examples[rule, is_kept].append(
                     Case(pair_id=pair_id, question=question, reason=reason, is_kept=is_kept)
                 )
@@ -57,27 +57,27 @@ class Tallies:
             policy=policy,
             pairs=len(self._pairs),
             questions=self._questions[True],
-            captions=_tallied(Counter(found for check in captions for found in _standings(check.findings))),
-            claims=_tallied(self._claims),
+            captions=_tally_rows(Counter(found for check in captions for found in _statuses(check.findings))),
+            claims=_tally_rows(self._claims),
             flags=[
                 Flagged(
                     rule=rule,
                     written=share_of(self._flagged[rule, True] + self._flagged[rule, False], self._questions.total()),
                     kept=share_of(self._flagged[rule, True], self._questions[True]),
-                    examples=(self._examples[rule, True] + self._examples[rule, False])[:EXAMPLES],
+                    examples=(self._examples[rule, True] + self._examples[rule, False])[:MAX_EXAMPLES],
                 )
                 for rule in flag_rules()
             ],
-            balance=_balance(self.binaries),
-            solvers=list(_solvers(self.binaries)),
+            balance=_balance(self.binary_questions),
+            solvers=list(_solvers(self.binary_questions)),
         )
 
 
-def _standings(findings: list[Finding]) -> Iterator[tuple[str, str]]:
+def _statuses(findings: list[Finding]) -> Iterator[tuple[str, str]]:
     return ((found.measure, found.status) for found in findings)
 
 
-def _tallied(counts: Counter[tuple[str, str]]) -> list[Tally]:
+def _tally_rows(counts: Counter[tuple[str, str]]) -> list[Tally]:
     return [
         Tally(
             measure=measure,
@@ -90,9 +90,9 @@ def _tallied(counts: Counter[tuple[str, str]]) -> list[Tally]:
     ]
 
 
-def _balance(binaries: list[BinaryQuestion]) -> list[Lean]:
+def _balance(binary_questions: list[BinaryQuestion]) -> list[Lean]:
     """Return how the answers lean in each split and attribute, and for the words that predict them."""
-    found = groups(binaries)
+    found = groups(binary_questions)
     words = [group for group in found if group.key[1] == "words" and group.leans][:WORDS_SHOWN]
     kinds = ("all", "split", "attribute")
     others = sorted((g for g in found if g.key[1] in kinds), key=lambda g: (kinds.index(g.key[1]), g.key[2]))
@@ -104,10 +104,10 @@ def _balance(binaries: list[BinaryQuestion]) -> list[Lean]:
     ]
 
 
-def _solvers(binaries: list[BinaryQuestion]) -> Iterator[Solver]:
+def _solvers(binary_questions: list[BinaryQuestion]) -> Iterator[Solver]:
     """Yield the accuracy of two solvers that get no audio: the majority answer, and a text classifier."""
     for kind in CHOICES:
-        some = [question for question in binaries if question.type == kind]
+        some = [question for question in binary_questions if question.type == kind]
         is_first = 2 * sum(question.is_first for question in some) >= len(some)
         name, hits = f"always {CHOICES[kind][not is_first]}", classifier_hits(some)
         yield from filter(
@@ -119,7 +119,7 @@ def _solvers(binaries: list[BinaryQuestion]) -> Iterator[Solver]:
             )
 
 
-def concluded(found: Quality, judges: list[JudgeTest], blind: list[BlindTest], limits: list[str]) -> Quality:
+def add_conclusions(found: Quality, judges: list[JudgeTest], blind: list[BlindTest], limits: list[str]) -> Quality:
     """Complete a report with the results of the paid tests, and with its faults and limits in words."""
     solvers = [*found.solvers, *(one for test in blind for one in test.solvers)]
     kept = {flag.rule: flag.kept for flag in found.flags if flag.kept and flag.kept.count}
@@ -135,8 +135,10 @@ def concluded(found: Quality, judges: list[JudgeTest], blind: list[BlindTest], l
         for lean in leaning[:2]
         for share in [lean.firsts.share]
     ]
-    is_worded = any(kept[rule].share >= LEAKING_SHARE for rule in ("name_in_question", "gives_away") if rule in kept)
-    faults = ["The benchmark is leaky."] * bool(leaks or is_worded) + leaks
+    leaks_by_wording = any(
+        kept[rule].share >= LEAKING_SHARE for rule in ("name_in_question", "gives_away") if rule in kept
+    )
+    faults = ["The benchmark is leaky."] * bool(leaks or leaks_by_wording) + leaks
     faults += [
         f"Questions {rule.fault}: {kept[name].count:,}."
         for name, rule in flag_rules().items()
@@ -152,7 +154,7 @@ def concluded(found: Quality, judges: list[JudgeTest], blind: list[BlindTest], l
     news = {
         "solvers": solvers,
         "judges": judges,
-        "is_leaky": bool(leaks or is_worded),
+        "is_leaky": bool(leaks or leaks_by_wording),
         "faults": faults,
         "limits": limits,
     }

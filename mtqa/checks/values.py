@@ -12,7 +12,7 @@ OCTAVE, RELATIVE = "as half or double the measured tempo", "as the relative key"
 MAYBE_RELATIVE = "as it may be of the relative key"
 AMBIGUOUS = (OCTAVE, RELATIVE, MAYBE_RELATIVE)
 OF_A_PART = "as it may be true of a part"
-PRECISE = 1.5  # the widest stated tempo range (high / low) that can count as half or double the tempo
+MAX_TEMPO_RATIO = 1.5  # the widest stated tempo range (high / low) that can count as half or double the tempo
 
 
 def check_caption(said: Statements, measured: Measurement, heard_seconds: float | None = None) -> CaptionCheck:
@@ -41,7 +41,7 @@ def check_tempo(stated: Span, measured: Measurement, others: Sequence[Span] = ()
 
 def octave_of(stated: Span, bpm: float) -> float | None:
     """Return half or double the measured tempo if that is what was stated, and otherwise None."""
-    is_possible = stated.high < PRECISE * stated.low and not stated.fits(bpm)
+    is_possible = stated.high < MAX_TEMPO_RATIO * stated.low and not stated.fits(bpm)
     return next((bpm * times for times in (0.5, 2) if is_possible and stated.fits(bpm * times)), None)
 
 

@@ -11,7 +11,7 @@ from mtqa.checks.judge_test import JudgeTester, judges_key
 from mtqa.checks.questions import names
 from mtqa.checks.report import blind_key, quality
 from mtqa.checks.run import check_pair
-from mtqa.checks.tallies import Tallies, concluded
+from mtqa.checks.tallies import Tallies, add_conclusions
 from mtqa.context import external_audio
 from mtqa.errors import InputError
 from mtqa.export.dataset import Dataset
@@ -44,27 +44,27 @@ def check(options: CheckOptions) -> Checked:
             raise InputError(
                 f"{options.file} has no judge and no runs. --judge and --run are for a workspace's dataset."
             )
-        return _of_a_file(absolute(options.file), options, workspace, blind)
+        return _check_file(absolute(options.file), options, workspace, blind)
     if options.audio_dir:
         raise InputError("--audio-dir is for a benchmark's file. A workspace knows where its audio is.")
     if options.judge or blind:
-        return _with_calls(options, workspace, blind)
+        return _check_with_models(options, workspace, blind)
     with access.reading(workspace) as connection:
-        run = _decided(shown_run(connection, options.run))
+        run = _require_finished(shown_run(connection, options.run))
         return Checked(**dict(quality(run)), source=f"run {run.run_id} of {workspace.root}")
 
 
-def _decided(run: StoredRun) -> StoredRun:
+def _require_finished(run: StoredRun) -> StoredRun:
     if run.state != "finished":
         raise InputError(f"Run {run.run_id} did not finish, so it has no dataset to check. mtqa status lists the runs.")
     return run
 
 
-def _with_calls(options: CheckOptions, workspace: Workspace, blind: list[ServedModel]) -> Checked:
+def _check_with_models(options: CheckOptions, workspace: Workspace, blind: list[ServedModel]) -> Checked:
     """Run the paid tests on a workspace's dataset, store their results and update its card."""
     require_store(workspace)
     with open_workspace(workspace, "check") as opened:
-        source = _decided(shown_run(opened.connection, options.run))
+        source = _require_finished(shown_run(opened.connection, options.run))
         tester = JudgeTester(source, options.sample, options.seed) if options.judge else None
         models = [model for model, _ in tester.models().values()] if tester else []
         context = opened.start_command(options)
@@ -73,9 +73,9 @@ def _with_calls(options: CheckOptions, workspace: Workspace, blind: list[ServedM
         for number, test in enumerate(() if options.dry_run else tests):
             context.run.silent_stage("judge_test", 0).succeed(str(number), test, key=judges_key(source))
         for model in blind:
-            guessed = ask_blind(context, model, reviews.kept_items(source), options.sample, options.seed)
+            result = ask_blind(context, model, reviews.kept_items(source), options.sample, options.seed)
             if not options.dry_run:
-                context.run.silent_stage("blind_test", 0).succeed(model.maker, guessed, key=blind_key(source))
+                context.run.silent_stage("blind_test", 0).succeed(model.maker, result, key=blind_key(source))
         spent, current = finish_command(context), runs.current_run(opened.connection)
         if not options.dry_run and current and current.run_id == source.run_id:
             try:
@@ -85,14 +85,14 @@ def _with_calls(options: CheckOptions, workspace: Workspace, blind: list[ServedM
         return Checked(**dict(quality(source)), **dict(spent), source=f"run {source.run_id} of {workspace.root}")
 
 
-def _of_a_file(file: Path, options: CheckOptions, workspace: Workspace, blind: list[ServedModel]) -> Checked:
+def _check_file(file: Path, options: CheckOptions, workspace: Workspace, blind: list[ServedModel]) -> Checked:
     items = read_benchmark(file)
     if items[0].clips:
         raise InputError(f"{file} has questions on relations, and mtqa check is for comparative ones.")
     files, skipped = external_audio.find_audio(file, items, options.audio_dir) if options.audio_dir else ({}, [])
     measured: dict[str, Measurement] = {}
     known: dict[str, names.Names] = {}
-    guessed: list[BlindTest] = []
+    blind_results: list[BlindTest] = []
     spent = Spending()
     if files or blind:
         with open_workspace(workspace, "check") as opened:
@@ -102,9 +102,9 @@ def _of_a_file(file: Path, options: CheckOptions, workspace: Workspace, blind: l
                 tracks = external_audio.identified(context.run, files, skipped)
                 measured = external_audio.measured(context.run, tracks)
                 known = {name: names.names([track.title, track.artist]) for name, track in tracks.items()}
-            guessed = [ask_blind(context, model, items, options.sample, options.seed) for model in blind]
+            blind_results = [ask_blind(context, model, items, options.sample, options.seed) for model in blind]
             spent = finish_command(context)
-    tallies, unreadable = _tallied(items, measured, known)
+    tallies, unreadable = _tally_items(items, measured, known)
     limits = ["A file has no captions and no judge, so neither is checked."]
     if files:
         limits.append("Only the tempi, keys and lengths that a question or an answer plainly states are checked.")
@@ -114,11 +114,13 @@ def _of_a_file(file: Path, options: CheckOptions, workspace: Workspace, blind: l
         limits.append(f"Gold answers that are not one of their two choices, and are left out: {unreadable:,}.")
     if not blind:
         limits.append("No LLM has tried the questions without audio: --blind MODEL pays for that.")
-    found = concluded(tallies.quality(None, ()), [], [] if options.dry_run else guessed, limits)
+    found = add_conclusions(tallies.quality(None, ()), [], [] if options.dry_run else blind_results, limits)
     return Checked(**dict(found), **dict(spent), source=str(file))
 
 
-def _tallied(items: list[Item], measured: dict[str, Measurement], known: dict[str, names.Names]) -> tuple[Tallies, int]:
+def _tally_items(
+    items: list[Item], measured: dict[str, Measurement], known: dict[str, names.Names]
+) -> tuple[Tallies, int]:
     """Run the checks on a file's questions. Return the counts, and how many gold answers are unreadable."""
     pairs: dict[tuple[str, str, str], list[Item]] = defaultdict(list)
     for item in items:
@@ -137,7 +139,7 @@ def _tallied(items: list[Item], measured: dict[str, Measurement], known: dict[st
                 asked, is_first = read_question(item.form, draft.question), draft.answer == CHOICES[item.type][0]
                 attribute = item.attribute or (asked.measure if asked else None)
                 shown = (one, another) if mention else None
-                tallies.binaries.append(
+                tallies.binary_questions.append(
                     BinaryQuestion(pair_id, item.type, draft.question, is_first, (one, another), attribute, None, shown)
                 )
             else:

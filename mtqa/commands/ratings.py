@@ -27,7 +27,7 @@ def export_ratings(
     seed: int | None,
 ) -> Exported:
     """Write a rating sheet for a sample of pairs and, if `audio` is given, copy their tracks without tags."""
-    _require_room(workspace, file, audio)
+    _require_free_paths(workspace, file, audio)
     with access.reading(workspace) as connection:
         run = rated_run(connection, run_id)
         sheet = rating_csv.write_sheet(run, sample(run, size, seed), rater)
@@ -37,7 +37,7 @@ def export_ratings(
         with replacing(audio) as staging:
             for track in sheet.tracks:
                 copy_without_tags(track.path, staging / track.opaque_name)
-    return _written(sheet, file, audio)
+    return _save_sheet(sheet, file, audio)
 
 
 def import_ratings(workspace: Workspace, file: Path, rater: str | None, overwrites: bool) -> Imported:
@@ -68,14 +68,14 @@ def export_grades(
     workspace: Workspace, file: Path, rater: str | None, audio: Path | None, size: int | None, seed: int | None
 ) -> Exported:
     """Write a grading sheet for a sample of a retrieval dataset and, if `audio` is given, copy its clips."""
-    _require_room(workspace, file, audio)
+    _require_free_paths(workspace, file, audio)
     with access.reading(workspace) as connection:
         sheet, clip_ids = grades.write_sheet(dataset_run(connection, "retrieval"), size, seed, rater)
     if audio:
         with replacing(audio) as staging:
             for clip in items.clip_files(workspace, clip_ids).values():
                 shutil.copyfile(clip, staging / clip.name)
-    return _written(sheet, file, audio)
+    return _save_sheet(sheet, file, audio)
 
 
 def import_grades(workspace: Workspace, file: Path, rater: str | None) -> Imported:
@@ -88,7 +88,7 @@ def import_grades(workspace: Workspace, file: Path, rater: str | None) -> Import
     return counted
 
 
-def _require_room(workspace: Workspace, file: Path, audio: Path | None) -> None:
+def _require_free_paths(workspace: Workspace, file: Path, audio: Path | None) -> None:
     """Refuse places where the export would overwrite something, or where a build would overwrite it."""
     if file.exists():
         raise InputError(f"{file} exists, and may hold ratings that were never imported. Choose another name.")
@@ -99,7 +99,7 @@ def _require_room(workspace: Workspace, file: Path, audio: Path | None) -> None:
         raise InputError(f"{audio}: --audio needs a new or empty folder of its own.")
 
 
-def _written(sheet: rating_csv.Sheet, file: Path, audio: Path | None) -> Exported:
+def _save_sheet(sheet: rating_csv.Sheet, file: Path, audio: Path | None) -> Exported:
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("xb") as out:
         out.write(sheet.data)

@@ -33,7 +33,7 @@ def refilter(workspace: Workspace, policy: str | None, scores: dict[str, int], r
     """
     with access.private_copy(workspace) if is_dry else access.writing(workspace) as connection:
         source = dataset_run(connection)
-        settings, profile = _rule(source, policy, scores, reset)
+        settings, profile = _new_filter(source, policy, scores, reset)
         is_same = (settings.policy, settings.thresholds, profile) == (
             source.settings.policy,
             source.settings.thresholds,
@@ -62,7 +62,7 @@ def _decide(run: Run, pairs: dict[str, Pair]) -> None:
     run.writer.flush()
 
 
-def _rule(source: StoredRun, policy: str | None, scores: dict[str, int], reset: bool) -> tuple[Settings, Profile]:
+def _new_filter(source: StoredRun, policy: str | None, scores: dict[str, int], reset: bool) -> tuple[Settings, Profile]:
     """Return the run's settings and profile with the new policy and thresholds."""
     settings, profile = source.settings.model_dump() | {"batch": False, "budget": None}, source.profile
     if reset:

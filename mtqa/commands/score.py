@@ -25,7 +25,7 @@ from mtqa.store.workspace import Workspace
 
 def score_file(file: Path, options: ScoreOptions, gold: Path | None = None) -> Scored:
     """Score one file of predictions, against the answers in `gold` if the file does not hold them."""
-    [scored], spent = _scored_files([file], options, gold)
+    [scored], spent = _score_files([file], options, gold)
     return Scored(**dict(score(scored, options.matching)), **dict(spent))
 
 
@@ -52,7 +52,7 @@ def rank(files: Sequence[Path], compared: Sequence[str], options: ScoreOptions) 
     if compared and len(set(compared)) != 2:
         raise InputError("--compare takes the names of two models.")
     if files:
-        all_scored, spent = _scored_files(files, options)
+        all_scored, spent = _score_files(files, options)
         boards = [leaderboard("these predictions", all_scored, options.matching, compared)]
     elif options.judge or options.bertscore or options.bertscore_model:
         raise InputError("Give --judge and --bertscore to mtqa evaluate, whose answers are cached, or name files here.")
@@ -65,7 +65,7 @@ def rank(files: Sequence[Path], compared: Sequence[str], options: ScoreOptions) 
     return Standings(**dict(spent), leaderboards=boards)
 
 
-def _scored_files(
+def _score_files(
     files: Sequence[Path], options: ScoreOptions, gold: Path | None = None
 ) -> tuple[list[ScoredAnswers], Spending]:
     is_distinct = len({file.stem for file in files}) == len(set(files))
@@ -81,10 +81,10 @@ def _scored_files(
         with open_workspace(Workspace.at(options.workspace), "score") as opened:
             context = opened.start_command(options)
             context.check_models(scorer.judges.values())
-            marked = {name: scorer.score(predictions, context, name) for name, predictions in read.items()}
+            scored = {name: scorer.score(predictions, context, name) for name, predictions in read.items()}
             spent = finish_command(context)
     else:
-        marked, spent = {name: scorer.score(predictions) for name, predictions in read.items()}, Spending()
+        scored, spent = {name: scorer.score(predictions) for name, predictions in read.items()}, Spending()
     if options.dry_run:  # the judges' figures would cover only the answers that happen to be cached
-        marked = {name: [answer.model_copy(update={"grades": {}}) for answer in own] for name, own in marked.items()}
-    return [ScoredAnswers(Entrant(name=name, notes=scorer.notes), answers) for name, answers in marked.items()], spent
+        scored = {name: [answer.model_copy(update={"grades": {}}) for answer in own] for name, own in scored.items()}
+    return [ScoredAnswers(Entrant(name=name, notes=scorer.notes), answers) for name, answers in scored.items()], spent

@@ -29,7 +29,7 @@ from mtqa.schemas.profile import Local
 from mtqa.schemas.relations import AUDIO_MARK
 
 REPLY_TOKENS = {"": 450, "sentence": 60}  # for estimates, by question type; "" is a caption, and a closed answer has 5
-SERVERS_SECONDS = 420  # for all clips of a request: as WAV in base64 that is 18 MB, and Azure's limit is 20
+MAX_SERVED_SECONDS = 420  # for all clips of a request: as WAV in base64 that is 18 MB, and Azure's limit is 20
 
 
 class AudioResponder(ABC):
@@ -39,11 +39,11 @@ class AudioResponder(ABC):
     servers: tuple[ServedModel, ...] = ()
 
     @abstractmethod
-    def fitted(self, clip: Clip, clips: int) -> Clip:
+    def fit_clip(self, clip: Clip, clips: int) -> Clip:
         """Cut a clip to the length that the model accepts in a prompt with this number of clips."""
 
     @abstractmethod
-    def ask(self, context: RunContext, stage: str, queries: Sequence[AudioPrompt]) -> None:
+    def ask(self, context: RunContext, stage: str, prompts: Sequence[AudioPrompt]) -> None:
         """Send prompts whose clips are already cut. Each ends as a `Said` of the stage, or as a problem."""
 
     def hearing(self, clip: Clip) -> Hearing:
@@ -74,32 +74,34 @@ def _read_local(response: str) -> Said:
     return Said(text=answer_text(json.loads(response)["text"]).strip())
 
 
-def _reader(read: Callable[[str], Said], query: AudioPrompt) -> Callable[[str], Said]:
+def _reader(read: Callable[[str], Said], prompt: AudioPrompt) -> Callable[[str], Said]:
     """Wrap a reader so that it fails an empty caption, and a model that says it cannot hear real audio."""
 
     def read_heard(response: str) -> Said:
         said = read(response)
-        if not query.kind:
+        if not prompt.kind:
             if not said.text:
                 raise BadReplyError("the model wrote no caption")
             return Said(text=caption_text(said.text))
-        if all(clip.path for clip in query.clips.values()):
+        if all(clip.path for clip in prompt.clips.values()):
             require_heard(said.text, is_final=True)
         return said
 
     return read_heard
 
 
-def _parts(context: RunContext, query: AudioPrompt) -> list[str | Clip]:
+def _parts(context: RunContext, prompt: AudioPrompt) -> list[str | Clip]:
     """Return a prompt's texts and clips, in the order in which the model gets them."""
-    if not query.kind:
-        return list(query.clips.values())
+    if not prompt.kind:
+        return list(prompt.clips.values())
     *labels, question = (
-        query.question.split(AUDIO_MARK) if query.is_marked else [*(f"{n}:" for n in query.clips), query.question]
+        prompt.question.split(AUDIO_MARK)
+        if prompt.has_placeholders
+        else [*(f"{n}:" for n in prompt.clips), prompt.question]
     )
-    labelled = zip(labels, query.clips.values(), strict=True)
+    labelled = zip(labels, prompt.clips.values(), strict=True)
     parts: list[str | Clip] = [part for label, clip in labelled for part in (label.strip(), clip) if part]
-    return [*parts, f"{question.strip()}\n{context.prompt(f'form_{query.kind}')}"]
+    return [*parts, f"{question.strip()}\n{context.prompt(f'form_{prompt.kind}')}"]
 
 
 def _content(parts: list[str | Clip]) -> Any:
@@ -108,12 +110,12 @@ def _content(parts: list[str | Clip]) -> Any:
     return keyed if len(keyed) > 1 else keyed[0]
 
 
-def _instructions(context: RunContext, queries: Sequence[AudioPrompt]) -> str:
-    return context.prompt("answer" if queries[0].kind else "caption")
+def _instructions(context: RunContext, prompts: Sequence[AudioPrompt]) -> str:
+    return context.prompt("answer" if prompts[0].kind else "caption")
 
 
-def _seconds(query: AudioPrompt) -> float:
-    return sum(clip.heard for clip in query.clips.values())
+def _seconds(prompt: AudioPrompt) -> float:
+    return sum(clip.heard for clip in prompt.clips.values())
 
 
 class ServedResponder(AudioResponder):
@@ -123,10 +125,10 @@ class ServedResponder(AudioResponder):
         self._settings, self._model = settings, served_model(settings)
         self.maker, self.servers = self._model.maker, (self._model,)
 
-    def fitted(self, clip: Clip, clips: int) -> Clip:
-        return clip.within(self._settings.max_seconds or SERVERS_SECONDS / clips)
+    def fit_clip(self, clip: Clip, clips: int) -> Clip:
+        return clip.within(self._settings.max_seconds or MAX_SERVED_SECONDS / clips)
 
-    def ask(self, context: RunContext, stage: str, queries: Sequence[AudioPrompt]) -> None:
+    def ask(self, context: RunContext, stage: str, prompts: Sequence[AudioPrompt]) -> None:
         @lru_cache(maxsize=8)  # a pair's questions come together
         def encoded(clip: Clip) -> dict[str, Any]:
             return audio_part(as_wav(clip.samples()))[0]
@@ -135,20 +137,20 @@ class ServedResponder(AudioResponder):
             return [{"type": "text", "text": part} if isinstance(part, str) else encoded(part) for part in parts]
 
         def requests() -> Iterator[Request]:
-            for query in queries:
-                parts = _parts(context, query)
-                read = _reader(read_said, query)
-                yield Request(query.subject, _content(parts), read, partial(attachment, parts), _seconds(query))
+            for prompt in prompts:
+                parts = _parts(context, prompt)
+                read = _reader(read_said, prompt)
+                yield Request(prompt.subject, _content(parts), read, partial(attachment, parts), _seconds(prompt))
 
         audio = {"rate": RATE, "channels": "mean", "format": "wav"}
-        template = self._model.template(_instructions(context, queries), audio=audio)
-        with context.stage(stage, len(queries)) as running:
-            context.ask(running, self._model, template, requests, reply_tokens(queries))
+        template = self._model.template(_instructions(context, prompts), audio=audio)
+        with context.stage(stage, len(prompts)) as running:
+            context.ask(running, self._model, template, requests, reply_tokens(prompts))
 
 
-def reply_tokens(queries: Sequence[AudioPrompt]) -> int:
+def reply_tokens(prompts: Sequence[AudioPrompt]) -> int:
     """Return the expected mean length of the replies in tokens, for the estimate of cost."""
-    return sum(REPLY_TOKENS.get(query.kind, 5) for query in queries) // len(queries)
+    return sum(REPLY_TOKENS.get(prompt.kind, 5) for prompt in prompts) // len(prompts)
 
 
 class LocalResponder(AudioResponder):
@@ -160,13 +162,13 @@ class LocalResponder(AudioResponder):
         self.maker = f"{self._model.NAME} ({settings.model})"
         self._model.files()  # fail now if the checkpoint's folder is wrong
 
-    def fitted(self, clip: Clip, clips: int) -> Clip:
+    def fit_clip(self, clip: Clip, clips: int) -> Clip:
         return clip.within(self._model.MAX_SECONDS)
 
-    def ask(self, context: RunContext, stage: str, queries: Sequence[AudioPrompt]) -> None:
+    def ask(self, context: RunContext, stage: str, prompts: Sequence[AudioPrompt]) -> None:
         model, say = self._model, context.run.progress.say
-        template = model.template(_instructions(context, queries), folder_hash(context.run, model))
-        parts = {query.subject: _parts(context, query) for query in queries}
+        template = model.template(_instructions(context, prompts), folder_hash(context.run, model))
+        parts = {prompt.subject: _parts(context, prompt) for prompt in prompts}
 
         def prepare(subject: str) -> Parts:
             return [part if isinstance(part, str) else part.samples() for part in parts[subject]]
@@ -184,8 +186,8 @@ class LocalResponder(AudioResponder):
             )
             yield in_batches(inputs, model.settings.batch_size, prepare, generate, say)
 
-        requests = (Request(q.subject, _content(parts[q.subject]), _reader(_read_local, q)) for q in queries)
-        with context.stage(stage, len(queries)) as running:
+        requests = (Request(q.subject, _content(parts[q.subject]), _reader(_read_local, q)) for q in prompts)
+        with context.stage(stage, len(prompts)) as running:
             run_locally(CallCache(running, template, self.maker, FREE), requests, produce)
 
     def unload(self) -> None:
@@ -200,36 +202,36 @@ class ClassResponder(AudioResponder):
         self._model = OwnModel(settings, method)
         self.maker = self._model.name
 
-    def fitted(self, clip: Clip, clips: int) -> Clip:
+    def fit_clip(self, clip: Clip, clips: int) -> Clip:
         return clip
 
     def hearing(self, clip: Clip) -> Hearing:
         """Use the limit that the class declares, because it gets whole files and cuts them itself."""
         return clip.within(self._model.own_limit).hearing
 
-    def ask(self, context: RunContext, stage: str, queries: Sequence[AudioPrompt]) -> None:
-        by_subject = {query.subject: query for query in queries}
+    def ask(self, context: RunContext, stage: str, prompts: Sequence[AudioPrompt]) -> None:
+        by_subject = {prompt.subject: prompt for prompt in prompts}
 
-        def answer(call: Callable[..., Any], query: AudioPrompt) -> Any:
+        def answer(call: Callable[..., Any], prompt: AudioPrompt) -> Any:
             with tempfile.TemporaryDirectory(prefix="mtqa-clips-") as folder:
                 try:
-                    files = [str(clip.file_in(Path(folder))) for clip in query.clips.values()]
+                    files = [str(clip.file_in(Path(folder))) for clip in prompt.clips.values()]
                 except ItemError as error:
                     return error
-                if query.is_marked:
-                    return call(files, query.question, query.kind)
-                return call(*files, query.question, query.kind) if query.kind else call(*files)
+                if prompt.has_placeholders:
+                    return call(files, prompt.question, prompt.kind)
+                return call(*files, prompt.question, prompt.kind) if prompt.kind else call(*files)
 
         @contextmanager
         def produce(requests: list[Request]) -> Iterator[Results]:
             with self._model.calling() as call:
                 yield enumerate(answer(call, by_subject[request.subject]) for request in requests)
 
-        def content(query: AudioPrompt) -> Any:
-            return [*(clip.key | {"name": clip.name} for clip in query.clips.values()), query.question, query.kind]
+        def content(prompt: AudioPrompt) -> Any:
+            return [*(clip.key | {"name": clip.name} for clip in prompt.clips.values()), prompt.question, prompt.kind]
 
-        requests = (Request(query.subject, content(query), _reader(_read_local, query)) for query in queries)
-        with context.stage(stage, len(queries)) as running:
+        requests = (Request(prompt.subject, content(prompt), _reader(_read_local, prompt)) for prompt in prompts)
+        with context.stage(stage, len(prompts)) as running:
             run_locally(CallCache(running, self._model.template(), self.maker, FREE), requests, produce)
 
     def unload(self) -> None:

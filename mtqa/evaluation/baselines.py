@@ -15,7 +15,7 @@ from mtqa.schemas.benchmark import CHOICES, CLOSED, Item
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.questions import SIDES
 
-Both = tuple[Measurement | None, Measurement | None]
+PairMeasurements = tuple[Measurement | None, Measurement | None]
 
 
 class Baselines:
@@ -37,13 +37,13 @@ class Baselines:
 
     def majority(self, item: Item) -> str:
         """Return the most common gold answer of the question's type."""
-        return self._commonest.get(item.type, "")
+        return self._majority_answers.get(item.type, "")
 
-    def measured(self, item: Item, both: Both) -> str | None:
+    def measured(self, item: Item, both: PairMeasurements) -> str | None:
         """Answer from the question's text and the measurements, or return None if they do not settle it."""
         question = item.sided(item.question)
         if item.type not in CHOICES:
-            return _compared(question.lower(), *both)
+            return _comparison_sentence(question.lower(), *both)
         if not (asked := read_question(item.form, question)):
             return None
         tracks = dict(zip(SIDES, map(Evidence, both), strict=True))
@@ -61,7 +61,7 @@ class Baselines:
         return [item for item in self._items if item.type == "sentence"]
 
     @cached_property
-    def _commonest(self) -> dict[str, str]:
+    def _majority_answers(self) -> dict[str, str]:
         golds = Counter(
             (item.type, (read_answer(item, item.answer) or "") if item.type in CLOSED else item.sided(item.answer))
             for item in self._items
@@ -69,7 +69,7 @@ class Baselines:
         return {kind: gold for (kind, gold), _ in sorted(golds.items(), key=lambda found: (found[1], found[0]))}
 
 
-def _compared(question: str, a: Measurement | None, b: Measurement | None) -> str | None:
+def _comparison_sentence(question: str, a: Measurement | None, b: Measurement | None) -> str | None:
     """Write a sentence on the measurable attributes that a question names, or else on the two that differ most."""
     if not a or not b:
         return None

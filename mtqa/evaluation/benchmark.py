@@ -52,13 +52,13 @@ def of_the_dataset(run: StoredRun, options: EvaluateOptions) -> Benchmark:
     if not items:
         raise InputError(f"The dataset has no question in the split {wanted}. mtqa status says what was kept.")
     title = evaluations.DATASET + f"'s {wanted} split" * (wanted != "test")
-    return Benchmark(title, title, _sampled(items, options), run)
+    return Benchmark(title, title, _sample_pairs(items, options), run)
 
 
 def of_another_recipe(run: StoredRun, workspace: Workspace, options: EvaluateOptions) -> Benchmark:
     """Return the benchmark of a recipe whose questions are on clips that the build has cut."""
     questions, key = recipe_named(run.recipe).questions, evaluations.key_of(run.recipe)
-    if not (chosen := _sampled(questions(run) if questions else [], options)):
+    if not (chosen := _sample_pairs(questions(run) if questions else [], options)):
         raise InputError(f"The {run.recipe} dataset has no question. mtqa status says why.")
     return Benchmark(key, key, chosen, files=clip_files(workspace, (name for item in chosen for name in item.clips)))
 
@@ -67,7 +67,7 @@ def of_a_file(file: Path, options: EvaluateOptions) -> Benchmark:
     """Return the benchmark in a file. Its key is a hash of all its questions, whatever the sample."""
     items = list(map(with_attribute, read_benchmark(file)))
     key = short_id(sorted([item.item_id, *item.heard, item.question, item.answer] for item in items))
-    return Benchmark(f"{file.name} ({key[:6]})", key, _sampled(items, options))
+    return Benchmark(f"{file.name} ({key[:6]})", key, _sample_pairs(items, options))
 
 
 def with_attribute(item: Item) -> Item:
@@ -93,7 +93,7 @@ def with_audio(benchmark: Benchmark, file: Path, folders: list[Path]) -> Benchma
     return replace(benchmark, files=files, skipped=skipped)
 
 
-def _sampled(items: list[Item], options: EvaluateOptions) -> list[Item]:
+def _sample_pairs(items: list[Item], options: EvaluateOptions) -> list[Item]:
     """Sample whole pairs. A larger sample contains the smaller one, whose answers are not paid for again."""
     ranked = sorted({item.pair_id for item in items}, key=lambda i: text_digest(f"{options.seed} evaluate {i}"))
     chosen = set(ranked[: options.sample])
@@ -117,9 +117,9 @@ class BenchmarkAudio:
         else:
             self.tracks = external_audio.identified(self._run, self.benchmark.files, self.benchmark.skipped)
             seconds = self._lengths()
-        is_telling = self.benchmark.is_on_relations  # a clip's name says which song and section it is
+        hides_names = self.benchmark.is_on_relations  # a clip's name says which song and section it is
         self.clips = {
-            name: Clip(track.track_id, track.track_id if is_telling else name, track.path, seconds[name]).within(
+            name: Clip(track.track_id, track.track_id if hides_names else name, track.path, seconds[name]).within(
                 self._max_seconds
             )
             for name, track in self.tracks.items()

@@ -27,11 +27,11 @@ class Captioner:
     responder: AudioResponder | None = None
 
 
-def by_responder(responder: AudioResponder) -> Captioner:
+def responder_captioner(responder: AudioResponder) -> Captioner:
     """Return a captioner that asks an audio model for each caption."""
 
     def caption(context: RunContext, audio: BenchmarkAudio, stage: str) -> Captions:
-        clips = {name: responder.fitted(clip, 1) for name, clip in audio.clips.items()}
+        clips = {name: responder.fit_clip(clip, 1) for name, clip in audio.clips.items()}
         try:
             responder.ask(context, stage, [AudioPrompt(name, {"": clip}) for name, clip in clips.items()])
         finally:
@@ -42,7 +42,7 @@ def by_responder(responder: AudioResponder) -> Captioner:
     return Captioner(responder.maker, caption, responder)
 
 
-def by_local_model(settings: LocalCaptioning) -> Captioner:
+def local_captioner(settings: LocalCaptioning) -> Captioner:
     """Return a captioner that runs a local model as stage 1 does, and so shares a build's cache."""
     model = local_model(settings)
     model.files()  # fail now if the checkpoint's folder is wrong
@@ -51,23 +51,23 @@ def by_local_model(settings: LocalCaptioning) -> Captioner:
         files = {clip.audio_id: (audio.tracks[name].path, clip.seconds) for name, clip in audio.clips.items()}
         with context.stage(stage, len(files)) as running:
             caption_locally(running, model, context.prompt("caption"), files, model.check)
-        return _by_name(audio, context.made(stage, Caption))
+        return _captions_by_name(audio, context.made(stage, Caption))
 
     return Captioner(f"{model.NAME} ({settings.model})", caption)
 
 
-def _measured(_context: RunContext, audio: BenchmarkAudio, _stage: str) -> Captions:
+def _measured_captions(_context: RunContext, audio: BenchmarkAudio, _stage: str) -> Captions:
     made = {audio.tracks[name].track_id: CAPTIONER.call((found, None)) for name, found in audio.measurements.items()}
-    return _by_name(audio, {track_id: Caption.model_validate(caption) for track_id, caption in made.items()})
+    return _captions_by_name(audio, {track_id: Caption.model_validate(caption) for track_id, caption in made.items()})
 
 
-def _datasets_own(_context: RunContext, audio: BenchmarkAudio, _stage: str) -> Captions:
+def _dataset_captions(_context: RunContext, audio: BenchmarkAudio, _stage: str) -> Captions:
     if not audio.benchmark.source:
         raise InputError("--model library takes the captions of this workspace's dataset, and a file has none.")
-    return _by_name(audio, audio.benchmark.source.some("caption", Caption, audio.tracks))
+    return _captions_by_name(audio, audio.benchmark.source.some("caption", Caption, audio.tracks))
 
 
-def _by_name(audio: BenchmarkAudio, captions: dict[str, Caption]) -> Captions:
+def _captions_by_name(audio: BenchmarkAudio, captions: dict[str, Caption]) -> Captions:
     return {
         name: (made.caption, Hearing(heard=made.heard_seconds or clip.seconds, length=clip.seconds))
         for name, clip in audio.clips.items()
@@ -76,6 +76,6 @@ def _by_name(audio: BenchmarkAudio, captions: dict[str, Caption]) -> Captions:
 
 
 WITHOUT_A_MODEL = {
-    "measured": Captioner(CAPTIONER.maker, _measured),
-    "library": Captioner("the dataset's own captions", _datasets_own),
+    "measured": Captioner(CAPTIONER.maker, _measured_captions),
+    "library": Captioner("the dataset's own captions", _dataset_captions),
 }

@@ -7,7 +7,7 @@ import numpy as np
 
 from mtqa.audio.convert import write_wav
 from mtqa.audio.decode import RATE, Samples, as_wav, load
-from mtqa.schemas.benchmark import RUNNERS_SUFFIXES
+from mtqa.schemas.benchmark import RUNNER_SUFFIXES
 from mtqa.schemas.predictions import Hearing
 
 SILENT_SECONDS = 3  # audio models refuse a request without a clip
@@ -53,10 +53,10 @@ class Clip:
         """Put the clip into a folder under its name: as a link if the paper's runner takes the file, else as WAV."""
         suffix = self.path.suffix.lower() if self.path and not self.cut_at else ""
         stem = self.name.replace("\\", "/").rpartition("/")[2]
-        file = folder / self.audio_id / f"{stem}{suffix if suffix in RUNNERS_SUFFIXES else '.wav'}"
+        file = folder / self.audio_id / f"{stem}{suffix if suffix in RUNNER_SUFFIXES else '.wav'}"
         if not file.exists():
             file.parent.mkdir(exist_ok=True)
-            if self.path and suffix in RUNNERS_SUFFIXES:
+            if self.path and suffix in RUNNER_SUFFIXES:
                 file.symlink_to(self.path)
             elif self.path and suffix:
                 write_wav(self.path, file)
@@ -73,4 +73,4 @@ class AudioPrompt:
     clips: dict[str, Clip]  # by their labels, in order
     question: str = ""
     kind: str = ""  # the question's type; empty to ask for a caption
-    is_marked: bool = False  # whether the question has an <audio> placeholder for each clip
+    has_placeholders: bool = False  # whether the question has an <audio> placeholder for each clip

@@ -14,8 +14,8 @@ from mtqa.schemas.questions import CRITERIA
 from mtqa.schemas.relations import group_of
 from mtqa.schemas.scores import METRICS, Difference, Figure, Leaderboard, Official, Score, form_of
 
-MUCH = 0.05  # warn if two matchings give accuracies that differ by this much
-WEAK = 3  # the paper classifies the errors of sentences whose mean grade is below this
+NOTABLE_GAP = 0.05  # warn if two matchings give accuracies that differ by this much
+WEAK_GRADE = 3  # the paper classifies the errors of sentences whose mean grade is below this
 ACCURACIES = [name for name, form in METRICS.items() if form.chance]
 
 
@@ -134,19 +134,19 @@ def _error_kinds(answers: list[Marked]) -> dict[str, dict[str, int]]:
     kinds: dict[str, Counter[str]] = defaultdict(Counter)
     for answer in answers:
         for judge, grade in answer.grades.items():
-            kinds[judge].update([grade.error_kind] if grade and grade.mean < WEAK else [])
+            kinds[judge].update([grade.error_kind] if grade and grade.mean < WEAK_GRADE else [])
     return {judge: dict(counts) for judge, counts in kinds.items()}
 
 
 def _controls(answers: list[Marked], matching: Matching) -> dict[str, Figure]:
     """Return the accuracies with silence and with swapped tracks, and how they relate to the real answers."""
     silent = [(a.item.pair_id, a, a.controls["no_audio"]) for a in answers if "no_audio" in a.controls]
-    turned = [(a.item.pair_id, a, a.controls["swapped"]) for a in answers if "swapped" in a.controls]
+    swaps = [(a.item.pair_id, a, a.controls["swapped"]) for a in answers if "swapped" in a.controls]
     figures = {
         "no_audio": grouped.accuracy((i, control.is_right[matching]) for i, _, control in silent),
         "listening": grouped.mean(((i, a.is_right[matching] - c.is_right[matching]) for i, a, c in silent), -1, 1),
-        "swapped": grouped.accuracy((i, control.is_right[matching]) for i, _, control in turned),
-        "consistent": grouped.accuracy((i, bool(a.chosen and swapped(a.chosen) == c.chosen)) for i, a, c in turned),
+        "swapped": grouped.accuracy((i, control.is_right[matching]) for i, _, control in swaps),
+        "consistent": grouped.accuracy((i, bool(a.chosen and swapped(a.chosen) == c.chosen)) for i, a, c in swaps),
     }
     return {name: figure for name, figure in figures.items() if figure}
 
@@ -175,7 +175,7 @@ def _warnings(found: Score, answers: list[Marked], tracks: int) -> Iterator[str]
     own = found.by_matching[found.matching]
     for matching in ("exact", "official") if found.matching == "fair" else ("fair",):
         others = found.by_matching[matching]
-        if far := [kind for kind in own if abs(others[kind] - own[kind]) >= MUCH]:
+        if far := [kind for kind in own if abs(others[kind] - own[kind]) >= NOTABLE_GAP]:
             listed = ", ".join(
                 f"{METRICS[kind].heading.lower()} {others[kind]:.1%} against {own[kind]:.1%}" for kind in far
             )

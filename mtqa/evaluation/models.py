@@ -23,7 +23,7 @@ from mtqa.schemas.predictions import FAILED, Hearing, Prediction, Said
 from mtqa.schemas.profile import Local, LocalCaptioning
 from mtqa.schemas.questions import SIDES
 
-COMPARATORS_TOKENS = 25  # of a reply, on average
+COMPARATOR_TOKENS = 25  # of a reply, on average
 
 
 class TestedModel(ABC):
@@ -80,22 +80,24 @@ class MultiPath(TestedModel):
     ) -> list[Prediction]:
         if isinstance(self._responder, audio_models.ClassResponder) and audio.benchmark.source:
             items = [item.as_official() for item in items]  # only the question tells a class which clip is which
-        queries = []
+        prompts = []
         for item in items:
             labels = _labels(item)
             clips = (
-                c.silenced() if is_silent else self._responder.fitted(c, len(labels)) for c in audio.clips_of(item)
+                c.silenced() if is_silent else self._responder.fit_clip(c, len(labels)) for c in audio.clips_of(item)
             )
             labelled = dict(zip(labels, clips, strict=True))
-            queries.append(AudioPrompt(item.item_id, labelled, item.question, item.type, is_marked=bool(item.clips)))
-        self._responder.ask(context, stage, queries)
+            prompts.append(
+                AudioPrompt(item.item_id, labelled, item.question, item.type, has_placeholders=bool(item.clips))
+            )
+        self._responder.ask(context, stage, prompts)
         return [
             Prediction(
                 item=item,
                 text=text,
-                hearings=[] if is_silent else list(map(self._responder.hearing, query.clips.values())),
+                hearings=[] if is_silent else list(map(self._responder.hearing, prompt.clips.values())),
             )
-            for item, query, text in zip(items, queries, _texts(context, stage, items), strict=True)
+            for item, prompt, text in zip(items, prompts, _texts(context, stage, items), strict=True)
         ]
 
     def unload(self) -> None:
@@ -116,7 +118,9 @@ class CapPath(TestedModel):
     def answer(
         self, context: RunContext, audio: BenchmarkAudio, stage: str, items: Sequence[Item], is_silent: bool
     ) -> list[Prediction]:
-        captions: Captions = dict.fromkeys(audio.clips, ("", None)) if is_silent else self._captioned(context, audio)
+        captions: Captions = (
+            dict.fromkeys(audio.clips, ("", None)) if is_silent else self._caption_tracks(context, audio)
+        )
         ready = [item for item in items if item.track_a in captions and item.track_b in captions]
 
         def requests() -> Iterator[Request]:
@@ -135,23 +139,23 @@ class CapPath(TestedModel):
 
         template = self._comparator.template(context.prompt("comparator"))
         with context.stage(stage, len(ready)) as running:
-            context.ask(running, self._comparator, template, requests, COMPARATORS_TOKENS)
+            context.ask(running, self._comparator, template, requests, COMPARATOR_TOKENS)
         return [
             Prediction(item=item, text=text, hearings=_hearings(captions, item))
             for item, text in zip(items, _texts(context, stage, items), strict=True)
         ]
 
-    def _captioned(self, context: RunContext, audio: BenchmarkAudio) -> Captions:
+    def _caption_tracks(self, context: RunContext, audio: BenchmarkAudio) -> Captions:
         """Caption the tracks once. A dry run gives placeholders for the captions that are not cached."""
         if self._captions is None:
             made = self._captioner.caption(context, audio, stage := f"describe {self.name}")
             deferred = context.run.backlogs[stage].subjects
-            coming = {
+            placeholders = {
                 n: (f"{stage} {n}".ljust(CAPTION_CHARACTERS), None)
                 for n, c in audio.clips.items()
                 if {n, c.audio_id} & deferred
             }
-            self._captions = {**made, **coming}
+            self._captions = {**made, **placeholders}
         return self._captions
 
 
@@ -212,7 +216,7 @@ def tested_model(
     on_cap = partial(CapPath, f"{name} + {comparator.settings.model if comparator else ''}")
     if isinstance(settings, models.Rule | LocalCaptioning):
         if comparator and isinstance(settings, LocalCaptioning):
-            return on_cap(captioners.by_local_model(settings), comparator)
+            return on_cap(captioners.local_captioner(settings), comparator)
         if comparator and settings.maker in captioners.WITHOUT_A_MODEL:
             return on_cap(captioners.WITHOUT_A_MODEL[settings.maker], comparator)
         if settings.maker not in models.BASELINES:
@@ -227,4 +231,4 @@ def tested_model(
             if isinstance(settings, Local)
             else audio_models.ServedResponder(settings)
         )
-    return on_cap(captioners.by_responder(responder), comparator) if comparator else MultiPath(name, responder)
+    return on_cap(captioners.responder_captioner(responder), comparator) if comparator else MultiPath(name, responder)

@@ -50,7 +50,7 @@ class Evaluation:
     def score(self, model: TestedModel) -> None:
         """Score a model's answers and, unless this is a dry run, store them for the leaderboard."""
         name, found = model.name, self.predictions[model.name]
-        marked = self.scorer.score(found[None], self.context, name)
+        scored = self.scorer.score(found[None], self.context, name)
         if self.run.is_dry:
             return
         controls: dict[Control, dict[str, Marked]] = {
@@ -58,8 +58,8 @@ class Evaluation:
             for control, own in found.items()
             if control
         }
-        stage = self.run.silent_stage(f"marks {name}", len(marked))
-        for answer in marked:
+        stage = self.run.silent_stage(f"marks {name}", len(scored))
+        for answer in scored:
             own = {control: some[i] for control, some in controls.items() if (i := answer.item.item_id) in some}
             stage.succeed(answer.item.item_id, answer.model_copy(update={"controls": own}), model.maker)
         benchmark, notes = self.audio.benchmark, model.notes + self.scorer.notes

@@ -43,11 +43,11 @@ class Scorer:
             self._bertscore.load()
 
     def score(
-        self, predictions: Sequence[Prediction], context: RunContext | None = None, whose: str = ""
+        self, predictions: Sequence[Prediction], context: RunContext | None = None, model_name: str = ""
     ) -> list[Marked]:
         """Score each prediction. The judges are asked only if there is a `context`."""
-        predictions = [p if p.item.type in CLOSED or p.has_failed else _bare(p) for p in predictions]
-        sentences = [_scored(p) for p in predictions if p.item.type not in CLOSED]
+        predictions = [p if p.item.type in CLOSED or p.has_failed else _strip_thinking(p) for p in predictions]
+        sentences = [_blank_if_no_answer(p) for p in predictions if p.item.type not in CLOSED]
         own: dict[str, dict[str, Any]] = {
             p.item.item_id: {
                 "bleu": overlap.bleu_counts(p.item.answer, p.text),
@@ -62,7 +62,7 @@ class Scorer:
                 own[prediction.item.item_id]["overlap"]["bertscore_f1"] = score
         for name, model in self.judges.items() if context and sentences else ():
             assert context
-            for item_id, grade in _graded(context, f"grade {whose} by {name}", model, sentences):
+            for item_id, grade in _ask_judge(context, f"grade {model_name} by {name}", model, sentences):
                 own[item_id]["grades"][name] = grade
         for prediction in predictions:
             if prediction.item.type in CLOSED:
@@ -71,12 +71,12 @@ class Scorer:
         return [Marked(**dict(prediction), **own[prediction.item.item_id]) for prediction in predictions]
 
 
-def _bare(sentence: Prediction) -> Prediction:
+def _strip_thinking(sentence: Prediction) -> Prediction:
     """Remove the model's thinking and working from a sentence answer."""
     return sentence.model_copy(update={"text": sentence_answer(sentence.text)})
 
 
-def _scored(sentence: Prediction) -> Prediction:
+def _blank_if_no_answer(sentence: Prediction) -> Prediction:
     """Empty a failed, refused or overlong answer, so that its words earn nothing and no judge is paid to read it."""
     text = sentence.text
     is_refusal = refuses_to_hear(text) and not all(side in sentence.item.sided(text) for side in SIDES)
@@ -84,7 +84,7 @@ def _scored(sentence: Prediction) -> Prediction:
     return sentence if is_answer else sentence.model_copy(update={"text": ""})
 
 
-def _graded(
+def _ask_judge(
     context: RunContext, stage: str, model: ServedModel, sentences: list[Prediction]
 ) -> Iterator[tuple[str, Grade | None]]:
     """Have one judge grade the sentences. It sees neither the tracks' names nor the model's."""

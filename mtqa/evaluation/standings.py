@@ -23,7 +23,7 @@ def standings(
     )
     for own_key, entries in found:
         all_scored = [ScoredAnswers(*entry) for entry in entries]
-        if (kept := _kept(connection, own_key)) is not None:
+        if (kept := _kept_ids(connection, own_key)) is not None:
             all_scored = [
                 ScoredAnswers(s.entrant, [a for a in s.answers if a.item.item_id in kept]) for s in all_scored
             ]
@@ -32,7 +32,7 @@ def standings(
     return boards
 
 
-def _kept(connection: Connection, key: str) -> set[str] | None:
+def _kept_ids(connection: Connection, key: str) -> set[str] | None:
     """Return the ids of the questions that a dataset still has, or None for a benchmark from a file."""
     for recipe in (name for name in OTHER_RECIPES if key == evaluations.key_of(name)):
         return items.kept_ids(run) if (run := runs.current_run(connection, recipe)) else set()

@@ -50,7 +50,7 @@ class Contents:
     def split_of(self, track_id: str) -> str:
         return self._splits.get(track_id, ONLY_SPLIT)
 
-    def of_split(self, split: str) -> Iterator[Kept]:
+    def kept_pairs(self, split: str) -> Iterator[Kept]:
         """Yield the kept pairs of one split."""
         for pair_id, comparison, judgement in self.run.beside(("compare", Comparison), ("judge", Judgement)):
             if (pair := self.kept.get(pair_id)) and self.split_of(pair.track_a) == split:

@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from filelock import FileLock, Timeout
 
 from mtqa.errors import BusyError, InputError, StoppedError
-from mtqa.export.listing import Listing, examine, listing_of, write_listing
+from mtqa.export.listing import Listing, inspect_folder, listing_of, write_listing
 from mtqa.schemas.tracks import GENERATED_MARK
 
 WAIT_SECONDS = 600.0  # for another export to the same folder
@@ -23,7 +23,7 @@ _AT_FDCWD, _EXCHANGE = -100, 2  # RENAME_EXCHANGE on Linux and RENAME_SWAP on ma
 def require_replaceable(folder: Path) -> None:
     """Raise now what an export to the folder would raise later, so that a build finds out before it pays."""
     with _locked(folder := folder.resolve()):
-        examine(folder)
+        inspect_folder(folder)
 
 
 @contextmanager
@@ -36,13 +36,13 @@ def replacing(folder: Path) -> Iterator[Path]:
     folder = folder.resolve()  # a link to another disk stays a link
     staging = folder.with_name(f".{folder.name}.staging")
     with _locked(folder):
-        examine(folder)
+        inspect_folder(folder)
         try:
             shutil.rmtree(staging, ignore_errors=True)
             staging.mkdir()
             yield staging
             write_listing(staging / GENERATED_MARK, new := listing_of(staging))
-            found = examine(folder)  # again, since writing may have taken minutes
+            found = inspect_folder(folder)  # again, since writing may have taken minutes
             _keep_copies(folder, found.unverified, staging)
             if not folder.exists():
                 staging.rename(folder)
@@ -99,10 +99,10 @@ def _replace_each(staging: Path, folder: Path, old: Listing, new: Listing) -> No
     """Move the new files in one by one. Even after a failure, the listing names every file that an export wrote."""
     for name in new:
         if name not in old and os.path.lexists(folder / name):
-            raise _in_the_way(folder / name)
+            raise _conflict_error(folder / name)
     for parent in (folder / name for name in _folders_of(new)):
         if parent.is_symlink() or (parent.exists() and not parent.is_dir()):
-            raise _in_the_way(parent)
+            raise _conflict_error(parent)
     write_listing(both := staging / f"{GENERATED_MARK}.both", dict.fromkeys(old | new))
     both.replace(folder / GENERATED_MARK)
     try:
@@ -125,7 +125,7 @@ def _folders_of(listing: Listing) -> set[PurePosixPath]:
     return {parent for name in listing for parent in PurePosixPath(name).parents[:-1]}
 
 
-def _in_the_way(path: Path) -> InputError:
+def _conflict_error(path: Path) -> InputError:
     return InputError(f"{path} was not written by an export, and this one needs its place. Move it away first.")
 
 

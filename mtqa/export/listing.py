@@ -50,7 +50,7 @@ def write_listing(file: Path, listing: Listing) -> None:
     file.write_bytes(json.dumps({"note": NOTE, "files": listing}, indent=0, sort_keys=True).encode() + b"\n")
 
 
-def examine(folder: Path) -> Found:
+def inspect_folder(folder: Path) -> Found:
     """Tell an export's files from the user's. Raise InputError if an export must not be written there.
 
     An export may go where there is an earlier one, or nothing but hidden files, as in a new Git repository.

@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, create_model
 
 from mtqa.schemas.question_spec import QuestionSpec, TypeSpec
 from mtqa.schemas.questions import Measure, Relation
-from mtqa.schemas.replies import Rating, Text, respelt
+from mtqa.schemas.replies import Rating, Text, normalise_choice
 
 
 @cache
@@ -27,7 +27,7 @@ def writer_reply(spec: QuestionSpec) -> type[BaseModel]:
 
     def question(kind: TypeSpec) -> type[BaseModel]:
         choices = spec.choices(kind.form)
-        answer = Annotated[_one_of(choices), BeforeValidator(respelt)] if choices else Text
+        answer = Annotated[_one_of(choices), BeforeValidator(normalise_choice)] if choices else Text
         # The reasoning stands before the answer, because a model writes the fields in order.
         texts = {"attributes": _list_of(_one_of(spec.attributes)), "question": Text, "reasoning": Text}
         return _object(texts | {"claims": _list_of(claim), "answer": answer})

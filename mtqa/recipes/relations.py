@@ -11,7 +11,7 @@ from mtqa.store import items
 from mtqa.store.runs import StoredRun
 
 
-def _placed(item: RelationItem) -> Iterator[ClipAccount]:
+def _clip_accounts(item: RelationItem) -> Iterator[ClipAccount]:
     """Describe each clip of a question: its label, its source, and whether the relation holds for it."""
     for label, row in zip(("A", *SLOTS), item.clips, strict=False):
         is_right = label != "A" and item.answer in (label, "yes")
@@ -49,7 +49,7 @@ def _list_items(run: StoredRun) -> list[tuple[str, str, str]]:
 def _explain_item(run: StoredRun, item_id: str) -> ItemDetails:
     item = run.artifact("item", item_id, RelationItem)
     text = f"{item.question.rpartition(AUDIO_MARK)[2].strip()} Answer: {item.answer}"
-    return ItemDetails(item.task, text, item.condition, list(_placed(item)))
+    return ItemDetails(item.task, text, item.condition, list(_clip_accounts(item)))
 
 
 def _write_demo(folder: Path) -> list[Path]:

@@ -13,7 +13,7 @@ from mtqa.store import history, items
 from mtqa.store.runs import StoredRun
 
 
-def _graded(run: StoredRun, query: Query) -> Iterator[ClipAccount]:
+def _clip_accounts(run: StoredRun, query: Query) -> Iterator[ClipAccount]:
     """Describe each candidate of a query, highest grade first."""
     ranks = run.artifact("pool", query.query_id, Pool).ranks
     subjects = {clip_id: f"{query.query_id}:{clip_id}" for clip_id in ranks}
@@ -43,7 +43,7 @@ def _explain_item(run: StoredRun, query_id: str) -> ItemDetails:
     subject, query = next(found for found in run.artifacts("query", Query) if found[1].query_id == query_id)
     rule = "; ".join(f"{'without ' * condition.is_negated}{condition.text}" for condition in query.conditions)
     steps = filter(None, (history.step(run, "caption", query.source), history.step(run, "query", subject)))
-    return ItemDetails(query.style, query.text, rule, list(_graded(run, query)), list(steps))
+    return ItemDetails(query.style, query.text, rule, list(_clip_accounts(run, query)), list(steps))
 
 
 def _profile_fault(profile: Profile) -> str | None:

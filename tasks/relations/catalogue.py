@@ -16,16 +16,16 @@ from mtqa.engine.keys import short_id
 from mtqa.formats.annotations import sections_of
 from mtqa.pairing.splits import connected_groups
 from mtqa.rules.relations import AUDIBLE_DB
-from mtqa.schemas.instruments import UNKNOWN, kind_of, squashed
+from mtqa.schemas.instruments import UNKNOWN, kind_of, normalise_name
 from mtqa.schemas.relations import Analysis, Row, Song
 from mtqa.tasks.stage import stage_task
 
 # A hash gives every clip its own level. If all had the same RMS, their peaks would tell songs apart, and if all had
 # the same peak, their RMS would. So the level that is set lies halfway between RMS and peak.
 LEVEL_DB, LEVEL_SPREAD_DB = -22, 8
-TWIN_SECONDS, TWIN_BASS, TWIN_BRIGHTNESS = 0.15, 0.03, 0.1  # how far two encodings of a recording may differ
+MAX_LENGTH_GAP, MAX_BASS_GAP, MAX_BRIGHTNESS_GAP = 0.15, 0.03, 0.1  # how far two encodings of a recording may differ
 ROUND_SECONDS = 0.1  # a length this close to a multiple of 5 s counts as round
-TWIN_CONTOUR = 0.9  # the minimum correlation of two encodings' levels over time
+MIN_CORRELATION = 0.9  # the minimum correlation of two encodings' levels over time
 _VERSION = re.compile(r"[(\[].*|(?<=\d)[a-z]$|\b(copy|edit|remaster(ed)?|radio|live|instrumental|version|low)\b")
 
 
@@ -92,25 +92,25 @@ def _families(sources: dict[str, Source], analyses: dict[str, Analysis], known: 
     ordered = sorted((analysis.likeness, song) for song, analysis in analyses.items())
     for place, ((seconds, bass, brightness), song) in enumerate(ordered):
         for (other_seconds, other_bass, other_brightness), other in ordered[place + 1 : place + 20]:
-            is_alike = abs(bass - other_bass) <= TWIN_BASS and math.isclose(
-                brightness, other_brightness, rel_tol=TWIN_BRIGHTNESS
+            is_alike = abs(bass - other_bass) <= MAX_BASS_GAP and math.isclose(
+                brightness, other_brightness, rel_tol=MAX_BRIGHTNESS_GAP
             )
-            if is_alike and other_seconds - seconds <= TWIN_SECONDS:
-                links += [(song, other)] * _swell_alike(analyses[song], analyses[other])
+            if is_alike and other_seconds - seconds <= MAX_LENGTH_GAP:
+                links += [(song, other)] * _levels_correlate(analyses[song], analyses[other])
     return {song: min(group) for group in connected_groups(sources, links) for song in group}
 
 
-def _swell_alike(one: Analysis, another: Analysis) -> bool:
+def _levels_correlate(one: Analysis, another: Analysis) -> bool:
     """Return whether two songs get louder and quieter at the same times."""
     try:
-        return correlation(one.contour, another.contour) >= TWIN_CONTOUR
+        return correlation(one.contour, another.contour) >= MIN_CORRELATION
     except StatisticsError:  # one of the levels is constant
         return one.contour == another.contour
 
 
 def _rows(source: Source, analysis: Analysis, family: str, is_annotated: bool, seconds: float) -> Iterator[Row]:
     """Yield one song's rows of the catalogue."""
-    genres = sorted({squashed(genre) for genre in re.split("[,;]", source.genre or "")} - {""})
+    genres = sorted({normalise_name(genre) for genre in re.split("[,;]", source.genre or "")} - {""})
     for window in analysis.windows:
         ids = source.stems[window.stem] if window.stem else source.mix
         level = LEVEL_DB + LEVEL_SPREAD_DB * (int(short_id([ids, window.start]), 16) / 2**63 - 1)
@@ -133,6 +133,6 @@ def _rows(source: Source, analysis: Analysis, family: str, is_annotated: bool, s
             is_annotated=is_annotated,
             artist=source.artist,
             genres=genres,
-            instruments=sorted({squashed(name) for name in names if kind_of(name) != UNKNOWN}),
+            instruments=sorted({normalise_name(name) for name in names if kind_of(name) != UNKNOWN}),
             kinds=sorted(set(map(kind_of, names))),
         )

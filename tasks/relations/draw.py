@@ -21,7 +21,10 @@ from mtqa.tasks.stage import stage_task
 DRAWER = "rules: relations v1"  # raise the version whenever a draw can change
 # These limit the anchors that are tried, so that a rare relation does not search a whole library.
 TRIES_PER_ITEM, MIN_TRIES = 10, 500
-WRONG, RIVALS = len(SLOTS) - 1, 8  # wrong candidates in a question, and how many they are chosen from
+WRONG_CANDIDATES, SHORTLIST_SIZE = (
+    len(SLOTS) - 1,
+    8,
+)  # wrong candidates in a question, and how many they are chosen from
 WORDS = tomllib.loads(files("mtqa.prompts").joinpath("relations.toml").read_text(encoding="utf-8"))
 KEPT = Decision(
     outcome="kept", rule="by_construction", reason="its relation holds for exactly the clips that it should"
@@ -53,7 +56,7 @@ def draw(build: Build) -> None:
             for item in _items(name, draws, seed):
                 stage.succeed(item.item_id, item, DRAWER, key)
             if not draws:
-                stage.warn(f"No question on {name}: {drawer.lack}.")
+                stage.warn(f"No question on {name}: {drawer.obstacle}.")
             advance()
     run.writer.flush()
 
@@ -77,7 +80,7 @@ class _Drawer:
 
     def __init__(self, store: Connection, rows: dict[Place, Row], relation: Relation, seed: str) -> None:
         self._store, self._rows, self._relation, self._seed = store, rows, relation, seed
-        self.lack = f"the library lacks {relation.needs}"  # the reason to give if nothing is drawn
+        self.obstacle = f"the library lacks {relation.needs}"  # the reason to give if nothing is drawn
         self._ranks: Counter[tuple[int, int]] = Counter()
 
     def draws(self, tries: int) -> Iterator[Draw]:
@@ -91,22 +94,29 @@ class _Drawer:
         ).fetchall()
         for anchor in map(self._rows.__getitem__, anchors):
             if not has_answer:
-                self.lack = "no two clips are in that relation"
+                self.obstacle = "no two clips are in that relation"
             for right, _ in self._candidates(anchor, anchor, relation.holds, "1 = 1", 1):
                 has_answer = True
-                self.lack = f"too few clips can be wrong candidates, of which it takes three from {relation.rivals}"
+                self.obstacle = f"too few clips can be wrong candidates, of which it takes three from {relation.rivals}"
                 breaks = f"{relation.breaks} AND {APART}"
-                if len(found := self._candidates(anchor, right, breaks, relation.hardest, RIVALS)) >= WRONG:
-                    yield anchor, right, self._level_with(anchor, right, found)
+                if (
+                    len(found := self._candidates(anchor, right, breaks, relation.hardest, SHORTLIST_SIZE))
+                    >= WRONG_CANDIDATES
+                ):
+                    yield anchor, right, self._choose_wrong(anchor, right, found)
 
-    def _level_with(self, anchor: Row, right: Row, found: list[tuple[Row, int]]) -> list[Row]:
+    def _choose_wrong(self, anchor: Row, right: Row, found: list[tuple[Row, int]]) -> list[Row]:
         """Choose three wrong candidates, so that loudness does not give the answer away.
 
         Among the hardest sets of three, take the one in which the right clip's level has the rank that it has had least
         often.
         """
-        hardest = [tier for _, tier in found[:WRONG]]
-        threes = [[row for row, _ in some] for some in combinations(found, WRONG) if [t for _, t in some] == hardest]
+        hardest = [tier for _, tier in found[:WRONG_CANDIDATES]]
+        triples = [
+            [row for row, _ in some]
+            for some in combinations(found, WRONG_CANDIDATES)
+            if [t for _, t in some] == hardest
+        ]
 
         def levels(row: Row) -> tuple[float, ...]:
             return row.rms_db, row.peak_db, abs(row.rms_db - anchor.rms_db), abs(row.peak_db - anchor.peak_db)
@@ -114,7 +124,7 @@ class _Drawer:
         def ranks(wrong: list[Row]) -> list[tuple[int, int]]:
             return [(n, sum(levels(row)[n] < own for row in wrong)) for n, own in enumerate(levels(right))]
 
-        chosen = min(threes, key=lambda wrong: sum(self._ranks[rank] for rank in ranks(wrong)))
+        chosen = min(triples, key=lambda wrong: sum(self._ranks[rank] for rank in ranks(wrong)))
         self._ranks.update(ranks(chosen))
         return chosen
 

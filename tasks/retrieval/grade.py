@@ -42,7 +42,7 @@ def _requests(build: Build, pooled: list[tuple[Query, str]]) -> Iterator[Request
         yield Request(
             f"{query.query_id}:{clip_id}",
             [{"audio": clip_id}, text],
-            partial(read, bool(excluded)),
+            partial(_read_grade, bool(excluded)),
             attachment,
             seconds,
         )
@@ -52,7 +52,7 @@ def _parts(clip: Path, text: str) -> list[dict[str, Any]]:
     return [*audio_part(clip.read_bytes()), {"type": "text", "text": text}]
 
 
-def read(has_negation: bool, response: str) -> Relevance:
+def _read_grade(has_negation: bool, response: str) -> Relevance:
     """Read the grader's reply. A clip that has what the query excludes never gets a 3, whatever the model says."""
     reply = parse(require_heard(reply_text(response)), RelevanceReply)
     require_heard(reply.reason)

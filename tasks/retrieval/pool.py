@@ -36,13 +36,17 @@ def pool(build: Build) -> None:
         return
     captions, measured = build.made("caption", Caption), build.made("measure_clip", Measurement)
     texts = [captions[i].caption if i in captions else "" for i in measured]
-    retrievers = {"bm25": _bm25(texts), "characters": _characters(texts), "sound": _sound(measured)}
+    retrievers = {
+        "bm25": _bm25_retriever(texts),
+        "characters": _character_retriever(texts),
+        "sound": _sound_retriever(measured),
+    }
     with run.stage("pool", TITLES["pool"], len(queries)) as stage:
         for query in queries.values():
-            stage.succeed(query.query_id, fused(query, list(measured), retrievers, size), POOLER, key)
+            stage.succeed(query.query_id, _fuse_rankings(query, list(measured), retrievers, size), POOLER, key)
 
 
-def fused(query: Query, clips: list[str], retrievers: dict[str, Retriever], size: int) -> Pool:
+def _fuse_rankings(query: Query, clips: list[str], retrievers: dict[str, Retriever], size: int) -> Pool:
     """Return the top clips by reciprocal rank fusion, always including the one that the query was written from."""
     ranks = {name: _ranks(retriever(query)) for name, retriever in retrievers.items()}
     order = np.argsort(_ranks(np.sum([1 / (FUSION_OFFSET + own) for own in ranks.values()], axis=0))).tolist()
@@ -56,21 +60,21 @@ def _ranks(scores: NDArray[np.float64]) -> NDArray[np.intp]:
     return np.argsort(np.argsort(-np.round(scores, 9), kind="stable"), kind="stable") + 1
 
 
-def _bm25(texts: list[str]) -> Retriever:
+def _bm25_retriever(texts: list[str]) -> Retriever:
     """Return a retriever that scores each caption against the whole query by BM25."""
     from sklearn.feature_extraction.text import CountVectorizer
 
     words = CountVectorizer(token_pattern=r"\w+|\A", dtype=np.float64)
     weights = words.fit_transform(texts).tocoo()
-    lengths, having = np.asarray(weights.sum(axis=1)).ravel(), np.bincount(weights.col)
+    lengths, document_counts = np.asarray(weights.sum(axis=1)).ravel(), np.bincount(weights.col)
     damping = BM25_SATURATION * (1 - BM25_LENGTH + BM25_LENGTH * lengths / lengths.mean())
-    rarity = np.log(1 + (len(texts) - having + 0.5) / (having + 0.5))
+    rarity = np.log(1 + (len(texts) - document_counts + 0.5) / (document_counts + 0.5))
     weights.data = rarity[weights.col] * weights.data * (BM25_SATURATION + 1) / (weights.data + damping[weights.row])
     rows = weights.tocsr()
     return lambda query: np.asarray((rows @ words.transform([query.text]).T).toarray()).ravel()
 
 
-def _characters(texts: list[str]) -> Retriever:
+def _character_retriever(texts: list[str]) -> Retriever:
     """Return a retriever on character 4-grams, which finds "drummer" for "drums".
 
     Unlike BM25 it reads only what the query wants, and not what it excludes.
@@ -87,7 +91,7 @@ def _characters(texts: list[str]) -> Retriever:
     return score
 
 
-def _sound(measured: dict[str, Measurement]) -> Retriever:
+def _sound_retriever(measured: dict[str, Measurement]) -> Retriever:
     """Return a retriever that ranks clips by how close their measurements are to those of the query's source."""
     places = {clip_id: place for place, clip_id in enumerate(measured)}
     points = np.array(

@@ -35,13 +35,11 @@ def write_queries(build: Build) -> None:
     clips, seed = build.run.stored.makers("measure_clip"), build.settings.seed
     ranked = sorted(clips, key=lambda clip_id: digest([seed, "query", clip_id]))
     earlier = items.earlier_subjects(build.run.connection, "query")  # these come first: their grades may be paid for
-    orders = [QueryPlan(i, turn, seed) for turn in range(MAX_PER_CLIP) for i in ranked]
-    orders = sorted(orders, key=lambda order: earlier.get(order.subject, math.inf))[: build.profile.retrieval.queries]
+    plans = [QueryPlan(i, turn, seed) for turn in range(MAX_PER_CLIP) for i in ranked]
+    plans = sorted(plans, key=lambda plan: earlier.get(plan.subject, math.inf))[: build.profile.retrieval.queries]
     captioned, is_by_model = build.run.stored.makers("caption"), "query" in build.models.chat
-    ready = [order for order in orders if order.clip_id in captioned or not is_by_model]
-    build.waiting["query"] = (
-        sum(order.clip_id in build.run.backlogs["caption"].subjects for order in orders) * is_by_model
-    )
+    ready = [plan for plan in plans if plan.clip_id in captioned or not is_by_model]
+    build.waiting["query"] = sum(plan.clip_id in build.run.backlogs["caption"].subjects for plan in plans) * is_by_model
     with build.stage("query", len(ready)) as stage:
         if is_by_model:
             build.ask_stage_model(stage, partial(_requests, build, ready))
@@ -58,16 +56,16 @@ def clip_facts(build: Build) -> dict[str, Facts]:
     return {i: facts_of(measurement, genres[clips[i].sources]) for i, measurement in measured}
 
 
-def _requests(build: Build, orders: list[QueryPlan]) -> Iterator[Request]:
-    captions = build.run.stored.some("caption", Caption, (order.clip_id for order in orders))
-    for order in orders:
-        data = {"caption": captions[order.clip_id].caption} | dict(
-            zip(("style", "wanted", "excluded"), order.shape, strict=True)
+def _requests(build: Build, plans: list[QueryPlan]) -> Iterator[Request]:
+    captions = build.run.stored.some("caption", Caption, (plan.clip_id for plan in plans))
+    for plan in plans:
+        data = {"caption": captions[plan.clip_id].caption} | dict(
+            zip(("style", "wanted", "excluded"), plan.shape, strict=True)
         )
-        yield json_request(order.subject, data, partial(read, order))
+        yield json_request(plan.subject, data, partial(_read_query, plan))
 
 
-def read(order: QueryPlan, text: str) -> Query:
+def _read_query(plan: QueryPlan, text: str) -> Query:
     """Read the writer's reply as a query, and refuse one whose text does not state what it excludes."""
     reply = parse(text, QueryReply)
     if not reply.wanted:
@@ -75,6 +73,6 @@ def read(order: QueryPlan, text: str) -> Query:
     if reply.excluded and not NEGATION.search(reply.query):
         raise BadReplyError('the query must rule out what is excluded, with such a word as "no" or "without"')
     conditions = [Condition(text=own, is_negated=False) for own in reply.wanted]
-    return order.query(
+    return plan.query(
         " ".join(reply.query.split()), conditions + [Condition(text=own, is_negated=True) for own in reply.excluded]
     )

@@ -28,9 +28,9 @@ _RELATIONS = {
     "differs_from_other": "other than the other's",
 }
 # A writer who names one of these means what is measured. A "darker tone", however, may well be a mood.
-UNMISTAKABLE = ("tempo", "key", "mode", "duration")
+UNAMBIGUOUS_MEASURES = ("tempo", "key", "mode", "duration")
 _CLAUSES = re.compile(r"[.!?;](?:\s|$)|\n|\b(?:while|whereas|but|and(?= Track))\b", re.IGNORECASE)
-_OF_EITHER = re.compile(
+_MAY_MEAN_EITHER = re.compile(
     r"\b(than|vs|versus|respectively|both|unlike|(?<!-)like|compared|other|against|not|if|would)\b", re.I
 )
 _VALUES = {
@@ -51,22 +51,22 @@ class Margins:
     different: float
 
 
-EXACT = Margins(math.log2(1.02), math.log2(1.01), math.log2(1.03), math.log2(1.1))
+EXACT_MARGINS = Margins(math.log2(1.02), math.log2(1.01), math.log2(1.03), math.log2(1.1))
 # A measurement and a person may order two tracks differently where the gap is small.
-BY_EAR = Margins(0.25, -0.5, 0.5, 1)
+PERCEPTUAL_MARGINS = Margins(0.25, -0.5, 0.5, 1)
 
 
 def check_question(question: Draft, tracks: dict[Side, Evidence]) -> tuple[list[Finding], list[Flag]]:
     """Return a finding for each claim that a question makes, and the flags that follow from them."""
     is_affirmed = question.answer == "yes" and not re.search(r"\b(or|either)\b", question.question)
-    spoken = list(_spoken(question.answer if question.form == "sentence" else question.question * is_affirmed))
+    in_answer = list(_value_claims(question.answer if question.form == "sentence" else question.question * is_affirmed))
     implied = [
         (claim, is_so)
-        for claim, is_so in _implied(question, tracks)
-        if claim.measure in UNMISTAKABLE or claim.measure in question.attributes
+        for claim, is_so in _implied_claims(question, tracks)
+        if claim.measure in UNAMBIGUOUS_MEASURES or claim.measure in question.attributes
     ]
-    resting = [*((claim, True) for claim in (*spoken, *question.claims)), *implied]
-    claims = _distinct([*resting, *((claim, True) for claim in _spoken(question.reasoning))])
+    relied_on = [*((claim, True) for claim in (*in_answer, *question.claims)), *implied]
+    claims = _distinct_claims([*relied_on, *((claim, True) for claim in _value_claims(question.reasoning))])
     stated = [claim for claim, is_affirmed in claims if is_affirmed and claim.relation == "is"]
     findings = [check_claim(claim, is_affirmed, tracks, stated) for claim, is_affirmed in claims]
 
@@ -75,24 +75,31 @@ def check_question(question: Draft, tracks: dict[Side, Evidence]) -> tuple[list[
         for found in findings
         if found.status == "contradicted"
     ]
-    topics = {_topic(name) for name in (*question.attributes, *(claim.measure for claim, _ in resting))}
+    topics = {_topic(name) for name in (*question.attributes, *(claim.measure for claim, _ in relied_on))}
     checked = [(claim, found) for (claim, _), found in zip(claims, findings, strict=True)]
     compared = {_topic(claim.measure) for claim, _ in checked if claim.relation != "is"}
     settled = {_topic(claim.measure) for claim, found in checked if claim.relation != "is" and not found.why}
     for claim, found in checked:
         # A value that only supports a comparison may be ambiguous, if the comparison holds under both readings.
-        is_the_answer = claim in spoken or _topic(claim.measure) in topics - compared
+        is_the_answer = claim in in_answer or _topic(claim.measure) in topics - compared
         if found.why == EITHER_READING or (found.why in values.AMBIGUOUS and is_the_answer):
             reason = f"it claims that {found.stated}, which depends on the reading; measured: {found.measured}"
             flags.append(Flag(rule="ambiguous", reason=reason))
     # A true comparison does not prove the values that come with it.
-    asked, reasoned = _valued(f"{question.question} {question.answer}"), _valued(question.reasoning)
-    unvouched = (topics - settled) | asked | (topics & reasoned)
-    is_open = (topics - {_topic(claim.measure) for claim, _ in checked}) | (asked - compared) | _valued(question.answer)
-    return findings, flags + list(_from_captions(unvouched, is_open, tracks))
+    asked, reasoned = (
+        _topics_with_values(f"{question.question} {question.answer}"),
+        _topics_with_values(question.reasoning),
+    )
+    unverified = (topics - settled) | asked | (topics & reasoned)
+    undecided = (
+        (topics - {_topic(claim.measure) for claim, _ in checked})
+        | (asked - compared)
+        | _topics_with_values(question.answer)
+    )
+    return findings, flags + list(_caption_flags(unverified, undecided, tracks))
 
 
-def _implied(question: Draft, tracks: dict[Side, Evidence]) -> list[tuple[Claim, bool]]:
+def _implied_claims(question: Draft, tracks: dict[Side, Evidence]) -> list[tuple[Claim, bool]]:
     """Return the comparisons that the question and answer imply, each with whether it is affirmed or denied."""
     if question.form == "sentence":
         return [(claim, True) for clause in _CLAUSES.split(question.answer) for claim in read_clause(clause)]
@@ -105,15 +112,15 @@ def _implied(question: Draft, tracks: dict[Side, Evidence]) -> list[tuple[Claim,
     return asked.claims(question.answer) if asked else []
 
 
-def _valued(text: str) -> set[str]:
+def _topics_with_values(text: str) -> set[str]:
     """Return the topics (tempo, key or duration) for which a text states a value."""
     return {topic for topic, value in _VALUES.items() if value.search(text)}
 
 
-def _from_captions(unvouched: set[str], is_open: set[str], tracks: dict[Side, Evidence]) -> Iterator[Flag]:
+def _caption_flags(unverified: set[str], undecided: set[str], tracks: dict[Side, Evidence]) -> Iterator[Flag]:
     """Flag a question that relies on a caption's wrong or ambiguous value.
 
-    `unvouched` has the topics on which only the captions support the question. `is_open` has those on which an
+    `unverified` has the topics on which only the captions support the question. `undecided` has those on which an
     ambiguous value decides the answer.
     """
     for side, track in tracks.items():
@@ -122,9 +129,9 @@ def _from_captions(unvouched: set[str], is_open: set[str], tracks: dict[Side, Ev
             reason = (
                 f"it is about the {topic}, which {side}'s caption gives as {found.stated}; measured: {found.measured}"
             )
-            if topic in unvouched and found.status == "contradicted":
+            if topic in unverified and found.status == "contradicted":
                 yield Flag(rule="caption_contradicted", reason=reason)
-            elif topic in is_open and found.why in values.AMBIGUOUS:
+            elif topic in undecided and found.why in values.AMBIGUOUS:
                 yield Flag(rule="ambiguous", reason=reason)
 
 
@@ -132,11 +139,11 @@ def _topic(name: str) -> str:
     return "key" if name == "mode" else name
 
 
-def _spoken(text: str) -> Iterator[Claim]:
+def _value_claims(text: str) -> Iterator[Claim]:
     """Yield the tempo, key and length that a text states, from the clauses that are about one track only."""
     for clause in _CLAUSES.split(text) if read_statements(text) != Statements() else ():
         sides = set(_SIDE.findall(clause))
-        if len(sides) == 1 and not _OF_EITHER.search(clause):
+        if len(sides) == 1 and not _MAY_MEAN_EITHER.search(clause):
             said, side = read_statements(clause), sides.pop()
             found = [
                 *(("tempo", span.text) for span in said.tempi if len(said.tempi) == 1),
@@ -147,22 +154,22 @@ def _spoken(text: str) -> Iterator[Claim]:
                 yield Claim.model_validate({"measure": measure, "track": side, "relation": "is", "value": value})
 
 
-def _distinct(claims: list[tuple[Claim, bool]]) -> list[tuple[Claim, bool]]:
+def _distinct_claims(claims: list[tuple[Claim, bool]]) -> list[tuple[Claim, bool]]:
     """Drop the claims that repeat an earlier one in other words, as "not lower" repeats "higher"."""
     found: dict[tuple[object, ...], tuple[Claim, bool]] = {}
     for claim, is_affirmed in claims:
         if claim.relation == "is":
-            value = _stated(claim)
-            gist: tuple[object, ...] = (claim.track, getattr(value, "value", value) or claim.value, is_affirmed)
+            value = _parse_value(claim)
+            meaning: tuple[object, ...] = (claim.track, getattr(value, "value", value) or claim.value, is_affirmed)
         elif claim.relation in ("same_as_other", "differs_from_other"):
-            gist = ((claim.relation == "same_as_other") == is_affirmed,)
+            meaning = ((claim.relation == "same_as_other") == is_affirmed,)
         else:
-            gist = (claim.track if (claim.relation == "higher_than_other") == is_affirmed else other(claim.track),)
-        found.setdefault((claim.measure, *gist), (claim, is_affirmed))
+            meaning = (claim.track if (claim.relation == "higher_than_other") == is_affirmed else other(claim.track),)
+        found.setdefault((claim.measure, *meaning), (claim, is_affirmed))
     return list(found.values())
 
 
-def _stated(claim: Claim) -> Span | str | float | None:
+def _parse_value(claim: Claim) -> Span | str | float | None:
     """Parse a claim's value, or return None if it cannot be read."""
     text = plain(claim.value or "")
     if claim.measure == "tempo":
@@ -179,43 +186,45 @@ def _stated(claim: Claim) -> Span | str | float | None:
 def check_claim(claim: Claim, is_affirmed: bool, tracks: dict[Side, Evidence], stated: list[Claim]) -> Finding:
     """Check one claim against the measurements. `stated` has the values that the same question gives."""
     what = claim.value if claim.relation == "is" else _RELATIONS[claim.relation]
-    spelt = f"{claim.track}'s {claim.measure.replace('_', ' ')} is {'' if is_affirmed else 'not '}{what}"
+    statement = f"{claim.track}'s {claim.measure.replace('_', ' ')} is {'' if is_affirmed else 'not '}{what}"
     if claim.relation == "is":
         found = _check_value(claim, tracks[claim.track], stated)
         holds = None if found.why else (found.status == "confirmed") == is_affirmed
-        return finding(claim.measure, spelt, found.measured, holds, found.why)
+        return finding(claim.measure, statement, found.measured, holds, found.why)
     sides = claim.track, other(claim.track)
     readings = [_readings(claim.measure, tracks[side], [c for c in stated if c.track == side]) for side in sides]
     results = {_holds(claim, *both) for both in product(*readings)}
-    measured = [_measured(claim.measure, tracks[side].measured) for side in sides]
-    shown = " against ".join(_shown(claim.measure, value) for value in measured)
+    measured = [_measured_value(claim.measure, tracks[side].measured) for side in sides]
+    shown = " against ".join(_format_value(claim.measure, value) for value in measured)
     if len(results) > 1:
-        return finding(claim.measure, spelt, shown, None, EITHER_READING)
+        return finding(claim.measure, statement, shown, None, EITHER_READING)
     if None in measured or None in results:
-        return finding(claim.measure, spelt, shown, None, UNSURE if None in measured else TOO_CLOSE)
-    return finding(claim.measure, spelt, shown, results == {is_affirmed}, None)
+        return finding(claim.measure, statement, shown, None, UNSURE if None in measured else TOO_CLOSE)
+    return finding(claim.measure, statement, shown, results == {is_affirmed}, None)
 
 
 def _check_value(claim: Claim, track: Evidence, stated: list[Claim]) -> Finding:
-    value, measured = _stated(claim), _measured(claim.measure, track.measured)
+    value, measured = _parse_value(claim), _measured_value(claim.measure, track.measured)
     if value is None or measured is None or not track.measured:
-        return finding(claim.measure, "", _shown(claim.measure, measured), None, NO_VALUE if measured else UNSURE)
+        return finding(
+            claim.measure, "", _format_value(claim.measure, measured), None, NO_VALUE if measured else UNSURE
+        )
     if isinstance(value, str):
-        own = [str(_stated(c)) for c in stated if c.track == claim.track and c.measure == "key"]
+        own = [str(_parse_value(c)) for c in stated if c.track == claim.track and c.measure == "key"]
         return values.check_key(value, track.measured, () if " " in value else [*own, *track.said.keys])
     if isinstance(value, Span):
         return (values.check_tempo if claim.measure == "tempo" else values.check_length)(value, track.measured)
     holds = _SCALES[claim.measure].is_near(value, measured)
-    return finding(claim.measure, "", _shown(claim.measure, measured), holds, None)
+    return finding(claim.measure, "", _format_value(claim.measure, measured), holds, None)
 
 
-def _measured(measure: Measure, measured: Measurement | None) -> Any:
+def _measured_value(measure: Measure, measured: Measurement | None) -> Any:
     if not measured or measure in _SCALES:
         return measured and _SCALES[measure].value(measured)
     return measured.duration if measure == "duration" else measured.key
 
 
-def _shown(measure: Measure, value: Any) -> str:
+def _format_value(measure: Measure, value: Any) -> str:
     if value is None or isinstance(value, str):
         return value or "unsure"
     return f"{value:.0f} s" if measure == "duration" else _SCALES[measure].spell(value)
@@ -227,8 +236,8 @@ def _readings(measure: Measure, track: Evidence, stated: list[Claim]) -> list[An
     These are the measured value and, if a text states it, half or double the tempo or the relative key. If the
     measurement is unsure, the text's value is used.
     """
-    measured = _measured(measure, track.measured)
-    given = [_stated(claim) for claim in stated if _topic(claim.measure) == _topic(measure)]
+    measured = _measured_value(measure, track.measured)
+    given = [_parse_value(claim) for claim in stated if _topic(claim.measure) == _topic(measure)]
     if measure == "tempo":
         spans = [span for span in (*given, *track.said.tempi[:1]) if isinstance(span, Span)]
         if measured is None:
@@ -238,8 +247,8 @@ def _readings(measure: Measure, track: Evidence, stated: list[Claim]) -> list[An
         names = [name for name in (*given, *track.said.keys[:1]) if isinstance(name, str)]
         if measured is None:
             return [name for name in names if measure == "mode" or " " in name][:1] or [None]
-        telling = [name for name in names if " " in name] or names
-        return [measured, *(relative(measured) for name in telling if relative(measured).endswith(name))]
+        full_keys = [name for name in names if " " in name] or names
+        return [measured, *(relative(measured) for name in full_keys if relative(measured).endswith(name))]
     return [measured]
 
 
@@ -252,10 +261,10 @@ def _holds(claim: Claim, own: Any, another: Any) -> bool | None:
         is_same = own.split()[-1] == another.split()[-1] if claim.measure == "mode" else own == another
         return is_same == (claim.relation == "same_as_other") if is_likeness else None
     if claim.measure in ("tempo", "duration"):
-        gap, margins = math.log2(own / another), EXACT
+        gap, margins = math.log2(own / another), EXACT_MARGINS
     else:
         scale = _SCALES[claim.measure]
-        gap, margins = (scale.axis(own) - scale.axis(another)) / scale.clear, BY_EAR
+        gap, margins = (scale.axis(own) - scale.axis(another)) / scale.clear, PERCEPTUAL_MARGINS
     if is_likeness:
         is_near = abs(gap) <= margins.same
         return is_near == (claim.relation == "same_as_other") if is_near or abs(gap) >= margins.different else None

@@ -9,8 +9,8 @@ from mtqa.checks.check import Check, PairCase
 from mtqa.schemas.checks import Flag, FlagRule
 from mtqa.schemas.tracks import Track
 
-ORDINARY = frozenset(Path(__file__).with_name("ordinary.txt").read_text(encoding="utf-8").split())
-SHORTEST = 3  # characters, in a script that has spaces between its words
+ORDINARY_WORDS = frozenset(Path(__file__).with_name("ordinary.txt").read_text(encoding="utf-8").split())
+MIN_LENGTH = 3  # characters, in a script that has spaces between its words
 _WORD = re.compile(r"[^\W_]+")
 _OPAQUE = re.compile(r"[0-9a-f]{16}|\d{1,3}")  # an id of ours, or a number that could be a tempo
 _SIDE = re.compile(r"\btracks? [ab12]\b", re.IGNORECASE)
@@ -32,8 +32,8 @@ def names(spellings: Iterable[str | None]) -> Names:
     found: Names = {}
     for spelling in filter(None, spellings):
         for name in (spelling, *_PARTS.split(re.sub(r"\A(\d+[ _.-]+|[a-z]+_(?=[A-Z\d]))", "", spelling))):
-            words = " ".join(_WORD.findall(_unaccented(name).lower()))
-            is_long = len(words) >= SHORTEST or (len(words) > 1 and _UNSPACED.search(words))
+            words = " ".join(_WORD.findall(_strip_accents(name).lower()))
+            is_long = len(words) >= MIN_LENGTH or (len(words) > 1 and _UNSPACED.search(words))
             if is_long and not _OPAQUE.fullmatch(words):
                 found.setdefault(words, name.strip(")] "))
     return found
@@ -41,7 +41,7 @@ def names(spellings: Iterable[str | None]) -> Names:
 
 def mentioned(text: str, known: Names) -> str | None:
     """Return the first of the known names that a text mentions, if any."""
-    text = _SIDE.sub("§", _unaccented(text))
+    text = _SIDE.sub("§", _strip_accents(text))
     lowered = text.lower()
     for words, name in known.items():
         if words.partition(" ")[0] not in lowered:
@@ -62,13 +62,13 @@ def _is_a_name(found: re.Match[str], words: str, name: str) -> bool:
         return False
     if is_quoted or "_" in found[0] or any(letter.isupper() for letter in found[0][is_first:]):
         return True
-    if set(words.split()) <= ORDINARY:
+    if set(words.split()) <= ORDINARY_WORDS:
         return False
     # A single lower-case word is just a word, unless the name is spelt that way.
-    return " " in words or found[0] == _unaccented(name) or not words.isalpha()
+    return " " in words or found[0] == _strip_accents(name) or not words.isalpha()
 
 
-def _unaccented(text: str) -> str:
+def _strip_accents(text: str) -> str:
     if text.isascii():
         return text
     return "".join(letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))

@@ -10,10 +10,33 @@ from mtqa.schemas.checks import Flag, FlagRule
 from mtqa.schemas.questions import SIDES, Draft
 
 MIN_SHARED = 0.6  # a closed question repeats another if they have this share of content words in common
-MIN_SPOILT = 0.8  # a question gives its sentence answer away if it has this share of the answer's content words
+MIN_REVEALED = 0.8  # a question gives its sentence answer away if it has this share of the answer's content words
 # A pair has one fact on each of these. Two questions on "instrumentation" may well ask about different things.
-NARROW = ("tempo", "key", "duration", "loudness", "dynamics", "brightness", "bass_weight", "rhythmic_density")
-_PLAIN = FILLER | {"and", "or", "more", "less", "both", "how", "what", "b", "while", "whereas", "but", "it", "their"}
+SINGLE_FACT_ATTRIBUTES = (
+    "tempo",
+    "key",
+    "duration",
+    "loudness",
+    "dynamics",
+    "brightness",
+    "bass_weight",
+    "rhythmic_density",
+)
+_STOP_WORDS = FILLER | {
+    "and",
+    "or",
+    "more",
+    "less",
+    "both",
+    "how",
+    "what",
+    "b",
+    "while",
+    "whereas",
+    "but",
+    "it",
+    "their",
+}
 _WORD = re.compile(r"[^\W_]+")
 _TRACK = r"Track [AB]"
 _COMPARATIVE = (
@@ -34,12 +57,12 @@ _HINTS = {
     ),
 }
 _PRESUMED = re.compile(rf"\b(?i:why|what makes)\b[^.?]*{_TRACK}[^.?]*\bthan\b[^.?]*{_TRACK}")
-_HINTING = {reason: re.compile(pattern) for reason, pattern in _HINTS.items()}
+_HINT_PATTERNS = {reason: re.compile(pattern) for reason, pattern in _HINTS.items()}
 
 
-def telling_words(text: str) -> set[str]:
+def _content_words(text: str) -> set[str]:
     """Return a text's content words, in lower case and without a plural s."""
-    return {word.removesuffix("s") for word in _WORD.findall(text.lower()) if word not in _PLAIN}
+    return {word.removesuffix("s") for word in _WORD.findall(text.lower()) if word not in _STOP_WORDS}
 
 
 def give_aways(question: Draft, names: tuple[str, str] | None = None) -> Iterator[Flag]:
@@ -48,24 +71,24 @@ def give_aways(question: Draft, names: tuple[str, str] | None = None) -> Iterato
     named = [side for side in SIDES if re.search(rf"(Tracks?|or|and) {side[-1]}\b", text)]
     reasons = []
     if question.form == "sentence":
-        answer = telling_words(question.answer)
+        answer = _content_words(question.answer)
         if _PRESUMED.search(text):
             reasons.append("it says which track has more")
-        elif named and answer and len(answer & telling_words(text)) >= MIN_SPOILT * len(answer):
+        elif named and answer and len(answer & _content_words(text)) >= MIN_REVEALED * len(answer):
             reasons.append("it holds nearly all of its answer")
     else:
-        reasons += [reason for reason, hint in _HINTING.items() if hint.search(text)]
+        reasons += [reason for reason, hint in _HINT_PATTERNS.items() if hint.search(text)]
     if question.form == "pick_track" and len(named) == 1:
         reasons.append(f"it names only {named[0]}")
     if question.form == "pick_track" and names and question.answer in SIDES:
-        own, rival = map(telling_words, names[:: 1 if question.answer == SIDES[0] else -1])
-        reasons += [f'the right track\'s name has "{word}"' for word in sorted((own - rival) & telling_words(text))]
+        own, rival = map(_content_words, names[:: 1 if question.answer == SIDES[0] else -1])
+        reasons += [f'the right track\'s name has "{word}"' for word in sorted((own - rival) & _content_words(text))]
     return (Flag(rule="gives_away", reason=reason) for reason in reasons[:1])
 
 
 def repeats(questions: Sequence[Draft]) -> Iterator[tuple[int, Flag]]:
     """Flag the questions that repeat another of their pair. Each flag comes with the later question's index."""
-    words = [telling_words(question.question) for question in questions]
+    words = [_content_words(question.question) for question in questions]
     for (first, one), (second, another) in combinations(enumerate(questions), 2):
         shared = len(words[first] & words[second]) / max(len(words[first] | words[second]), 1)
         earlier = f"the {one.type} question"
@@ -85,7 +108,7 @@ def repeats(questions: Sequence[Draft]) -> Iterator[tuple[int, Flag]]:
 def _topic(question: Draft) -> str | None:
     if asked := read_question(question.form, question.question):
         return "key" if asked.measure == "mode" else asked.measure
-    return next((attribute for attribute in question.attributes[:1] if attribute in NARROW), None)
+    return next((attribute for attribute in question.attributes[:1] if attribute in SINGLE_FACT_ATTRIBUTES), None)
 
 
 def _check(case: PairCase) -> Iterator[tuple[int, Flag]]:

@@ -30,7 +30,7 @@ def _write(dataset: Dataset, folder: Path) -> None:
 def _questions(contents: Contents, split: str) -> Iterator[Row]:
     writers, judges = contents.run.makers("compare"), contents.run.makers("judge")
     files = {i: f"audio/{track.opaque_name}" for i, track in contents.heard.items()}
-    for kept in contents.of_split(split):
+    for kept in contents.kept_pairs(split):
         pair = kept.pair
         audio = {"audio_a_file_name": files[pair.track_a], "audio_b_file_name": files[pair.track_b]}
         for question in kept.questions:

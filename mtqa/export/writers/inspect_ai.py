@@ -26,7 +26,7 @@ def _write(dataset: Dataset, folder: Path) -> None:
 
 
 def _samples(contents: Contents, split: str, files: dict[str, str]) -> Iterator[Row]:
-    for kept in contents.of_split(split):
+    for kept in contents.kept_pairs(split):
         clips = [
             part
             for side, file in (("A", files[kept.pair.track_a]), ("B", files[kept.pair.track_b]))
