@@ -141,7 +141,7 @@ class Quality(Record):
                 labels=2,
             ),
             Table(
-                "Solvers that hear nothing",
+                "Solvers that get no audio",
                 ("Solver", "Questions", "Right", "Above chance"),
                 [(s.name, TYPE_TITLES[s.type], interval(s.right), _yes_or_no(s.is_above_chance)) for s in self.solvers],
                 "Chance is 50%.",
@@ -181,10 +181,10 @@ def _judge_table(test: JudgeTest) -> Table:
     rows: list[tuple[str, ...]] = [
         ("Untouched questions passed", interval(test.untouched_passed)),
         *((f"Caught: {PLANTED_TITLES[kind]}", interval(share)) for kind, share in test.caught.items()),
-        ("Questions whose verdict changes as A and B trade places", interval(test.questions_changed)),
+        ("Questions whose verdict changes when A and B are swapped", interval(test.questions_changed)),
         ("Pairs whose verdict changes", interval(test.pairs_changed)),
     ]
-    unanswered = f" Left out for want of a verdict: {test.unanswered:,}." * bool(test.unanswered)
+    unanswered = f" Left out because they got no verdict: {test.unanswered:,}." * bool(test.unanswered)
     return Table(
         "The judge against planted errors",
         ("Test", "Share"),

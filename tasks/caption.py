@@ -54,7 +54,7 @@ def caption_tracks(build: Build, tracks: Iterable[Track], total: int, measured_i
     if todo and (cleaned := counts.read_differently(build.run.stored, "caption")):
         build.run.progress.say(
             f"Warning: stored captions that held the model's thinking, which is now left out: {cleaned:,}. "
-            "What was written from them is paid for again. Ctrl-C stops that, and --dry-run shows the cost."
+            "All that was written from them will be paid for again. Press Ctrl-C to stop; --dry-run shows the cost."
         )
     _warn_of_poor_captions(stage, (caption for _, caption in build.run.stored.artifacts("caption", Caption)))
 

@@ -26,6 +26,6 @@ def measure(build: Build) -> None:
     if usable < 2:
         problems = [f"\n  {p.subject}: {p.message}" for p in build.run.stored.notes("problem")[:PROBLEMS_SHOWN]]
         raise InputError(
-            f"{', '.join(build.settings.libraries)}: comparing takes two usable tracks, and there "
+            f"{', '.join(build.settings.libraries)}: a build needs at least two usable tracks, and there "
             f"{'is one' if usable else 'are none'}.{''.join(problems)}"
         )

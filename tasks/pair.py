@@ -28,7 +28,9 @@ def pair(build: Build) -> None:
         _listed_pairs(build, taken, duplicates) if build.listed else _choose_pairs(build, taken, duplicates, splits)
     )
     if not pairs:
-        raise InputError("No pair can be made: the usable tracks are one recording, or each is alone in its split.")
+        raise InputError(
+            "No pair can be made: all usable tracks are the same recording, or each is alone in its split."
+        )
     for choice in () if run.is_dry else choices:  # the real build will make the same choices
         run.writer.add("partners", seed=seed, **vars(choice))
     splitting = run.silent_stage("split", len(splits))
@@ -40,11 +42,11 @@ def pair(build: Build) -> None:
         if known := sorted(
             sorted(build.tracks[i].name for i in ids) for ids in duplicates.found if ids <= build.tracks.keys()
         ):
-            stage.warn(f"Pairs that were not made, since their tracks are one recording: {len(known):,}.")
+            stage.warn(f"Pairs that were not made, because both tracks are the same recording: {len(known):,}.")
             run.progress.say(f"One of them is {' with '.join(known[0])}.")
         filled = {splits.get(chosen.track_a) for chosen in pairs}
         if (empty := [name for name in build.settings.splits if name not in filled]) and not run.stored.is_trial:
-            stage.warn(f"Too few tracks for a pair in the split {' and '.join(empty)}.")
+            stage.warn(f"There are too few tracks for a pair in the split {' and '.join(empty)}.")
 
 
 def _assign_splits(build: Build, taken: Partners) -> dict[str, str]:

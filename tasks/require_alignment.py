@@ -48,6 +48,6 @@ def _next_steps(build: Build, alignment: Alignment, unjudged: int) -> str:
         f"  2. See the figures:              mtqa align {about}\n"
         "  3. Run the same build again.\n"
         f"If the judge falls short, edit {build.workspace.prompts / 'judge.md'} or set another model under [judge] "
-        "in the profile, and build again: the ratings still count, and only the sample is judged anew. "
+        "in the profile, and build again: the ratings still count, and only the sample is judged again. "
         "Do not use --model for that: it also pays for new questions, which nobody has rated."
     )

@@ -114,8 +114,10 @@ def _criterion(name: str, items: list[_Item]) -> Criterion:
 
 
 def _agreement_between_people(units: list[dict[str, int]]) -> Agreement:
-    """Return the agreement between people. κ is defined for two raters, so with more it is the mean over each two,
-    weighted by the questions that they share.
+    """Return the agreement between people.
+
+    Because κ is defined for two raters, with more it is the mean over each two, weighted by the questions that they
+    share.
     """
     shared: dict[tuple[str, str], list[tuple[int, int]]] = defaultdict(list)
     for unit in units:
@@ -156,7 +158,7 @@ def _cautions(items: list[_Item], pairs: int, excluded: int) -> Iterator[str]:
     if any(rater.startswith(SYNTHETIC_PREFIX) for item in items for rater in item.ratings):
         yield "These figures include synthetic ratings, which no person gave."
     if pairs < FEW_PAIRS:
-        yield f"Too few ratings to rely on. Pairs rated whole: {pairs}; it takes at least {FEW_PAIRS}."
+        yield f"Too few ratings to rely on. Fully rated pairs: {pairs}; at least {FEW_PAIRS} are needed."
     for side, whose in enumerate(("the judge's", "people's")):
         tops = {name: fmean(pair[side] == 5 for pair in _score_pairs(name, items)) for name in CRITERIA}
         if crowded := [f"{name.replace('_', ' ')} ({top:.0%})" for name, top in tops.items() if top >= NEARLY_ALL]:
@@ -171,7 +173,7 @@ def _cautions(items: list[_Item], pairs: int, excluded: int) -> Iterator[str]:
 def _shortfalls(found: Alignment, required: Calibration, needed: int) -> Iterator[str]:
     """Yield each way in which the agreement misses the requirement. An undefined figure always misses it."""
     if found.pairs < needed:
-        yield f"{found.pairs} of the {needed} pairs that it takes are rated"
+        yield f"{found.pairs} of the {needed} required pairs are fully rated"
         return
     figures = [("min_kept_share", "kept pairs", found.kept_by_people and found.kept_by_people.share)]
     for criterion in found.criteria:

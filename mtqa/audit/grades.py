@@ -79,7 +79,7 @@ def read_sheet(run: StoredRun, file: str, data: bytes, rater: str | None) -> tup
                 source=PurePath(file).name,
             )
             if found.setdefault(own.place, own).grade != own.grade:
-                raise ValueError(f"{own.rater} grades this clip otherwise on an earlier line; keep one")
+                raise ValueError(f"{own.rater} grades this clip differently on an earlier line; keep one")
         except ValueError as error:
             faults.append(f"\n  {line}: {error}")
     if faults or not found:
@@ -105,7 +105,7 @@ def align_grades(run: StoredRun) -> GradeAlignment:
         "These figures include synthetic grades, which no person gave.": any(
             g.rater.lower().startswith(SYNTHETIC_PREFIX) for g in counted
         ),
-        f"Too few grades to rely on: it takes at least {FEW_GRADES}.": len(pairs) < FEW_GRADES,
+        f"Too few grades to rely on: at least {FEW_GRADES} are needed.": len(pairs) < FEW_GRADES,
         f"Raters who were excluded: {len(excluded)}.": bool(excluded),
     }
     return GradeAlignment(

@@ -25,7 +25,7 @@ def override(run: StoredRun, pair_id: str, action: str, person: str, note: str) 
     item_ids = " ".join(question.item_id for question in comparison.questions) if comparison else ""
     log = reviews.override_log(run.connection, pair_id)
     if action == "undo" and not (log and log[-1].outcome):
-        raise InputError(f"The pair {pair_id} has no override to take back.")
+        raise InputError(f"The pair {pair_id} has no override to undo.")
     if action == "keep" and not item_ids:
         raise InputError(f"The pair {pair_id} has no questions, so it cannot be kept.")
     if action != "undo" and not note.strip():

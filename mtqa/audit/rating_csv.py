@@ -118,7 +118,7 @@ def _rows(
             rating = _rating(cells, pairs, rater, PurePath(file).name)
             earlier, _, same = found.setdefault(rating.place, (line, cells["rating_id"], rating))
             if same.opinion != rating.opinion:
-                raise ValueError(f"{rating.rater} rates this question otherwise on {earlier}; keep one")
+                raise ValueError(f"{rating.rater} rates this question differently on {earlier}; keep one")
         except ValueError as error:
             faults.append(f"\n  {line}: {describe(error) if isinstance(error, ValidationError) else error}")
     if faults:

@@ -16,7 +16,7 @@ def numbered(connection: Connection, run_id: int) -> StoredRun:
     stored = runs.all_runs(connection, None)
     for run in stored:
         if run.run_id == run_id and run.recipe != MAIN_RECIPE:
-            raise InputError(f"Run {run_id} is no build of comparative questions, but a run of `{run.recipe}`.")
+            raise InputError(f"Run {run_id} is not a build of comparative questions, but a run of `{run.recipe}`.")
         if run.run_id == run_id:
             return run
     raise InputError(f"There is no run {run_id}: the workspace has {len(stored)}. mtqa status lists them.")
@@ -29,13 +29,9 @@ def dataset_run(connection: Connection, recipe: str = MAIN_RECIPE) -> StoredRun:
     if recipe != MAIN_RECIPE:
         raise NoRunError(f"This workspace has no {recipe} dataset yet. Run mtqa build{recipe_flag(recipe)}.")
     if (latest := runs.latest_run(connection)) and latest.state == "waiting":
-        raise NoRunError(
-            "There is no dataset yet: the build waits for ratings. Rate with mtqa audit, then build again."
-        )
+        raise NoRunError("There is no dataset yet: the build waits for ratings. Rate with mtqa audit, then rebuild.")
     if others := other_datasets(connection):
-        raise NoRunError(
-            f"This workspace has no comparative questions, but only those of --recipe {', '.join(others)}."
-        )
+        raise NoRunError(f"This workspace has no comparative questions, only those of --recipe {', '.join(others)}.")
     raise NoRunError("No build has finished in this workspace yet. Run mtqa build.")
 
 

@@ -66,7 +66,7 @@ class JudgeTester:
                 model, template = served_model(maker), cache.template(self._run.connection, judge.template_id)
                 if model.provider != template.provider:
                     raise InputError(
-                        f"The judge to test is at {template.provider}, and OPENAI_BASE_URL leads to {model.provider}."
+                        f"The judge to test is at {template.provider}, but OPENAI_BASE_URL points to {model.provider}."
                     )
                 found[stage] = model, template
         return found

@@ -74,6 +74,6 @@ def _limits(run: StoredRun, has_judge_test: bool, has_blind_test: bool) -> Itera
     if not isinstance(run.profile.judge, Chat):
         yield "The rule judge reads closed questions and claims, and no prose. Errors were planted in its claims too."
     if not has_judge_test:
-        yield "The judge has not been tested with planted errors: `mtqa check --judge` pays for that."
+        yield "The judge has not been tested with planted errors: `mtqa check --judge` does that, with paid calls."
     if not has_blind_test:
-        yield "No LLM has tried the questions without audio: `mtqa check --blind MODEL` pays for that."
+        yield "No LLM has tried the questions without audio: `mtqa check --blind MODEL` does that, with paid calls."

@@ -148,8 +148,8 @@ def add_conclusions(found: Quality, judges: list[JudgeTest], blind: list[BlindTe
     limits = limits + [f"The LLM gave no answer to {test.unanswered:,} questions." for test in blind if test.unanswered]
     if (fewest := min((lean.firsts.of for lean in found.balance if lean.kind == "all"), default=0)) < FEW_QUESTIONS:
         limits.append(
-            f"Only a gross leak can show in {fewest} questions of a type."
-            + f" The text classifier takes at least {MIN_QUESTIONS}." * (fewest < MIN_QUESTIONS)
+            f"With only {fewest} questions of a type, only a large leak can be detected."
+            + f" The text classifier needs at least {MIN_QUESTIONS}." * (fewest < MIN_QUESTIONS)
         )
     news = {
         "solvers": solvers,

@@ -41,9 +41,7 @@ def check(options: CheckOptions) -> Checked:
     blind = list({model.maker: model for model in map(served_model, map(text_model, options.blind))}.values())
     if options.file:
         if options.judge or options.run is not None:
-            raise InputError(
-                f"{options.file} has no judge and no runs. --judge and --run are for a workspace's dataset."
-            )
+            raise InputError(f"{options.file} has no judge and no runs. Use --judge and --run only without a file.")
         return _check_file(absolute(options.file), options, workspace, blind)
     if options.audio_dir:
         raise InputError("--audio-dir is for a benchmark's file. A workspace knows where its audio is.")
@@ -109,11 +107,11 @@ def _check_file(file: Path, options: CheckOptions, workspace: Workspace, blind: 
     if files:
         limits.append("Only the tempi, keys and lengths that a question or an answer plainly states are checked.")
     else:
-        limits.append("Nothing was checked against the audio: --audio-dir names its folder.")
+        limits.append("Nothing was checked against the audio. Name its folder with --audio-dir.")
     if unreadable:
         limits.append(f"Gold answers that are not one of their two choices, and are left out: {unreadable:,}.")
     if not blind:
-        limits.append("No LLM has tried the questions without audio: --blind MODEL pays for that.")
+        limits.append("No LLM has tried the questions without audio: --blind MODEL does that, with paid calls.")
     found = add_conclusions(tallies.quality(None, ()), [], [] if options.dry_run else blind_results, limits)
     return Checked(**dict(found), **dict(spent), source=str(file))
 

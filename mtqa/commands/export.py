@@ -21,16 +21,12 @@ def publish_current(
     is_builds_own = folder in workspace.outputs
     is_its_own = folder in (workspace.export_folder(is_trial, recipe).resolve() for is_trial in (False, True))
     if is_builds_own and (format, has_audio, is_its_own) != (own_format, True, True):
-        raise InputError(
-            f"{folder} is for a build's own export, {own_format} with audio. Name another folder with --out."
-        )
+        raise InputError(f"{folder} is for a build's own export ({own_format}, with audio). Choose another --out.")
     is_inside = recipe != MAIN_RECIPE and any(output in folder.parents for output in workspace.outputs)
     if is_inside or folder.is_relative_to(workspace.clips.resolve()):
-        raise InputError(f"{folder} is in a folder that builds write. Name another folder with --out.")
+        raise InputError(f"{folder} is in a folder that builds write. Choose another --out.")
     if known[format].needs_audio and not has_audio:
-        raise InputError(
-            f"The format {format} cannot be used without the audio. Leave out --no-audio, or use another format."
-        )
+        raise InputError(f"The format {format} needs the audio. Leave out --no-audio, or use another format.")
     with access.reading(workspace, is_sole=is_builds_own) as connection:
         dataset = Dataset(dataset_run(connection, recipe), workspace, folder, has_audio, may_store=False)
         paths = (track.path for track in dataset.tracks.values())

@@ -35,7 +35,7 @@ def score_run(file: Path, gold: Path | None, workspace: Workspace) -> RunScore:
     if gold:
         qrels = trec.read_qrels(gold)
     elif not workspace.database.exists():
-        raise InputError(f"{file} is a TREC run. Name its qrels with --gold FILE, or their --workspace.")
+        raise InputError(f"{file} is a TREC run. Give its qrels with --gold FILE, or name its --workspace.")
     else:
         with access.reading(workspace) as connection:
             built = dataset_run(connection, "retrieval")

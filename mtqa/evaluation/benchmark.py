@@ -128,10 +128,10 @@ class BenchmarkAudio:
         self.items = [item for item in self.items if all(name in self.clips for name in item.heard)]
         if not self.items:
             raise InputError(
-                f"{self.benchmark.title}: no pair has both its tracks here. Name their folder with --audio-dir."
+                f"{self.benchmark.title}: no pair has audio for both tracks. Name its folder with --audio-dir."
             )
         if lost := len(self.benchmark.items) - len(self.items):
-            self._run.progress.say(f"Warning: questions that are left out for want of their audio: {lost:,}.")
+            self._run.progress.say(f"Warning: questions that are left out because their audio is missing: {lost:,}.")
 
     @cached_property
     def measurements(self) -> dict[str, Measurement]:

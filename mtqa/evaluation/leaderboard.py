@@ -179,7 +179,7 @@ def _warnings(found: Score, answers: list[Marked], tracks: int) -> Iterator[str]
             listed = ", ".join(
                 f"{METRICS[kind].heading.lower()} {others[kind]:.1%} against {own[kind]:.1%}" for kind in far
             )
-            yield f"--matching {matching} gives quite other figures: {listed}."
+            yield f"--matching {matching} gives very different figures: {listed}."
     if failed := found.failed + sum(control.has_failed for a in answers for control in a.controls.values()):
         yield f"Failed calls, which count as wrong: {failed:,}."
     ungraded = Counter(judge for answer in answers for judge, grade in answer.grades.items() if not grade)

@@ -209,7 +209,7 @@ def tested_model(
     settings = models.tested_model(spec)
     name = Path(spec).stem if spec.lower().endswith(".toml") else models.short_name(settings)
     if max_seconds and settings.maker in captioners.WITHOUT_A_MODEL:
-        raise InputError(f"{spec} takes whole tracks, so --max-seconds cannot be kept.")
+        raise InputError(f"{spec} always uses whole tracks. Leave out --max-seconds.")
     if max_seconds and isinstance(settings, LocalCaptioning):
         settings = settings.model_copy(update={"max_seconds": min(max_seconds, settings.max_seconds or max_seconds)})
     name += f", {max_seconds:g} s" if max_seconds and not isinstance(settings, models.Rule) else ""

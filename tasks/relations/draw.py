@@ -97,7 +97,7 @@ class _Drawer:
                 self.obstacle = "no two clips are in that relation"
             for right, _ in self._candidates(anchor, anchor, relation.holds, "1 = 1", 1):
                 has_answer = True
-                self.obstacle = f"too few clips can be wrong candidates, of which it takes three from {relation.rivals}"
+                self.obstacle = f"too few clips can be wrong candidates, and three are needed from {relation.rivals}"
                 breaks = f"{relation.breaks} AND {APART}"
                 if (
                     len(found := self._candidates(anchor, right, breaks, relation.hardest, SHORTLIST_SIZE))

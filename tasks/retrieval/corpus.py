@@ -24,13 +24,15 @@ def cut_corpus(build: Build) -> None:
     lengths = {i: measured.duration for i, measured in build.run.stored.artifacts("measure", Measurement)}
     for song in songs(build).values():
         if (length := min(lengths[i] for i in song.mix)) < seconds:
-            cause = f"too short: {length:.1f} s, and a clip takes {seconds:g} s"
+            cause = f"too short: {length:.1f} s, and a clip needs {seconds:g} s"
             build.run.note("problem", "clip", str(song.place), cause)
         else:
             tenths = int(digest([build.settings.seed, song.mix]), 16) % (int(10 * (length - seconds)) + 1)
             clips.append(excerpt(song.mix, tenths / 10, seconds, HEADROOM_DB * (len(song.mix) > 1)))
     if len(clips) < 2:
-        raise InputError(f"Retrieval takes two tracks of {seconds:g} s. A profile's [retrieval] can set fewer seconds.")
+        raise InputError(
+            f"Retrieval needs two tracks of at least {seconds:g} s. Lower the profile's [retrieval] seconds."
+        )
     cut(build, clips)
     with build.stage("measure_clip", len(clips)) as stage:
         names = {clip.clip_id: f"the clip of {build.tracks[clip.sources[0]].path}" for clip in clips}

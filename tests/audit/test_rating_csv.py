@@ -92,7 +92,7 @@ def test_each_bad_row_is_named_and_nothing_is_imported(built, blank, tmp_path):
         "  line 4: difficulty is empty; give a whole number from 1 to 5",
         "  line 5: this workspace has no question '1.2E+15'",
         "  line 6: no rater is named; fill in that column, or give --rater NAME",
-        f"  line 7: {RATER} rates this question otherwise on line 2; keep one",
+        f"  line 7: {RATER} rates this question differently on line 2; keep one",
     ]
 
 

@@ -70,9 +70,9 @@ def test_the_audio_can_be_left_out(exported, format):
 
 
 def test_an_export_that_would_harm_the_workspace_or_be_useless_is_refused(mixed, exported, demo):
-    with pytest.raises(InputError, match="Name another folder with --out"):
+    with pytest.raises(InputError, match="Choose another --out"):
         mtqa.export_dataset(workspace=mixed.root, format="official")
-    with pytest.raises(InputError, match="cannot be used without the audio"):
+    with pytest.raises(InputError, match="needs the audio"):
         exported("inspect", audio=False)
     with pytest.raises(InputError, match="holds tracks of the library"):
         mtqa.export_dataset(demo.root / "library", workspace=demo.root)
