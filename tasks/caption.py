@@ -3,16 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable
 from functools import partial
-from pathlib import Path
-from typing import Any
 
-from mtqa.audio.decode import RATE, as_wav, load
 from mtqa.context.build import Build
 from mtqa.context.local_models import caption_locally
 from mtqa.engine.call_cache import Request
 from mtqa.engine.compute import Job, compute
 from mtqa.engine.run import Stage
-from mtqa.providers.chat_bodies import audio_part
+from mtqa.evaluation.clips import Clip
 from mtqa.replies.completions import caption_text, reply_text
 from mtqa.rules.captions import CAPTIONER
 from mtqa.schemas.measurements import Measurement
@@ -44,10 +41,8 @@ def caption_tracks(build: Build, tracks: Iterable[Track], total: int, measured_i
             check = partial(build.models.check_from, "caption")
             caption_locally(stage, build.models.captioner, build.models.prompts["caption"], clips, check)
         elif todo and isinstance(settings := build.profile.caption, AudioChat):
-            build.ask_stage_model(
-                stage,
-                lambda: (_served_request(t, measurements[t.track_id].duration, settings.max_seconds) for t in todo),
-            )
+            requests = [_served_request(t, measurements[t.track_id].duration, settings.max_seconds) for t in todo]
+            build.ask_stage_model(stage, lambda: iter(requests))
         else:
             facts = ((track.track_id, measurements[track.track_id], track.genre) for track in todo)
             compute(stage, CAPTIONER, (Job(i, (m, genre), [m.model_dump(), genre]) for i, m, genre in facts))
@@ -60,19 +55,12 @@ def caption_tracks(build: Build, tracks: Iterable[Track], total: int, measured_i
 
 
 def _served_request(track: Track, duration: float, max_seconds: float) -> Request:
-    # The key holds the limit only for a track that is cut, so raising it pays again only for those tracks.
-    seconds = max_seconds if duration > max_seconds else None
-    return Request(
-        track.track_id,
-        {"audio": track.track_id, "seconds": seconds},
-        lambda response: Caption(caption=caption_text(reply_text(response)), heard_seconds=seconds),
-        partial(_audio_parts, track.path, max_seconds),
-        audio_seconds=seconds or duration,
-    )
+    clip = Clip(track.track_id, track.name, track.path, duration).within(max_seconds)
 
+    def read(response: str) -> Caption:
+        return Caption(caption=caption_text(reply_text(response)), heard_seconds=clip.cut_at)
 
-def _audio_parts(path: Path, seconds: float) -> list[dict[str, Any]]:
-    return audio_part(as_wav(load(path)[: round(seconds * RATE)]))
+    return Request(track.track_id, clip.key, read, clip.audio_part, clip.heard)
 
 
 def _warn_of_poor_captions(stage: Stage, captions: Iterable[Caption]) -> None:

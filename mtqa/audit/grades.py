@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePath
 
-from mtqa.audit.rating_csv import FAULTS_SHOWN, Sheet
+from mtqa.audit.rating_csv import Sheet, read_rows
 from mtqa.engine.keys import text_digest
 from mtqa.errors import InputError
 from mtqa.formats import spreadsheets
@@ -22,25 +22,12 @@ _GRADE = re.compile(r"[0-3]([.,]0*)?")
 def write_sheet(run: StoredRun, size: int | None, seed: int | None, rater: str | None) -> tuple[Sheet, list[str]]:
     """Return a sheet with a seeded sample of queries and clips, and those clips' ids. It hides the grader's grades."""
     queries, qrels = items.queries(run), items.qrels(run)
-    judged = sorted(
-        ((q, c) for q, own in qrels.items() for c in own), key=lambda both: text_digest(f"{seed or 0} {both}")
-    )
-    given = {
-        (g.query_id, g.clip_id): g.grade
-        for g in reviews.gradings(run.connection)
-        if rater and g.rater.lower() == rater.lower()
-    }
-    sample = sorted(judged[: size or SAMPLE])
-    rows: list[dict[str, str | int]] = [
-        {
-            "query_id": f"q-{q}",
-            "query": queries[q].text,
-            "corpus_id": f"{c}.wav",
-            "rater": rater or "",
-            "grade": given.get((q, c), ""),
-        }
-        for q, c in sample
-    ]
+    judged = [(query_id, clip_id) for query_id, grades in qrels.items() for clip_id in grades]
+    sample = sorted(sorted(judged, key=lambda both: text_digest(f"{seed or 0} {both}"))[: size or SAMPLE])
+    own = (g for g in reviews.gradings(run.connection) if rater and g.rater.lower() == rater.lower())
+    given = {(grading.query_id, grading.clip_id): grading.grade for grading in own}
+    cells = ((f"q-{q}", queries[q].text, f"{c}.wav", rater or "", str(given.get((q, c), ""))) for q, c in sample)
+    rows = [dict(zip(COLUMNS, row, strict=True)) for row in cells]
     rated = sum(both in given for both in sample)
     return Sheet(spreadsheets.csv_bytes(COLUMNS, rows), rated, len(rows) - rated, []), [clip for _, clip in sample]
 
@@ -52,66 +39,47 @@ def read_sheet(run: StoredRun, file: str, data: bytes, rater: str | None) -> tup
     """
     queries, clips = (items.earlier_subjects(run.connection, stage) for stage in ("pool", "measure_clip"))
     found: dict[tuple[str, str, str], Grading] = {}
-    faults, blank = [], 0
-    for line, row in spreadsheets.csv_rows(file, spreadsheets.decoded(file, data), READ_COLUMNS):
-        try:
-            if isinstance(row, str):
-                raise ValueError(row)
-            cells = {name: spreadsheets.unguarded(row.get(name, "").strip()) for name in READ_COLUMNS.names}
-            query_id, clip_id = (
-                cells["query_id"].lower().removeprefix("q-"),
-                cells["corpus_id"].lower().removesuffix(".wav"),
-            )
-            if not (grade := cells["grade"] or cells["score"]):
-                blank += 1
-                continue
-            if query_id not in queries or clip_id not in clips:
-                raise ValueError(f"no build has had a {'clip' if query_id in queries else 'query'} with that id")
-            if not _GRADE.fullmatch(grade):
-                raise ValueError(f"the grade is {grade[:40]!r}; give a whole number from 0 to 3")
-            if not (name := cells["rater"] or rater):
-                raise ValueError("no rater is named; fill in that column, or give --rater NAME")
-            own = Grading(
-                query_id=query_id,
-                clip_id=clip_id,
-                rater=person_name(name),
-                grade=int(grade[0]),
-                source=PurePath(file).name,
-            )
-            if found.setdefault(own.place, own).grade != own.grade:
-                raise ValueError(f"{own.rater} grades this clip differently on an earlier line; keep one")
-        except ValueError as error:
-            faults.append(f"\n  {line}: {error}")
-    if faults or not found:
-        raise InputError(f"{file}: nothing was imported.{''.join(faults[:FAULTS_SHOWN]) or ' No row has a grade.'}")
+
+    def take(_line: str, cells: dict[str, str]) -> None:
+        query_id = cells["query_id"].lower().removeprefix("q-")
+        clip_id = cells["corpus_id"].lower().removesuffix(".wav")
+        if query_id not in queries or clip_id not in clips:
+            raise ValueError(f"no build has had a {'clip' if query_id in queries else 'query'} with that id")
+        if not _GRADE.fullmatch(grade := cells["grade"] or cells["score"]):
+            raise ValueError(f"the grade is {grade[:40]!r}; give a whole number from 0 to 3")
+        if not (name := cells["rater"] or rater):
+            raise ValueError("no rater is named; fill in that column, or give --rater NAME")
+        source = PurePath(file).name
+        own = Grading(query_id=query_id, clip_id=clip_id, rater=person_name(name), grade=int(grade[0]), source=source)
+        if found.setdefault(own.place, own).grade != own.grade:
+            raise ValueError(f"{own.rater} grades this clip differently on an earlier line; keep one")
+
+    blank = read_rows(file, data, READ_COLUMNS, ("grade", "score"), take)
+    if not found:
+        raise InputError(f"{file}: nothing was imported. No row has a grade.")
     stored = {grading.place: grading.grade for grading in reviews.gradings(run.connection)}
     updates = [grading for place, grading in found.items() if stored.get(place) != grading.grade]
-    changed = sum(grading.place in stored for grading in updates)
-    return updates, Imported(
-        new=len(updates) - changed, changed=changed, same=len(found) - len(updates), blank=blank, outdated=[]
-    )
+    changed, same = sum(grading.place in stored for grading in updates), len(found) - len(updates)
+    return updates, Imported(new=len(updates) - changed, changed=changed, same=same, blank=blank, outdated=[])
 
 
 def align_grades(run: StoredRun) -> GradeAlignment:
     """Return how far a retrieval run's grades agree with people's."""
     qrels, excluded = items.qrels(run), reviews.excluded_raters(run.connection)
-    counted = [
-        g
-        for g in reviews.gradings(run.connection)
-        if g.rater.lower() not in excluded and g.clip_id in qrels.get(g.query_id, {})
-    ]
+    included = (grading for grading in reviews.gradings(run.connection) if grading.rater.lower() not in excluded)
+    counted = [grading for grading in included if grading.clip_id in qrels.get(grading.query_id, {})]
+    raters = {grading.rater.lower() for grading in counted}
     pairs = [(qrels[grading.query_id][grading.clip_id], grading.grade) for grading in counted]
+    has_synthetic = any(rater.startswith(SYNTHETIC_PREFIX) for rater in raters)
     cautions = {
-        "These figures include synthetic grades, which no person gave.": any(
-            g.rater.lower().startswith(SYNTHETIC_PREFIX) for g in counted
-        ),
+        "These figures include synthetic grades, which no person gave.": has_synthetic,
         f"Too few grades to rely on: at least {FEW_GRADES} are needed.": len(pairs) < FEW_GRADES,
         f"Raters who were excluded: {len(excluded)}.": bool(excluded),
     }
     return GradeAlignment(
         run_id=run.run_id,
         grader=", ".join(sorted(set(run.makers("relevance").values()))),
-        raters=len({grading.rater.lower() for grading in counted}),
+        raters=len(raters),
         comparisons=len(pairs),
         exact=exact_agreement(pairs),
         kappa=weighted_kappa((one + 1, another + 1) for one, another in pairs),  # its scale starts at 1

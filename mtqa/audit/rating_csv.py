@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
@@ -27,6 +28,8 @@ MAX_BYTES = 100_000_000
 FAULTS_SHOWN = 10
 _SCORE = re.compile(r"[1-5]([.,]0*)?([eE]\+?0+)?")
 
+RowReader = Callable[[str, dict[str, str]], None]  # takes a row's line and its cells
+
 
 @dataclass(frozen=True)
 class Sheet:
@@ -46,11 +49,8 @@ def write_sheet(run: StoredRun, sample: list[str], rater: str | None) -> Sheet:
         if rater is None or rating.rater.lower() == rater.lower():
             ratings[rating.item_id].append(rating)
             pair_ids[rating.pair_id] = None
-    pairs, comparisons, sampled = (
-        run.some("pair", Pair, pair_ids),
-        run.some("compare", Comparison, pair_ids),
-        set(sample),
-    )
+    pairs, comparisons = run.some("pair", Pair, pair_ids), run.some("compare", Comparison, pair_ids)
+    sampled = set(sample)
     tracks = run.some("scan", Track, (i for pair in pairs.values() for i in pair.track_ids))
     rows: list[dict[str, str | int]] = []
     for pair in (pairs[pair_id] for pair_id in pair_ids if pair_id in comparisons):
@@ -106,27 +106,40 @@ def _rows(
     """Return each filled row's line, `rating_id` and rating, and the number of blank rows."""
     pairs = reviews.known_questions(connection)
     found: dict[tuple[str, str], tuple[str, str, Rating]] = {}
+
+    def take(line: str, cells: dict[str, str]) -> None:
+        rating = _rating(cells, pairs, rater, PurePath(file).name)
+        earlier, _, same = found.setdefault(rating.place, (line, cells["rating_id"], rating))
+        if same.opinion != rating.opinion:
+            raise ValueError(f"{rating.rater} rates this question differently on {earlier}; keep one")
+
+    blank = read_rows(file, data, READ_COLUMNS, (*SCALES, "note"), take)
+    if not found:
+        raise InputError(f"{file}: no row has scores.")
+    return list(found.values()), blank
+
+
+def read_rows(file: str, data: bytes, columns: spreadsheets.Columns, filled: Sequence[str], take: RowReader) -> int:
+    """Pass `take` each row that has text in one of the `filled` columns, and return the number of other rows.
+
+    `take` raises ValueError for a bad row. All such rows are then reported in one InputError.
+    """
     faults, blank = [], 0
-    for line, row in spreadsheets.csv_rows(file, spreadsheets.decoded(file, data), READ_COLUMNS):
+    for line, row in spreadsheets.csv_rows(file, spreadsheets.decoded(file, data), columns):
         try:
             if isinstance(row, str):
                 raise ValueError(row)
-            cells = {name: spreadsheets.unguarded(row.get(name, "").strip()) for name in READ_COLUMNS.names}
-            if not any(cells[name] for name in (*SCALES, "note")):
+            cells = {name: spreadsheets.unguarded(row.get(name, "").strip()) for name in columns.names}
+            if any(cells[name] for name in filled):
+                take(line, cells)
+            else:
                 blank += 1
-                continue
-            rating = _rating(cells, pairs, rater, PurePath(file).name)
-            earlier, _, same = found.setdefault(rating.place, (line, cells["rating_id"], rating))
-            if same.opinion != rating.opinion:
-                raise ValueError(f"{rating.rater} rates this question differently on {earlier}; keep one")
         except ValueError as error:
             faults.append(f"\n  {line}: {describe(error) if isinstance(error, ValidationError) else error}")
     if faults:
         more = f"\n  and {len(faults) - FAULTS_SHOWN:,} more" if len(faults) > FAULTS_SHOWN else ""
         raise InputError(f"{file}: nothing was imported.{''.join(faults[:FAULTS_SHOWN])}{more}")
-    if not found:
-        raise InputError(f"{file}: no row has scores.")
-    return list(found.values()), blank
+    return blank
 
 
 def _rating(cells: dict[str, str], pairs: dict[str, str], rater: str | None, source: str) -> Rating:

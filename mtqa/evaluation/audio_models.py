@@ -9,14 +9,13 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from mtqa.audio.decode import RATE, as_wav
+from mtqa.audio.decode import RATE
 from mtqa.context.local_models import folder_hash
 from mtqa.context.run import RunContext
 from mtqa.engine.call_cache import CallCache, Request
 from mtqa.engine.local import Results, in_batches, run_locally
 from mtqa.errors import ItemError
 from mtqa.evaluation.clips import AudioPrompt, Clip
-from mtqa.providers.chat_bodies import audio_part
 from mtqa.providers.local import LocalAudioModel, Parts, local_model
 from mtqa.providers.own_class import OwnModel
 from mtqa.providers.served import ServedModel, served_model
@@ -129,12 +128,10 @@ class ServedResponder(AudioResponder):
         return clip.within(self._settings.max_seconds or MAX_SERVED_SECONDS / clips)
 
     def ask(self, context: RunContext, stage: str, prompts: Sequence[AudioPrompt]) -> None:
-        @lru_cache(maxsize=8)  # a pair's questions come together
-        def encoded(clip: Clip) -> dict[str, Any]:
-            return audio_part(as_wav(clip.samples()))[0]
+        encoded = lru_cache(maxsize=8)(Clip.audio_part)  # a pair's questions come together
 
         def attachment(parts: list[str | Clip]) -> list[dict[str, Any]]:
-            return [{"type": "text", "text": part} if isinstance(part, str) else encoded(part) for part in parts]
+            return [{"type": "text", "text": part} if isinstance(part, str) else encoded(part)[0] for part in parts]
 
         def requests() -> Iterator[Request]:
             for prompt in prompts:

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from mtqa.audio.convert import write_wav
 from mtqa.audio.decode import RATE, Samples, as_wav, load
+from mtqa.providers.chat_bodies import audio_part
 from mtqa.schemas.benchmark import RUNNER_SUFFIXES
 from mtqa.schemas.predictions import Hearing
 
@@ -42,12 +44,16 @@ class Clip:
 
     @property
     def key(self) -> dict[str, str | float | None]:
-        """The clip's part of a cache key. It holds a limit on length only if that limit cuts the clip."""
+        """The clip's part of a cache key. A limit is in it only if it cuts the clip, so raising one bills only those."""
         return {"audio": self.audio_id, "seconds": self.cut_at}
 
     def samples(self) -> Samples:
         whole = load(self.path) if self.path else np.zeros(SILENT_SECONDS * RATE, dtype=np.float32)
         return whole[: round(self.cut_at * RATE)] if self.cut_at else whole
+
+    def audio_part(self) -> list[dict[str, Any]]:
+        """Return the clip as the content of a chat message."""
+        return audio_part(as_wav(self.samples()))
 
     def file_in(self, folder: Path) -> Path:
         """Put the clip into a folder under its name: as a link if the paper's runner takes the file, else as WAV."""

@@ -9,7 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from mtqa.audit.alignment import align
 from mtqa.export.contents import Contents
 from mtqa.libraries import CREDITS
-from mtqa.schemas.alignment import NOT_COMPARED, coefficient, percent
+from mtqa.schemas.alignment import NOT_COMPARED
 from mtqa.schemas.base import markdown_text
 from mtqa.schemas.licences import normalised
 from mtqa.schemas.profile import STAGES, Chat
@@ -29,7 +29,7 @@ def render(template: str, **values: Any) -> bytes:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"text": markdown_text, "percent": percent, "coefficient": coefficient}
+    environment.filters["text"] = markdown_text
     return environment.get_template(template).render(**values).encode(errors="replace")
 
 
