@@ -11,7 +11,6 @@ from mtqa.schemas.replies import Rating, Text
 Matching = Literal["fair", "exact", "official"]
 MATCHINGS: tuple[Matching, ...] = get_args(Matching)
 Control = Literal["no_audio", "swapped"]
-CONTROLS: tuple[Control, ...] = get_args(Control)
 ErrorKind = Literal["comparative_collapse", "attribute_hallucination", "granularity_mismatch", "none"]
 FAILED = "<ERROR:"  # how the prediction of a failed call begins
 

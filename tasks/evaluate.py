@@ -2,6 +2,8 @@
 
 from mtqa.evaluation.models import TestedModel
 from mtqa.evaluation.run import Evaluation
+from mtqa.schemas.benchmark import CLOSED, Item
+from mtqa.schemas.predictions import Control, Entrant
 from mtqa.tasks.stage import stage_task
 
 
@@ -15,10 +17,34 @@ def take_audio(evaluation: Evaluation) -> None:
 @stage_task
 def answer(evaluation: Evaluation, model: TestedModel) -> None:
     """Collect one model's answers to the questions, and to the controls if they were asked for."""
-    evaluation.answer(model)
+    context, audio = evaluation.context, evaluation.audio
+    closed = [item for item in audio.items if item.type in CLOSED]
+    versions: dict[Control | None, list[Item]] = {None: audio.items}
+    if evaluation.options.controls:
+        versions |= {"no_audio": closed, "swapped": [turned for item in closed if (turned := item.turned())]}
+    try:
+        evaluation.predictions[model.name] = {
+            control: model.answer(context, audio, f"{control or 'answer'} {model.name}", items, control == "no_audio")
+            for control, items in versions.items()
+            if items
+        }
+    finally:
+        model.unload()
 
 
 @stage_task
 def score(evaluation: Evaluation, model: TestedModel) -> None:
     """Score one model's answers, and store the result for the leaderboard."""
-    evaluation.score(model)
+    run, scorer, name = evaluation.run, evaluation.scorer, model.name
+    predictions = evaluation.predictions[name]
+    scored = scorer.score(predictions[None], evaluation.context, name)
+    if run.is_dry:
+        return
+    controls = {c: {a.item.item_id: a for a in scorer.score(own)} for c, own in predictions.items() if c}
+    stage = run.silent_stage(f"marks {name}", len(scored))
+    for result in scored:
+        own = {control: some[i] for control, some in controls.items() if (i := result.item.item_id) in some}
+        stage.succeed(result.item.item_id, result.model_copy(update={"controls": own}), model.maker)
+    benchmark, notes = evaluation.audio.benchmark, model.notes + scorer.notes
+    entrant = Entrant(name=name, path=model.path, maker=model.maker, benchmark=benchmark.title, notes=notes)
+    run.silent_stage("entrant", 1).succeed(name, entrant, model.maker, benchmark.key)

@@ -9,5 +9,5 @@ from mtqa.tasks.stage import stage_task
 def filter_pairs(build: Build) -> None:
     """Keep or reject each pair, from its stored verdicts and checks."""
     with build.stage("filter", len(build.pairs)) as stage:
-        for pair_id, decision in decisions(build.run.stored, build.pairs):
+        for pair_id, decision in decisions(build.run.stored, build.pairs).items():
             stage.succeed(pair_id, decision, build.profile.policy)

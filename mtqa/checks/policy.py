@@ -20,7 +20,7 @@ STAGE_TITLES = {"caption": "captioning", "track_qa": "single-track QA", "compare
 STAGE_TITLES |= dict.fromkeys(JUDGES, "judging")
 
 
-def decisions(run: StoredRun, pairs: dict[str, Pair]) -> Iterator[tuple[str, Decision]]:
+def decisions(run: StoredRun, pairs: dict[str, Pair]) -> dict[str, Decision]:
     """Return each pair's decision. Every judge must pass a pair, and under `verified` so must the checks."""
     decided = dict(_decide_by_scores(run, pairs))
     for number, stage in enumerate(list(run.profile.judges)[1:], start=2):
@@ -33,7 +33,7 @@ def decisions(run: StoredRun, pairs: dict[str, Pair]) -> Iterator[tuple[str, Dec
         decided |= _verified_rejections(
             run, pairs, {i for i, decision in decided.items() if decision.outcome == "kept"}
         )
-    return iter(decided.items())
+    return decided
 
 
 def binary_questions(pair: Pair, comparison: Comparison, splits: dict[str, Split]) -> Iterator[BinaryQuestion]:

@@ -5,26 +5,12 @@ from collections.abc import Iterable, Iterator
 
 from mtqa.metrics.agreement import share_of
 from mtqa.metrics.balance import groups
-from mtqa.metrics.blind import CROSS_VALIDATED_WEIGHT, MIN_QUESTIONS, BinaryQuestion, classifier_hits, score_solver
+from mtqa.metrics.blind import CROSS_VALIDATED_WEIGHT, BinaryQuestion, classifier_hits, score_solver
 from mtqa.schemas.benchmark import CHOICES
 from mtqa.schemas.checks import CaptionCheck, Finding, QuestionCheck, Rule, flag_rules
-from mtqa.schemas.quality import (
-    PLANTED_TITLES,
-    TYPE_TITLES,
-    BlindTest,
-    Case,
-    Flagged,
-    JudgeTest,
-    Lean,
-    Quality,
-    Solver,
-    Tally,
-    group_title,
-)
+from mtqa.schemas.quality import Case, Flagged, Lean, Quality, Solver, Tally
 
 MAX_EXAMPLES, WORDS_SHOWN = 3, 6
-LEAKING_SHARE = 0.01  # of the questions; it is above zero because the wording checks raise a few false alarms
-FEW_QUESTIONS = 100  # with fewer of a type, a solver could be right 60% of the time unnoticed
 
 
 class Tallies:
@@ -117,54 +103,3 @@ def _solvers(binary_questions: list[BinaryQuestion]) -> Iterator[Solver]:
             yield from filter(
                 None, [score_solver("text classifier", kind, hits.tolist(), worth=CROSS_VALIDATED_WEIGHT)]
             )
-
-
-def add_conclusions(found: Quality, judges: list[JudgeTest], blind: list[BlindTest], limits: list[str]) -> Quality:
-    """Complete a report with the results of the paid tests, and with its faults and limits in words."""
-    solvers = [*found.solvers, *(one for test in blind for one in test.solvers)]
-    kept = {flag.rule: flag.kept for flag in found.flags if flag.kept and flag.kept.count}
-    leaks = [
-        f"Without audio, {s.name} gets {s.right.share:.0%} of the {TYPE_TITLES[s.type].lower()} questions right."
-        for s in solvers
-        if s.is_above_chance
-    ]
-    leaning = [lean for lean in found.balance if lean.leans and lean.kind != "all"]
-    leaks += [
-        f"{TYPE_TITLES[lean.type]} questions {group_title(lean.kind, lean.label)} have the answer "
-        f"{CHOICES[lean.type][share < 0.5]} {max(share, 1 - share):.0%} of the time."
-        for lean in leaning[:2]
-        for share in [lean.firsts.share]
-    ]
-    leaks_by_wording = any(
-        kept[rule].share >= LEAKING_SHARE for rule in ("name_in_question", "gives_away") if rule in kept
-    )
-    faults = ["The benchmark is leaky."] * bool(leaks or leaks_by_wording) + leaks
-    faults += [
-        f"Questions {rule.fault}: {kept[name].count:,}."
-        for name, rule in flag_rules().items()
-        if rule.fault and name in kept
-    ]
-    faults += filter(None, map(_judge_fault, judges))
-    limits = limits + [f"The LLM gave no answer to {test.unanswered:,} questions." for test in blind if test.unanswered]
-    if (fewest := min((lean.firsts.of for lean in found.balance if lean.kind == "all"), default=0)) < FEW_QUESTIONS:
-        limits.append(
-            f"With only {fewest} questions of a type, only a large leak can be detected."
-            + f" The text classifier needs at least {MIN_QUESTIONS}." * (fewest < MIN_QUESTIONS)
-        )
-    news = {
-        "solvers": solvers,
-        "judges": judges,
-        "is_leaky": bool(leaks or leaks_by_wording),
-        "faults": faults,
-        "limits": limits,
-    }
-    return found.model_copy(update=news)
-
-
-def _judge_fault(test: JudgeTest) -> str | None:
-    tried = {kind: share for kind, share in test.caught.items() if share}
-    if tried and not any(share.count for share in tried.values()):
-        planted = sum(share.of for share in tried.values())
-        return f"The judge ({test.judge}) catches nothing: it passed all {planted:,} planted errors."
-    missed = [PLANTED_TITLES[kind] for kind, share in tried.items() if share.high < 0.5]
-    return f"The judge ({test.judge}) mostly misses {', '.join(missed)}." if missed else None

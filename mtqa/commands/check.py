@@ -9,9 +9,9 @@ from mtqa.checks.blind_llm import ask_blind
 from mtqa.checks.check import Evidence, PairCase
 from mtqa.checks.judge_test import JudgeTester, judges_key
 from mtqa.checks.questions import names
-from mtqa.checks.report import blind_key, quality
+from mtqa.checks.report import add_conclusions, blind_key, quality
 from mtqa.checks.run import check_pair
-from mtqa.checks.tallies import Tallies, add_conclusions
+from mtqa.checks.tallies import Tallies
 from mtqa.context import external_audio
 from mtqa.errors import InputError
 from mtqa.export.dataset import Dataset

@@ -34,14 +34,10 @@ def refilter(workspace: Workspace, policy: str | None, scores: dict[str, int], r
     with access.private_copy(workspace) if is_dry else access.writing(workspace) as connection:
         source = dataset_run(connection)
         settings, profile = _new_filter(source, policy, scores, reset)
-        is_same = (settings.policy, settings.thresholds, profile) == (
-            source.settings.policy,
-            source.settings.thresholds,
-            source.profile,
-        )
+        is_same = (settings.policy, settings.thresholds) == (source.settings.policy, source.settings.thresholds)
+        is_same = is_same and profile == source.profile and Checks(source).are_stored
         pairs = dict(source.artifacts("pair", Pair))
-        is_same = is_same and Checks(source).are_stored
-        is_same = is_same and dict(decisions(source, pairs)) == dict(source.artifacts("filter", Decision))
+        is_same = is_same and decisions(source, pairs) == dict(source.artifacts("filter", Decision))
         # An unchanged filter starts no run, because `mtqa diff` would then compare two equal runs.
         run = source if is_same else runs.start_refilter(source, settings, profile)
         with running(run, Progress(quiet=True, publish=lambda *_: None), Budget(None, [])) as opened:
@@ -57,7 +53,7 @@ def refilter(workspace: Workspace, policy: str | None, scores: dict[str, int], r
 def _decide(run: Run, pairs: dict[str, Pair]) -> None:
     record_checks(run)
     stage = run.silent_stage("filter", len(pairs))
-    for pair_id, decision in decisions(run.stored, pairs):
+    for pair_id, decision in decisions(run.stored, pairs).items():
         stage.succeed(pair_id, decision, run.stored.profile.policy)
     run.writer.flush()
 
