@@ -74,14 +74,11 @@ class Item(Record):
 
         That runner gives a model only the clips and the question, so the question must say which clip is which.
         """
-        question, answer, reasoning = (
-            named(text, self.track_a, self.track_b) for text in (self.question, self.answer, self.reasoning)
-        )
+        a, b = self.track_a, self.track_b
+        question, answer, reasoning = (named(text, a, b) for text in (self.question, self.answer, self.reasoning))
         first, second = (" (A)", " (B)") if _LETTER.search(question) else ("", "")
         ending = " Answer with the track's name." * (self.type == "short_answer")
-        question = (
-            f"The first track{first} is {self.track_a}, and the second{second} is {self.track_b}. {question}{ending}"
-        )
+        question = f"The first track{first} is {a}, and the second{second} is {b}. {question}{ending}"
         return self.model_copy(update={"question": question, "answer": answer, "reasoning": reasoning})
 
     def turned(self) -> "Item | None":

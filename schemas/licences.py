@@ -63,9 +63,8 @@ def address(licence: str) -> str | None:
 def is_among(text: str | None, admitted: list[str]) -> bool:
     """Return whether a licence is one of those admitted. An admitted name without a version covers every version."""
     licence = normalised(text) or UNKNOWN
-    return any(
-        licence == name or re.fullmatch(rf"{re.escape(name)}( \d\.\d)?( [A-Z]{{2,3}})?", licence) for name in admitted
-    )
+    patterns = (rf"{re.escape(name)}( \d\.\d)?( [A-Z]{{2,3}})?" for name in admitted)
+    return any(re.fullmatch(pattern, licence) for pattern in patterns)
 
 
 def _from_url(kind: str, terms: str, version: str, port: str) -> str | None:

@@ -12,7 +12,7 @@ from mtqa.schemas.alignment import Share
 from mtqa.schemas.base import Record
 from mtqa.schemas.checks import Rule, rule_title
 from mtqa.schemas.question_spec import DEFAULT_SPEC
-from mtqa.schemas.tables import Table
+from mtqa.schemas.tables import Table, cells
 
 Planted = Literal["flipped_answer", "swapped_tracks", "invented_attribute", "one_track", "contrary_reasoning"]
 PLANTED: tuple[Planted, ...] = get_args(Planted)
@@ -119,34 +119,20 @@ class Quality(Record):
 
     def tables(self) -> Iterator[Table]:
         """Return the report's tables, leaving out the empty ones."""
+        headings = ("Flag", "Of all written", "Of the kept") if self.policy else ("Flag", "Of all")
+        shares = {f.rule: [f.written, f.kept] if self.policy else [f.kept] for f in self.flags}
+        flags = [(rule_title(rule), *map(interval, own)) for rule, own in shares.items()]
+        balance: list[tuple[str, ...]] = [
+            (TYPE_TITLES[b.type], group_title(b.kind, b.label), interval(b.firsts), _yes_or_no(b.leans))
+            for b in self.balance
+        ]
+        dropped = f"Pairs that were dropped for balance: {self.rebalanced:,}." if self.rebalanced else ""
         tables = [
             _tally_table("What the captions state, against the audio", self.captions),
             _tally_table("What the answers rest on, against the audio", self.claims),
-            Table(
-                "Flagged questions",
-                ("Flag", *(["Of all written", "Of the kept"] if self.policy else ["Of all"])),
-                [
-                    (rule_title(f.rule), *map(interval, [f.written, f.kept] if self.policy else [f.kept]))
-                    for f in self.flags
-                ],
-            ),
-            Table(
-                "Balance",
-                ("Questions", "Group", "Yes, or Track A", "Leans"),
-                [
-                    (TYPE_TITLES[b.type], group_title(b.kind, b.label), interval(b.firsts), _yes_or_no(b.leans))
-                    for b in self.balance
-                ],
-                f"Pairs that were dropped for balance: {self.rebalanced:,}." if self.rebalanced else "",
-                labels=2,
-            ),
-            Table(
-                "Solvers that get no audio",
-                ("Solver", "Questions", "Right", "Above chance"),
-                [(s.name, TYPE_TITLES[s.type], interval(s.right), _yes_or_no(s.is_above_chance)) for s in self.solvers],
-                "Chance is 50%.",
-                labels=2,
-            ),
+            Table("Flagged questions", headings, flags),
+            Table("Balance", ("Questions", "Group", "Yes, or Track A", "Leans"), balance, dropped, labels=2),
+            _solver_table(self.solvers),
             *map(_judge_table, self.judges),
         ]
         return (table for table in tables if table.rows)
@@ -177,6 +163,12 @@ def _tally_table(title: str, tallies: list[Tally]) -> Table:
     return Table(title, ("Value", "Confirmed", "Not checkable", "Contradicted, of the checkable"), rows)
 
 
+def _solver_table(solvers: list[Solver]) -> Table:
+    headings = ("Solver", "Questions", "Right", "Above chance")
+    rows = [cells(s.name, TYPE_TITLES[s.type], interval(s.right), _yes_or_no(s.is_above_chance)) for s in solvers]
+    return Table("Solvers that get no audio", headings, rows, "Chance is 50%.", labels=2)
+
+
 def _judge_table(test: JudgeTest) -> Table:
     rows: list[tuple[str, ...]] = [
         ("Untouched questions passed", interval(test.untouched_passed)),
@@ -185,9 +177,5 @@ def _judge_table(test: JudgeTest) -> Table:
         ("Pairs whose verdict changes", interval(test.pairs_changed)),
     ]
     unanswered = f" Left out because they got no verdict: {test.unanswered:,}." * bool(test.unanswered)
-    return Table(
-        "The judge against planted errors",
-        ("Test", "Share"),
-        rows,
-        f"{test.judge}, on {test.pairs:,} pairs.{unanswered}",
-    )
+    note = f"{test.judge}, on {test.pairs:,} pairs.{unanswered}"
+    return Table("The judge against planted errors", ("Test", "Share"), rows, note)

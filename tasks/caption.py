@@ -41,8 +41,8 @@ def caption_tracks(build: Build, tracks: Iterable[Track], total: int, measured_i
             check = partial(build.models.check_from, "caption")
             caption_locally(stage, build.models.captioner, build.models.prompts["caption"], clips, check)
         elif todo and isinstance(settings := build.profile.caption, AudioChat):
-            requests = [_served_request(t, measurements[t.track_id].duration, settings.max_seconds) for t in todo]
-            build.ask_stage_model(stage, lambda: iter(requests))
+            request = partial(_served_request, max_seconds=settings.max_seconds)
+            build.ask_stage_model(stage, lambda: (request(t, measurements[t.track_id].duration) for t in todo))
         else:
             facts = ((track.track_id, measurements[track.track_id], track.genre) for track in todo)
             compute(stage, CAPTIONER, (Job(i, (m, genre), [m.model_dump(), genre]) for i, m, genre in facts))

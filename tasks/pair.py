@@ -28,20 +28,17 @@ def pair(build: Build) -> None:
         _listed_pairs(build, taken, duplicates) if build.listed else _choose_pairs(build, taken, duplicates, splits)
     )
     if not pairs:
-        raise InputError(
-            "No pair can be made: all usable tracks are the same recording, or each is alone in its split."
-        )
+        raise InputError("No pair can be made: all usable tracks are one recording, or each is alone in its split.")
     for choice in () if run.is_dry else choices:  # the real build will make the same choices
         run.writer.add("partners", seed=seed, **vars(choice))
     splitting = run.silent_stage("split", len(splits))
     for track_id in splits.keys() & build.tracks.keys():
         splitting.succeed(track_id, Split(name=splits[track_id]))
-    with run.stage("pair", "Pair", len(pairs)) as stage:
+    with build.stage("pair", len(pairs)) as stage:
         for chosen in pairs:
             stage.succeed(chosen.pair_id, chosen)
-        if known := sorted(
-            sorted(build.tracks[i].name for i in ids) for ids in duplicates.found if ids <= build.tracks.keys()
-        ):
+        copies = (ids for ids in duplicates.found if ids <= build.tracks.keys())
+        if known := sorted(sorted(build.tracks[i].name for i in ids) for ids in copies):
             stage.warn(f"Pairs that were not made, because both tracks are the same recording: {len(known):,}.")
             run.progress.say(f"One of them is {' with '.join(known[0])}.")
         filled = {splits.get(chosen.track_a) for chosen in pairs}
@@ -59,10 +56,8 @@ def _assign_splits(build: Build, taken: Partners) -> dict[str, str]:
     ids = tracks.keys() | (stored.keys() | taken.keys() if run.stored.is_trial else set())
     joined = ((i, partner) for i, partners in taken.items() for partner in partners if i in ids and partner in ids)
     splits = assign(ids, shares, stored, [p for p in joined if pair_of(*p).pair_id in paid], seed)
-    sizes = Counter(splits.values())
-    if stored and any(
-        abs(sizes[name] - share * len(ids)) > 1 + SHARE_TOLERANCE * len(ids) for name, share in shares.items()
-    ):
+    sizes, tolerance = Counter(splits.values()), 1 + SHARE_TOLERANCE * len(ids)
+    if stored and any(abs(sizes[name] - share * len(ids)) > tolerance for name, share in shares.items()):
         found = ", ".join(f"{name} {sizes[name] / len(ids):.0%}" for name in shares)
         warning = f"Tracks keep their splits, so the shares are {found}. Another --seed gives new splits and pairs."
         run.silent_stage("pair", 0).warn(warning)

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Set
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
 
 from mtqa.audio.decode import IDENTIFIER, identify
 from mtqa.charsets import CODE_PAGES
@@ -84,13 +83,9 @@ def _rank(entry: Entry) -> tuple[bool, int, str, str]:
 def _merge_copies(track_id: str, entries: list[Entry], embedded: list[Tags]) -> Track:
     """Merge copies into one track. Each value comes from the first source that has it: libraries, then file tags."""
     sources = [*entries, *embedded]
-    values: dict[str, Any] = {
-        name: value for source in reversed(sources) for name, value in vars(source).items() if value
-    }
+    values = {name: value for source in reversed(sources) for name, value in vars(source).items() if value}
     stated = ((source.licence, getattr(source, "licence_source", OWN_TAGS)) for source in sources if source.licence)
-    statements = tuple(
-        Statement(licence=text, source=source or "the library") for text, source in dict.fromkeys(stated)
-    )
+    statements = tuple(Statement(licence=text, source=by or "the library") for text, by in dict.fromkeys(stated))
     values["licence"] = licences.normalised(values.get("licence")) or values.get("licence")
     return Track(
         **{name: value for name, value in values.items() if name in Described.model_fields},

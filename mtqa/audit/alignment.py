@@ -109,11 +109,11 @@ def _criterion(name: str, items: list[_Item]) -> Criterion:
     )
     units = [{rater: getattr(rating, name) for rater, rating in item.ratings.items()} for item in items]
     return Criterion(
-        name=name, **_means(name, items), judge_with_people=with_people, between_people=_agreement_between_people(units)
+        name=name, **_means(name, items), judge_with_people=with_people, between_people=_among_raters(units)
     )
 
 
-def _agreement_between_people(units: list[dict[str, int]]) -> Agreement:
+def _among_raters(units: list[dict[str, int]]) -> Agreement:
     """Return the agreement between people.
 
     Because κ is defined for two raters, with more it is the mean over each two, weighted by the questions that they
@@ -143,10 +143,8 @@ def _keep_decisions(items: list[_Item], thresholds: Thresholds, types: int) -> d
         raters = set.intersection(*(set(item.ratings) for item in questions))
         if raters and len(questions) == types:
             votes = [not any(thresholds.missed_by(item.ratings[rater]) for item in questions) for rater in raters]
-            keeps[pair_id] = (
-                not any(thresholds.missed_by(item.verdict) for item in questions),
-                2 * sum(votes) > len(votes),
-            )
+            judge_keeps = not any(thresholds.missed_by(item.verdict) for item in questions)
+            keeps[pair_id] = judge_keeps, 2 * sum(votes) > len(votes)
     return keeps
 
 

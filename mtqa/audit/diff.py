@@ -35,15 +35,11 @@ def diff(before: StoredRun, after: StoredRun) -> Diff:
     flipped = [pair_id for pair_id in new if pair_id in old and old[pair_id].outcome != new[pair_id].outcome]
     pairs, tracks, rulings = after.some("pair", Pair, flipped), after.tracks(), reviews.rulings(after, flipped)
     outputs = _outputs(before), _outputs(after)
-    settings = _settings(before), _settings(after)
+    was, now = _settings(before), _settings(after)
     return Diff(
         before=before.run_id,
         after=after.run_id,
-        changes=[
-            Change(setting=name, before=was, after=now)
-            for name, was in settings[0].items()
-            if (now := settings[1][name]) != was
-        ],
+        changes=[Change(setting=name, before=was[name], after=now[name]) for name in was if was[name] != now[name]],
         kept_before=sum(decision.outcome == "kept" for decision in old.values()),
         kept_after=sum(decision.outcome == "kept" for decision in new.values()),
         unchanged=len(old.keys() & new.keys()) - len(flipped),

@@ -105,9 +105,7 @@ def _partnerships(run: StoredRun, track_id: str) -> list[Partnership]:
         if track_id in pair.track_ids
     }
     tracks, rulings = run.some("scan", Track, partners.values()), reviews.rulings(run, partners)
-    return [
-        Partnership(pair_id=i, partner=tracks[other].name, decision=rulings.get(i)) for i, other in partners.items()
-    ]
+    return [Partnership(pair_id=i, partner=tracks[t].name, decision=rulings.get(i)) for i, t in partners.items()]
 
 
 def _steps(run: StoredRun, subject: str, *stages: str) -> list[Step]:

@@ -30,9 +30,8 @@ def override(run: StoredRun, pair_id: str, action: str, person: str, note: str) 
         raise InputError(f"The pair {pair_id} has no questions, so it cannot be kept.")
     if action != "undo" and not note.strip():
         raise InputError("An override needs a note that says why.")
+    entry = {"pair_id": pair_id, "item_ids": item_ids, "outcome": OUTCOMES[action], "person": person, "note": note}
     try:
-        return Override.model_validate(
-            {"pair_id": pair_id, "item_ids": item_ids, "outcome": OUTCOMES[action], "person": person, "note": note}
-        )
+        return Override.model_validate(entry)
     except ValidationError as error:
         raise InputError(describe(error)) from error

@@ -22,6 +22,7 @@ def summarise(run: StoredRun, workspace: Workspace) -> Summary:
     """Return what each stage of a run made, what was kept and what it cost."""
     is_main = run.recipe == MAIN_RECIPE
     is_dataset = run.state == "finished" and not run.is_trial
+    is_behind = not is_main and is_dataset and is_export_behind(run.connection, workspace, run.recipe)
     own_stages = dict.fromkeys([*recipe_named(run.recipe).stages, *run.profile.makers_of(run.recipe)])
     funnel = ("scan", "measure", *own_stages, "filter")
     stages = {count.stage: count for count in counts.stages(run, funnel)}
@@ -52,9 +53,7 @@ def summarise(run: StoredRun, workspace: Workspace) -> Summary:
         overrides=overrides,
         lapsed_overrides=reviews.count_overrides(run) - overrides,
         alignment=align(run) if is_main and stages["judge"].done and run.state != "planned" else None,
-        items=None
-        if is_main
-        else overview(run, is_dataset and is_export_behind(run.connection, workspace, run.recipe)),
+        items=None if is_main else overview(run, is_behind),
     )
 
 

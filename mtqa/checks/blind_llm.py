@@ -49,14 +49,8 @@ def ask_blind(context: RunContext, model: ServedModel, items: Sequence[Item], si
     with context.stage(name, len(golds)) as running:
         context.ask(running, model, template, requests, REPLY_TOKENS)
     guesses = context.made(name, Guess)
-    solvers = (
-        score_solver(
-            model.maker,
-            kind,
-            [guesses[i.item_id].answer == gold for i, gold in golds.items() if i.type == kind and i.item_id in guesses],
-        )
-        for kind in CHOICES
-    )
+    hits = {item: guesses[item.item_id].answer == gold for item, gold in golds.items() if item.item_id in guesses}
+    solvers = (score_solver(model.maker, kind, [hit for i, hit in hits.items() if i.type == kind]) for kind in CHOICES)
     return BlindTest(solvers=list(filter(None, solvers)), unanswered=len(golds) - len(guesses))
 
 

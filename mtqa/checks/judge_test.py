@@ -19,7 +19,7 @@ from mtqa.schemas.checks import PairCheck
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.profile import Chat
 from mtqa.schemas.quality import PLANTED, JudgeTest
-from mtqa.schemas.questions import Comparison, Judgement, Pair, QuestionType, TrackQA
+from mtqa.schemas.questions import Comparison, Judgement, Pair, Question, QuestionType, TrackQA
 from mtqa.schemas.tracks import Caption
 from mtqa.store import cache, counts
 from mtqa.store.runs import StoredRun
@@ -42,11 +42,12 @@ class JudgeTester:
         self._min_scores = min_scores(self._spec, run.profile.thresholds)
         judged = set.intersection(*(set(run.makers(stage)) for stage in run.profile.judges))
         sample = sorted(judged, key=lambda pair_id: text_digest(f"{seed} planted {pair_id}"))[:size]
-        self._pairs, comparisons = run.some("pair", Pair, sample), run.some("compare", Comparison, sample)
+        self._pairs = run.some("pair", Pair, sample)
+        questions = {i: comparison.questions for i, comparison in run.some("compare", Comparison, sample).items()}
         tracks = [track_id for pair in self._pairs.values() for track_id in pair.track_ids]
         self._captions, self._measured = run.some("caption", Caption, tracks), run.some("measure", Measurement, tracks)
         self._originals = {
-            stage: {i: self._scores(comparisons[i], j) for i, j in run.some(stage, Judgement, sample).items()}
+            stage: {i: self._scores(questions[i], j) for i, j in run.some(stage, Judgement, sample).items()}
             for stage in run.profile.judges
         }
         notes, checks = run.some("track_qa", TrackQA, tracks), run.some("check", PairCheck, sample)
@@ -55,8 +56,8 @@ class JudgeTester:
             pair, checked = self._pairs[pair_id], checks[pair_id].questions if pair_id in checks else []
             wrong = {q.type for q in checked if any(flag.rule == "contradicted" for flag in q.flags)}
             captions = " ".join(self._captions[i].caption for i in pair.track_ids)
-            correct_types = self._passing_types(scores) - wrong
-            self.probes += probes(pair_id, comparisons[pair_id].questions, correct_types, captions, notes[pair.track_a])
+            correct_types = self._passing(scores) - wrong
+            self.probes += probes(pair_id, questions[pair_id], correct_types, captions, notes[pair.track_a])
 
     def models(self) -> dict[str, tuple[ServedModel, Template]]:
         """Return each LLM judge with the prompt and parameters that it had in the run, not the current ones."""
@@ -65,9 +66,8 @@ class JudgeTester:
             if isinstance(maker, Chat) and (judge := counts.judge(self._run, stage)) and judge.template_id:
                 model, template = served_model(maker), cache.template(self._run.connection, judge.template_id)
                 if model.provider != template.provider:
-                    raise InputError(
-                        f"The judge to test is at {template.provider}, but OPENAI_BASE_URL points to {model.provider}."
-                    )
+                    places = f"{template.provider}, but OPENAI_BASE_URL points to {model.provider}"
+                    raise InputError(f"The judge to test is at {places}.")
                 found[stage] = model, template
         return found
 
@@ -81,11 +81,8 @@ class JudgeTester:
                 made = context.made(name, Judgement)
             else:
                 made = {probe.subject: Judgement.model_validate(JUDGE.call(self._case(probe))) for probe in self.probes}
-            verdicts[stage] = {
-                p.subject: self._scores(Comparison(questions=p.questions), made[p.subject])
-                for p in self.probes
-                if p.subject in made
-            }
+            judged = (probe for probe in self.probes if probe.subject in made)
+            verdicts[stage] = {p.subject: self._scores(p.questions, made[p.subject]) for p in judged}
         names = {s: judge.describe() for s in models if (judge := counts.judge(self._run, s))}
         tests = [self._result(names.get(s, JUDGE.maker), own, verdicts[s]) for s, own in self._originals.items() if own]
         if len(tests) > 1:
@@ -106,28 +103,23 @@ class JudgeTester:
         one, another = map(self._measured.__getitem__, self._sides(probe))
         return Case(questions=probe.questions, track_a=one, track_b=another)
 
-    def _scores(self, comparison: Comparison, judgement: Judgement) -> Scores:
-        both = zip(comparison.questions, judgement.verdicts, strict=True)
+    def _scores(self, questions: list[Question], judgement: Judgement) -> Scores:
+        both = zip(questions, judgement.verdicts, strict=True)
         return {question.type: tuple(map(verdict.score, self._min_scores)) for question, verdict in both}
 
-    def _passing_types(self, scores: Scores) -> set[QuestionType]:
+    def _passing(self, scores: Scores) -> set[QuestionType]:
+        """Return the types of the questions that reach every threshold."""
         return {kind for kind, own in scores.items() if all(map(int.__ge__, own, self._min_scores.values()))}
 
     def _result(self, judge: str, originals: Verdicts, verdicts: Verdicts) -> JudgeTest:
         """Count what one judge caught. A probe that has no verdict is neither caught nor missed."""
-        answered = [
-            (probe, self._passing_types(verdicts[probe.subject])) for probe in self.probes if probe.subject in verdicts
-        ]
-        swaps = [
-            (self._passing_types(originals[probe.pair_id]), passed) for probe, passed in answered if not probe.kind
-        ]
+        answered = [(p, self._passing(verdicts[p.subject])) for p in self.probes if p.subject in verdicts]
+        swaps = [(self._passing(originals[probe.pair_id]), passed) for probe, passed in answered if not probe.kind]
         types = len(self._spec.types)
         return JudgeTest(
             judge=judge,
             pairs=len(originals),
-            untouched_passed=share_among(
-                [kind in self._passing_types(own) for own in originals.values() for kind in own]
-            ),
+            untouched_passed=share_among([kind in self._passing(own) for own in originals.values() for kind in own]),
             caught={
                 kind: share_among([p.target not in passed for p, passed in answered if p.kind == kind])
                 for kind in PLANTED

@@ -30,9 +30,8 @@ def decisions(run: StoredRun, pairs: dict[str, Pair]) -> dict[str, Decision]:
                 dissent = {"rule": "judges_disagree", "reason": f"judge {number} disagrees: {own.reason}"}
                 decided[pair_id] = own.model_copy(update=dissent) if own.outcome == "rejected" else own
     if run.profile.policy == "verified":
-        decided |= _verified_rejections(
-            run, pairs, {i for i, decision in decided.items() if decision.outcome == "kept"}
-        )
+        passed = {pair_id for pair_id, decision in decided.items() if decision.outcome == "kept"}
+        decided |= _verified_rejections(run, pairs, passed)
     return decided
 
 
@@ -78,11 +77,8 @@ def _decide_by_scores(run: StoredRun, pairs: dict[str, Pair]) -> Iterator[tuple[
     unwritten = dict(pairs)
     failures = {problem.subject: problem for problem in run.notes("problem") if problem.stage in STAGE_TITLES}
     for pair_id, comparison, judgement in run.beside(("compare", Comparison), ("judge", Judgement)):
-        yield (
-            pair_id,
-            _failure(unwritten.pop(pair_id), failures)
-            or decide(comparison, judgement, run.profile.thresholds, run.profile.question_spec),
-        )
+        failure = _failure(unwritten.pop(pair_id), failures)
+        yield pair_id, failure or decide(comparison, judgement, run.profile.thresholds, run.profile.question_spec)
     for pair_id, pair in unwritten.items():
         yield pair_id, _failure(pair, failures) or decide(None, None)
 

@@ -12,14 +12,7 @@ from mtqa.rules.captions import CAPTIONER
 from mtqa.schemas.benchmark import CHOICES
 from mtqa.schemas.checks import flag_rules
 from mtqa.schemas.profile import Chat, Measured
-from mtqa.schemas.quality import (
-    PLANTED_TITLES,
-    TYPE_TITLES,
-    BlindTest,
-    JudgeTest,
-    Quality,
-    group_title,
-)
+from mtqa.schemas.quality import PLANTED_TITLES, TYPE_TITLES, BlindTest, JudgeTest, Quality, group_title
 from mtqa.schemas.questions import Pair
 from mtqa.schemas.tracks import Split
 from mtqa.store import cache, reviews
@@ -27,7 +20,6 @@ from mtqa.store.runs import StoredRun
 
 LEAKING_SHARE = 0.01  # of the questions; it is above zero because the wording checks raise a few false alarms
 FEW_QUESTIONS = 100  # with fewer of a type, a solver could be right 60% of the time unnoticed
-
 REPORTER = "quality report v1"  # raise the version whenever a figure can change
 RULE_JUDGES_SAMPLE = 100  # pairs
 
@@ -51,9 +43,7 @@ def quality(run: StoredRun, is_kept_for_later: bool = False) -> Quality:
             cache.keep_result(run.connection, REPORTER, key, keys.artifact_id(body := found.model_dump_json()), body)
     paid = cache.latest_bodies(run.connection, "judge_test", judges_key(run))
     judges = [JudgeTest.model_validate_json(body) for body in paid] or found.judges
-    blind = [
-        BlindTest.model_validate_json(b) for b in cache.latest_bodies(run.connection, "blind_test", blind_key(run))
-    ]
+    blind = list(map(BlindTest.model_validate_json, cache.latest_bodies(run.connection, "blind_test", blind_key(run))))
     return add_conclusions(found, judges, blind, list(_limits(run, bool(judges), bool(blind))))
 
 
@@ -108,15 +98,11 @@ def add_conclusions(found: Quality, judges: list[JudgeTest], blind: list[BlindTe
         for lean in leaning[:2]
         for share in [lean.firsts.share]
     ]
-    leaks_by_wording = any(
-        kept[rule].share >= LEAKING_SHARE for rule in ("name_in_question", "gives_away") if rule in kept
-    )
-    faults = ["The benchmark is leaky."] * bool(leaks or leaks_by_wording) + leaks
-    faults += [
-        f"Questions {rule.fault}: {kept[name].count:,}."
-        for name, rule in flag_rules().items()
-        if rule.fault and name in kept
-    ]
+    words_leak = any(kept[rule].share >= LEAKING_SHARE for rule in ("name_in_question", "gives_away") if rule in kept)
+    is_leaky = bool(leaks or words_leak)
+    faults = ["The benchmark is leaky."] * is_leaky + leaks
+    rejecting = (rule for rule in flag_rules().values() if rule.fault and rule.name in kept)
+    faults += [f"Questions {rule.fault}: {kept[rule.name].count:,}." for rule in rejecting]
     faults += filter(None, map(_judge_fault, judges))
     limits = limits + [f"The LLM gave no answer to {test.unanswered:,} questions." for test in blind if test.unanswered]
     if (fewest := min((lean.firsts.of for lean in found.balance if lean.kind == "all"), default=0)) < FEW_QUESTIONS:
@@ -124,14 +110,8 @@ def add_conclusions(found: Quality, judges: list[JudgeTest], blind: list[BlindTe
             f"With only {fewest} questions of a type, only a large leak can be detected."
             + f" The text classifier needs at least {MIN_QUESTIONS}." * (fewest < MIN_QUESTIONS)
         )
-    news = {
-        "solvers": solvers,
-        "judges": judges,
-        "is_leaky": bool(leaks or leaks_by_wording),
-        "faults": faults,
-        "limits": limits,
-    }
-    return found.model_copy(update=news)
+    conclusions = {"is_leaky": is_leaky, "faults": faults, "limits": limits}
+    return found.model_copy(update={"solvers": solvers, "judges": judges} | conclusions)
 
 
 def _judge_fault(test: JudgeTest) -> str | None:

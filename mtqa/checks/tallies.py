@@ -33,9 +33,8 @@ class Tallies:
         for rule, reason in {flag.rule: flag.reason for flag in reversed(check.flags)}.items():
             self._flagged[rule, is_kept] += 1
             if len(self._examples[rule, is_kept]) < MAX_EXAMPLES:
-                self._examples[rule, is_kept].append(
-                    Case(pair_id=pair_id, question=question, reason=reason, is_kept=is_kept)
-                )
+                example = Case(pair_id=pair_id, question=question, reason=reason, is_kept=is_kept)
+                self._examples[rule, is_kept].append(example)
 
     def quality(self, policy: str | None, captions: Iterable[CaptionCheck]) -> Quality:
         """Return the report on the questions that were added, without its conclusions."""
@@ -55,7 +54,7 @@ class Tallies:
                 for rule in flag_rules()
             ],
             balance=_balance(self.binary_questions),
-            solvers=list(_solvers(self.binary_questions)),
+            solvers=list(filter(None, _solvers(self.binary_questions))),
         )
 
 
@@ -90,16 +89,12 @@ def _balance(binary_questions: list[BinaryQuestion]) -> list[Lean]:
     ]
 
 
-def _solvers(binary_questions: list[BinaryQuestion]) -> Iterator[Solver]:
+def _solvers(binary_questions: list[BinaryQuestion]) -> Iterator[Solver | None]:
     """Yield the accuracy of two solvers that get no audio: the majority answer, and a text classifier."""
     for kind in CHOICES:
         some = [question for question in binary_questions if question.type == kind]
         is_first = 2 * sum(question.is_first for question in some) >= len(some)
-        name, hits = f"always {CHOICES[kind][not is_first]}", classifier_hits(some)
-        yield from filter(
-            None, [score_solver(name, kind, [question.is_first == is_first for question in some], sides=2)]
-        )
-        if hits is not None:
-            yield from filter(
-                None, [score_solver("text classifier", kind, hits.tolist(), worth=CROSS_VALIDATED_WEIGHT)]
-            )
+        is_right = [question.is_first == is_first for question in some]
+        yield score_solver(f"always {CHOICES[kind][not is_first]}", kind, is_right, sides=2)
+        if (hits := classifier_hits(some)) is not None:
+            yield score_solver("text classifier", kind, hits.tolist(), worth=CROSS_VALIDATED_WEIGHT)

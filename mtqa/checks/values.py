@@ -58,9 +58,8 @@ def check_key(stated: str, measured: Measurement, others: Sequence[str] = ()) ->
         why = check_key(tonics[0], measured).why if tonics else MAYBE_RELATIVE
         return finding(measure, stated, key, key.endswith(stated), why)
     is_of_a_part = key in others or any(half.key == stated for half in measured.halves)
-    return finding(
-        measure, stated, key, stated == key, RELATIVE if stated == relative(key) else is_of_a_part * OF_A_PART
-    )
+    why = RELATIVE if stated == relative(key) else is_of_a_part * OF_A_PART
+    return finding(measure, stated, key, stated == key, why)
 
 
 def check_length(

@@ -56,9 +56,8 @@ def choose_rater(workspace: Workspace, rater: str, is_counted: bool) -> RaterCho
         raters = [*(r.rater for r in reviews.ratings(connection)), *(g.rater for g in reviews.gradings(connection))]
     names = {name.lower(): name for name in raters}
     if rater.lower() not in names:
-        raise InputError(
-            f"No rater is called {rater}. The workspace has: {', '.join(sorted(names.values())) or 'none'}."
-        )
+        known = ", ".join(sorted(names.values())) or "none"
+        raise InputError(f"No rater is called {rater}. The workspace has: {known}.")
     choice = RaterChoice(rater=names[rater.lower()], is_counted=is_counted)
     access.send(workspace, PendingEntry(rater_log=[choice]))
     return choice

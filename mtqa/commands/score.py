@@ -69,13 +69,11 @@ def _score_files(
     files: Sequence[Path], options: ScoreOptions, gold: Path | None = None
 ) -> tuple[list[ScoredAnswers], Spending]:
     is_distinct = len({file.stem for file in files}) == len(set(files))
-    read = {
-        file.stem if is_distinct else str(file): [
-            p.model_copy(update={"item": with_attribute(p.item)})
-            for p in (read_by_id(absolute(file), absolute(gold)) if gold else read_predictions(absolute(file)))
-        ]
-        for file in files
-    }
+    read = {}
+    for file in files:
+        found = read_by_id(absolute(file), absolute(gold)) if gold else read_predictions(absolute(file))
+        name = file.stem if is_distinct else str(file)
+        read[name] = [prediction.model_copy(update={"item": with_attribute(prediction.item)}) for prediction in found]
     scorer = Scorer(options)
     if scorer.judges:
         with open_workspace(Workspace.at(options.workspace), "score") as opened:

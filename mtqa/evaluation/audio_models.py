@@ -93,11 +93,9 @@ def _parts(context: RunContext, prompt: AudioPrompt) -> list[str | Clip]:
     """Return a prompt's texts and clips, in the order in which the model gets them."""
     if not prompt.kind:
         return list(prompt.clips.values())
-    *labels, question = (
-        prompt.question.split(AUDIO_MARK)
-        if prompt.has_placeholders
-        else [*(f"{n}:" for n in prompt.clips), prompt.question]
-    )
+    labels, question = [f"{label}:" for label in prompt.clips], prompt.question
+    if prompt.has_placeholders:
+        *labels, question = question.split(AUDIO_MARK)
     labelled = zip(labels, prompt.clips.values(), strict=True)
     parts: list[str | Clip] = [part for label, clip in labelled for part in (label.strip(), clip) if part]
     return [*parts, f"{question.strip()}\n{context.prompt(f'form_{prompt.kind}')}"]
@@ -177,10 +175,8 @@ class LocalResponder(AudioResponder):
                 say(f"Loading {model.settings.model} on {model.device.name}.")
                 model.load()
                 self._is_loaded = True
-            inputs, generate = (
-                [(request.subject, 1.0) for request in requests],
-                partial(model.generate, template.instructions),
-            )
+            inputs = [(request.subject, 1.0) for request in requests]
+            generate = partial(model.generate, template.instructions)
             yield in_batches(inputs, model.settings.batch_size, prepare, generate, say)
 
         requests = (Request(q.subject, _content(parts[q.subject]), _reader(_read_local, q)) for q in prompts)

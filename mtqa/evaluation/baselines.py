@@ -81,9 +81,8 @@ def _comparison_sentence(question: str, a: Measurement | None, b: Measurement | 
     topics = {name: WORDING[name].topics for name in gaps}
     if mode(a) and mode(b):
         clauses["key"], topics["key"] = [f"is in a {mode(track)} key" for track in (a, b)], ("mode", "key")
-    places = {
-        name: min(found) for name, own in topics.items() if (found := [question.find(t) for t in own if t in question])
-    }
+    mentions = {name: [question.find(topic) for topic in own if topic in question] for name, own in topics.items()}
+    places = {name: min(found) for name, found in mentions.items() if found}
     chosen = sorted(places, key=places.__getitem__) or sorted(gaps, key=lambda name: -abs(gaps[name]))[:2]
     one, another = (" and ".join(clauses[name][side] for name in chosen) for side in range(2))
     return f"Track A {one}, while Track B {another}." if chosen else None

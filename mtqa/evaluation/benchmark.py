@@ -86,10 +86,10 @@ def with_audio(benchmark: Benchmark, file: Path, folders: list[Path]) -> Benchma
     """Return a file's benchmark with the audio files that were found for it."""
     if benchmark.is_on_relations:
         files, skipped = find_clips(file, benchmark.items, folders)
-        return replace(benchmark, files=files, skipped=skipped)
-    if not folders:
+    elif folders:
+        files, skipped = external_audio.find_audio(file, benchmark.items, folders)
+    else:
         raise InputError(f"{file}: there is no folder named audio beside it. Name its audio with --audio-dir.")
-    files, skipped = external_audio.find_audio(file, benchmark.items, folders)
     return replace(benchmark, files=files, skipped=skipped)
 
 
@@ -118,30 +118,22 @@ class BenchmarkAudio:
             self.tracks = external_audio.identified(self._run, self.benchmark.files, self.benchmark.skipped)
             seconds = self._lengths()
         hides_names = self.benchmark.is_on_relations  # a clip's name says which song and section it is
-        self.clips = {
-            name: Clip(track.track_id, track.track_id if hides_names else name, track.path, seconds[name]).within(
-                self._max_seconds
-            )
-            for name, track in self.tracks.items()
-            if name in seconds
-        }
+        for name, track in self.tracks.items():
+            if name in seconds:
+                clip = Clip(track.track_id, track.track_id if hides_names else name, track.path, seconds[name])
+                self.clips[name] = clip.within(self._max_seconds)
         self.items = [item for item in self.items if all(name in self.clips for name in item.heard)]
         if not self.items:
-            raise InputError(
-                f"{self.benchmark.title}: no pair has audio for both tracks. Name its folder with --audio-dir."
-            )
+            raise InputError(f"{self.benchmark.title}: no pair has both tracks. Name their folder with --audio-dir.")
         if lost := len(self.benchmark.items) - len(self.items):
             self._run.progress.say(f"Warning: questions that are left out because their audio is missing: {lost:,}.")
 
     @cached_property
     def measurements(self) -> dict[str, Measurement]:
         """The measurements of each track, under the name that the questions use."""
-        source = self.benchmark.source
-        return (
-            source.some("measure", Measurement, self.tracks)
-            if source
-            else external_audio.measured(self._run, self.tracks)
-        )
+        if source := self.benchmark.source:
+            return source.some("measure", Measurement, self.tracks)
+        return external_audio.measured(self._run, self.tracks)
 
     def clips_of(self, item: Item) -> Sequence[Clip]:
         return [self.clips[name] for name in item.heard]

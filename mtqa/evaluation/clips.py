@@ -44,7 +44,10 @@ class Clip:
 
     @property
     def key(self) -> dict[str, str | float | None]:
-        """The clip's part of a cache key. A limit is in it only if it cuts the clip, so raising one bills only those."""
+        """The clip's part of a cache key.
+
+        It holds a length limit only if that cuts the clip, so raising the limit pays again only for the cut clips.
+        """
         return {"audio": self.audio_id, "seconds": self.cut_at}
 
     def samples(self) -> Samples:

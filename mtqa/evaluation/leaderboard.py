@@ -176,10 +176,8 @@ def _warnings(found: Score, answers: list[Marked], tracks: int) -> Iterator[str]
     for matching in ("exact", "official") if found.matching == "fair" else ("fair",):
         others = found.by_matching[matching]
         if far := [kind for kind in own if abs(others[kind] - own[kind]) >= NOTABLE_GAP]:
-            listed = ", ".join(
-                f"{METRICS[kind].heading.lower()} {others[kind]:.1%} against {own[kind]:.1%}" for kind in far
-            )
-            yield f"--matching {matching} gives very different figures: {listed}."
+            gaps = (f"{METRICS[kind].heading.lower()} {others[kind]:.1%} against {own[kind]:.1%}" for kind in far)
+            yield f"--matching {matching} gives very different figures: {', '.join(gaps)}."
     if failed := found.failed + sum(control.has_failed for a in answers for control in a.controls.values()):
         yield f"Failed calls, which count as wrong: {failed:,}."
     ungraded = Counter(judge for answer in answers for judge, grade in answer.grades.items() if not grade)

@@ -80,25 +80,16 @@ class MultiPath(TestedModel):
     ) -> list[Prediction]:
         if isinstance(self._responder, audio_models.ClassResponder) and audio.benchmark.source:
             items = [item.as_official() for item in items]  # only the question tells a class which clip is which
-        prompts = []
+        responder, prompts = self._responder, []
         for item in items:
             labels = _labels(item)
-            clips = (
-                c.silenced() if is_silent else self._responder.fit_clip(c, len(labels)) for c in audio.clips_of(item)
-            )
+            clips = [c.silenced() if is_silent else responder.fit_clip(c, len(labels)) for c in audio.clips_of(item)]
             labelled = dict(zip(labels, clips, strict=True))
-            prompts.append(
-                AudioPrompt(item.item_id, labelled, item.question, item.type, has_placeholders=bool(item.clips))
-            )
-        self._responder.ask(context, stage, prompts)
-        return [
-            Prediction(
-                item=item,
-                text=text,
-                hearings=[] if is_silent else list(map(self._responder.hearing, prompt.clips.values())),
-            )
-            for item, prompt, text in zip(items, prompts, _texts(context, stage, items), strict=True)
-        ]
+            prompts.append(AudioPrompt(item.item_id, labelled, item.question, item.type, bool(item.clips)))
+        responder.ask(context, stage, prompts)
+        hearings = ([] if is_silent else list(map(responder.hearing, prompt.clips.values())) for prompt in prompts)
+        answers = zip(items, _texts(context, stage, items), hearings, strict=True)
+        return [Prediction(item=item, text=text, hearings=heard) for item, text, heard in answers]
 
     def unload(self) -> None:
         self._responder.unload()
@@ -118,23 +109,14 @@ class CapPath(TestedModel):
     def answer(
         self, context: RunContext, audio: BenchmarkAudio, stage: str, items: Sequence[Item], is_silent: bool
     ) -> list[Prediction]:
-        captions: Captions = (
-            dict.fromkeys(audio.clips, ("", None)) if is_silent else self._caption_tracks(context, audio)
-        )
+        captions: Captions = dict.fromkeys(audio.clips, ("", None)) if is_silent else self._caption_all(context, audio)
         ready = [item for item in items if item.track_a in captions and item.track_b in captions]
 
         def requests() -> Iterator[Request]:
             for item in ready:
-                a, b = (
-                    {"caption": captions[n][0]} | ({"name": n} if item.is_by_name else {})
-                    for n in (item.track_a, item.track_b)
-                )
-                data = {
-                    "track_a": a,
-                    "track_b": b,
-                    "question": item.question,
-                    "form": context.prompt(f"form_{item.type}"),
-                }
+                a, b = ({"caption": captions[n][0]} | ({"name": n} if item.is_by_name else {}) for n in item.heard[:2])
+                form = context.prompt(f"form_{item.type}")
+                data = {"track_a": a, "track_b": b, "question": item.question, "form": form}
                 yield Request(item.item_id, as_data(data), audio_models.read_said)
 
         template = self._comparator.template(context.prompt("comparator"))
@@ -145,17 +127,13 @@ class CapPath(TestedModel):
             for item, text in zip(items, _texts(context, stage, items), strict=True)
         ]
 
-    def _caption_tracks(self, context: RunContext, audio: BenchmarkAudio) -> Captions:
+    def _caption_all(self, context: RunContext, audio: BenchmarkAudio) -> Captions:
         """Caption the tracks once. A dry run gives placeholders for the captions that are not cached."""
         if self._captions is None:
             made = self._captioner.caption(context, audio, stage := f"describe {self.name}")
             deferred = context.run.backlogs[stage].subjects
-            placeholders = {
-                n: (f"{stage} {n}".ljust(CAPTION_CHARACTERS), None)
-                for n, c in audio.clips.items()
-                if {n, c.audio_id} & deferred
-            }
-            self._captions = {**made, **placeholders}
+            missing = (name for name, clip in audio.clips.items() if {name, clip.audio_id} & deferred)
+            self._captions = made | {name: (f"{stage} {name}".ljust(CAPTION_CHARACTERS), None) for name in missing}
         return self._captions
 
 
@@ -186,14 +164,10 @@ class Baseline(TestedModel):
             clips = audio.clips_of(item) if measured else ()
             hearings = [Hearing(heard=clip.seconds, length=clip.seconds) for clip in clips]
             found.append(Prediction(item=item, text=item.as_its_gold(text or rules.random(item)), hearings=hearings))
-        if measured and not self.notes and guesses:
+        source, needs_note = audio.benchmark.source, measured and not self.notes
+        if needs_note and guesses:
             self.notes.append(f"It guessed at {guesses:,} of {len(items):,} questions, which no measurement settles.")
-        elif (
-            measured
-            and not self.notes
-            and audio.benchmark.source
-            and audio.benchmark.source.profile.compare.maker == "rules"
-        ):
+        elif needs_note and source and source.profile.compare.maker == "rules":
             self.notes.append("These questions were written from the same measurements, so it is their ceiling.")
         return found
 
@@ -225,10 +199,8 @@ def tested_model(
     responder: AudioResponder
     if isinstance(settings, models.OwnClass):
         responder = audio_models.ClassResponder(settings, "caption" if comparator else method)
+    elif isinstance(settings, Local):
+        responder = audio_models.LocalResponder(settings)
     else:
-        responder = (
-            audio_models.LocalResponder(settings)
-            if isinstance(settings, Local)
-            else audio_models.ServedResponder(settings)
-        )
+        responder = audio_models.ServedResponder(settings)
     return on_cap(captioners.responder_captioner(responder), comparator) if comparator else MultiPath(name, responder)

@@ -36,9 +36,8 @@ class Scorer:
         is_asked = (options.bertscore or options.bertscore_model) and not options.dry_run
         model = options.bertscore_model or overlap.BERT_MODEL
         self._bertscore = overlap.BertScore(model, options.bertscore_layer) if is_asked else None
-        self.notes = [f"BERTScore is by {model}, and not the paper's {overlap.BERT_MODEL}."] * bool(
-            is_asked and model != overlap.BERT_MODEL
-        )
+        note = f"BERTScore is by {model}, and not the paper's {overlap.BERT_MODEL}."
+        self.notes = [note] if is_asked and model != overlap.BERT_MODEL else []
         if self._bertscore:
             self._bertscore.load()
 
@@ -48,14 +47,10 @@ class Scorer:
         """Score each prediction. The judges are asked only if there is a `context`."""
         predictions = [p if p.item.type in CLOSED or p.has_failed else _strip_thinking(p) for p in predictions]
         sentences = [_blank_if_no_answer(p) for p in predictions if p.item.type not in CLOSED]
-        own: dict[str, dict[str, Any]] = {
-            p.item.item_id: {
-                "bleu": overlap.bleu_counts(p.item.answer, p.text),
-                "overlap": overlap.rouge(p.item.answer, p.text),
-                "grades": {},
-            }
-            for p in sentences
-        }
+        own: dict[str, dict[str, Any]] = {}  # the scores, by question id
+        for p in sentences:
+            bleu, rouge = overlap.bleu_counts(p.item.answer, p.text), overlap.rouge(p.item.answer, p.text)
+            own[p.item.item_id] = {"bleu": bleu, "overlap": rouge, "grades": {}}
         if self._bertscore:
             found = self._bertscore([p.item.answer for p in sentences], [p.text for p in sentences])
             for prediction, score in zip(sentences, found, strict=True):
@@ -94,13 +89,11 @@ def _ask_judge(
         for item_id, prediction in said.items():
             item = prediction.item
             texts = {"question": item.question, "reference": item.answer, "answer": prediction.text}
-            yield json_request(
-                item_id, {name: item.sided(text) for name, text in texts.items()}, lambda reply: parse(reply, Grade)
-            )
+            data = {name: item.sided(text) for name, text in texts.items()}
+            yield json_request(item_id, data, lambda reply: parse(reply, Grade))
 
+    template = model.template(context.prompt("grade"), strict_schema(Grade))
     with context.stage(stage, len(said)) as running:
-        context.ask(
-            running, model, model.template(context.prompt("grade"), strict_schema(Grade)), requests, GRADE_TOKENS
-        )
+        context.ask(running, model, template, requests, GRADE_TOKENS)
     grades = context.made(stage, Grade)
     return ((p.item.item_id, grades.get(p.item.item_id) if p.item.item_id in said else NO_ANSWER) for p in sentences)

@@ -17,16 +17,13 @@ def standings(
 
     An answer no longer counts once a rebuild or an override has removed its question from the dataset.
     """
-    boards = []
-    found = sorted(
-        evaluations.entries(connection, key).items(), key=lambda item: not item[0].startswith(evaluations.DATASET)
-    )
-    for own_key, entries in found:
-        all_scored = [ScoredAnswers(*entry) for entry in entries]
-        if (kept := _kept_ids(connection, own_key)) is not None:
-            all_scored = [
-                ScoredAnswers(s.entrant, [a for a in s.answers if a.item.item_id in kept]) for s in all_scored
-            ]
+    boards, found = [], evaluations.entries(connection, key)
+    for own_key in sorted(found, key=lambda name: not name.startswith(evaluations.DATASET)):
+        kept = _kept_ids(connection, own_key)
+        all_scored = [
+            ScoredAnswers(entrant, [answer for answer in answers if kept is None or answer.item.item_id in kept])
+            for entrant, answers in found[own_key]
+        ]
         if all_scored := [scored for scored in all_scored if scored.answers]:
             boards.append(leaderboard(all_scored[0].entrant.benchmark, all_scored, matching, compared))
     return boards

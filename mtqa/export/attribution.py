@@ -4,17 +4,7 @@ from mtqa.formats import spreadsheets
 from mtqa.schemas import licences
 from mtqa.schemas.tracks import Track
 
-COLUMNS = (
-    "track_id",
-    "file",
-    "title",
-    "artist",
-    "url",
-    "licence",
-    "licence_url",
-    "licence_status",
-    "licence_as_stated",
-)
+COLUMNS = "track_id", "file", "title", "artist", "url", "licence", "licence_url", "licence_status", "licence_as_stated"
 
 
 def attribution(tracks: dict[str, Track], files: dict[str, str]) -> bytes:
@@ -27,6 +17,7 @@ def _row(track: Track, file: str) -> dict[str, str | int]:
     stated = [licences.normalised(statement.licence) or "" for statement in track.licence_statements]
     # The library may say only "CC BY-SA", while the file's tags give the version.
     addresses = (licences.address(name) for name in (licence, *stated) if licences.is_among(name, [licence]))
+    as_stated = "; ".join(f"{statement.licence} ({statement.source})" for statement in track.licence_statements)
     return {
         "track_id": track.track_id,
         "file": file,
@@ -36,7 +27,5 @@ def _row(track: Track, file: str) -> dict[str, str | int]:
         "licence": licence,
         "licence_url": next(filter(None, addresses), ""),
         "licence_status": track.licence_status,
-        "licence_as_stated": "; ".join(f"{s.licence} ({s.source})" for s in track.licence_statements)
-        or track.licence
-        or "",
+        "licence_as_stated": as_stated or track.licence or "",
     }

@@ -15,7 +15,7 @@ from mtqa.export.folders import place_audio
 from mtqa.export.sources import require_unchanged
 from mtqa.schemas.base import compact_json
 from mtqa.schemas.options import SPLITS
-from mtqa.schemas.questions import Comparison, Judgement, Pair, Question
+from mtqa.schemas.questions import Comparison, Judgement, Pair, Question, Score
 from mtqa.schemas.tracks import Split
 from mtqa.store import reviews
 
@@ -31,7 +31,7 @@ class Kept:
 
     pair: Pair
     questions: list[Question]
-    difficulties: dict[str, int]  # by question id; empty if a person kept a pair that has no verdict
+    difficulties: dict[str, Score]  # by question id; empty if a person kept a pair that has no verdict
 
 
 class Contents:
@@ -39,11 +39,11 @@ class Contents:
 
     def __init__(self, dataset: Dataset) -> None:
         self.dataset, self.has_audio = dataset, dataset.has_audio
-        self.run, self.tracks = run, tracks = dataset.run, dataset.tracks
-        self.pairs, self.decisions = dict(run.artifacts("pair", Pair)), reviews.rulings(run)
+        self.run, self.tracks = dataset.run, dataset.tracks
+        self.pairs, self.decisions = dict(self.run.artifacts("pair", Pair)), reviews.rulings(self.run)
         self.kept = {i: self.pairs[i] for i, decision in self.decisions.items() if decision.outcome == "kept"}
-        self.heard = {i: tracks[i] for pair in self.kept.values() for i in pair.track_ids}
-        self._splits = {track_id: split.name for track_id, split in run.artifacts("split", Split)}
+        self.heard = {i: self.tracks[i] for pair in self.kept.values() for i in pair.track_ids}
+        self._splits = {track_id: split.name for track_id, split in self.run.artifacts("split", Split)}
         filled = set(map(self.split_of, self.heard))
         self.splits = [name for name in SPLITS if name in filled] or [ONLY_SPLIT]  # `datasets` refuses an empty one
 
@@ -54,11 +54,8 @@ class Contents:
         """Yield the kept pairs of one split."""
         for pair_id, comparison, judgement in self.run.beside(("compare", Comparison), ("judge", Judgement)):
             if (pair := self.kept.get(pair_id)) and self.split_of(pair.track_a) == split:
-                yield Kept(
-                    pair,
-                    comparison.questions,
-                    {v.item_id: v.difficulty for v in judgement.verdicts} if judgement else {},
-                )
+                difficulties = {v.item_id: v.difficulty for v in judgement.verdicts} if judgement else {}
+                yield Kept(pair, comparison.questions, difficulties)
 
     def audio_files(self, suffixes: tuple[str, ...]) -> dict[str, str]:
         """Return each track's path in an export whose tool reads only these formats. Others become WAV."""

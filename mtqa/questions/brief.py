@@ -39,13 +39,10 @@ class Brief:
 
     def comparison(self, drafts: Iterable[Draft]) -> Comparison:
         """Give each draft its id, which is a hash of the pair's id and the question's text."""
-        questions = [
-            Question(
-                **vars(draft),
-                item_id=short_id([self.pair_id, draft.type, draft.question, draft.answer, draft.reasoning]),
-            )
-            for draft in drafts
-        ]
+        questions = []
+        for draft in drafts:
+            item_id = short_id([self.pair_id, draft.type, draft.question, draft.answer, draft.reasoning])
+            questions.append(Question(**vars(draft), item_id=item_id))
         return Comparison(questions=questions)
 
     def _number(self, purpose: str) -> int:

@@ -29,16 +29,8 @@ def _source(row: Row) -> str:
 
 def _as_question(item: RelationItem) -> Item:
     clips = tuple(row.clip_id for row in item.clips)
-    asked = {
-        "type": item.form,
-        "question": item.question,
-        "answer": item.answer,
-        "attribute": item.task,
-        "clips": clips,
-    }
-    return Item.model_validate(
-        asked | {"item_id": item.item_id, "pair_id": item.draw, "track_a": clips[0], "track_b": clips[1]}
-    )
+    ids = {"item_id": item.item_id, "pair_id": item.draw, "track_a": clips[0], "track_b": clips[1]}
+    return Item(**ids, type=item.form, question=item.question, answer=item.answer, attribute=item.task, clips=clips)
 
 
 def _list_items(run: StoredRun) -> list[tuple[str, str, str]]:

@@ -92,10 +92,8 @@ def _families(sources: dict[str, Source], analyses: dict[str, Analysis], known: 
     ordered = sorted((analysis.likeness, song) for song, analysis in analyses.items())
     for place, ((seconds, bass, brightness), song) in enumerate(ordered):
         for (other_seconds, other_bass, other_brightness), other in ordered[place + 1 : place + 20]:
-            is_alike = abs(bass - other_bass) <= MAX_BASS_GAP and math.isclose(
-                brightness, other_brightness, rel_tol=MAX_BRIGHTNESS_GAP
-            )
-            if is_alike and other_seconds - seconds <= MAX_LENGTH_GAP:
+            is_as_bright = math.isclose(brightness, other_brightness, rel_tol=MAX_BRIGHTNESS_GAP)
+            if is_as_bright and abs(bass - other_bass) <= MAX_BASS_GAP and other_seconds - seconds <= MAX_LENGTH_GAP:
                 links += [(song, other)] * _levels_correlate(analyses[song], analyses[other])
     return {song: min(group) for group in connected_groups(sources, links) for song in group}
 
@@ -114,12 +112,8 @@ def _rows(source: Source, analysis: Analysis, family: str, is_annotated: bool, s
     for window in analysis.windows:
         ids = source.stems[window.stem] if window.stem else source.mix
         level = LEVEL_DB + LEVEL_SPREAD_DB * (int(short_id([ids, window.start]), 16) / 2**63 - 1)
-        heard = [
-            own.stem
-            for own in analysis.windows
-            if own.stem and own.start == window.start and own.share_db >= AUDIBLE_DB
-        ]
-        names = [*heard, *source.instruments]
+        audible = (own for own in analysis.windows if own.start == window.start and own.share_db >= AUDIBLE_DB)
+        names = [*(own.stem for own in audible if own.stem), *source.instruments]
         yield Row(
             **dict(excerpt(ids, window.start, seconds, round(level - window.level_db, 2))),
             **window.model_dump(include={"section", "edge", "stem", "share_db", "bpm", "key"}),

@@ -30,9 +30,7 @@ def cut_corpus(build: Build) -> None:
             tenths = int(digest([build.settings.seed, song.mix]), 16) % (int(10 * (length - seconds)) + 1)
             clips.append(excerpt(song.mix, tenths / 10, seconds, HEADROOM_DB * (len(song.mix) > 1)))
     if len(clips) < 2:
-        raise InputError(
-            f"Retrieval needs two tracks of at least {seconds:g} s. Lower the profile's [retrieval] seconds."
-        )
+        raise InputError(f"Retrieval needs two tracks of {seconds:g} s or more. Lower [retrieval] seconds.")
     cut(build, clips)
     with build.stage("measure_clip", len(clips)) as stage:
         names = {clip.clip_id: f"the clip of {build.tracks[clip.sources[0]].path}" for clip in clips}

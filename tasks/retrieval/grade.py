@@ -38,14 +38,8 @@ def _requests(build: Build, pooled: list[tuple[Query, str]]) -> Iterator[Request
         wanted, excluded = ([c.text for c in query.conditions if c.is_negated == is_so] for is_so in (False, True))
         text = as_data({"query": query.text, "wanted": wanted, "excluded": excluded})
         attachment = partial(_parts, build.workspace.clip(clip_id), text)
-        seconds = build.profile.retrieval.seconds
-        yield Request(
-            f"{query.query_id}:{clip_id}",
-            [{"audio": clip_id}, text],
-            partial(_read_grade, bool(excluded)),
-            attachment,
-            seconds,
-        )
+        subject, read = f"{query.query_id}:{clip_id}", partial(_read_grade, bool(excluded))
+        yield Request(subject, [{"audio": clip_id}, text], read, attachment, build.profile.retrieval.seconds)
 
 
 def _parts(clip: Path, text: str) -> list[dict[str, Any]]:

@@ -10,7 +10,6 @@ from mtqa.engine.keys import digest
 from mtqa.rules.scales import SCALES
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.retrieval import Pool, Query
-from mtqa.schemas.summary import TITLES
 from mtqa.schemas.tracks import Caption
 from mtqa.store import items, runs
 from mtqa.tasks.stage import stage_task
@@ -41,7 +40,7 @@ def pool(build: Build) -> None:
         "characters": _character_retriever(texts),
         "sound": _sound_retriever(measured),
     }
-    with run.stage("pool", TITLES["pool"], len(queries)) as stage:
+    with build.stage("pool", len(queries)) as stage:
         for query in queries.values():
             stage.succeed(query.query_id, _fuse_rankings(query, list(measured), retrievers, size), POOLER, key)
 
@@ -94,11 +93,10 @@ def _character_retriever(texts: list[str]) -> Retriever:
 def _sound_retriever(measured: dict[str, Measurement]) -> Retriever:
     """Return a retriever that ranks clips by how close their measurements are to those of the query's source."""
     places = {clip_id: place for place, clip_id in enumerate(measured)}
-    points = np.array(
-        [
-            [np.nan if (v := s.value(own)) is None else s.axis(v) / s.clear for s in SCALES.values()]
-            for own in measured.values()
-        ]
-    )
+
+    def position(track: Measurement) -> list[float]:
+        return [np.nan if (value := s.value(track)) is None else s.axis(value) / s.clear for s in SCALES.values()]
+
+    points = np.array(list(map(position, measured.values())))
     # An unsure measurement counts as one clear difference.
     return lambda query: -np.nan_to_num(np.abs(points - points[places[query.source]]), nan=1).sum(axis=1)

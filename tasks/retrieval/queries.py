@@ -45,7 +45,7 @@ def write_queries(build: Build) -> None:
             build.ask_stage_model(stage, partial(_requests, build, ready))
         else:
             known = clip_facts(build)
-            compute(stage, WRITER, (Job(o.subject, (o, known[o.clip_id]), [seed, known[o.clip_id]]) for o in ready))
+            compute(stage, WRITER, (Job(p.subject, (p, known[p.clip_id]), [seed, known[p.clip_id]]) for p in ready))
 
 
 def clip_facts(build: Build) -> dict[str, Facts]:
@@ -59,9 +59,8 @@ def clip_facts(build: Build) -> dict[str, Facts]:
 def _requests(build: Build, plans: list[QueryPlan]) -> Iterator[Request]:
     captions = build.run.stored.some("caption", Caption, (plan.clip_id for plan in plans))
     for plan in plans:
-        data = {"caption": captions[plan.clip_id].caption} | dict(
-            zip(("style", "wanted", "excluded"), plan.shape, strict=True)
-        )
+        style, wanted, excluded = plan.shape
+        data = {"caption": captions[plan.clip_id].caption, "style": style, "wanted": wanted, "excluded": excluded}
         yield json_request(plan.subject, data, partial(_read_query, plan))
 
 
@@ -72,7 +71,6 @@ def _read_query(plan: QueryPlan, text: str) -> Query:
         raise BadReplyError("list at least one wanted property")
     if reply.excluded and not NEGATION.search(reply.query):
         raise BadReplyError('the query must rule out what is excluded, with such a word as "no" or "without"')
-    conditions = [Condition(text=own, is_negated=False) for own in reply.wanted]
-    return plan.query(
-        " ".join(reply.query.split()), conditions + [Condition(text=own, is_negated=True) for own in reply.excluded]
-    )
+    wanted = [Condition(text=text, is_negated=False) for text in reply.wanted]
+    excluded = [Condition(text=text, is_negated=True) for text in reply.excluded]
+    return plan.query(" ".join(reply.query.split()), wanted + excluded)

@@ -60,11 +60,8 @@ def check_question(question: Draft, tracks: dict[Side, Evidence]) -> tuple[list[
     """Return a finding for each claim that a question makes, and the flags that follow from them."""
     is_affirmed = question.answer == "yes" and not re.search(r"\b(or|either)\b", question.question)
     in_answer = list(_value_claims(question.answer if question.form == "sentence" else question.question * is_affirmed))
-    implied = [
-        (claim, is_so)
-        for claim, is_so in _implied_claims(question, tracks)
-        if claim.measure in UNAMBIGUOUS_MEASURES or claim.measure in question.attributes
-    ]
+    trusted = (*UNAMBIGUOUS_MEASURES, *question.attributes)
+    implied = [(claim, is_so) for claim, is_so in _implied_claims(question, tracks) if claim.measure in trusted]
     relied_on = [*((claim, True) for claim in (*in_answer, *question.claims)), *implied]
     claims = _distinct_claims([*relied_on, *((claim, True) for claim in _value_claims(question.reasoning))])
     stated = [claim for claim, is_affirmed in claims if is_affirmed and claim.relation == "is"]
@@ -126,9 +123,8 @@ def _caption_flags(unverified: set[str], undecided: set[str], tracks: dict[Side,
     for side, track in tracks.items():
         for found in track.caption.findings:
             topic = _topic(found.measure)
-            reason = (
-                f"it is about the {topic}, which {side}'s caption gives as {found.stated}; measured: {found.measured}"
-            )
+            evidence = f"{side}'s caption gives as {found.stated}; measured: {found.measured}"
+            reason = f"it is about the {topic}, which {evidence}"
             if topic in unverified and found.status == "contradicted":
                 yield Flag(rule="caption_contradicted", reason=reason)
             elif topic in undecided and found.why in values.AMBIGUOUS:
@@ -205,17 +201,15 @@ def check_claim(claim: Claim, is_affirmed: bool, tracks: dict[Side, Evidence], s
 
 def _check_value(claim: Claim, track: Evidence, stated: list[Claim]) -> Finding:
     value, measured = _parse_value(claim), _measured_value(claim.measure, track.measured)
+    shown = _format_value(claim.measure, measured)
     if value is None or measured is None or not track.measured:
-        return finding(
-            claim.measure, "", _format_value(claim.measure, measured), None, NO_VALUE if measured else UNSURE
-        )
+        return finding(claim.measure, "", shown, None, NO_VALUE if measured else UNSURE)
     if isinstance(value, str):
         own = [str(_parse_value(c)) for c in stated if c.track == claim.track and c.measure == "key"]
         return values.check_key(value, track.measured, () if " " in value else [*own, *track.said.keys])
     if isinstance(value, Span):
         return (values.check_tempo if claim.measure == "tempo" else values.check_length)(value, track.measured)
-    holds = _SCALES[claim.measure].is_near(value, measured)
-    return finding(claim.measure, "", _format_value(claim.measure, measured), holds, None)
+    return finding(claim.measure, "", shown, _SCALES[claim.measure].is_near(value, measured), None)
 
 
 def _measured_value(measure: Measure, measured: Measurement | None) -> Any:

@@ -64,12 +64,8 @@ def _track_qa(run: StoredRun) -> Iterator[Row]:
 
 def _tracks(contents: Contents, files: dict[str, str]) -> Iterator[Row]:
     for i, track in contents.tracks.items():
-        yield {
-            "track_id": i,
-            **track.model_dump(include=TRACK_FIELDS),
-            "split": contents.split_of(i),
-            "audio": files.get(i),
-        }
+        fields = track.model_dump(include=TRACK_FIELDS)
+        yield {"track_id": i, **fields, "split": contents.split_of(i), "audio": files.get(i)}
 
 
 def _pairs(contents: Contents) -> Iterator[Row]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from mtqa.export.card import render_card
 from mtqa.export.contents import Contents, Row, write_lines
 from mtqa.export.dataset import Dataset, ExportFormat
+from mtqa.schemas.questions import SIDES
 
 SUFFIXES = (".mp3", ".wav")
 TASKS = Path(__file__).with_name("inspect_tasks.py.txt")
@@ -27,14 +28,10 @@ def _write(dataset: Dataset, folder: Path) -> None:
 
 def _samples(contents: Contents, split: str, files: dict[str, str]) -> Iterator[Row]:
     for kept in contents.kept_pairs(split):
-        clips = [
-            part
-            for side, file in (("A", files[kept.pair.track_a]), ("B", files[kept.pair.track_b]))
-            for part in (
-                {"type": "text", "text": f"Track {side}:"},
-                {"type": "audio", "audio": file, "format": file[-3:]},
-            )
-        ]
+        clips = []
+        for side, track_id in zip(SIDES, kept.pair.track_ids, strict=True):
+            file = files[track_id]
+            clips += [{"type": "text", "text": f"{side}:"}, {"type": "audio", "audio": file, "format": file[-3:]}]
         for question in kept.questions:
             asked = {"type": "text", "text": f"{question.question}\n{FORMS[question.form]}"}
             yield {

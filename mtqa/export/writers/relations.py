@@ -19,26 +19,20 @@ def _write(dataset: Dataset, folder: Path) -> None:
     songs = run.some("catalogue", Song, {row.song for row in rows.values()})
     clips = Clips(dataset, rows.values())
     counts = Counter((item.relation, item.form) for item in kept)
-    clips.write(
-        folder,
-        "audio",
-        counts=counts,
-        relations={name: group_of(name) for name, _ in sorted(counts)},
-        songs=Counter(song.is_annotated for song in songs.values()),
-    )
+    relations = {name: group_of(name) for name, _ in sorted(counts)}
+    by_annotation = Counter(song.is_annotated for song in songs.values())
+    clips.write(folder, "audio", counts=counts, relations=relations, songs=by_annotation)
     for form, name in FILES.items():
         write_lines(folder / "data" / name, (_question(item) for item in kept if item.form == form))
-    write_lines(
-        folder / "metadata" / "audio.jsonl",
-        (
-            {"id": audio_id, "file": f"audio/{row.clip_id}.wav" if dataset.has_audio else None}
-            | clips.span(row)
-            | row.model_dump(include={"song", "section", "label", "stem", "bpm", "key", "genres", "instruments"})
-            | {"section_start": section.start, "section_end": section.end, "is_annotated": row.is_annotated}
-            for audio_id, row in rows.items()
-            for section in [songs[row.song].sections[row.section]]
-        ),
+    metadata = (
+        {"id": audio_id, "file": f"audio/{row.clip_id}.wav" if dataset.has_audio else None}
+        | clips.span(row)
+        | row.model_dump(include={"song", "section", "label", "stem", "bpm", "key", "genres", "instruments"})
+        | {"section_start": section.start, "section_end": section.end, "is_annotated": row.is_annotated}
+        for audio_id, row in rows.items()
+        for section in [songs[row.song].sections[row.section]]
     )
+    write_lines(folder / "metadata" / "audio.jsonl", metadata)
 
 
 def _question(item: RelationItem) -> Row:

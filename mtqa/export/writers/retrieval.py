@@ -31,15 +31,12 @@ def _write(dataset: Dataset, folder: Path) -> None:
     listed = ({"corpus-id": i} | ({"file_name": f"audio/{i}.wav"} if dataset.has_audio else {}) for i in corpus)
     write_lines(folder / "corpus" / "metadata.jsonl", listed)
     write_lines(folder / "spans.jsonl", ({"corpus-id": i} | clips.span(clip) for i, clip in corpus.items()))
-    write_lines(
-        folder / "queries.jsonl",
-        ({"query-id": i, "query": q.text, "style": q.style, "has_negation": negated[i]} for i, q in queries.items()),
-    )
+    asked = ({"query-id": i, "query": q.text, "style": q.style, "has_negation": negated[i]} for i, q in queries.items())
+    write_lines(folder / "queries.jsonl", asked)
     for name, qrels in (("lenient", lenient), ("strict", strict(lenient))):
         rows = [(query, clip, grade) for query, own in qrels.items() for clip, grade in own.items()]
-        write_lines(
-            folder / "qrels" / f"{name}.jsonl", ({"query-id": q, "corpus-id": c, "score": g} for q, c, g in rows)
-        )
+        judgements = ({"query-id": q, "corpus-id": c, "score": g} for q, c, g in rows)
+        write_lines(folder / "qrels" / f"{name}.jsonl", judgements)
         (folder / "qrels" / f"{name}.trec").write_bytes("".join(f"{q} 0 {c} {g}\n" for q, c, g in rows).encode())
 
 
