@@ -11,6 +11,8 @@ from mtqa.store import reviews
 from mtqa.store.runs import StoredRun
 
 OUTCOMES = {"keep": "kept", "drop": "rejected", "undo": None}
+# Messages use these for the fields that a person fills in, whether as flags or on the audit page.
+FIELD_NAMES = {"person": "The name (--by)", "note": "The note (--note)"}
 
 
 def override(run: StoredRun, pair_id: str, action: str, person: str, note: str) -> Override:
@@ -34,4 +36,4 @@ def override(run: StoredRun, pair_id: str, action: str, person: str, note: str) 
     try:
         return Override.model_validate(entry)
     except ValidationError as error:
-        raise InputError(describe(error)) from error
+        raise InputError(describe(error, lambda path: FIELD_NAMES[str(path[0])])) from error

@@ -121,6 +121,16 @@ def test_an_override_is_logged_survives_a_rebuild_shows_in_the_export_and_is_rev
     ]
 
 
+def test_an_override_with_a_bad_name_or_note_names_the_flag(built):
+    pair_id = one(built, "kept")
+    for flag, by, note in (("--by", "", "Unclear."), ("--note", AUDITOR, "x" * 100_000)):
+        result = built.cli("override", pair_id, "drop", "--by", by, "--note", note)
+        assert result.exit_code != 0
+        assert flag in result.output
+        assert "person" not in result.output
+    assert pair_id in kept(built)
+
+
 def test_a_keep_never_vouches_for_questions_that_nobody_saw_and_a_drop_holds(built, server):
     good, bad = one(built, "rejected"), one(built, "kept")
     mtqa.override(good, "keep", by=AUDITOR, note="Right.", workspace=built.root)
