@@ -171,7 +171,7 @@ def _cautions(items: list[_Item], pairs: int, excluded: int) -> Iterator[str]:
 def _shortfalls(found: Alignment, required: Calibration, needed: int) -> Iterator[str]:
     """Yield each way in which the agreement misses the requirement. An undefined figure always misses it."""
     if found.pairs < needed:
-        yield f"{found.pairs} of the {needed} required pairs are fully rated"
+        yield f"{found.pairs} of the {needed} pairs needed are fully rated"
         return
     figures = [("min_kept_share", "kept pairs", found.kept_by_people and found.kept_by_people.share)]
     for criterion in found.criteria:
