@@ -39,7 +39,7 @@ def pair(build: Build) -> None:
             stage.succeed(chosen.pair_id, chosen)
         copies = (ids for ids in duplicates.found if ids <= build.tracks.keys())
         if known := sorted(sorted(build.tracks[i].name for i in ids) for ids in copies):
-            stage.warn(f"Pairs that were not made, because both tracks are the same recording: {len(known):,}.")
+            stage.warn(f"Pairs that were not made, because their tracks are one recording: {len(known):,}.")
             run.progress.say(f"One of them is {' with '.join(known[0])}.")
         filled = {splits.get(chosen.track_a) for chosen in pairs}
         if (empty := [name for name in build.settings.splits if name not in filled]) and not run.stored.is_trial:
