@@ -86,14 +86,14 @@ class Chat(Record):
 
     @field_validator("base_url")
     @classmethod
-    def _has_no_password(cls, url: str | None) -> str | None:
+    def _refuse_credentials(cls, url: str | None) -> str | None:
         if url and "@" in urlsplit(url).netloc:
             raise ValueError("profiles are stored, so give credentials through api_key_env and not in the URL")
         return url
 
     @field_validator("parameters")
     @classmethod
-    def _leaves_the_request_whole(cls, parameters: dict[str, Any]) -> dict[str, Any]:
+    def _check_parameters(cls, parameters: dict[str, Any]) -> dict[str, Any]:
         if taken := parameters.keys() & {"model", "messages", "response_format", "stream", "n"}:
             raise ValueError(f"{', '.join(sorted(taken))} cannot be set here")
         try:
@@ -139,11 +139,11 @@ class Thresholds(Record):
     reasoning_quality: WholeScore = 5
 
     def describe(self) -> str:
-        return "/".join(str(least) for _, least in self)
+        return "/".join(str(minimum) for _, minimum in self)
 
     def missed_by(self, scores: Record) -> list[str]:
         """The criteria on which a verdict or a rating falls short."""
-        return [criterion for criterion, least in self if getattr(scores, criterion) < least]
+        return [criterion for criterion, minimum in self if getattr(scores, criterion) < minimum]
 
 
 class Calibration(Record):
@@ -191,7 +191,7 @@ class Profile(Record):
 
     @field_validator("licences")
     @classmethod
-    def _are_known(cls, names: list[str] | None) -> list[str] | None:
+    def _check_licences(cls, names: list[str] | None) -> list[str] | None:
         for name in names or ():
             if name != UNKNOWN and not normalised(name):
                 raise ValueError(f'{name!r} is no licence that mtqa knows; write such as "CC BY-SA", or "{UNKNOWN}"')
@@ -199,7 +199,7 @@ class Profile(Record):
 
     @field_validator("prices", mode="before")
     @classmethod
-    def _names_are_whole(cls, prices: Any) -> Any:
+    def _refuse_unquoted_dots(cls, prices: Any) -> Any:
         for name, price in prices.items() if isinstance(prices, dict) else ():
             if isinstance(price, dict) and any(isinstance(value, dict) for value in price.values()):
                 raise ValueError(f'put a name with a dot in quotes, as in "{name}.{next(iter(price))}"')

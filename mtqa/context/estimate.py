@@ -25,29 +25,31 @@ OUTPUT_TOKENS = {"caption": 450, "track_qa": 400, "compare": 650, "judge": 300, 
 
 def estimate(build: Build) -> Estimate:
     build.run.writer.flush()
-    waiting = _waiting(build) if build.pairs else build.waiting
+    waiting = _count_waiting(build) if build.pairs else build.waiting
     counted = counts.stages(build.run.stored, tuple(build.models.makers))
-    stages = [_stage(build, count, waiting[role(count.stage)]) for count in counted]
+    stages = [_estimate_stage(build, count, waiting[role(count.stage)]) for count in counted]
     models = {build.models.chat[stage.stage].settings.model for stage in stages if stage.calls}
     stages += build.estimates  # of a recipe's stages that the profile does not name
-    own = models & build.profile.prices.keys()
-    sources = [f"OpenAI's list of {LIST_DATED}"] * (own != models or not own) + ["the profile"] * bool(own)
-    return summed(stages, " and ".join(sources) + (", halved for batches" if build.settings.batch else ""))
+    priced_by_profile = models & build.profile.prices.keys()
+    sources = [f"OpenAI's list of {LIST_DATED}"] * (priced_by_profile != models or not priced_by_profile) + [
+        "the profile"
+    ] * bool(priced_by_profile)
+    return total_estimate(stages, " and ".join(sources) + (", halved for batches" if build.settings.batch else ""))
 
 
-def summed(stages: list[StageEstimate], prices: str) -> Estimate:
+def total_estimate(stages: list[StageEstimate], prices: str) -> Estimate:
     """Add up the stages' estimates. `prices` says where the prices come from."""
     cost = total(stage.cost_usd for stage in stages)
     return Estimate(stages=stages, calls=sum(stage.calls for stage in stages), cost_usd=cost, prices=prices)
 
 
-def _waiting(build: Build) -> dict[str, int]:
+def _count_waiting(build: Build) -> dict[str, int]:
     """For each stage, the items that it could not look up, since their input does not exist yet."""
     deferred = {stage: build.run.backlogs[stage].subjects for stage in STAGES}
-    coming = deferred["caption"] | deferred["track_qa"]
-    usable = coming | build.run.stored.makers("track_qa").keys()
+    pending = deferred["caption"] | deferred["track_qa"]
+    usable = pending | build.run.stored.makers("track_qa").keys()
     sides = (set(pair.track_ids) for pair in build.pairs.values())
-    pairs = sum(tracks <= usable and not tracks.isdisjoint(coming) for tracks in sides)
+    pairs = sum(tracks <= usable and not tracks.isdisjoint(pending) for tracks in sides)
     return {
         "caption": 0,
         "track_qa": len(deferred["caption"]),
@@ -56,14 +58,16 @@ def _waiting(build: Build) -> dict[str, int]:
     }
 
 
-def _stage(build: Build, count: StageCount, waiting: int) -> StageEstimate:
+def _estimate_stage(build: Build, count: StageCount, waiting: int) -> StageEstimate:
     name, model = count.stage, build.models.chat.get(count.stage)
-    maker = _maker(build, count, is_used=bool(build.run.backlogs[name].subjects or waiting))
+    maker = _maker_name(build, count, is_used=bool(build.run.backlogs[name].subjects or waiting))
     served = (model, build.models.template(name)) if model else None
-    return build.estimate(name, maker, served, OUTPUT_TOKENS[role(name)], waiting, _characters(build, role(name)))
+    return build.estimate(
+        name, maker, served, OUTPUT_TOKENS[role(name)], waiting, _assumed_characters(build, role(name))
+    )
 
 
-def _maker(build: Build, count: StageCount, is_used: bool) -> str:
+def _maker_name(build: Build, count: StageCount, is_used: bool) -> str:
     if is_used and count.stage in build.models.chat:
         return build.models.chat[count.stage].maker
     if is_used and count.stage == "caption" and build.models.captioner:
@@ -71,7 +75,7 @@ def _maker(build: Build, count: StageCount, is_used: bool) -> str:
     return ", ".join(count.makers) or str(vars(build.models.makers[count.stage])["maker"])
 
 
-def _characters(build: Build, stage: str) -> float:
+def _assumed_characters(build: Build, stage: str) -> float:
     """Return the assumed size of one request of the stage, from the lengths of the captions."""
     captions, rest = CAPTIONS_AND_CHARACTERS[stage]
     known = [len(json.dumps(caption.caption)) for _, caption in build.run.stored.artifacts("caption", Caption)]

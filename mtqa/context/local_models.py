@@ -22,8 +22,8 @@ HASH_FILE = Function(hash_file, "file hash v1")
 
 Clip = tuple[Path, float]  # a file, and its seconds
 
-_turn = threading.Lock()  # a worker has several threads, and one model
-_resident: dict[str, LocalCaptioner] = {}  # at most one, under all that it was loaded from
+_model_lock = threading.Lock()  # a worker has several threads, and one model
+_loaded_models: dict[str, LocalCaptioner] = {}  # at most one, under all that it was loaded from
 
 
 @contextmanager
@@ -60,25 +60,25 @@ def _caption(model: LocalCaptioner, template: Template, clips: list[Clip], say: 
 
 def _caption_on_worker(settings: LocalCaptioning, template: Template, clips: list[Clip]) -> list[Reply | ItemError]:
     source = f"{settings.model_dump_json()} {template.model}"  # the template has the hash of a checkpoint's folder
-    with _turn:
-        if source not in _resident:
-            _evict()
+    with _model_lock:
+        if source not in _loaded_models:
+            _unload_with_lock_held()
             model = local_model(settings)
             model.check()  # this worker may have joined since the others were checked
             model.load()
-            _resident[source] = model
-        results = dict(_caption(_resident[source], template, clips, print))
+            _loaded_models[source] = model
+        results = dict(_caption(_loaded_models[source], template, clips, print))
     return [results[index] for index in range(len(clips))]
 
 
 def _unload() -> None:
-    with _turn:
-        _evict()
+    with _model_lock:
+        _unload_with_lock_held()
 
 
-def _evict() -> None:
-    while _resident:
-        _resident.popitem()[1].unload()
+def _unload_with_lock_held() -> None:
+    while _loaded_models:
+        _loaded_models.popitem()[1].unload()
 
 
 def caption_locally(

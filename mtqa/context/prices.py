@@ -6,7 +6,7 @@ from mtqa.schemas.calls import Usage
 from mtqa.schemas.models import TextModel
 from mtqa.schemas.prices import Price
 from mtqa.schemas.profile import Chat, Profile
-from mtqa.store.counts import Experience
+from mtqa.store.counts import CallStatistics
 
 AUDIO_TOKENS_PER_SECOND = 10  # OpenAI's
 
@@ -31,7 +31,7 @@ def require_price(settings: Chat, profile: Profile) -> None:
 
 
 def expected_usage(
-    fixed_characters: int, backlog: Backlog, past: Experience, calls: int, output_cap: int, price: Price | None
+    fixed_characters: int, backlog: Backlog, past: CallStatistics, calls: int, output_cap: int, price: Price | None
 ) -> Usage:
     """Before any call, a model that has a price for cache writes is assumed to write all of its input."""
     written_share = past.written_share if past.calls else bool(price and price.cache_write is not None)

@@ -15,7 +15,7 @@ from mtqa.providers.served import ServedModel
 from mtqa.schemas.calls import Template
 from mtqa.schemas.summary import StageEstimate, title
 from mtqa.store import cache, counts
-from mtqa.store.counts import Experience
+from mtqa.store.counts import CallStatistics
 from mtqa.store.workspace import Workspace
 
 R = TypeVar("R", bound=BaseModel)
@@ -112,8 +112,8 @@ class RunContext:
         if not (served and items):
             return unpaid
         model, template = served
-        assumed = Experience(0, 1, characters, 1 / BYTES_PER_TOKEN, 0, reply_tokens)
-        past = counts.experience(self.run.connection, stage, template) or assumed
+        assumed = CallStatistics(0, 1, characters, 1 / BYTES_PER_TOKEN, 0, reply_tokens)
+        past = counts.call_statistics(self.run.connection, stage, template) or assumed
         calls, price = round(items * past.calls_per_item), price_of(model.settings, self.profile)
         usage = expected_usage(len(template.model_dump_json()), backlog, past, calls, model.max_output_tokens, price)
         tokens = {"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens}

@@ -29,8 +29,10 @@ def songs(build: Build) -> dict[str, Source]:
     """By id."""
     ids = {path: track_id for path, track_id in build.track_ids.items() if track_id in build.tracks}
     with_stems, plain = find_songs(build.track_ids)
-    found = [source for files_of_song in with_stems if (source := _song_with_stems(build, files_of_song, ids))]
-    taken = {track_id for source in found for some in (source.mix, *source.stems.values()) for track_id in some}
+    found = [source for song_files in with_stems if (source := _song_with_stems(build, song_files, ids))]
+    taken = {
+        track_id for source in found for track_ids in (source.mix, *source.stems.values()) for track_id in track_ids
+    }
     for path in plain:
         if (track_id := ids.get(path)) and track_id not in taken:
             track = build.tracks[track_id]
@@ -43,26 +45,26 @@ def songs(build: Build) -> dict[str, Source]:
     return {source.song: source for source in found}
 
 
-def _song_with_stems(build: Build, files_of_song: SongFiles, ids: dict[Path, str]) -> Source | None:
+def _song_with_stems(build: Build, song_files: SongFiles, ids: dict[Path, str]) -> Source | None:
     """Without the stems that are silent or damaged, which were named as they were measured."""
     stems = {
         name: own
-        for name, files in sorted(files_of_song.stems.items())
+        for name, files in sorted(song_files.stems.items())
         if (own := sorted({ids[f] for f in files if f in ids}))
     }
-    mix = [ids[files_of_song.mix]] if files_of_song.mix in ids else sorted({i for own in stems.values() for i in own})
+    mix = [ids[song_files.mix]] if song_files.mix in ids else sorted({i for own in stems.values() for i in own})
     if not mix:
         return None
     first = build.tracks[mix[0]]
-    artist, genre = files_of_song.tags.get("artist") or first.artist, files_of_song.tags.get("genre") or first.genre
+    artist, genre = song_files.tags.get("artist") or first.artist, song_files.tags.get("genre") or first.genre
     stems = stems if len(stems) > 1 else {}  # one alone is the mix
     return Source(
         short_id([mix, stems]),
-        files_of_song.corpus,
-        files_of_song.folder,
+        song_files.corpus,
+        song_files.folder,
         mix,
         stems,
-        files_of_song.tags.get("title"),
+        song_files.tags.get("title"),
         artist,
         genre,
         [],

@@ -13,7 +13,7 @@ from typing import IO
 from mtqa.engine import retries
 from mtqa.engine.batch_jobs import BatchJobs, BatchResults
 from mtqa.engine.call_cache import Answer, Request
-from mtqa.engine.requests import Requests, ServedStage, unanswered
+from mtqa.engine.requests import Requests, ServedStage, no_reply_message
 from mtqa.errors import StoppedError
 from mtqa.providers import batch_api
 from mtqa.schemas.base import compact_json
@@ -32,84 +32,84 @@ class BatchCalls:
         self._served, self._jobs, self._requests = served, jobs, requests
         self._cache, self._run = served.cache, served.run
         self._breaker = retries.CircuitBreaker(self._cache.maker, self._cache.has_replies(), self._cache.stage.total)
-        self._finished: set[str] = set()  # subjects
+        self._finished_subjects: set[str] = set()  # subjects
         # For each key, the ticket of its first round and whether an earlier run had tried it.
-        self._sent: dict[str, tuple[int, bool]] = {}
+        self._first_sent: dict[str, tuple[int, bool]] = {}
         self._errors: Counter[str] = Counter()
         self._queue_tokens = self._queue_cap = math.inf  # for the next round, and as the server has named it
 
     def ask(self) -> None:
-        self._require_answers(self._jobs.collect())  # of what an earlier run left
+        self._require_usable_replies(self._jobs.collect())  # of what an earlier run left
         while True:
-            ticket = self._breaker.ticket()
-            if not (tokens := self._submit(ticket)):
+            round_number = self._breaker.next_number()
+            if not (tokens := self._submit(round_number)):
                 return
-            self._weigh(self._jobs.collect(), ticket, tokens)
+            self._review_round(self._jobs.collect(), round_number, tokens)
 
-    def _wanted(self) -> Iterator[tuple[str, Request, list[Message]]]:
+    def _uncached_requests(self) -> Iterator[tuple[str, Request, list[Message]]]:
         """The requests to make. Each item that needs none is settled on the way."""
         keys = set()
-        for key, request in self._cache.keyed(
-            request for request in self._requests() if request.subject not in self._finished
+        for key, request in self._cache.with_keys(
+            request for request in self._requests() if request.subject not in self._finished_subjects
         ):
             history = self._cache.lookup(key, request)
             if outcome := history.outcome:
-                self._finished.add(request.subject)
+                self._finished_subjects.add(request.subject)
                 is_new = isinstance(outcome, Answer) and outcome.call_id >= self._run.first_call_id
                 self._cache.finish_item(key, request, outcome, is_cached=not is_new)
             elif key not in keys:
                 keys.add(key)
                 yield key, request, self._served.messages(request, history)
 
-    def _submit(self, ticket: int) -> float:
+    def _submit(self, round_number: int) -> float:
         """One round: as much as the budget and the server's queue take. Returns its tokens."""
         budget, tokens, usd = self._run.budget, 0.0, 0.0
-        most_usd = (
+        max_round_usd = (
             FIRST_ROUND_SHARE * budget.limit_usd if budget.limit_usd and not self._cache.has_replies() else math.inf
         )
         with tempfile.TemporaryFile() as lines:
             batch_file = _BatchFile(lines)
-            for key, request, messages in self._wanted():
+            for key, request, messages in self._uncached_requests():
                 if not tokens:
                     self._served.before_paying()
-                own_tokens = self._served.input_tokens(messages)
-                own_usd = self._served.most_usd(request, messages, is_batch=True)
-                if not budget.has_room(usd + own_usd):
+                request_tokens = self._served.input_tokens(messages)
+                request_usd = self._served.most_usd(request, messages, is_batch=True)
+                if not budget.has_room(usd + request_usd):
                     if usd <= MIN_BUDGET_SHARE * (budget.limit_usd or 0) and usd == batch_file.most_usd:
-                        raise budget.stop(f"each request of the next batch could cost {dollars(own_usd)}")
+                        raise budget.stop(f"each request of the next batch could cost {dollars(request_usd)}")
                     break
-                if tokens and (tokens + own_tokens > self._queue_tokens or usd + own_usd > most_usd):
+                if tokens and (tokens + request_tokens > self._queue_tokens or usd + request_usd > max_round_usd):
                     break
                 line = self._jobs.api.line(key, self._cache.template, messages)
                 if batch_file.requests and not batch_file.has_room(line):
                     self._jobs.submit(batch_file.name, lines, batch_file.requests, batch_file.most_usd)
                     batch_file = _BatchFile(lines)
-                batch_file.add(line, own_usd)
+                batch_file.add(line, request_usd)
                 stored = compact_json(messages).decode()
                 self._run.writer.add(
                     "batch_requests", name=batch_file.name, key=key, subject=request.subject, messages=stored
                 )
                 self._run.writer.keep_up()
-                self._sent.setdefault(key, (ticket, self._cache.was_tried(key)))
-                tokens, usd = tokens + own_tokens, usd + own_usd
+                self._first_sent.setdefault(key, (round_number, self._cache.was_tried(key)))
+                tokens, usd = tokens + request_tokens, usd + request_usd
             if batch_file.requests:
                 self._jobs.submit(batch_file.name, lines, batch_file.requests, batch_file.most_usd)
         return tokens
 
-    def _weigh(self, collected: list[BatchResults], ticket: int, tokens: float) -> None:
+    def _review_round(self, collected: list[BatchResults], round_number: int, tokens: float) -> None:
         """Decide how to go on after a round. All that it brought is stored already."""
         results = {key: result for batch in collected for key, result in batch.results.items()}
         for key, result in results.items():
             if not isinstance(result, CallError):
-                self._breaker.replied(ticket)
-                self._sent[key] = ticket + 1, False
-        self._require_answers(collected)
+                self._breaker.replied(round_number)
+                self._first_sent[key] = round_number + 1, False
+        self._require_usable_replies(collected)
         for key, result in results.items():
             if isinstance(result, CallError):
                 self._errors[key] += 1
                 if not result.may_pass or self._errors[key] > self._served.model.settings.max_retries:
-                    self._breaker.got_no_reply(result, *self._sent[key])
-                    self._cache.failed[key] = unanswered(result)
+                    self._breaker.got_no_reply(result, *self._first_sent[key])
+                    self._cache.failed[key] = no_reply_message(result)
         self._queue_tokens = min(2 * self._queue_tokens, self._queue_cap)  # others' batches may have been in the way
         for batch in collected:
             state = batch.state
@@ -123,13 +123,17 @@ class BatchCalls:
                     f"the batch {state.batch_id} {ending}"
                 )
 
-    def _require_answers(self, collected: list[BatchResults]) -> None:
+    def _require_usable_replies(self, collected: list[BatchResults]) -> None:
         """Or repairs would pay for most of the stage again. Later attempts are the hard items', and say nothing."""
         results = (item for batch in collected for item in batch.results.items())
-        firsts = [r for key, r in results if not isinstance(r, CallError) and self._cache.count_replies(key) == 1]
-        faults = [result for result in firsts if result]
-        if len(faults) >= retries.MAX_BAD_REPLIES_IN_A_ROW and 2 * len(faults) > len(firsts):
-            raise retries.unusable(self._cache.maker, f"{len(faults):,} of {len(firsts):,} items", faults[-1])
+        first_replies = [
+            r for key, r in results if not isinstance(r, CallError) and self._cache.count_replies(key) == 1
+        ]
+        faults = [result for result in first_replies if result]
+        if len(faults) >= retries.MAX_BAD_REPLIES_IN_A_ROW and 2 * len(faults) > len(first_replies):
+            raise retries.unusable_replies_error(
+                self._cache.maker, f"{len(faults):,} of {len(first_replies):,} items", faults[-1]
+            )
 
 
 class _BatchFile:

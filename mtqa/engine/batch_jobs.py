@@ -26,7 +26,7 @@ POLL_SHARE = 0.1  # of the time waited so far
 MAX_ATTEMPTS = (
     8  # at a request that is free to repeat: two minutes, and up to an hour more in a stage that has taken long
 )
-SETTLE_SECONDS = 30.0  # for a submission that was broken off to show in the server's list
+LISTING_DELAY_SECONDS = 30.0  # for a submission that was broken off to show in the server's list
 MAX_SUBMISSIONS = 3
 
 
@@ -79,12 +79,12 @@ class BatchJobs:
                 failure = error
                 if not error.may_pass:
                     break
-                batch_id = self._find(file_id, SETTLE_SECONDS)
+                batch_id = self._find(file_id, LISTING_DELAY_SECONDS)
             if batch_id:
                 batches.confirm(self._connection, name, batch_id)
                 self._run.progress.say(f"Submitted the batch {batch_id}: {requests:,} requests.")
                 return
-            batches.restamp(self._connection, name)
+            batches.update_submitted_at(self._connection, name)
         self._end(name, "not submitted")
         raise StoppedError(f"{self._cache.maker}: cannot submit a batch: {failure}")
 
@@ -92,7 +92,7 @@ class BatchJobs:
         """Wait for the stage's open batches. One of another prompt or model is fetched if ready, and not waited for."""
         started = time.monotonic()
         collected: list[BatchResults | None] = []
-        pending = [found for batch in self._ours() if (found := self._confirmed(batch))]
+        pending = [found for batch in self._open_batches() if (found := self._confirm_submission(batch))]
         while pending:
             done = 0
             waiting: list[OpenBatch] = []
@@ -119,24 +119,24 @@ class BatchJobs:
 
     def _end(self, name: str, ending: str) -> None:
         batches.end(self._connection, name, ending)
-        self._run.budget.held.pop(name, None)
+        self._run.budget.reserved_usd.pop(name, None)
 
-    def _ours(self) -> list[OpenBatch]:
-        return [batch for batch in batches.open_batches(self._connection) if self._may_hold_ours(batch)]
+    def _open_batches(self) -> list[OpenBatch]:
+        return [batch for batch in batches.open_batches(self._connection) if self._is_relevant(batch)]
 
-    def _may_hold_ours(self, batch: OpenBatch) -> bool:
+    def _is_relevant(self, batch: OpenBatch) -> bool:
         """A profile may have moved a model to another stage since."""
         if batch.template_id == self._cache.template_id:
             return True
         is_same_stage = batch.stage == self._cache.stage.name
         return is_same_stage and batches.template(self._connection, batch).provider == self._cache.template.provider
 
-    def _confirmed(self, batch: OpenBatch) -> OpenBatch | None:
+    def _confirm_submission(self, batch: OpenBatch) -> OpenBatch | None:
         """A build may have been killed just before submitting, or just after."""
         if batch.batch_id:
             return batch
         age = (datetime.now(UTC) - batch.submitted_at.replace(tzinfo=UTC)).total_seconds()
-        if batch_id := self._find(batch.input_file_id, min(SETTLE_SECONDS - age, SETTLE_SECONDS)):
+        if batch_id := self._find(batch.input_file_id, min(LISTING_DELAY_SECONDS - age, LISTING_DELAY_SECONDS)):
             batches.confirm(self._connection, batch.name, batch_id)
             return batch.model_copy(update={"batch_id": batch_id})
         self._end(batch.name, "not submitted")
@@ -156,24 +156,26 @@ class BatchJobs:
         results = self._fetch(batch, state)
         requests = batches.unstored_requests(self._connection, batch)
         is_current = batch.template_id == self._cache.template_id
-        cache = self._cache if is_current else self._cache.of(batches.template(self._connection, batch))
+        cache = self._cache if is_current else self._cache.for_template(batches.template(self._connection, batch))
         collected = BatchResults(state, batch.requests, {})
 
-        def take(key: str, request: Request) -> None:
+        def store_if_new(key: str, request: Request) -> None:
             if key in requests and key in results:
-                collected.results[key] = self._take(cache, key, request, requests.pop(key)[1], results.pop(key), batch)
+                collected.results[key] = self._store_result(
+                    cache, key, request, requests.pop(key)[1], results.pop(key), batch
+                )
 
-        for key, request in cache.keyed(self._requests() if is_current and results else ()):
-            take(key, request)
+        for key, request in cache.with_keys(self._requests() if is_current and results else ()):
+            store_if_new(key, request)
         for key, (subject, _) in list(requests.items()):  # paid for, though the library or the prompt has changed
-            take(key, Request(subject, None, _leave_unread))
+            store_if_new(key, Request(subject, None, _leave_unread))
         self._run.writer.flush()
         self._end(batch.name, state.status)
         replies = sum(not isinstance(result, CallError) for result in collected.results.values())
         self._run.progress.say(f"The batch {state.batch_id} {state.status}: {replies:,} of {batch.requests:,} replies.")
         return collected if is_current else None
 
-    def _take(
+    def _store_result(
         self,
         cache: CallCache,
         key: str,
@@ -185,9 +187,9 @@ class BatchJobs:
         self._run.writer.keep_up()
         most_usd = self._served.most_usd(request, messages, is_batch=True)
         if isinstance(result, CallError):
-            cache.take_error(key, request, messages, result, most_usd, batch.batch_id)
+            cache.store_error(key, request, messages, result, most_usd, batch.batch_id)
             return result
-        read = cache.take_reply(key, request, messages, result, most_usd, batch.batch_id)
+        read = cache.store_reply(key, request, messages, result, most_usd, batch.batch_id)
         return None if isinstance(read, Answer) else str(read)
 
     def _fetch(self, batch: OpenBatch, state: BatchState) -> dict[str, Reply | CallError]:

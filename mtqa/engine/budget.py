@@ -51,41 +51,46 @@ class Budget:
 
     def __init__(self, limit_usd: float | None, open_batches: list[OpenBatch]) -> None:
         self.limit_usd = limit_usd
-        self.held = {batch.name: batch.most_usd for batch in open_batches}  # for earlier runs', until they are fetched
+        self.reserved_usd = {
+            batch.name: batch.most_usd for batch in open_batches
+        }  # for earlier runs', until they are fetched
         self.overruns: dict[tuple[str, str], Overrun] = {}  # by provider and model
         self._spent = 0.0
-        self._doubted = 0.0  # the most that calls without a known cost can have cost
-        self._used: dict[tuple[str, str], ModelUsage] = {}
+        self._max_unknown_usd = 0.0  # the most that calls without a known cost can have cost
+        self._usage_by_model: dict[tuple[str, str], ModelUsage] = {}
 
     def add(self, template: Template, usage: Usage, cost: float | None, most_usd: float, is_batch: bool) -> None:
         """Count a call that was billed. If its cost is unknown, the budget keeps the whole of `most_usd`."""
         self._count(template, cost, calls=1, batch_calls=int(is_batch), unknown_calls=int(cost is None), **usage.tokens)
         if cost is None:
-            self._doubted += most_usd
+            self._max_unknown_usd += most_usd
         else:
             self._spent += cost
 
     def add_lost(self, template: Template, usage: Usage, most_usd: float) -> None:
         """Count a call that brought no reply and no bill, and may have been billed all the same."""
         self._count(template, 0, lost_calls=1, **usage.tokens)
-        self._doubted += most_usd
+        self._max_unknown_usd += most_usd
 
     def _count(self, template: Template, cost: float | None, **counts: int) -> None:
         model = template.provider, template.model
-        before = self._used.get(model) or ModelUsage(
+        before = self._usage_by_model.get(model) or ModelUsage(
             provider=template.provider, model=template.model, calls=0, cost_usd=0, **Usage().tokens
         )
         sums: dict[str, float | None] = {name: getattr(before, name) + count for name, count in counts.items()}
         sums["known_usd"] = known = before.known_usd + (cost or 0)
         sums["cost_usd"] = None if cost is None or before.cost_usd is None else known
-        self._used[model] = before.model_copy(update=sums)
+        self._usage_by_model[model] = before.model_copy(update=sums)
 
     def has_room(self, usd: float) -> bool:
-        return self.limit_usd is None or self._spent + self._doubted + sum(self.held.values()) + usd <= self.limit_usd
+        return (
+            self.limit_usd is None
+            or self._spent + self._max_unknown_usd + sum(self.reserved_usd.values()) + usd <= self.limit_usd
+        )
 
     def stop(self, why: str) -> BudgetError:
-        unknown = self._doubted + sum(self.held.values())
-        doubted = f" (and up to {dollars(unknown)} on calls or open batches whose cost is unknown)" if unknown else ""
+        unknown = self._max_unknown_usd + sum(self.reserved_usd.values())
+        rest = f" (and up to {dollars(unknown)} on calls or open batches whose cost is unknown)" if unknown else ""
         has_overrun = any(overrun != Overrun() for overrun in self.overruns.values())
         cause = (
             "going by the server's bills, which have passed the price or the cap on tokens"
@@ -93,10 +98,10 @@ class Budget:
             else "mostly for a reply as long as the profile's max_completion_tokens allows"
         )
         return BudgetError(
-            f"The budget of {dollars(self.limit_usd)} is reached: this run spent {dollars(self._spent)}{doubted}, and "
+            f"The budget of {dollars(self.limit_usd)} is reached: this run spent {dollars(self._spent)}{rest}, and "
             f"{why}, {cause}. "
             "All finished work is stored. To resume, run it again with the --budget that it may spend next."
         )
 
     def usage(self) -> list[ModelUsage]:
-        return list(self._used.values())
+        return list(self._usage_by_model.values())

@@ -17,12 +17,12 @@ from mtqa.schemas.prices import Price, cost_of
 from mtqa.store import cache, counts
 from mtqa.store.runs import now
 
-PAGE = 256  # items looked up in one query
-NO_ANSWERS = (
+PAGE_SIZE = 256  # items looked up in one query
+NOT_ANSWERS_WARNING = (
     "Some replies of {maker} were stored as answers, and are errors, refusals or only thinking. "
     "Their items count as new, and a build asks for them again."
 )
-OVERRUN = (
+OVERRUN_WARNING = (
     "{maker} bills more for a call than its price and max_completion_tokens allow, so the budget now holds "
     "more for each call. Check the price, and the model's own limit on thinking."
 )
@@ -70,8 +70,10 @@ class CallCache:
         self.stage, self.template, self.maker, self.price = stage, template, maker, price
         self.token_cap, self._max_attempts = token_cap, max_attempts
         self.failed: dict[str, str] = {}  # why each key failed in this run, so that it is not sent again
-        self._forgiven: dict[str, int] = {}  # for each key, the bad replies of earlier runs that --retry-failed ignores
-        self.bills = 0  # calls of this run that have ended with one
+        self._ignored_faults: dict[
+            str, int
+        ] = {}  # for each key, the bad replies of earlier runs that --retry-failed ignores
+        self.billed_calls = 0  # calls of this run that have ended with one
         self._run = stage.run
         self.template_id = keys.template_id(template)
         self._index = cache.call_index(self._run.connection, self.template_id)
@@ -85,15 +87,15 @@ class CallCache:
                 body=template.model_dump_json(),
             )
 
-    def of(self, template: Template) -> "CallCache":
+    def for_template(self, template: Template) -> "CallCache":
         """The same stage's ledger for a template of an earlier run."""
         return CallCache(self.stage, template, self.maker, self._run.stored.profile.price(template.model))
 
-    def keyed(self, requests: Iterable[Request]) -> Iterator[tuple[str, Request]]:
+    def with_keys(self, requests: Iterable[Request]) -> Iterator[tuple[str, Request]]:
         """Each ask with its key, fetching the stored replies a page ahead."""
         requests = iter(requests)
         while page := [
-            (keys.call_key(self.template_id, request.content), request) for request in islice(requests, PAGE)
+            (keys.call_key(self.template_id, request.content), request) for request in islice(requests, PAGE_SIZE)
         ]:
             call_ids = [call_id for key, _ in page for call_id in self._index.get(key, ())]
             self._page = cache.replies(self._run.connection, call_ids)
@@ -112,8 +114,10 @@ class CallCache:
         """Find out whether a request has a cached answer, has used up its attempts, or is still to be sent."""
         history = self._history(key, request)
         if self._run.retry_failed and not history.outcome:
-            forgiven = self._forgiven.setdefault(key, len(history.faults) if self.reason_to_give_up(history) else 0)
-            del history.faults[:forgiven]
+            ignored = self._ignored_faults.setdefault(
+                key, len(history.faults) if self.reason_to_give_up(history) else 0
+            )
+            del history.faults[:ignored]
         history.outcome = history.outcome or self.failed.get(key) or self.reason_to_give_up(history)
         return history
 
@@ -145,13 +149,13 @@ class CallCache:
             try:
                 return History(outcome=Answer(request.read(stored.response), call_id))
             except BadReplyError as fault:
-                if self._is_an_attempt(stored, fault):
+                if self._counts_as_attempt(stored, fault):
                     history.faults.insert(0, (stored.response, fault))
                 elif stored.status == "ok" and call_id == call_ids[-1]:
-                    self._run.progress.warn_once([NO_ANSWERS.format(maker=self.maker)])
+                    self._run.progress.warn_once([NOT_ANSWERS_WARNING.format(maker=self.maker)])
         return history
 
-    def _is_an_attempt(self, stored: cache.StoredReply, fault: BadReplyError) -> bool:
+    def _counts_as_attempt(self, stored: cache.StoredReply, fault: BadReplyError) -> bool:
         """Whether a stored reply that is no answer counts against its item.
 
         One that was cut off does not, once the cap is higher. Nor does a server's failure, or what an older release
@@ -171,7 +175,7 @@ class CallCache:
                 overrun.note(usage, cap or self.token_cap, self.price, is_batch)
         return self._run.budget.overruns[model]
 
-    def take_reply(
+    def store_reply(
         self,
         key: str,
         request: Request,
@@ -182,7 +186,7 @@ class CallCache:
     ) -> Answer | BadReplyError:
         """Read a new reply, and store it whatever the reading does. A budget counts an unknown cost as `most_usd`."""
         call_id = next(self._run.call_ids)
-        bill = self._bill(reply.usage, most_usd, batch_id, has_failed=reply.is_turned_away)
+        bill = self._record_cost(reply.usage, most_usd, batch_id, has_failed=reply.is_turned_away)
         status: CallStatus = "invalid"
         reason: str | None = "the reply could not be read"
         try:
@@ -196,7 +200,7 @@ class CallCache:
             self._store(call_id, key, request, messages, reply, status=status, reason=reason, batch_id=batch_id, **bill)
             self._index[key] = [*self._index.get(key, []), call_id]
 
-    def take_error(
+    def store_error(
         self,
         key: str,
         request: Request,
@@ -205,12 +209,16 @@ class CallCache:
         most_usd: float = 0,
         batch_id: str | None = None,
     ) -> None:
-        bill = self._bill(error.usage, most_usd, batch_id, has_failed=True) if error.usage else {}
+        bill = self._record_cost(error.usage, most_usd, batch_id, has_failed=True) if error.usage else {}
         reason = f"{PERHAPS_BILLED}: {error}" if error.usage else str(error)
-        call_id, nothing = next(self._run.call_ids), Reply(error.body, error.usage or Usage())
-        self._store(call_id, key, request, messages, nothing, status="error", reason=reason, batch_id=batch_id, **bill)
+        call_id, error_reply = next(self._run.call_ids), Reply(error.body, error.usage or Usage())
+        self._store(
+            call_id, key, request, messages, error_reply, status="error", reason=reason, batch_id=batch_id, **bill
+        )
 
-    def _bill(self, usage: Usage, most_usd: float, batch_id: str | None, has_failed: bool) -> dict[str, float | None]:
+    def _record_cost(
+        self, usage: Usage, most_usd: float, batch_id: str | None, has_failed: bool
+    ) -> dict[str, float | None]:
         """Count a call against the budget, and return its columns for the store."""
         budget, is_batch = self._run.budget, bool(batch_id)
         cost = cost_of(usage, self.price, is_batch)
@@ -221,7 +229,7 @@ class CallCache:
             budget.add_lost(self.template, usage, most_usd)
         else:
             budget.add(self.template, usage, cost, most_usd, is_batch)
-            self.bills += 1
+            self.billed_calls += 1
         if budget.limit_usd is not None:
             self._note_overrun(usage, cost or 0, most_usd, is_batch)
         return {"cost_usd": cost, "most_usd": most_usd if cost is None else None}
@@ -232,7 +240,7 @@ class CallCache:
         if self.overrun == before and cost > most_usd:
             self.overrun.usd = max(self.overrun.usd, cost)
         if cost > most_usd or replace(self.overrun, usd=before.usd) != before:
-            self._run.progress.warn_once([OVERRUN.format(maker=self.maker)])
+            self._run.progress.warn_once([OVERRUN_WARNING.format(maker=self.maker)])
 
     def finish_item(self, key: str, request: Request, outcome: Answer | str, is_cached: bool) -> None:
         """End an item, with its answer or with the reason that it has none."""

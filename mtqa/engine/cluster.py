@@ -23,7 +23,7 @@ Results = Iterator[tuple[int, T | ItemError]]
 
 CONNECT_SECONDS = 10
 NO_WORKER_SECONDS = 300  # a cluster that scales on demand starts its workers once it has tasks
-LOOK_SECONDS = 2
+POLL_SECONDS = 2
 MAX_FILES_PER_TASK = 16  # a task's overhead is that of measuring one track
 TASKS_PER_SLOT = 2  # one runs and one waits, so a driver that stops wastes little
 
@@ -50,7 +50,7 @@ def connected(address: str, progress: Progress, shows_tasks: bool) -> Iterator["
         yield cluster
     finally:
         with suppress(OSError, TimeoutError):
-            client.close(timeout=LOOK_SECONDS)
+            client.close(timeout=POLL_SECONDS)
 
 
 class Cluster:
@@ -74,7 +74,7 @@ class Cluster:
         """As tasks, since `Client.run` would block the workers' heartbeats."""
         futures = {
             worker: self._client.submit(function, workers=[worker], allow_other_workers=True, pure=False)
-            for worker in self._threads()
+            for worker in self._threads_by_worker()
         }
         for worker, future in futures.items():
             try:
@@ -82,23 +82,23 @@ class Cluster:
             except InputError as error:
                 raise InputError(f"On the Dask worker {worker}: {error}") from None
             except Exception as error:
-                raise self._stop(f"the worker {worker} did not answer: {error!r}") from error
+                raise self._stopped_error(f"the worker {worker} did not answer: {error!r}") from error
 
     def tell_each_worker(self, function: Callable[[], None]) -> None:
         """Without waiting, and whether or not the cluster is still there."""
         import distributed
 
         with suppress(StoppedError):
-            for worker in self._threads():
+            for worker in self._threads_by_worker():
                 distributed.fire_and_forget(
                     self._client.submit(function, workers=[worker], allow_other_workers=True, pure=False)
                 )
 
     def each(self, function: Callable[[Path], T], files: Sequence[Path]) -> AbstractContextManager[Results[T]]:
         """As `in_workers`."""
-        slots = sum(self._threads().values()) if files else 1
+        slots = sum(self._threads_by_worker().values()) if files else 1
         size = min(math.ceil(len(files) / (TASKS_PER_SLOT * max(slots, 1))), MAX_FILES_PER_TASK)
-        return self.in_chunks(partial(_each, function), files, files, max(size, 1), is_one_per_worker=False)
+        return self.in_chunks(partial(_attempt_each, function), files, files, max(size, 1), is_one_per_worker=False)
 
     def in_chunks(
         self,
@@ -113,7 +113,7 @@ class Cluster:
         def submit(chunk: list[int]) -> Any:
             job = partial(function, [arguments[index] for index in chunk])
             sizes = {str(files[index]): _size(files[index]) for index in chunk}
-            with _as_prefect_task() if self._shows_tasks else nullcontext(_work) as work:
+            with _as_prefect_task() if self._shows_tasks else nullcontext(_run_on_worker) as work:
                 return self._client.submit(work, job, sizes, key=f"mtqa-{uuid.uuid4().hex}")
 
         indices = list(range(len(arguments)))
@@ -126,21 +126,21 @@ class Cluster:
         running: dict[Any, list[int]] = {}
         ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
         suspects: deque[list[int]] = deque()  # were there each time that a worker died; run alone, at the end
-        staffed, is_alone = time.monotonic(), False
+        last_had_workers, is_alone = time.monotonic(), False
         try:
             while chunks or running or suspects:
-                threads = self._threads()
-                staffed = self._require_workers(bool(threads), staffed)
+                threads = self._threads_by_worker()
+                last_had_workers = self._require_workers(bool(threads), last_had_workers)
                 is_alone = is_alone or not (chunks or running)
                 slots = max(len(threads) if is_one_per_worker else sum(threads.values()), 1)
-                todo, most = (suspects, 1) if is_alone else (chunks, TASKS_PER_SLOT * slots)
-                while todo and len(running) < most:
+                todo, max_running = (suspects, 1) if is_alone else (chunks, TASKS_PER_SLOT * slots)
+                while todo and len(running) < max_running:
                     future = submit(todo[0])
                     running[future] = todo.popleft()
                     future.add_done_callback(ended.put)
                 try:
-                    future = ended.get(timeout=LOOK_SECONDS)
-                    results = future.result(LOOK_SECONDS)
+                    future = ended.get(timeout=POLL_SECONDS)
+                    results = future.result(POLL_SECONDS)
                 except queue.Empty:
                     continue
                 except KilledWorker:
@@ -152,8 +152,8 @@ class Cluster:
                     continue
                 except Exception as error:
                     if not isinstance(error, TimeoutError) or future.status == "error":
-                        self._threads()  # which says so if the scheduler is gone
-                        raise self._stop(f"a task failed or was lost: {error!r}") from error
+                        self._threads_by_worker()  # which says so if the scheduler is gone
+                        raise self._stopped_error(f"a task failed or was lost: {error!r}") from error
                     ended.put(future)  # a large result, or one whose worker has just died
                     continue
                 if isinstance(results, MtqaError):
@@ -164,21 +164,21 @@ class Cluster:
             for future in running:
                 future.release()
 
-    def _require_workers(self, has_workers: bool, staffed: float) -> float:
+    def _require_workers(self, has_workers: bool, last_had_workers: float) -> float:
         """Returns when there last was one."""
         self._progress.wait(None if has_workers else f"Waiting for a worker to join the Dask cluster {self._address}.")
-        if not has_workers and time.monotonic() - staffed > NO_WORKER_SECONDS:
-            raise self._stop(f"it has had no worker for {NO_WORKER_SECONDS} s")
-        return time.monotonic() if has_workers else staffed
+        if not has_workers and time.monotonic() - last_had_workers > NO_WORKER_SECONDS:
+            raise self._stopped_error(f"it has had no worker for {NO_WORKER_SECONDS} s")
+        return time.monotonic() if has_workers else last_had_workers
 
-    def _threads(self) -> dict[str, int]:
+    def _threads_by_worker(self) -> dict[str, int]:
         """By worker."""
         try:
             return dict(self._client.nthreads())
         except Exception as error:  # a client that has lost its scheduler raises one of several
-            raise self._stop("its scheduler is gone") from error
+            raise self._stopped_error("its scheduler is gone") from error
 
-    def _stop(self, why: str) -> StoppedError:
+    def _stopped_error(self, why: str) -> StoppedError:
         return StoppedError(f"The Dask cluster at {self._address} cannot go on: {why}.")
 
 
@@ -191,7 +191,7 @@ def _as_prefect_task() -> Iterator[Any]:
     # prefect-dask sends the arguments of the stage's own task along, and they hold the open store.
     stage = TaskRunContext.get()
     with stage.model_copy(update={"parameters": {}}) if stage else nullcontext():
-        yield task(name="on-dask", cache_policy=NO_CACHE, persist_result=False)(_work)
+        yield task(name="on-dask", cache_policy=NO_CACHE, persist_result=False)(_run_on_worker)
 
 
 def _size(file: Path | str) -> int | None:
@@ -200,7 +200,7 @@ def _size(file: Path | str) -> int | None:
     return None
 
 
-def _work(job: Callable[[], list[T]], sizes: dict[str, int | None]) -> list[T] | MtqaError:
+def _run_on_worker(job: Callable[[], list[T]], sizes: dict[str, int | None]) -> list[T] | MtqaError:
     """On a worker. A file that only the driver sees is a fault of the set-up, and must not drop a track."""
     import distributed
 
@@ -213,5 +213,5 @@ def _work(job: Callable[[], list[T]], sizes: dict[str, int | None]) -> list[T] |
         return InputError(f"On the Dask worker {distributed.get_worker().address}: {error}")
 
 
-def _each(function: Callable[[A], T], arguments: list[A]) -> list[T | ItemError]:
+def _attempt_each(function: Callable[[A], T], arguments: list[A]) -> list[T | ItemError]:
     return [attempt_anything(function, argument) for argument in arguments]

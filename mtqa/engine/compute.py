@@ -35,7 +35,7 @@ class Function(Generic[A]):
 
 def compute(stage: Stage, function: Function[A], jobs: Iterable[Job[A]]) -> None:
     """Give each job's result to the stage, from the cache or by calling the function."""
-    known = cache.results(stage.run.connection, stage.name)
+    cached = cache.results(stage.run.connection, stage.name)
 
     def report(job: Job[A], key: str, artifact_id: str | None, error: str | None, is_cached: bool) -> None:
         if artifact_id:
@@ -44,13 +44,13 @@ def compute(stage: Stage, function: Function[A], jobs: Iterable[Job[A]]) -> None
             stage.fail(job.name or job.subject, str(error))
 
     def finish(job: Job[A], key: str, result: BaseModel | ItemError) -> None:
-        report(job, key, *_remember(stage.run, stage.name, job.subject, key, result), is_cached=False)
+        report(job, key, *_store_result(stage.run, stage.name, job.subject, key, result), is_cached=False)
 
     heavy: list[tuple[Job[A], str]] = []
     for job in jobs:
         key = digest([stage.name, function.maker, job.subject, job.inputs])
-        if key in known:
-            report(job, key, *known[key], is_cached=True)
+        if key in cached:
+            report(job, key, *cached[key], is_cached=True)
         elif function.is_heavy:
             heavy.append((job, key))
         else:
@@ -67,7 +67,7 @@ def compute_per_file(
     run: Run, function: Function[Path], kind: type[R], files: Sequence[Path], advance: Callable[[], None] = lambda: None
 ) -> dict[Path, R | ItemError]:
     """A function of each file's content, called only for files that are new or have changed."""
-    known = cache.result_bodies(run.connection, function.maker)
+    cached = cache.result_bodies(run.connection, function.maker)
     found: dict[Path, R | ItemError] = {}
     todo = []
     for file in files:
@@ -76,16 +76,16 @@ def compute_per_file(
         except OSError as error:
             found[file] = ItemError(f"unreadable: {error.strerror}")
         else:
-            if key not in known:
+            if key not in cached:
                 todo.append((file, key))
                 continue
-            body, message = known[key]
+            body, message = cached[key]
             found[file] = kind.model_validate_json(body) if body else ItemError(str(message))
         advance()
     with in_workers(function.call, [file for file, _ in todo]) as results:
         for index, result in results:
             file, key = todo[index]
-            _remember(run, function.maker, str(file), key, result)
+            _store_result(run, function.maker, str(file), key, result)
             found[file] = cast("R | ItemError", result)
             advance()
     return found
@@ -96,16 +96,16 @@ def compute_and_store(
 ) -> Iterator[tuple[str, BaseModel | ItemError]]:
     """Each job's result by its subject. It is stored, but is no stage's output."""
     arguments = [job.argument for job in jobs]
-    here = nullcontext(enumerate(attempt(function.call, argument) for argument in arguments))
-    with in_workers(function.call, arguments) if function.is_heavy else here as results:
+    in_this_process = nullcontext(enumerate(attempt(function.call, argument) for argument in arguments))
+    with in_workers(function.call, arguments) if function.is_heavy else in_this_process as results:
         for index, result in results:
             job = jobs[index]
-            _remember(run, function.maker, job.subject, digest([function.maker, job.subject, job.inputs]), result)
+            _store_result(run, function.maker, job.subject, digest([function.maker, job.subject, job.inputs]), result)
             run.writer.keep_up()
             yield job.subject, result
 
 
-def _remember(
+def _store_result(
     run: Run, stage: str, subject: str, key: str, result: BaseModel | ItemError
 ) -> tuple[str | None, str | None]:
     """Cache a result, and return its artifact's id or its error."""

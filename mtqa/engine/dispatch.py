@@ -32,7 +32,7 @@ def _count_requests(served: ServedStage, requests: Iterator[Request]) -> None:
     """For a dry run, finish the items that the cache answers, and record how large the other requests would be."""
     stage, keys = served.cache.stage, set()
     backlog = served.run.backlogs[stage.name]
-    for key, request in served.cache.keyed(requests):
+    for key, request in served.cache.with_keys(requests):
         history = served.cache.lookup(key, request)
         if history.outcome:
             served.cache.finish_item(key, request, history.outcome, is_cached=True)

@@ -17,7 +17,7 @@ Produce = Callable[[list[Request]], AbstractContextManager[Results]]
 def run_locally(cache: CallCache, requests: Iterable[Request], produce: Produce) -> None:
     """`produce` is handed the items that are not cached, longest first, and is not called if there are none."""
     run, todo = cache.stage.run, []
-    for key, request in cache.keyed(requests):
+    for key, request in cache.with_keys(requests):
         if outcome := cache.lookup(key, request).outcome:
             cache.finish_item(key, request, outcome, is_cached=True)
         elif run.is_dry:
@@ -33,10 +33,10 @@ def run_locally(cache: CallCache, requests: Iterable[Request], produce: Produce)
             key, request = todo[index]
             messages = [{"role": "user", "content": request.content}]
             if isinstance(result, ItemError):
-                cache.take_error(key, request, messages, CallError(str(result), "item"))
+                cache.store_error(key, request, messages, CallError(str(result), "item"))
                 cache.finish_item(key, request, str(result), is_cached=False)
             else:
-                read = cache.take_reply(key, request, messages, result)
+                read = cache.store_reply(key, request, messages, result)
                 cache.finish_item(key, request, read if isinstance(read, Answer) else str(read), is_cached=False)
 
 
@@ -49,9 +49,9 @@ def in_batches(
 ) -> Results:
     """For inputs and their lengths, longest first. `prepare` may raise ItemError, and `generate` MemoryError."""
     todo = list(range(len(inputs)))
-    room = batch_size * inputs[0][1]  # the padded length that is thought to fit
+    max_padded_length = batch_size * inputs[0][1]  # the padded length that is thought to fit
     while todo:
-        size = min(max(int(room / inputs[todo[0]][1] + 1e-9), 1), batch_size)
+        size = min(max(int(max_padded_length / inputs[todo[0]][1] + 1e-9), 1), batch_size)
         batch: dict[int, P] = {}
         for index in todo[:size]:
             try:
@@ -64,7 +64,7 @@ def in_batches(
         except MemoryError as error:
             first, *others = batch
             if others:
-                room = len(batch) // 2 * inputs[first][1]
+                max_padded_length = len(batch) // 2 * inputs[first][1]
                 say(f"Out of memory with {len(batch)} at once; trying {len(batch) // 2}.")
                 todo = [*batch, *todo]
             else:

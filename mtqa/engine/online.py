@@ -8,7 +8,7 @@ from functools import partial
 from mtqa.engine.call_cache import Answer, History, Request
 from mtqa.engine.call_queue import CallQueue
 from mtqa.engine.pool import Pool
-from mtqa.engine.requests import ServedStage, unanswered
+from mtqa.engine.requests import ServedStage, no_reply_message
 from mtqa.engine.retries import CircuitBreaker, Retries
 from mtqa.errors import ItemError
 from mtqa.providers.served import Send
@@ -33,7 +33,7 @@ class OnlineCalls:
     def ask(self, requests: Iterable[Request]) -> None:
         wait_seconds = None  # whatever goes wrong, the calls in flight are paid for: let them land
         try:
-            for key, request in self._cache.keyed(requests):
+            for key, request in self._cache.with_keys(requests):
                 self._start(key, request)
                 self._collect(down_to=QUEUED_PER_CALL * self._run.stored.settings.concurrency)
             self._collect(down_to=0)
@@ -59,7 +59,7 @@ class OnlineCalls:
                 self._pool = Pool(self._run.stored.settings.concurrency, self._model.connect)
                 run, cache = self._run, self._cache
                 self._queue = CallQueue(
-                    cache.maker, self._rate_limit, run.budget, self._pool, run.progress, lambda: cache.bills
+                    cache.maker, self._rate_limit, run.budget, self._pool, run.progress, lambda: cache.billed_calls
                 )
             self._waiting[key] = [request]
             self._pool.submit(partial(self._ask_until_valid, key, request, history))
@@ -85,16 +85,16 @@ class OnlineCalls:
         while not (reason := self._cache.reason_to_give_up(history)):
             stored = self._served.messages(request, history)
             sent = [{"role": "user", "content": content}, *stored[1:]]
-            ticket = self._breaker.ticket()
+            request_number = self._breaker.next_number()
             retries = Retries(self._model.settings.max_retries, self._rate_limit, self._queue)
             try:
                 response, result = await retries.run(partial(self._send, key, request, stored, sent, send, retries))
             except CallError as error:
                 if not error.usage:
-                    self._cache.take_error(key, request, stored, error)
-                self._breaker.got_no_reply(error, ticket, was_tried)
-                return key, unanswered(error)
-            self._breaker.replied(ticket)
+                    self._cache.store_error(key, request, stored, error)
+                self._breaker.got_no_reply(error, request_number, was_tried)
+                return key, no_reply_message(error)
+            self._breaker.replied(request_number)
             if isinstance(result, Answer):
                 self._breaker.answered()
                 return key, result
@@ -108,7 +108,7 @@ class OnlineCalls:
         """Make one call and store it. `sent` has the audio itself, where `stored` only names it."""
         # A rate limit counts the reply's cap in advance.
         tokens = self._served.input_tokens(stored) + self._model.max_output_tokens
-        turn, most_usd = await self._queue.enter(tokens, partial(self._served.most_usd, request, stored))
+        permit, most_usd = await self._queue.enter(tokens, partial(self._served.most_usd, request, stored))
         quotas: Quotas = {}
         try:
             self._run.writer.check()
@@ -116,16 +116,18 @@ class OnlineCalls:
         except CallError as error:
             quotas = error.quotas
             if error.usage:  # each is stored, so that a bill can be explained
-                self._cache.take_error(key, request, stored, error, most_usd)
-            elif error.kind == "throttled" and retries.speaks_for_the_server:
-                self._rate_limit.refused(turn, error.retry_after, time.monotonic())
+                self._cache.store_error(key, request, stored, error, most_usd)
+            elif error.kind == "throttled" and retries.trusts_refusal:
+                self._rate_limit.refused(permit, error.retry_after, time.monotonic())
             raise
         except asyncio.CancelledError:
-            self._cache.take_error(key, request, stored, CallError("the build was stopped meanwhile", "lost"), most_usd)
+            self._cache.store_error(
+                key, request, stored, CallError("the build was stopped meanwhile", "lost"), most_usd
+            )
             raise
         else:
             quotas = reply.quotas
-            self._rate_limit.replied(turn)
-            return reply.response, self._cache.take_reply(key, request, stored, reply, most_usd)
+            self._rate_limit.replied(permit)
+            return reply.response, self._cache.store_reply(key, request, stored, reply, most_usd)
         finally:
-            self._queue.leave(turn, most_usd, quotas)
+            self._queue.leave(permit, most_usd, quotas)

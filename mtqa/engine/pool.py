@@ -14,7 +14,7 @@ from typing import Generic, TypeVar
 
 S = TypeVar("S")  # a session with the server
 T = TypeVar("T")
-LOOK_SECONDS = 0.1
+POLL_SECONDS = 0.1
 
 
 class StoppingError(Exception):
@@ -26,7 +26,7 @@ class Pool(Generic[S, T]):
         self.pending = 0  # submitted and not yet taken
         self._size, self._connect = size, connect
         self._todo: asyncio.Queue[Callable[[S], Awaitable[T]] | None] = asyncio.Queue()
-        self._held: list[Callable[[S], Awaitable[T]]] = []
+        self._unqueued: list[Callable[[S], Awaitable[T]]] = []
         self._done: deque[T | Exception] = deque()
         self._has_results = threading.Event()
         self._stopping = asyncio.Event()
@@ -37,15 +37,15 @@ class Pool(Generic[S, T]):
 
     def submit(self, work: Callable[[S], Awaitable[T]]) -> None:
         self.pending += 1
-        self._held.append(work)
+        self._unqueued.append(work)
         if self.pending <= self._size:  # else all workers are busy, and it can wait for others to go with
-            self._hand_over()
+            self._queue_submitted()
 
     def take(self) -> T:
         """Wait for one result. An error in any work stops the pool, and is raised here."""
         while not self._done:
-            self._hand_over()
-            self._has_results.wait(LOOK_SECONDS)
+            self._queue_submitted()
+            self._has_results.wait(POLL_SECONDS)
             self._has_results.clear()
         result = self._done.popleft()
         self.pending -= 1
@@ -56,10 +56,10 @@ class Pool(Generic[S, T]):
     def stop(self, wait_seconds: float | None) -> None:
         """Start nothing more, wait for the work in flight, and cancel what is left."""
         try:
-            self._soon(self._wind_down)
+            self._call_on_loop(self._begin_stopping)
             self._ended.wait(wait_seconds)
         finally:
-            self._soon(self._main.cancel)
+            self._call_on_loop(self._main.cancel)
             self._ended.wait()
 
     def check(self) -> None:
@@ -72,22 +72,22 @@ class Pool(Generic[S, T]):
         with suppress(TimeoutError):
             await asyncio.wait_for(self._stopping.wait(), seconds)
 
-    def _hand_over(self) -> None:
-        works, self._held = self._held, []
-        if works:
-            self._soon(partial(self._enqueue, works))
+    def _queue_submitted(self) -> None:
+        jobs, self._unqueued = self._unqueued, []
+        if jobs:
+            self._call_on_loop(partial(self._enqueue, jobs))
 
-    def _enqueue(self, works: list[Callable[[S], Awaitable[T]]]) -> None:
-        for work in works:
+    def _enqueue(self, jobs: list[Callable[[S], Awaitable[T]]]) -> None:
+        for work in jobs:
             self._todo.put_nowait(work)
 
-    def _finished(self, result: T | Exception) -> None:
+    def _add_result(self, result: T | Exception) -> None:
         """Waking the run's thread for each result would cost a tenth of a call's CPU."""
         self._done.append(result)
         if isinstance(result, Exception) or self._todo.qsize() < self._size:
             self._has_results.set()
 
-    def _soon(self, action: Callable[[], object]) -> None:
+    def _call_on_loop(self, action: Callable[[], object]) -> None:
         with suppress(RuntimeError):  # the loop has ended
             self._loop.call_soon_threadsafe(action)
 
@@ -97,7 +97,7 @@ class Pool(Generic[S, T]):
         except asyncio.CancelledError:
             pass
         except Exception as error:
-            self._finished(error)
+            self._add_result(error)
         finally:
             self._loop.close()
             self._ended.set()
@@ -105,19 +105,19 @@ class Pool(Generic[S, T]):
     async def _serve(self) -> None:
         async with self._connect() as session, asyncio.TaskGroup() as group:
             for _ in range(self._size):
-                group.create_task(self._work(session))
+                group.create_task(self._run_worker(session))
 
-    async def _work(self, session: S) -> None:
+    async def _run_worker(self, session: S) -> None:
         while (work := await self._todo.get()) and not self._stopping.is_set():
             try:
-                self._finished(await work(session))
+                self._add_result(await work(session))
             except StoppingError:
                 return
             except Exception as error:
-                self._finished(error)
-                self._wind_down()
+                self._add_result(error)
+                self._begin_stopping()
 
-    def _wind_down(self) -> None:
+    def _begin_stopping(self) -> None:
         if not self._stopping.is_set():
             self._stopping.set()
             for _ in range(self._size):

@@ -13,9 +13,9 @@ from mtqa.schemas.calls import Quota, Quotas
 
 RAMP_SECONDS = 0.005  # between the first calls, so that a low cap shows after a few 429s
 PROBE_SECONDS = 0.25  # between calls, while it is not known whether the server takes any
-REPLIES_TO_WIDEN = 25  # so that about one call in this many tests a cap that is known
+REPLIES_TO_INCREASE = 25  # so that about one call in this many tests a cap that is known
 FIRST_PAUSE_SECONDS, MAX_PAUSE_SECONDS = 1.0, 15.0
-SHUT_SECONDS = 90.0  # longer than any limit per minute can turn every call away
+BLOCKED_SECONDS = 90.0  # longer than any limit per minute can turn every call away
 
 
 def backoff(refusals: int) -> float:
@@ -23,82 +23,84 @@ def backoff(refusals: int) -> float:
 
 
 @dataclass(frozen=True)
-class Turn:
+class Permit:
     """One request, from its start to its end."""
 
     number: int
     started: float
-    beside: int  # other calls in flight at its start
+    others_in_flight: int  # other calls in flight at its start
     tokens: float
     tokens_so_far: float  # its own included
-    is_on_credit: bool  # it counts on a refill since the last headers
+    assumes_refill: bool  # it counts on a refill since the last headers
 
 
 class RateLimit:
-    def __init__(self, most: int) -> None:
-        self.width, self.in_flight = most, 0
-        self._most = most
-        self._turns, self._tokens, self._started = 0, 0.0, -math.inf
+    def __init__(self, concurrency: int) -> None:
+        self.max_in_flight, self.in_flight = concurrency, 0
+        self._concurrency = concurrency
+        self._requests, self._tokens, self._started = 0, 0.0, -math.inf
         self._allowances = {"requests": _Allowance(), "tokens": _Allowance()}
         self._refills = True  # steadily, as OpenAI's limits do; others come back all at once
-        self._replies, self._replies_to_widen = 0, REPLIES_TO_WIDEN
+        self._replies, self._replies_to_increase = 0, REPLIES_TO_INCREASE
         self._last_refused = -1
         self._pauses, self._paused_since, self._resume = 0, 0.0, -math.inf
 
     def wait(self, tokens: float, now: float) -> float:
         """Seconds until a call may start; infinite until one in flight ends. Ask again after any end."""
-        if self.in_flight >= self.width:
+        if self.in_flight >= self.max_in_flight:
             return math.inf
-        gap = PROBE_SECONDS if self._pauses else RAMP_SECONDS if self._turns < self._most else 0
+        gap = PROBE_SECONDS if self._pauses else RAMP_SECONDS if self._requests < self._concurrency else 0
         ready = max(self._resume, self._started + gap)
-        for allowance, lack in self._lacks(tokens):
-            ready = max(ready, allowance.ready(lack, self._refills, self._started))
+        for allowance, shortfall in self._shortfalls(tokens):
+            ready = max(ready, allowance.ready_at(shortfall, self._refills, self._started))
         return max(ready - now, 0)
 
-    def start(self, tokens: float, now: float) -> Turn:
-        is_on_credit = bool(self._lacks(tokens))
-        self._turns, self._tokens, self._started = self._turns + 1, self._tokens + tokens, now
+    def start(self, tokens: float, now: float) -> Permit:
+        assumes_refill = bool(self._shortfalls(tokens))
+        self._requests, self._tokens, self._started = self._requests + 1, self._tokens + tokens, now
         self.in_flight += 1
-        return Turn(self._turns, now, self.in_flight - 1, tokens, self._tokens, is_on_credit)
+        return Permit(self._requests, now, self.in_flight - 1, tokens, self._tokens, assumes_refill)
 
-    def end(self, turn: Turn, quotas: Quotas, now: float) -> None:
+    def end(self, permit: Permit, quotas: Quotas, now: float) -> None:
         """For every turn, however it ended."""
         self.in_flight -= 1
         for unit, quota in quotas.items():
-            own, so_far = (1, turn.number) if unit == "requests" else (turn.tokens, turn.tokens_so_far)
-            self._allowances[unit].see(quota, own, so_far, turn.started, now)
+            amount, so_far = (1, permit.number) if unit == "requests" else (permit.tokens, permit.tokens_so_far)
+            self._allowances[unit].update(quota, amount, so_far, permit.started, now)
 
-    def replied(self, turn: Turn) -> None:
-        if turn.number < self._last_refused:  # it says nothing of the server since then
+    def replied(self, permit: Permit) -> None:
+        if permit.number < self._last_refused:  # it says nothing of the server since then
             return
         self._pauses = 0
         self._replies += 1
-        if self._replies >= self._replies_to_widen:
-            self.width = min(self.width + 1, self._most)
-            self._replies, self._replies_to_widen = 0, max(self._replies_to_widen // 2, 1)
+        if self._replies >= self._replies_to_increase:
+            self.max_in_flight = min(self.max_in_flight + 1, self._concurrency)
+            self._replies, self._replies_to_increase = 0, max(self._replies_to_increase // 2, 1)
 
-    def refused(self, turn: Turn, retry_after: float | None, now: float) -> None:
+    def refused(self, permit: Permit, retry_after: float | None, now: float) -> None:
         """After a 429."""
-        follows_another = abs(turn.number - self._last_refused) == 1 or self._pauses > 0
-        self._last_refused = max(self._last_refused, turn.number)
-        self._replies, self._replies_to_widen = 0, REPLIES_TO_WIDEN
-        self._refills &= not turn.is_on_credit
+        follows_another = abs(permit.number - self._last_refused) == 1 or self._pauses > 0
+        self._last_refused = max(self._last_refused, permit.number)
+        self._replies, self._replies_to_increase = 0, REPLIES_TO_INCREASE
+        self._refills &= not permit.assumes_refill
         if not follows_another:
-            self.width = max(min(self.width - 1, turn.beside), 1)
-        if follows_another or not turn.beside:
+            self.max_in_flight = max(min(self.max_in_flight - 1, permit.others_in_flight), 1)
+        if follows_another or not permit.others_in_flight:
             if now >= self._resume:
                 self._paused_since = self._paused_since if self._pauses else now
                 self._pauses += 1
             pause = backoff(max(self._pauses - 1, 0))
             self._resume = max(self._resume, now + (pause if retry_after is None else max(retry_after, pause / 16)))
 
-    def is_shut(self, now: float) -> bool:
-        return self._pauses >= 3 and now - self._paused_since > SHUT_SECONDS
+    def is_blocked(self, now: float) -> bool:
+        return self._pauses >= 3 and now - self._paused_since > BLOCKED_SECONDS
 
-    def _lacks(self, tokens: float) -> list[tuple["_Allowance", float]]:
-        wants = ((1, self._turns), (tokens, self._tokens))
-        lacks = [(a, a.lack(*want)) for a, want in zip(self._allowances.values(), wants, strict=True) if a.quota]
-        return [(allowance, lack) for allowance, lack in lacks if lack > 0]
+    def _shortfalls(self, tokens: float) -> list[tuple["_Allowance", float]]:
+        wants = ((1, self._requests), (tokens, self._tokens))
+        shortfalls = [
+            (a, a.shortfall(*want)) for a, want in zip(self._allowances.values(), wants, strict=True) if a.quota
+        ]
+        return [(allowance, shortfall) for allowance, shortfall in shortfalls if shortfall > 0]
 
 
 class _Allowance:
@@ -106,22 +108,24 @@ class _Allowance:
 
     def __init__(self) -> None:
         self.quota: Quota | None = None
-        self._asked_at = self._seen_at = self._so_far = 0.0
+        self._sent_at = self._seen_at = self._so_far = 0.0
         self._scale = 1.0  # the server's count for each unit of ours, which for tokens is on the high side
 
-    def see(self, quota: Quota, own: float, so_far: float, asked_at: float, now: float) -> None:
+    def update(self, quota: Quota, amount: float, so_far: float, sent_at: float, now: float) -> None:
         if (used := quota.limit - quota.remaining) > 0:  # it holds all of this request, so it bounds what one takes
-            self._scale = min(self._scale, used / own)
+            self._scale = min(self._scale, used / amount)
         if so_far >= self._so_far:
-            self.quota, self._so_far, self._asked_at, self._seen_at = quota, so_far, asked_at, now
+            self.quota, self._so_far, self._sent_at, self._seen_at = quota, so_far, sent_at, now
 
-    def lack(self, own: float, so_far: float) -> float:
+    def shortfall(self, amount: float, so_far: float) -> float:
         assert self.quota
-        return min(own * self._scale, self.quota.limit) + (so_far - self._so_far) * self._scale - self.quota.remaining
+        return (
+            min(amount * self._scale, self.quota.limit) + (so_far - self._so_far) * self._scale - self.quota.remaining
+        )
 
-    def ready(self, lack: float, refills: bool, last_start: float) -> float:
+    def ready_at(self, shortfall: float, refills: bool, last_start: float) -> float:
         assert self.quota
         if refills and (used := self.quota.limit - self.quota.remaining):
-            return self._seen_at + self.quota.reset * lack / used
-        full = self._asked_at + min(self._seen_at - self._asked_at, PROBE_SECONDS) + self.quota.reset
+            return self._seen_at + self.quota.reset * shortfall / used
+        full = self._sent_at + min(self._seen_at - self._sent_at, PROBE_SECONDS) + self.quota.reset
         return full if last_start < full else last_start + PROBE_SECONDS  # until new headers come

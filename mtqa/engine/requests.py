@@ -73,7 +73,7 @@ class ServedStage:
         return self.cache.overrun.most_usd(size, request.audio_seconds, cap, self.cache.price, is_batch)
 
 
-def unanswered(error: CallError) -> str:
+def no_reply_message(error: CallError) -> str:
     return f"no reply, so the next build tries again: {error}"
 
 

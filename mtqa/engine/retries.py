@@ -13,7 +13,7 @@ from mtqa.errors import StoppedError
 from mtqa.schemas.calls import CallError
 
 MAX_REFUSALS = 10  # 429s for one request; with the waits between them, they outlast a limit per minute
-TELLING_REFUSALS = 3  # further 429s for the same request say more about it than about the server
+MAX_TRUSTED_REFUSALS = 3  # further 429s for the same request say more about it than about the server
 
 T = TypeVar("T")
 
@@ -38,9 +38,9 @@ class Retries:
         self._retry_after: float | None = None
 
     @property
-    def speaks_for_the_server(self) -> bool:
+    def trusts_refusal(self) -> bool:
         """Whether a 429 now would be a sign of the server's rate limit, and not of something about this request."""
-        return self._refusals < TELLING_REFUSALS
+        return self._refusals < MAX_TRUSTED_REFUSALS
 
     async def run(self, send: Callable[[], Awaitable[T]]) -> T:
         """Call `send` until it returns. Raises its last CallError if no further attempt is due."""
@@ -53,14 +53,14 @@ class Retries:
         self._retry_after = error.retry_after
         if error.kind == "throttled":
             self._refusals += 1
-            return self._refusals < MAX_REFUSALS and not self._rate_limit.is_shut(time.monotonic())
+            return self._refusals < MAX_REFUSALS and not self._rate_limit.is_blocked(time.monotonic())
         self._refusals, self._failures, self._lost = 0, self._failures + 1, self._lost + (error.kind == "lost")
         return self._failures <= self._max_retries and self._lost < MAX_LOST_CALLS
 
     def _seconds(self, _: RetryCallState) -> float:
         asked = self._retry_after
         if self._refusals:
-            is_trusted = asked is not None and self.speaks_for_the_server
+            is_trusted = asked is not None and self.trusts_refusal
             return max(asked or 0, 0 if is_trusted else backoff(self._refusals - 1))
         if asked is not None:
             # The waits are spread, so that calls which failed together do not return together.
@@ -77,44 +77,44 @@ class CircuitBreaker:
     def __init__(self, maker: str, has_worked: bool, items: int) -> None:
         """`has_worked`: an earlier run got replies with this same template."""
         self._maker, self._has_worked = maker, has_worked
-        self._outage = min(items, max(MAX_ERRORS_IN_A_ROW, OUTAGE_SHARE * items))
-        self._errors = self._passing_errors = self._bad_replies = 0
-        self._tickets = self._last_replied = 0
+        self._outage_items = min(items, max(MAX_ERRORS_IN_A_ROW, OUTAGE_SHARE * items))
+        self._errors = self._temporary_errors = self._bad_replies = 0
+        self._last_number = self._last_replied_number = 0
 
-    def ticket(self) -> int:
+    def next_number(self) -> int:
         """For each request, as it is first sent."""
-        self._tickets += 1
-        return self._tickets
+        self._last_number += 1
+        return self._last_number
 
-    def replied(self, ticket: int) -> None:
-        self._last_replied = max(self._last_replied, ticket)
-        self._errors = self._passing_errors = 0
+    def replied(self, request_number: int) -> None:
+        self._last_replied_number = max(self._last_replied_number, request_number)
+        self._errors = self._temporary_errors = 0
 
     def answered(self) -> None:
         self._bad_replies = 0
 
-    def got_no_reply(self, error: CallError, ticket: int, was_tried: bool) -> None:
-        never_worked = error.kind == "suspect" and not (self._has_worked or self._last_replied)
+    def got_no_reply(self, error: CallError, request_number: int, was_tried: bool) -> None:
+        never_worked = error.kind == "suspect" and not (self._has_worked or self._last_replied_number)
         if error.kind in ("fatal", "unreachable") or never_worked:
             raise StoppedError(f"{self._maker}: {error}")
         # A later request got a reply, so this was no outage. After their retries, such items all fail together.
-        if ticket <= self._last_replied:
+        if request_number <= self._last_replied_number:
             return
         # Items that failed in an earlier run do not count: they may be all that is left, and the run must end.
         self._errors += not was_tried
         # But an outage must never finish a run, and so replace a dataset, however often the build is tried.
-        self._passing_errors += error.may_pass
-        if self._errors >= MAX_ERRORS_IN_A_ROW or self._passing_errors >= self._outage:
-            count = max(self._errors, self._passing_errors)
+        self._temporary_errors += error.may_pass
+        if self._errors >= MAX_ERRORS_IN_A_ROW or self._temporary_errors >= self._outage_items:
+            count = max(self._errors, self._temporary_errors)
             raise StoppedError(f"{self._maker}: {count} items in a row got no reply. The last: {error}")
 
     def got_no_answer(self, reason: str) -> None:
         self._bad_replies += 1
         if self._bad_replies >= MAX_BAD_REPLIES_IN_A_ROW:
-            raise unusable(self._maker, f"{self._bad_replies} items in a row", reason)
+            raise unusable_replies_error(self._maker, f"{self._bad_replies} items in a row", reason)
 
 
-def unusable(maker: str, items: str, reason: str) -> StoppedError:
+def unusable_replies_error(maker: str, items: str, reason: str) -> StoppedError:
     return StoppedError(
         f"{maker}: {items} got only unusable replies. The last: {reason}\n"
         "Check the model, the prompt and the profile before you resume, or more such replies will be paid for."

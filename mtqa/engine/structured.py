@@ -45,12 +45,14 @@ def parse(text: str, kind: type[R]) -> R:
     text = visible_text(text)
     required = {name for name, field in kind.model_fields.items() if field.is_required()}
     objects = [{}, *json_objects(text)]
-    fields = max(len(required & own.keys()) for own in objects)
-    fitting = [(len(str(own)), own) for own in objects if len(required & own.keys()) == fields]
+    fields = max(len(required & candidate.keys()) for candidate in objects)
+    candidates = [
+        (len(str(candidate)), candidate) for candidate in objects if len(required & candidate.keys()) == fields
+    ]
     with suppress(ValidationError):
-        return kind.model_validate(fitting[-1][1], extra="ignore")
-    least = MIN_SHARE * max(size for size, _ in fitting)
-    found = next(own for size, own in reversed(fitting) if size >= least)
+        return kind.model_validate(candidates[-1][1], extra="ignore")
+    min_size = MIN_SHARE * max(size for size, _ in candidates)
+    found = next(candidate for size, candidate in reversed(candidates) if size >= min_size)
     try:
         if required & found.keys():
             return kind.model_validate(found, extra="ignore")

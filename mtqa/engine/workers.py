@@ -65,7 +65,7 @@ def in_workers(function: Callable[[A], T], arguments: Sequence[A]) -> Iterator[I
                 raise result
             yield index, result
 
-    workers = [_Worker() for _ in range(min(_cores(), MAX_WORKERS, len(arguments), _worth(arguments)))]
+    workers = [_Worker() for _ in range(min(_cores(), MAX_WORKERS, len(arguments), _useful_workers(arguments)))]
     try:
         for worker in workers:
             threading.Thread(target=feed, args=(worker,), daemon=True).start()
@@ -75,7 +75,7 @@ def in_workers(function: Callable[[A], T], arguments: Sequence[A]) -> Iterator[I
             worker.close()
 
 
-def _worth(arguments: Sequence[object]) -> int:
+def _useful_workers(arguments: Sequence[object]) -> int:
     """How many workers repay their start. Only of files is it known how much work they are."""
     size = 0
     for argument in arguments:
@@ -97,7 +97,7 @@ class _Worker:
         self._lock = threading.Lock()
 
     def call(self, function: Callable[[A], T], argument: A) -> Any:
-        process = self._running()
+        process = self._ensure_process()
         assert process.stdin
         assert process.stdout
         try:
@@ -105,14 +105,14 @@ class _Worker:
             process.stdin.flush()
             return pickle.load(process.stdout)
         except (EOFError, OSError, pickle.UnpicklingError):
-            self._end()
+            self._kill_process()
             return ItemError(f"the process that worked on it ended with status {process.returncode}", is_lasting=False)
 
     def close(self) -> None:
         self.is_closed = True
-        self._end()
+        self._kill_process()
 
-    def _running(self) -> subprocess.Popen[bytes]:
+    def _ensure_process(self) -> subprocess.Popen[bytes]:
         with self._lock:
             if self.is_closed:
                 raise RuntimeError("the pool is closed")
@@ -130,7 +130,7 @@ class _Worker:
                 self._process.stdin.flush()
             return self._process
 
-    def _end(self) -> None:
+    def _kill_process(self) -> None:
         with self._lock:
             if self._process:
                 with suppress(OSError), self._process:

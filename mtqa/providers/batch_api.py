@@ -9,7 +9,7 @@ from typing import IO, TYPE_CHECKING, Any, Final
 
 from mtqa.errors import InputError
 from mtqa.providers.chat import ChatModel
-from mtqa.providers.chat_errors import call_error, filtered, hidden, reply, status_error
+from mtqa.providers.chat_errors import call_error, content_filter_reply, hide_key, reply, status_error
 from mtqa.providers.served import ServedModel
 from mtqa.replies.completions import parse_object, storable_response
 from mtqa.schemas.base import compact_json
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 MAX_REQUESTS, MAX_BYTES = 50_000, 200_000_000  # in one file
 ENDPOINT: Final = "/v1/chat/completions"
-ENDINGS = ("completed", "expired", "cancelled", "failed")
-QUIET_SECONDS = 120  # for which a connection may carry nothing
+FINAL_STATUSES = ("completed", "expired", "cancelled", "failed")
+IDLE_TIMEOUT_SECONDS = 120  # for which a connection may carry nothing
 NEVER_RAN = ("batch_expired", "batch_cancelled")
 
 
@@ -45,14 +45,14 @@ class BatchState:
 
     @property
     def has_ended(self) -> bool:
-        return self.status in ENDINGS
+        return self.status in FINAL_STATUSES
 
 
 class BatchApi:
     def __init__(self, model: ServedModel) -> None:
         if not isinstance(model, ChatModel):
             raise InputError(f"{model.maker} has no Batch API. Build with --no-batch.")
-        self._model, self._client = model, model.client(QUIET_SECONDS)
+        self._model, self._client = model, model.client(IDLE_TIMEOUT_SECONDS)
 
     def close(self) -> None:
         self._client.close()
@@ -60,7 +60,7 @@ class BatchApi:
     def check(self) -> None:
         """Listing is free, and a batch whose submission is broken off can be found in no other way."""
         try:
-            with self._calling():
+            with self._translating_errors():
                 _ = self._client.batches.list(limit=1).data
         except CallError as error:
             raise InputError(
@@ -74,13 +74,13 @@ class BatchApi:
 
     def upload(self, name: str, lines: IO[bytes]) -> str:
         """Free, and so safe to repeat."""
-        with self._calling():
+        with self._translating_errors():
             lines.seek(0)
             return self._client.files.create(file=(f"{name}.jsonl", lines), purpose="batch").id
 
     def create(self, name: str, file_id: str) -> str:
         """Sent once. After an error that may pass, the batch may exist all the same: `find` tells."""
-        with self._calling():
+        with self._translating_errors():
             batches = self._client.with_options(max_retries=0).batches
             return batches.create(
                 input_file_id=file_id, endpoint=ENDPOINT, completion_window="24h", metadata={"mtqa": name}
@@ -88,30 +88,30 @@ class BatchApi:
 
     def find(self, file_id: str) -> str | None:
         """The batch that was made from a file, if any."""
-        with self._calling():
+        with self._translating_errors():
             return next((b.id for b in self._client.batches.list(limit=100) if b.input_file_id == file_id), None)
 
     def state(self, batch_id: str) -> BatchState:
-        with self._calling():
-            return self._state(self._client.batches.retrieve(batch_id))
+        with self._translating_errors():
+            return self._read_state(self._client.batches.retrieve(batch_id))
 
     def results(self, state: BatchState, must_be_whole: bool) -> dict[str, Reply | CallError]:
         """By key. A request that never ran is left out."""
         found: dict[str, Reply | CallError] = {}
         for file_id in state.files:
-            with self._calling():
+            with self._translating_errors():
                 lines = self._client.files.content(file_id).content.splitlines()
             for row in (parse_object(line.decode(errors="replace")) for line in lines if line.strip()):
                 if "custom_id" not in row:
                     if must_be_whole:  # to go on without it would pay for its request again
                         raise DamagedError(f"the file {file_id} arrived damaged", "transient")
-                elif (result := self._result(row)) and not isinstance(found.get(row["custom_id"]), Reply):
+                elif (result := self._read_result(row)) and not isinstance(found.get(row["custom_id"]), Reply):
                     found[row["custom_id"]] = result
         if must_be_whole and len(found) < state.done:
             raise DamagedError(f"its files hold {len(found)} of its {state.done} replies", "transient")
         return found
 
-    def _result(self, row: dict[str, Any]) -> Reply | CallError | None:
+    def _read_result(self, row: dict[str, Any]) -> Reply | CallError | None:
         response, key = row.get("response") or {}, self._model.key()
         error = row.get("error") or {}
         if not response and error.get("code") in NEVER_RAN:
@@ -123,12 +123,12 @@ class BatchApi:
                 return reply(body, key, key_variable, {})
         except CallError as fault:
             return fault
-        failure = status_error(status, hidden(storable_response(body), key), key_variable)
-        return filtered(failure) or failure
+        failure = status_error(status, hide_key(storable_response(body), key), key_variable)
+        return content_filter_reply(failure) or failure
 
-    def _state(self, batch: "Batch") -> BatchState:
+    def _read_state(self, batch: "Batch") -> BatchState:
         errors = (batch.errors and batch.errors.data) or []
-        reason = hidden("; ".join(str(error.message or error.code) for error in errors[:3]), self._model.key())
+        reason = hide_key("; ".join(str(error.message or error.code) for error in errors[:3]), self._model.key())
         limit = re.search(r"Limit: (\d[\d,]*)", reason)
         return BatchState(
             batch_id=batch.id,
@@ -141,7 +141,7 @@ class BatchApi:
         )
 
     @contextmanager
-    def _calling(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         import openai
 
         try:

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from mtqa.errors import InputError
 from mtqa.providers.chat_bodies import request_body
-from mtqa.providers.chat_errors import call_error, filtered, hidden, reply
+from mtqa.providers.chat_errors import call_error, content_filter_reply, hide_key, reply
 from mtqa.providers.chat_limits import quotas
 from mtqa.providers.chat_listing import Listing, listed_models, shutdown_warning, unlisted_warning
 from mtqa.providers.served import Send, ServedModel
@@ -26,7 +26,7 @@ OPENAI_URL = "https://api.openai.com/v1"
 LIST_SECONDS = 20
 MAX_BYTES_READ = 256_000_000  # of a response that is too large to keep, in search of the bill at its end
 # As the SDK's `with_streaming_response` does, this leaves a response's body for the caller to read.
-UNREAD: "openai.RequestOptions" = {"headers": {"X-Stainless-Raw-Response": "stream"}}
+STREAMED_BODY: "openai.RequestOptions" = {"headers": {"X-Stainless-Raw-Response": "stream"}}
 
 
 class ChatModel(ServedModel):
@@ -37,14 +37,14 @@ class ChatModel(ServedModel):
 
     def check(self) -> list[str]:
         """Test the key and the model's name by listing the models, which is free. Returns any warnings."""
-        name, models = self.settings.model, self._listing()
+        name, models = self.settings.model, self._list_models()
         return list(filter(None, [unlisted_warning(self._server, name, models), shutdown_warning(name, models)]))
 
     def known_warnings(self) -> list[str]:
         """The warnings that need no server, for a dry run."""
         return list(filter(None, [shutdown_warning(self.settings.model, [])]))
 
-    def _listing(self) -> Listing:
+    def _list_models(self) -> Listing:
         self.key()  # before the slow import
         import openai
 
@@ -97,17 +97,19 @@ class ChatModel(ServedModel):
                 try:
                     async with asyncio.timeout(seconds):
                         # `post` keeps the body as it came, and takes less CPU than `create`.
-                        answer = await client.post("/chat/completions", content=body, cast_to=raw, options=UNREAD)
-                        response = await _read_body(answer)
+                        http_response = await client.post(
+                            "/chat/completions", content=body, cast_to=raw, options=STREAMED_BODY
+                        )
+                        response = await _read_body(http_response)
                 except TimeoutError as error:
                     raise CallError(f"no reply within the profile's timeout of {seconds:g} s", "lost") from error
                 except openai.APIError as error:
                     failure = call_error(error, key, key_variable)
                 except (httpx2.HTTPError, aiohttp.ClientError) as error:  # the SDK lets them through from a body
-                    failure = CallError(f"the connection broke: {hidden(str(error), key)}", "lost")
+                    failure = CallError(f"the connection broke: {hide_key(str(error), key)}", "lost")
                 else:
-                    return reply(response, key, key_variable, quotas(answer.headers))
-                if refusal := filtered(failure):
+                    return reply(response, key, key_variable, quotas(http_response.headers))
+                if refusal := content_filter_reply(failure):
                     return refusal
                 raise failure  # without the SDK's error behind it, which holds the key and which Prefect may store
 
@@ -126,18 +128,18 @@ class ChatModel(ServedModel):
         return key
 
 
-async def _read_body(answer: "openai.AsyncAPIResponse[bytes]") -> str:
+async def _read_body(http_response: "openai.AsyncAPIResponse[bytes]") -> str:
     """Of a body that is over the limit, only the two ends are held in memory."""
     start, end, size = bytearray(), b"", 0
     try:
-        async for chunk in answer.iter_bytes():
+        async for chunk in http_response.iter_bytes():
             if size <= MAX_RESPONSE_BYTES:
                 start += chunk
             end, size = (end + chunk)[-END_CHARACTERS:], size + len(chunk)
             if size > MAX_BYTES_READ:
                 break
     finally:
-        await answer.close()
+        await http_response.close()
     if size <= MAX_RESPONSE_BYTES:
         return start.decode(errors="replace")
     return oversize_record(start[:END_CHARACTERS].decode(errors="replace"), end.decode(errors="replace"))

@@ -27,12 +27,12 @@ def call_error(error: "openai.APIError", key: str, key_variable: str) -> CallErr
     import openai
 
     if not isinstance(error, openai.APIStatusError):
-        cause = hidden(str(error.__cause__ or error), key)
+        cause = hide_key(str(error.__cause__ or error), key)
         if _never_connected(error):
             return CallError(f"cannot reach the server: {cause}", "unreachable")
         return CallError(f"the connection broke: {cause}", "lost")
     found = status_error(
-        error.status_code, hidden(completions.storable_response(error.response.text), key), key_variable
+        error.status_code, hide_key(completions.storable_response(error.response.text), key), key_variable
     )
     found.retry_after, found.quotas = retry_after(error.response.headers), quotas(error.response.headers)
     if error.status_code == 402 and found.retry_after is not None:  # the credit is only held by calls in flight
@@ -78,24 +78,24 @@ def reply(response: str, key: str, key_variable: str, limits: Quotas) -> Reply:
     if error:
         status = int(code) if re.fullmatch(r"[45]\d\d", code := str(error.get("code"))) else None
         source = f"Error {status} inside HTTP 200" if status else "An error inside HTTP 200"
-        failure = status_error(status or 500, hidden(response, key), key_variable, source)
+        failure = status_error(status or 500, hide_key(response, key), key_variable, source)
         if has_choice or usage != UNKNOWN_USAGE or failure.kind in ("transient", "lost"):  # the model may have run
             failure.usage, failure.kind = usage, "lost" if failure.may_pass else failure.kind
         failure.quotas = limits
         raise failure
     if has_choice or usage != UNKNOWN_USAGE or completions.TOO_LARGE in completion:
         return Reply(response, usage, limits)
-    raise CallError("the server sent something that is no chat completion", "transient", hidden(response, key))
+    raise CallError("the server sent something that is no chat completion", "transient", hide_key(response, key))
 
 
-def filtered(error: CallError) -> Reply | None:
+def content_filter_reply(error: CallError) -> Reply | None:
     """A content filter's refusal of a request. It is stored as that request's reply, so that it is not sent again."""
     if error.may_pass or not completions.content_filter_message(completions.parse_object(error.body)):
         return None
     return Reply(error.body, UNKNOWN_USAGE, error.quotas, is_turned_away=True)
 
 
-def hidden(text: str, key: str) -> str:
+def hide_key(text: str, key: str) -> str:
     """Some servers and proxies repeat the key in an error. A placeholder such as "x" is no secret."""
     return text.replace(key, "[key]") if len(key) >= 8 else text
 

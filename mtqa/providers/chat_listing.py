@@ -7,7 +7,7 @@ from typing import Any
 
 from mtqa.schemas.prices import SHUTDOWNS
 
-NEAR_DAYS = 180  # a paper's review and revision take about as long, and a rebuild may be needed for it
+SHUTDOWN_WARNING_DAYS = 180  # a paper's review and revision take about as long, and a rebuild may be needed for it
 
 Listing = list[dict[str, Any]]
 
@@ -21,7 +21,7 @@ def listed_models(listing: object) -> Listing:
 def unlisted_warning(server: str, wanted: str, models: Listing) -> str | None:
     """Azure's deployments and OpenRouter's variants, such as name:nitro, work although they are not listed."""
     answers_to_any_name = any(model.get("owned_by") == "llamacpp" for model in models)
-    if not models or answers_to_any_name or _entry(wanted, models):
+    if not models or answers_to_any_name or _find_model(wanted, models):
         return None
     names = sorted(str(model.get("id")) for model in models)
     nearest = ", ".join(difflib.get_close_matches(wanted, names, n=6, cutoff=0))
@@ -33,8 +33,8 @@ def unlisted_warning(server: str, wanted: str, models: Listing) -> str | None:
 
 def shutdown_warning(wanted: str, models: Listing) -> str | None:
     """By the server's own `shutdown_date`, or else by the dates that mtqa knows."""
-    day = _day(_entry(wanted, models).get("shutdown_date")) or SHUTDOWNS.get(wanted)
-    if not day or (left := (day - today()).days) > NEAR_DAYS:
+    day = _parse_date(_find_model(wanted, models).get("shutdown_date")) or SHUTDOWNS.get(wanted)
+    if not day or (left := (day - today()).days) > SHUTDOWN_WARNING_DAYS:
         return None
     ends = "was due to be" if left < 0 else "will be"
     return (
@@ -47,21 +47,21 @@ def today() -> date:
     return datetime.now(UTC).date()
 
 
-def _entry(wanted: str, models: Listing) -> dict[str, Any]:
+def _find_model(wanted: str, models: Listing) -> dict[str, Any]:
     """Ollama adds ":latest", Gemini "models/", and Anthropic a date, to the name that a call may use."""
     for model in models:
         name = str(model.get("id"))
-        if wanted in (name, name.removesuffix(":latest"), name.removeprefix("models/"), _undated(name)):
+        if wanted in (name, name.removesuffix(":latest"), name.removeprefix("models/"), _without_date(name)):
             return model
     return {}
 
 
-def _undated(name: str) -> str:
+def _without_date(name: str) -> str:
     stem, _, end = name.rpartition("-")
     return stem if len(end) == len("20261211") and end.isdigit() else name
 
 
-def _day(value: object) -> date | None:
+def _parse_date(value: object) -> date | None:
     with suppress(ValueError):
         return date.fromisoformat(str(value)[:10])
     return None

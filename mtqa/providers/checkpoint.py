@@ -23,8 +23,8 @@ class Checkpoint:
     NAME: ClassVar[str]
     CLASS: ClassVar[str]  # which an older transformers lacks
     MODEL_TYPES: ClassVar[tuple[str, ...]]
-    OTHER_WAYS: ClassVar[str]  # for a user who cannot run it
-    LESS_MEMORY: ClassVar[str] = "lower --max-seconds"  # for a user whose device cannot take a long clip
+    ALTERNATIVES: ClassVar[str]  # for a user who cannot run it
+    MEMORY_ADVICE: ClassVar[str] = "lower --max-seconds"  # for a user whose device cannot take a long clip
     PREPARATION: ClassVar[dict[str, Any]]  # of the audio; part of the key
 
     def __init__(self, settings: Local) -> None:
@@ -57,7 +57,7 @@ class Checkpoint:
 
     def check(self) -> None:
         """Find out whether the model can run here, without loading its weights."""
-        self._require_the_extra()
+        self._require_models_extra()
         import torch
         import transformers
 
@@ -68,19 +68,21 @@ class Checkpoint:
             raise InputError(f"{self.settings.model} is a {config.model_type} model, not {self.NAME}.")
         with torch.device("meta"):
             weights = transformers.AutoModelForSeq2SeqLM.from_config(config).num_parameters()
-        self.device.require_room(self.settings.model, weights, self.OTHER_WAYS)
-        self._require_the_attention(config)
+        self.device.require_room(self.settings.model, weights, self.ALTERNATIVES)
+        self._require_attention(config)
 
-    def _require_the_attention(self, config: Any) -> None:
+    def _require_attention(self, config: Any) -> None:
         """Flash attention needs a package of its own, and a GPU."""
         import torch
         import transformers
 
-        if not self._attention:
+        if not self._attention_options:
             return
         try:
             with torch.device("meta"), _quietly():
-                transformers.AutoModelForSeq2SeqLM.from_config(config, dtype=self.device.dtype, **self._attention)
+                transformers.AutoModelForSeq2SeqLM.from_config(
+                    config, dtype=self.device.dtype, **self._attention_options
+                )
         except (ImportError, ValueError) as error:
             raise InputError(
                 f'attention = "{self.settings.attention}" cannot be used here: {str(error).strip().splitlines()[0]}\n'
@@ -88,7 +90,7 @@ class Checkpoint:
             ) from error
 
     @property
-    def _attention(self) -> dict[str, str]:
+    def _attention_options(self) -> dict[str, str]:
         """It is not part of the key: each kind computes the same attention, up to rounding."""
         return {} if self.settings.attention == "auto" else {"attn_implementation": self.settings.attention}
 
@@ -106,7 +108,7 @@ class Checkpoint:
                 dtype=self.device.dtype,
                 device_map=self.device.name,
                 output_loading_info=True,
-                **self._attention,
+                **self._attention_options,
             )
         if missing := sorted(found["missing_keys"]):  # transformers would fill them with noise and go on
             raise InputError(
@@ -133,7 +135,9 @@ class Checkpoint:
             gc.collect()
             self.device.free_cache()
 
-    def _decoded(self, prepared: Callable[[], Any], notes: Sequence[dict[str, Any]]) -> list[tuple[str, Usage]]:
+    def _generate_responses(
+        self, prepared: Callable[[], Any], notes: Sequence[dict[str, Any]]
+    ) -> list[tuple[str, Usage]]:
         """One raw response for each prompt, with its `notes`. Raises MemoryError if the batch does not fit."""
         try:
             return self._generate(prepared(), notes)
@@ -143,7 +147,7 @@ class Checkpoint:
         gc.collect()  # outside the handler, whose traceback holds the tensors
         self.device.free_cache()
         raise MemoryError(
-            f"out of memory on {self.device.name}, even alone; use a larger device, or {self.LESS_MEMORY}"
+            f"out of memory on {self.device.name}, even alone; use a larger device, or {self.MEMORY_ADVICE}"
         )
 
     def _generate(self, inputs: Any, notes: Sequence[dict[str, Any]]) -> list[tuple[str, Usage]]:
@@ -155,16 +159,16 @@ class Checkpoint:
             output = self._model.generate(
                 **inputs, max_new_tokens=self.settings.max_new_tokens, do_sample=False, use_cache=True
             )
-        ends = self._model.generation_config.eos_token_id
-        ends = set(ends) if isinstance(ends, list) else {ends}
+        end_tokens = self._model.generation_config.eos_token_id
+        end_tokens = set(end_tokens) if isinstance(end_tokens, list) else {end_tokens}
         rows = output[:, inputs["input_ids"].shape[1] :].tolist()
         replies = []
-        for tokens, mask, own in zip(rows, inputs["attention_mask"], notes, strict=True):
-            length = next((place for place, token in enumerate(tokens) if token in ends), len(tokens))
+        for tokens, mask, note in zip(rows, inputs["attention_mask"], notes, strict=True):
+            length = next((place for place, token in enumerate(tokens) if token in end_tokens), len(tokens))
             response = {
                 "text": self._processor.tokenizer.decode(tokens[:length], skip_special_tokens=True),
                 "is_cut_off": length == len(tokens),
-                **own,
+                **note,
                 "commit": self._commit,
                 "dtype": str(self._model.dtype),
             }
@@ -178,10 +182,10 @@ class Checkpoint:
             cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
             raise InputError(
                 f"Cannot load the checkpoint {self.settings.model}: {cause}\nCheck the name and the network (a gated "
-                f"model needs HF_TOKEN), set the profile's model to a folder that holds it, or {self.OTHER_WAYS}."
+                f"model needs HF_TOKEN), set the profile's model to a folder that holds it, or {self.ALTERNATIVES}."
             ) from error
 
-    def _require_the_extra(self) -> None:
+    def _require_models_extra(self) -> None:
         try:
             import accelerate  # noqa: F401
             import torch  # noqa: F401
@@ -192,7 +196,7 @@ class Checkpoint:
         except (ImportError, AttributeError) as error:
             raise InputError(
                 f"{self.NAME} needs the `models` extra ({error}). In mtqa's folder, run: pip install '.[models]'\n"
-                f"Or {self.OTHER_WAYS}."
+                f"Or {self.ALTERNATIVES}."
             ) from error
         except OSError as error:
             raise InputError(
@@ -206,13 +210,13 @@ def _quietly() -> Iterator[None]:
     """Without transformers' own bars, nor its false alarm that takes the audio's 1,200 s for a limit on tokens."""
     from transformers.utils import logging as bars
 
-    alarm = logging.getLogger("transformers.generation.stopping_criteria")
-    had_bars, level = bars.is_progress_bar_enabled(), alarm.level
+    logger = logging.getLogger("transformers.generation.stopping_criteria")
+    had_bars, level = bars.is_progress_bar_enabled(), logger.level
     bars.disable_progress_bar()
-    alarm.setLevel(logging.ERROR)
+    logger.setLevel(logging.ERROR)
     try:
         yield
     finally:
-        alarm.setLevel(level)
+        logger.setLevel(level)
         if had_bars:
             bars.enable_progress_bar()

@@ -13,12 +13,12 @@ class Device:
     name: str  # as torch spells it
     dtype: Any
 
-    def require_room(self, model: str, weights: int, other_ways: str) -> None:
+    def require_room(self, model: str, weights: int, alternatives: str) -> None:
         needed, free = HEADROOM * weights * self.dtype.itemsize, self._free_bytes()
         if needed > free:
             raise InputError(
                 f"{model} needs about {needed / 1e9:.3g} GB, and {self.name} has {free / 1e9:.3g} GB free. "
-                f"Free some memory, set another device in the profile, or {other_ways}."
+                f"Free some memory, set another device in the profile, or {alternatives}."
             )
 
     def free_cache(self) -> None:

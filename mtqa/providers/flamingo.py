@@ -20,8 +20,8 @@ PREPARATION = {"rate": RATE, "channels": "mean", "resampler": "torchaudio", "tri
 class MusicFlamingo(LocalCaptioner):
     NAME, CLASS = "Music Flamingo", "MusicFlamingoForConditionalGeneration"
     MODEL_TYPES, PREPARATION = ("musicflamingo", "audioflamingo3"), PREPARATION
-    OTHER_WAYS = "give captions in a manifest, or use another maker in the profile's [caption] section"
-    LESS_MEMORY = "set a lower max_seconds in the profile's [caption] section"
+    ALTERNATIVES = "give captions in a manifest, or use another maker in the profile's [caption] section"
+    MEMORY_ADVICE = "set a lower max_seconds in the profile's [caption] section"
 
     def prepare(self, path: Path) -> tuple[Samples, float | None]:
         """The clip as the model takes it, and its length in seconds if the end had to go."""
@@ -48,7 +48,7 @@ class MusicFlamingo(LocalCaptioner):
                 conversations, tokenize=True, add_generation_prompt=True, return_dict=True
             )
 
-        return self._decoded(inputs, [{"heard_seconds": heard_seconds} for _, heard_seconds in clips])
+        return self._generate_responses(inputs, [{"heard_seconds": heard_seconds} for _, heard_seconds in clips])
 
 
 PROVIDER = Provider("flamingo", MusicFlamingo, Flamingo)

@@ -14,7 +14,7 @@ from mtqa.schemas.calls import Reply, Template, Usage
 from mtqa.schemas.models import OwnClass
 
 MAX_FAILURES = 8  # in a row
-WAYS_OUT = {"predict_multi": " For a class that only captions, add --comparator MODEL.", "caption": ""}
+ADVICE = {"predict_multi": " For a class that only captions, add --comparator MODEL.", "caption": ""}
 
 
 class OwnModel:
@@ -24,10 +24,10 @@ class OwnModel:
         """It is imported now, and built only if some answer is not cached."""
         self.settings, self._method, self._code = settings, method, OwnCode(settings.model)
         self.name, self._instance = f"{self._code.module}:{self._code.name}", None
-        with self._running("could not be imported"), self._code.loaded() as kind:
+        with self._reporting_failure("could not be imported"), self._code.loaded() as kind:
             self._kind = kind
         if not callable(getattr(kind, method, None)):
-            raise self._lacking()
+            raise self._missing_method_error()
         limit = getattr(kind, "max_seconds", None)
         self.own_limit = float(limit) if isinstance(limit, int | float) else None
 
@@ -51,9 +51,9 @@ class OwnModel:
             nonlocal failures
             try:
                 with redirect_stdout(sys.stderr):
-                    said = getattr(self._instance, self._method)(*arguments)
+                    result = getattr(self._instance, self._method)(*arguments)
             except NotImplementedError as error:
-                raise self._lacking() from error
+                raise self._missing_method_error() from error
             except (Exception, SystemExit) as error:
                 if (failures := failures + 1) >= MAX_FAILURES:
                     raise StoppedError(
@@ -61,11 +61,11 @@ class OwnModel:
                     ) from error
                 return ItemError(f"{self.name} failed{self._code.fault(error)}")
             failures = 0
-            return Reply(json.dumps({"text": "" if said is None else str(said)}), Usage())
+            return Reply(json.dumps({"text": "" if result is None else str(result)}), Usage())
 
         with self._code.loaded():
             if self._instance is None:
-                with self._running("could not be built"):
+                with self._reporting_failure("could not be built"):
                     self._instance = self._kind()
             yield call
 
@@ -73,12 +73,12 @@ class OwnModel:
         self._instance = None
 
     @contextmanager
-    def _running(self, failure: str) -> Iterator[None]:
+    def _reporting_failure(self, failure: str) -> Iterator[None]:
         try:
             with redirect_stdout(sys.stderr):
                 yield
         except (Exception, SystemExit) as error:
             raise InputError(f"{self.name} {failure}{self._code.fault(error)}") from error
 
-    def _lacking(self) -> InputError:
-        return InputError(f"{self.name} has no working {self._method}().{WAYS_OUT.get(self._method, '')}")
+    def _missing_method_error(self) -> InputError:
+        return InputError(f"{self.name} has no working {self._method}().{ADVICE.get(self._method, '')}")

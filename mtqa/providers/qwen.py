@@ -13,24 +13,26 @@ from mtqa.schemas.provider import Provider
 class Qwen2Audio(LocalAudioModel):
     NAME, CLASS, MODEL_TYPES = "Qwen2-Audio", "Qwen2AudioForConditionalGeneration", ("qwen2_audio",)
     MAX_SECONDS = 30  # its processor drops the rest of a clip without a warning
-    OTHER_WAYS = "serve the model elsewhere and name it as openai:MODEL"
+    ALTERNATIVES = "serve the model elsewhere and name it as openai:MODEL"
     PREPARATION = {"rate": RATE, "channels": "mean"}  # noqa: RUF012
 
     def generate(self, instructions: str, prompts: Sequence[Parts]) -> list[tuple[str, Usage]]:
         """One raw response per prompt. Raises MemoryError if the batch does not fit."""
         clips = [part for parts in prompts for part in parts if not isinstance(part, str)]
         assert all(len(clip) <= self.MAX_SECONDS * RATE for clip in clips)
-        conversations = [[{"role": "user", "content": list(map(_part, [instructions, *parts]))}] for parts in prompts]
+        conversations = [
+            [{"role": "user", "content": list(map(_content_part, [instructions, *parts]))}] for parts in prompts
+        ]
 
         def inputs() -> Any:
             texts = self._processor.apply_chat_template(conversations, add_generation_prompt=True, tokenize=False)
             self._processor.tokenizer.padding_side = "left"  # or the shorter prompts go on from their padding
             return self._processor(text=texts, audio=clips, sampling_rate=RATE, padding=True, return_tensors="pt")
 
-        return self._decoded(inputs, [{}] * len(prompts))
+        return self._generate_responses(inputs, [{}] * len(prompts))
 
 
-def _part(part: str | Samples) -> dict[str, str]:
+def _content_part(part: str | Samples) -> dict[str, str]:
     """A question cannot spell one of the model's own marks."""
     if isinstance(part, str):
         return {"type": "text", "text": f"{part.replace('<|', '< |')}\n"}

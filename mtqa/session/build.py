@@ -54,15 +54,15 @@ def finish(build: Build) -> Summary:
         summary = summarise(replace(stored, state="empty"), build.workspace)
     else:
         earlier = None if stored.is_trial else runs.current_run(stored.connection, stored.recipe)
-        left = earlier.makers("measure").keys() - stored.makers("measure").keys() if earlier else ()
-        parted = earlier.makers("pair").keys() - build.pairs.keys() if earlier else ()
-        unsure = sum(track.licence_status != "known" for track in build.tracks.values())
+        lost_tracks = earlier.makers("measure").keys() - stored.makers("measure").keys() if earlier else ()
+        lost_pairs = earlier.makers("pair").keys() - build.pairs.keys() if earlier else ()
+        unknown_licences = sum(track.licence_status != "known" for track in build.tracks.values())
         runs.end_run(stored, "finished")
         summary = summarise(replace(stored, state="finished"), build.workspace)
-        news = {"tracks_left": len(left), "pairs_left": len(parted), "unknown_licences": unsure}
-        summary = summary.model_copy(update=news | {"quality": build.quality})
+        changes = {"tracks_left": len(lost_tracks), "pairs_left": len(lost_pairs), "unknown_licences": unknown_licences}
+        summary = summary.model_copy(update=changes | {"quality": build.quality})
     build.summary = summary
-    if _has_own_prefect():
+    if _uses_users_prefect_server():
         from mtqa.session.prefect_artifact import report
 
         report(summary)
@@ -97,11 +97,13 @@ def _start(options: BuildOptions, opened: OpenWorkspace) -> Build:
         chosen = sample(entries, limit, settings.seed, runs.last_paired_run(connection))
         entries = with_whole_songs(chosen, entries) if recipe.uses_stems else chosen
     cluster = (
-        opened.exits.enter_context(connected(options.dask, progress, _has_own_prefect())) if options.dask else None
+        opened.exits.enter_context(connected(options.dask, progress, _uses_users_prefect_server()))
+        if options.dask
+        else None
     )
     prompts = load_prompts(workspace.prompts, recipe.prompts)
     models = Models(profile, prompts, cluster, settings.batch, options.dry_run, opened.recipe, progress.warn_once)
-    _check(models, settings, profile, entries, connection, progress)
+    _check_models(models, settings, profile, entries, connection, progress)
 
     run = opened.start(profile, is_trial, options.dry_run, options.retry_failed, cluster)
     pairs = PairList(listed, options.limit) if listed else None
@@ -110,7 +112,7 @@ def _start(options: BuildOptions, opened: OpenWorkspace) -> Build:
     return Build(workspace, run, models, entries, skipped, pairs, questions, allows_missing)
 
 
-def _check(
+def _check_models(
     models: Models,
     settings: Settings,
     profile: Profile,
@@ -121,16 +123,16 @@ def _check(
     for line in models.describe_servers(connection):
         progress.say(line)
     captioned = {entry.path for entry in entries if entry.caption}
-    bare = [entry.path for entry in entries if entry.path not in captioned]
-    if captioned and bare and models.makers:
-        progress.say(f"Files that come without a caption: {len(bare)}, such as {bare[0]}")
+    uncaptioned = [entry.path for entry in entries if entry.path not in captioned]
+    if captioned and uncaptioned and models.makers:
+        progress.say(f"Files that come without a caption: {len(uncaptioned)}, such as {uncaptioned[0]}")
     for stage, model in models.chat.items():
-        if settings.budget is not None and (bare or stage != "caption"):
+        if settings.budget is not None and (uncaptioned or stage != "caption"):
             require_price(model.settings, profile)
-    models.check_unused(connection, needs_captions=bool(bare))
+    models.check_unused(connection, needs_captions=bool(uncaptioned))
 
 
-def _has_own_prefect() -> bool:
+def _uses_users_prefect_server() -> bool:
     from mtqa.session.prefect_server import is_users_server
 
     return is_users_server()

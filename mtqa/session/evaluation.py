@@ -40,7 +40,7 @@ def open_evaluation(options: EvaluateOptions) -> Iterator[Evaluation]:
     )
     is_on_relations = benchmark.is_on_relations if benchmark else options.recipe != MAIN_RECIPE
     models = _tested_models(options, bool(folders or not file), is_on_relations)
-    if file and benchmark and any(one.needs_audio for one in models):
+    if file and benchmark and any(model.needs_audio for model in models):
         benchmark = benchmarks.with_audio(benchmark, file, folders)
     if not benchmark:
         require_store(workspace)
@@ -49,17 +49,17 @@ def open_evaluation(options: EvaluateOptions) -> Iterator[Evaluation]:
         if not benchmark and is_on_relations:
             benchmark = benchmarks.of_another_recipe(dataset_run(opened.connection, options.recipe), workspace, options)
         benchmark = benchmark or benchmarks.of_the_dataset(dataset_run(opened.connection), options)
-        if benchmark.source and not all(isinstance(one, Baseline) for one in models):
-            heard = {name for item in benchmark.items for name in (item.track_a, item.track_b)}
+        if benchmark.source and not all(isinstance(model, Baseline) for model in models):
+            track_ids = {name for item in benchmark.items for name in (item.track_a, item.track_b)}
             require_unchanged(
-                opened.connection, benchmark.source.some("scan", Track, heard).values(), "no model was asked"
+                opened.connection, benchmark.source.some("scan", Track, track_ids).values(), "no model was asked"
             )
         context = opened.start_command(options)
         pairs = f"{len({item.pair_id for item in benchmark.items}):,} {'anchors' if is_on_relations else 'pairs'}"
         context.run.progress.say(f"Evaluating on {benchmark.title}: {len(benchmark.items):,} questions on {pairs}")
-        for one in models:
-            context.run.progress.say(f"{one.name} ({one.path}): {one.maker}")
-        context.check_models([*(server for one in models for server in one.servers), *scorer.judges.values()])
+        for model in models:
+            context.run.progress.say(f"{model.name} ({model.path}): {model.maker}")
+        context.check_models([*(server for model in models for server in model.servers), *scorer.judges.values()])
         yield Evaluation(
             options, context, benchmarks.BenchmarkAudio(benchmark, context.run, options.max_seconds), models, scorer
         )
@@ -78,8 +78,10 @@ def _tested_models(options: EvaluateOptions, has_audio: bool, is_on_relations: b
         if len(found) > 1:
             raise InputError("--name is for one model. A model's TOML file also gives it a name: the file's.")
         found[0].name = options.name
-    if len({one.name for one in found}) < len(found):
-        raise InputError(f"Two models would share a name: {', '.join(one.name for one in found)}. Use --name, in turn.")
+    if len({model.name for model in found}) < len(found):
+        raise InputError(
+            f"Two models would share a name: {', '.join(model.name for model in found)}. Use --name, in turn."
+        )
     return found
 
 

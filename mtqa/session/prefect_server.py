@@ -65,19 +65,19 @@ def run_flow(name: str, options: Record, steps: Callable[[W], S], build: W) -> S
             raise InputError(
                 "The Prefect server refused this run. Set PREFECT_API_KEY or PREFECT_API_AUTH_STRING."
             ) from None
-        trouble = f"The Prefect server did not take this run's report ({type(error).__name__}: {error})."
+        problem = f"The Prefect server did not take this run's report ({type(error).__name__}: {error})."
         if build.summary:
-            build.run.progress.say(f"Warning: {trouble}")
+            build.run.progress.say(f"Warning: {problem}")
             return cast(S, build.summary)
         cause: BaseException | None = error
         while cause and not isinstance(cause, MtqaError):  # what Prefect was trying to report
             cause = cause.__context__
-        raise cause or StoppedError(trouble) from None
+        raise cause or StoppedError(problem) from None
 
 
 @contextmanager
 def prefect_api() -> Iterator[None]:
-    with _users_server() if get_current_settings().api.url else _own_server():
+    with _users_server() if get_current_settings().api.url else _private_server_in_use():
         yield
 
 
@@ -86,23 +86,23 @@ def _users_server() -> Iterator[None]:
     _require_reachable(str(get_current_settings().api.url))
     consoles = [handler for handler in logging.getLogger().handlers if isinstance(handler, PrefectConsoleHandler)]
     for console in consoles:
-        console.addFilter(_is_news)
+        console.addFilter(_should_show_log)
     try:
         # With Prefect's five retries, each request to a server that has gone would hold the build for a minute.
         with temporary_settings(set_defaults={"client.max_retries": 2}):
             yield
     finally:
         for console in consoles:
-            console.removeFilter(_is_news)
+            console.removeFilter(_should_show_log)
 
 
-def _is_news(record: logging.LogRecord) -> bool:
+def _should_show_log(record: logging.LogRecord) -> bool:
     """We print our own errors, and without a traceback."""
     return not (record.exc_info and isinstance(record.exc_info[1], MtqaError | httpx.HTTPError))
 
 
 @contextmanager
-def _own_server() -> Iterator[None]:
+def _private_server_in_use() -> Iterator[None]:
     # Nobody sees this server's runs, and its log would only repeat our errors with a traceback.
     loggers = [
         logging.getLogger(name) for name in ("prefect", "prefect.flow_runs", "prefect.task_runs", "prefect.server")

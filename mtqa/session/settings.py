@@ -23,7 +23,7 @@ def resolve_recipe(options: BuildOptions, connection: Connection, recipe: str) -
     if wrong := [name for name in record.refused_options if getattr(options, name)]:
         raise InputError(f"--{wrong[0].replace('_', '-')} is not for --recipe {recipe}. Leave it out.")
     built = {name: run for name in RECIPES if (run := runs.remembered_run(connection, name))}
-    first = Settings(recipe=recipe)
+    defaults = Settings(recipe=recipe)
     if built and recipe not in built and not options.libraries:
         other = next(iter(built.values()))
         if recipe == MAIN_RECIPE:
@@ -31,21 +31,23 @@ def resolve_recipe(options: BuildOptions, connection: Connection, recipe: str) -
                 f"This workspace has no comparative questions. Resume with mtqa build --recipe {other.recipe}, "
                 "or name a library."
             )
-        first = first.model_copy(update=other.settings.model_dump(include={"libraries", "audio_dirs"}))
-    settings, profile = resolve(options, built.get(recipe), first)
+        defaults = defaults.model_copy(update=other.settings.model_dump(include={"libraries", "audio_dirs"}))
+    settings, profile = resolve(options, built.get(recipe), defaults)
     if fault := record.profile_fault(profile):
         raise InputError(f"{settings.profile}: {fault}")
     return settings, profile
 
 
-def resolve(options: BuildOptions, last: StoredRun | None, first: Settings | None = None) -> tuple[Settings, Profile]:
-    remembered = _carried_over(last, is_bare=not options.libraries) if last else first or Settings()
+def resolve(
+    options: BuildOptions, last: StoredRun | None, defaults: Settings | None = None
+) -> tuple[Settings, Profile]:
+    remembered = _remembered_settings(last, is_bare=not options.libraries) if last else defaults or Settings()
     given = options.model_dump(include=FLAGS, exclude_none=True)
     if options.libraries:
         given["libraries"] = list(dict.fromkeys(map(absolute_name, options.libraries)))
         if set(given["libraries"]).isdisjoint(remembered.libraries):  # these were about other music
             given |= {"audio_dirs": [], "pairs": None}
-    given |= _sources(options)
+    given |= _source_settings(options)
     if options.profile:
         name = options.profile if options.profile in BUILT_IN else str(absolute(Path(options.profile)))
         # What was changed in one profile is not carried over to another.
@@ -69,7 +71,7 @@ def resolve(options: BuildOptions, last: StoredRun | None, first: Settings | Non
     return settings, profile.with_model(settings.model, settings.recipe) if settings.model else profile
 
 
-def _sources(options: BuildOptions) -> dict[str, Any]:
+def _source_settings(options: BuildOptions) -> dict[str, Any]:
     given: dict[str, Any] = {"takes_new_tags": True, "tags_taken_by": READER} if options.take_new_tags else {}
     if options.audio_dir is not None:
         folders = [options.audio_dir] if isinstance(options.audio_dir, Path) else options.audio_dir
@@ -89,7 +91,7 @@ def with_filter(profile: Profile, settings: Settings) -> Profile:
     return profile.model_copy(update=rule)
 
 
-def _carried_over(last: StoredRun, is_bare: bool) -> Settings:
+def _remembered_settings(last: StoredRun, is_bare: bool) -> Settings:
     """Resuming with a bare `mtqa build` must not double the price, nor lift the cap."""
     budget = last.settings.budget if is_bare and last.state != "finished" else None
     if budget is not None:

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 import duckdb
 
 from mtqa.audit.summary import stored_status
-from mtqa.context.estimate import summed
+from mtqa.context.estimate import total_estimate
 from mtqa.context.run import RunContext
 from mtqa.engine.budget import Budget
 from mtqa.engine.cluster import Cluster
@@ -101,7 +101,7 @@ def finish_command(context: RunContext) -> Spending:
         calls=sum(used.calls for used in counts.usage(stored.connection, stored.profile, stored.run_id)),
         cost_usd=counts.cost(stored),
         problems=stored.notes("problem"),
-        estimate=summed(context.estimates, prices) if context.run.is_dry else None,
+        estimate=total_estimate(context.estimates, prices) if context.run.is_dry else None,
     )
 
 

@@ -28,11 +28,11 @@ def reading(workspace: Workspace, is_sole: bool = False) -> Iterator[Connection]
                 raise
             connection = None
         else:
-            connection = _opened(workspace)
+            connection = _try_to_open(workspace)
         yield exits.enter_context(connection or private_copy(workspace))
 
 
-def _opened(workspace: Workspace) -> Connection | None:
+def _try_to_open(workspace: Workspace) -> Connection | None:
     with suppress(BusyError, StoppedError), reporting_a_full_disk():  # a notebook has it, or the disk is full
         if inbox.waiting(workspace):
             with open_for_writing(workspace) as connection:

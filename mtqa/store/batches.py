@@ -33,7 +33,7 @@ def confirm(connection: Connection, name: str, batch_id: str) -> None:
     connection.execute("UPDATE batches SET batch_id = ? WHERE name = ?", [batch_id, name])
 
 
-def restamp(connection: Connection, name: str) -> None:
+def update_submitted_at(connection: Connection, name: str) -> None:
     """Before another attempt to submit it."""
     connection.execute("UPDATE batches SET submitted_at = ? WHERE name = ?", [now(), name])
 

@@ -198,7 +198,7 @@ def has_paid(run: StoredRun) -> bool:
 
 
 @dataclass(frozen=True)
-class Experience:
+class CallStatistics:
     """A stage's earlier calls to one model, on average."""
 
     calls: int
@@ -210,7 +210,7 @@ class Experience:
     written_share: float = 0  # of the text tokens, to the server's cache
 
 
-def experience(connection: Connection, stage: str, template: Template) -> Experience | None:
+def call_statistics(connection: Connection, stage: str, template: Template) -> CallStatistics | None:
     """From the latest calls that were counted, with any prompt and the same parameters, such as the effort."""
     [row] = connection.execute(
         "SELECT count(*), count(*) / count(DISTINCT key), avg(own), sum(text) / sum(own + fixed), "
@@ -222,4 +222,4 @@ def experience(connection: Connection, stage: str, template: Template) -> Experi
         "WHERE stage = ? AND input_tokens > audio_tokens AND NOT is_partial ORDER BY call_id DESC LIMIT ?)",
         [template.provider, template.model, template.model_dump_json(), stage, LATEST_CALLS],
     ).fetchall()
-    return Experience(*row) if row[0] else None
+    return CallStatistics(*row) if row[0] else None

@@ -33,7 +33,7 @@ def open_for_writing(workspace: Workspace, shown_as: Path | None = None) -> Conn
         _create(workspace.database)
     connection = _connect(workspace.database, read_only=False, shown_as=shown_as)
     try:
-        _migrate(connection, _format(connection, shown_as or workspace.database))
+        _migrate(connection, _read_format(connection, shown_as or workspace.database))
     except BaseException:
         connection.close()
         raise
@@ -44,7 +44,7 @@ def open_for_reading(workspace: Workspace) -> Connection:
     """The caller holds the workspace's lock, since an older store is migrated first."""
     with ExitStack() as unless_returned:
         connection = unless_returned.enter_context(_connect(workspace.database, read_only=True))
-        if _format(connection, workspace.database) == len(MIGRATIONS):
+        if _read_format(connection, workspace.database) == len(MIGRATIONS):
             unless_returned.pop_all()
             return connection
     open_for_writing(workspace).close()
@@ -70,11 +70,11 @@ def reporting_a_full_disk() -> Iterator[None]:
         yield
     except Exception as error:
         if is_disk_fault(error):
-            raise unwritable(error) from error
+            raise unwritable_error(error) from error
         raise
 
 
-def unwritable(error: Exception) -> StoppedError:
+def unwritable_error(error: Exception) -> StoppedError:
     cause = str(error).strip().splitlines()[-1] if is_disk_fault(error) else str(error)
     return StoppedError(
         f"The workspace cannot be written: {cause}\n"
@@ -113,7 +113,7 @@ def _connect(file: Path, read_only: bool, shown_as: Path | None = None) -> Conne
     return connection
 
 
-def _format(connection: Connection, file: Path) -> int:
+def _read_format(connection: Connection, file: Path) -> int:
     try:
         [(found,)] = connection.execute("SELECT coalesce(max(format), 0) FROM migrations").fetchall()
     except (duckdb.CatalogException, duckdb.BinderException) as error:

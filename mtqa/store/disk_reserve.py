@@ -38,6 +38,6 @@ class DiskReserve:
                 file.flush()
                 os.fsync(file.fileno())
 
-    def give_back(self) -> None:
+    def release(self) -> None:
         if not self._used:
             self._file.unlink(missing_ok=True)

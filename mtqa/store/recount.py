@@ -51,11 +51,11 @@ def recount(connection: duckdb.DuckDBPyConnection) -> None:
         maker = profile.makers_of(recipe).get(stage)
         cap = maker.max_output_tokens if isinstance(maker, Chat) and maker.model == model else None
         calls = _old_calls(connection, run_id, template_id, stage, fixed_bytes)
-        price = _price(calls, profile.price(model))
+        price = _price_used(calls, profile.price(model))
         for start in range(0, len(calls), PAGE):
             page = calls[start : start + PAGE]
             usages = _usages(connection, page)
-            _update(connection, [_recounted(call, usages[call.call_id], price, cap) for call in page])
+            _update(connection, [_recount_call(call, usages[call.call_id], price, cap) for call in page])
 
 
 def _old_calls(
@@ -78,7 +78,7 @@ def _usages(connection: duckdb.DuckDBPyConnection, calls: list[_OldCall]) -> dic
     return {call_id: read_usage(parse_object(response).get("usage")) for call_id, response in rows}
 
 
-def _recounted(call: _OldCall, usage: Usage, price: Price | None, cap: int | None) -> dict[str, Any]:
+def _recount_call(call: _OldCall, usage: Usage, price: Price | None, cap: int | None) -> dict[str, Any]:
     cost, most_usd = call.cost_usd, call.most_usd
     if call.is_error:
         is_lost = (call.reason or "").startswith(PERHAPS_BILLED)
@@ -88,15 +88,15 @@ def _recounted(call: _OldCall, usage: Usage, price: Price | None, cap: int | Non
     elif cost is None or usage != call.usage:
         cost = cost_of(usage, price if cost is not None else None, call.is_batch)
         if cost is None and price and usage.is_partial:  # so that a resumed budget keeps the call's whole share
-            most = Usage(input_tokens=usage.input_tokens or call.request_bytes, output_tokens=cap or DEFAULT_CAP)
-            most_usd = most_usd or price.max_cost(most, call.is_batch)
+            max_usage = Usage(input_tokens=usage.input_tokens or call.request_bytes, output_tokens=cap or DEFAULT_CAP)
+            most_usd = most_usd or price.max_cost(max_usage, call.is_batch)
         elif cost is None:
             most_usd = most_usd or call.cost_usd
     own = {"cost_usd": cost, "most_usd": most_usd, "token_cap": cap}
     return {"call_id": call.call_id, **vars(usage), **own}
 
 
-def _price(calls: list[_OldCall], in_profile: Price | None) -> Price | None:
+def _price_used(calls: list[_OldCall], in_profile: Price | None) -> Price | None:
     """The price at which the calls were counted: the profile's, unless the command gave the model one of its own."""
     priced = [call for call in calls if call.cost_usd]
 
@@ -105,11 +105,11 @@ def _price(calls: list[_OldCall], in_profile: Price | None) -> Price | None:
 
     if not priced or (in_profile and fits(in_profile)):
         return in_profile
-    solved = _solved_price(priced)
+    solved = _solve_price(priced)
     return solved if solved and fits(solved) else None
 
 
-def _solved_price(calls: list[_OldCall]) -> Price | None:
+def _solve_price(calls: list[_OldCall]) -> Price | None:
     """Each old cost is a sum of tokens times rates, so enough different calls give the rates exactly."""
     import numpy as np
 

@@ -196,8 +196,8 @@ def last_paired_run(connection: Connection) -> StoredRun | None:
 
 def last_measured_run(connection: Connection, recipe: str) -> StoredRun | None:
     """The last build that read a whole library and went on to work with it, finished or not."""
-    went_on = "SELECT run_id FROM run_artifacts WHERE stage != 'scan'"
-    return _last(connection, recipe, f"NOT is_trial AND state != 'refused' AND run_id IN ({went_on})")
+    past_scan = "SELECT run_id FROM run_artifacts WHERE stage != 'scan'"
+    return _last(connection, recipe, f"NOT is_trial AND state != 'refused' AND run_id IN ({past_scan})")
 
 
 def remembered_run(connection: Connection, recipe: str = MAIN_RECIPE) -> StoredRun | None:

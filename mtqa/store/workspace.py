@@ -14,7 +14,7 @@ from mtqa.schemas.paths import absolute
 from mtqa.schemas.recipe import MAIN_RECIPE, RECIPES
 
 LOCK_WAIT_SECONDS = 1.0  # `is_locked` holds the lock for an instant, which must not turn a build away
-TURN_WAIT_SECONDS = 600.0  # longer than any refilter or export
+COMMAND_WAIT_SECONDS = 600.0  # longer than any refilter or export
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Workspace:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Be the one writer, for long. The system frees the lock when the process ends, however it ends."""
-        with self._turn(TURN_WAIT_SECONDS):
+        with self._command_lock(COMMAND_WAIT_SECONDS):
             lock = self._acquire(self._lock(), LOCK_WAIT_SECONDS)
         with lock:
             self.report(json.dumps({"workspace": str(self.root), "building": {"pid": os.getpid()}}))
@@ -85,11 +85,11 @@ class Workspace:
     @contextmanager
     def locked_for_command(self, waits: bool = True) -> Iterator[None]:
         """Have the store for the length of a command. A build that starts meanwhile waits, and is not turned away."""
-        with self._turn(TURN_WAIT_SECONDS * waits), self._acquire(self._lock(), LOCK_WAIT_SECONDS * waits):
+        with self._command_lock(COMMAND_WAIT_SECONDS * waits), self._acquire(self._lock(), LOCK_WAIT_SECONDS * waits):
             self.live_status.unlink(missing_ok=True)  # a killed build's, which the lock would bring back to life
             yield
 
-    def _turn(self, seconds: float) -> AbstractContextManager[object]:
+    def _command_lock(self, seconds: float) -> AbstractContextManager[object]:
         """A visit holds it throughout, and a build only as it starts."""
         return self._acquire(FileLock(self.root / ".turn"), seconds)
 
@@ -99,7 +99,7 @@ class Workspace:
             return lock.acquire(timeout=seconds)
         except Timeout as error:
             raise BusyError(
-                f"{self.root}: another build{self._holder()} is running in this workspace. "
+                f"{self.root}: another build{self._describe_holder()} is running in this workspace. "
                 "Wait for it, stop it, or choose another --workspace."
             ) from error
         except OSError as error:
@@ -123,7 +123,7 @@ class Workspace:
         # Not the store itself: opening and closing that file would drop DuckDB's own lock on it.
         return FileLock(self.root / ".lock")
 
-    def _holder(self) -> str:
+    def _describe_holder(self) -> str:
         try:
             return f" (process {json.loads(self.live_status.read_bytes())['building']['pid']})"
         except OSError:

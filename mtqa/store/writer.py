@@ -9,7 +9,7 @@ from typing import Any
 import duckdb
 
 from mtqa.schemas.base import compact_json
-from mtqa.store.database import Connection, unwritable
+from mtqa.store.database import Connection, unwritable_error
 from mtqa.store.disk_reserve import PAID_TABLES, DiskReserve
 from mtqa.store.recount import recount
 
@@ -31,7 +31,7 @@ class Writer:
             reserve.set_aside(calls_in_flight)
         # An event asks for a commit now, and None for the last one.
         self._queue: deque[tuple[str, Row] | threading.Event | None] = deque()
-        self._is_asked = threading.Event()  # a row alone does not wake the thread
+        self._commit_requested = threading.Event()  # a row alone does not wake the thread
         self._error: Exception | None = None
         self._thread = threading.Thread(target=self._serve, name="mtqa-writer", daemon=True)
         self._thread.start()
@@ -47,20 +47,20 @@ class Writer:
 
     def flush(self) -> None:
         committed = threading.Event()
-        self._ask(committed)
+        self._request_commit(committed)
         committed.wait()
         self.check()
 
     def check(self) -> None:
         """Raise if rows cannot be stored, so that nothing more is paid for."""
         if self._error:
-            raise unwritable(self._error) from self._error
+            raise unwritable_error(self._error) from self._error
 
     def close(self) -> None:
-        self._ask(None)
+        self._request_commit(None)
         self._thread.join()
         if self._reserve:
-            self._reserve.give_back()
+            self._reserve.release()
         self._connection.close()
         self.check()
 
@@ -93,13 +93,13 @@ class Writer:
                 return
             request.set()
 
-    def _ask(self, request: threading.Event | None) -> None:
+    def _request_commit(self, request: threading.Event | None) -> None:
         self._queue.append(request)
-        self._is_asked.set()
+        self._commit_requested.set()
 
     def _gather(self, tables: dict[str, list[Row]]) -> threading.Event | None:
-        self._is_asked.wait(INTERVAL_SECONDS)
-        self._is_asked.clear()
+        self._commit_requested.wait(INTERVAL_SECONDS)
+        self._commit_requested.clear()
         for _ in range(len(self._queue)):
             item = self._queue.popleft()
             if not isinstance(item, tuple):

@@ -152,7 +152,7 @@ def test_a_build_killed_just_after_submitting_picks_its_batch_up(workspace, serv
 def test_a_submission_without_an_answer_is_repeated_only_if_it_was_not_taken(
     workspace, server, lab, monkeypatch, was_taken
 ):
-    monkeypatch.setattr("mtqa.engine.batch_jobs.SETTLE_SECONDS", 0.2 if was_taken == "never" else 60)
+    monkeypatch.setattr("mtqa.engine.batch_jobs.LISTING_DELAY_SECONDS", 0.2 if was_taken == "never" else 60)
 
     def fail_once(_, create):
         server.batches.on_create = None
@@ -167,13 +167,13 @@ def test_a_submission_without_an_answer_is_repeated_only_if_it_was_not_taken(
 
 def test_a_live_build_waits_for_an_open_batch_and_stores_it_once(workspace, server, lab, monkeypatch):
     leave_a_batch(workspace, lab, monkeypatch)
-    take_reply, taken = CallCache.take_reply, []
+    store_reply, taken = CallCache.store_reply, []
 
     def fail_halfway(*arguments):
-        taken.append(take_reply(*arguments) if len(taken) < 10 else 1 / 0)
+        taken.append(store_reply(*arguments) if len(taken) < 10 else 1 / 0)
 
     with monkeypatch.context() as patch:
-        patch.setattr(CallCache, "take_reply", fail_halfway)
+        patch.setattr(CallCache, "store_reply", fail_halfway)
         with pytest.raises(ZeroDivisionError):
             workspace.build(batch=False)
 

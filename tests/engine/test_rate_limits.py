@@ -111,7 +111,7 @@ def test_a_call_is_not_sent_again_before_retry_after(workspace, server, lab):
     ],
 )
 def test_a_limit_that_no_wait_mends_stops_the_run(workspace, server, lab, monkeypatch, options, cause, most_calls):
-    monkeypatch.setattr("mtqa.engine.rate_limit.SHUT_SECONDS", 0.1)
+    monkeypatch.setattr("mtqa.engine.rate_limit.BLOCKED_SECONDS", 0.1)
     monkeypatch.setattr("mtqa.engine.rate_limit.MAX_PAUSE_SECONDS", 0.02)
     monkeypatch.setattr("mtqa.engine.rate_limit.PROBE_SECONDS", 0.02)
     server.script = lambda call: call.fails(429, "rate_limit_exceeded", **options)

@@ -66,7 +66,7 @@ def test_a_file_that_kills_workers_fails_alone_and_a_cluster_that_is_gone_stops_
         return os._exit(1) if file.name == "poison" else file.name
 
     monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
-    monkeypatch.setattr(engine, "LOOK_SECONDS", 0.2)
+    monkeypatch.setattr(engine, "POLL_SECONDS", 0.2)
     monkeypatch.setattr(engine, "NO_WORKER_SECONDS", 0.5)
     files = [tmp_path / name for name in ("a", "b", "c", "poison")]
     with (

@@ -315,7 +315,7 @@ def test_two_dask_workers_load_one_model_each_and_caption_as_one_machine_does(
         from mtqa.context import local_models
         from mtqa.providers.flamingo import MusicFlamingo
 
-        return len(MusicFlamingo.loads), len(local_models._resident)
+        return len(MusicFlamingo.loads), len(local_models._loaded_models)
 
     own = flamingo("batch_size = 1")
     local = Place(tmp_path / "local")
