@@ -1,4 +1,4 @@
-"""Finding plug-ins. A plug-in is a file in one of a few folders, and needs no line in any list."""
+"""This module finds plug-ins. A plug-in is a file in one of a few folders, and need not be registered anywhere."""
 
 import pkgutil
 from functools import cache

@@ -1,4 +1,7 @@
-"""Prompt texts. A workspace has its own copies, so that a new release changes no cache key."""
+"""This package holds the default prompts.
+
+A workspace has its own copies, so that a new release changes no cache key.
+"""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,7 +10,7 @@ from mtqa.errors import InputError
 
 
 def load_prompts(folder: Path, names: Iterable[str]) -> dict[str, str]:
-    """The prompts in `folder`. Any that are missing there are first copied from this release."""
+    """Read the named prompts from `folder`, first copying any missing ones there from this release."""
     folder.mkdir(exist_ok=True)
     prompts = {}
     for name in names:
@@ -17,7 +20,7 @@ def load_prompts(folder: Path, names: Iterable[str]) -> dict[str, str]:
             partial.write_bytes(Path(__file__).with_name(file.name).read_bytes())
             partial.replace(file)
         try:
-            # An editor's BOM, line ends and final newline are not worth paying for.
+            # An editor's BOM, line endings and final newline must not change the cache key.
             prompts[name] = file.read_text(encoding="utf-8-sig").strip()
         except UnicodeDecodeError as error:
             raise InputError(f"{file}: not UTF-8 (byte {error.start}). Save it as UTF-8.") from error

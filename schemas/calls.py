@@ -1,4 +1,4 @@
-"""What passes between the engine and a model."""
+"""This module defines the templates, replies, usage and errors that pass between the engine and a model."""
 
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
@@ -12,7 +12,7 @@ Message = dict[str, Any]
 
 
 class Template(Record):
-    """All of a request that is the same for each item of a stage. Every field is part of the cache key."""
+    """A template is the part of a request that is the same for each item of a stage. All of it is in the cache key."""
 
     provider: str
     model: str
@@ -25,6 +25,8 @@ class Template(Record):
 
 @dataclass(frozen=True)
 class Usage:
+    """This holds the tokens that a call used, and its cost if the server states one."""
+
     input_tokens: int = 0
     cached_tokens: int = 0  # among the input tokens
     output_tokens: int = 0
@@ -32,7 +34,7 @@ class Usage:
     audio_tokens: int = 0  # among the input tokens
     cache_write_tokens: int = 0  # among the input tokens
     stated_usd: float | None = None  # the cost, if the server states it
-    is_partial: bool = False  # the server left out a count, so the tokens do not give the cost
+    is_partial: bool = False  # whether the server left out a count, so that the tokens do not give the cost
 
     @property
     def tokens(self) -> dict[str, int]:
@@ -45,28 +47,30 @@ UNKNOWN_USAGE = Usage(is_partial=True)
 
 @dataclass(frozen=True)
 class Quota:
-    """One of a server's rate limits, as it stood when a request arrived."""
+    """This is one of a server's rate limits, as it stood when a request arrived."""
 
     limit: float
     remaining: float
-    reset: float  # seconds until all of it is there again
+    reset: float  # seconds until the whole limit is available again
 
 
-Quotas = dict[str, Quota]  # of "requests" and "tokens", where the server tells
+Quotas = dict[str, Quota]  # under "requests" and "tokens", if the server reports them
 
 
 @dataclass(frozen=True)
 class Reply:
-    response: str  # as it came
+    """A reply is a model's raw response to one call, with its usage."""
+
+    response: str  # unchanged from the server
     usage: Usage
     quotas: Quotas = field(default_factory=dict)
-    is_turned_away: bool = False  # by a content filter, before the model ran; some servers bill that
+    is_turned_away: bool = False  # A content filter refused it before the model ran. Some servers bill that.
 
 
 class BadReplyError(Exception):
-    """The model replied, and the reply is no answer. The message is written to be shown to the model too.
+    """The model replied, but the reply is unusable. The message is written so that the model can be shown it too.
 
-    A fault `is_final` if the same request would only meet it again, so that no further attempt is paid for.
+    `is_final` means that the same request would fail in the same way, so no further attempt is paid for.
     """
 
     def __init__(self, reason: str, status: CallStatus = "invalid", is_final: bool = False) -> None:
@@ -77,9 +81,9 @@ class BadReplyError(Exception):
 class CallError(Exception):
     """No reply came. `body` is what the server sent instead.
 
-    The first four kinds may pass: "throttled" is a rate limit, and a "lost" call may have been billed.
-    "item" is this item's fault and "fatal" the set-up's; "suspect" could be either.
-    `usage` is set for a call that may have been billed, and is partial unless the server counted it.
+    The first four kinds are temporary: "throttled" is a rate limit, and a "lost" call may have been billed. "item" is
+    this item's fault, "fatal" is the set-up's, and "suspect" could be either. `usage` is set for a call that may have
+    been billed, and is partial unless the server counted it.
     """
 
     def __init__(
@@ -96,4 +100,5 @@ class CallError(Exception):
 
     @property
     def may_pass(self) -> bool:
+        """Return whether the error may be temporary, so that a retry can succeed."""
         return self.kind in ("unreachable", "lost", "transient", "throttled")

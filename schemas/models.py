@@ -1,4 +1,4 @@
-"""Models that a command names, where a build would take them from its profile."""
+"""This module reads the settings of models that a command names, as opposed to those in a build's profile."""
 
 import re
 from pathlib import Path
@@ -17,27 +17,37 @@ BASELINES = ("random", "majority", "measured")
 
 
 class TextModel(Chat):
+    """These are the settings of a served model that a command names, with an optional price."""
+
     maker: Literal["openai"] = "openai"
     price: Price | None = None
 
 
 class AudioModel(TextModel):
-    max_seconds: float | None = Field(None, ge=1)  # of each clip; by default they share what fits in a request
+    """These are the settings of a served model under test that takes audio."""
+
+    max_seconds: float | None = Field(None, ge=1)  # per clip; by default the clips share what fits in a request
 
 
 class Qwen2Audio(Local):
+    """These are the settings of Qwen2-Audio."""
+
     maker: Literal["qwen2-audio"]
     model: Name = "Qwen/Qwen2-Audio-7B-Instruct"
     max_new_tokens: int = Field(256, ge=1)
 
 
 class OwnClass(Record):
+    """These settings name a user's own class, as module:Class or path.py:Class."""
+
     maker: Literal["class"]
     model: str = Field(pattern=r"^(.*[\\/])?[^\W\d][\w.-]*:[^\W\d]\w*$")
-    revision: Name | None = None  # in the key, in place of its source files
+    revision: Name | None = None  # replaces the hash of the source files in the cache key
 
 
 class Rule(Record):
+    """These settings name a baseline, or the library's captions, neither of which calls a model."""
+
     maker: Literal["random", "majority", "measured", "library"]
 
 
@@ -47,7 +57,7 @@ _TEXT: TypeAdapter[TextModel] = TypeAdapter(Annotated[Any, made_by(TextModel)])
 
 
 def tested_model(spec: str) -> Tested:
-    """As `--model` names one."""
+    """Return the settings of the model that a value of `--model` names."""
     maker, _, model = spec.partition(":")
     folder = absolute(spec).parent if (own := settings_in(spec)) else Path()
     if own:
@@ -67,11 +77,12 @@ def tested_model(spec: str) -> Tested:
 
 
 def short_name(settings: Tested) -> str:
+    """Return a model's name without its folder or organisation."""
     return settings.maker if isinstance(settings, Rule) else re.split(r"[\\/]", settings.model)[-1]
 
 
 def text_model(spec: str) -> TextModel:
-    """A model's name at the server of OPENAI_BASE_URL, or a TOML file with its settings."""
+    """Return the settings for a model's name at the server of OPENAI_BASE_URL, or for a TOML file of settings."""
     maker, colon, model = spec.partition(":")
     named = {"maker": maker, "model": model} if colon and maker in providers() else {"model": spec}
     try:
@@ -81,4 +92,5 @@ def text_model(spec: str) -> TextModel:
 
 
 def settings_in(spec: str) -> dict[str, Any] | None:
+    """Return the content of the TOML file that `spec` names, or None if it names no such file type."""
     return (read_toml(absolute(Path(spec))) or {"model": ""}) if spec.lower().endswith(".toml") else None

@@ -1,4 +1,4 @@
-"""What a user asks of a build."""
+"""This module defines the options of builds and other runs, and the settings that a workspace remembers."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -12,15 +12,15 @@ from mtqa.schemas.prices import dollars
 from mtqa.schemas.profile import Policy, Thresholds
 from mtqa.schemas.recipe import MAIN_RECIPE as MAIN_RECIPE
 
-COMMANDS = ("check", "evaluate", "score")  # whose runs are stored under their names, as a recipe's builds are
+COMMANDS = ("check", "evaluate", "score")  # Their runs are stored under these names, in place of a recipe's.
 SPLITS = ("train", "validation", "test")  # the folders that `datasets` knows
 # Each run records this number. Raise it when the same library can give another genre or caption than before.
 READER = 3
-NONE = "none"  # takes back a remembered --pairs or --splits
+NONE = "none"  # This value clears a remembered --pairs or --splits.
 
 
 def split_shares(text: str) -> dict[str, float]:
-    """From "train=0.8,test=0.2"."""
+    """Parse a value of `--splits`, such as "train=0.8,test=0.2"."""
     parts = [part.partition("=") for part in text.replace(" ", "").split(",")]
     with suppress(ValueError):
         shares = {name: float(share) for name, _, share in parts}
@@ -31,7 +31,7 @@ def split_shares(text: str) -> dict[str, float]:
 
 
 class Settings(Record):
-    """What a workspace remembers for each recipe, so that a bare `mtqa build` resumes."""
+    """A workspace remembers these settings for each recipe, so that a bare `mtqa build` resumes."""
 
     recipe: str = MAIN_RECIPE
     libraries: list[str] = Field(default_factory=list)
@@ -41,11 +41,11 @@ class Settings(Record):
     seed: int = 0
     concurrency: int = 16
     audio_dirs: list[str] = Field(default_factory=list)
-    pairs: str | None = None  # a file that lists them
+    pairs: str | None = None  # the path of a list of pairs
     splits: dict[str, float] = Field(default_factory=dict)
     takes_new_tags: bool = False
     tags_taken_by: int = 1  # the READER to which --take-new-tags was given
-    # From `mtqa refilter`, in place of the profile's.
+    # `mtqa refilter` sets these two, and they replace the profile's.
     policy: Policy | None = None
     thresholds: Thresholds | None = None
     # These two last only until the build that they were given to has ended.
@@ -69,7 +69,7 @@ class Settings(Record):
 
 
 class BuildOptions(Record):
-    """One build. What is left out is taken from the workspace's last settings. Holds no secret."""
+    """These are the options of one build. Those left out come from the workspace's last settings. None is secret."""
 
     libraries: list[Path] = Field(default_factory=list)
     workspace: Path = Path("data")
@@ -93,7 +93,7 @@ class BuildOptions(Record):
 
 
 class RunOptions(Record):
-    """What every run takes that may call a model and is no build. None of it is remembered."""
+    """These options apply to every run that may call a model and is not a build. None of them is remembered."""
 
     workspace: Path = Path("data")
     seed: int = Field(0, ge=-(2**63), lt=2**63)
@@ -105,6 +105,8 @@ class RunOptions(Record):
 
 
 class CheckOptions(RunOptions):
+    """These are the options of `mtqa check`."""
+
     file: Path | None = None
     audio_dir: list[Path] = Field(default_factory=list)
     run: int | None = None
@@ -114,6 +116,8 @@ class CheckOptions(RunOptions):
 
 
 class ScoreOptions(RunOptions):
+    """These options say how answers are scored."""
+
     matching: Literal["fair", "exact", "official"] = "fair"
     judge: list[str] = Field(default_factory=list)
     bertscore: bool = False
@@ -122,7 +126,7 @@ class ScoreOptions(RunOptions):
 
 
 class EvaluateOptions(ScoreOptions):
-    """One evaluation. Holds no secret."""
+    """These are the options of one evaluation. None of them is secret."""
 
     file: Path | None = None
     recipe: str = MAIN_RECIPE

@@ -1,9 +1,9 @@
-"""Paths as users type them."""
+"""This module resolves paths as users type them."""
 
 import os
 from pathlib import Path
 
 
 def absolute(path: Path | str) -> Path:
-    """With `~` and links followed. Unlike pathlib's, it does not raise on an unknown `~name` or a loop of links."""
+    """Return an absolute path with `~` and links resolved. Unlike pathlib, it accepts an unknown `~name` or a loop."""
     return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111

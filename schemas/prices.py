@@ -1,4 +1,4 @@
-"""What tokens cost. Where a price or a cost is unknown it is None, and never 0."""
+"""This module computes what tokens cost. An unknown price or cost is None, and never 0."""
 
 import tomllib
 from collections.abc import Iterable
@@ -12,22 +12,22 @@ from pydantic import Field
 from mtqa.schemas.base import Record
 from mtqa.schemas.calls import Usage
 
-BATCH_SHARE = 0.5  # of the price, through the Batch API
-CACHE_WRITE_FACTOR = 1.25  # times the price of input, at OpenAI and Anthropic, unless `cache_write` is given
+BATCH_SHARE = 0.5  # The Batch API charges this share of the price.
+CACHE_WRITE_FACTOR = 1.25  # OpenAI and Anthropic charge this multiple of the input price for a cache write.
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
 
 
 class Price(Record):
-    """US dollars per million tokens. Cached and audio input cost as much as other input, unless given."""
+    """A price is in US dollars per million tokens. Cached and audio input cost as much as other input by default."""
 
     input: Dollars
     output: Dollars
     cached_input: Dollars | None = None
     audio_input: Dollars | None = None
-    cache_write: Dollars | None = None  # input that the server puts into its cache
+    cache_write: Dollars | None = None  # for input that the server caches; by default CACHE_WRITE_FACTOR times `input`
 
     def of(self, usage: Usage, is_batch: bool = False) -> float | None:
-        """What the tokens cost, or None where the server did not count them all."""
+        """Return what the tokens cost, or None if the server did not count them all."""
         if (usage.is_partial or not usage.input_tokens) and self != FREE:
             return None
         audio = min(usage.audio_tokens, usage.input_tokens)
@@ -43,13 +43,13 @@ class Price(Record):
         return millionths / 1e6 * (BATCH_SHARE if is_batch else 1)
 
     def max_cost(self, usage: Usage, is_batch: bool = False) -> float:
-        """What the tokens cost if the server's cache treats all of the input in the way that costs most."""
+        """Return what the tokens cost if the server's cache treats all the input in the most expensive way."""
         ways = (usage, replace(usage, cache_write_tokens=usage.input_tokens))
         return max(self.of(way, is_batch) or 0 for way in ways)
 
 
 def cost_of(usage: Usage, price: Price | None, is_batch: bool = False) -> float | None:
-    """What a call cost: the figure that the server states, or else its tokens at the price."""
+    """Return what a call cost, which is the figure that the server states, or else its tokens at the price."""
     if usage.stated_usd is not None:
         return usage.stated_usd
     return price.of(usage, is_batch) if price else None
@@ -63,13 +63,13 @@ LIST_DATED: str = _LIST["dated"].strftime("%B %Y")
 
 
 def total(costs: Iterable[float | None]) -> float | None:
-    """Unknown if any part is."""
+    """Add up costs. The total is None if any of them is unknown."""
     costs = list(costs)
     return None if None in costs else float(sum(filter(None, costs)))
 
 
 def dollars(usd: float | None) -> str:
-    """With as many digits as it takes not to show a cost as nothing."""
+    """Format a cost, with enough digits that a small one does not look like zero."""
     if usd is None:
         return "unknown"
     if usd == 0 or usd >= 1:

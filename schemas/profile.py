@@ -21,8 +21,8 @@ from mtqa.schemas.recipe import MAIN_RECIPE, RECIPES, recipe_named
 BUILT_IN = {file.stem: file for file in sorted(Path(__file__).with_name("profiles").glob("*.toml"))}
 TEXT_STAGES = ("track_qa", "compare", "judge")
 STAGES = ("caption", *TEXT_STAGES)
-JUDGES = ("judge", "judge_2", "judge_3", "judge_4", "judge_5")  # each has a stage of its own
-TOKEN_CAPS = ("max_completion_tokens", "max_tokens")  # Ollama knows only the second
+JUDGES = ("judge", "judge_2", "judge_3", "judge_4", "judge_5")  # Each judge has its own stage.
+TOKEN_CAPS = ("max_completion_tokens", "max_tokens")  # Ollama knows only the second.
 Policy = Literal["paper", "verified"]
 Name = Annotated[str, Field(min_length=1)]
 WholeScore = Annotated[int, Field(ge=1, le=5, strict=True)]
@@ -30,24 +30,32 @@ Level = Annotated[float, Field(ge=0, le=1, strict=True)]
 
 
 class Rules(Record):
+    """This maker does a stage's work with fixed rules, and calls no model."""
+
     maker: Literal["rules"]
 
 
 class Measured(Record):
+    """This maker writes captions from measurements of the audio."""
+
     maker: Literal["measured"]
 
 
 class LibraryCaptions(Record):
+    """This maker takes the captions that come with the library."""
+
     maker: Literal["library"]
 
 
 class LibraryQuestions(Record):
+    """This maker takes single-track questions from a table that comes with the library."""
+
     maker: Literal["library"]
     table: Name | None = None  # by default, the one called track_qa beside each library
 
 
 class Local(Record):
-    """A model that transformers runs here."""
+    """These are the settings of a model that transformers runs on this machine."""
 
     maker: str
     model: Name
@@ -60,18 +68,20 @@ class Local(Record):
 
 
 class LocalCaptioning(Local):
-    """The settings of a local model that writes captions."""
+    """These are the settings of a local model that writes captions."""
 
-    max_seconds: float | None = Field(None, ge=3, allow_inf_nan=False)  # of each track; by default the model's limit
+    max_seconds: float | None = Field(None, ge=3, allow_inf_nan=False)  # per track; by default the model's limit
 
 
 class Flamingo(LocalCaptioning):
+    """These are the settings of Music Flamingo."""
+
     maker: Literal["flamingo"]
     model: Name = "nvidia/music-flamingo-2601-hf"
 
 
 class Chat(Record):
-    """A model behind the OpenAI API, or a server compatible with it."""
+    """These are the settings of a model behind the OpenAI API or a compatible server."""
 
     maker: Literal["openai"]
     model: Name
@@ -104,7 +114,7 @@ class Chat(Record):
 
     @property
     def token_caps(self) -> dict[str, Any]:
-        """The parameters that cap a reply, as they are sent."""
+        """Return the parameters that limit a reply's tokens, as they are sent."""
         caps = {name: value for name, value in self.parameters.items() if name in TOKEN_CAPS}
         return caps or {"max_completion_tokens": self.max_completion_tokens}
 
@@ -119,6 +129,8 @@ class Chat(Record):
 
 
 class AudioChat(Chat):
+    """These are the settings of a served model that takes audio."""
+
     # As a 16 kHz WAV in base64, 420 s is 18 MB; Azure's limit is 20 MB.
     max_seconds: float = Field(420, ge=3)
 
@@ -132,7 +144,7 @@ CaptionMaker = Annotated[
 
 
 class Thresholds(Record):
-    """The least score that each of a pair's questions needs. The defaults are the paper's."""
+    """These are the minimum scores that each of a pair's questions needs. The defaults are the paper's."""
 
     correctness: WholeScore = 5
     comparative_validity: WholeScore = 5
@@ -142,12 +154,12 @@ class Thresholds(Record):
         return "/".join(str(minimum) for _, minimum in self)
 
     def missed_by(self, scores: Record) -> list[str]:
-        """The criteria on which a verdict or a rating falls short."""
+        """Return the criteria on which a verdict or a rating is below the threshold."""
         return [criterion for criterion, minimum in self if getattr(scores, criterion) < minimum]
 
 
 class Calibration(Record):
-    """Which pairs people rate, and how far the judge must agree with them before the rest is judged."""
+    """This says which pairs people rate, and how well the judge must agree with them before the rest is judged."""
 
     sample: int = Field(default=100, ge=1, le=100_000, strict=True)
     seed: int = Field(default=0, strict=True)
@@ -162,24 +174,30 @@ class Calibration(Record):
 
 
 class Relations(Record):
-    seconds: float = Field(default=10, ge=3, le=120)  # of each clip
-    items: int = Field(default=100, ge=1, le=100_000, strict=True)  # at most, of each relation and form
+    """These are the settings of the relations recipe."""
+
+    seconds: float = Field(default=10, ge=3, le=120)  # the length of each clip
+    items: int = Field(default=100, ge=1, le=100_000, strict=True)  # the maximum for each relation and form
 
 
 class Retrieval(Record):
+    """These are the settings of the retrieval recipe."""
+
     seconds: float = Field(default=30, ge=3, le=120)
-    queries: int = Field(default=100, ge=1, le=100_000, strict=True)  # at most
-    candidates: int = Field(default=50, ge=2, le=10_000, strict=True)  # of each query
+    queries: int = Field(default=100, ge=1, le=100_000, strict=True)  # the maximum
+    candidates: int = Field(default=50, ge=2, le=10_000, strict=True)  # for each query
 
 
 class Profile(Record):
+    """A profile names the maker of each stage, and holds the filter's rules and any prices of its own."""
+
     name: str
     policy: Policy
     caption: CaptionMaker
     track_qa: Annotated[Rules | LibraryQuestions | Chat, made_by(Rules, LibraryQuestions, Chat), SerializeAsAny()]
     compare: TextMaker
     judge: TextMaker
-    other_judges: list[TextMaker] = Field(default_factory=list, max_length=len(JUDGES) - 1)  # all must pass a pair
+    other_judges: list[TextMaker] = Field(default_factory=list, max_length=len(JUDGES) - 1)  # All must pass a pair.
     query: TextMaker = Rules(maker="rules")
     relevance: Annotated[Rules | AudioChat, made_by(Rules, AudioChat), SerializeAsAny()] = Rules(maker="rules")
     relations: Relations = Relations()
@@ -187,7 +205,7 @@ class Profile(Record):
     prices: dict[str, Price] = Field(default_factory=dict)  # by model
     thresholds: Thresholds = Thresholds()
     alignment: Calibration = Calibration()
-    licences: list[str] | None = Field(default=None, min_length=1)  # those admitted; None admits all
+    licences: list[str] | None = Field(default=None, min_length=1)  # the allowed licences; None allows all
 
     @field_validator("licences")
     @classmethod
@@ -207,17 +225,17 @@ class Profile(Record):
 
     @property
     def question_spec(self) -> QuestionSpec:
-        """The question types, attributes, criteria and number of tracks that the stages and the filter work with."""
+        """Return the question types, attributes, criteria and number of tracks that the stages and the filter use."""
         return DEFAULT_SPEC
 
     @property
     def judges(self) -> dict[str, Rules | Chat]:
-        """By stage."""
+        """Return each judge's settings under the name of its stage."""
         return dict(zip(JUDGES, [self.judge, *self.other_judges], strict=False))
 
     @property
     def makers(self) -> dict[str, Record]:
-        """By stage, in their order."""
+        """Return the maker of each comparative stage, in the order of the stages."""
         return {stage: getattr(self, stage) for stage in STAGES} | self.judges
 
     def makers_of(self, recipe: str) -> dict[str, Record]:
@@ -226,13 +244,13 @@ class Profile(Record):
         return {stage: getattr(self, stage) for stage in stages} | (self.judges if "judge" in stages else {})
 
     def price(self, model: str) -> Price | None:
-        """The profile's own, else OpenAI's, which holds only for the standard tier of service."""
+        """Return a model's price in the profile, or else OpenAI's list price if it uses the standard service tier."""
         makers = (*self.makers.values(), self.query, self.relevance)
         is_standard = all(m.is_standard_tier for m in makers if isinstance(m, Chat) and m.model == model)
         return self.prices.get(model) or (LIST_PRICES.get(model) if is_standard else None)
 
     def with_model(self, model: str, recipe: str = MAIN_RECIPE) -> "Profile":
-        """The same profile with `model` in each text LLM stage. Other judges stay, or they would all be one."""
+        """Return a copy with `model` in each text LLM stage. Other judges keep theirs, or all would be the same."""
         stages = self.makers_of(recipe).keys() & {*TEXT_STAGES, "query"}
         makers = {stage: maker for stage in stages if isinstance(maker := getattr(self, stage), Chat)}
         if not makers:
@@ -244,11 +262,12 @@ class Profile(Record):
 
 
 def role(stage: str) -> str:
-    """Each further judge has the first one's prompt and form of reply."""
+    """Return the stage whose prompt and form of reply a stage uses. Every further judge uses the first judge's."""
     return "judge" if stage in JUDGES else stage
 
 
 def load_profile(name_or_file: str) -> Profile:
+    """Read a built-in profile or a TOML file, together with the profiles that it extends."""
     file = _find(name_or_file, Path())
     try:
         return Profile.model_validate({"name": file.stem} | _read(file, ()))
@@ -291,7 +310,7 @@ def _read(file: Path, children: tuple[Path, ...]) -> dict[str, Any]:
 
 
 def anchor_checkpoint(caption: dict[str, Any], folder: Path) -> None:
-    """A checkpoint folder is relative to the profile that names it, so that a build resumes from anywhere."""
+    """Make a checkpoint folder's path absolute, relative to `folder`, so that a build can resume from anywhere."""
     model = caption["model"]
     if is_local(caption.get("maker")) and isinstance(model, str) and model:
         path = absolute(model if model.startswith("~") else folder / model)

@@ -1,4 +1,4 @@
-"""The record of a provider, which is a way to reach a model, and the reading of a table that names a maker."""
+"""This module defines a provider, which is a way to reach a model, and reads a profile's table that names a maker."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The record of a recipe, which is one kind of benchmark, and the finding of recipes by name."""
+"""This module defines a recipe, which is one kind of benchmark, and finds recipes by name."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from mtqa import plugins
 from mtqa.errors import InputError
 
-if TYPE_CHECKING:  # these modules need this one
+if TYPE_CHECKING:  # These modules import this one.
     from mtqa.schemas.benchmark import Item
     from mtqa.schemas.excerpts import ClipAccount
     from mtqa.schemas.explanation import Step
@@ -24,7 +24,7 @@ StoredRun = Any  # mtqa.store.runs.StoredRun, which this layer may not import
 
 
 class ItemDetails(NamedTuple):
-    """What `mtqa explain` and the audit page show of one item."""
+    """This holds what `mtqa explain` and the audit page show of one item."""
 
     kind: str
     text: str
@@ -37,15 +37,15 @@ class ItemDetails(NamedTuple):
 class Recipe:
     """A file mtqa/recipes/NAME.py that sets `RECIPE` to one of these adds `--recipe NAME` to the commands."""
 
-    # The function that runs the stages, as "module:function". It begins with `scan` and `measure`, has a stage called
-    # "filter" that gives each item a Decision, and ends with `export` and `finish`.
+    # This names the function that runs the stages, as "module:function". It begins with `scan` and `measure`, has a
+    # stage called "filter" that gives each item a Decision, and ends with `export` and `finish`.
     steps: str
     unit: str  # the plural of what the filter keeps or rejects, such as "pairs"
-    stages: tuple[str, ...]  # those between measuring and the filter that a build's summary lists
+    stages: tuple[str, ...]  # the stages between measuring and the filter that a build's summary lists
     export_format: str  # the name of the format in which a build writes its dataset
     write_demo: Callable[[Path], list[Path]]  # writes the demo's music into a folder, and returns the libraries
     model_stages: tuple[str, ...] = ()  # the sections of the profile that name its makers
-    prompts: tuple[str, ...] = ()  # those that are copied into the workspace and read before any work
+    prompts: tuple[str, ...] = ()  # the prompts that are copied into the workspace and read before any work
     refused_options: tuple[str, ...] = ("pairs_per_track", "pairs", "splits", "batch", "model")
     profile_fault: Callable[["Profile"], str | None] = lambda _: None  # says why a profile cannot be used
     uses_stems: bool = False  # whether a trial must take all the files of each song

@@ -1,1 +1,1 @@
-"""What a stage is handed: the run, its models, prompts, prices and estimates."""
+"""This package defines the context that a stage receives: the run, its models, prompts, prices and estimates."""

@@ -1,4 +1,4 @@
-"""What the stages of one build share."""
+"""This module defines the context that the stages of one build share."""
 
 from collections import Counter
 from collections.abc import Container
@@ -21,7 +21,7 @@ from mtqa.store.workspace import Workspace
 
 
 class Build(RunContext):
-    """The context of a build, which also has the library's tracks and the models that the profile names."""
+    """A build's context adds the library's tracks and the profile's models to the context of a run."""
 
     def __init__(
         self,
@@ -37,26 +37,29 @@ class Build(RunContext):
         super().__init__(run, workspace)
         self.models, self.entries, self.skipped, self._prompts = models, entries, skipped, models.prompts
         self.listed, self.questions = listed, questions
-        self.allows_missing = allows_missing  # whether it may go on without many tracks of the last build
-        self.summary: Summary | None = None  # once it has finished
-        self.quality: Quality | None = None  # once it is exported
-        self.is_empty = False  # it kept nothing, and so leaves the dataset as it was
-        self.judged: set[str] = set()  # the pairs that were put to the judge so far
-        self.track_ids: dict[Path, str] = {}  # of each file that was read, copies included
-        self.waiting: Counter[str] = Counter()  # by stage of a dry run: items whose input does not exist yet
+        self.allows_missing = allows_missing  # whether it may continue although many earlier tracks are missing
+        self.summary: Summary | None = None  # set when the build has finished
+        self.quality: Quality | None = None  # set by the export
+        self.is_empty = False  # whether it kept nothing, and so leaves the dataset as it was
+        self.judged: set[str] = set()  # the pairs that were sent to the judge so far
+        self.track_ids: dict[Path, str] = {}  # for each file that was read, including duplicates
+        self.waiting: Counter[str] = Counter()  # in a dry run, each stage's items whose input does not exist yet
 
     @cached_property
     def tracks(self) -> dict[str, Track]:
-        """For the stages after measuring."""
+        """Return the usable tracks by id. The result is cached, so use it only after measuring."""
         return self.run.stored.tracks()
 
     @cached_property
     def pairs(self) -> dict[str, Pair]:
-        """For the stages after pairing."""
+        """Return the pairs by id. The result is cached, so use it only after pairing."""
         return self.made("pair", Pair)
 
     def is_batched(self, stage: str) -> bool:
-        """Return whether the stage uses the Batch API. Captioning never does: audio is too large for batch files."""
+        """Return whether this stage uses the Batch API.
+
+        Captioning never does, as audio is too large for batch files.
+        """
         return self.settings.batch and role(stage) in TEXT_STAGES
 
     def before_paying(self, stage: str, model: ServedModel) -> None:

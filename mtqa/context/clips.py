@@ -14,17 +14,19 @@ from mtqa.schemas.tracks import GENERATED_MARK
 
 
 def excerpt(sources: Iterable[str], start: float, seconds: float, gain_db: float = 0) -> Excerpt:
+    """Describe an excerpt of the given tracks mixed together. Its clip id is a hash of the description."""
     own = {"sources": tuple(sorted(sources)), "start": start, "end": round(start + seconds, 3), "gain_db": gain_db}
     return Excerpt.model_validate(own | {"clip_id": short_id(own)})
 
 
 def cut(build: Build, excerpts: Iterable[Excerpt]) -> None:
+    """Write each excerpt as a WAV file in the workspace, unless that file exists already."""
     clips, workspace = (
         {own.clip_id: Excerpt(**own.model_dump(include=set(Excerpt.model_fields))) for own in excerpts},
         build.workspace,
     )
     workspace.clips.mkdir(exist_ok=True)
-    (workspace.clips / GENERATED_MARK).touch()  # so that a library around the workspace does not take them in
+    (workspace.clips / GENERATED_MARK).touch()  # A library that contains the workspace then skips the clips.
     missing: dict[tuple[str, ...], dict[Path, Excerpt]] = defaultdict(dict)
     with build.stage("clip", len(clips)) as stage:
         for clip in clips.values():

@@ -1,7 +1,7 @@
-"""The end of a dry run: what each stage has yet to do, and what that is likely to cost.
+"""This module estimates, at the end of a dry run, what each stage has yet to do and what that is likely to cost.
 
-A request whose inputs are cached is known to the letter. One that waits for an earlier stage is only counted, and
-takes the size of those that are known.
+The size of a request whose inputs are cached is known exactly. A request that waits for an earlier stage is only
+counted, and is assumed to be as large as the known ones.
 """
 
 import json
@@ -14,8 +14,10 @@ from mtqa.schemas.summary import Estimate, StageCount, StageEstimate
 from mtqa.schemas.tracks import Caption
 from mtqa.store import counts
 
-# Assumed until a workspace has calls of its own. They follow from what the default prompts ask for, without reasoning.
+# These sizes are assumed until a workspace has calls of its own. They follow from what the default prompts ask for,
+# and allow for no reasoning tokens.
 CAPTION_CHARACTERS = 1_800  # several paragraphs, as Music Flamingo writes
+# A request of each stage holds this many captions, and this many other characters.
 CAPTIONS_AND_CHARACTERS = {
     "caption": (0, 0), "track_qa": (1, 100), "compare": (2, 2_600), "judge": (2, 1_600),
     "query": (1, 100), "relevance": (0, 300),
@@ -24,12 +26,13 @@ OUTPUT_TOKENS = {"caption": 450, "track_qa": 400, "compare": 650, "judge": 300, 
 
 
 def estimate(build: Build) -> Estimate:
+    """Estimate the remaining work and cost of each stage of a dry run."""
     build.run.writer.flush()
     waiting = _count_waiting(build) if build.pairs else build.waiting
     counted = counts.stages(build.run.stored, tuple(build.models.makers))
     stages = [_estimate_stage(build, count, waiting[role(count.stage)]) for count in counted]
     models = {build.models.chat[stage.stage].settings.model for stage in stages if stage.calls}
-    stages += build.estimates  # of a recipe's stages that the profile does not name
+    stages += build.estimates  # These are for the recipe's stages that the profile does not name.
     priced_by_profile = models & build.profile.prices.keys()
     sources = [f"OpenAI's list of {LIST_DATED}"] * (priced_by_profile != models or not priced_by_profile) + [
         "the profile"
@@ -44,7 +47,7 @@ def total_estimate(stages: list[StageEstimate], prices: str) -> Estimate:
 
 
 def _count_waiting(build: Build) -> dict[str, int]:
-    """For each stage, the items that it could not look up, since their input does not exist yet."""
+    """Count for each stage the items that it could not look up, because their input does not exist yet."""
     deferred = {stage: build.run.backlogs[stage].subjects for stage in STAGES}
     pending = deferred["caption"] | deferred["track_qa"]
     usable = pending | build.run.stored.makers("track_qa").keys()

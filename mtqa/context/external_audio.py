@@ -1,4 +1,4 @@
-"""The audio of a benchmark that was built elsewhere. It is hashed and measured as a library's is, in the same cache."""
+"""This module finds the audio of a benchmark that was built elsewhere, and measures it with the library's cache."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -18,7 +18,7 @@ from mtqa.schemas.tracks import ID_LENGTH, Identity, Skipped, Track
 
 
 def find_audio(file: Path, items: Iterable[Item], folders: list[Path]) -> tuple[dict[str, Path], list[Skipped]]:
-    """By name. Some may be missing, but not all."""
+    """Return the file of each track name, and notes on those not found. Raises InputError if none is found."""
     folders = list(map(absolute, folders))
     if absent := [folder for folder in folders if not folder.is_dir()]:
         raise InputError(f"{absent[0]}: no such folder. Give --audio-dir the folder that holds the audio.")
@@ -32,7 +32,7 @@ def find_audio(file: Path, items: Iterable[Item], folders: list[Path]) -> tuple[
 
 
 def identified(run: Run, files: dict[str, Path], skipped: list[Skipped]) -> dict[str, Track]:
-    """By name. What is missing or unreadable is a problem of the run."""
+    """Return a Track for each readable file, by name. Missing and unreadable files are stored as the run's problems."""
     with run.progress.stage("scan", TITLES["scan"], len(files)) as advance:
         identities = compute_per_file(run, Function(identify, IDENTIFIER), Identity, list(set(files.values())), advance)
     tracks = {}
@@ -47,7 +47,7 @@ def identified(run: Run, files: dict[str, Path], skipped: list[Skipped]) -> dict
 
 
 def measured(run: Run, tracks: dict[str, Track]) -> dict[str, Measurement]:
-    """Under the same keys as `tracks`."""
+    """Measure the tracks, and return their measurements under the same names."""
     files = {track.track_id: track.path for track in tracks.values()}
     with run.stage("measure", TITLES["measure"], len(files)) as stage:
         jobs = (Job(track_id, path, None, name=str(path)) for track_id, path in files.items())

@@ -1,4 +1,4 @@
-"""Music Flamingo at work: in the build's own process, or resident in each worker of a Dask cluster."""
+"""This module runs a local captioning model, in the build's own process or in each worker of a Dask cluster."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -20,15 +20,15 @@ from mtqa.schemas.profile import LocalCaptioning
 
 HASH_FILE = Function(hash_file, "file hash v1")
 
-Clip = tuple[Path, float]  # a file, and its seconds
+Clip = tuple[Path, float]  # a file, and its length in seconds
 
-_model_lock = threading.Lock()  # a worker has several threads, and one model
-_loaded_models: dict[str, LocalCaptioner] = {}  # at most one, under all that it was loaded from
+_model_lock = threading.Lock()  # A worker's threads share one model.
+_loaded_models: dict[str, LocalCaptioner] = {}  # at most one model, under its settings and checkpoint
 
 
 @contextmanager
 def captioning(run: Run, model: LocalCaptioner, template: Template, clips: list[Clip]) -> Iterator[Results]:
-    """For clips that come longest first."""
+    """Load the model, give each clip's index and reply, and then unload it. The clips must come longest first."""
     settings = model.settings
     if run.cluster:
         run.progress.say(f"Loading {settings.model} on each worker.")
@@ -48,7 +48,7 @@ def captioning(run: Run, model: LocalCaptioner, template: Template, clips: list[
 
 
 def check_on_worker(settings: LocalCaptioning) -> None:
-    """A build that was killed has left its model, whose memory would count as taken."""
+    """Check that a worker can run the model. First unload any that a killed build left, as it takes up memory."""
     _unload()
     local_model(settings).check()
 
@@ -59,12 +59,12 @@ def _caption(model: LocalCaptioner, template: Template, clips: list[Clip], say: 
 
 
 def _caption_on_worker(settings: LocalCaptioning, template: Template, clips: list[Clip]) -> list[Reply | ItemError]:
-    source = f"{settings.model_dump_json()} {template.model}"  # the template has the hash of a checkpoint's folder
+    source = f"{settings.model_dump_json()} {template.model}"  # The template has the checkpoint folder's hash.
     with _model_lock:
         if source not in _loaded_models:
             _unload_with_lock_held()
             model = local_model(settings)
-            model.check()  # this worker may have joined since the others were checked
+            model.check()  # This worker may have joined since the others were checked.
             model.load()
             _loaded_models[source] = model
         results = dict(_caption(_loaded_models[source], template, clips, print))
@@ -84,7 +84,7 @@ def _unload_with_lock_held() -> None:
 def caption_locally(
     stage: Stage, model: LocalCaptioner, prompt: str, clips: dict[str, Clip], check: Callable[[], None]
 ) -> None:
-    """For tracks by their ids. `check` runs before the model is loaded, if it has to be."""
+    """Caption the tracks in `clips`, which is keyed by track id. `check` runs first if the model must be loaded."""
     template = model.template(prompt, folder_hash(stage.run, model))
 
     def produce(requests: list[Request]) -> AbstractContextManager[Results]:
@@ -105,6 +105,7 @@ def caption_locally(
 
 
 def folder_hash(run: Run, model: Checkpoint) -> str:
+    """Return a hash of the content of the model's checkpoint folder. Each file's hash is cached."""
     hashes = {}
     for file, found in compute_per_file(run, HASH_FILE, FileHash, model.files()).items():
         if isinstance(found, ItemError):

@@ -1,4 +1,4 @@
-"""The models that a profile names, and the checks that they can be used.
+"""This module holds the models that a profile names, and checks that they can be used.
 
 A model is checked only once the build is known to need it, and then before any long or paid work. So a mistake shows
 at the start, while a build whose calls are all cached needs no key, server or GPU, nor a model that still exists.
@@ -29,6 +29,8 @@ REPLIES = {"track_qa": track_reply, "compare": writer_reply, "judge": judge_repl
 
 
 class Models:
+    """This class holds the served and local models of a build's stages."""
+
     def __init__(
         self,
         profile: Profile,
@@ -45,12 +47,12 @@ class Models:
         self.chat = {stage: served_model(maker) for stage, maker in self.makers.items() if isinstance(maker, Chat)}
         own = self.makers.get("caption")
         self.captioner: LocalCaptioner | None = local_model(own) if isinstance(own, LocalCaptioning) else None
-        self._checked = set(self.makers if is_dry else ())  # a dry run needs no model
+        self._checked = set(self.makers if is_dry else ())  # A dry run needs no model.
         for model in self.chat.values() if is_dry else ():
             warn(model.known_warnings())
 
     def template(self, stage: str) -> Template:
-        """Of a stage that `chat` holds."""
+        """Return the template of a stage whose model is a served one."""
         model = self.chat[stage]
         if isinstance(model.settings, AudioChat):
             audio = {"rate": RATE, "channels": "mean", "format": "wav"}
@@ -60,7 +62,7 @@ class Models:
         return model.template(self.prompts[kind] + added_instructions(self._spec, kind), strict_schema(reply))
 
     def describe_servers(self, connection: Connection) -> list[str]:
-        """Where the calls will go. The server comes from the environment, which a new shell may have lost."""
+        """Return lines that name the servers, and warn of a change. A new shell may have lost OPENAI_BASE_URL."""
         lines = (
             [f"Models: {', '.join(dict.fromkeys(model.maker for model in self.chat.values()))}"] if self.chat else []
         )
@@ -75,7 +77,7 @@ class Models:
         return list(dict.fromkeys(lines))
 
     def check_unused(self, connection: Connection, needs_captions: bool) -> None:
-        """Check the stages that have no stored reply at all, and so will certainly call."""
+        """Check the models of the stages that have no stored reply, and so will certainly make calls."""
         unused = [s for s in self.chat if not self._has_replies(connection, s)]
         if self.captioner and not cache.has_replies_from(connection, Checkpoint.PROVIDER):
             unused.append("caption")
@@ -94,7 +96,7 @@ class Models:
 
     def _check(self, stages: Iterable[str]) -> None:
         todo = [stage for stage in stages if stage not in self._checked]
-        # The servers first, as they answer at once; and each model once, however many stages use it.
+        # Servers are checked first because they answer at once. A model that several stages use is checked once.
         for model in {self.chat[s].settings.model_dump_json(): self.chat[s] for s in todo if s in self.chat}.values():
             self._warn(model.check())
         batched = {self.chat[s].provider: self.chat[s] for s in todo if s in self.chat and s != "caption"}

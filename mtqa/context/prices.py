@@ -1,4 +1,4 @@
-"""The price of a model, and the tokens that its calls are expected to use."""
+"""This module finds a model's price, and estimates the tokens that its calls will use."""
 
 from mtqa.engine.run import Backlog
 from mtqa.errors import InputError
@@ -8,7 +8,7 @@ from mtqa.schemas.prices import Price
 from mtqa.schemas.profile import Chat, Profile
 from mtqa.store.counts import CallStatistics
 
-AUDIO_TOKENS_PER_SECOND = 10  # OpenAI's
+AUDIO_TOKENS_PER_SECOND = 10  # OpenAI's rate
 
 
 def price_of(settings: Chat, profile: Profile) -> Price | None:
@@ -33,7 +33,10 @@ def require_price(settings: Chat, profile: Profile) -> None:
 def expected_usage(
     fixed_characters: int, backlog: Backlog, past: CallStatistics, calls: int, output_cap: int, price: Price | None
 ) -> Usage:
-    """Before any call, a model that has a price for cache writes is assumed to write all of its input."""
+    """Estimate the tokens of a stage's remaining calls.
+
+    Until a model has been called, one that has a price for cache writes is assumed to write all of its input.
+    """
     written_share = past.written_share if past.calls else bool(price and price.cache_write is not None)
     characters = backlog.characters / backlog.requests if backlog.requests else past.characters
     text = calls * (fixed_characters + characters) * past.tokens_per_character

@@ -1,4 +1,4 @@
-"""The context that every stage is handed, in a build or in any other run that may call a model."""
+"""This module defines the context that every stage receives, in a build or any other run that may call a model."""
 
 from collections.abc import Container, Iterable
 from contextlib import AbstractContextManager
@@ -22,7 +22,7 @@ R = TypeVar("R", bound=BaseModel)
 
 
 class RunContext:
-    """Gives a stage the run, the prompts, earlier stages' output, and the one way to call a served model.
+    """This gives a stage the run, the prompts, earlier stages' output, and the only way to call a served model.
 
     It is a plain class, because Prefect would walk through all of a dataclass's fields on each task.
     """
@@ -30,7 +30,7 @@ class RunContext:
     def __init__(self, run: Run, workspace: Workspace) -> None:
         self.run, self.workspace = run, workspace
         self.settings, self.profile = run.stored.settings, run.stored.profile
-        self.estimates: list[StageEstimate] = []  # of a dry run, for each stage that gave `ask` its `reply_tokens`
+        self.estimates: list[StageEstimate] = []  # in a dry run, one for each call of `ask` with `reply_tokens`
         self._prompts: dict[str, str] = {}
 
     def stage(self, name: str, items: int) -> AbstractContextManager[Stage]:
@@ -105,7 +105,7 @@ class RunContext:
         """
         self.run.writer.flush()
         backlog, [count] = self.run.backlogs[stage], counts.stages(self.run.stored, (stage,))
-        given = sum(own == "library" for own in self.run.stored.makers(stage).values())  # these need no making
+        given = sum(own == "library" for own in self.run.stored.makers(stage).values())  # The library supplies these.
         cached, items = count.cached + given, backlog.requests + waiting
         new = count.done - cached + len(backlog.subjects) + waiting
         unpaid = StageEstimate(stage=stage.split()[0], maker=maker, cached=cached, new=new, failed=count.failed)

@@ -1,4 +1,4 @@
-"""A library as songs: each a track, or a folder of stems."""
+"""This module groups a library's tracks into songs. A song is one track, or a folder of stems."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +10,8 @@ from mtqa.formats.stem_folders import SongFiles, find_songs
 
 @dataclass(frozen=True)
 class Source:
+    """This is one song, with the tracks of its mix and of its stems."""
+
     song: str
     corpus: str
     place: Path
@@ -26,7 +28,7 @@ class Source:
 
 
 def songs(build: Build) -> dict[str, Source]:
-    """By id."""
+    """Return the build's songs by id."""
     ids = {path: track_id for path, track_id in build.track_ids.items() if track_id in build.tracks}
     with_stems, plain = find_songs(build.track_ids)
     found = [source for song_files in with_stems if (source := _song_with_stems(build, song_files, ids))]
@@ -46,7 +48,7 @@ def songs(build: Build) -> dict[str, Source]:
 
 
 def _song_with_stems(build: Build, song_files: SongFiles, ids: dict[Path, str]) -> Source | None:
-    """Without the stems that are silent or damaged, which were named as they were measured."""
+    """Return a song without its silent or damaged stems, which measuring has reported, or None if nothing is left."""
     stems = {
         name: own
         for name, files in sorted(song_files.stems.items())
@@ -57,7 +59,7 @@ def _song_with_stems(build: Build, song_files: SongFiles, ids: dict[Path, str]) 
         return None
     first = build.tracks[mix[0]]
     artist, genre = song_files.tags.get("artist") or first.artist, song_files.tags.get("genre") or first.genre
-    stems = stems if len(stems) > 1 else {}  # one alone is the mix
+    stems = stems if len(stems) > 1 else {}  # A single stem is just the mix.
     return Source(
         short_id([mix, stems]),
         song_files.corpus,

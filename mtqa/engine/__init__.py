@@ -1,1 +1,1 @@
-"""Keys, the cache, worker pools and retries. Knows nothing of music."""
+"""This package holds the cache, budget, rate limits, retries and worker pools. It knows nothing of music."""

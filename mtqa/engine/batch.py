@@ -1,6 +1,7 @@
-"""Asking through the Batch API, in rounds: submit what the cache lacks, wait, store the results, and look again.
+"""This module sends a stage's requests through the Batch API, in rounds.
 
-Results go into the cache under the keys of live calls. A later round asks for what expired, failed or needs a repair.
+Each round submits what the cache lacks, waits, and stores the results under the same keys as live calls. The next round
+submits the requests that expired, failed or need a repair.
 """
 
 import math
@@ -20,26 +21,29 @@ from mtqa.schemas.base import compact_json
 from mtqa.schemas.calls import CallError, Message
 from mtqa.schemas.prices import dollars
 
-QUEUE_SHARE = 0.8  # of a cap on queued tokens that the server names, since our count of them is rough
-FIRST_ROUND_SHARE = 0.1  # of the budget, until a stage has bills to show that the server keeps to the price and the cap
-MIN_BUDGET_SHARE = 0.05  # a round can take a day, so one that the budget cuts smaller than this is not worth it
+QUEUE_SHARE = 0.8  # We fill only this share of the server's limit on queued tokens, because our count is rough.
+# A round may use only this share of the budget until bills show that the server keeps to the price and token limit.
+FIRST_ROUND_SHARE = 0.1
+MIN_BUDGET_SHARE = 0.05  # A round can take a day, so it is not worth submitting a smaller share of the budget.
 
 
 class BatchCalls:
-    """One stage's batches."""
+    """This class answers one stage's requests through batch jobs."""
 
     def __init__(self, served: ServedStage, jobs: BatchJobs, requests: Requests) -> None:
         self._served, self._jobs, self._requests = served, jobs, requests
         self._cache, self._run = served.cache, served.run
         self._breaker = retries.CircuitBreaker(self._cache.maker, self._cache.has_replies(), self._cache.stage.total)
-        self._finished_subjects: set[str] = set()  # subjects
-        # For each key, the ticket of its first round and whether an earlier run had tried it.
+        self._finished_subjects: set[str] = set()
+        # For each key, this holds the number of the round that first sent it, and whether an earlier run tried it.
         self._first_sent: dict[str, tuple[int, bool]] = {}
         self._errors: Counter[str] = Counter()
-        self._queue_tokens = self._queue_cap = math.inf  # for the next round, and as the server has named it
+        # These are the tokens that the next round may queue, and the limit that the server has stated.
+        self._queue_tokens = self._queue_cap = math.inf
 
     def ask(self) -> None:
-        self._require_usable_replies(self._jobs.collect())  # of what an earlier run left
+        """Submit and collect rounds until each item has an answer or has failed."""
+        self._require_usable_replies(self._jobs.collect())  # An earlier run may have left open batches.
         while True:
             round_number = self._breaker.next_number()
             if not (tokens := self._submit(round_number)):
@@ -47,7 +51,7 @@ class BatchCalls:
             self._review_round(self._jobs.collect(), round_number, tokens)
 
     def _uncached_requests(self) -> Iterator[tuple[str, Request, list[Message]]]:
-        """The requests to make. Each item that needs none is settled on the way."""
+        """Yield the requests that need a call, and finish the items that need none."""
         keys = set()
         for key, request in self._cache.with_keys(
             request for request in self._requests() if request.subject not in self._finished_subjects
@@ -62,7 +66,7 @@ class BatchCalls:
                 yield key, request, self._served.messages(request, history)
 
     def _submit(self, round_number: int) -> float:
-        """One round: as much as the budget and the server's queue take. Returns its tokens."""
+        """Submit one round, as large as the budget and the server's queue allow, and return its number of tokens."""
         budget, tokens, usd = self._run.budget, 0.0, 0.0
         max_round_usd = (
             FIRST_ROUND_SHARE * budget.limit_usd if budget.limit_usd and not self._cache.has_replies() else math.inf
@@ -97,7 +101,10 @@ class BatchCalls:
         return tokens
 
     def _review_round(self, collected: list[BatchResults], round_number: int, tokens: float) -> None:
-        """Decide how to go on after a round. All that it brought is stored already."""
+        """Record a round's failures, and set the size of the next round or stop the run.
+
+        The round's results are already stored.
+        """
         results = {key: result for batch in collected for key, result in batch.results.items()}
         for key, result in results.items():
             if not isinstance(result, CallError):
@@ -110,7 +117,7 @@ class BatchCalls:
                 if not result.may_pass or self._errors[key] > self._served.model.settings.max_retries:
                     self._breaker.got_no_reply(result, *self._first_sent[key])
                     self._cache.failed[key] = no_reply_message(result)
-        self._queue_tokens = min(2 * self._queue_tokens, self._queue_cap)  # others' batches may have been in the way
+        self._queue_tokens = min(2 * self._queue_tokens, self._queue_cap)  # Other jobs may have filled the queue.
         for batch in collected:
             state = batch.state
             if state.is_queue_full and (batch.requests > 1 or results):
@@ -124,7 +131,10 @@ class BatchCalls:
                 )
 
     def _require_usable_replies(self, collected: list[BatchResults]) -> None:
-        """Or repairs would pay for most of the stage again. Later attempts are the hard items', and say nothing."""
+        """Stop the run if most first replies are unusable, because repairs would pay for most of the stage again.
+
+        Later attempts are not counted, because only the hard items have them.
+        """
         results = (item for batch in collected for item in batch.results.items())
         first_replies = [
             r for key, r in results if not isinstance(r, CallError) and self._cache.count_replies(key) == 1
@@ -137,7 +147,7 @@ class BatchCalls:
 
 
 class _BatchFile:
-    """The file of one batch."""
+    """This class fills the input file of one batch job."""
 
     def __init__(self, lines: IO[bytes]) -> None:
         self.name, self.requests, self.most_usd = f"mtqa-{uuid.uuid4().hex}", 0, 0.0

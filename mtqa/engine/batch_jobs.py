@@ -1,4 +1,4 @@
-"""Handing batches to the server, each exactly once, and storing what comes back, whichever run submitted it."""
+"""This module submits each batch job exactly once, and stores its results, whichever run submitted it."""
 
 import time
 from collections.abc import Callable
@@ -22,23 +22,27 @@ from mtqa.store.runs import now
 T = TypeVar("T")
 
 FIRST_POLL_SECONDS, MAX_POLL_SECONDS = 1.0, 60.0
-POLL_SHARE = 0.1  # of the time waited so far
-MAX_ATTEMPTS = (
-    8  # at a request that is free to repeat: two minutes, and up to an hour more in a stage that has taken long
-)
-LISTING_DELAY_SECONDS = 30.0  # for a submission that was broken off to show in the server's list
+POLL_SHARE = 0.1  # The interval between polls grows by this share of the time waited so far.
+# A request that is free to repeat gets this many attempts, which take two minutes. A long stage adds up to an hour.
+MAX_ATTEMPTS = 8
+LISTING_DELAY_SECONDS = 30.0  # An interrupted submission may take this long to appear in the server's list.
 MAX_SUBMISSIONS = 3
 
 
 @dataclass(frozen=True)
 class BatchResults:
+    """This holds the outcome of a batch job that has ended.
+
+    `results` gives for each key the error if no reply came, the fault of an unusable reply, or None for an answer.
+    """
+
     state: BatchState
     requests: int
-    results: dict[str, CallError | str | None]  # by key: no reply, what is wrong with the reply, or None for an answer
+    results: dict[str, CallError | str | None]
 
 
 class BatchJobs:
-    """Of one stage. The server is not contacted unless there is a batch to submit or to fetch."""
+    """This class submits and fetches one stage's batch jobs. It contacts the server only if there is such a job."""
 
     def __init__(self, served: ServedStage, requests: Requests) -> None:
         self._served, self._requests = served, requests
@@ -58,7 +62,10 @@ class BatchJobs:
             self.api.close()
 
     def submit(self, name: str, lines: IO[bytes], requests: int, most_usd: float) -> None:
-        """The record is committed first, so no kill can leave a batch that the store does not know of."""
+        """Upload a file of requests and start its batch job.
+
+        The job is recorded in the store first, so that a killed build cannot leave a job that the store does not know.
+        """
         file_id = self._with_retries(partial(self.api.upload, name, lines), "upload a batch")
         self._run.writer.add(
             "batches",
@@ -89,7 +96,10 @@ class BatchJobs:
         raise StoppedError(f"{self._cache.maker}: cannot submit a batch: {failure}")
 
     def collect(self) -> list[BatchResults]:
-        """Wait for the stage's open batches. One of another prompt or model is fetched if ready, and not waited for."""
+        """Wait for the stage's open batch jobs, and store their results.
+
+        A job with another prompt or model is fetched if it is ready, but is not waited for.
+        """
         started = time.monotonic()
         collected: list[BatchResults | None] = []
         pending = [found for batch in self._open_batches() if (found := self._confirm_submission(batch))]
@@ -125,14 +135,17 @@ class BatchJobs:
         return [batch for batch in batches.open_batches(self._connection) if self._is_relevant(batch)]
 
     def _is_relevant(self, batch: OpenBatch) -> bool:
-        """A profile may have moved a model to another stage since."""
+        """Return whether a job may hold replies for this stage. The profile may have moved its model to this stage."""
         if batch.template_id == self._cache.template_id:
             return True
         is_same_stage = batch.stage == self._cache.stage.name
         return is_same_stage and batches.template(self._connection, batch).provider == self._cache.template.provider
 
     def _confirm_submission(self, batch: OpenBatch) -> OpenBatch | None:
-        """A build may have been killed just before submitting, or just after."""
+        """Return the job with its id on the server, or close its record and return None if it was never submitted.
+
+        A build may have been killed just before or just after submitting it.
+        """
         if batch.batch_id:
             return batch
         age = (datetime.now(UTC) - batch.submitted_at.replace(tzinfo=UTC)).total_seconds()
@@ -143,6 +156,7 @@ class BatchJobs:
         return None
 
     def _find(self, file_id: str, seconds: float) -> str | None:
+        """Return the id of the job that was made from a file, waiting up to `seconds` for the server to list it."""
         deadline = time.monotonic() + seconds
         while True:
             is_last = time.monotonic() >= deadline
@@ -153,6 +167,7 @@ class BatchJobs:
             time.sleep(FIRST_POLL_SECONDS)
 
     def _store(self, batch: OpenBatch, state: BatchState) -> BatchResults | None:
+        """Store an ended job's results and close its record. Return them if they are for the current template."""
         results = self._fetch(batch, state)
         requests = batches.unstored_requests(self._connection, batch)
         is_current = batch.template_id == self._cache.template_id
@@ -167,7 +182,8 @@ class BatchJobs:
 
         for key, request in cache.with_keys(self._requests() if is_current and results else ()):
             store_if_new(key, request)
-        for key, (subject, _) in list(requests.items()):  # paid for, though the library or the prompt has changed
+        # The rest is stored too because it is paid for, although the library or the prompt has changed.
+        for key, (subject, _) in list(requests.items()):
             store_if_new(key, Request(subject, None, _leave_unread))
         self._run.writer.flush()
         self._end(batch.name, state.status)
@@ -206,7 +222,7 @@ class BatchJobs:
         return self._with_retries(partial(self.api.results, state, must_be_whole=False), purpose)
 
     def _may_give_up(self, batch: OpenBatch) -> bool:
-        """Never one of this run's own, or it would go on submitting and giving up."""
+        """Return whether a job may be given up. This run's own may not, or it would submit and give up for ever."""
         return self._run.retry_failed and batch.run_id != self._run.stored.run_id
 
     def _give_up(self, batch: OpenBatch, error: StoppedError) -> None:

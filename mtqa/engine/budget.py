@@ -1,4 +1,4 @@
-"""What a run has spent, and whether its budget has room for another call."""
+"""This module tracks what a run has spent, and decides whether its budget has room for another call."""
 
 from dataclasses import dataclass
 
@@ -7,10 +7,10 @@ from mtqa.schemas.calls import Message, Template, Usage
 from mtqa.schemas.prices import Price, dollars
 from mtqa.schemas.summary import ModelUsage, OpenBatch
 
-FRAMING_TOKENS = 64  # for the roles and separators around a request's texts
+FRAMING_TOKENS = 64  # This allows for the roles and separators around a request's texts.
 MAX_AUDIO_TOKENS_PER_SECOND = 50  # OpenAI counts 10, Qwen2-Audio 25 and Gemini 32
-OVERRUN_MARGIN = 2  # times the most by which a server has been seen to pass the cap or the price
-ROUNDING = 1.01  # a stated cost within this ratio of the price is the price
+OVERRUN_MARGIN = 2  # Once a server has exceeded the token limit or the price, we reserve this multiple of the worst.
+ROUNDING = 1.01  # A stated cost within this ratio of the price counts as equal to it.
 
 
 def request_bytes(messages: list[Message]) -> int:
@@ -18,20 +18,24 @@ def request_bytes(messages: list[Message]) -> int:
 
 
 def max_usage(text_bytes: int, audio_seconds: float, output_cap: int) -> Usage:
-    """The most that a call can be billed for: a token is at least a byte, and a reply ends at its cap."""
+    """Return the most tokens that a call can be billed for.
+
+    A token is at least a byte, and a reply ends at its limit.
+    """
     audio = round(audio_seconds * MAX_AUDIO_TOKENS_PER_SECOND)
     return Usage(input_tokens=text_bytes + FRAMING_TOKENS + audio, audio_tokens=audio, output_tokens=output_cap)
 
 
 @dataclass
 class Overrun:
-    """How far one model's bills have gone beyond what the token cap and the price allow."""
+    """This records how far one model's bills have exceeded what its token limit and price allow."""
 
-    output_tokens: int = 0  # of the longest reply that passed its cap, as where thinking is not capped
+    output_tokens: int = 0  # the longest reply that exceeded its limit, as happens where thinking is not limited
     markup: float = 0  # the highest ratio of a stated cost to the tokens' price, if it is above 1
-    usd: float = 0  # of the most expensive call whose cost neither its tokens nor the other two explain
+    usd: float = 0  # the highest cost of a call that neither its tokens nor the two fields above explain
 
     def note(self, usage: Usage, cap: int | None, price: Price | None, is_batch: bool) -> None:
+        """Update the record with one call's usage."""
         if cap and usage.output_tokens > cap:
             self.output_tokens = max(self.output_tokens, usage.output_tokens)
         priced = price and usage.stated_usd and price.of(usage, is_batch)
@@ -41,26 +45,28 @@ class Overrun:
             self.usd = max(self.usd, usage.stated_usd)
 
     def most_usd(self, text_bytes: int, audio_seconds: float, cap: int, price: Price, is_batch: bool) -> float:
-        """The share of the budget to hold for a call."""
+        """Return the dollars that the budget must reserve for a call."""
         usage = max_usage(text_bytes, audio_seconds, max(cap, OVERRUN_MARGIN * self.output_tokens))
         return max(price.max_cost(usage, is_batch) * max(OVERRUN_MARGIN * self.markup, 1), OVERRUN_MARGIN * self.usd)
 
 
 class Budget:
-    """One thread at a time adds to it, and any may read it."""
+    """This class counts a run's spending against its limit.
+
+    Only one thread at a time may add to it, but any may read.
+    """
 
     def __init__(self, limit_usd: float | None, open_batches: list[OpenBatch]) -> None:
         self.limit_usd = limit_usd
-        self.reserved_usd = {
-            batch.name: batch.most_usd for batch in open_batches
-        }  # for earlier runs', until they are fetched
+        # Money is reserved for each open batch job of an earlier run until the job is fetched.
+        self.reserved_usd = {batch.name: batch.most_usd for batch in open_batches}
         self.overruns: dict[tuple[str, str], Overrun] = {}  # by provider and model
         self._spent = 0.0
         self._max_unknown_usd = 0.0  # the most that calls without a known cost can have cost
         self._usage_by_model: dict[tuple[str, str], ModelUsage] = {}
 
     def add(self, template: Template, usage: Usage, cost: float | None, most_usd: float, is_batch: bool) -> None:
-        """Count a call that was billed. If its cost is unknown, the budget keeps the whole of `most_usd`."""
+        """Count a call that was billed. If its cost is unknown, the budget assumes `most_usd`."""
         self._count(template, cost, calls=1, batch_calls=int(is_batch), unknown_calls=int(cost is None), **usage.tokens)
         if cost is None:
             self._max_unknown_usd += most_usd
@@ -68,7 +74,7 @@ class Budget:
             self._spent += cost
 
     def add_lost(self, template: Template, usage: Usage, most_usd: float) -> None:
-        """Count a call that brought no reply and no bill, and may have been billed all the same."""
+        """Count a call that brought no reply and no bill, but may have been billed anyway."""
         self._count(template, 0, lost_calls=1, **usage.tokens)
         self._max_unknown_usd += most_usd
 
@@ -89,6 +95,7 @@ class Budget:
         )
 
     def stop(self, why: str) -> BudgetError:
+        """Return the error that ends a run at its budget. `why` says what the next request could cost."""
         unknown = self._max_unknown_usd + sum(self.reserved_usd.values())
         rest = f" (and up to {dollars(unknown)} on calls or open batches whose cost is unknown)" if unknown else ""
         has_overrun = any(overrun != Overrun() for overrun in self.overruns.values())

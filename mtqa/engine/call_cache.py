@@ -1,4 +1,4 @@
-"""The calls made with one template: what is stored already, and the storing of more."""
+"""This module looks up the stored replies to a template's requests, and stores new replies with their costs."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -30,30 +30,34 @@ OVERRUN_WARNING = (
 
 @dataclass(frozen=True)
 class Request:
-    """One item's question to a model."""
+    """A request is what one item asks of a model, together with the function that reads the reply."""
 
     subject: str
-    content: Any  # JSON: the item's own part of the key, and of the request
-    read: Callable[[str], BaseModel]  # from the raw response to the artifact; raises BadReplyError
+    content: Any  # a JSON value, which is the item's own part of the cache key and of the request
+    read: Callable[[str], BaseModel]  # turns a raw response into the artifact, or raises BadReplyError
     attachment: Callable[[], Any] | None = None  # loads what `content` stands for, such as audio; raises ItemError
-    audio_seconds: float = 0  # of the attachment
+    audio_seconds: float = 0  # the length of the attachment
 
 
 @dataclass(frozen=True)
 class Answer:
+    """An answer is the artifact that was read from a usable reply, with the id of its call."""
+
     artifact: BaseModel
     call_id: int
 
 
 @dataclass
 class History:
-    """The replies to one key."""
+    """This holds what the stored replies to one request show."""
 
-    faults: list[tuple[str, BadReplyError]] = field(default_factory=list)  # raw responses, oldest first
+    faults: list[tuple[str, BadReplyError]] = field(default_factory=list)  # the unusable responses, oldest first
     outcome: Answer | str | None = None  # the answer, or why the item has failed; None if it is still to be sent
 
 
 class CallCache:
+    """This class is one stage's cache of the calls that were made with one template."""
+
     def __init__(
         self,
         stage: Stage,
@@ -70,10 +74,8 @@ class CallCache:
         self.stage, self.template, self.maker, self.price = stage, template, maker, price
         self.token_cap, self._max_attempts = token_cap, max_attempts
         self.failed: dict[str, str] = {}  # why each key failed in this run, so that it is not sent again
-        self._ignored_faults: dict[
-            str, int
-        ] = {}  # for each key, the bad replies of earlier runs that --retry-failed ignores
-        self.billed_calls = 0  # calls of this run that have ended with one
+        self._ignored_faults: dict[str, int] = {}  # by key, how many earlier bad replies --retry-failed ignores
+        self.billed_calls = 0  # in this run
         self._run = stage.run
         self.template_id = keys.template_id(template)
         self._index = cache.call_index(self._run.connection, self.template_id)
@@ -88,11 +90,11 @@ class CallCache:
             )
 
     def for_template(self, template: Template) -> "CallCache":
-        """The same stage's ledger for a template of an earlier run."""
+        """Return this stage's cache for a template that an earlier run used."""
         return CallCache(self.stage, template, self.maker, self._run.stored.profile.price(template.model))
 
     def with_keys(self, requests: Iterable[Request]) -> Iterator[tuple[str, Request]]:
-        """Each ask with its key, fetching the stored replies a page ahead."""
+        """Yield each request with its cache key. The stored replies are fetched one page of requests ahead."""
         requests = iter(requests)
         while page := [
             (keys.call_key(self.template_id, request.content), request) for request in islice(requests, PAGE_SIZE)
@@ -105,6 +107,7 @@ class CallCache:
         return any(self._index.values())
 
     def was_tried(self, key: str) -> bool:
+        """Return whether any call was made for the key, even one that brought only an error."""
         return key in self._index
 
     def count_replies(self, key: str) -> int:
@@ -135,12 +138,12 @@ class CallCache:
         return f"no usable reply in {attempts} attempts (--retry-failed asks again): {fault}"
 
     def _history(self, key: str, request: Request) -> History:
-        """Read the stored replies again, so that a mended parser costs nothing.
+        """Parse a request's stored replies again, so that a fix to a parser costs no new calls.
 
-        Newest first: a parser that comes to accept an earlier attempt then changes nothing downstream.
+        The newest comes first, so that no result changes when a parser begins to accept an earlier attempt.
         """
         call_ids = self._index.get(key, [])
-        if not all(call_id in self._page for call_id in call_ids):  # another item of this run had the same key
+        if not all(call_id in self._page for call_id in call_ids):  # Another item of this run had the same key.
             self._run.writer.flush()
             self._page |= cache.replies(self._run.connection, call_ids)
         history = History()
@@ -156,10 +159,10 @@ class CallCache:
         return history
 
     def _counts_as_attempt(self, stored: cache.StoredReply, fault: BadReplyError) -> bool:
-        """Whether a stored reply that is no answer counts against its item.
+        """Return whether an unusable stored reply uses up one of its item's attempts.
 
-        One that was cut off does not, once the cap is higher. Nor does a server's failure, or what an older release
-        took for an answer: those items have yet to be asked properly.
+        A reply that was cut off does not once the token limit is higher. Nor does a server's failure, or a reply that
+        an older release wrongly accepted, because those items have not had a proper attempt.
         """
         if fault.status == "cut_off":
             return not (stored.token_cap and self.token_cap and stored.token_cap < self.token_cap)
@@ -167,7 +170,7 @@ class CallCache:
 
     @cached_property
     def overrun(self) -> Overrun:
-        """What this run's calls to the model, and the stored ones, have shown of its bills."""
+        """Return how far the model's bills, in this run and in stored calls, have exceeded its price or token limit."""
         model = self.template.provider, self.template.model
         if model not in self._run.budget.overruns:
             overrun = self._run.budget.overruns[model] = Overrun()
@@ -184,7 +187,10 @@ class CallCache:
         most_usd: float = 0,
         batch_id: str | None = None,
     ) -> Answer | BadReplyError:
-        """Read a new reply, and store it whatever the reading does. A budget counts an unknown cost as `most_usd`."""
+        """Parse a new reply, and store it even if the parser raises.
+
+        The budget counts an unknown cost as `most_usd`.
+        """
         call_id = next(self._run.call_ids)
         bill = self._record_cost(reply.usage, most_usd, batch_id, has_failed=reply.is_turned_away)
         status: CallStatus = "invalid"
@@ -209,6 +215,7 @@ class CallCache:
         most_usd: float = 0,
         batch_id: str | None = None,
     ) -> None:
+        """Store a call that brought no reply, and count it against the budget if it may have been billed."""
         bill = self._record_cost(error.usage, most_usd, batch_id, has_failed=True) if error.usage else {}
         reason = f"{PERHAPS_BILLED}: {error}" if error.usage else str(error)
         call_id, error_reply = next(self._run.call_ids), Reply(error.body, error.usage or Usage())
@@ -222,7 +229,7 @@ class CallCache:
         """Count a call against the budget, and return its columns for the store."""
         budget, is_batch = self._run.budget, bool(batch_id)
         cost = cost_of(usage, self.price, is_batch)
-        if cost is None and self.price and most_usd:  # the part that was counted may be more than the share already
+        if cost is None and self.price and most_usd:  # The counted tokens alone may cost more than was reserved.
             counted = replace(usage, input_tokens=usage.input_tokens or 1, is_partial=False)
             most_usd = max(most_usd, self.price.max_cost(counted, is_batch))
         if has_failed and cost is None and usage.is_partial:
@@ -243,7 +250,7 @@ class CallCache:
             self._run.progress.warn_once([OVERRUN_WARNING.format(maker=self.maker)])
 
     def finish_item(self, key: str, request: Request, outcome: Answer | str, is_cached: bool) -> None:
-        """End an item, with its answer or with the reason that it has none."""
+        """Give the stage an item's answer, or the reason why it has none."""
         if isinstance(outcome, Answer):
             self.stage.succeed(request.subject, outcome.artifact, self.maker, key, outcome.call_id, is_cached)
         else:

@@ -1,4 +1,7 @@
-"""Work on files, on a user's Dask cluster through prefect-dask. Workers read and compute; only the driver writes."""
+"""This module runs work on files on a user's Dask cluster, through prefect-dask.
+
+The workers only read and compute. The driver, which is the build's own process, does all the writing.
+"""
 
 import importlib.metadata
 import math
@@ -22,15 +25,18 @@ T = TypeVar("T")
 Results = Iterator[tuple[int, T | ItemError]]
 
 CONNECT_SECONDS = 10
-NO_WORKER_SECONDS = 300  # a cluster that scales on demand starts its workers once it has tasks
+NO_WORKER_SECONDS = 300  # A cluster that scales on demand starts its workers only once it has tasks.
 POLL_SECONDS = 2
-MAX_FILES_PER_TASK = 16  # a task's overhead is that of measuring one track
-TASKS_PER_SLOT = 2  # one runs and one waits, so a driver that stops wastes little
+MAX_FILES_PER_TASK = 16  # A task's overhead takes about as long as measuring one track.
+TASKS_PER_SLOT = 2  # One task runs and one waits, so little work is wasted if the driver stops.
 
 
 @contextmanager
 def connected(address: str, progress: Progress, shows_tasks: bool) -> Iterator["Cluster"]:
-    """With `shows_tasks`, each of Dask's tasks is a Prefect task, which its worker reports to the Prefect server."""
+    """Connect to the Dask scheduler at `address`, and check its workers.
+
+    With `shows_tasks`, each Dask task is also a Prefect task, which its worker reports to the Prefect server.
+    """
     try:
         from prefect_dask.client import PrefectDaskClient
     except ImportError as error:
@@ -39,7 +45,7 @@ def connected(address: str, progress: Progress, shows_tasks: bool) -> Iterator["
         ) from error
     try:
         client: Any = PrefectDaskClient(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except Exception as error:  # what answers there may speak any protocol
+    except Exception as error:  # Whatever answers at the address may speak any protocol.
         raise InputError(
             f"Cannot reach a Dask scheduler at {address} ({error}). "
             "--dask takes its address, such as tcp://host:8786, and not its dashboard's."
@@ -54,11 +60,13 @@ def connected(address: str, progress: Progress, shows_tasks: bool) -> Iterator["
 
 
 class Cluster:
+    """This class sends work to a connected Dask cluster."""
+
     def __init__(self, client: Any, address: str, progress: Progress, shows_tasks: bool) -> None:
         self._client, self._address, self._progress, self._shows_tasks = client, address, progress, shows_tasks
 
     def check(self) -> None:
-        """The scheduler too must have mtqa, since it unpacks the tasks."""
+        """Check that each worker has this version of mtqa. The scheduler needs it too, because it unpacks the tasks."""
         versions = self._client.run(importlib.metadata.version, "mtqa", on_error="return")
         try:
             versions[self._address] = self._client.run_on_scheduler(importlib.metadata.version, "mtqa")
@@ -71,7 +79,7 @@ class Cluster:
         self._progress.say(f"Dask: {self._address}, workers: {len(versions) - 1}")
 
     def on_each_worker(self, function: Callable[[], None]) -> None:
-        """As tasks, since `Client.run` would block the workers' heartbeats."""
+        """Run a function on each worker and wait. It runs as a task, since `Client.run` would block the heartbeats."""
         futures = {
             worker: self._client.submit(function, workers=[worker], allow_other_workers=True, pure=False)
             for worker in self._threads_by_worker()
@@ -85,7 +93,7 @@ class Cluster:
                 raise self._stopped_error(f"the worker {worker} did not answer: {error!r}") from error
 
     def tell_each_worker(self, function: Callable[[], None]) -> None:
-        """Without waiting, and whether or not the cluster is still there."""
+        """Start a function on each worker without waiting. Do nothing if the cluster is gone."""
         import distributed
 
         with suppress(StoppedError):
@@ -95,7 +103,7 @@ class Cluster:
                 )
 
     def each(self, function: Callable[[Path], T], files: Sequence[Path]) -> AbstractContextManager[Results[T]]:
-        """As `in_workers`."""
+        """Apply a function to each file on the cluster, and give each file's index and result when it is ready."""
         slots = sum(self._threads_by_worker().values()) if files else 1
         size = min(math.ceil(len(files) / (TASKS_PER_SLOT * max(slots, 1))), MAX_FILES_PER_TASK)
         return self.in_chunks(partial(_attempt_each, function), files, files, max(size, 1), is_one_per_worker=False)
@@ -108,7 +116,10 @@ class Cluster:
         size: int,
         is_one_per_worker: bool,
     ) -> AbstractContextManager[Results[T]]:
-        """Hands `function` runs of `size` arguments, each of which stands for a file. Gives each index and result."""
+        """Call `function` on chunks of `size` arguments, and give each argument's index and result.
+
+        `files` holds the file that each argument needs, which the worker must be able to see.
+        """
 
         def submit(chunk: list[int]) -> Any:
             job = partial(function, [arguments[index] for index in chunk])
@@ -125,7 +136,7 @@ class Cluster:
 
         running: dict[Any, list[int]] = {}
         ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        suspects: deque[list[int]] = deque()  # were there each time that a worker died; run alone, at the end
+        suspects: deque[list[int]] = deque()  # These may have killed a worker, so each runs alone at the end.
         last_had_workers, is_alone = time.monotonic(), False
         try:
             while chunks or running or suspects:
@@ -152,9 +163,9 @@ class Cluster:
                     continue
                 except Exception as error:
                     if not isinstance(error, TimeoutError) or future.status == "error":
-                        self._threads_by_worker()  # which says so if the scheduler is gone
+                        self._threads_by_worker()  # This raises a clearer error if the scheduler is gone.
                         raise self._stopped_error(f"a task failed or was lost: {error!r}") from error
-                    ended.put(future)  # a large result, or one whose worker has just died
+                    ended.put(future)  # The result is large, or its worker has just died.
                     continue
                 if isinstance(results, MtqaError):
                     raise results
@@ -165,17 +176,16 @@ class Cluster:
                 future.release()
 
     def _require_workers(self, has_workers: bool, last_had_workers: float) -> float:
-        """Returns when there last was one."""
+        """Stop the run if the cluster has had no worker for too long. Return the time at which it last had one."""
         self._progress.wait(None if has_workers else f"Waiting for a worker to join the Dask cluster {self._address}.")
         if not has_workers and time.monotonic() - last_had_workers > NO_WORKER_SECONDS:
             raise self._stopped_error(f"it has had no worker for {NO_WORKER_SECONDS} s")
         return time.monotonic() if has_workers else last_had_workers
 
     def _threads_by_worker(self) -> dict[str, int]:
-        """By worker."""
         try:
             return dict(self._client.nthreads())
-        except Exception as error:  # a client that has lost its scheduler raises one of several
+        except Exception as error:  # A client that has lost its scheduler raises errors of several types.
             raise self._stopped_error("its scheduler is gone") from error
 
     def _stopped_error(self, why: str) -> StoppedError:
@@ -201,7 +211,10 @@ def _size(file: Path | str) -> int | None:
 
 
 def _run_on_worker(job: Callable[[], list[T]], sizes: dict[str, int | None]) -> list[T] | MtqaError:
-    """On a worker. A file that only the driver sees is a fault of the set-up, and must not drop a track."""
+    """Run a job, after checking that the worker sees the same files as the driver.
+
+    A file that only the driver sees is a fault of the set-up, so it stops the run and does not just drop a track.
+    """
     import distributed
 
     try:

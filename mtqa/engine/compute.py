@@ -1,4 +1,4 @@
-"""Cached functions: what costs time and no money."""
+"""This module caches the results of functions that cost time but no money."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
@@ -20,17 +20,21 @@ R = TypeVar("R", bound=BaseModel)
 
 @dataclass(frozen=True)
 class Job(Generic[A]):
+    """A job is one call of a cached function, for one subject."""
+
     subject: str
     argument: A
-    inputs: Any  # JSON: all that the result depends on
-    name: str | None = None  # for `problems`, where the subject would tell a user nothing
+    inputs: Any  # a JSON value with everything that the result depends on
+    name: str | None = None  # shown in `problems` where the subject would tell a user nothing
 
 
 @dataclass(frozen=True)
 class Function(Generic[A]):
+    """This describes a function whose results are cached."""
+
     call: Callable[[A], BaseModel]
-    maker: str  # in the key, so it holds a version that is raised whenever the results can change
-    is_heavy: bool = False  # worth worker processes, or a cluster if its argument is a file
+    maker: str  # This is in the cache key. Raise the version in it whenever the results can change.
+    is_heavy: bool = False  # whether to use worker processes, or a cluster if the argument is a file
 
 
 def compute(stage: Stage, function: Function[A], jobs: Iterable[Job[A]]) -> None:
@@ -66,7 +70,7 @@ def compute(stage: Stage, function: Function[A], jobs: Iterable[Job[A]]) -> None
 def compute_per_file(
     run: Run, function: Function[Path], kind: type[R], files: Sequence[Path], advance: Callable[[], None] = lambda: None
 ) -> dict[Path, R | ItemError]:
-    """A function of each file's content, called only for files that are new or have changed."""
+    """Return a function's result for each file. It is called only for files that are new or have changed."""
     cached = cache.result_bodies(run.connection, function.maker)
     found: dict[Path, R | ItemError] = {}
     todo = []
@@ -94,7 +98,7 @@ def compute_per_file(
 def compute_and_store(
     run: Run, function: Function[A], jobs: Sequence[Job[A]]
 ) -> Iterator[tuple[str, BaseModel | ItemError]]:
-    """Each job's result by its subject. It is stored, but is no stage's output."""
+    """Yield each job's subject and result. The results are stored, but are not listed as a stage's output."""
     arguments = [job.argument for job in jobs]
     in_this_process = nullcontext(enumerate(attempt(function.call, argument) for argument in arguments))
     with in_workers(function.call, arguments) if function.is_heavy else in_this_process as results:

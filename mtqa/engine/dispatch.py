@@ -1,4 +1,4 @@
-"""One stage's items to one chat model: as a dry run, in batches, or live."""
+"""This module routes a stage's requests to a dry run, to batch jobs or to live calls."""
 
 from collections.abc import Container, Iterator
 from contextlib import closing
@@ -14,7 +14,10 @@ from mtqa.schemas.base import compact_json
 def dispatch(
     served: ServedStage, requests: Requests, is_batched: bool = False, only: Container[str] | None = None
 ) -> None:
-    """With `only`, an open batch's replies are still read for all items."""
+    """Answer a stage's requests from the cache or the model.
+
+    `only` limits the requests to those subjects, but an open batch job's replies are still read for all items.
+    """
 
     def chosen() -> Iterator[Request]:
         return (request for request in requests() if only is None or request.subject in only)
@@ -24,7 +27,7 @@ def dispatch(
     with closing(BatchJobs(served, requests)) as jobs:
         if is_batched:
             return BatchCalls(served, jobs, chosen).ask()
-        jobs.collect()  # a live call must not pay again for what an open batch will bring
+        jobs.collect()  # A live call must not pay again for a reply that an open batch job will bring.
     return OnlineCalls(served).ask(chosen())
 
 

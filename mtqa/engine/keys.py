@@ -1,9 +1,10 @@
-"""Cache keys and content ids. A change here makes every user pay again; tests/pins pins the results.
+"""This module makes cache keys and content ids. A change here makes every user pay again, so tests/pins checks them.
 
-In a call's key: provider, model, revision, sampling parameters, instructions, response schema, audio preparation
-(together, the template), and the item's own message or audio hash.
-Not in it: paths, run ids, concurrency, time-outs, retries, thresholds, credentials, the requests for a repair, and
-a server's cap on tokens: a whole reply does not depend on it, and raising it for a few items must not repay the rest.
+A call's key holds the template (provider, model, revision, sampling parameters, instructions, response schema and audio
+preparation) and the item's own message or audio hash.
+
+It does not hold paths, run ids, concurrency, time-outs, retries, thresholds, credentials or requests for a repair. A
+served model's token limit is not in the key, so raising it does not make users pay again for complete replies.
 """
 
 import hashlib
@@ -18,7 +19,7 @@ _as_json = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circula
 
 
 def digest(value: Any) -> str:
-    """SHA-256 of a JSON value, whatever the order of its objects, and with 1.0 equal to 1."""
+    """Return the SHA-256 of a JSON value. The order of an object's keys does not matter, and 1.0 equals 1."""
     return text_digest(_as_json(_canonical(value)))
 
 
@@ -27,6 +28,8 @@ def text_digest(text: str) -> str:
 
 
 class FileHash(Record):
+    """This holds the SHA-256 of a file's content."""
+
     sha256: str
 
 
@@ -36,13 +39,16 @@ def hash_file(path: Path) -> FileHash:
 
 
 def file_key(maker: str, file: Path) -> str:
-    """For a function of a file's content, without reading it. Not by ctime, which the export's hard links change."""
+    """Return a cache key that changes when the file does, without reading the file.
+
+    It leaves out ctime, which the export's hard links change.
+    """
     stat = file.stat()
     return digest([maker, str(file), stat.st_size, stat.st_mtime_ns, stat.st_ino])
 
 
 def short_id(value: Any) -> str:
-    """64 bits: among a million pairs, the chance of any collision is 1 in 30 million."""
+    """Return a 64-bit id of a JSON value. Among a million pairs, the chance of any collision is 1 in 30 million."""
     return digest(value)[:16]
 
 

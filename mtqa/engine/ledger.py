@@ -1,4 +1,4 @@
-"""A released module name, kept for users' programs. The code is in `mtqa.engine.call_cache`."""
+"""This module keeps a released import path working for users' programs. The code is in `mtqa.engine.call_cache`."""
 
 from mtqa.engine.call_cache import CallCache as Ledger
 from mtqa.engine.call_cache import Request as Ask

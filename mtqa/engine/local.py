@@ -1,4 +1,4 @@
-"""Running a model of one's own: from the cache where possible, otherwise in batches of similar length."""
+"""This module answers requests with a local model: from the cache if possible, or else in batches of similar length."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -10,12 +10,15 @@ from mtqa.schemas.calls import CallError, Reply, Usage
 
 A = TypeVar("A")
 P = TypeVar("P")
-Results = Iterator[tuple[int, Reply | ItemError]]  # each input's index, and what came of it
+Results = Iterator[tuple[int, Reply | ItemError]]  # each input's index and result
 Produce = Callable[[list[Request]], AbstractContextManager[Results]]
 
 
 def run_locally(cache: CallCache, requests: Iterable[Request], produce: Produce) -> None:
-    """`produce` is handed the items that are not cached, longest first, and is not called if there are none."""
+    """Answer requests from the cache, and pass the rest to `produce`, longest first.
+
+    `produce` is not called if everything is cached.
+    """
     run, todo = cache.stage.run, []
     for key, request in cache.with_keys(requests):
         if outcome := cache.lookup(key, request).outcome:
@@ -26,7 +29,7 @@ def run_locally(cache: CallCache, requests: Iterable[Request], produce: Produce)
             todo.append((key, request))
     if not todo:
         return
-    # So batches need little padding, and a lack of memory shows at once and not after hours.
+    # With the longest first, batches need little padding, and a lack of memory shows at once and not after hours.
     todo.sort(key=lambda item: (-item[1].audio_seconds, item[0]))
     with produce([request for _, request in todo]) as results:
         for index, result in results:
@@ -47,9 +50,13 @@ def in_batches(
     generate: Callable[[Sequence[P]], list[tuple[str, Usage]]],
     say: Callable[[str], None],
 ) -> Results:
-    """For inputs and their lengths, longest first. `prepare` may raise ItemError, and `generate` MemoryError."""
+    """Yield each input's index and reply, making the batches smaller when memory runs out.
+
+    `inputs` pairs each input with its length, longest first. `prepare` may raise ItemError, and `generate` may raise
+    MemoryError.
+    """
     todo = list(range(len(inputs)))
-    max_padded_length = batch_size * inputs[0][1]  # the padded length that is thought to fit
+    max_padded_length = batch_size * inputs[0][1]  # the total that is thought to fit in memory
     while todo:
         size = min(max(int(max_padded_length / inputs[todo[0]][1] + 1e-9), 1), batch_size)
         batch: dict[int, P] = {}

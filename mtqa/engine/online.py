@@ -1,4 +1,4 @@
-"""Asking a model behind a server: from the cache where possible, otherwise many calls at once."""
+"""This module answers requests with a served model: from the cache if possible, or else by concurrent live calls."""
 
 import asyncio
 import time
@@ -15,23 +15,24 @@ from mtqa.providers.served import Send
 from mtqa.schemas.calls import BadReplyError, CallError, Message, Quotas
 
 QUEUED_PER_CALL = 4  # items waiting for each call in flight, so that the pool never idles during a look-up
-GRACE_SECONDS = 5  # after Ctrl-C, for the replies that are already paid for
+GRACE_SECONDS = 5  # After Ctrl-C, we wait this long for the replies that are already paid for.
 
 Outcome = tuple[str, Answer | str]  # a key, and its answer or why there is none
 
 
 class OnlineCalls:
-    """One stage's live calls."""
+    """This class makes one stage's live calls."""
 
     def __init__(self, served: ServedStage) -> None:
         self._served, self._cache, self._model, self._run = served, served.cache, served.model, served.run
         self._breaker = CircuitBreaker(self._cache.maker, self._cache.has_replies(), self._cache.stage.total)
         self._rate_limit = self._run.rate_limit(self._cache.maker)
         self._pool: Pool[Send, Outcome] | None = None
-        self._waiting: dict[str, list[Request]] = {}  # items with the same key share one call
+        self._waiting: dict[str, list[Request]] = {}  # Items with the same key share one call.
 
     def ask(self, requests: Iterable[Request]) -> None:
-        wait_seconds = None  # whatever goes wrong, the calls in flight are paid for: let them land
+        """Finish each request's item with an answer or a failure."""
+        wait_seconds = None  # After an error, wait for all the calls in flight, because they are paid for.
         try:
             for key, request in self._cache.with_keys(requests):
                 self._start(key, request)
@@ -65,6 +66,7 @@ class OnlineCalls:
             self._pool.submit(partial(self._ask_until_valid, key, request, history))
 
     def _collect(self, down_to: int) -> None:
+        """Finish the items of completed calls until at most `down_to` calls are pending."""
         while self._pool and self._pool.pending > down_to:
             key, outcome = self._pool.take()
             first, *others = self._waiting.pop(key)
@@ -75,7 +77,7 @@ class OnlineCalls:
                 self._start(key, request)
 
     async def _ask_until_valid(self, key: str, request: Request, history: History, send: Send) -> Outcome:
-        """Ask until a reply keeps the rules, or the attempts are used up. All of them are stored under one key."""
+        """Send a request until a reply is valid or its attempts are used up. All attempts are stored under one key."""
         assert self._pool
         was_tried = self._cache.was_tried(key)
         try:
@@ -105,8 +107,11 @@ class OnlineCalls:
     async def _send(
         self, key: str, request: Request, stored: list[Message], sent: list[Message], send: Send, retries: Retries
     ) -> tuple[str, Answer | BadReplyError]:
-        """Make one call and store it. `sent` has the audio itself, where `stored` only names it."""
-        # A rate limit counts the reply's cap in advance.
+        """Make one call and store it.
+
+        The `sent` messages hold the audio itself, while the `stored` ones only name it.
+        """
+        # A rate limit counts the reply's token limit in advance.
         tokens = self._served.input_tokens(stored) + self._model.max_output_tokens
         permit, most_usd = await self._queue.enter(tokens, partial(self._served.most_usd, request, stored))
         quotas: Quotas = {}
@@ -115,7 +120,7 @@ class OnlineCalls:
             reply = await send(self._cache.template, sent)
         except CallError as error:
             quotas = error.quotas
-            if error.usage:  # each is stored, so that a bill can be explained
+            if error.usage:  # Each attempt that may be billed is stored, so that a bill can be explained.
                 self._cache.store_error(key, request, stored, error, most_usd)
             elif error.kind == "throttled" and retries.trusts_refusal:
                 self._rate_limit.refused(permit, error.retry_after, time.monotonic())

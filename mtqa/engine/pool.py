@@ -1,6 +1,6 @@
-"""A pool of concurrent calls, on an event loop in a thread of its own.
+"""This module runs concurrent calls on an event loop in a separate thread.
 
-The run's thread feeds it and takes the results, so Ctrl-C never lands in the middle of storing a reply, and a build
+The run's thread submits the work and takes the results. So Ctrl-C never interrupts the storing of a reply, and a build
 can start from a notebook, whose own loop is already running.
 """
 
@@ -22,6 +22,8 @@ class StoppingError(Exception):
 
 
 class Pool(Generic[S, T]):
+    """A pool runs up to `size` jobs at once, and gives each the session that `connect` opens."""
+
     def __init__(self, size: int, connect: Callable[[], AbstractAsyncContextManager[S]]) -> None:
         self.pending = 0  # submitted and not yet taken
         self._size, self._connect = size, connect
@@ -38,11 +40,11 @@ class Pool(Generic[S, T]):
     def submit(self, work: Callable[[S], Awaitable[T]]) -> None:
         self.pending += 1
         self._unqueued.append(work)
-        if self.pending <= self._size:  # else all workers are busy, and it can wait for others to go with
+        if self.pending <= self._size:  # Otherwise all workers are busy, so it can be queued later with others.
             self._queue_submitted()
 
     def take(self) -> T:
-        """Wait for one result. An error in any work stops the pool, and is raised here."""
+        """Wait for one result. An error in any job stops the pool, and is raised here."""
         while not self._done:
             self._queue_submitted()
             self._has_results.wait(POLL_SECONDS)
@@ -63,12 +65,12 @@ class Pool(Generic[S, T]):
             self._ended.wait()
 
     def check(self) -> None:
-        """For work to call before each request."""
+        """Raise StoppingError if the pool is stopping. A job calls this before each request."""
         if self._stopping.is_set():
             raise StoppingError
 
     async def sleep(self, seconds: float) -> None:
-        """For work to wait in, between requests: it wakes when the pool stops."""
+        """Let a job wait between requests, waking early if the pool stops."""
         with suppress(TimeoutError):
             await asyncio.wait_for(self._stopping.wait(), seconds)
 
@@ -82,13 +84,13 @@ class Pool(Generic[S, T]):
             self._todo.put_nowait(work)
 
     def _add_result(self, result: T | Exception) -> None:
-        """Waking the run's thread for each result would cost a tenth of a call's CPU."""
+        """Wake the run's thread only if work runs low or failed, since each wake-up costs a tenth of a call's CPU."""
         self._done.append(result)
         if isinstance(result, Exception) or self._todo.qsize() < self._size:
             self._has_results.set()
 
     def _call_on_loop(self, action: Callable[[], object]) -> None:
-        with suppress(RuntimeError):  # the loop has ended
+        with suppress(RuntimeError):  # The loop has ended.
             self._loop.call_soon_threadsafe(action)
 
     def _run_loop(self) -> None:

@@ -1,4 +1,4 @@
-"""Progress on standard error: bars on a terminal, plain lines in a log."""
+"""This module shows progress on standard error, as bars on a terminal and as plain lines in a log."""
 
 import math
 import threading
@@ -21,7 +21,10 @@ COLUMNS = (TextColumn("{task.description:<20}"), BarColumn(), MofNCompleteColumn
 
 
 class Progress:
-    """`publish` is handed the counts of all stages and any wait about once a second, for `mtqa status`."""
+    """This class shows a run's progress and messages.
+
+    About once a second it passes the counts of all stages, and what the run waits for, to `publish` for `mtqa status`.
+    """
 
     def __init__(self, quiet: bool, publish: Callable[[list[StageProgress], str | None], None]) -> None:
         self._console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False)
@@ -42,7 +45,7 @@ class Progress:
                 self.say(f"Warning: {warning}")
 
     def wait(self, message: str | None) -> None:
-        """Say what the build is waiting for, or with None that it goes on."""
+        """Say what the build is waiting for. None means that the wait is over."""
         if message == self._waiting:
             return
         if message and time.monotonic() - self._said_at > LOG_SECONDS:
@@ -53,7 +56,7 @@ class Progress:
 
     @contextmanager
     def stage(self, stage: str, title: str, total: int) -> Iterator[Callable[[], None]]:
-        """Gives the function to call when an item is done."""
+        """Show a stage's progress while the block runs, and give the function to call when an item is done."""
         has_bars = self._console.is_terminal or self._console.is_jupyter
         bars = Bars(*COLUMNS, TimeRemainingColumn(elapsed_when_finished=True), console=self._console)
         bar = bars.add_task(title, total=total)
@@ -97,5 +100,5 @@ class Progress:
             self.say(f"{title:<20} {done}/{total} in {time.monotonic() - started:.1f} s")
 
     def _report(self) -> None:
-        with self._publishing, suppress(OSError):  # a full disk is the store's to report
+        with self._publishing, suppress(OSError):  # The store reports a full disk.
             self._publish(list(self._stages), self._waiting)

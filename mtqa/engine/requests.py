@@ -1,4 +1,4 @@
-"""What live calls, batches and dry runs share: which items still need a call, what it says and what it can cost."""
+"""This module builds a request's messages and bounds its cost, for live calls, batch jobs and dry runs alike."""
 
 import json
 from collections.abc import Callable, Iterable
@@ -16,14 +16,14 @@ from mtqa.schemas.prices import Price
 
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
 
-BYTES_PER_TOKEN = 4  # of English, by OpenAI's rule of thumb
+BYTES_PER_TOKEN = 4  # OpenAI's rule of thumb for English
 
-# A function that gives a stage's requests anew each time, because all of them at once would fill the memory.
+# This function generates a stage's requests again on each call, because a list of them all would fill the memory.
 Requests = Callable[[], Iterable[Request]]
 
 
 class ServedStage:
-    """One stage's use of a served model: its cache, the messages of each call, and the most that a call can cost.
+    """This class gives one stage its cache, the messages of each call, and the most that a call can cost.
 
     `before_paying` must be called before the first call is sent.
     """
@@ -43,10 +43,14 @@ class ServedStage:
         self.fixed_bytes = len(template.model_dump_json().encode())
         self._repair_prompt = repair_prompt
         if self.run.budget.limit_usd is not None:
-            _ = self.cache.overrun  # read from the store now, since the calls run in another thread
+            _ = self.cache.overrun  # Read it from the store now, since the calls run in another thread.
 
     def messages(self, request: Request, history: History) -> list[Message]:
-        """With the last reply, less its thinking, and what is wrong with it. A refusal or silence is not sent back."""
+        """Return the messages for a request's next attempt.
+
+        After an invalid reply, they include that reply without its thinking, and what is wrong with it. A refusal or an
+        empty reply is not sent back.
+        """
         messages = [{"role": "user", "content": request.content}]
         if not history.faults:
             return messages
@@ -61,14 +65,14 @@ class ServedStage:
         return [*messages, {"role": "assistant", "content": text}, {"role": "user", "content": reason}]
 
     def input_tokens(self, messages: list[Message]) -> float:
-        """Roughly."""
+        """Return a rough estimate of a call's input tokens."""
         return (self.fixed_bytes + sum(len(message["content"]) for message in messages)) / BYTES_PER_TOKEN
 
     def most_usd(self, request: Request, messages: list[Message], is_batch: bool = False) -> float:
-        """What a budget must have left for the call. Without a budget, nothing."""
+        """Return the dollars that the budget must have left for a call, or 0 if there is no budget."""
         if self.run.budget.limit_usd is None:
             return 0
-        assert self.cache.price  # or the budget was refused
+        assert self.cache.price  # A run with a budget does not start without a price.
         size, cap = self.fixed_bytes + request_bytes(messages), self.model.max_output_tokens
         return self.cache.overrun.most_usd(size, request.audio_seconds, cap, self.cache.price, is_batch)
 
@@ -78,15 +82,16 @@ def no_reply_message(error: CallError) -> str:
 
 
 def encoded(value: Any) -> bytes:
-    """A value for `json_request` that many items share. As UTF-8 it takes half the memory, and is encoded only once."""
+    """Encode a value that many items pass to `json_request`, so that it is encoded once and takes half the memory."""
     return _as_json(value).encode()
 
 
 def json_request(subject: str, data: dict[str, Any], read: Callable[[str], BaseModel]) -> Request:
+    """Return a request that sends `data` as JSON, and passes the text of the reply to `read`."""
     return Request(subject, as_data(data), lambda response: read(reply_text(response)))
 
 
 def as_data(data: dict[str, Any]) -> str:
-    """It goes as JSON in a message of its own, so that no caption can close a quote or pass for instructions."""
+    """Encode an item's data as JSON for its own message, so that no caption can close a quote or pose as a prompt."""
     fields = (f'"{name}": {v.decode() if isinstance(v, bytes) else _as_json(v)}' for name, v in data.items())
     return f"{{{', '.join(fields)}}}"

@@ -1,4 +1,4 @@
-"""When to send a request again, and when a run should stop sending at all."""
+"""This module decides when to send a request again, and when a run should stop sending altogether."""
 
 import random
 import time
@@ -12,34 +12,34 @@ from mtqa.engine.rate_limit import RateLimit, backoff
 from mtqa.errors import StoppedError
 from mtqa.schemas.calls import CallError
 
-MAX_REFUSALS = 10  # 429s for one request; with the waits between them, they outlast a limit per minute
-MAX_TRUSTED_REFUSALS = 3  # further 429s for the same request say more about it than about the server
+MAX_REFUSALS = 10  # 429s for one request. With the waits between them, they outlast a limit per minute.
+MAX_TRUSTED_REFUSALS = 3  # Further 429s for the same request say more about it than about the server.
 
 T = TypeVar("T")
 
 FIRST_WAIT_SECONDS, MAX_WAIT_SECONDS = 1, 60
 MAX_RETRY_AFTER_SECONDS = 300
-MAX_LOST_CALLS = 2  # the server may have finished, and billed, a call that timed out or lost its connection
+MAX_LOST_CALLS = 2  # The server may have finished and billed a call that timed out or lost its connection.
 MAX_ERRORS_IN_A_ROW = 8
-OUTAGE_SHARE = 0.02  # of a stage: more items than a server could fail for their own sake
-MAX_BAD_REPLIES_IN_A_ROW = 50  # items, each after all its attempts
+OUTAGE_SHARE = 0.02  # If this share of a stage's items fails in a row, the fault is the server's.
+MAX_BAD_REPLIES_IN_A_ROW = 50  # items that have each used all their attempts
 
 
 class Retries:
-    """The attempts at one call that bring no reply: whether another follows, and after how long.
+    """This class retries one call that brings no reply.
 
-    A 429 is waited out and uses up none of `max_retries`. Other errors that may pass are retried after the wait that
-    the server asks for, or else after a growing one.
+    A 429 is waited out and uses up none of `max_retries`. Other temporary errors are retried after the wait that the
+    server asks for, or else after a growing one.
     """
 
     def __init__(self, max_retries: int, rate_limit: RateLimit, queue: CallQueue) -> None:
         self._max_retries, self._rate_limit, self._queue = max_retries, rate_limit, queue
-        self._refusals = self._failures = self._lost = 0  # the first counts 429s in a row
+        self._refusals = self._failures = self._lost = 0  # `_refusals` counts 429s in a row.
         self._retry_after: float | None = None
 
     @property
     def trusts_refusal(self) -> bool:
-        """Whether a 429 now would be a sign of the server's rate limit, and not of something about this request."""
+        """Return whether a 429 now would point to the server's rate limit, and not to a problem with this request."""
         return self._refusals < MAX_TRUSTED_REFUSALS
 
     async def run(self, send: Callable[[], Awaitable[T]]) -> T:
@@ -72,28 +72,31 @@ class Retries:
 
 
 class CircuitBreaker:
-    """Stops the run where the fault lies with the server or the set-up, before it fails thousands of items."""
+    """This class stops a run whose server or set-up is at fault, before thousands of items fail."""
 
     def __init__(self, maker: str, has_worked: bool, items: int) -> None:
-        """`has_worked`: an earlier run got replies with this same template."""
+        """`has_worked` says whether an earlier run got replies with the same template."""
         self._maker, self._has_worked = maker, has_worked
         self._outage_items = min(items, max(MAX_ERRORS_IN_A_ROW, OUTAGE_SHARE * items))
         self._errors = self._temporary_errors = self._bad_replies = 0
         self._last_number = self._last_replied_number = 0
 
     def next_number(self) -> int:
-        """For each request, as it is first sent."""
+        """Return the sequence number for a request or round that is about to be sent."""
         self._last_number += 1
         return self._last_number
 
     def replied(self, request_number: int) -> None:
+        """Note that a request got a reply, whether usable or not."""
         self._last_replied_number = max(self._last_replied_number, request_number)
         self._errors = self._temporary_errors = 0
 
     def answered(self) -> None:
+        """Note that an item got a usable reply."""
         self._bad_replies = 0
 
     def got_no_reply(self, error: CallError, request_number: int, was_tried: bool) -> None:
+        """Note that a request got no reply after its retries. Stop the run if the error is fatal or shows an outage."""
         never_worked = error.kind == "suspect" and not (self._has_worked or self._last_replied_number)
         if error.kind in ("fatal", "unreachable") or never_worked:
             raise StoppedError(f"{self._maker}: {error}")
@@ -109,6 +112,7 @@ class CircuitBreaker:
             raise StoppedError(f"{self._maker}: {count} items in a row got no reply. The last: {error}")
 
     def got_no_answer(self, reason: str) -> None:
+        """Note that an item got only unusable replies. Stop the run if too many in a row did."""
         self._bad_replies += 1
         if self._bad_replies >= MAX_BAD_REPLIES_IN_A_ROW:
             raise unusable_replies_error(self._maker, f"{self._bad_replies} items in a row", reason)

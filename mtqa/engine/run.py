@@ -1,4 +1,4 @@
-"""A run in progress: where its stages put what they make."""
+"""This module defines a run in progress, and the stages through which it stores its output."""
 
 import itertools
 from collections import defaultdict
@@ -21,15 +21,17 @@ from mtqa.store.writer import Writer
 
 @dataclass
 class Backlog:
-    """What a dry run would have asked in one stage."""
+    """This counts the requests that one stage of a dry run would have sent."""
 
     subjects: set[str] = field(default_factory=set)
-    requests: int = 0  # to a server; items that ask the same share one
-    characters: int = 0  # of their messages, as they are stored
+    requests: int = 0  # Identical requests to a server count once.
+    characters: int = 0  # the length of their messages as stored
     audio_seconds: float = 0
 
 
 class Run:
+    """This class holds what all the stages of a run share: the store's writer, the budget and the rate limits."""
+
     def __init__(
         self,
         stored: StoredRun,
@@ -49,19 +51,19 @@ class Run:
         self._rate_limits: dict[str, RateLimit] = {}
 
     def rate_limit(self, maker: str) -> RateLimit:
-        """Stages that use one model share its limits, and what was learnt of them."""
+        """Return a model's rate limit. Stages that use the same model share it, and what it has learnt."""
         return self._rate_limits.setdefault(maker, RateLimit(self.stored.settings.concurrency))
 
     @contextmanager
     def stage(self, name: str, title: str, total: int) -> Iterator["Stage"]:
-        """When the block ends, all that the stage made is committed, and the next stage can read it."""
+        """Open a stage with a progress bar. Its output is committed when the block ends, so the next can read it."""
         fit_memory(self.connection)
         with self.progress.stage(name, title, total) as advance:
             yield Stage(self, name, total, advance)
             self.writer.flush()
 
     def silent_stage(self, name: str, total: int) -> "Stage":
-        """For output that takes no time to make. The caller flushes the writer."""
+        """Return a stage without a progress bar, for output that takes no time. The caller flushes the writer."""
         return Stage(self, name, total, lambda: None)
 
     def keep(self, artifact: BaseModel) -> str:
@@ -74,7 +76,7 @@ class Run:
         return artifact_id
 
     def note(self, kind: str, stage: str, subject: str, message: str) -> None:
-        """A "problem" is an item that was skipped or failed; a "warning" is something to know about the rest."""
+        """Store a note. A "problem" names an item that was skipped or failed, and a "warning" concerns the rest."""
         self.writer.add(
             "run_notes", run_id=self.stored.run_id, kind=kind, stage=stage, subject=subject, message=message
         )
@@ -82,7 +84,7 @@ class Run:
 
 @dataclass(frozen=True)
 class Stage:
-    """Each item of a stage ends in one call of `succeed`, of `fail` or, in a dry run, of `defer`."""
+    """A stage collects one step's output. Each item ends in one call of `succeed`, `fail` or, in a dry run, `defer`."""
 
     run: Run
     name: str
@@ -117,6 +119,7 @@ class Stage:
         self._next()
 
     def defer(self, subject: str) -> None:
+        """Count an item that a dry run would have sent to a model."""
         self.run.backlogs[self.name].subjects.add(subject)
         self._next()
 

@@ -1,4 +1,4 @@
-"""Structured output: the strict schema that is sent, and the reading of what comes back."""
+"""This module makes the strict JSON Schema that is sent to a model, and parses the model's reply."""
 
 from contextlib import suppress
 from types import NoneType, UnionType
@@ -11,14 +11,15 @@ from mtqa.schemas.base import describe_for_model
 from mtqa.schemas.calls import BadReplyError
 
 R = TypeVar("R", bound=BaseModel)
-MIN_SHARE = 0.25  # of the largest JSON object in a reply; a smaller, invalid one only mentions the format
+MIN_SHARE = 0.25  # An invalid JSON object below this share of the reply's largest only mentions the format.
 _JSON_TYPES = {str: "string", int: "integer", bool: "boolean", NoneType: "null"}
 
 
 def strict_schema(kind: Any) -> dict[str, Any]:
-    """A type as JSON Schema, in the subset that OpenAI's strict mode and compatible servers all accept.
+    """Return a type's JSON Schema, in the subset that OpenAI's strict mode and compatible servers all accept.
 
-    Not pydantic's own schema: that holds titles and docstrings and changes with its version, and this is in the key.
+    The schema is in the cache key, so pydantic's will not do: it holds titles and docstrings, and changes with
+    pydantic's version.
     """
     origin, arguments = get_origin(kind), get_args(kind)
     if origin is Annotated:
@@ -36,9 +37,9 @@ def strict_schema(kind: Any) -> dict[str, Any]:
 
 
 def parse(text: str, kind: type[R]) -> R:
-    """Read a reply as the type. Servers that ignore the schema let a model put thinking, prose or fences around it.
+    """Parse a reply as the given type, ignoring thinking, prose and code fences, which some servers allow.
 
-    Of several JSON objects, the last that has the most of the required fields counts: earlier ones are drafts.
+    If there are several JSON objects, the last one with the most required fields counts. Earlier ones are drafts.
     """
     with suppress(ValidationError):
         return kind.model_validate_json(text, extra="ignore")

@@ -1,7 +1,7 @@
-"""Worker processes for CPU work.
+"""This module runs CPU-heavy work in worker processes, which end when their pipe closes. A crash fails one item.
 
-Not multiprocessing: its workers outlive a killed parent, re-run a user's script unless that has a main guard, and
-one crash in a decoder breaks the whole pool. These end when their pipe closes, and a crash fails one item.
+It avoids multiprocessing, whose workers outlive a killed parent and run a user's script again unless it has a main
+guard, and whose whole pool breaks after one crash in a decoder.
 """
 
 import os
@@ -21,13 +21,14 @@ A = TypeVar("A")
 T = TypeVar("T")
 
 MAX_WORKERS = 32
-BYTES_PER_WORKER = 2 << 20  # of MP3, which takes about as long to measure as a worker takes to start
+BYTES_PER_WORKER = 2 << 20  # This much MP3 takes about as long to measure as a worker takes to start.
 _ONE_THREAD_EACH = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 # The parent's import path comes first down the pipe, so that both run the same code.
 _START = "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); import mtqa.engine.workers as w; w.serve()"
 
 
 def attempt(function: Callable[[A], T], argument: A) -> T | ItemError:
+    """Return a function's result, or the ItemError that it raises."""
     try:
         return function(argument)
     except ItemError as error:
@@ -35,15 +36,16 @@ def attempt(function: Callable[[A], T], argument: A) -> T | ItemError:
 
 
 def attempt_anything(function: Callable[[A], T], argument: A) -> T | ItemError:
+    """Return a function's result, or an ItemError for any exception that it raises."""
     try:
         return attempt(function, argument)
-    except Exception as error:  # one odd file must not stop a library
+    except Exception as error:  # One odd file must not stop the work on a whole library.
         return ItemError(f"{type(error).__name__}: {error}", is_lasting=False)
 
 
 @contextmanager
 def in_workers(function: Callable[[A], T], arguments: Sequence[A]) -> Iterator[Iterator[tuple[int, T | ItemError]]]:
-    """Gives each argument's index and result as it is ready, using every core."""
+    """Apply a function to each argument on all cores, and give each index and result when it is ready."""
     todo: queue.SimpleQueue[int] = queue.SimpleQueue()
     for index in range(len(arguments)):
         todo.put(index)
@@ -76,7 +78,7 @@ def in_workers(function: Callable[[A], T], arguments: Sequence[A]) -> Iterator[I
 
 
 def _useful_workers(arguments: Sequence[object]) -> int:
-    """How many workers repay their start. Only of files is it known how much work they are."""
+    """Return how many workers are worth starting. The amount of work is known only for files, from their sizes."""
     size = 0
     for argument in arguments:
         if not isinstance(argument, Path) or size > MAX_WORKERS * BYTES_PER_WORKER:
@@ -117,7 +119,7 @@ class _Worker:
             if self.is_closed:
                 raise RuntimeError("the pool is closed")
             if self._process is None:
-                # In a session of its own, so that Ctrl-C reaches only the parent.
+                # The worker gets its own process session, so that Ctrl-C reaches only the parent.
                 self._process = subprocess.Popen(
                     [sys.executable, "-P", "-c", _START],
                     stdin=subprocess.PIPE,
@@ -140,9 +142,9 @@ class _Worker:
 
 
 def serve() -> None:
-    """The worker's side."""
+    """Run a worker process, which reads jobs from standard input and writes their results to standard output."""
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a stray print must not land in a reply
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # A stray print must not end up in a result.
     jobs: queue.SimpleQueue[tuple[Callable[[Any], Any], Any]] = queue.SimpleQueue()
 
     def listen() -> None:
@@ -150,7 +152,7 @@ def serve() -> None:
             while True:
                 jobs.put(pickle.load(sys.stdin.buffer))
         except Exception as error:
-            if not isinstance(error, EOFError):  # which means that the parent is gone
+            if not isinstance(error, EOFError):  # EOFError means that the parent is gone.
                 print(f"mtqa worker: {error!r}", file=sys.stderr, flush=True)
             os._exit(1)
 

@@ -1,1 +1,1 @@
-"""Models, each behind a lazy import of its library."""
+"""This package reaches the models. Each provider imports its library only when it is used."""

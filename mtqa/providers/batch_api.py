@@ -1,4 +1,4 @@
-"""OpenAI's Batch API, through the OpenAI SDK. Every method raises CallError where the server does not do as asked."""
+"""This module calls OpenAI's Batch API through the OpenAI SDK. A request that fails raises CallError."""
 
 import json
 import re
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 MAX_REQUESTS, MAX_BYTES = 50_000, 200_000_000  # in one file
 ENDPOINT: Final = "/v1/chat/completions"
 FINAL_STATUSES = ("completed", "expired", "cancelled", "failed")
-IDLE_TIMEOUT_SECONDS = 120  # for which a connection may carry nothing
+IDLE_TIMEOUT_SECONDS = 120  # how long a connection may carry no data
 NEVER_RAN = ("batch_expired", "batch_cancelled")
 
 
@@ -35,13 +35,15 @@ class DamagedError(CallError):
 
 @dataclass(frozen=True)
 class BatchState:
+    """This holds what the server reports about a batch job."""
+
     batch_id: str
     status: str
-    done: int  # requests
-    files: list[str]  # of replies and of errors
+    done: int  # completed requests
+    files: list[str]  # the ids of the files of replies and of errors
     reason: str  # why it failed
     is_queue_full: bool
-    queue_tokens: int | None  # the account's cap on queued tokens, where the refusal names it
+    queue_tokens: int | None  # the account's limit on queued tokens, if the refusal states it
 
     @property
     def has_ended(self) -> bool:
@@ -49,6 +51,8 @@ class BatchState:
 
 
 class BatchApi:
+    """This class is a client of one model's Batch API."""
+
     def __init__(self, model: ServedModel) -> None:
         if not isinstance(model, ChatModel):
             raise InputError(f"{model.maker} has no Batch API. Build with --no-batch.")
@@ -58,7 +62,10 @@ class BatchApi:
         self._client.close()
 
     def check(self) -> None:
-        """Listing is free, and a batch whose submission is broken off can be found in no other way."""
+        """Check that the server can list batch jobs.
+
+        That is free, and the only way to find an interrupted submission.
+        """
         try:
             with self._translating_errors():
                 _ = self._client.batches.list(limit=1).data
@@ -69,17 +76,21 @@ class BatchApi:
             ) from error
 
     def line(self, key: str, template: Template, messages: list[Message]) -> bytes:
+        """Return one request as a line of a batch file."""
         request = {"custom_id": key, "method": "POST", "url": ENDPOINT, "body": self._model.body(template, messages)}
         return compact_json(request) + b"\n"
 
     def upload(self, name: str, lines: IO[bytes]) -> str:
-        """Free, and so safe to repeat."""
+        """Upload a batch file and return its id. Uploading is free, and so safe to repeat."""
         with self._translating_errors():
             lines.seek(0)
             return self._client.files.create(file=(f"{name}.jsonl", lines), purpose="batch").id
 
     def create(self, name: str, file_id: str) -> str:
-        """Sent once. After an error that may pass, the batch may exist all the same: `find` tells."""
+        """Start a batch job and return its id, without retrying.
+
+        After a temporary error the job may exist anyway, which `find` shows.
+        """
         with self._translating_errors():
             batches = self._client.with_options(max_retries=0).batches
             return batches.create(
@@ -87,7 +98,7 @@ class BatchApi:
             ).id
 
     def find(self, file_id: str) -> str | None:
-        """The batch that was made from a file, if any."""
+        """Return the id of the batch job that was made from a file, if there is one."""
         with self._translating_errors():
             return next((b.id for b in self._client.batches.list(limit=100) if b.input_file_id == file_id), None)
 
@@ -96,14 +107,14 @@ class BatchApi:
             return self._read_state(self._client.batches.retrieve(batch_id))
 
     def results(self, state: BatchState, must_be_whole: bool) -> dict[str, Reply | CallError]:
-        """By key. A request that never ran is left out."""
+        """Download a job's replies and errors, by cache key. A request that never ran is left out."""
         found: dict[str, Reply | CallError] = {}
         for file_id in state.files:
             with self._translating_errors():
                 lines = self._client.files.content(file_id).content.splitlines()
             for row in (parse_object(line.decode(errors="replace")) for line in lines if line.strip()):
                 if "custom_id" not in row:
-                    if must_be_whole:  # to go on without it would pay for its request again
+                    if must_be_whole:  # Continuing without this line would pay for its request again.
                         raise DamagedError(f"the file {file_id} arrived damaged", "transient")
                 elif (result := self._read_result(row)) and not isinstance(found.get(row["custom_id"]), Reply):
                     found[row["custom_id"]] = result
@@ -151,5 +162,8 @@ class BatchApi:
             if isinstance(error, openai.NotFoundError):
                 raise GoneError("HTTP 404", "fatal", found.body) from None
             raise found from None
-        except (AttributeError, ValueError) as error:  # the SDK gives a proxy's HTML page with status 200 as a string
+        except (
+            AttributeError,
+            ValueError,
+        ) as error:  # The SDK returns a proxy's HTML page with status 200 as a string.
             raise CallError("the server sent something that is no part of the Batch API", "transient") from error

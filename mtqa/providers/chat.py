@@ -1,4 +1,4 @@
-"""Chat models behind the OpenAI API or a compatible server, through the OpenAI SDK."""
+"""This module calls chat models behind the OpenAI API or a compatible server, through the OpenAI SDK."""
 
 import asyncio
 import os
@@ -24,12 +24,14 @@ if TYPE_CHECKING:
 
 OPENAI_URL = "https://api.openai.com/v1"
 LIST_SECONDS = 20
-MAX_BYTES_READ = 256_000_000  # of a response that is too large to keep, in search of the bill at its end
+MAX_BYTES_READ = 256_000_000  # An oversized response is read this far, to find the usage at its end.
 # As the SDK's `with_streaming_response` does, this leaves a response's body for the caller to read.
 STREAMED_BODY: "openai.RequestOptions" = {"headers": {"X-Stainless-Raw-Response": "stream"}}
 
 
 class ChatModel(ServedModel):
+    """This is a model behind OpenAI's chat completions API or a compatible server."""
+
     def __init__(self, settings: Chat) -> None:
         self._url, source = _address(settings)
         self._server = _host_and_port(self._url, source)
@@ -41,11 +43,11 @@ class ChatModel(ServedModel):
         return list(filter(None, [unlisted_warning(self._server, name, models), shutdown_warning(name, models)]))
 
     def known_warnings(self) -> list[str]:
-        """The warnings that need no server, for a dry run."""
+        """Return a warning if mtqa itself knows that the model will be shut down soon."""
         return list(filter(None, [shutdown_warning(self.settings.model, [])]))
 
     def _list_models(self) -> Listing:
-        self.key()  # before the slow import
+        self.key()  # A missing key is reported before the slow import.
         import openai
 
         try:
@@ -57,15 +59,16 @@ class ChatModel(ServedModel):
                 "the profile's base_url. To build without a server, use --profile offline."
             ) from error
         except openai.AuthenticationError as error:
-            if "scope" in str(error):  # a restricted key may be good for calls and not for listing
+            if "scope" in str(error):  # A restricted key may allow calls but not listing.
                 return []
             raise InputError(
                 f"{self._server} refused the key in {self.settings.api_key_env}. Set a valid one."
             ) from error
         except (openai.APIError, ValueError):
-            return []  # this server cannot list its models, so the first call is the check
+            return []  # This server cannot list its models, so the first call is the check.
 
     def client(self, seconds: float) -> "openai.OpenAI":
+        """Return a synchronous client whose time-out is `seconds`."""
         import openai
 
         return openai.OpenAI(api_key=self.key(), base_url=self._url, max_retries=2, timeout=seconds)
@@ -81,7 +84,7 @@ class ChatModel(ServedModel):
 
         key, key_variable, seconds = self.key(), self.settings.api_key_env, self.settings.timeout
         raw = openai.AsyncAPIResponse[bytes]
-        # The SDK's own retries would multiply ours, and its time-out is per read and so no deadline.
+        # The SDK's own retries would multiply ours, and its time-out limits each read and not the whole call.
         async with openai.AsyncOpenAI(
             api_key=key,
             base_url=self._url,
@@ -91,9 +94,8 @@ class ChatModel(ServedModel):
         ) as client:
 
             async def send(template: Template, messages: list[Message]) -> Reply:
-                body = compact_json(
-                    self.body(template, messages)
-                )  # the SDK's own encoding is a quarter of a call's CPU
+                # The SDK's own encoding would take a quarter of a call's CPU.
+                body = compact_json(self.body(template, messages))
                 try:
                     async with asyncio.timeout(seconds):
                         # `post` keeps the body as it came, and takes less CPU than `create`.
@@ -105,17 +107,19 @@ class ChatModel(ServedModel):
                     raise CallError(f"no reply within the profile's timeout of {seconds:g} s", "lost") from error
                 except openai.APIError as error:
                     failure = call_error(error, key, key_variable)
-                except (httpx2.HTTPError, aiohttp.ClientError) as error:  # the SDK lets them through from a body
+                except (httpx2.HTTPError, aiohttp.ClientError) as error:  # These come from reading the body.
                     failure = CallError(f"the connection broke: {hide_key(str(error), key)}", "lost")
                 else:
                     return reply(response, key, key_variable, quotas(http_response.headers))
                 if refusal := content_filter_reply(failure):
                     return refusal
-                raise failure  # without the SDK's error behind it, which holds the key and which Prefect may store
+                # It is raised outside the handler, because the SDK's error holds the key and Prefect may store it.
+                raise failure
 
             yield send
 
     def key(self) -> str:
+        """Return the API key from the environment. Raises InputError if it is missing or malformed."""
         name = self.settings.api_key_env
         key = os.environ.get(name, "").strip()
         if not key:
@@ -129,7 +133,7 @@ class ChatModel(ServedModel):
 
 
 async def _read_body(http_response: "openai.AsyncAPIResponse[bytes]") -> str:
-    """Of a body that is over the limit, only the two ends are held in memory."""
+    """Read a response's body. If it is over the size limit, only its start and end are held in memory."""
     start, end, size = bytearray(), b"", 0
     try:
         async for chunk in http_response.iter_bytes():
@@ -146,7 +150,10 @@ async def _read_body(http_response: "openai.AsyncAPIResponse[bytes]") -> str:
 
 
 def _address(settings: Chat) -> tuple[str, str]:
-    """The server's URL, and where it was set. An empty one is a mistake, and must not send the key to OpenAI."""
+    """Return the server's URL and where it was set.
+
+    An empty URL is refused, so that it cannot send the key to OpenAI.
+    """
     given = {"the profile's base_url": settings.base_url, "OPENAI_BASE_URL": os.environ.get("OPENAI_BASE_URL")}
     for source, url in given.items():
         if url is not None and not url.strip():

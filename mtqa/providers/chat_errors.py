@@ -1,4 +1,4 @@
-"""What an error from an OpenAI-compatible server means for the run."""
+"""This module sorts the responses and errors of an OpenAI-compatible server by what they mean for the run."""
 
 import re
 from typing import TYPE_CHECKING, Any
@@ -11,19 +11,19 @@ from mtqa.schemas.calls import UNKNOWN_USAGE, CallError, Quotas, Reply
 if TYPE_CHECKING:
     import openai
 
-# These come as 429, like a rate limit, and no wait mends them.
+# These come as 429, like a rate limit, but waiting does not help.
 _OUT_OF_MONEY = re.compile(
     r"insufficient_quota|credit_balance_exhausted|_(spend|usage)_limit_exceeded|billing_hard_limit_reached"
 )
 _BAD_SET_UP = re.compile(r"unsupported_(parameter|value)|unknown_parameter|invalid_json_schema|model_not_found")
 _NO_SUCH_MODEL = re.compile(r"not a valid model|(invalid|unknown) model\b|model \S+ (does not exist|not found)", re.I)
-MAX_MESSAGE_CHARACTERS = 300  # of a server's message
-MIN_SECRET_LENGTH = (
-    20  # characters, for a key to be hidden in a reply: a placeholder such as "anything" may be its text
-)
+MAX_MESSAGE_CHARACTERS = 300  # A server's error message is cut to this length.
+# A shorter key is not hidden in a reply, because a placeholder such as "anything" may be part of the reply's text.
+MIN_SECRET_LENGTH = 20
 
 
 def call_error(error: "openai.APIError", key: str, key_variable: str) -> CallError:
+    """Convert an error of the OpenAI SDK to a CallError, with the API key hidden."""
     import openai
 
     if not isinstance(error, openai.APIStatusError):
@@ -35,13 +35,13 @@ def call_error(error: "openai.APIError", key: str, key_variable: str) -> CallErr
         error.status_code, hide_key(completions.storable_response(error.response.text), key), key_variable
     )
     found.retry_after, found.quotas = retry_after(error.response.headers), quotas(error.response.headers)
-    if error.status_code == 402 and found.retry_after is not None:  # the credit is only held by calls in flight
+    if error.status_code == 402 and found.retry_after is not None:  # Calls in flight have only reserved the credit.
         found.kind = "throttled"
     return found
 
 
 def status_error(status: int, body: str, key_variable: str, source: str = "") -> CallError:
-    """For a call of its own, or one in a batch. `source` names the error in place of its status."""
+    """Return the CallError for an HTTP error of a live or batch call. `source` replaces the status in its message."""
     whole = completions.parse_object(body)
     error: dict[str, Any] = completions.server_error(whole) or whole
     message = " ".join(str(error.get("message", body)).split())[:MAX_MESSAGE_CHARACTERS]
@@ -51,23 +51,23 @@ def status_error(status: int, body: str, key_variable: str, source: str = "") ->
         return CallError(f"the account's quota or credit is spent; add some. {reason}", "fatal", body)
     if status == 401:
         return CallError(f"the key in {key_variable} was refused. {reason}", "fatal", body)
-    if status in (504, 524):  # a gateway gave up on a model that may have gone on
+    if status in (504, 524):  # A gateway timed out, but the model may have finished.
         return CallError(reason, "lost", body)
-    if status == 429 and "request too large" in reason.lower():  # for a whole minute's tokens, with its cap counted
+    if status == 429 and "request too large" in reason.lower():  # With its token limit, it exceeds a minute's quota.
         return CallError(f"lower max_completion_tokens in the profile. {reason}", "suspect", body)
     if status in (408, 409, 429) or status >= 500:
         return CallError(reason, "throttled" if status == 429 else "transient", body)
     advice = f"check the profile's model and parameters, and the server's URL (most end in /v1). {reason}"
     if status in (404, 405, 410) or _BAD_SET_UP.search(codes) or _NO_SUCH_MODEL.search(reason):
         return CallError(advice, "fatal", body)
-    # Some servers answer 403 to one item's content, or blame the token cap for one item's length.
+    # Some servers answer 403 to one item's content, or blame the token limit for one item's length.
     if status == 403 or not str(error.get("param") or "messages").startswith("messages"):
         return CallError(advice, "suspect", body)
     return CallError(reason, "item", body)
 
 
 def reply(response: str, key: str, key_variable: str, limits: Quotas) -> Reply:
-    """What came with status 200. Raises CallError if it holds an error, or is no chat completion at all."""
+    """Read a response that came with status 200. Raises CallError if it holds an error or is not a chat completion."""
     if len(key) >= MIN_SECRET_LENGTH:
         response = response.replace(key, "[key]")
     completion = completions.parse_object(response := completions.storable_response(response))
@@ -79,7 +79,7 @@ def reply(response: str, key: str, key_variable: str, limits: Quotas) -> Reply:
         status = int(code) if re.fullmatch(r"[45]\d\d", code := str(error.get("code"))) else None
         source = f"Error {status} inside HTTP 200" if status else "An error inside HTTP 200"
         failure = status_error(status or 500, hide_key(response, key), key_variable, source)
-        if has_choice or usage != UNKNOWN_USAGE or failure.kind in ("transient", "lost"):  # the model may have run
+        if has_choice or usage != UNKNOWN_USAGE or failure.kind in ("transient", "lost"):  # The model may have run.
             failure.usage, failure.kind = usage, "lost" if failure.may_pass else failure.kind
         failure.quotas = limits
         raise failure
@@ -89,19 +89,19 @@ def reply(response: str, key: str, key_variable: str, limits: Quotas) -> Reply:
 
 
 def content_filter_reply(error: CallError) -> Reply | None:
-    """A content filter's refusal of a request. It is stored as that request's reply, so that it is not sent again."""
+    """Return a content filter's refusal as a reply, so that the request is not sent again. Other errors give None."""
     if error.may_pass or not completions.content_filter_message(completions.parse_object(error.body)):
         return None
     return Reply(error.body, UNKNOWN_USAGE, error.quotas, is_turned_away=True)
 
 
 def hide_key(text: str, key: str) -> str:
-    """Some servers and proxies repeat the key in an error. A placeholder such as "x" is no secret."""
+    """Remove the API key from a text, since some servers repeat it in errors. A placeholder such as "x" is left."""
     return text.replace(key, "[key]") if len(key) >= 8 else text
 
 
 def _never_connected(error: BaseException | None) -> bool:
-    """By the transport's own error, since the SDK calls a refused and a dropped connection alike a time-out."""
+    """Return whether no connection was made. The SDK reports refused and dropped ones alike, so this asks aiohttp."""
     import aiohttp
 
     while error and not isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):

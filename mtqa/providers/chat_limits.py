@@ -1,4 +1,4 @@
-"""What a server's headers say of its rate limits."""
+"""This module reads a server's rate limits from the headers of its responses."""
 
 import math
 import re
@@ -14,7 +14,7 @@ _PART = re.compile(r"(\d+(?:\.\d+)?)(ms|s|m|h|$)")
 
 
 def quotas(headers: Mapping[str, str]) -> Quotas:
-    """Those that are given whole and make sense. Some servers send -1 for no limit."""
+    """Return the rate limits that the headers give completely and plausibly. Some servers send -1 for no limit."""
     found = {}
     for unit in ("requests", "tokens"):
         if (limit := headers.get(f"x-ratelimit-limit-{unit}")) is not None:
@@ -27,6 +27,7 @@ def quotas(headers: Mapping[str, str]) -> Quotas:
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
+    """Return the seconds that the server asks us to wait, if it says."""
     with suppress(KeyError, ValueError):
         return max(0, float(headers["retry-after-ms"]) / 1000)
     with suppress(KeyError, ValueError):
@@ -37,7 +38,7 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
 
 
 def _seconds(duration: str) -> float:
-    """From "6m0s", "20ms" or "7.5". Not from a date or a Unix time, which would need the two clocks to agree."""
+    """Parse a duration such as "6m0s", "20ms" or "7.5". A date or Unix time is refused, since the clocks may differ."""
     seconds = sum(float(number) * _SECONDS[unit] for number, unit in _PART.findall(duration))
     if not duration or _PART.sub("", duration) or seconds > 31 * 24 * 3600:
         raise ValueError(duration)

@@ -1,4 +1,4 @@
-"""Warnings from a server's list of models: a name that it does not list, and a model that is about to end."""
+"""This module warns about a model that a server does not list, or that will be shut down soon."""
 
 import difflib
 from contextlib import suppress
@@ -7,19 +7,22 @@ from typing import Any
 
 from mtqa.schemas.prices import SHUTDOWNS
 
-SHUTDOWN_WARNING_DAYS = 180  # a paper's review and revision take about as long, and a rebuild may be needed for it
+SHUTDOWN_WARNING_DAYS = 180  # A paper's review and revision take about this long, and may need a rebuild.
 
 Listing = list[dict[str, Any]]
 
 
 def listed_models(listing: object) -> Listing:
-    """The entries of a response from `/models`, whatever its shape."""
+    """Return the entries of a response from `/models`, or none if it has an unexpected shape."""
     entries = listing.get("data") if isinstance(listing, dict) else None
     return [entry for entry in entries if isinstance(entry, dict)] if isinstance(entries, list) else []
 
 
 def unlisted_warning(server: str, wanted: str, models: Listing) -> str | None:
-    """Azure's deployments and OpenRouter's variants, such as name:nitro, work although they are not listed."""
+    """Return a warning if the server does not list the model.
+
+    It is not an error, because Azure's deployments and OpenRouter's variants, such as name:nitro, work unlisted.
+    """
     answers_to_any_name = any(model.get("owned_by") == "llamacpp" for model in models)
     if not models or answers_to_any_name or _find_model(wanted, models):
         return None
@@ -32,7 +35,7 @@ def unlisted_warning(server: str, wanted: str, models: Listing) -> str | None:
 
 
 def shutdown_warning(wanted: str, models: Listing) -> str | None:
-    """By the server's own `shutdown_date`, or else by the dates that mtqa knows."""
+    """Return a warning if the model's shutdown is near or past, by the server's `shutdown_date` or else mtqa's list."""
     day = _parse_date(_find_model(wanted, models).get("shutdown_date")) or SHUTDOWNS.get(wanted)
     if not day or (left := (day - today()).days) > SHUTDOWN_WARNING_DAYS:
         return None
@@ -48,7 +51,7 @@ def today() -> date:
 
 
 def _find_model(wanted: str, models: Listing) -> dict[str, Any]:
-    """Ollama adds ":latest", Gemini "models/", and Anthropic a date, to the name that a call may use."""
+    """Return a model's entry in the list. Ollama adds ":latest" to its name, Gemini "models/", and Anthropic a date."""
     for model in models:
         name = str(model.get("id"))
         if wanted in (name, name.removesuffix(":latest"), name.removeprefix("models/"), _without_date(name)):

@@ -1,4 +1,4 @@
-"""An audio model's checkpoint, from the hub or a folder, run through transformers."""
+"""This module loads an audio model's checkpoint from the Hub or a folder, and runs it with transformers."""
 
 import gc
 import json
@@ -19,13 +19,15 @@ CHECKPOINT_FILES = (".safetensors", ".bin", ".json", ".jinja", ".txt")
 
 
 class Checkpoint:
+    """This is the base of the local models. It checks, loads, runs and unloads a checkpoint."""
+
     PROVIDER = "transformers"
     NAME: ClassVar[str]
-    CLASS: ClassVar[str]  # which an older transformers lacks
+    CLASS: ClassVar[str]  # the model's class in transformers, which an older version lacks
     MODEL_TYPES: ClassVar[tuple[str, ...]]
-    ALTERNATIVES: ClassVar[str]  # for a user who cannot run it
-    MEMORY_ADVICE: ClassVar[str] = "lower --max-seconds"  # for a user whose device cannot take a long clip
-    PREPARATION: ClassVar[dict[str, Any]]  # of the audio; part of the key
+    ALTERNATIVES: ClassVar[str]  # advice for a user who cannot run the model
+    MEMORY_ADVICE: ClassVar[str] = "lower --max-seconds"  # advice for when a long clip does not fit in memory
+    PREPARATION: ClassVar[dict[str, Any]]  # how the audio is prepared, which is part of the cache key
 
     def __init__(self, settings: Local) -> None:
         self.settings = settings
@@ -34,7 +36,7 @@ class Checkpoint:
         self._commit: str | None = None
 
     def files(self) -> list[Path]:
-        """Those of a checkpoint folder that decide what the model says."""
+        """Return the files of a checkpoint folder that affect the model's replies. A model on the Hub has none."""
         if not self.folder:
             return []
         if not (self.folder / "config.json").is_file():
@@ -42,7 +44,10 @@ class Checkpoint:
         return sorted(file for file in self.folder.iterdir() if file.suffix in CHECKPOINT_FILES)
 
     def template(self, instructions: str, folder_hash: str) -> Template:
-        """A folder is known by its content, so that it can move and cannot change unnoticed."""
+        """Return the template of the model's calls.
+
+        A folder is identified by its content, so that it can move but cannot change unnoticed.
+        """
         parameters: dict[str, Any] = {"max_new_tokens": self.settings.max_new_tokens, "do_sample": False}
         if self.settings.dtype != "auto":
             parameters["dtype"] = self.settings.dtype
@@ -72,7 +77,7 @@ class Checkpoint:
         self._require_attention(config)
 
     def _require_attention(self, config: Any) -> None:
-        """Flash attention needs a package of its own, and a GPU."""
+        """Check that the chosen attention works here. Flash attention needs its own package and a GPU."""
         import torch
         import transformers
 
@@ -91,7 +96,7 @@ class Checkpoint:
 
     @property
     def _attention_options(self) -> dict[str, str]:
-        """It is not part of the key: each kind computes the same attention, up to rounding."""
+        """Return the options that choose the attention. It is not in the cache key, as all agree up to rounding."""
         return {} if self.settings.attention == "auto" else {"attn_implementation": self.settings.attention}
 
     @cached_property
@@ -110,14 +115,14 @@ class Checkpoint:
                 output_loading_info=True,
                 **self._attention_options,
             )
-        if missing := sorted(found["missing_keys"]):  # transformers would fill them with noise and go on
+        if missing := sorted(found["missing_keys"]):  # transformers would silently fill them with noise.
             raise InputError(
                 f"{self.settings.model}: the checkpoint lacks {len(missing)} weights, such as {missing[0]}."
             )
         self._model, self._commit = model.eval(), self._loaded_commit()
 
     def _loaded_commit(self) -> str | None:
-        """The hub's commit of the checkpoint, as its cache or `hf download --local-dir` recorded it."""
+        """Return the checkpoint's commit on the Hub, as the Hub's cache or `hf download --local-dir` recorded it."""
         from huggingface_hub import try_to_load_from_cache
 
         folder = self.folder
@@ -138,13 +143,16 @@ class Checkpoint:
     def _generate_responses(
         self, prepared: Callable[[], Any], notes: Sequence[dict[str, Any]]
     ) -> list[tuple[str, Usage]]:
-        """One raw response for each prompt, with its `notes`. Raises MemoryError if the batch does not fit."""
+        """Return a raw response for each prompt, with its `notes` added.
+
+        Raises MemoryError if the batch does not fit.
+        """
         try:
             return self._generate(prepared(), notes)
         except (RuntimeError, MemoryError) as error:
             if not devices.is_out_of_memory(error):
                 raise
-        gc.collect()  # outside the handler, whose traceback holds the tensors
+        gc.collect()  # This is outside the handler, whose traceback holds the tensors.
         self.device.free_cache()
         raise MemoryError(
             f"out of memory on {self.device.name}, even alone; use a larger device, or {self.MEMORY_ADVICE}"
@@ -178,7 +186,7 @@ class Checkpoint:
     def _from_checkpoint(self, loader: Any, **options: Any) -> Any:
         try:
             return loader.from_pretrained(self.settings.model, revision=self.settings.revision, **options)
-        except Exception as error:  # the hub, safetensors and torch each raise their own
+        except Exception as error:  # The Hub, safetensors and torch each raise their own types.
             cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
             raise InputError(
                 f"Cannot load the checkpoint {self.settings.model}: {cause}\nCheck the name and the network (a gated "
@@ -207,7 +215,7 @@ class Checkpoint:
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """Without transformers' own bars, nor its false alarm that takes the audio's 1,200 s for a limit on tokens."""
+    """Hide transformers' progress bars, and its false warning that mistakes the 1,200 s of audio for a token limit."""
     from transformers.utils import logging as bars
 
     logger = logging.getLogger("transformers.generation.stopping_criteria")

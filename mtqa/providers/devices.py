@@ -1,19 +1,22 @@
-"""Where a local model runs, and whether it fits there."""
+"""This module chooses the device for a local model, and checks that the model fits there."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from mtqa.errors import InputError
 
-HEADROOM = 1.1  # times the weights, for the activations of one short clip
+HEADROOM = 1.1  # This multiple of the weights' size leaves room for the activations of one short clip.
 
 
 @dataclass(frozen=True)
 class Device:
-    name: str  # as torch spells it
+    """This is a torch device, with the data type in which a model runs on it."""
+
+    name: str  # such as "cuda:0"
     dtype: Any
 
     def require_room(self, model: str, weights: int, alternatives: str) -> None:
+        """Raise InputError if the device has too little free memory for this number of weights."""
         needed, free = HEADROOM * weights * self.dtype.itemsize, self._free_bytes()
         if needed > free:
             raise InputError(
@@ -39,7 +42,10 @@ class Device:
 
 
 def choose(name: str, dtype: str) -> Device:
-    """For "auto": the GPU with the most free memory, else Apple's, else the CPU; and 16 bits on a GPU."""
+    """Return the device and data type that a profile asks for.
+
+    "auto" means the GPU with the most free memory, else Apple's GPU, else the CPU, with 16 bits on any GPU.
+    """
     import torch
 
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())] if torch.cuda.is_available() else []
@@ -57,7 +63,7 @@ def choose(name: str, dtype: str) -> Device:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """CUDA, Apple's GPU and the CPU each say it differently."""
+    """Return whether an error reports a lack of memory, which CUDA, Apple's GPU and the CPU each word differently."""
     return isinstance(error, MemoryError) or any(
         words in str(error).lower() for words in ("out of memory", "can't allocate memory", "alloc_failed")
     )

@@ -1,4 +1,4 @@
-"""Music Flamingo, through transformers and torchaudio."""
+"""This module runs Music Flamingo through transformers and torchaudio."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,13 +18,14 @@ PREPARATION = {"rate": RATE, "channels": "mean", "resampler": "torchaudio", "tri
 
 
 class MusicFlamingo(LocalCaptioner):
+    """Music Flamingo is the local model that captions tracks by default."""
+
     NAME, CLASS = "Music Flamingo", "MusicFlamingoForConditionalGeneration"
     MODEL_TYPES, PREPARATION = ("musicflamingo", "audioflamingo3"), PREPARATION
     ALTERNATIVES = "give captions in a manifest, or use another maker in the profile's [caption] section"
     MEMORY_ADVICE = "set a lower max_seconds in the profile's [caption] section"
 
     def prepare(self, path: Path) -> tuple[Samples, float | None]:
-        """The clip as the model takes it, and its length in seconds if the end had to go."""
         import torch
         import torchaudio
 
@@ -37,7 +38,6 @@ class MusicFlamingo(LocalCaptioner):
         return clip[: len(clip) - remainder] if remainder <= FATAL_REMAINDER else clip, heard_seconds
 
     def generate(self, instructions: str, clips: Sequence[tuple[Samples, float | None]]) -> list[tuple[str, Usage]]:
-        """One raw response per clip. Raises MemoryError if the batch does not fit."""
         conversations = [
             [{"role": "user", "content": [{"type": "text", "text": instructions}, {"type": "audio", "audio": clip}]}]
             for clip, _ in clips

@@ -1,4 +1,4 @@
-"""The two kinds of model that run on this machine: one that captions a track, and one that answers about clips."""
+"""This module defines the two kinds of local model: one captions a track, and one answers questions about clips."""
 
 import json
 import math
@@ -20,7 +20,7 @@ Parts = list[str | Samples]  # one prompt's texts and clips, in order
 
 
 class LocalCaptioner(Checkpoint, ABC):
-    """A model that captions one track at a time, in stage 1 or on an evaluation's Cap path."""
+    """This model captions one track at a time, in a build's first stage or on an evaluation's Cap path."""
 
     settings: LocalCaptioning
 
@@ -38,9 +38,9 @@ class LocalCaptioner(Checkpoint, ABC):
 
 
 class LocalAudioModel(Checkpoint, ABC):
-    """A model under test that takes several clips and a question in one prompt."""
+    """This is a model under test that takes several clips and a question in one prompt."""
 
-    MAX_SECONDS: ClassVar[float]  # of each clip
+    MAX_SECONDS: ClassVar[float]  # the longest clip that the model takes
 
     @abstractmethod
     def generate(self, instructions: str, prompts: Sequence[Parts]) -> list[tuple[str, Usage]]:
@@ -53,7 +53,10 @@ def local_model(settings: Local) -> Any:
 
 
 def read_caption(response: str) -> Caption:
-    """A caption that reached the token limit ends at its last full sentence: asked again, it would end the same way."""
+    """Read a caption from a local model's raw response.
+
+    A caption that reached the token limit is cut at its last full sentence, since a retry would end the same way.
+    """
     reply = json.loads(response)
     text = caption_text(answer_text(reply["text"]))
     if reply["is_cut_off"] and (whole := re.match(r".*[.!?](?=\s)", text, re.DOTALL)):

@@ -1,4 +1,4 @@
-"""A user's model, as a class that was written for the paper's runner."""
+"""This module runs a user's own model, which is a class with the interface of the paper's runner."""
 
 import hashlib
 import inspect
@@ -18,10 +18,11 @@ ADVICE = {"predict_multi": " For a class that only captions, add --comparator MO
 
 
 class OwnModel:
+    """This wraps a user's class. The class is imported at once, but instantiated only if an answer is not cached."""
+
     PROVIDER = "your own class"
 
     def __init__(self, settings: OwnClass, method: str) -> None:
-        """It is imported now, and built only if some answer is not cached."""
         self.settings, self._method, self._code = settings, method, OwnCode(settings.model)
         self.name, self._instance = f"{self._code.module}:{self._code.name}", None
         with self._reporting_failure("could not be imported"), self._code.loaded() as kind:
@@ -32,10 +33,13 @@ class OwnModel:
         self.own_limit = float(limit) if isinstance(limit, int | float) else None
 
     def template(self) -> Template:
-        """Known by its revision, or else by its source files, so that a changed class never gets the old answers."""
+        """Return the template.
+
+        It holds the revision or a hash of the source, so a changed class gets no old answers.
+        """
         sources = hashlib.sha256()
         for kind in inspect.getmro(self._kind) if inspect.isclass(self._kind) else [self._kind]:
-            with suppress(TypeError, OSError):  # a built-in one
+            with suppress(TypeError, OSError):  # A built-in class has no source file.
                 sources.update(Path(inspect.getfile(kind)).read_bytes())
         revision = self.settings.revision or sources.hexdigest()
         return Template(
@@ -44,7 +48,7 @@ class OwnModel:
 
     @contextmanager
     def calling(self) -> Iterator[Callable[..., Reply | ItemError]]:
-        """What it prints goes to standard error, which leaves the output to `--json`."""
+        """Give a function that calls the user's method. Its prints go to standard error, to keep `--json` clean."""
         failures = 0
 
         def call(*arguments: object) -> Reply | ItemError:

@@ -1,4 +1,4 @@
-"""Qwen2-Audio, through transformers. It takes several clips in one prompt."""
+"""This module runs Qwen2-Audio through transformers."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,13 +11,14 @@ from mtqa.schemas.provider import Provider
 
 
 class Qwen2Audio(LocalAudioModel):
+    """Qwen2-Audio is a local model that takes several clips in one prompt."""
+
     NAME, CLASS, MODEL_TYPES = "Qwen2-Audio", "Qwen2AudioForConditionalGeneration", ("qwen2_audio",)
-    MAX_SECONDS = 30  # its processor drops the rest of a clip without a warning
+    MAX_SECONDS = 30  # Its processor drops the rest of a clip without a warning.
     ALTERNATIVES = "serve the model elsewhere and name it as openai:MODEL"
     PREPARATION = {"rate": RATE, "channels": "mean"}  # noqa: RUF012
 
     def generate(self, instructions: str, prompts: Sequence[Parts]) -> list[tuple[str, Usage]]:
-        """One raw response per prompt. Raises MemoryError if the batch does not fit."""
         clips = [part for parts in prompts for part in parts if not isinstance(part, str)]
         assert all(len(clip) <= self.MAX_SECONDS * RATE for clip in clips)
         conversations = [
@@ -26,14 +27,14 @@ class Qwen2Audio(LocalAudioModel):
 
         def inputs() -> Any:
             texts = self._processor.apply_chat_template(conversations, add_generation_prompt=True, tokenize=False)
-            self._processor.tokenizer.padding_side = "left"  # or the shorter prompts go on from their padding
+            self._processor.tokenizer.padding_side = "left"  # Otherwise shorter prompts would continue from padding.
             return self._processor(text=texts, audio=clips, sampling_rate=RATE, padding=True, return_tensors="pt")
 
         return self._generate_responses(inputs, [{}] * len(prompts))
 
 
 def _content_part(part: str | Samples) -> dict[str, str]:
-    """A question cannot spell one of the model's own marks."""
+    """Return a text or a clip as part of a message. Text is escaped, so that it cannot form a special token."""
     if isinstance(part, str):
         return {"type": "text", "text": f"{part.replace('<|', '< |')}\n"}
     return {"type": "audio", "audio": ""}

@@ -1,4 +1,4 @@
-"""What mtqa needs of a model behind a server. `chat.py` implements it for the OpenAI API."""
+"""This module defines what mtqa needs of a model behind a server. `chat.py` implements it for the OpenAI API."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
@@ -9,12 +9,12 @@ from mtqa.schemas.calls import Message, Reply, Template
 from mtqa.schemas.profile import TOKEN_CAPS, Chat
 from mtqa.schemas.provider import providers
 
-# Makes one call, and gives its response as a chat completion in OpenAI's form. Raises CallError if no reply comes.
+# This makes one call, and returns its response as an OpenAI chat completion. It raises CallError if no reply comes.
 Send = Callable[[Template, list[Message]], Awaitable[Reply]]
 
 
 class ServedModel(ABC):
-    """A model behind a server. A subclass implements `connect`, and gets the cache, retries and budget."""
+    """This is a model behind a server. A subclass implements `connect`, and gets the cache, retries and budget."""
 
     def __init__(self, settings: Chat, server: str = "") -> None:
         self.settings, self.max_output_tokens = settings, settings.max_output_tokens

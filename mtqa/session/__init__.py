@@ -1,3 +1,3 @@
-"""Opening and closing a run: the lock, the settings, the early checks and the Prefect server."""
+"""This package opens and closes a run: it takes the lock, resolves the settings, checks them and starts Prefect."""
 
 import mtqa.prefect_env  # noqa: F401

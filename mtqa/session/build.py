@@ -1,4 +1,4 @@
-"""Opening a build: the lock, the settings, the libraries and the checks, in that order, before any work."""
+"""This module opens and finishes a build. Opening takes the lock, reads the settings and libraries, and checks them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -84,7 +84,8 @@ def _start(options: BuildOptions, opened: OpenWorkspace) -> Build:
     if settings.pairs and any(Path(settings.pairs).is_relative_to(output) for output in workspace.outputs):
         raise InputError(f"{settings.pairs} is replaced by each build. Give --pairs a copy of it.")
     listed = read_pairs(Path(settings.pairs)) if settings.pairs else None
-    limit = None if listed else options.limit  # of a list, a trial takes pairs, once it knows their tracks
+    # With a list of pairs, a trial samples the pairs later, once it knows their tracks.
+    limit = None if listed else options.limit
     context = Context(tuple(map(Path, settings.audio_dirs)), workspace.fetched, limit, progress.say)
     entries, skipped = read_libraries(settings.libraries, workspace.outputs, context)
     questions = None
@@ -107,7 +108,7 @@ def _start(options: BuildOptions, opened: OpenWorkspace) -> Build:
 
     run = opened.start(profile, is_trial, options.dry_run, options.retry_failed, cluster)
     pairs = PairList(listed, options.limit) if listed else None
-    # Whoever names a library and has all the files that it lists has chosen its tracks.
+    # A user who names a library, and has all the files that it lists, means to use only those tracks.
     allows_missing = options.allow_missing or (bool(options.libraries) and not any(s.is_missing for s in skipped))
     return Build(workspace, run, models, entries, skipped, pairs, questions, allows_missing)
 

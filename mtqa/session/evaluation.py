@@ -1,4 +1,4 @@
-"""Opening an evaluation, with all that can be found wrong before any work; and ending one."""
+"""This module opens and finishes an evaluation."""
 
 import re
 from collections.abc import Iterator
@@ -29,6 +29,7 @@ from mtqa.store.workspace import Workspace
 
 @contextmanager
 def open_evaluation(options: EvaluateOptions) -> Iterator[Evaluation]:
+    """Find every mistake that can be found before any work, lock the workspace, and start the evaluation's run."""
     workspace, file = Workspace.at(options.workspace), options.file and absolute(options.file)
     checked_recipe(options.recipe, tuple(name for name in RECIPES if recipe_named(name).questions))
     if file and options.split:
@@ -86,6 +87,7 @@ def _tested_models(options: EvaluateOptions, has_audio: bool, is_on_relations: b
 
 
 def finish(evaluation: Evaluation) -> Standings:
+    """End the evaluation's run, write the files of predictions, and return the leaderboard."""
     spent, benchmark, options = finish_command(evaluation.context), evaluation.audio.benchmark, evaluation.options
     files: list[Path] = []
     for name, versions in () if options.dry_run else evaluation.predictions.items():
@@ -99,6 +101,6 @@ def finish(evaluation: Evaluation) -> Standings:
 
 
 def _file_name(name: str) -> str:
-    """With a hash where it had to lose something, so that two names never share a file."""
+    """Return a safe file name. A hash is added if characters were dropped, so that two names never share a file."""
     plain = re.sub(r"[^\w.+-]+", "-", name).strip("-.")[:80]
     return plain if plain.replace("-", " ") == name.replace("-", " ") else f"{plain}-{short_id(name)[:4]}"

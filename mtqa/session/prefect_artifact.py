@@ -6,7 +6,7 @@ from mtqa.schemas.base import markdown_text
 from mtqa.schemas.prices import dollars
 from mtqa.schemas.summary import Summary
 
-KEY = "mtqa-summary"  # Prefect shows artifacts that share a key as one history
+KEY = "mtqa-summary"  # Prefect shows artifacts that share a key as one history.
 
 
 def report(summary: Summary) -> None:

@@ -1,6 +1,6 @@
-"""The Prefect server that flows report to: the user's own, or else one in a thread of this process.
+"""This module runs a flow against the user's Prefect server, or else against one in a thread of this process.
 
-Prefect's temporary server is a subprocess that takes over 10 s to start and outlives a killed parent.
+It avoids Prefect's temporary server, a subprocess that takes over 10 s to start and outlives a killed parent.
 """
 
 import asyncio
@@ -36,7 +36,7 @@ STOP_SECONDS = 5
 
 
 class Work(Protocol):
-    """A build or an evaluation."""
+    """This is an open build or evaluation."""
 
     run: Run
     summary: Any  # None until it has finished
@@ -70,13 +70,14 @@ def run_flow(name: str, options: Record, steps: Callable[[W], S], build: W) -> S
             build.run.progress.say(f"Warning: {problem}")
             return cast(S, build.summary)
         cause: BaseException | None = error
-        while cause and not isinstance(cause, MtqaError):  # what Prefect was trying to report
+        while cause and not isinstance(cause, MtqaError):  # Find the error that Prefect was trying to report.
             cause = cause.__context__
         raise cause or StoppedError(problem) from None
 
 
 @contextmanager
 def prefect_api() -> Iterator[None]:
+    """Point Prefect at the user's server if one is set, or else at a private one in this process."""
     with _users_server() if get_current_settings().api.url else _private_server_in_use():
         yield
 
@@ -97,7 +98,7 @@ def _users_server() -> Iterator[None]:
 
 
 def _should_show_log(record: logging.LogRecord) -> bool:
-    """We print our own errors, and without a traceback."""
+    """Return False for a log record about an error that mtqa prints itself, without a traceback."""
     return not (record.exc_info and isinstance(record.exc_info[1], MtqaError | httpx.HTTPError))
 
 
@@ -136,7 +137,7 @@ def _no_proxy_for_loopback() -> Iterator[None]:
 
 
 def is_users_server() -> bool:
-    """Whether anyone can see what a flow reports."""
+    """Return whether flows report to the user's own Prefect server, where someone can see the reports."""
     url = get_current_settings().api.url
     return bool(url) and not (_private_server.cache_info().currsize and url == _private_server().api.url)
 
@@ -154,9 +155,9 @@ def _require_reachable(url: str) -> None:
 
 @functools.cache
 def _private_server() -> Settings:
-    """Start it, once for the process, and return the settings that lead to it."""
+    """Start the private server, once per process, and return the Prefect settings that point to it."""
     listener = socket.create_server(("127.0.0.1", 0))
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Otherwise each reply waits 40 ms.
     password = secrets.token_hex()
     storage = tempfile.mkdtemp(prefix="mtqa-prefect-")  # where Prefect pickles a failed run's error
     atexit.register(shutil.rmtree, storage, ignore_errors=True)
@@ -177,8 +178,8 @@ def _private_server() -> Settings:
 def _serve(listener: socket.socket) -> None:
     from prefect.server.api.server import create_app
 
-    # The API alone. Its background services do nothing for a flow that runs here, and their native threads can abort
-    # the interpreter as it ends.
+    # Only the API is started. Its background services do nothing for a flow that runs here, and their native threads
+    # can abort the interpreter as it ends.
     config = uvicorn.Config(create_app(ephemeral=True), lifespan="off", log_config=None, timeout_graceful_shutdown=1)
     server = uvicorn.Server(config)
 
@@ -186,7 +187,7 @@ def _serve(listener: socket.socket) -> None:
         await _create_tables()
         await server.serve([listener])
 
-    in_context = contextvars.copy_context().run  # Prefect's settings are a context variable
+    in_context = contextvars.copy_context().run  # Prefect's settings are a context variable.
     thread = threading.Thread(target=in_context, args=(asyncio.run, serve()), name="mtqa-prefect", daemon=True)
 
     @atexit.register
@@ -202,7 +203,7 @@ def _serve(listener: socket.socket) -> None:
 
 
 async def _create_tables() -> None:
-    """Straight from Prefect's models: replaying its migrations on an empty database takes 7 s."""
+    """Create Prefect's tables directly from its models, because replaying its migrations takes 7 s."""
     from prefect.server.database import provide_database_interface
     from sqlalchemy.schema import CreateIndex, CreateTable
 
@@ -217,7 +218,7 @@ async def _create_tables() -> None:
 
 @contextmanager
 def _without_garbage_collection() -> Iterator[None]:
-    """The server's start makes a million objects that all stay, and collecting meanwhile takes a third of its time."""
+    """Pause garbage collection, which would take a third of the server's start-up to scan a million lasting objects."""
     was_on = gc.isenabled()
     gc.disable()
     try:

@@ -1,4 +1,4 @@
-"""From what a user asks for and what the workspace remembers, to the settings of one run."""
+"""This module combines what a user asks for with what the workspace remembers, to give the settings of one run."""
 
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,10 @@ FLAGS = {"model", "pairs_per_track", "seed", "concurrency", "batch", "budget"}
 
 
 def resolve_recipe(options: BuildOptions, connection: Connection, recipe: str) -> tuple[Settings, Profile]:
-    """A further recipe starts on the dataset's libraries, and not on its profile, which may cost money."""
+    """Return the settings and the profile for a build of a recipe.
+
+    A recipe's first build takes the libraries of an earlier recipe, but not its profile, which may cost money.
+    """
     record = recipe_named(recipe)
     if wrong := [name for name in record.refused_options if getattr(options, name)]:
         raise InputError(f"--{wrong[0].replace('_', '-')} is not for --recipe {recipe}. Leave it out.")
@@ -41,11 +44,12 @@ def resolve_recipe(options: BuildOptions, connection: Connection, recipe: str) -
 def resolve(
     options: BuildOptions, last: StoredRun | None, defaults: Settings | None = None
 ) -> tuple[Settings, Profile]:
+    """Apply the options to the last build's settings, or else to the defaults, and load the profile."""
     remembered = _remembered_settings(last, is_bare=not options.libraries) if last else defaults or Settings()
     given = options.model_dump(include=FLAGS, exclude_none=True)
     if options.libraries:
         given["libraries"] = list(dict.fromkeys(map(absolute_name, options.libraries)))
-        if set(given["libraries"]).isdisjoint(remembered.libraries):  # these were about other music
+        if set(given["libraries"]).isdisjoint(remembered.libraries):  # The remembered values were for other music.
             given |= {"audio_dirs": [], "pairs": None}
     given |= _source_settings(options)
     if options.profile:
@@ -86,13 +90,17 @@ def _source_settings(options: BuildOptions) -> dict[str, Any]:
 
 
 def with_filter(profile: Profile, settings: Settings) -> Profile:
-    """With what `mtqa refilter` set."""
+    """Return the profile with the policy and thresholds that `mtqa refilter` set, if it set any."""
     rule = {"policy": settings.policy or profile.policy, "thresholds": settings.thresholds or profile.thresholds}
     return profile.model_copy(update=rule)
 
 
 def _remembered_settings(last: StoredRun, is_bare: bool) -> Settings:
-    """Resuming with a bare `mtqa build` must not double the price, nor lift the cap."""
+    """Return the settings that the next build inherits.
+
+    An unfinished build passes on `--batch` and the rest of its budget, so that resuming with a bare `mtqa build`
+    neither doubles the price nor lifts the limit.
+    """
     budget = last.settings.budget if is_bare and last.state != "finished" else None
     if budget is not None:
         budget = max(budget - counts.budget_used(last), 0)

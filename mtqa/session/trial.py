@@ -1,4 +1,4 @@
-"""Which files a trial takes."""
+"""This module chooses the files of a trial, which is a build with `--limit`."""
 
 from mtqa.engine.keys import digest
 from mtqa.formats.stem_folders import find_songs
@@ -8,7 +8,7 @@ from mtqa.store.runs import StoredRun
 
 
 def sample(entries: list[Entry], limit: int, seed: int, earlier: StoredRun | None) -> list[Entry]:
-    """By a hash of the name, so spread over the library.
+    """Choose up to `limit` files by a hash of their names, which spreads them over the library.
 
     A file that an earlier run has paired brings a partner, since the full build will use those pairs and no others.
     """
@@ -26,7 +26,7 @@ def sample(entries: list[Entry], limit: int, seed: int, earlier: StoredRun | Non
 
 
 def _partners(run: StoredRun) -> dict[str, list[str]]:
-    """By file name, so that a library may have moved."""
+    """Return each file's partners in a run. Files are identified by name, so that the library may have moved."""
     names = {track_id: track.path.name for track_id, track in run.artifacts("scan", Track)}
     partners: dict[str, list[str]] = {}
     for _, pair in run.artifacts("pair", Pair):
@@ -36,7 +36,7 @@ def _partners(run: StoredRun) -> dict[str, list[str]]:
 
 
 def with_whole_songs(chosen: list[Entry], entries: list[Entry]) -> list[Entry]:
-    """A stem brings the rest of its song."""
+    """Return the chosen files, together with all other files of any song to which one of them belongs."""
     paths = {entry.path for entry in chosen}
     for song in find_songs(entry.path for entry in entries)[0]:
         if paths & (files := {file for own in song.stems.values() for file in own} | {song.mix or song.folder}):

@@ -1,4 +1,4 @@
-"""Holding a workspace for one run of any kind: its lock, its store, its budget and its live status."""
+"""This module holds a workspace for one run of any kind, with its lock, store, budget and live status."""
 
 import gc
 import os
@@ -27,19 +27,21 @@ from mtqa.store.disk_reserve import DiskReserve
 from mtqa.store.workspace import Workspace
 from mtqa.store.writer import Writer
 
-# Prefect alone holds a million objects. At the usual thresholds, walking them again and again holds up every call in
-# flight.
+# Prefect alone holds a million objects. At the garbage collector's default thresholds, scanning them again and again
+# delays every call in flight.
 COLLECT_AFTER = (50_000, 10, 100)
 
 STATES: dict[type, str] = {BudgetError: "capped", AlignmentError: "waiting"}
 
 
 class OpenWorkspace:
+    """This is a locked workspace with its store open, in which one run can be prepared and started."""
+
     def __init__(self, workspace: Workspace, recipe: str, connection: Connection, exits: ExitStack) -> None:
         self.workspace, self.recipe, self.connection, self.exits = workspace, recipe, connection, exits
         fit_memory(connection)
         self._reserve = DiskReserve(workspace.reserve)
-        if self._reserve.rows():  # first, so that the budget and the checks know of them
+        if self._reserve.rows():  # Recover these replies first, so that the budget and the checks know of them.
             Writer(connection, self._reserve, 0).close()
         inbox.deliver(workspace, connection)
         self.before = self._shown = stored_status(connection, workspace)
@@ -47,7 +49,7 @@ class OpenWorkspace:
         self._publish([], None)
 
     def prepare(self, settings: Settings, is_quiet: bool, is_build: bool) -> Progress:
-        """Only a build fetches open batches, so only its budget must hold room for them."""
+        """Set up the run's budget and progress. Only a build fetches open batch jobs, so only it reserves for them."""
         self._settings, self._budget = settings, Budget(settings.budget, self.before.batches if is_build else [])
         if is_build and self.recipe == MAIN_RECIPE:
             self._shown = self.before.model_copy(update={"settings": settings})
@@ -57,13 +59,14 @@ class OpenWorkspace:
     def start(
         self, profile: Profile, is_trial: bool, is_dry: bool, retry_failed: bool, cluster: Cluster | None = None
     ) -> Run:
+        """Record the run in the store and start it. Call `prepare` first."""
         stored = runs.start_run(self.connection, self.recipe, is_trial, is_dry, self._settings, profile)
         return self.exits.enter_context(
             running(stored, self._progress, self._budget, self._reserve, cluster, retry_failed)
         )
 
     def start_command(self, options: RunOptions) -> RunContext:
-        """Start a run that is no build. It knows the prices that the dataset's profile gives."""
+        """Start a run that is not a build. It uses the prices in the last build's profile."""
         settings = Settings(seed=options.seed, concurrency=options.concurrency, budget=options.budget)
         self.prepare(settings, options.quiet, is_build=False)
         built = runs.latest_run(self.connection)
@@ -81,6 +84,7 @@ class OpenWorkspace:
 
 @contextmanager
 def open_workspace(workspace: Workspace, recipe: str) -> Iterator[OpenWorkspace]:
+    """Lock a workspace and open its store for writing, until the block ends."""
     with (
         hangup_as_interrupt(),
         _collecting_garbage_rarely(),
@@ -114,7 +118,7 @@ def running(
     cluster: Cluster | None = None,
     retry_failed: bool = False,
 ) -> Iterator[Run]:
-    """Give a run that the store has just recorded its writer. If the block raises, record how the run ended."""
+    """Start the writer of a newly recorded run, and give the Run. If the block raises, record how the run ended."""
     with _recording_failure(stored), closing(Writer(stored.connection, reserve, stored.settings.concurrency)) as writer:
         yield Run(stored, writer, progress, budget, cluster, retry_failed)
 
@@ -125,8 +129,8 @@ def _recording_failure(stored: runs.StoredRun) -> Iterator[None]:
         yield
     except BaseException as error:
         state = STATES.get(type(error), "stopped")
-        with suppress(duckdb.Error):  # a full disk; the next build will mark the run
-            # One that has paid is to be resumed, whatever stopped it.
+        with suppress(duckdb.Error):  # If the disk is full, the next build marks the run.
+            # A run that has paid for anything must be resumable, whatever stopped it.
             is_refused = isinstance(error, InputError) and not counts.has_paid(stored)
             runs.end_run(stored, "refused" if is_refused else state)
         raise

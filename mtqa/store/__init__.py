@@ -1,1 +1,1 @@
-"""The workspace and its DuckDB file."""
+"""This package reads and writes the workspace and its DuckDB file, which is called the store."""

@@ -1,4 +1,7 @@
-"""Using the store beside a build. DuckDB allows nobody beside a writer, so then a reader gets a private copy."""
+"""This module lets commands use the store while a build may be running.
+
+DuckDB allows no other connection while a process writes, so a reader then gets a private copy.
+"""
 
 import subprocess
 import sys
@@ -15,15 +18,15 @@ from mtqa.store.workspace import Workspace
 
 @contextmanager
 def reading(workspace: Workspace, is_sole: bool = False) -> Iterator[Connection]:
-    """The store with every rating and override in it, whatever else is running. A build that starts meanwhile waits.
+    """Give a connection that sees every rating and override, whatever else is running. A new build waits for it.
 
-    With `is_sole`, nothing else writes in the workspace meanwhile, and a running build is a BusyError.
+    With `is_sole`, nothing else writes in the workspace meanwhile, and a running build raises BusyError.
     """
     require_store(workspace)
     with ExitStack() as exits:
         try:
             exits.enter_context(workspace.locked_for_command(waits=is_sole))
-        except InputError:  # busy, or a folder that cannot be written
+        except InputError:  # The workspace is busy, or its folder cannot be written.
             if is_sole:
                 raise
             connection = None
@@ -33,7 +36,7 @@ def reading(workspace: Workspace, is_sole: bool = False) -> Iterator[Connection]
 
 
 def _try_to_open(workspace: Workspace) -> Connection | None:
-    with suppress(BusyError, StoppedError), reporting_a_full_disk():  # a notebook has it, or the disk is full
+    with suppress(BusyError, StoppedError), reporting_a_full_disk():  # A notebook has it open, or the disk is full.
         if inbox.waiting(workspace):
             with open_for_writing(workspace) as connection:
                 inbox.deliver(workspace, connection)
@@ -43,7 +46,7 @@ def _try_to_open(workspace: Workspace) -> Connection | None:
 
 @contextmanager
 def writing(workspace: Workspace) -> Iterator[Connection]:
-    """For short work. Raises BusyError beside a build or another connection."""
+    """Give a writable connection for short work. Raises BusyError if a build or another connection has the store."""
     require_store(workspace)
     with reporting_a_full_disk(), workspace.locked_for_command(), open_for_writing(workspace) as connection:
         inbox.deliver(workspace, connection)
@@ -51,7 +54,7 @@ def writing(workspace: Workspace) -> Iterator[Connection]:
 
 
 def send(workspace: Workspace, pending_entry: inbox.PendingEntry) -> None:
-    """Into the store now if it is free, and otherwise by whoever opens it next."""
+    """Put ratings or overrides into the store now if it is free. Otherwise the next process to open it does so."""
     inbox.post(workspace, pending_entry)
     if not workspace.is_locked():
         with suppress(BusyError, StoppedError), writing(workspace):
@@ -60,9 +63,10 @@ def send(workspace: Workspace, pending_entry: inbox.PendingEntry) -> None:
 
 @contextmanager
 def private_copy(workspace: Workspace) -> Iterator[Connection]:
-    """One that may be written, and is deleted afterwards. Taking it needs no lock, so it holds nobody up."""
+    """Give a connection to a temporary, writable copy of the store. Copying needs no lock, so it delays nobody."""
     require_store(workspace)
-    pending = list(inbox.waiting(workspace).values())  # first: one that is delivered meanwhile is then in the copy
+    # The inbox is read first, so that an entry which leaves it meanwhile is in the copy.
+    pending = list(inbox.waiting(workspace).values())
     with tempfile.TemporaryDirectory(prefix="mtqa-copy-") as folder:
         copy = Workspace(Path(folder))
         command = [sys.executable, "-I", hot_copy.__file__, str(workspace.database), str(copy.database)]

@@ -1,4 +1,4 @@
-"""The batches that were handed to a server. Each is recorded before it is submitted."""
+"""This module reads and updates the records of batch jobs. Each job is recorded before it is submitted."""
 
 import json
 
@@ -20,7 +20,10 @@ def template(connection: Connection, batch: OpenBatch) -> Template:
 
 
 def unstored_requests(connection: Connection, batch: OpenBatch) -> dict[str, tuple[str, list[Message]]]:
-    """By key, the subject and messages of each request whose result is not stored: storing can be broken off."""
+    """Return the subject and messages, by key, of each request of a job whose result is not stored yet.
+
+    Some may be stored already, because storing can be interrupted.
+    """
     rows = connection.execute(
         "SELECT key, subject, messages FROM batch_requests "
         "WHERE name = ? AND key NOT IN (SELECT key FROM calls WHERE batch_id = ?)",
@@ -30,15 +33,16 @@ def unstored_requests(connection: Connection, batch: OpenBatch) -> dict[str, tup
 
 
 def confirm(connection: Connection, name: str, batch_id: str) -> None:
+    """Record the id that the server gave to a batch job."""
     connection.execute("UPDATE batches SET batch_id = ? WHERE name = ?", [batch_id, name])
 
 
 def update_submitted_at(connection: Connection, name: str) -> None:
-    """Before another attempt to submit it."""
+    """Set a job's time of submission to now, before another attempt to submit it."""
     connection.execute("UPDATE batches SET submitted_at = ? WHERE name = ?", [now(), name])
 
 
 def end(connection: Connection, name: str, ending: str) -> None:
-    """Once its results are committed. They hold their own messages."""
+    """Close a job's record and delete its requests. Call it once the results, which repeat them, are committed."""
     connection.execute("UPDATE batches SET ending = ? WHERE name = ?", [ending, name])
     connection.execute("DELETE FROM batch_requests WHERE name NOT IN (SELECT name FROM batches WHERE ending IS NULL)")

@@ -1,4 +1,4 @@
-"""Look-ups in what earlier runs stored."""
+"""This module looks up the artifacts, results and calls that earlier runs stored."""
 
 import json
 from collections import defaultdict
@@ -14,24 +14,25 @@ def artifact_ids(connection: Connection) -> set[str]:
 
 
 def bodies(connection: Connection, artifact_ids: list[str]) -> dict[str, bytes]:
+    """Return the JSON of the given artifacts, by id."""
     sql = "SELECT artifact_id, encode(body) FROM artifacts WHERE artifact_id IN (SELECT unnest(string_split(?, ' ')))"
     return dict(connection.execute(sql, [" ".join(artifact_ids)]).fetchall())
 
 
 def results(connection: Connection, stage: str) -> dict[str, tuple[str | None, str | None]]:
-    """By key: the artifact that a function gave, or its error."""
+    """Return the artifact id and the error of each of a stage's cached results, by key."""
     rows = connection.execute("SELECT key, artifact_id, error FROM results WHERE stage = ?", [stage]).fetchall()
     return {key: (artifact_id, error) for key, artifact_id, error in rows}
 
 
 def result_bodies(connection: Connection, stage: str) -> dict[str, tuple[str | None, str | None]]:
-    """As `results`, with the artifact itself."""
+    """Return the artifact's JSON and the error of each of a stage's cached results, by key."""
     sql = "SELECT key, body, error FROM results LEFT JOIN artifacts USING (artifact_id) WHERE stage = ?"
     return {key: (body, error) for key, body, error in connection.execute(sql, [stage]).fetchall()}
 
 
 def result_values(connection: Connection, stage: str, field: str) -> dict[str, float]:
-    """By subject: one number of each result."""
+    """Return one numeric field of each of a stage's cached results, by subject."""
     sql = "SELECT subject, (body ->> ?)::DOUBLE FROM results JOIN artifacts USING (artifact_id) WHERE stage = ?"
     return dict(connection.execute(sql, [field, stage]).fetchall())
 
@@ -46,14 +47,14 @@ def result_body(connection: Connection, key: str) -> str | None:
 
 
 def keep_result(connection: Connection, stage: str, key: str, artifact_id: str, body: str) -> None:
-    """For a caller that holds the store and has no writer."""
+    """Cache a result directly, for a caller that has the store open but has no Writer."""
     sql = "INSERT INTO artifacts SELECT $id, $body WHERE NOT EXISTS (FROM artifacts WHERE artifact_id = $id)"
     connection.execute(sql, {"id": artifact_id, "body": body})
     connection.execute("INSERT INTO results VALUES (?, ?, '', ?, NULL)", [key, stage, artifact_id])
 
 
 def latest_bodies(connection: Connection, stage: str, key: str) -> list[str]:
-    """For each subject, what the last run that listed it under this key made."""
+    """Return the JSON of each subject's artifact, from the last run that listed it under this key."""
     sql = (
         "SELECT subject, arg_max(artifact_id, run_id) AS artifact_id FROM run_artifacts "
         "WHERE stage = ? AND key = ? GROUP BY 1 ORDER BY 1"
@@ -90,6 +91,7 @@ def has_replies_from(connection: Connection, provider: str, model: str | None = 
 
 
 def last_provider(connection: Connection, stage: str, model: str) -> str | None:
+    """Return the provider that last replied for this stage and model, if any did."""
     sql = (
         "SELECT arg_max(provider, call_id) FROM calls JOIN templates USING (template_id) "
         "WHERE stage = ? AND model = ? AND status != 'error'"
@@ -99,7 +101,7 @@ def last_provider(connection: Connection, stage: str, model: str) -> str | None:
 
 
 def call_index(connection: Connection, template_id: str) -> dict[str, list[int]]:
-    """By key: the calls that got a reply, oldest first. A key that met only errors has an empty list."""
+    """Return the ids of the calls that got a reply, by key and oldest first. A key with only errors has none."""
     index: dict[str, list[int]] = defaultdict(list)
     sql = "SELECT key, call_id, status != 'error' FROM calls WHERE template_id = ? ORDER BY call_id"
     for key, call_id, has_reply in connection.execute(sql, [template_id]).fetchall():
@@ -108,13 +110,15 @@ def call_index(connection: Connection, template_id: str) -> dict[str, list[int]]
 
 
 class StoredReply(NamedTuple):
+    """This holds what the cache needs of a stored call in order to parse its reply again."""
+
     response: str
     status: str  # as the release that made the call read it
     token_cap: int | None
 
 
 def replies(connection: Connection, call_ids: Iterable[int]) -> dict[int, StoredReply]:
-    """By id and not by key: ids ascend through the file, so DuckDB skips most of it."""
+    """Return the stored replies of the given calls. Ids ascend through the file, so DuckDB skips most of it."""
     if not (ids := list(call_ids)):
         return {}
     rows = connection.execute(
@@ -126,16 +130,18 @@ def replies(connection: Connection, call_ids: Iterable[int]) -> dict[int, Stored
 
 
 def partners(connection: Connection, seed: int) -> dict[str, list[str]]:
-    """The partners that each track has taken, in the order taken."""
+    """Return the partners that each track was given with this seed, in the order in which it got them."""
     sql = "SELECT track_id, list(partner_id ORDER BY position) FROM partners WHERE seed = ? GROUP BY track_id"
     return dict(connection.execute(sql, [seed]).fetchall())
 
 
 def splits(connection: Connection, seed: int) -> dict[str, str]:
+    """Return the split that each track was given with this seed."""
     return dict(connection.execute("SELECT track_id, split FROM track_splits WHERE seed = ?", [seed]).fetchall())
 
 
 def paid_pairs(connection: Connection) -> set[str]:
+    """Return the ids of the pairs for which a model has replied or a batch job is open."""
     sql = (
         "SELECT subject FROM calls WHERE stage IN ('compare', 'judge') AND status != 'error' "
         "UNION SELECT subject FROM batch_requests"
@@ -144,7 +150,7 @@ def paid_pairs(connection: Connection) -> set[str]:
 
 
 def read_before(connection: Connection, reader: int) -> dict[str, dict[str, str | None]]:
-    """By track, the genre and caption that releases before `reader` last read, if they paid for anything."""
+    """Return each track's genre and caption as releases before `reader` last read them, if those paid for anything."""
     rows = connection.execute(
         "WITH older AS (SELECT run_id FROM runs WHERE state != 'planned' AND reader < ?) "
         "SELECT subject, body ->> 'genre', body ->> 'caption' FROM artifacts JOIN ("

@@ -1,4 +1,4 @@
-"""Totals over a run, or over all of them."""
+"""This module computes totals, such as decisions, tokens and costs, over one run or all runs."""
 
 from dataclasses import dataclass, fields
 from typing import get_args
@@ -18,15 +18,16 @@ USAGE_COLUMNS = ", ".join(field.name for field in fields(Usage))
 
 @dataclass(frozen=True)
 class Decided:
-    """A run's decisions, with the overrides that are in force."""
+    """This holds the totals of a run's decisions, with the overrides in force applied."""
 
     outcomes: dict[str, int]
-    rules: dict[str, int]  # of the pairs that were not kept, commonest first
+    rules: dict[str, int]  # how many pairs each rule did not keep, commonest first
     overridden: dict[str, int]  # by outcome
     first_kept: str | None
 
 
 def decided(run: StoredRun) -> Decided:
+    """Count a run's decisions by outcome and by rule."""
     rows = run.query(
         "SELECT outcome, rule, count(*), min(pair_id) FROM decisions_of($run) GROUP BY ALL ORDER BY 3 DESC, 2"
     )
@@ -39,11 +40,12 @@ def decided(run: StoredRun) -> Decided:
 
 
 def kept(run: StoredRun) -> int:
+    """Count the items that a run keeps, with the overrides in force applied."""
     return decided(run).outcomes["kept"]
 
 
 def kept_by_filter(run: StoredRun) -> int:
-    """The items that the filter kept, whatever the overrides say."""
+    """Count the items that the filter kept, ignoring overrides."""
     [(count,)] = run.query(
         "SELECT count(*) FROM run_artifacts JOIN artifacts USING (artifact_id) "
         "WHERE run_id = $run AND stage = 'filter' AND (body ->> 'outcome') = 'kept'"
@@ -52,7 +54,7 @@ def kept_by_filter(run: StoredRun) -> int:
 
 
 def flags(run: StoredRun) -> dict[str, list[str]]:
-    """By pair, where it has any."""
+    """Return the rules that flagged each pair's questions. Pairs without flags are left out."""
     sql = (
         "SELECT subject, rules FROM (SELECT subject, list_sort(list_distinct(body ->> '$.questions[*].flags[*].rule')) "
         "AS rules FROM run_artifacts JOIN artifacts USING (artifact_id) WHERE run_id = $run AND stage = 'check') "
@@ -62,6 +64,7 @@ def flags(run: StoredRun) -> dict[str, list[str]]:
 
 
 def run_rows(connection: Connection) -> list[RunRow]:
+    """Return a summary of each run, oldest first."""
     rows = connection.execute(
         "SELECT run_id, started_at, coalesce(pairs, 0), kept, run_id IN (SELECT DISTINCT run_id FROM calls) FROM runs "
         "LEFT JOIN (SELECT run_id, count(*) AS pairs FROM run_artifacts WHERE stage = 'pair' GROUP BY 1) "
@@ -89,6 +92,7 @@ def run_rows(connection: Connection) -> list[RunRow]:
 
 
 def stages(run: StoredRun, names: tuple[str, ...]) -> list[StageCount]:
+    """Count the done, cached and failed items and the calls of each named stage."""
     rows = run.query(
         "SELECT stage, count(*), count_if(is_cached), list_sort(list_distinct(list(maker))) "
         "FROM run_artifacts WHERE run_id = $run GROUP BY 1"
@@ -108,7 +112,7 @@ def stages(run: StoredRun, names: tuple[str, ...]) -> list[StageCount]:
 
 
 def prompt_hashes(run: StoredRun) -> dict[tuple[str, str], str]:
-    """By stage and maker: the SHA-256 of the instructions that a model was given."""
+    """Return the SHA-256 of the instructions that each model was given, by stage and maker."""
     rows = run.query(
         "SELECT stage, maker, sha256(body ->> 'instructions') FROM ("
         "SELECT DISTINCT used.stage, maker, template_id FROM run_artifacts used JOIN calls USING (call_id) "
@@ -129,7 +133,7 @@ def read_differently(run: StoredRun, stage: str) -> int:
 
 
 def checkpoint_commits(run: StoredRun) -> dict[str | None, int]:
-    """For each commit of a local captioner's checkpoint, the captions that it made. None is an unknown commit."""
+    """Count the captions that each commit of a local checkpoint made. None stands for an unknown commit."""
     rows = run.query(
         "SELECT try(response ->> 'commit'), count(*) FROM run_artifacts used JOIN calls USING (call_id) "
         "WHERE used.run_id = $run AND used.stage = 'caption' "
@@ -139,6 +143,7 @@ def checkpoint_commits(run: StoredRun) -> dict[str | None, int]:
 
 
 def judge(run: StoredRun, stage: str = "judge") -> Judge | None:
+    """Return the maker and prompt of a judge's stage, or None if the stage judged nothing."""
     sql = "SELECT maker, call_id FROM run_artifacts WHERE run_id = $run AND stage = $stage LIMIT 1"
     found = run.query(sql, stage=stage)
     if not found:
@@ -153,7 +158,10 @@ def judge(run: StoredRun, stage: str = "judge") -> Judge | None:
 
 
 def usage(connection: Connection, profile: Profile, run_id: int | None = None) -> list[ModelUsage]:
-    """The calls of one run, or of all. Those made when their price was unknown are priced by `profile`."""
+    """Total the calls of one run or of all runs, by model.
+
+    `profile` prices those whose price was unknown at the time.
+    """
     rows = connection.execute(
         "SELECT provider, model, batch_id IS NOT NULL, is_partial, "
         "is_partial AND cost_usd IS NULL AND coalesce(starts_with(reason, $lost), false), count(*), sum(cost_usd), "
@@ -175,7 +183,7 @@ def usage(connection: Connection, profile: Profile, run_id: int | None = None) -
 
 
 def latest_usages(connection: Connection, provider: str, model: str) -> list[tuple[Usage, int | None, bool]]:
-    """For each of the latest calls to a model: its usage, the cap on its reply, and whether it was in a batch."""
+    """Return the usage and token limit of each recent call to a model, and whether it was in a batch job."""
     rows = connection.execute(
         f"SELECT token_cap, batch_id IS NOT NULL, {USAGE_COLUMNS} FROM calls JOIN templates USING (template_id) "
         "WHERE provider = ? AND model = ? ORDER BY call_id DESC LIMIT ?",
@@ -185,33 +193,36 @@ def latest_usages(connection: Connection, provider: str, model: str) -> list[tup
 
 
 def cost(run: StoredRun) -> float | None:
+    """Return what a run cost in dollars, or None if any part of that is unknown."""
     return total(part.cost_usd for part in usage(run.connection, run.profile, run.run_id))
 
 
 def budget_used(run: StoredRun) -> float:
+    """Return the dollars that count against a run's budget. A call of unknown cost counts as its maximum."""
     [(usd,)] = run.query("SELECT coalesce(sum(coalesce(cost_usd, most_usd)), 0) FROM calls WHERE run_id = $run")
     return float(usd)
 
 
 def has_paid(run: StoredRun) -> bool:
+    """Return whether a run has made any call or submitted any batch job."""
     return bool(run.query("SELECT 1 FROM calls WHERE run_id = $run UNION SELECT 1 FROM batches WHERE run_id = $run"))
 
 
 @dataclass(frozen=True)
 class CallStatistics:
-    """A stage's earlier calls to one model, on average."""
+    """This holds averages over a stage's earlier calls to one model."""
 
     calls: int
     calls_per_item: float
-    characters: float  # of a call's own messages
-    tokens_per_character: float  # of text, the template's included
-    cached_share: float  # of the text tokens
+    characters: float  # in a call's messages, without the template
+    tokens_per_character: float  # for text, including the template
+    cached_share: float  # the share of text tokens that were read from the server's cache
     output_tokens: float
-    written_share: float = 0  # of the text tokens, to the server's cache
+    written_share: float = 0  # the share of text tokens that were written to the server's cache
 
 
 def call_statistics(connection: Connection, stage: str, template: Template) -> CallStatistics | None:
-    """From the latest calls that were counted, with any prompt and the same parameters, such as the effort."""
+    """Average the latest calls with full token counts that had any prompt but the same parameters, such as effort."""
     [row] = connection.execute(
         "SELECT count(*), count(*) / count(DISTINCT key), avg(own), sum(text) / sum(own + fixed), "
         "sum(cached_tokens) / sum(text), avg(output_tokens), sum(cache_write_tokens) / sum(text) FROM ("

@@ -1,4 +1,4 @@
-"""Opening the DuckDB file, and bringing it to this release's format."""
+"""This module opens the DuckDB file and migrates it to this release's format."""
 
 import errno
 import re
@@ -20,15 +20,18 @@ VIEWS = Path(__file__).with_name("views.sql")
 CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
-    "storage_compatibility_version": "v1.4.0",  # so that users' older DuckDB clients can open it
-    "threads": 2,  # each needs its share of the memory
+    "storage_compatibility_version": "v1.4.0",  # Users' older DuckDB clients can open this version.
+    "threads": 2,  # Each thread needs its own share of the memory.
 }
 # By default DuckDB fills most of the machine's memory with pages that a build reads once.
-BASE_MEMORY_BYTES, MEMORY_SHARE = 300_000_000, 0.15  # and so much of the store's size
+BASE_MEMORY_BYTES, MEMORY_SHARE = 300_000_000, 0.15  # The limit is the base plus this share of the store's size.
 
 
 def open_for_writing(workspace: Workspace, shown_as: Path | None = None) -> Connection:
-    """The caller holds the workspace's lock. Errors in a copy are `shown_as` its original's."""
+    """Open the store, creating or migrating it if needed. The caller must hold the workspace's lock.
+
+    For a copy, `shown_as` is the original's path, which error messages name instead.
+    """
     if not workspace.database.exists():
         _create(workspace.database)
     connection = _connect(workspace.database, read_only=False, shown_as=shown_as)
@@ -41,7 +44,7 @@ def open_for_writing(workspace: Workspace, shown_as: Path | None = None) -> Conn
 
 
 def open_for_reading(workspace: Workspace) -> Connection:
-    """The caller holds the workspace's lock, since an older store is migrated first."""
+    """Open the store read-only. The caller must hold the workspace's lock, since an older store is migrated first."""
     with ExitStack() as unless_returned:
         connection = unless_returned.enter_context(_connect(workspace.database, read_only=True))
         if _read_format(connection, workspace.database) == len(MIGRATIONS):
@@ -59,13 +62,14 @@ def require_store(workspace: Workspace) -> None:
 
 
 def fit_memory(connection: Connection) -> None:
-    """To the store as it is now."""
+    """Set DuckDB's memory limit to suit the store's current size."""
     [(size,)] = connection.execute("SELECT sum(total_blocks * block_size) FROM pragma_database_size()").fetchall()
     connection.execute(f"SET memory_limit = '{int(BASE_MEMORY_BYTES + MEMORY_SHARE * size)}B'")
 
 
 @contextmanager
 def reporting_a_full_disk() -> Iterator[None]:
+    """Turn a disk error in the block into a StoppedError that tells the user what to do."""
     try:
         yield
     except Exception as error:
@@ -89,7 +93,7 @@ def is_disk_fault(error: BaseException) -> bool:
 
 
 def _create(file: Path) -> None:
-    """Under another name first, so that a kill cannot leave half a store."""
+    """Create an empty store under a temporary name and rename it, so that a kill cannot leave half a store."""
     partial = file.with_name(".new.duckdb")
     for leftover in file.parent.glob(f"{partial.name}*"):
         leftover.unlink()
@@ -109,7 +113,7 @@ def _connect(file: Path, read_only: bool, shown_as: Path | None = None) -> Conne
                 "or a build. DuckDB allows nobody beside a writer: close that connection, then try again."
             ) from error
         raise InputError(f"{shown_as or file}: cannot be opened, and was left as it is: {error}") from error
-    connection.execute("SET enable_progress_bar = false")  # which DuckDB draws on standard output in a notebook
+    connection.execute("SET enable_progress_bar = false")  # In a notebook, DuckDB draws it on standard output.
     return connection
 
 
@@ -126,7 +130,7 @@ def _read_format(connection: Connection, file: Path) -> int:
 
 
 def _migrate(connection: Connection, found: int) -> None:
-    """In one transaction: a failure leaves the old format whole."""
+    """Apply the missing migrations and the views in one transaction, so that a failure leaves the old format intact."""
     connection.begin()
     for number, file in enumerate(MIGRATIONS[found:], start=found + 1):
         connection.execute(file.read_text(encoding="utf-8"))

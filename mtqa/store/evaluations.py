@@ -1,4 +1,4 @@
-"""Reading back the evaluations. For each benchmark and model, the last that finished stands."""
+"""This module reads stored evaluations. For each benchmark and model, the last one that finished counts."""
 
 from collections import defaultdict
 
@@ -6,7 +6,7 @@ from mtqa.schemas.predictions import Entrant, Marked
 from mtqa.store import runs
 from mtqa.store.database import Connection
 
-DATASET = "the dataset"  # begins the key of a benchmark that this workspace built
+DATASET = "the dataset"  # The key of a benchmark that this workspace built begins with this.
 
 Entries = list[tuple[Entrant, list[Marked]]]
 
@@ -17,7 +17,7 @@ def key_of(recipe: str) -> str:
 
 
 def entries(connection: Connection, key: str | None = None) -> dict[str, Entries]:
-    """By the benchmark's key: all, or one."""
+    """Return the evaluated models and their marked answers by benchmark, for one benchmark's key or for all."""
     sql = "SELECT key, name, run_id FROM latest_entrants WHERE coalesce(key = ?, true) ORDER BY 1, 2"
     stored = {run.run_id: run for run in runs.all_runs(connection, "evaluate")}
     found: dict[str, Entries] = defaultdict(list)

@@ -1,4 +1,4 @@
-"""The stored trail of one track or pair: its calls, and its decisions over the runs."""
+"""This module reads the stored history of one track or pair: its calls, and its decisions over the runs."""
 
 import json
 
@@ -12,7 +12,7 @@ from mtqa.store.runs import StoredRun
 
 
 def step(run: StoredRun, stage: str, subject: str) -> Step | None:
-    """None if the run did not take the subject through the stage."""
+    """Return what a stage did with a subject, with its calls, or None if the subject did not reach the stage."""
     where = "WHERE run_id = $run AND stage = $stage AND subject = $subject"
     made = run.query(f"SELECT maker, key, call_id FROM run_artifacts {where}", stage=stage, subject=subject)
     notes = run.query(f"SELECT message FROM run_notes {where} AND kind = 'problem'", stage=stage, subject=subject)
@@ -25,7 +25,10 @@ def step(run: StoredRun, stage: str, subject: str) -> Step | None:
 
 
 def _failed_key(run: StoredRun, stage: str, subject: str) -> str | None:
-    """A failure lists no key, so take the subject's last, with the template of the stage's other items if any."""
+    """Return the cache key of a failed item, which the run does not list.
+
+    It is the subject's last key with the template of the stage's other items, or with any if there are none.
+    """
     [(key,)] = run.query(
         "SELECT arg_max(key, call_id) FROM calls WHERE run_id <= $run AND stage = $stage AND subject = $subject "
         "AND template_id = coalesce((SELECT template_id FROM calls WHERE call_id = "
@@ -39,7 +42,7 @@ def _failed_key(run: StoredRun, stage: str, subject: str) -> str | None:
 def _calls(run: StoredRun, key: str, used_id: int | None) -> tuple[Template | None, list[Call]]:
     listed = run.query("SELECT call_id FROM calls WHERE key = $key AND run_id <= $run ORDER BY 1", key=key)
     template, calls = None, []
-    for (call_id,) in listed:  # by id, with which DuckDB skips most of the file
+    for (call_id,) in listed:  # A look-up by id lets DuckDB skip most of the file.
         [(body, run_id, at, status, reason, messages, response, cost, batch_id, *tokens)] = run.connection.execute(
             "SELECT body, run_id, called_at, status, reason, messages, response, cost_usd, batch_id, "
             f"{USAGE_COLUMNS} FROM calls JOIN templates USING (template_id) WHERE call_id = ? LIMIT 1",
@@ -69,7 +72,7 @@ def _calls(run: StoredRun, key: str, used_id: int | None) -> tuple[Template | No
 
 
 def decisions(run: StoredRun, pair_id: str) -> list[Event]:
-    """The filter's, in each run that finished and decided otherwise than the one before."""
+    """Return the filter's decision on a pair from each finished run that decided differently from the one before."""
     rows = run.connection.execute(
         "SELECT run_id, ended_at, CASE WHEN is_trial THEN 'trial' WHEN refiltered_from IS NULL THEN 'build' "
         "ELSE 'refilter' END, artifact_id FROM run_artifacts JOIN runs USING (run_id) "

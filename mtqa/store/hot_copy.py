@@ -1,4 +1,4 @@
-"""A program that copies a DuckDB file while another process may be writing it: `hot_copy.py SOURCE TARGET`.
+"""This program copies a DuckDB file while another process may be writing it: `hot_copy.py SOURCE TARGET`.
 
 DuckDB survives a crash by leaving the blocks of its last checkpoint alone until the header names a newer one. So if
 the header is the same after the copying as before, the copy is the store as of that checkpoint.
@@ -10,7 +10,7 @@ import shutil
 import sys
 from pathlib import Path
 
-HEADER_BYTES = 3 * 4096  # the file's own, and the two that checkpoints take turns at
+HEADER_BYTES = 3 * 4096  # the file's header, and the two headers that checkpoints write alternately
 ATTEMPTS = 30
 
 

@@ -1,4 +1,4 @@
-"""Where ratings and overrides wait for the store, which a build may hold for days.
+"""This module keeps ratings and overrides in files until the store is free, since a build may hold it for days.
 
 Each is on the disk before it is acknowledged, and leaves the inbox only once it is in the store's own file.
 """
@@ -21,7 +21,7 @@ from mtqa.store.writer import insert_statements
 
 
 class PendingEntry(Record):
-    """Stored whole or not at all. The lists are named after their tables."""
+    """This holds ratings or overrides that are stored together or not at all. Each list is named after its table."""
 
     letter_id: str = Field(default_factory=lambda: uuid.uuid4().hex)
     rating_log: list[Rating] = Field(default_factory=list)
@@ -31,6 +31,7 @@ class PendingEntry(Record):
 
 
 def post(workspace: Workspace, pending_entry: PendingEntry) -> None:
+    """Write an entry to the inbox, and make sure that it has reached the disk."""
     file = workspace.inbox / f"{pending_entry.letter_id}.json"
     partial = file.with_suffix(".partial")
     try:
@@ -48,11 +49,12 @@ def post(workspace: Workspace, pending_entry: PendingEntry) -> None:
 
 
 def waiting(workspace: Workspace) -> dict[Path, PendingEntry]:
+    """Return the entries in the inbox, by file."""
     pending = {}
     for file in workspace.inbox.glob("[!.]*.json"):
         try:
             pending[file] = PendingEntry.model_validate_json(file.read_bytes())
-        except FileNotFoundError:  # delivered meanwhile
+        except FileNotFoundError:  # Another process has just moved it into the store.
             continue
         except ValidationError as error:
             raise InputError(f"{file}: not ratings that mtqa wrote ({describe(error)}). Move it away.") from error
@@ -60,17 +62,17 @@ def waiting(workspace: Workspace) -> dict[Path, PendingEntry]:
 
 
 def deliver(workspace: Workspace, connection: Connection) -> list[PendingEntry]:
-    """`connection` is the one writer's."""
+    """Move the inbox's entries into the store, and return them. `connection` must be the only one that writes."""
     if pending := waiting(workspace):
         insert(connection, list(pending.values()))
-        connection.execute("CHECKPOINT")  # a copy of the store has only what is in its main file
+        connection.execute("CHECKPOINT")  # A copy of the store has only what is in its main file.
         for file in pending:
             file.unlink(missing_ok=True)
     return list(pending.values())
 
 
 def insert(connection: Connection, pending: Sequence[PendingEntry]) -> None:
-    """Those that are there already, as after a kill, are left out."""
+    """Insert entries into the store, skipping rows that it already has, as it may after a kill."""
     if not pending:
         return
     statements = insert_statements(connection)
@@ -86,7 +88,7 @@ def insert(connection: Connection, pending: Sequence[PendingEntry]) -> None:
 
 
 def _sync_folder(folder: Path) -> None:
-    with suppress(OSError):  # Windows cannot open a folder
+    with suppress(OSError):  # Windows cannot open a folder.
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)

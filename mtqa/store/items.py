@@ -1,4 +1,4 @@
-"""Reading what the relations and retrieval recipes made."""
+"""This module reads what the relations and retrieval recipes made."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from mtqa.store.workspace import Workspace
 
 
 def kept_ids(run: StoredRun) -> set[str]:
-    """With the overrides that are in force."""
+    """Return the ids of the items that a run keeps, with the overrides in force applied."""
     return {item_id for item_id, ruling in reviews.rulings(run).items() if ruling.outcome == "kept"}
 
 
@@ -24,7 +24,7 @@ def kept_relations(run: StoredRun) -> list[RelationItem]:
 
 
 def queries(run: StoredRun) -> dict[str, Query]:
-    """By id. Of those with the same words, the first."""
+    """Return a run's queries by id. If several have the same text, only the first is included."""
     found: dict[str, Query] = {}
     for _, query in run.artifacts("query", Query):
         found.setdefault(query.text.casefold(), query)
@@ -32,7 +32,7 @@ def queries(run: StoredRun) -> dict[str, Query]:
 
 
 def qrels(run: StoredRun, only: set[str] | None = None) -> dict[str, dict[str, int]]:
-    """By query and clip."""
+    """Return the relevance grades by query and clip, for the queries in `only` or for all."""
     found: dict[str, dict[str, int]] = defaultdict(dict)
     for subject, relevance in run.artifacts("relevance", Relevance):
         query_id, _, clip_id = subject.partition(":")
@@ -42,7 +42,7 @@ def qrels(run: StoredRun, only: set[str] | None = None) -> dict[str, dict[str, i
 
 
 def earlier_subjects(connection: Connection, stage: str) -> dict[str, int]:
-    """What any build or trial has put through the stage, with the first run that did."""
+    """Return each subject that any build or trial has put through the stage, with the first run that did."""
     sql = (
         "SELECT subject, min(run_id) FROM run_artifacts JOIN runs USING (run_id) "
         "WHERE stage = ? AND state != 'planned' GROUP BY 1"
@@ -51,6 +51,7 @@ def earlier_subjects(connection: Connection, stage: str) -> dict[str, int]:
 
 
 def clip_files(workspace: Workspace, clip_ids: Iterable[str]) -> dict[str, Path]:
+    """Return each clip's file by its id. Raises InputError if one is missing."""
     files = {clip_id: workspace.clip(clip_id) for clip_id in clip_ids}
     if missing := next((file for file in files.values() if not file.exists()), None):
         raise InputError(f"{missing} has gone. Run that recipe's build again, which cuts it anew and costs no call.")

@@ -1,7 +1,7 @@
-"""Counting the calls of older releases again, from their stored responses, so that old workspaces show true costs.
+"""This module counts older releases' calls again from their stored responses, so that old workspaces show true costs.
 
-Those releases missed thinking that a server counts apart, cache writes and stated costs, and took partial usage for
-whole. The price of a call was not stored, so it is taken from the run's profile or worked out from the old costs.
+Those releases missed separately counted thinking, cache writes and stated costs, and treated partial usage as complete.
+They did not store a call's price, so it is taken from the run's profile or worked out from the old costs.
 """
 
 import json
@@ -83,11 +83,11 @@ def _recount_call(call: _OldCall, usage: Usage, price: Price | None, cap: int | 
     if call.is_error:
         is_lost = (call.reason or "").startswith(PERHAPS_BILLED)
         usage = replace(call.usage, is_partial=is_lost)
-    elif cost == 0 and usage.stated_usd is None:  # a local model, or one whose price is 0
+    elif cost == 0 and usage.stated_usd is None:  # The model is local, or its price is 0.
         usage = usage if usage.input_tokens else call.usage
     elif cost is None or usage != call.usage:
         cost = cost_of(usage, price if cost is not None else None, call.is_batch)
-        if cost is None and price and usage.is_partial:  # so that a resumed budget keeps the call's whole share
+        if cost is None and price and usage.is_partial:  # A resumed budget must assume the maximum cost.
             max_usage = Usage(input_tokens=usage.input_tokens or call.request_bytes, output_tokens=cap or DEFAULT_CAP)
             most_usd = most_usd or price.max_cost(max_usage, call.is_batch)
         elif cost is None:
@@ -97,7 +97,7 @@ def _recount_call(call: _OldCall, usage: Usage, price: Price | None, cap: int | 
 
 
 def _price_used(calls: list[_OldCall], in_profile: Price | None) -> Price | None:
-    """The price at which the calls were counted: the profile's, unless the command gave the model one of its own."""
+    """Return the price at which the calls were counted. It is the profile's, unless the command gave another."""
     priced = [call for call in calls if call.cost_usd]
 
     def fits(price: Price) -> bool:
@@ -110,7 +110,7 @@ def _price_used(calls: list[_OldCall], in_profile: Price | None) -> Price | None
 
 
 def _solve_price(calls: list[_OldCall]) -> Price | None:
-    """Each old cost is a sum of tokens times rates, so enough different calls give the rates exactly."""
+    """Work out a price from old costs. Each is a sum of tokens times rates, so enough different calls fix the rates."""
     import numpy as np
 
     tokens = np.array(

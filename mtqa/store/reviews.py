@@ -1,4 +1,4 @@
-"""Reading ratings and overrides."""
+"""This module reads people's ratings, grades and overrides from the store."""
 
 from collections.abc import Iterable
 from typing import Any, TypeVar
@@ -16,21 +16,22 @@ R = TypeVar("R", bound=Record)
 
 
 def ratings(connection: Connection, pair_id: str | None = None) -> list[Rating]:
-    """Each rater's latest on each question, oldest first."""
+    """Return each rater's latest rating of each question, oldest first, for one pair or for all."""
     return _records(connection, Rating, "ratings WHERE coalesce(pair_id = ?, true) ORDER BY made_at, entry_id", pair_id)
 
 
 def rating_log(connection: Connection) -> list[Rating]:
+    """Return every rating, including those that were replaced, oldest first."""
     return _records(connection, Rating, "rating_log ORDER BY made_at, entry_id")
 
 
 def gradings(connection: Connection) -> list[Grading]:
-    """Each rater's latest on each query and clip."""
+    """Return each rater's latest grade for each query and clip."""
     return _records(connection, Grading, "grades ORDER BY made_at, entry_id")
 
 
 def excluded_raters(connection: Connection) -> set[str]:
-    """In lower case."""
+    """Return the names of the raters whose ratings do not count, in lower case."""
     latest = {
         choice.rater.lower(): choice for choice in _records(connection, RaterChoice, "rater_log ORDER BY made_at")
     }
@@ -38,7 +39,7 @@ def excluded_raters(connection: Connection) -> set[str]:
 
 
 def known_questions(connection: Connection) -> dict[str, str]:
-    """The pair of each question that any run had, by the question's id."""
+    """Return the pair id of each question that any run had, by the question's id."""
     sql = (
         "SELECT unnest(body ->> '$.questions[*].item_id'), subject FROM artifacts "
         "JOIN (SELECT DISTINCT subject, artifact_id FROM run_artifacts WHERE stage = 'compare') USING (artifact_id)"
@@ -51,14 +52,14 @@ def override_log(connection: Connection, pair_id: str) -> list[Override]:
 
 
 def rulings(run: StoredRun, pair_ids: Iterable[str] | None = None) -> dict[str, Ruling]:
-    """Of the given pairs, or of all."""
+    """Return the decisions on the given pairs or on all, by pair id, with the overrides in force applied."""
     source, chosen = "decisions_of(?)", [] if pair_ids is None else [" ".join(pair_ids)]
     source += " WHERE pair_id IN (SELECT unnest(string_split(?, ' ')))" * len(chosen)
     return {r.pair_id: r for r in _records(run.connection, Ruling, f"{source} ORDER BY pair_id", run.run_id, *chosen)}
 
 
 def kept_items(run: StoredRun) -> list[Item]:
-    """The run's benchmark, with the overrides that are in force."""
+    """Return the questions of a run's benchmark, with the overrides in force applied."""
     kept = {pair_id for pair_id, ruling in rulings(run).items() if ruling.outcome == "kept"}
     return [
         item_of(pair, question)
@@ -69,13 +70,13 @@ def kept_items(run: StoredRun) -> list[Item]:
 
 
 def count_overrides(run: StoredRun) -> int:
-    """Of the pairs that the run decided, whether in force or lapsed."""
+    """Count the overrides of the pairs that a run decided, whether they are in force or have lapsed."""
     decided = "SELECT subject FROM run_artifacts WHERE run_id = $run AND stage = 'filter'"
     return int(run.query(f"SELECT count(*) FROM overrides WHERE pair_id IN ({decided})")[0][0])
 
 
 def revision(connection: Connection, recipe: str = MAIN_RECIPE) -> int:
-    """Rises with each rating, grade and override that bears on the recipe's dataset."""
+    """Return a number that rises with each rating, grade and override that affects the recipe's dataset."""
     decided = "SELECT subject FROM run_artifacts JOIN runs USING (run_id) WHERE stage = 'filter' AND recipe = ?"
     own = (log, "rater_log") if (log := recipe_named(recipe).rating_log) else ()
     sources = [*own, f"override_log WHERE pair_id IN ({decided})"]

@@ -1,4 +1,4 @@
-"""The list of runs, and reading back what one of them used."""
+"""This module records runs, finds them again, and reads what each of them made."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -23,12 +23,14 @@ _OUTPUT = "SELECT subject, body FROM run_artifacts JOIN artifacts USING (artifac
 
 
 def now() -> str:
-    """UTC, as the store's TIMESTAMP columns hold it."""
+    """Return the current time in UTC, in the form that the store's TIMESTAMP columns hold."""
     return datetime.now(UTC).replace(tzinfo=None).isoformat()
 
 
 @dataclass(frozen=True)
 class StoredRun:
+    """This is one run's record in the store, with methods that read its output."""
+
     connection: Connection
     run_id: int
     state: str
@@ -41,6 +43,7 @@ class StoredRun:
 
     @property
     def kind(self) -> str:
+        """Return the kind of run as users see it, such as "build", "trial" or "dry run"."""
         if self.state == "planned":
             return f"{self.recipe} dry run" if self.recipe in OTHER_RECIPES else "dry run"
         if self.recipe != MAIN_RECIPE:
@@ -48,7 +51,7 @@ class StoredRun:
         return "refilter" if self.refiltered_from else "trial" if self.is_trial else "build"
 
     def artifacts(self, stage: str, kind: type[R]) -> Iterator[tuple[str, R]]:
-        """A stage's output by subject, in their order. Only ids are sorted, so that memory stays small."""
+        """Yield a stage's subjects and artifacts, sorted by subject. Only ids are sorted, to save memory."""
         sql = "SELECT subject, artifact_id FROM run_artifacts WHERE run_id = $run AND stage = $stage ORDER BY subject"
         listed = self.query(sql, stage=stage)
         for start in range(0, len(listed), PAGE):
@@ -58,7 +61,7 @@ class StoredRun:
                 yield subject, kind.model_validate_json(bodies[artifact_id])
 
     def some(self, stage: str, kind: type[R], subjects: Iterable[str]) -> dict[str, R]:
-        """A stage's output for those of the subjects that have one."""
+        """Return a stage's artifacts for those of the given subjects that have one."""
         listed = self.query(
             "SELECT subject, artifact_id FROM run_artifacts WHERE run_id = $run AND stage = $stage "
             "AND subject IN (SELECT unnest(string_split($subjects, ' '))) ORDER BY subject",
@@ -69,18 +72,18 @@ class StoredRun:
         return {subject: kind.model_validate_json(bodies[artifact_id]) for subject, artifact_id in listed}
 
     def question_pairs(self) -> dict[str, str]:
-        """The pair of each question, by the question's id."""
+        """Return the pair id of each question, by the question's id."""
         sql = f"SELECT unnest(body ->> '$.questions[*].item_id'), subject FROM ({_OUTPUT})"
         return dict(self.connection.execute(sql, [self.run_id, "compare"]).fetchall())
 
     def tracks(self) -> dict[str, Track]:
-        """Those that could be read and measured, without the library's captions, which would fill the memory."""
+        """Return the tracks that were read and measured, without the library's captions, to save memory."""
         measured = self.makers("measure")
         scanned = self.artifacts("scan", Track)
         return {i: track.model_copy(update={"caption": None}) for i, track in scanned if i in measured}
 
     def beside(self, first: tuple[str, type[R]], second: tuple[str, type[S]]) -> Iterator[tuple[str, R, S | None]]:
-        """A stage's output as `artifacts` gives it, each with what a later stage made of the same subject."""
+        """Yield each subject and artifact of the first stage, with the second stage's artifact for it or None."""
         later = self.artifacts(*second)
         ahead = next(later, None)
         for subject, artifact in self.artifacts(*first):
@@ -89,7 +92,7 @@ class StoredRun:
             ahead = next(later, None) if is_made else ahead
 
     def subjects_with(self, stage: str, field: str) -> list[str]:
-        """Those whose artifact has something in the list `field`."""
+        """Return the subjects whose artifact has a non-empty list in `field`."""
         sql = f"SELECT subject FROM ({_OUTPUT}) WHERE json_array_length(body, ?) > 0"
         return [row[0] for row in self.connection.execute(sql, [self.run_id, stage, f"$.{field}"]).fetchall()]
 
@@ -98,12 +101,12 @@ class StoredRun:
         return kind.model_validate_json(body)
 
     def makers(self, stage: str) -> dict[str, str]:
-        """Who made a stage's output, for each subject that has one."""
+        """Return the maker of each subject's artifact in a stage."""
         sql = "SELECT subject, maker FROM run_artifacts WHERE run_id = $run AND stage = $stage"
         return dict(self.query(sql, stage=stage))
 
     def fingerprint(self, *stages: str) -> str:
-        """The same for any two runs in which these stages made the same."""
+        """Return a value that is equal for two runs in which these stages made the same output."""
         [(count, mixed)] = self.query(
             "SELECT count(*), bit_xor(md5_number(concat_ws(' ', stage, subject, artifact_id, maker))) "
             "FROM run_artifacts WHERE run_id = $run AND stage IN $stages",
@@ -112,13 +115,14 @@ class StoredRun:
         return f"{count} {mixed}"
 
     def notes(self, kind: str) -> list[Problem]:
+        """Return the run's notes of one kind, which is "problem" or "warning"."""
         rows = self.query(
             "SELECT subject, stage, message FROM run_notes WHERE run_id = $run AND kind = $kind ORDER BY ALL", kind=kind
         )
         return [Problem(subject=subject, stage=stage, message=message) for subject, stage, message in rows]
 
     def query(self, sql: str, **parameters: Any) -> list[Any]:
-        """Rows of a query in which `$run` is this run."""
+        """Return the rows of an SQL query, in which `$run` stands for this run's id."""
         return self.connection.execute(sql, {"run": self.run_id, **parameters}).fetchall()
 
 
@@ -131,10 +135,11 @@ def start_run(
     profile: Profile,
     origin: int | None = None,
 ) -> StoredRun:
-    """A dry run is "planned" from start to end, so that however it ends, nothing takes it for a build."""
+    """Record a new run. A dry run stays "planned" however it ends, so that nothing mistakes it for a build."""
     state = "planned" if is_dry else "running"
     asked = settings.model_dump_json(), profile.model_dump_json()
-    connection.execute("UPDATE runs SET state = 'stopped' WHERE state = 'running'")  # killed, since we hold the lock
+    # We hold the lock, so any run that is still marked as running was killed.
+    connection.execute("UPDATE runs SET state = 'stopped' WHERE state = 'running'")
     [(run_id,)] = connection.execute(
         "INSERT INTO runs "
         "(run_id, recipe, state, is_trial, started_at, version, reader, settings, profile, refiltered_from) "
@@ -145,7 +150,7 @@ def start_run(
 
 
 def start_refilter(source: StoredRun, settings: Settings, profile: Profile) -> StoredRun:
-    """A run that has all that `source` made before the checks and the filter."""
+    """Record a new run that starts with everything that `source` made before the checks and the filter."""
     origin = source.refiltered_from or source.run_id
     run = start_run(source.connection, source.recipe, False, False, settings, profile, origin)
     for sql in (
@@ -158,7 +163,7 @@ def start_refilter(source: StoredRun, settings: Settings, profile: Profile) -> S
 
 
 def take_over(run: StoredRun, stages: tuple[str, ...], key: str) -> bool:
-    """List what a finished run made under this key, and its warnings, as this run's too. False if there is none."""
+    """Copy a finished run's output and warnings under this key into this run. Return False if there is no such run."""
     [(source,)] = run.connection.execute(
         "SELECT max(run_id) FROM run_artifacts JOIN runs USING (run_id) "
         "WHERE stage IN ? AND key = ? AND state = 'finished'",
@@ -173,37 +178,38 @@ def take_over(run: StoredRun, stages: tuple[str, ...], key: str) -> bool:
 
 
 def end_run(run: StoredRun, state: str) -> None:
-    """Only once: an interruption after the finish does not undo it."""
+    """Record how a run ended. Only the first call counts, so an interruption after the finish does not undo it."""
     sql = "UPDATE runs SET state = $state, ended_at = $now WHERE run_id = $run AND state = 'running'"
     run.query(sql, state=state, now=now())
 
 
 def current_run(connection: Connection, recipe: str = MAIN_RECIPE) -> StoredRun | None:
-    """The run that made the recipe's dataset."""
+    """Return the run that made the recipe's current dataset."""
     return _last(connection, recipe, "state = 'finished' AND NOT is_trial")
 
 
 def latest_run(connection: Connection, recipe: str | None = MAIN_RECIPE) -> StoredRun | None:
-    """The last build or trial; without a recipe, the last run of any kind."""
+    """Return the recipe's last build or trial. Without a recipe, runs such as evaluations count too."""
     return _last(connection, recipe, "refiltered_from IS NULL")
 
 
 def last_paired_run(connection: Connection) -> StoredRun | None:
-    """The last that paired a whole library, finished or not."""
+    """Return the last build that paired a whole library, whether or not it finished."""
     paired = "NOT is_trial AND run_id IN (SELECT run_id FROM run_artifacts WHERE stage = 'pair')"
     return _last(connection, MAIN_RECIPE, paired)
 
 
 def last_measured_run(connection: Connection, recipe: str) -> StoredRun | None:
-    """The last build that read a whole library and went on to work with it, finished or not."""
+    """Return the last build that scanned a whole library and got further, whether or not it finished."""
     past_scan = "SELECT run_id FROM run_artifacts WHERE stage != 'scan'"
     return _last(connection, recipe, f"NOT is_trial AND state != 'refused' AND run_id IN ({past_scan})")
 
 
 def remembered_run(connection: Connection, recipe: str = MAIN_RECIPE) -> StoredRun | None:
-    """The last build, finished or not, that was not refused for bad input. Its settings are the next's.
+    """Return the run whose settings the next build starts from: the last build that was not refused for bad input.
 
-    A later refilter changes only the filter in them, so an unfinished build is still resumed, within its budget.
+    A later refilter changes only the filter in those settings, so an unfinished build is still resumed, within its
+    budget.
     """
     build = _last(connection, recipe, "NOT is_trial AND state != 'refused' AND refiltered_from IS NULL")
     current = current_run(connection, recipe)
@@ -214,7 +220,7 @@ def remembered_run(connection: Connection, recipe: str = MAIN_RECIPE) -> StoredR
 
 
 def all_runs(connection: Connection, recipe: str | None = MAIN_RECIPE) -> list[StoredRun]:
-    """Oldest first, dry runs included; without a recipe, of any kind."""
+    """Return the recipe's runs, oldest first and including dry runs. Without a recipe, return runs of every kind."""
     return _runs(connection, recipe, "ORDER BY run_id")
 
 

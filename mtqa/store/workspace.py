@@ -1,4 +1,4 @@
-"""The folder that holds a store, its prompts and its exports, and the lock that lets one process write there."""
+"""This module defines the layout of a workspace, and the locks that let only one process write there."""
 
 import json
 import os
@@ -13,12 +13,14 @@ from mtqa.errors import BusyError, InputError
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.recipe import MAIN_RECIPE, RECIPES
 
-LOCK_WAIT_SECONDS = 1.0  # `is_locked` holds the lock for an instant, which must not turn a build away
+LOCK_WAIT_SECONDS = 1.0  # `is_locked` holds the lock for an instant, which must not make a build fail.
 COMMAND_WAIT_SECONDS = 600.0  # longer than any refilter or export
 
 
 @dataclass(frozen=True)
 class Workspace:
+    """A workspace is the folder that holds a store, its prompts and its exports."""
+
     root: Path
 
     @classmethod
@@ -35,7 +37,7 @@ class Workspace:
 
     @property
     def live_status(self) -> Path:
-        """Where a build reports, since DuckDB lets nobody read beside a writer."""
+        """Return the file in which a build reports its progress, since nobody can read the store while it writes."""
         return self.root / ".status.json"
 
     @property
@@ -48,7 +50,7 @@ class Workspace:
 
     @property
     def fetched(self) -> Path:
-        """Audio that was fetched or unpacked."""
+        """Return the folder for audio that was downloaded or unpacked."""
         return self.root / "fetched"
 
     @property
@@ -64,7 +66,7 @@ class Workspace:
 
     @property
     def outputs(self) -> list[Path]:
-        """The folders that a build replaces."""
+        """Return the folders that a build replaces."""
         return [self.export_folder(is_trial, recipe).resolve() for recipe in RECIPES for is_trial in (False, True)]
 
     def export_folder(self, is_trial: bool, recipe: str = MAIN_RECIPE) -> Path:
@@ -72,7 +74,7 @@ class Workspace:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Be the one writer, for long. The system frees the lock when the process ends, however it ends."""
+        """Lock the workspace for a long run. The system frees the lock when the process ends, however it ends."""
         with self._command_lock(COMMAND_WAIT_SECONDS):
             lock = self._acquire(self._lock(), LOCK_WAIT_SECONDS)
         with lock:
@@ -84,13 +86,13 @@ class Workspace:
 
     @contextmanager
     def locked_for_command(self, waits: bool = True) -> Iterator[None]:
-        """Have the store for the length of a command. A build that starts meanwhile waits, and is not turned away."""
+        """Lock the workspace for a short command. A build that starts meanwhile waits instead of failing."""
         with self._command_lock(COMMAND_WAIT_SECONDS * waits), self._acquire(self._lock(), LOCK_WAIT_SECONDS * waits):
-            self.live_status.unlink(missing_ok=True)  # a killed build's, which the lock would bring back to life
+            self.live_status.unlink(missing_ok=True)  # With the lock held, a killed build's status would look live.
             yield
 
     def _command_lock(self, seconds: float) -> AbstractContextManager[object]:
-        """A visit holds it throughout, and a build only as it starts."""
+        """Take the lock that a short command holds throughout, and that a build holds only while it starts."""
         return self._acquire(FileLock(self.root / ".turn"), seconds)
 
     def _acquire(self, lock: BaseFileLock, seconds: float) -> AbstractContextManager[object]:
@@ -106,6 +108,7 @@ class Workspace:
             raise InputError(f"{self.root}: cannot be used as a workspace: {error.strerror}.") from error
 
     def is_locked(self) -> bool:
+        """Return whether a build or another long run is using the workspace."""
         if not self.live_status.exists():
             return False
         try:
@@ -115,12 +118,13 @@ class Workspace:
             return True
 
     def report(self, status_json: str) -> None:
+        """Replace the live status file, in one step."""
         partial = self.live_status.with_suffix(".partial")
         partial.write_text(status_json, encoding="utf-8")
         partial.replace(self.live_status)
 
     def _lock(self) -> FileLock:
-        # Not the store itself: opening and closing that file would drop DuckDB's own lock on it.
+        # The lock is not on the store itself, because opening and closing that file would drop DuckDB's own lock.
         return FileLock(self.root / ".lock")
 
     def _describe_holder(self) -> str:

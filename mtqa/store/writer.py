@@ -1,4 +1,4 @@
-"""The one writer. Rows from any thread are committed together, in order, four times a second."""
+"""This module writes a run's rows to the store. Rows from any thread are committed in order, four times a second."""
 
 import json
 import threading
@@ -13,17 +13,17 @@ from mtqa.store.database import Connection, unwritable_error
 from mtqa.store.disk_reserve import PAID_TABLES, DiskReserve
 from mtqa.store.recount import recount
 
-INTERVAL_SECONDS = 0.25  # what a kill can lose
-MAX_WAITING_ROWS = 2_000  # rows; `keep_up` holds a faster producer back, which bounds memory
+INTERVAL_SECONDS = 0.25  # A kill loses at most this much work.
+MAX_WAITING_ROWS = 2_000  # Beyond this, `keep_up` makes the producer wait, which bounds memory.
 
 Row = dict[str, Any]
 
 
 class Writer:
-    """Only its own thread touches the connection, so Ctrl-C in another cannot break off a commit."""
+    """This class commits rows in its own thread, so that Ctrl-C in another thread cannot interrupt a commit."""
 
     def __init__(self, connection: Connection, reserve: DiskReserve | None = None, calls_in_flight: int = 0) -> None:
-        """One that stores no calls needs no reserve."""
+        """Start the thread. A writer that stores no calls needs no disk reserve."""
         self._connection, self._reserve = connection.cursor(), reserve
         self._inserts = insert_statements(self._connection)
         if reserve:
@@ -31,21 +31,23 @@ class Writer:
             reserve.set_aside(calls_in_flight)
         # An event asks for a commit now, and None for the last one.
         self._queue: deque[tuple[str, Row] | threading.Event | None] = deque()
-        self._commit_requested = threading.Event()  # a row alone does not wake the thread
+        self._commit_requested = threading.Event()  # Adding a row does not wake the thread.
         self._error: Exception | None = None
         self._thread = threading.Thread(target=self._serve, name="mtqa-writer", daemon=True)
         self._thread.start()
 
     def add(self, table: str, **row: Any) -> None:
-        """Never blocks and never raises."""
+        """Queue a row for a table. This never blocks and never raises."""
         self._queue.append((table, row))
 
     def keep_up(self) -> None:
+        """Wait for a commit if too many rows are queued, and raise if rows cannot be stored."""
         if len(self._queue) > MAX_WAITING_ROWS:
             self.flush()
         self.check()
 
     def flush(self) -> None:
+        """Wait until all queued rows are committed."""
         committed = threading.Event()
         self._request_commit(committed)
         committed.wait()
@@ -73,7 +75,7 @@ class Writer:
                 tables[table].append(row)
         self._commit(tables)
         if tables:
-            recount(self._connection)  # in case an older release left them
+            recount(self._connection)  # An older release may have left these rows.
 
     def _serve(self) -> None:
         while True:
@@ -82,7 +84,7 @@ class Writer:
             if tables and not self._error:
                 try:
                     self._commit(tables)
-                except Exception as error:  # raised in the run's own thread by `check`
+                except Exception as error:  # `check` raises it in the run's own thread.
                     self._error = error
                     with suppress(duckdb.Error):
                         self._connection.rollback()
@@ -116,7 +118,7 @@ class Writer:
 
 
 def insert_statements(connection: Connection) -> dict[str, str]:
-    """For each table. A JSON column is given as text."""
+    """Return for each table the SQL that inserts a JSON list of rows. A JSON column's value is given as text."""
     columns = connection.execute(
         "SELECT table_name, column_name, data_type "
         "FROM duckdb_columns() JOIN duckdb_tables() USING (table_oid, table_name)"
