@@ -70,8 +70,8 @@ class Models:
             before = cache.last_provider(connection, stage, model.settings.model)
             if before not in (None, model.provider) and not self._has_replies(connection, stage):
                 lines.append(
-                    f"Warning: this workspace's replies are from {before}, so {model.provider} is paid afresh. "
-                    "If that is a mistake, press Ctrl-C and mend OPENAI_BASE_URL. "
+                    f"Warning: this workspace's replies are from {before}, so every call to {model.provider} will be "
+                    "billed again. If you did not intend this, press Ctrl-C and correct OPENAI_BASE_URL. "
                     f'If the server moved, set provider = "{before}" in the profile.'
                 )
         return list(dict.fromkeys(lines))

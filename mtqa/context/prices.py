@@ -25,7 +25,7 @@ def require_price(settings: Chat, profile: Profile) -> None:
             f"\nOr give it in the model's TOML file: price = {example}" if isinstance(settings, TextModel) else ""
         )
         raise InputError(
-            f"--budget cannot be kept, because the price of {settings.model} is unknown. Give it in the build's "
+            f"--budget cannot be enforced, because the price of {settings.model} is unknown. Give it in the build's "
             f'profile, in dollars per million tokens:\n[prices]\n"{settings.model}" = {example}{in_own_file}'
         )
 

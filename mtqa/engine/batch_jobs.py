@@ -163,7 +163,7 @@ class BatchJobs:
             batch_id = self._with_retries(partial(self.api.find, file_id), "find out whether a batch was submitted")
             if batch_id or is_last:
                 return batch_id
-            self._run.progress.wait("Waiting to see whether the server took a batch whose submission was broken off.")
+            self._run.progress.wait("Waiting to see whether the server accepted a batch despite an interruption.")
             time.sleep(FIRST_POLL_SECONDS)
 
     def _store(self, batch: OpenBatch, state: BatchState) -> BatchResults | None:

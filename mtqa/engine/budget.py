@@ -100,7 +100,7 @@ class Budget:
         rest = f" (and up to {dollars(unknown)} on calls or open batches whose cost is unknown)" if unknown else ""
         has_overrun = any(overrun != Overrun() for overrun in self.overruns.values())
         cause = (
-            "going by the server's bills, which have passed the price or the cap on tokens"
+            "judging by the server's bills, which have exceeded the price or the token limit"
             if has_overrun
             else "mostly for a reply as long as the profile's max_completion_tokens allows"
         )

@@ -19,11 +19,11 @@ from mtqa.store.runs import now
 
 PAGE_SIZE = 256  # items looked up in one query
 NOT_ANSWERS_WARNING = (
-    "Some replies of {maker} were stored as answers, and are errors, refusals or only thinking. "
+    "Some replies of {maker} were stored as answers, but are errors, refusals or only thinking. "
     "Their items count as new, and a build asks for them again."
 )
 OVERRUN_WARNING = (
-    "{maker} bills more for a call than its price and max_completion_tokens allow, so the budget now holds "
+    "{maker} bills more for a call than its price and max_completion_tokens allow, so the budget now reserves "
     "more for each call. Check the price, and the model's own limit on thinking."
 )
 

@@ -189,7 +189,7 @@ class Cluster:
             raise self._stopped_error("its scheduler is gone") from error
 
     def _stopped_error(self, why: str) -> StoppedError:
-        return StoppedError(f"The Dask cluster at {self._address} cannot go on: {why}.")
+        return StoppedError(f"The Dask cluster at {self._address} cannot continue: {why}.")
 
 
 @contextmanager

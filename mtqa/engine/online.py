@@ -127,7 +127,7 @@ class OnlineCalls:
             raise
         except asyncio.CancelledError:
             self._cache.store_error(
-                key, request, stored, CallError("the build was stopped meanwhile", "lost"), most_usd
+                key, request, stored, CallError("the build was stopped during the call", "lost"), most_usd
             )
             raise
         else:

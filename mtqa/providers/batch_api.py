@@ -166,4 +166,4 @@ class BatchApi:
             AttributeError,
             ValueError,
         ) as error:  # The SDK returns a proxy's HTML page with status 200 as a string.
-            raise CallError("the server sent something that is no part of the Batch API", "transient") from error
+            raise CallError("the server sent something that is not a Batch API response", "transient") from error

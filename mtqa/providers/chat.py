@@ -128,7 +128,7 @@ class ChatModel(ServedModel):
                 "takes none), or build without a key: --profile offline."
             )
         if not (key.isascii() and key.isprintable()):
-            raise InputError(f"{name} holds characters that no key has. Copy the key again.")
+            raise InputError(f"{name} holds characters that cannot be part of a key. Copy the key again.")
         return key
 
 

@@ -85,7 +85,7 @@ def reply(response: str, key: str, key_variable: str, limits: Quotas) -> Reply:
         raise failure
     if has_choice or usage != UNKNOWN_USAGE or completions.TOO_LARGE in completion:
         return Reply(response, usage, limits)
-    raise CallError("the server sent something that is no chat completion", "transient", hide_key(response, key))
+    raise CallError("the server sent something that is not a chat completion", "transient", hide_key(response, key))
 
 
 def content_filter_reply(error: CallError) -> Reply | None:

@@ -40,7 +40,7 @@ class Checkpoint:
         if not self.folder:
             return []
         if not (self.folder / "config.json").is_file():
-            raise InputError(f"{self.folder}: no checkpoint here (config.json is missing). Mend the profile's model.")
+            raise InputError(f"{self.folder}: no checkpoint here (config.json is missing). Fix the profile's model.")
         return sorted(file for file in self.folder.iterdir() if file.suffix in CHECKPOINT_FILES)
 
     def template(self, instructions: str, folder_hash: str) -> Template:
@@ -155,7 +155,8 @@ class Checkpoint:
         gc.collect()  # This is outside the handler, whose traceback holds the tensors.
         self.device.free_cache()
         raise MemoryError(
-            f"out of memory on {self.device.name}, even alone; use a larger device, or {self.MEMORY_ADVICE}"
+            f"out of memory on {self.device.name}, even with one item at a time; "
+            f"use a larger device, or {self.MEMORY_ADVICE}"
         )
 
     def _generate(self, inputs: Any, notes: Sequence[dict[str, Any]]) -> list[tuple[str, Usage]]:

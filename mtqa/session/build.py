@@ -78,7 +78,7 @@ def _start(options: BuildOptions, opened: OpenWorkspace) -> Build:
     progress = opened.prepare(settings, options.quiet, is_build=True)
     progress.say(f"{'Dry run' if options.dry_run else 'Building'} in {workspace.root}\n{settings.describe()}")
     if settings.budget is not None and options.budget is None:
-        progress.say("That budget is what the unfinished build has left. --budget gives another.")
+        progress.say("That budget is what the unfinished build has left. Use --budget to change it.")
     if options.dry_run and (requests := sum(batch.requests for batch in before.batches)):
         progress.say(f"{requests:,} requests are in open batches. They count as new here, and will not be sent again.")
     if settings.pairs and any(Path(settings.pairs).is_relative_to(output) for output in workspace.outputs):

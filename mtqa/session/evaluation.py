@@ -68,7 +68,7 @@ def open_evaluation(options: EvaluateOptions) -> Iterator[Evaluation]:
 
 def _tested_models(options: EvaluateOptions, has_audio: bool, is_on_relations: bool) -> list[TestedModel]:
     if is_on_relations and (options.comparator or options.split or "measured" in options.model):
-        raise InputError("--comparator, --split and --model measured are for comparative questions, and not relations.")
+        raise InputError("--comparator, --split and --model measured apply only to comparative questions.")
     if options.comparator and not options.model:
         raise InputError("--comparator answers from captions. Name their maker with --model.")
     comparator = served_model(text_model(options.comparator)) if options.comparator else None
@@ -81,7 +81,8 @@ def _tested_models(options: EvaluateOptions, has_audio: bool, is_on_relations: b
         found[0].name = options.name
     if len({model.name for model in found}) < len(found):
         raise InputError(
-            f"Two models would share a name: {', '.join(model.name for model in found)}. Use --name, in turn."
+            f"Two models would share a name: {', '.join(model.name for model in found)}. "
+            "Evaluate them one at a time, each with its own --name."
         )
     return found
 

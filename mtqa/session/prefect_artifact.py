@@ -11,7 +11,7 @@ KEY = "mtqa-summary"  # Prefect shows artifacts that share a key as one history.
 
 def report(summary: Summary) -> None:
     if estimate := summary.estimate:
-        lead = f"A dry run: {estimate.calls:,} paid calls to come, at a cost of about {dollars(estimate.cost_usd)}."
+        lead = f"A dry run: the build would make {estimate.calls:,} paid calls, for about {dollars(estimate.cost_usd)}."
         table = estimate.table()
     else:
         where = f"In {summary.dataset}" if summary.dataset else "The dataset was not replaced."

@@ -65,7 +65,7 @@ def run_flow(name: str, options: Record, steps: Callable[[W], S], build: W) -> S
             raise InputError(
                 "The Prefect server refused this run. Set PREFECT_API_KEY or PREFECT_API_AUTH_STRING."
             ) from None
-        problem = f"The Prefect server did not take this run's report ({type(error).__name__}: {error})."
+        problem = f"The Prefect server did not accept this run's report ({type(error).__name__}: {error})."
         if build.summary:
             build.run.progress.say(f"Warning: {problem}")
             return cast(S, build.summary)

@@ -62,7 +62,7 @@ def resolve(
         raise InputError(NO_LIBRARY)
     if settings.pairs and (options.pairs_per_track or options.splits not in (None, NONE)):
         raise InputError(
-            f"The pairs are those of {settings.pairs}, so --pairs-per-track and --splits have nothing to act on. "
+            f"The pairs are those of {settings.pairs}, so --pairs-per-track and --splits do not apply. "
             f"--pairs {NONE} lets mtqa choose them."
         )
     profile = with_filter(load_profile(settings.profile), settings)

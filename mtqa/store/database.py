@@ -110,7 +110,7 @@ def _connect(file: Path, read_only: bool, shown_as: Path | None = None) -> Conne
             holder = re.search(r"PID (\d+)", str(error))
             raise BusyError(
                 f"{file} is open in {f'process {holder[1]}' if holder else 'another connection'}, such as a notebook "
-                "or a build. DuckDB allows nobody beside a writer: close that connection, then try again."
+                "or a build. A store that is being written allows only one connection. Close it, then try again."
             ) from error
         raise InputError(f"{shown_as or file}: cannot be opened, and was left as it is: {error}") from error
     connection.execute("SET enable_progress_bar = false")  # In a notebook, DuckDB draws it on standard output.

@@ -57,7 +57,7 @@ def waiting(workspace: Workspace) -> dict[Path, PendingEntry]:
         except FileNotFoundError:  # Another process has just moved it into the store.
             continue
         except ValidationError as error:
-            raise InputError(f"{file}: not ratings that mtqa wrote ({describe(error)}). Move it away.") from error
+            raise InputError(f"{file}: mtqa did not write this file ({describe(error)}). Move it away.") from error
     return pending
 
 

@@ -54,5 +54,5 @@ def clip_files(workspace: Workspace, clip_ids: Iterable[str]) -> dict[str, Path]
     """Return each clip's file by its id. Raises InputError if one is missing."""
     files = {clip_id: workspace.clip(clip_id) for clip_id in clip_ids}
     if missing := next((file for file in files.values() if not file.exists()), None):
-        raise InputError(f"{missing} has gone. Run that recipe's build again, which cuts it anew and costs no call.")
+        raise InputError(f"{missing} is missing. Run that recipe's build again, which writes the clip at no cost.")
     return files

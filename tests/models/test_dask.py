@@ -92,7 +92,7 @@ def test_a_file_that_kills_workers_fails_alone_and_a_cluster_that_is_gone_stops_
             run(files)
         dask.scheduler.kill()
         dask.scheduler.wait()
-        with pytest.raises(StoppedError, match="cannot go on"):
+        with pytest.raises(StoppedError, match="cannot continue"):
             run(files)
 
 

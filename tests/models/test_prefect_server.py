@@ -94,4 +94,4 @@ def test_a_server_that_goes_away_costs_the_build_only_its_report(api, server, wo
     result = subprocess.run(build, capture_output=True, text=True, check=False, timeout=150)
 
     assert (result.returncode, json.loads(result.stdout)["calls"]) == (0, 30)
-    assert "Warning: The Prefect server did not take" in result.stderr
+    assert "Warning: The Prefect server did not accept" in result.stderr

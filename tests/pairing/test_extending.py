@@ -163,7 +163,7 @@ def test_licences_are_admitted_by_the_profile_and_attributed_with_their_source(w
         "https://creativecommons.org/licenses/by/4.0/",
     ]
     assert "missing or not recognised: 1." in (workspace.dataset / "README.md").read_text()
-    with pytest.raises(InputError, match="'CC BI' is no licence"):
+    with pytest.raises(InputError, match="'CC BI' is not a licence"):
         workspace.build(library, profile=profile('licences = ["CC BI"]'))
 
 

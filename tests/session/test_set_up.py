@@ -129,7 +129,7 @@ def test_a_users_own_dataset_folder_is_never_replaced(workspace, library):
 def test_a_notebook_that_holds_the_store_costs_no_call(workspace, server, library):
     workspace.build(library)
     with duckdb.connect(workspace.root / "mtqa.duckdb", read_only=True):
-        assert "close that connection" in refused(workspace, "--profile", "paper")
+        assert "Close it, then try again" in refused(workspace, "--profile", "paper")
     assert not server.counts
 
 
