@@ -162,8 +162,9 @@ class BatchApi:
             if isinstance(error, openai.NotFoundError):
                 raise GoneError("HTTP 404", "fatal", found.body) from None
             raise found from None
+        # The SDK returns a proxy's HTML page with status 200 as a string.
         except (
             AttributeError,
             ValueError,
-        ) as error:  # The SDK returns a proxy's HTML page with status 200 as a string.
+        ) as error:
             raise CallError("the server sent something that is not a Batch API response", "transient") from error
