@@ -10,11 +10,11 @@ from typing import IO, TypeVar
 from pydantic import BaseModel
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
-from mtqa.engine.call_cache import Answer, CallCache, Request
+from mtqa.engine.call_cache import Answer, Call, CallCache, Request
 from mtqa.engine.requests import Requests, ServedStage
 from mtqa.errors import StoppedError
 from mtqa.providers.batch_api import BatchApi, BatchState, DamagedError, GoneError
-from mtqa.schemas.calls import BadReplyError, CallError, Message, Reply
+from mtqa.schemas.calls import BadReplyError, CallError, Reply
 from mtqa.schemas.summary import OpenBatch
 from mtqa.store import batches
 from mtqa.store.runs import now
@@ -176,9 +176,10 @@ class BatchJobs:
 
         def store_if_new(key: str, request: Request) -> None:
             if key in requests and key in results:
-                collected.results[key] = self._store_result(
-                    cache, key, request, requests.pop(key)[1], results.pop(key), batch
-                )
+                _, messages = requests.pop(key)
+                most_usd = self._served.most_usd(request, messages, is_batch=True)
+                call = Call(key, request, messages, most_usd, batch.batch_id)
+                collected.results[key] = self._store_result(cache, call, results.pop(key))
 
         for key, request in cache.with_keys(self._requests() if is_current and results else ()):
             store_if_new(key, request)
@@ -191,21 +192,12 @@ class BatchJobs:
         self._run.progress.say(f"The batch {state.batch_id} {state.status}: {replies:,} of {batch.requests:,} replies.")
         return collected if is_current else None
 
-    def _store_result(
-        self,
-        cache: CallCache,
-        key: str,
-        request: Request,
-        messages: list[Message],
-        result: Reply | CallError,
-        batch: OpenBatch,
-    ) -> CallError | str | None:
+    def _store_result(self, cache: CallCache, call: Call, result: Reply | CallError) -> CallError | str | None:
         self._run.writer.keep_up()
-        most_usd = self._served.most_usd(request, messages, is_batch=True)
         if isinstance(result, CallError):
-            cache.store_error(key, request, messages, result, most_usd, batch.batch_id)
+            cache.store_error(call, result)
             return result
-        read = cache.store_reply(key, request, messages, result, most_usd, batch.batch_id)
+        read = cache.store_reply(call, result)
         return None if isinstance(read, Answer) else str(read)
 
     def _fetch(self, batch: OpenBatch, state: BatchState) -> dict[str, Reply | CallError]:

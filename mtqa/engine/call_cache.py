@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
@@ -55,6 +55,16 @@ class History:
     outcome: Answer | str | None = None  # the answer, or why the item has failed; None if it is still to be sent
 
 
+class Call(NamedTuple):
+    """This describes one call that was sent, for storing together with its reply or error."""
+
+    key: str
+    request: Request
+    messages: list[Message]
+    most_usd: float = 0  # what the budget assumes if the cost turns out to be unknown
+    batch_id: str | None = None
+
+
 class CallCache:
     """This class is one stage's cache of the calls that were made with one template."""
 
@@ -96,9 +106,8 @@ class CallCache:
     def with_keys(self, requests: Iterable[Request]) -> Iterator[tuple[str, Request]]:
         """Yield each request with its cache key. The stored replies are fetched one page of requests ahead."""
         requests = iter(requests)
-        while page := [
-            (keys.call_key(self.template_id, request.content), request) for request in islice(requests, PAGE_SIZE)
-        ]:
+        while chunk := list(islice(requests, PAGE_SIZE)):
+            page = [(keys.call_key(self.template_id, request.content), request) for request in chunk]
             call_ids = [call_id for key, _ in page for call_id in self._index.get(key, ())]
             self._page = cache.replies(self._run.connection, call_ids)
             yield from page
@@ -178,56 +187,33 @@ class CallCache:
                 overrun.note(usage, cap or self.token_cap, self.price, is_batch)
         return self._run.budget.overruns[model]
 
-    def store_reply(
-        self,
-        key: str,
-        request: Request,
-        messages: list[Message],
-        reply: Reply,
-        most_usd: float = 0,
-        batch_id: str | None = None,
-    ) -> Answer | BadReplyError:
-        """Parse a new reply, and store it even if the parser raises.
-
-        The budget counts an unknown cost as `most_usd`.
-        """
+    def store_reply(self, call: Call, reply: Reply) -> Answer | BadReplyError:
+        """Parse a new reply, and store it even if the parser raises."""
         call_id = next(self._run.call_ids)
-        bill = self._record_cost(reply.usage, most_usd, batch_id, has_failed=reply.is_turned_away)
+        bill = self._record_cost(call, reply.usage, has_failed=reply.is_turned_away)
         status: CallStatus = "invalid"
         reason: str | None = "the reply could not be read"
         try:
-            answer = Answer(request.read(reply.response), call_id)
+            answer = Answer(call.request.read(reply.response), call_id)
             status, reason = "ok", None
             return answer
         except BadReplyError as fault:
             status, reason = fault.status, f"{PERHAPS_BILLED}: {fault}" if reply.is_turned_away else str(fault)
             return fault
         finally:
-            self._store(call_id, key, request, messages, reply, status=status, reason=reason, batch_id=batch_id, **bill)
-            self._index[key] = [*self._index.get(key, []), call_id]
+            self._store(call_id, call, reply, status=status, reason=reason, **bill)
+            self._index[call.key] = [*self._index.get(call.key, []), call_id]
 
-    def store_error(
-        self,
-        key: str,
-        request: Request,
-        messages: list[Message],
-        error: CallError,
-        most_usd: float = 0,
-        batch_id: str | None = None,
-    ) -> None:
+    def store_error(self, call: Call, error: CallError) -> None:
         """Store a call that brought no reply, and count it against the budget if it may have been billed."""
-        bill = self._record_cost(error.usage, most_usd, batch_id, has_failed=True) if error.usage else {}
+        bill = self._record_cost(call, error.usage, has_failed=True) if error.usage else {}
         reason = f"{PERHAPS_BILLED}: {error}" if error.usage else str(error)
-        call_id, error_reply = next(self._run.call_ids), Reply(error.body, error.usage or Usage())
-        self._store(
-            call_id, key, request, messages, error_reply, status="error", reason=reason, batch_id=batch_id, **bill
-        )
+        error_reply = Reply(error.body, error.usage or Usage())
+        self._store(next(self._run.call_ids), call, error_reply, status="error", reason=reason, **bill)
 
-    def _record_cost(
-        self, usage: Usage, most_usd: float, batch_id: str | None, has_failed: bool
-    ) -> dict[str, float | None]:
+    def _record_cost(self, call: Call, usage: Usage, has_failed: bool) -> dict[str, float | None]:
         """Count a call against the budget, and return its columns for the store."""
-        budget, is_batch = self._run.budget, bool(batch_id)
+        budget, most_usd, is_batch = self._run.budget, call.most_usd, bool(call.batch_id)
         cost = cost_of(usage, self.price, is_batch)
         if cost is None and self.price and most_usd:  # The counted tokens alone may cost more than was reserved.
             counted = replace(usage, input_tokens=usage.input_tokens or 1, is_partial=False)
@@ -256,19 +242,18 @@ class CallCache:
         else:
             self.stage.fail(request.subject, outcome)
 
-    def _store(
-        self, call_id: int, key: str, request: Request, messages: list[Message], reply: Reply, **columns: Any
-    ) -> None:
+    def _store(self, call_id: int, call: Call, reply: Reply, **columns: Any) -> None:
         self._run.writer.add(
             "calls",
             call_id=call_id,
-            key=key,
+            key=call.key,
             template_id=self.template_id,
             run_id=self._run.stored.run_id,
             stage=self.stage.name,
-            subject=request.subject,
+            subject=call.request.subject,
             called_at=now(),
-            messages=compact_json(messages).decode(),
+            messages=compact_json(call.messages).decode(),
+            batch_id=call.batch_id,
             response=reply.response,
             token_cap=self.token_cap,
             **vars(reply.usage),

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import TypeVar
 
-from mtqa.engine.call_cache import Answer, CallCache, Request
+from mtqa.engine.call_cache import Answer, Call, CallCache, Request
 from mtqa.errors import ItemError
 from mtqa.schemas.calls import CallError, Reply, Usage
 
@@ -34,12 +34,12 @@ def run_locally(cache: CallCache, requests: Iterable[Request], produce: Produce)
     with produce([request for _, request in todo]) as results:
         for index, result in results:
             key, request = todo[index]
-            messages = [{"role": "user", "content": request.content}]
+            call = Call(key, request, [{"role": "user", "content": request.content}])
             if isinstance(result, ItemError):
-                cache.store_error(key, request, messages, CallError(str(result), "item"))
+                cache.store_error(call, CallError(str(result), "item"))
                 cache.finish_item(key, request, str(result), is_cached=False)
             else:
-                read = cache.store_reply(key, request, messages, result)
+                read = cache.store_reply(call, result)
                 cache.finish_item(key, request, read if isinstance(read, Answer) else str(read), is_cached=False)
 
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable
 from functools import partial
 
-from mtqa.engine.call_cache import Answer, History, Request
+from mtqa.engine.call_cache import Answer, Call, History, Request
 from mtqa.engine.call_queue import CallQueue
 from mtqa.engine.pool import Pool
 from mtqa.engine.requests import ServedStage, no_reply_message
@@ -93,7 +93,7 @@ class OnlineCalls:
                 response, result = await retries.run(partial(self._send, key, request, stored, sent, send, retries))
             except CallError as error:
                 if not error.usage:
-                    self._cache.store_error(key, request, stored, error)
+                    self._cache.store_error(Call(key, request, stored), error)
                 self._breaker.got_no_reply(error, request_number, was_tried)
                 return key, no_reply_message(error)
             self._breaker.replied(request_number)
@@ -114,6 +114,7 @@ class OnlineCalls:
         # A rate limit counts the reply's token limit in advance.
         tokens = self._served.input_tokens(stored) + self._model.max_output_tokens
         permit, most_usd = await self._queue.enter(tokens, partial(self._served.most_usd, request, stored))
+        call = Call(key, request, stored, most_usd)
         quotas: Quotas = {}
         try:
             self._run.writer.check()
@@ -121,18 +122,16 @@ class OnlineCalls:
         except CallError as error:
             quotas = error.quotas
             if error.usage:  # Each attempt that may be billed is stored, so that a bill can be explained.
-                self._cache.store_error(key, request, stored, error, most_usd)
+                self._cache.store_error(call, error)
             elif error.kind == "throttled" and retries.trusts_refusal:
                 self._rate_limit.refused(permit, error.retry_after, time.monotonic())
             raise
         except asyncio.CancelledError:
-            self._cache.store_error(
-                key, request, stored, CallError("the build was stopped during the call", "lost"), most_usd
-            )
+            self._cache.store_error(call, CallError("the build was stopped during the call", "lost"))
             raise
         else:
             quotas = reply.quotas
             self._rate_limit.replied(permit)
-            return reply.response, self._cache.store_reply(key, request, stored, reply, most_usd)
+            return reply.response, self._cache.store_reply(call, reply)
         finally:
             self._queue.leave(permit, most_usd, quotas)
