@@ -33,7 +33,7 @@ class BatchCalls:
     def __init__(self, served: ServedStage, jobs: BatchJobs, requests: Requests) -> None:
         self._served, self._jobs, self._requests = served, jobs, requests
         self._cache, self._run = served.cache, served.run
-        self._breaker = retries.CircuitBreaker(self._cache.maker, self._cache.has_replies(), self._cache.stage.total)
+        self._breaker = retries.CircuitBreaker(self._cache)
         self._finished_subjects: set[str] = set()
         # For each key, this holds the number of the round that first sent it, and whether an earlier run tried it.
         self._first_sent: dict[str, tuple[int, bool]] = {}
@@ -53,9 +53,8 @@ class BatchCalls:
     def _uncached_requests(self) -> Iterator[tuple[str, Request, list[Message]]]:
         """Yield the requests that need a call, and finish the items that need none."""
         keys = set()
-        for key, request in self._cache.with_keys(
-            request for request in self._requests() if request.subject not in self._finished_subjects
-        ):
+        unfinished = (request for request in self._requests() if request.subject not in self._finished_subjects)
+        for key, request in self._cache.with_keys(unfinished):
             history = self._cache.lookup(key, request)
             if outcome := history.outcome:
                 self._finished_subjects.add(request.subject)
@@ -67,10 +66,9 @@ class BatchCalls:
 
     def _submit(self, round_number: int) -> float:
         """Submit one round, as large as the budget and the server's queue allow, and return its number of tokens."""
-        budget, tokens, usd = self._run.budget, 0.0, 0.0
-        max_round_usd = (
-            FIRST_ROUND_SHARE * budget.limit_usd if budget.limit_usd and not self._cache.has_replies() else math.inf
-        )
+        budget, writer, tokens, usd = self._run.budget, self._run.writer, 0.0, 0.0
+        limit = budget.limit_usd or 0
+        max_round_usd = FIRST_ROUND_SHARE * limit if limit and not self._cache.has_replies() else math.inf
         with tempfile.TemporaryFile() as lines:
             batch_file = _BatchFile(lines)
             for key, request, messages in self._uncached_requests():
@@ -79,7 +77,7 @@ class BatchCalls:
                 request_tokens = self._served.input_tokens(messages)
                 request_usd = self._served.most_usd(request, messages, is_batch=True)
                 if not budget.has_room(usd + request_usd):
-                    if usd <= MIN_BUDGET_SHARE * (budget.limit_usd or 0) and usd == batch_file.most_usd:
+                    if usd <= MIN_BUDGET_SHARE * limit and usd == batch_file.most_usd:
                         raise budget.stop(f"each request of the next batch could cost {dollars(request_usd)}")
                     break
                 if tokens and (tokens + request_tokens > self._queue_tokens or usd + request_usd > max_round_usd):
@@ -90,10 +88,8 @@ class BatchCalls:
                     batch_file = _BatchFile(lines)
                 batch_file.add(line, request_usd)
                 stored = compact_json(messages).decode()
-                self._run.writer.add(
-                    "batch_requests", name=batch_file.name, key=key, subject=request.subject, messages=stored
-                )
-                self._run.writer.keep_up()
+                writer.add("batch_requests", name=batch_file.name, key=key, subject=request.subject, messages=stored)
+                writer.keep_up()
                 self._first_sent.setdefault(key, (round_number, self._cache.was_tried(key)))
                 tokens, usd = tokens + request_tokens, usd + request_usd
             if batch_file.requests:

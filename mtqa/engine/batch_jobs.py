@@ -46,11 +46,7 @@ class BatchJobs:
 
     def __init__(self, served: ServedStage, requests: Requests) -> None:
         self._served, self._requests = served, requests
-        self._cache, self._run, self._connection = (
-            served.cache,
-            served.run,
-            served.run.connection,
-        )
+        self._cache, self._run, self._connection = served.cache, served.run, served.run.connection
         self._started = time.monotonic()
 
     @cached_property
@@ -102,7 +98,8 @@ class BatchJobs:
         """
         started = time.monotonic()
         collected: list[BatchResults | None] = []
-        pending = [found for batch in self._open_batches() if (found := self._confirm_submission(batch))]
+        relevant = [batch for batch in batches.open_batches(self._connection) if self._is_relevant(batch)]
+        pending = [found for batch in relevant if (found := self._confirm_submission(batch))]
         while pending:
             done = 0
             waiting: list[OpenBatch] = []
@@ -130,9 +127,6 @@ class BatchJobs:
     def _end(self, name: str, ending: str) -> None:
         batches.end(self._connection, name, ending)
         self._run.budget.reserved_usd.pop(name, None)
-
-    def _open_batches(self) -> list[OpenBatch]:
-        return [batch for batch in batches.open_batches(self._connection) if self._is_relevant(batch)]
 
     def _is_relevant(self, batch: OpenBatch) -> bool:
         """Return whether a job may hold replies for this stage. The profile may have moved its model to this stage."""

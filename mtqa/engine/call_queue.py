@@ -7,10 +7,9 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from mtqa.engine.budget import Budget
+from mtqa.engine.call_cache import CallCache
 from mtqa.engine.pool import Pool
-from mtqa.engine.progress import Progress
-from mtqa.engine.rate_limit import PROBE_SECONDS, Permit, RateLimit
+from mtqa.engine.rate_limit import PROBE_SECONDS, Permit
 from mtqa.errors import StoppedError
 from mtqa.schemas.calls import Quotas
 from mtqa.schemas.prices import dollars
@@ -22,23 +21,10 @@ ANNOUNCE_SECONDS = 10
 class CallQueue:
     """This class admits calls in the order of their arrival. Use it only on the pool's event loop."""
 
-    def __init__(
-        self,
-        maker: str,
-        rate_limit: RateLimit,
-        budget: Budget,
-        pool: Pool[Any, Any],
-        progress: Progress,
-        count_billed_calls: Callable[[], int],
-    ) -> None:
-        self._count_billed_calls = count_billed_calls
-        self._maker, self._rate_limit, self._budget, self.pool, self._progress = (
-            maker,
-            rate_limit,
-            budget,
-            pool,
-            progress,
-        )
+    def __init__(self, cache: CallCache, pool: Pool[Any, Any]) -> None:
+        run = cache.stage.run
+        self.pool, self.rate_limit = pool, run.rate_limit(cache.maker)
+        self._cache, self._maker, self._budget, self._progress = cache, cache.maker, run.budget, run.progress
         self._lock = asyncio.Lock()  # It wakes its waiters in the order of their arrival.
         self._call_ended = asyncio.Event()
         self._reserved_usd = 0.0  # the most that the calls in flight can cost
@@ -55,19 +41,19 @@ class CallQueue:
                     self._call_ended.clear()
                     await self._call_ended.wait()
                     continue
-                if wait > ANNOUNCE_SECONDS and not is_announced and not self._rate_limit.in_flight:
+                if wait > ANNOUNCE_SECONDS and not is_announced and not self.rate_limit.in_flight:
                     is_announced = True
                     self._announce_wait(wait)
                 await self.pool.sleep(min(wait, PROBE_SECONDS))  # Newer headers may shorten the wait.
             if is_announced:
                 self._progress.wait(None)
             self._reserved_usd += most_usd
-            return self._rate_limit.start(tokens, time.monotonic()), most_usd
+            return self.rate_limit.start(tokens, time.monotonic()), most_usd
 
     def leave(self, permit: Permit, most_usd: float, quotas: Quotas) -> None:
         """Release a call's permit and reservation. The budget must already have counted the call's cost."""
-        self._rate_limit.end(permit, quotas, time.monotonic())
-        self._reserved_usd = self._reserved_usd - most_usd if self._rate_limit.in_flight else 0
+        self.rate_limit.end(permit, quotas, time.monotonic())
+        self._reserved_usd = self._reserved_usd - most_usd if self.rate_limit.in_flight else 0
         self._call_ended.set()
 
     async def back_off(self, seconds: float) -> None:
@@ -86,10 +72,10 @@ class CallQueue:
         self.pool.check()
         # Under a budget, a stage's first call goes alone and each bill lets one more be in flight. So a server that
         # bills more than its price and token limit allow is noticed before many calls are under way.
-        if self._budget.limit_usd is not None and self._rate_limit.in_flight > self._count_billed_calls():
+        if self._budget.limit_usd is not None and self.rate_limit.in_flight > self._cache.billed_calls:
             return math.inf
         if self._budget.has_room(self._reserved_usd + most_usd):
-            return self._rate_limit.wait(tokens, time.monotonic())
-        if self._rate_limit.in_flight:  # Most calls cost far less than is reserved for them.
+            return self.rate_limit.wait(tokens, time.monotonic())
+        if self.rate_limit.in_flight:  # Most calls cost far less than is reserved for them.
             return math.inf
         raise self._budget.stop(f"the next call could cost {dollars(most_usd)}")

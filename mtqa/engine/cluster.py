@@ -80,11 +80,7 @@ class Cluster:
 
     def on_each_worker(self, function: Callable[[], None]) -> None:
         """Run a function on each worker and wait. It runs as a task, since `Client.run` would block the heartbeats."""
-        futures = {
-            worker: self._client.submit(function, workers=[worker], allow_other_workers=True, pure=False)
-            for worker in self._threads_by_worker()
-        }
-        for worker, future in futures.items():
+        for worker, future in self._submit_to_each_worker(function).items():
             try:
                 future.result(NO_WORKER_SECONDS)
             except InputError as error:
@@ -97,10 +93,11 @@ class Cluster:
         import distributed
 
         with suppress(StoppedError):
-            for worker in self._threads_by_worker():
-                distributed.fire_and_forget(
-                    self._client.submit(function, workers=[worker], allow_other_workers=True, pure=False)
-                )
+            distributed.fire_and_forget(list(self._submit_to_each_worker(function).values()))
+
+    def _submit_to_each_worker(self, function: Callable[[], None]) -> dict[str, Any]:
+        submit = partial(self._client.submit, function, allow_other_workers=True, pure=False)
+        return {worker: submit(workers=[worker]) for worker in self._threads_by_worker()}
 
     def each(self, function: Callable[[Path], T], files: Sequence[Path]) -> AbstractContextManager[Results[T]]:
         """Apply a function to each file on the cluster, and give each file's index and result when it is ready."""

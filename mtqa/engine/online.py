@@ -25,8 +25,7 @@ class OnlineCalls:
 
     def __init__(self, served: ServedStage) -> None:
         self._served, self._cache, self._model, self._run = served, served.cache, served.model, served.run
-        self._breaker = CircuitBreaker(self._cache.maker, self._cache.has_replies(), self._cache.stage.total)
-        self._rate_limit = self._run.rate_limit(self._cache.maker)
+        self._breaker = CircuitBreaker(self._cache)
         self._pool: Pool[Send, Outcome] | None = None
         self._waiting: dict[str, list[Request]] = {}  # Items with the same key share one call.
 
@@ -58,10 +57,7 @@ class OnlineCalls:
             if not self._pool:
                 self._served.before_paying()
                 self._pool = Pool(self._run.stored.settings.concurrency, self._model.connect)
-                run, cache = self._run, self._cache
-                self._queue = CallQueue(
-                    cache.maker, self._rate_limit, run.budget, self._pool, run.progress, lambda: cache.billed_calls
-                )
+                self._queue = CallQueue(self._cache, self._pool)
             self._waiting[key] = [request]
             self._pool.submit(partial(self._ask_until_valid, key, request, history))
 
@@ -78,7 +74,6 @@ class OnlineCalls:
 
     async def _ask_until_valid(self, key: str, request: Request, history: History, send: Send) -> Outcome:
         """Send a request until a reply is valid or its attempts are used up. All attempts are stored under one key."""
-        assert self._pool
         was_tried = self._cache.was_tried(key)
         try:
             content = await asyncio.to_thread(request.attachment) if request.attachment else request.content
@@ -88,7 +83,7 @@ class OnlineCalls:
             stored = self._served.messages(request, history)
             sent = [{"role": "user", "content": content}, *stored[1:]]
             request_number = self._breaker.next_number()
-            retries = Retries(self._model.settings.max_retries, self._rate_limit, self._queue)
+            retries = Retries(self._model.settings.max_retries, self._queue)
             try:
                 response, result = await retries.run(partial(self._send, key, request, stored, sent, send, retries))
             except CallError as error:
@@ -124,14 +119,14 @@ class OnlineCalls:
             if error.usage:  # Each attempt that may be billed is stored, so that a bill can be explained.
                 self._cache.store_error(call, error)
             elif error.kind == "throttled" and retries.trusts_refusal:
-                self._rate_limit.refused(permit, error.retry_after, time.monotonic())
+                self._queue.rate_limit.refused(permit, error.retry_after, time.monotonic())
             raise
         except asyncio.CancelledError:
             self._cache.store_error(call, CallError("the build was stopped during the call", "lost"))
             raise
         else:
             quotas = reply.quotas
-            self._rate_limit.replied(permit)
+            self._queue.rate_limit.replied(permit)
             return reply.response, self._cache.store_reply(call, reply)
         finally:
             self._queue.leave(permit, most_usd, quotas)

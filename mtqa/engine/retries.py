@@ -7,8 +7,9 @@ from typing import TypeVar
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception
 
+from mtqa.engine.call_cache import CallCache
 from mtqa.engine.call_queue import CallQueue
-from mtqa.engine.rate_limit import RateLimit, backoff
+from mtqa.engine.rate_limit import backoff
 from mtqa.errors import StoppedError
 from mtqa.schemas.calls import CallError
 
@@ -32,8 +33,8 @@ class Retries:
     server asks for, or else after a growing one.
     """
 
-    def __init__(self, max_retries: int, rate_limit: RateLimit, queue: CallQueue) -> None:
-        self._max_retries, self._rate_limit, self._queue = max_retries, rate_limit, queue
+    def __init__(self, max_retries: int, queue: CallQueue) -> None:
+        self._max_retries, self._queue = max_retries, queue
         self._refusals = self._failures = self._lost = 0  # `_refusals` counts 429s in a row.
         self._retry_after: float | None = None
 
@@ -53,7 +54,7 @@ class Retries:
         self._retry_after = error.retry_after
         if error.kind == "throttled":
             self._refusals += 1
-            return self._refusals < MAX_REFUSALS and not self._rate_limit.is_blocked(time.monotonic())
+            return self._refusals < MAX_REFUSALS and not self._queue.rate_limit.is_blocked(time.monotonic())
         self._refusals, self._failures, self._lost = 0, self._failures + 1, self._lost + (error.kind == "lost")
         return self._failures <= self._max_retries and self._lost < MAX_LOST_CALLS
 
@@ -74,9 +75,9 @@ class Retries:
 class CircuitBreaker:
     """This class stops a run whose server or set-up is at fault, before thousands of items fail."""
 
-    def __init__(self, maker: str, has_worked: bool, items: int) -> None:
-        """`has_worked` says whether an earlier run got replies with the same template."""
-        self._maker, self._has_worked = maker, has_worked
+    def __init__(self, cache: CallCache) -> None:
+        self._maker, items = cache.maker, cache.stage.total
+        self._has_worked = cache.has_replies()  # whether an earlier run got replies with the same template
         self._outage_items = min(items, max(MAX_ERRORS_IN_A_ROW, OUTAGE_SHARE * items))
         self._errors = self._temporary_errors = self._bad_replies = 0
         self._last_number = self._last_replied_number = 0

@@ -4,7 +4,6 @@ import json
 
 from mtqa.schemas.calls import Message, Template
 from mtqa.schemas.summary import OpenBatch
-from mtqa.store import cache
 from mtqa.store.database import Connection
 from mtqa.store.runs import now
 
@@ -16,7 +15,9 @@ def open_batches(connection: Connection) -> list[OpenBatch]:
 
 
 def template(connection: Connection, batch: OpenBatch) -> Template:
-    return cache.template(connection, batch.template_id)
+    """Return the template with which a batch job's requests were made."""
+    rows = connection.execute("SELECT body FROM templates WHERE template_id = ?", [batch.template_id]).fetchall()
+    return Template.model_validate_json(rows[0][0])
 
 
 def unstored_requests(connection: Connection, batch: OpenBatch) -> dict[str, tuple[str, list[Message]]]:

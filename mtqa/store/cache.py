@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from mtqa.schemas.calls import Template
 from mtqa.store.database import Connection
 
 
@@ -70,11 +69,6 @@ def last_call_id(connection: Connection) -> int:
 
 def has_template(connection: Connection, template_id: str) -> bool:
     return bool(connection.execute("FROM templates WHERE template_id = ?", [template_id]).fetchall())
-
-
-def template(connection: Connection, template_id: str) -> Template:
-    [(body,), *_] = connection.execute("SELECT body FROM templates WHERE template_id = ?", [template_id]).fetchall()
-    return Template.model_validate_json(body)
 
 
 def has_replies(connection: Connection, template_id: str) -> bool:
