@@ -17,6 +17,7 @@ from mtqa.providers.batch_api import BatchApi, BatchState, DamagedError, GoneErr
 from mtqa.schemas.calls import BadReplyError, CallError, Reply
 from mtqa.schemas.summary import OpenBatch
 from mtqa.store import batches
+from mtqa.store.cache import template as load_template
 from mtqa.store.runs import now
 
 T = TypeVar("T")
@@ -133,7 +134,8 @@ class BatchJobs:
         if batch.template_id == self._cache.template_id:
             return True
         is_same_stage = batch.stage == self._cache.stage.name
-        return is_same_stage and batches.template(self._connection, batch).provider == self._cache.template.provider
+        provider = self._cache.template.provider
+        return is_same_stage and load_template(self._connection, batch.template_id).provider == provider
 
     def _confirm_submission(self, batch: OpenBatch) -> OpenBatch | None:
         """Return the job with its id on the server, or close its record and return None if it was never submitted.
@@ -165,7 +167,7 @@ class BatchJobs:
         results = self._fetch(batch, state)
         requests = batches.unstored_requests(self._connection, batch)
         is_current = batch.template_id == self._cache.template_id
-        cache = self._cache if is_current else self._cache.for_template(batches.template(self._connection, batch))
+        cache = self._cache if is_current else self._cache.for_template(batch.template_id)
         collected = BatchResults(state, batch.requests, {})
 
         def store_if_new(key: str, request: Request) -> None:

@@ -99,8 +99,9 @@ class CallCache:
                 body=template.model_dump_json(),
             )
 
-    def for_template(self, template: Template) -> "CallCache":
+    def for_template(self, template_id: str) -> "CallCache":
         """Return this stage's cache for a template that an earlier run used."""
+        template = cache.template(self._run.connection, template_id)
         return CallCache(self.stage, template, self.maker, self._run.stored.profile.price(template.model))
 
     def with_keys(self, requests: Iterable[Request]) -> Iterator[tuple[str, Request]]:

@@ -2,22 +2,14 @@
 
 import json
 
-from mtqa.schemas.calls import Message, Template
+from mtqa.schemas.calls import Message
 from mtqa.schemas.summary import OpenBatch
-from mtqa.store.database import Connection
+from mtqa.store.database import Connection, records
 from mtqa.store.runs import now
 
 
 def open_batches(connection: Connection) -> list[OpenBatch]:
-    names = list(OpenBatch.model_fields)
-    rows = connection.execute(f"SELECT {', '.join(names)} FROM batches WHERE ending IS NULL ORDER BY submitted_at")
-    return [OpenBatch.model_validate(dict(zip(names, row, strict=True))) for row in rows.fetchall()]
-
-
-def template(connection: Connection, batch: OpenBatch) -> Template:
-    """Return the template with which a batch job's requests were made."""
-    rows = connection.execute("SELECT body FROM templates WHERE template_id = ?", [batch.template_id]).fetchall()
-    return Template.model_validate_json(rows[0][0])
+    return records(connection, OpenBatch, "batches WHERE ending IS NULL ORDER BY submitted_at")
 
 
 def unstored_requests(connection: Connection, batch: OpenBatch) -> dict[str, tuple[str, list[Message]]]:

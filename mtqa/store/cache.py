@@ -5,7 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from mtqa.store.database import Connection
+from duckdb import DuckDBPyConnection as Connection
+
+from mtqa.schemas.calls import Template
 
 
 def artifact_ids(connection: Connection) -> set[str]:
@@ -15,7 +17,7 @@ def artifact_ids(connection: Connection) -> set[str]:
 def bodies(connection: Connection, artifact_ids: list[str]) -> dict[str, bytes]:
     """Return the JSON of the given artifacts, by id."""
     sql = "SELECT artifact_id, encode(body) FROM artifacts WHERE artifact_id IN (SELECT unnest(string_split(?, ' ')))"
-    return dict(connection.execute(sql, [" ".join(artifact_ids)]).fetchall())
+    return dict(connection.execute(sql, [" ".join(artifact_ids)]).fetchall()) if artifact_ids else {}
 
 
 def results(connection: Connection, stage: str) -> dict[str, tuple[str | None, str | None]]:
@@ -59,7 +61,7 @@ def latest_bodies(connection: Connection, stage: str, key: str) -> list[str]:
         "WHERE stage = ? AND key = ? GROUP BY 1 ORDER BY 1"
     )
     ids = [artifact_id for _, artifact_id in connection.execute(sql, [stage, key]).fetchall()]
-    found = bodies(connection, ids) if ids else {}
+    found = bodies(connection, ids)
     return [found[artifact_id].decode() for artifact_id in ids]
 
 
@@ -69,6 +71,11 @@ def last_call_id(connection: Connection) -> int:
 
 def has_template(connection: Connection, template_id: str) -> bool:
     return bool(connection.execute("FROM templates WHERE template_id = ?", [template_id]).fetchall())
+
+
+def template(connection: Connection, template_id: str) -> Template:
+    [(body,), *_] = connection.execute("SELECT body FROM templates WHERE template_id = ?", [template_id]).fetchall()
+    return Template.model_validate_json(body)
 
 
 def has_replies(connection: Connection, template_id: str) -> bool:

@@ -98,9 +98,8 @@ def stages(run: StoredRun, names: tuple[str, ...]) -> list[StageCount]:
         "FROM run_artifacts WHERE run_id = $run GROUP BY 1"
     )
     made = {stage: rest for stage, *rest in rows}
-    failed = dict(
-        run.query("SELECT stage, count(*) FROM run_notes WHERE run_id = $run AND kind = 'problem' GROUP BY 1")
-    )
+    sql = "SELECT stage, count(*) FROM run_notes WHERE run_id = $run AND kind = 'problem' GROUP BY 1"
+    failed = dict(run.query(sql))
     calls = dict(run.query("SELECT stage, count(*) FROM calls WHERE run_id = $run AND status != 'error' GROUP BY 1"))
     return [
         StageCount(

@@ -5,14 +5,17 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any, TypeVar
 
 import duckdb
 
 from mtqa.errors import BusyError, InputError, StoppedError
+from mtqa.schemas.base import Record
 from mtqa.store.recount import recount
 from mtqa.store.workspace import Workspace
 
 Connection = duckdb.DuckDBPyConnection
+R = TypeVar("R", bound=Record)
 
 # Format N is what the first N files make. A released file is never edited.
 MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
@@ -59,6 +62,12 @@ def require_store(workspace: Workspace) -> None:
         demo = Workspace(workspace.root / "demo")
         other = f"see the demo's with --workspace {demo.root}" if demo.database.exists() else "name another --workspace"
         raise InputError(f"{workspace.root}: no store here yet. Run mtqa build, or {other}.")
+
+
+def records(connection: Connection, kind: type[R], source: str, *parameters: Any) -> list[R]:
+    """Read rows as records whose fields are named after the columns. `source` is the SQL that follows FROM."""
+    rows = connection.execute(f"SELECT {', '.join(kind.model_fields)} FROM {source}", parameters).fetchall()
+    return [kind(**dict(zip(kind.model_fields, row, strict=True))) for row in rows]
 
 
 def fit_memory(connection: Connection) -> None:

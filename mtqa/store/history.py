@@ -41,33 +41,21 @@ def _failed_key(run: StoredRun, stage: str, subject: str) -> str | None:
 
 def _calls(run: StoredRun, key: str, used_id: int | None) -> tuple[Template | None, list[Call]]:
     listed = run.query("SELECT call_id FROM calls WHERE key = $key AND run_id <= $run ORDER BY 1", key=key)
+    sql = (
+        "SELECT body, batch_id, struct_pack(call_id, run_id, called_at, status, reason, messages, response, "
+        f"input_tokens, output_tokens, cost_usd), {USAGE_COLUMNS} "
+        "FROM calls JOIN templates USING (template_id) WHERE call_id = ? LIMIT 1"
+    )
     template, calls = None, []
     for (call_id,) in listed:  # A look-up by id lets DuckDB skip most of the file.
-        [(body, run_id, at, status, reason, messages, response, cost, batch_id, *tokens)] = run.connection.execute(
-            "SELECT body, run_id, called_at, status, reason, messages, response, cost_usd, batch_id, "
-            f"{USAGE_COLUMNS} FROM calls JOIN templates USING (template_id) WHERE call_id = ? LIMIT 1",
-            [call_id],
-        ).fetchall()
-        template, usage = Template.model_validate_json(body), Usage(*tokens)
-        if status == "error" and not (reason or "").startswith(PERHAPS_BILLED):
-            cost = 0
-        elif cost is None:
-            cost = cost_of(usage, run.profile.price(template.model), is_batch=bool(batch_id))
-        calls.append(
-            Call(
-                call_id=call_id,
-                run_id=run_id,
-                called_at=at,
-                status=status,
-                reason=reason,
-                messages=json.loads(messages),
-                response=response,
-                input_tokens=usage.input_tokens,
-                output_tokens=usage.output_tokens,
-                cost_usd=cost,
-                is_used=call_id == used_id,
-            )
-        )
+        [(body, batch_id, call, *tokens)] = run.connection.execute(sql, [call_id]).fetchall()
+        template = Template.model_validate_json(body)
+        if call["status"] == "error" and not (call["reason"] or "").startswith(PERHAPS_BILLED):
+            call["cost_usd"] = 0
+        elif call["cost_usd"] is None:
+            call["cost_usd"] = cost_of(Usage(*tokens), run.profile.price(template.model), is_batch=bool(batch_id))
+        call["messages"] = json.loads(call["messages"])
+        calls.append(Call(**call, is_used=call_id == used_id))
     return template, calls
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from math import isclose
 from typing import Any
 
-import duckdb
+from duckdb import DuckDBPyConnection as Connection
 
 from mtqa.replies.completions import parse_object
 from mtqa.replies.usage import read_usage
@@ -17,6 +17,7 @@ from mtqa.schemas.base import compact_json
 from mtqa.schemas.calls import PERHAPS_BILLED, Usage
 from mtqa.schemas.prices import BATCH_SHARE, Price, cost_of
 from mtqa.schemas.profile import Chat, Profile
+from mtqa.store import cache
 
 PAGE = 1_000  # responses held in memory at a time
 DEFAULT_CAP: int = Chat.model_fields["max_completion_tokens"].default
@@ -40,7 +41,7 @@ class _OldCall:
     most_usd: float | None
 
 
-def recount(connection: duckdb.DuckDBPyConnection) -> None:
+def recount(connection: Connection) -> None:
     """Fill in the calls that this release has not counted yet."""
     groups = connection.execute(
         "SELECT DISTINCT run_id, template_id, stage, model, strlen(body), profile, recipe "
@@ -54,13 +55,12 @@ def recount(connection: duckdb.DuckDBPyConnection) -> None:
         price = _price_used(calls, profile.price(model))
         for start in range(0, len(calls), PAGE):
             page = calls[start : start + PAGE]
-            usages = _usages(connection, page)
+            replies = cache.replies(connection, (call.call_id for call in page))
+            usages = {i: read_usage(parse_object(reply.response).get("usage")) for i, reply in replies.items()}
             _update(connection, [_recount_call(call, usages[call.call_id], price, cap) for call in page])
 
 
-def _old_calls(
-    connection: duckdb.DuckDBPyConnection, run_id: int, template_id: str, stage: str, fixed_bytes: int
-) -> list[_OldCall]:
+def _old_calls(connection: Connection, run_id: int, template_id: str, stage: str, fixed_bytes: int) -> list[_OldCall]:
     rows = connection.execute(
         "SELECT call_id, batch_id IS NOT NULL, status = 'error', reason, strlen(messages) + ?, cost_usd, most_usd, "
         "input_tokens, cached_tokens, output_tokens, reasoning_tokens, coalesce(audio_tokens, 0) FROM calls "
@@ -68,14 +68,6 @@ def _old_calls(
         [fixed_bytes, run_id, template_id, stage],
     ).fetchall()
     return [_OldCall(Usage(*row[7:]), *row[:7]) for row in rows]
-
-
-def _usages(connection: duckdb.DuckDBPyConnection, calls: list[_OldCall]) -> dict[int, Usage]:
-    rows = connection.execute(
-        "SELECT call_id, response FROM calls WHERE call_id BETWEEN ? AND ? AND call_id IN (SELECT unnest(?::BIGINT[]))",
-        [calls[0].call_id, calls[-1].call_id, json.dumps([call.call_id for call in calls])],
-    ).fetchall()
-    return {call_id: read_usage(parse_object(response).get("usage")) for call_id, response in rows}
 
 
 def _recount_call(call: _OldCall, usage: Usage, price: Price | None, cap: int | None) -> dict[str, Any]:
@@ -129,7 +121,7 @@ def _solve_price(calls: list[_OldCall]) -> Price | None:
     return Price.model_validate(found)
 
 
-def _update(connection: duckdb.DuckDBPyConnection, rows: list[dict[str, Any]]) -> None:
+def _update(connection: Connection, rows: list[dict[str, Any]]) -> None:
     columns = ", ".join(f"{name} = new.{name}" for name in _COLUMNS if name != "call_id")
     new = f"SELECT unnest(from_json(decode(?), '{json.dumps([_COLUMNS])}'), recursive := true)"
     connection.execute(

@@ -1,40 +1,35 @@
 """This module reads people's ratings, grades and overrides from the store."""
 
 from collections.abc import Iterable
-from typing import Any, TypeVar
 
-from mtqa.schemas.base import Record
 from mtqa.schemas.benchmark import Item, item_of
 from mtqa.schemas.questions import Comparison, Pair
 from mtqa.schemas.recipe import MAIN_RECIPE, recipe_named
 from mtqa.schemas.retrieval import Grading
 from mtqa.schemas.reviews import Override, RaterChoice, Rating, Ruling
-from mtqa.store.database import Connection
+from mtqa.store.database import Connection, records
 from mtqa.store.runs import StoredRun
-
-R = TypeVar("R", bound=Record)
 
 
 def ratings(connection: Connection, pair_id: str | None = None) -> list[Rating]:
     """Return each rater's latest rating of each question, oldest first, for one pair or for all."""
-    return _records(connection, Rating, "ratings WHERE coalesce(pair_id = ?, true) ORDER BY made_at, entry_id", pair_id)
+    return records(connection, Rating, "ratings WHERE coalesce(pair_id = ?, true) ORDER BY made_at, entry_id", pair_id)
 
 
 def rating_log(connection: Connection) -> list[Rating]:
     """Return every rating, including those that were replaced, oldest first."""
-    return _records(connection, Rating, "rating_log ORDER BY made_at, entry_id")
+    return records(connection, Rating, "rating_log ORDER BY made_at, entry_id")
 
 
 def gradings(connection: Connection) -> list[Grading]:
     """Return each rater's latest grade for each query and clip."""
-    return _records(connection, Grading, "grades ORDER BY made_at, entry_id")
+    return records(connection, Grading, "grades ORDER BY made_at, entry_id")
 
 
 def excluded_raters(connection: Connection) -> set[str]:
     """Return the names of the raters whose ratings do not count, in lower case."""
-    latest = {
-        choice.rater.lower(): choice for choice in _records(connection, RaterChoice, "rater_log ORDER BY made_at")
-    }
+    choices = records(connection, RaterChoice, "rater_log ORDER BY made_at")
+    latest = {choice.rater.lower(): choice for choice in choices}
     return {rater for rater, choice in latest.items() if not choice.is_counted}
 
 
@@ -48,14 +43,14 @@ def known_questions(connection: Connection) -> dict[str, str]:
 
 
 def override_log(connection: Connection, pair_id: str) -> list[Override]:
-    return _records(connection, Override, "override_log WHERE pair_id = ? ORDER BY made_at, entry_id", pair_id)
+    return records(connection, Override, "override_log WHERE pair_id = ? ORDER BY made_at, entry_id", pair_id)
 
 
 def rulings(run: StoredRun, pair_ids: Iterable[str] | None = None) -> dict[str, Ruling]:
     """Return the decisions on the given pairs or on all, by pair id, with the overrides in force applied."""
     source, chosen = "decisions_of(?)", [] if pair_ids is None else [" ".join(pair_ids)]
     source += " WHERE pair_id IN (SELECT unnest(string_split(?, ' ')))" * len(chosen)
-    return {r.pair_id: r for r in _records(run.connection, Ruling, f"{source} ORDER BY pair_id", run.run_id, *chosen)}
+    return {r.pair_id: r for r in records(run.connection, Ruling, f"{source} ORDER BY pair_id", run.run_id, *chosen)}
 
 
 def kept_items(run: StoredRun) -> list[Item]:
@@ -82,8 +77,3 @@ def revision(connection: Connection, recipe: str = MAIN_RECIPE) -> int:
     sources = [*own, f"override_log WHERE pair_id IN ({decided})"]
     sql = f"SELECT {' + '.join(f'(SELECT count(*) FROM {source})' for source in sources)}"
     return int(connection.execute(sql, [recipe]).fetchall()[0][0])
-
-
-def _records(connection: Connection, kind: type[R], source: str, *parameters: Any) -> list[R]:
-    rows = connection.execute(f"SELECT {', '.join(kind.model_fields)} FROM {source}", parameters).fetchall()
-    return [kind(**dict(zip(kind.model_fields, row, strict=True))) for row in rows]

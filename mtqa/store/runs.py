@@ -14,7 +14,7 @@ from mtqa.schemas.recipe import MAIN_RECIPE, OTHER_RECIPES
 from mtqa.schemas.summary import Problem
 from mtqa.schemas.tracks import Track
 from mtqa.store import cache
-from mtqa.store.database import Connection
+from mtqa.store.database import Connection, records
 
 R = TypeVar("R", bound=BaseModel)
 S = TypeVar("S", bound=BaseModel)
@@ -55,10 +55,7 @@ class StoredRun:
         sql = "SELECT subject, artifact_id FROM run_artifacts WHERE run_id = $run AND stage = $stage ORDER BY subject"
         listed = self.query(sql, stage=stage)
         for start in range(0, len(listed), PAGE):
-            page = listed[start : start + PAGE]
-            bodies = cache.bodies(self.connection, [artifact_id for _, artifact_id in page])
-            for subject, artifact_id in page:
-                yield subject, kind.model_validate_json(bodies[artifact_id])
+            yield from self._load(listed[start : start + PAGE], kind)
 
     def some(self, stage: str, kind: type[R], subjects: Iterable[str]) -> dict[str, R]:
         """Return a stage's artifacts for those of the given subjects that have one."""
@@ -68,8 +65,12 @@ class StoredRun:
             stage=stage,
             subjects=" ".join(subjects),
         )
-        bodies = cache.bodies(self.connection, [artifact_id for _, artifact_id in listed]) if listed else {}
-        return {subject: kind.model_validate_json(bodies[artifact_id]) for subject, artifact_id in listed}
+        return dict(self._load(listed, kind))
+
+    def _load(self, listed: list[tuple[str, str]], kind: type[R]) -> Iterator[tuple[str, R]]:
+        """Yield each listed subject with the artifact that its artifact id names."""
+        bodies = cache.bodies(self.connection, [artifact_id for _, artifact_id in listed])
+        return ((subject, kind.model_validate_json(bodies[artifact_id])) for subject, artifact_id in listed)
 
     def question_pairs(self) -> dict[str, str]:
         """Return the pair id of each question, by the question's id."""
@@ -116,10 +117,8 @@ class StoredRun:
 
     def notes(self, kind: str) -> list[Problem]:
         """Return the run's notes of one kind, which is "problem" or "warning"."""
-        rows = self.query(
-            "SELECT subject, stage, message FROM run_notes WHERE run_id = $run AND kind = $kind ORDER BY ALL", kind=kind
-        )
-        return [Problem(subject=subject, stage=stage, message=message) for subject, stage, message in rows]
+        source = "run_notes WHERE run_id = ? AND kind = ? ORDER BY subject, stage, message"
+        return records(self.connection, Problem, source, self.run_id, kind)
 
     def query(self, sql: str, **parameters: Any) -> list[Any]:
         """Return the rows of an SQL query, in which `$run` stands for this run's id."""

@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
@@ -17,49 +16,24 @@ LOCK_WAIT_SECONDS = 1.0  # `is_locked` holds the lock for an instant, which must
 COMMAND_WAIT_SECONDS = 600.0  # longer than any refilter or export
 
 
-@dataclass(frozen=True)
 class Workspace:
     """A workspace is the folder that holds a store, its prompts and its exports."""
 
-    root: Path
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.database = root / "mtqa.duckdb"
+        self.prompts = root / "prompts"
+        self.live_status = root / ".status.json"  # A build reports here, since nobody can read the store meanwhile.
+        self.reserve = root / ".reserve"
+        self.inbox = root / ".inbox"
+        self.fetched = root / "fetched"  # for audio that was downloaded or unpacked
+        self.predictions = root / "predictions"
+        self.clips = root / "clips"
 
     @classmethod
     def at(cls, folder: Path | str) -> "Workspace":
+        """Return the workspace in a folder that a user named, which may be relative or begin with `~`."""
         return cls(absolute(folder))
-
-    @property
-    def database(self) -> Path:
-        return self.root / "mtqa.duckdb"
-
-    @property
-    def prompts(self) -> Path:
-        return self.root / "prompts"
-
-    @property
-    def live_status(self) -> Path:
-        """Return the file in which a build reports its progress, since nobody can read the store while it writes."""
-        return self.root / ".status.json"
-
-    @property
-    def reserve(self) -> Path:
-        return self.root / ".reserve"
-
-    @property
-    def inbox(self) -> Path:
-        return self.root / ".inbox"
-
-    @property
-    def fetched(self) -> Path:
-        """Return the folder for audio that was downloaded or unpacked."""
-        return self.root / "fetched"
-
-    @property
-    def predictions(self) -> Path:
-        return self.root / "predictions"
-
-    @property
-    def clips(self) -> Path:
-        return self.root / "clips"
 
     def clip(self, clip_id: str) -> Path:
         return self.clips / f"{clip_id}.wav"
