@@ -30,9 +30,9 @@ class Build(RunContext):
         models: Models,
         entries: list[Entry],
         skipped: list[Skipped],
-        listed: PairList | None = None,
-        questions: TrackQuestions | None = None,
-        allows_missing: bool = True,
+        listed: PairList | None,
+        questions: TrackQuestions | None,
+        allows_missing: bool,
     ) -> None:
         super().__init__(run, workspace)
         self.models, self.entries, self.skipped, self._prompts = models, entries, skipped, models.prompts

@@ -21,10 +21,8 @@ def excerpt(sources: Iterable[str], start: float, seconds: float, gain_db: float
 
 def cut(build: Build, excerpts: Iterable[Excerpt]) -> None:
     """Write each excerpt as a WAV file in the workspace, unless that file exists already."""
-    clips, workspace = (
-        {own.clip_id: Excerpt(**own.model_dump(include=set(Excerpt.model_fields))) for own in excerpts},
-        build.workspace,
-    )
+    workspace = build.workspace
+    clips = {own.clip_id: Excerpt(**own.model_dump(include=set(Excerpt.model_fields))) for own in excerpts}
     workspace.clips.mkdir(exist_ok=True)
     (workspace.clips / GENERATED_MARK).touch()  # A library that contains the workspace then skips the clips.
     missing: dict[tuple[str, ...], dict[Path, Excerpt]] = defaultdict(dict)

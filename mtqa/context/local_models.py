@@ -89,16 +89,14 @@ def caption_locally(
 
     def produce(requests: list[Request]) -> AbstractContextManager[Results]:
         check()
-        return captioning(
-            stage.run, model, template, [(clips[request.subject][0], request.audio_seconds) for request in requests]
-        )
+        uncached = [(clips[request.subject][0], request.audio_seconds) for request in requests]
+        return captioning(stage.run, model, template, uncached)
 
     def request(track_id: str, seconds: float) -> Request:
         # The limit is in the key only where it cuts the track, so setting it keeps the captions of shorter ones.
         limit = {"seconds": model.max_seconds} if seconds > model.max_seconds else {}
-        return Request(
-            track_id, {"audio": track_id, **limit}, read_caption, audio_seconds=min(seconds, model.max_seconds)
-        )
+        heard_seconds = min(seconds, model.max_seconds)
+        return Request(track_id, {"audio": track_id, **limit}, read_caption, audio_seconds=heard_seconds)
 
     requests = (request(track_id, seconds) for track_id, (_, seconds) in clips.items())
     run_locally(CallCache(stage, template, f"{model.NAME} ({template.model})", FREE), requests, produce)

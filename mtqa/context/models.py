@@ -20,7 +20,6 @@ from mtqa.providers.served import served_model
 from mtqa.questions.response_schemas import added_instructions, judge_reply, track_reply, writer_reply
 from mtqa.schemas.calls import Template
 from mtqa.schemas.profile import AudioChat, Chat, LocalCaptioning, Profile, role
-from mtqa.schemas.recipe import MAIN_RECIPE
 from mtqa.schemas.retrieval import QueryReply
 from mtqa.store import cache
 from mtqa.store.database import Connection
@@ -38,8 +37,8 @@ class Models:
         cluster: Cluster | None,
         is_batch: bool,
         is_dry: bool,
-        recipe: str = MAIN_RECIPE,
-        warn: Callable[[Iterable[str]], None] = lambda _: None,
+        recipe: str,
+        warn: Callable[[Iterable[str]], None],
     ) -> None:
         self._warn, self._spec = warn, profile.question_spec
         self.prompts, self._cluster, self._is_batch = prompts, cluster, is_batch
@@ -63,9 +62,8 @@ class Models:
 
     def describe_servers(self, connection: Connection) -> list[str]:
         """Return lines that name the servers, and warn of a change. A new shell may have lost OPENAI_BASE_URL."""
-        lines = (
-            [f"Models: {', '.join(dict.fromkeys(model.maker for model in self.chat.values()))}"] if self.chat else []
-        )
+        makers = dict.fromkeys(model.maker for model in self.chat.values())
+        lines = [f"Models: {', '.join(makers)}"] if makers else []
         for stage, model in self.chat.items():
             before = cache.last_provider(connection, stage, model.settings.model)
             if before not in (None, model.provider) and not self._has_replies(connection, stage):

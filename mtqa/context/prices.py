@@ -21,12 +21,11 @@ def require_price(settings: Chat, profile: Profile) -> None:
     """Refuse a run with a budget if the model's price is unknown."""
     if not price_of(settings, profile):
         example = "{ input = 1.25, output = 10 }"
-        in_own_file = (
-            f"\nOr give it in the model's TOML file: price = {example}" if isinstance(settings, TextModel) else ""
-        )
+        in_own_file = f"\nOr give it in the model's TOML file: price = {example}"
+        alternative = in_own_file if isinstance(settings, TextModel) else ""
         raise InputError(
             f"--budget cannot be enforced, because the price of {settings.model} is unknown. Give it in the build's "
-            f'profile, in dollars per million tokens:\n[prices]\n"{settings.model}" = {example}{in_own_file}'
+            f'profile, in dollars per million tokens:\n[prices]\n"{settings.model}" = {example}{alternative}'
         )
 
 

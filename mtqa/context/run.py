@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterable
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import TypeVar
 
 from pydantic import BaseModel
@@ -83,9 +84,8 @@ class RunContext:
         requests to those with these subjects.
         """
         name, price = stage.name, price_of(model.settings, self.profile)
-        served = ServedStage(
-            stage, model, template, price, self.prompt("repair"), lambda: self.before_paying(name, model)
-        )
+        before_paying = partial(self.before_paying, name, model)
+        served = ServedStage(stage, model, template, price, self.prompt("repair"), before_paying)
         dispatch(served, requests, self.is_batched(name), only)
         if self.run.is_dry and reply_tokens:
             self.estimates.append(self.estimate(name, model.maker, (model, template), reply_tokens))

@@ -31,7 +31,7 @@ def songs(build: Build) -> dict[str, Source]:
     """Return the build's songs by id."""
     ids = {path: track_id for path, track_id in build.track_ids.items() if track_id in build.tracks}
     with_stems, plain = find_songs(build.track_ids)
-    found = [source for song_files in with_stems if (source := _song_with_stems(build, song_files, ids))]
+    found = [source for song in with_stems if (source := _song_with_stems(build, song, ids))]
     taken = {
         track_id for source in found for track_ids in (source.mix, *source.stems.values()) for track_id in track_ids
     }
@@ -39,35 +39,20 @@ def songs(build: Build) -> dict[str, Source]:
         if (track_id := ids.get(path)) and track_id not in taken:
             track = build.tracks[track_id]
             instruments = sorted(tag.partition("---")[2] for tag in track.tags if tag.startswith("instrument---"))
-            found.append(
-                Source(
-                    track_id, "tracks", track.path, [track_id], {}, track.title, track.artist, track.genre, instruments
-                )
-            )
+            tags = track.title, track.artist, track.genre
+            found.append(Source(track_id, "tracks", track.path, [track_id], {}, *tags, instruments))
     return {source.song: source for source in found}
 
 
-def _song_with_stems(build: Build, song_files: SongFiles, ids: dict[Path, str]) -> Source | None:
+def _song_with_stems(build: Build, song: SongFiles, ids: dict[Path, str]) -> Source | None:
     """Return a song without its silent or damaged stems, which measuring has reported, or None if nothing is left."""
-    stems = {
-        name: own
-        for name, files in sorted(song_files.stems.items())
-        if (own := sorted({ids[f] for f in files if f in ids}))
-    }
-    mix = [ids[song_files.mix]] if song_files.mix in ids else sorted({i for own in stems.values() for i in own})
+    usable = {name: sorted({ids[file] for file in files if file in ids}) for name, files in song.stems.items()}
+    stems = {name: track_ids for name, track_ids in sorted(usable.items()) if track_ids}
+    mix = [ids[song.mix]] if song.mix in ids else sorted({i for track_ids in stems.values() for i in track_ids})
     if not mix:
         return None
     first = build.tracks[mix[0]]
-    artist, genre = song_files.tags.get("artist") or first.artist, song_files.tags.get("genre") or first.genre
+    title = song.tags.get("title")
+    artist, genre = song.tags.get("artist") or first.artist, song.tags.get("genre") or first.genre
     stems = stems if len(stems) > 1 else {}  # A single stem is just the mix.
-    return Source(
-        short_id([mix, stems]),
-        song_files.corpus,
-        song_files.folder,
-        mix,
-        stems,
-        song_files.tags.get("title"),
-        artist,
-        genre,
-        [],
-    )
+    return Source(short_id([mix, stems]), song.corpus, song.folder, mix, stems, title, artist, genre, [])

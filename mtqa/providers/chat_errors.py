@@ -31,9 +31,8 @@ def call_error(error: "openai.APIError", key: str, key_variable: str) -> CallErr
         if _never_connected(error):
             return CallError(f"cannot reach the server: {cause}", "unreachable")
         return CallError(f"the connection broke: {cause}", "lost")
-    found = status_error(
-        error.status_code, hide_key(completions.storable_response(error.response.text), key), key_variable
-    )
+    body = hide_key(completions.storable_response(error.response.text), key)
+    found = status_error(error.status_code, body, key_variable)
     found.retry_after, found.quotas = retry_after(error.response.headers), quotas(error.response.headers)
     if error.status_code == 402 and found.retry_after is not None:  # Calls in flight have only reserved the credit.
         found.kind = "throttled"

@@ -1,6 +1,7 @@
 """This module warns about a model that a server does not list, or that will be shut down soon."""
 
 import difflib
+import re
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from typing import Any
@@ -54,14 +55,9 @@ def _find_model(wanted: str, models: Listing) -> dict[str, Any]:
     """Return a model's entry in the list. Ollama adds ":latest" to its name, Gemini "models/", and Anthropic a date."""
     for model in models:
         name = str(model.get("id"))
-        if wanted in (name, name.removesuffix(":latest"), name.removeprefix("models/"), _without_date(name)):
+        if wanted in (name, name.removesuffix(":latest"), name.removeprefix("models/"), re.sub(r"-\d{8}$", "", name)):
             return model
     return {}
-
-
-def _without_date(name: str) -> str:
-    stem, _, end = name.rpartition("-")
-    return stem if len(end) == len("20261211") and end.isdigit() else name
 
 
 def _parse_date(value: object) -> date | None:

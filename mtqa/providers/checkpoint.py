@@ -74,15 +74,9 @@ class Checkpoint:
         with torch.device("meta"):
             weights = transformers.AutoModelForSeq2SeqLM.from_config(config).num_parameters()
         self.device.require_room(self.settings.model, weights, self.ALTERNATIVES)
-        self._require_attention(config)
-
-    def _require_attention(self, config: Any) -> None:
-        """Check that the chosen attention works here. Flash attention needs its own package and a GPU."""
-        import torch
-        import transformers
-
         if not self._attention_options:
             return
+        # Flash attention needs its own package and a GPU.
         try:
             with torch.device("meta"), _quietly():
                 transformers.AutoModelForSeq2SeqLM.from_config(

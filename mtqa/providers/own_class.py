@@ -59,11 +59,10 @@ class OwnModel:
             except NotImplementedError as error:
                 raise self._missing_method_error() from error
             except (Exception, SystemExit) as error:
-                if (failures := failures + 1) >= MAX_FAILURES:
-                    raise StoppedError(
-                        f"{self.name} failed {failures} times in a row{self._code.fault(error)}"
-                    ) from error
-                return ItemError(f"{self.name} failed{self._code.fault(error)}")
+                failures, fault = failures + 1, self._code.fault(error)
+                if failures >= MAX_FAILURES:
+                    raise StoppedError(f"{self.name} failed {failures} times in a row{fault}") from error
+                return ItemError(f"{self.name} failed{fault}")
             failures = 0
             return Reply(json.dumps({"text": "" if result is None else str(result)}), Usage())
 

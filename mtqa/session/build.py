@@ -11,7 +11,6 @@ from mtqa.context.estimate import estimate
 from mtqa.context.models import Models
 from mtqa.context.prices import require_price
 from mtqa.engine.cluster import connected
-from mtqa.engine.progress import Progress
 from mtqa.errors import InputError
 from mtqa.export.folders import require_replaceable
 from mtqa.formats.pair_list import read_pairs
@@ -20,7 +19,7 @@ from mtqa.libraries.source import Context
 from mtqa.libraries.track_questions import TrackQuestions, find_tables
 from mtqa.pairing.given_pairs import PairList
 from mtqa.prompts import load_prompts
-from mtqa.schemas.options import BuildOptions, Settings
+from mtqa.schemas.options import BuildOptions
 from mtqa.schemas.profile import LibraryQuestions, Profile
 from mtqa.schemas.recipe import checked_recipe, recipe_named
 from mtqa.schemas.summary import Summary
@@ -29,7 +28,6 @@ from mtqa.session.settings import NO_LIBRARY, resolve_recipe
 from mtqa.session.trial import sample, with_whole_songs
 from mtqa.session.workspace import OpenWorkspace, open_workspace
 from mtqa.store import runs
-from mtqa.store.database import Connection
 from mtqa.store.workspace import Workspace
 
 
@@ -97,14 +95,12 @@ def _start(options: BuildOptions, opened: OpenWorkspace) -> Build:
     if limit:
         chosen = sample(entries, limit, settings.seed, runs.last_paired_run(connection))
         entries = with_whole_songs(chosen, entries) if recipe.uses_stems else chosen
-    cluster = (
-        opened.exits.enter_context(connected(options.dask, progress, _uses_users_prefect_server()))
-        if options.dask
-        else None
-    )
+    cluster = None
+    if options.dask:
+        cluster = opened.exits.enter_context(connected(options.dask, progress, _uses_users_prefect_server()))
     prompts = load_prompts(workspace.prompts, recipe.prompts)
     models = Models(profile, prompts, cluster, settings.batch, options.dry_run, opened.recipe, progress.warn_once)
-    _check_models(models, settings, profile, entries, connection, progress)
+    _check_models(opened, models, profile, entries)
 
     run = opened.start(profile, is_trial, options.dry_run, options.retry_failed, cluster)
     pairs = PairList(listed, options.limit) if listed else None
@@ -113,24 +109,17 @@ def _start(options: BuildOptions, opened: OpenWorkspace) -> Build:
     return Build(workspace, run, models, entries, skipped, pairs, questions, allows_missing)
 
 
-def _check_models(
-    models: Models,
-    settings: Settings,
-    profile: Profile,
-    entries: list[Entry],
-    connection: Connection,
-    progress: Progress,
-) -> None:
-    for line in models.describe_servers(connection):
-        progress.say(line)
+def _check_models(opened: OpenWorkspace, models: Models, profile: Profile, entries: list[Entry]) -> None:
+    for line in models.describe_servers(opened.connection):
+        opened.progress.say(line)
     captioned = {entry.path for entry in entries if entry.caption}
     uncaptioned = [entry.path for entry in entries if entry.path not in captioned]
     if captioned and uncaptioned and models.makers:
-        progress.say(f"Files that come without a caption: {len(uncaptioned)}, such as {uncaptioned[0]}")
+        opened.progress.say(f"Files that come without a caption: {len(uncaptioned)}, such as {uncaptioned[0]}")
     for stage, model in models.chat.items():
-        if settings.budget is not None and (uncaptioned or stage != "caption"):
+        if opened.settings.budget is not None and (uncaptioned or stage != "caption"):
             require_price(model.settings, profile)
-    models.check_unused(connection, needs_captions=bool(uncaptioned))
+    models.check_unused(opened.connection, needs_captions=bool(uncaptioned))
 
 
 def _uses_users_prefect_server() -> bool:

@@ -36,9 +36,8 @@ def open_evaluation(options: EvaluateOptions) -> Iterator[Evaluation]:
         raise InputError("--split is for the workspace's dataset. Each split of an export has a file of its own.")
     if options.audio_dir and not file:
         raise InputError("--audio-dir is for a benchmark's file. A workspace knows where its audio is.")
-    benchmark, folders = (
-        (benchmarks.of_a_file(file, options), benchmarks.audio_folders(file, options)) if file else (None, [])
-    )
+    benchmark = benchmarks.of_a_file(file, options) if file else None
+    folders = benchmarks.audio_folders(file, options) if file else []
     is_on_relations = benchmark.is_on_relations if benchmark else options.recipe != MAIN_RECIPE
     models = _tested_models(options, bool(folders or not file), is_on_relations)
     if file and benchmark and any(model.needs_audio for model in models):
@@ -52,18 +51,16 @@ def open_evaluation(options: EvaluateOptions) -> Iterator[Evaluation]:
         benchmark = benchmark or benchmarks.of_the_dataset(dataset_run(opened.connection), options)
         if benchmark.source and not all(isinstance(model, Baseline) for model in models):
             track_ids = {name for item in benchmark.items for name in (item.track_a, item.track_b)}
-            require_unchanged(
-                opened.connection, benchmark.source.some("scan", Track, track_ids).values(), "no model was asked"
-            )
+            tracks = benchmark.source.some("scan", Track, track_ids)
+            require_unchanged(opened.connection, tracks.values(), "no model was asked")
         context = opened.start_command(options)
         pairs = f"{len({item.pair_id for item in benchmark.items}):,} {'anchors' if is_on_relations else 'pairs'}"
         context.run.progress.say(f"Evaluating on {benchmark.title}: {len(benchmark.items):,} questions on {pairs}")
         for model in models:
             context.run.progress.say(f"{model.name} ({model.path}): {model.maker}")
         context.check_models([*(server for model in models for server in model.servers), *scorer.judges.values()])
-        yield Evaluation(
-            options, context, benchmarks.BenchmarkAudio(benchmark, context.run, options.max_seconds), models, scorer
-        )
+        audio = benchmarks.BenchmarkAudio(benchmark, context.run, options.max_seconds)
+        yield Evaluation(options, context, audio, models, scorer)
 
 
 def _tested_models(options: EvaluateOptions, has_audio: bool, is_on_relations: bool) -> list[TestedModel]:

@@ -17,7 +17,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, Protocol, TypeVar, cast
 
 import httpx
@@ -78,23 +78,22 @@ def run_flow(name: str, options: Record, steps: Callable[[W], S], build: W) -> S
 @contextmanager
 def prefect_api() -> Iterator[None]:
     """Point Prefect at the user's server if one is set, or else at a private one in this process."""
-    with _users_server() if get_current_settings().api.url else _private_server_in_use():
+    with ExitStack() as exits:
+        if url := get_current_settings().api.url:
+            _use_users_server(url, exits)
+        else:
+            _use_private_server(exits)
         yield
 
 
-@contextmanager
-def _users_server() -> Iterator[None]:
-    _require_reachable(str(get_current_settings().api.url))
-    consoles = [handler for handler in logging.getLogger().handlers if isinstance(handler, PrefectConsoleHandler)]
-    for console in consoles:
-        console.addFilter(_should_show_log)
-    try:
-        # With Prefect's five retries, each request to a server that has gone would hold the build for a minute.
-        with temporary_settings(set_defaults={"client.max_retries": 2}):
-            yield
-    finally:
-        for console in consoles:
-            console.removeFilter(_should_show_log)
+def _use_users_server(url: str, exits: ExitStack) -> None:
+    _require_reachable(url)
+    for handler in logging.getLogger().handlers:
+        if isinstance(handler, PrefectConsoleHandler):
+            handler.addFilter(_should_show_log)
+            exits.callback(handler.removeFilter, _should_show_log)
+    # With Prefect's five retries, each request to a server that has gone would hold up the build for a minute.
+    exits.enter_context(temporary_settings(set_defaults={"client.max_retries": 2}))
 
 
 def _should_show_log(record: logging.LogRecord) -> bool:
@@ -102,22 +101,14 @@ def _should_show_log(record: logging.LogRecord) -> bool:
     return not (record.exc_info and isinstance(record.exc_info[1], MtqaError | httpx.HTTPError))
 
 
-@contextmanager
-def _private_server_in_use() -> Iterator[None]:
-    # Nobody sees this server's runs, and its log would only repeat our errors with a traceback.
-    loggers = [
-        logging.getLogger(name) for name in ("prefect", "prefect.flow_runs", "prefect.task_runs", "prefect.server")
-    ]
+def _use_private_server(exits: ExitStack) -> None:
     settings = _private_server()  # first, because starting it sets the loggers' levels
-    levels = [logger.level for logger in loggers]
-    try:
-        for logger in loggers:
-            logger.setLevel(logging.CRITICAL)
-        with _no_proxy_for_loopback(), SettingsContext(profile=get_settings_context().profile, settings=settings):
-            yield
-    finally:
-        for logger, level in zip(loggers, levels, strict=True):
-            logger.setLevel(level)
+    # Nobody sees this server's runs, and its log would only repeat our errors with a traceback.
+    for logger in map(logging.getLogger, ("prefect", "prefect.flow_runs", "prefect.task_runs", "prefect.server")):
+        exits.callback(logger.setLevel, logger.level)
+        logger.setLevel(logging.CRITICAL)
+    exits.enter_context(_no_proxy_for_loopback())
+    exits.enter_context(SettingsContext(profile=get_settings_context().profile, settings=settings))
 
 
 @contextmanager

@@ -41,11 +41,9 @@ def resolve_recipe(options: BuildOptions, connection: Connection, recipe: str) -
     return settings, profile
 
 
-def resolve(
-    options: BuildOptions, last: StoredRun | None, defaults: Settings | None = None
-) -> tuple[Settings, Profile]:
+def resolve(options: BuildOptions, last: StoredRun | None, defaults: Settings) -> tuple[Settings, Profile]:
     """Apply the options to the last build's settings, or else to the defaults, and load the profile."""
-    remembered = _remembered_settings(last, is_bare=not options.libraries) if last else defaults or Settings()
+    remembered = _remembered_settings(last, is_bare=not options.libraries) if last else defaults
     given = options.model_dump(include=FLAGS, exclude_none=True)
     if options.libraries:
         given["libraries"] = list(dict.fromkeys(map(absolute_name, options.libraries)))
@@ -83,9 +81,8 @@ def _source_settings(options: BuildOptions) -> dict[str, Any]:
     if options.splits is not None:
         given["splits"] = {} if options.splits == NONE else split_shares(options.splits)
     if options.pairs is not None:
-        given |= (
-            {"pairs": None} if str(options.pairs) == NONE else {"pairs": str(absolute(options.pairs)), "splits": {}}
-        )
+        is_cleared = str(options.pairs) == NONE
+        given |= {"pairs": None} if is_cleared else {"pairs": str(absolute(options.pairs)), "splits": {}}
     return given
 
 
@@ -104,6 +101,5 @@ def _remembered_settings(last: StoredRun, is_bare: bool) -> Settings:
     budget = last.settings.budget if is_bare and last.state != "finished" else None
     if budget is not None:
         budget = max(budget - counts.budget_used(last), 0)
-    return last.settings.model_copy(
-        update={"batch": last.settings.batch and last.state != "finished", "budget": budget}
-    )
+    batch = last.settings.batch and last.state != "finished"
+    return last.settings.model_copy(update={"batch": batch, "budget": budget})

@@ -50,20 +50,19 @@ class OpenWorkspace:
 
     def prepare(self, settings: Settings, is_quiet: bool, is_build: bool) -> Progress:
         """Set up the run's budget and progress. Only a build fetches open batch jobs, so only it reserves for them."""
-        self._settings, self._budget = settings, Budget(settings.budget, self.before.batches if is_build else [])
+        self.settings, self._budget = settings, Budget(settings.budget, self.before.batches if is_build else [])
         if is_build and self.recipe == MAIN_RECIPE:
             self._shown = self.before.model_copy(update={"settings": settings})
-        self._progress = Progress(is_quiet, self._publish)
-        return self._progress
+        self.progress = Progress(is_quiet, self._publish)
+        return self.progress
 
     def start(
         self, profile: Profile, is_trial: bool, is_dry: bool, retry_failed: bool, cluster: Cluster | None = None
     ) -> Run:
         """Record the run in the store and start it. Call `prepare` first."""
-        stored = runs.start_run(self.connection, self.recipe, is_trial, is_dry, self._settings, profile)
-        return self.exits.enter_context(
-            running(stored, self._progress, self._budget, self._reserve, cluster, retry_failed)
-        )
+        stored = runs.start_run(self.connection, self.recipe, is_trial, is_dry, self.settings, profile)
+        run = running(stored, self.progress, self._budget, self._reserve, cluster, retry_failed)
+        return self.exits.enter_context(run)
 
     def start_command(self, options: RunOptions) -> RunContext:
         """Start a run that is not a build. It uses the prices in the last build's profile."""
@@ -119,14 +118,9 @@ def running(
     retry_failed: bool = False,
 ) -> Iterator[Run]:
     """Start the writer of a newly recorded run, and give the Run. If the block raises, record how the run ended."""
-    with _recording_failure(stored), closing(Writer(stored.connection, reserve, stored.settings.concurrency)) as writer:
-        yield Run(stored, writer, progress, budget, cluster, retry_failed)
-
-
-@contextmanager
-def _recording_failure(stored: runs.StoredRun) -> Iterator[None]:
     try:
-        yield
+        with closing(Writer(stored.connection, reserve, stored.settings.concurrency)) as writer:
+            yield Run(stored, writer, progress, budget, cluster, retry_failed)
     except BaseException as error:
         state = STATES.get(type(error), "stopped")
         with suppress(duckdb.Error):  # If the disk is full, the next build marks the run.
