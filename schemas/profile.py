@@ -212,9 +212,7 @@ class Profile(Record):
     def _check_licences(cls, names: list[str] | None) -> list[str] | None:
         for name in names or ():
             if name != UNKNOWN and not normalised(name):
-                raise ValueError(
-                    f'{name!r} is not a licence that mtqa knows; use a name like "CC BY-SA", or "{UNKNOWN}"'
-                )
+                raise ValueError(f'{name!r} is not a licence that mtqa knows; try "CC BY-SA" or "{UNKNOWN}"')
         return names and [normalised(name) or name for name in names]
 
     @field_validator("prices", mode="before")

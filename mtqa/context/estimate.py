@@ -33,10 +33,8 @@ def estimate(build: Build) -> Estimate:
     stages = [_estimate_stage(build, count, waiting[role(count.stage)]) for count in counted]
     models = {build.models.chat[stage.stage].settings.model for stage in stages if stage.calls}
     stages += build.estimates  # These are for the recipe's stages that the profile does not name.
-    priced_by_profile = models & build.profile.prices.keys()
-    sources = [f"OpenAI's list of {LIST_DATED}"] * (priced_by_profile != models or not priced_by_profile) + [
-        "the profile"
-    ] * bool(priced_by_profile)
+    own = models & build.profile.prices.keys()  # the models that the profile prices
+    sources = [f"OpenAI's list of {LIST_DATED}"] * (own != models or not own) + ["the profile"] * bool(own)
     return total_estimate(stages, " and ".join(sources) + (", halved for batches" if build.settings.batch else ""))
 
 
@@ -65,9 +63,7 @@ def _estimate_stage(build: Build, count: StageCount, waiting: int) -> StageEstim
     name, model = count.stage, build.models.chat.get(count.stage)
     maker = _maker_name(build, count, is_used=bool(build.run.backlogs[name].subjects or waiting))
     served = (model, build.models.template(name)) if model else None
-    return build.estimate(
-        name, maker, served, OUTPUT_TOKENS[role(name)], waiting, _assumed_characters(build, role(name))
-    )
+    return build.estimate(name, maker, served, OUTPUT_TOKENS[role(name)], waiting, _request_size(build, role(name)))
 
 
 def _maker_name(build: Build, count: StageCount, is_used: bool) -> str:
@@ -78,7 +74,7 @@ def _maker_name(build: Build, count: StageCount, is_used: bool) -> str:
     return ", ".join(count.makers) or str(vars(build.models.makers[count.stage])["maker"])
 
 
-def _assumed_characters(build: Build, stage: str) -> float:
+def _request_size(build: Build, stage: str) -> float:
     """Return the assumed size of one request of the stage, from the lengths of the captions."""
     captions, rest = CAPTIONS_AND_CHARACTERS[stage]
     known = [len(json.dumps(caption.caption)) for _, caption in build.run.stored.artifacts("caption", Caption)]

@@ -132,14 +132,10 @@ class BatchCalls:
         Later attempts are not counted, because only the hard items have them.
         """
         results = (item for batch in collected for item in batch.results.items())
-        first_replies = [
-            r for key, r in results if not isinstance(r, CallError) and self._cache.count_replies(key) == 1
-        ]
-        faults = [result for result in first_replies if result]
-        if len(faults) >= retries.MAX_BAD_REPLIES_IN_A_ROW and 2 * len(faults) > len(first_replies):
-            raise retries.unusable_replies_error(
-                self._cache.maker, f"{len(faults):,} of {len(first_replies):,} items", faults[-1]
-            )
+        firsts = [r for key, r in results if not isinstance(r, CallError) and self._cache.count_replies(key) == 1]
+        faults = [result for result in firsts if result]
+        if len(faults) >= retries.MAX_BAD_REPLIES_IN_A_ROW and 2 * len(faults) > len(firsts):
+            raise retries.bad_replies_error(self._cache.maker, f"{len(faults):,} of {len(firsts):,} items", faults[-1])
 
 
 class _BatchFile:

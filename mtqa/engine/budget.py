@@ -89,10 +89,9 @@ class Budget:
         self._usage_by_model[model] = before.model_copy(update=sums)
 
     def has_room(self, usd: float) -> bool:
-        return (
-            self.limit_usd is None
-            or self._spent + self._max_unknown_usd + sum(self.reserved_usd.values()) + usd <= self.limit_usd
-        )
+        if self.limit_usd is None:
+            return True
+        return self._spent + self._max_unknown_usd + sum(self.reserved_usd.values()) + usd <= self.limit_usd
 
     def stop(self, why: str) -> BudgetError:
         """Return the error that ends a run at its budget. `why` says what the next request could cost."""

@@ -127,10 +127,8 @@ class CallCache:
         """Find out whether a request has a cached answer, has used up its attempts, or is still to be sent."""
         history = self._history(key, request)
         if self._run.retry_failed and not history.outcome:
-            ignored = self._ignored_faults.setdefault(
-                key, len(history.faults) if self.reason_to_give_up(history) else 0
-            )
-            del history.faults[:ignored]
+            exhausted = len(history.faults) if self.reason_to_give_up(history) else 0
+            del history.faults[: self._ignored_faults.setdefault(key, exhausted)]
         history.outcome = history.outcome or self.failed.get(key) or self.reason_to_give_up(history)
         return history
 

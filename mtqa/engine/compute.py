@@ -48,7 +48,7 @@ def compute(stage: Stage, function: Function[A], jobs: Iterable[Job[A]]) -> None
             stage.fail(job.name or job.subject, str(error))
 
     def finish(job: Job[A], key: str, result: BaseModel | ItemError) -> None:
-        report(job, key, *_store_result(stage.run, stage.name, job.subject, key, result), is_cached=False)
+        report(job, key, *_cache_result(stage.run, stage.name, job.subject, key, result), is_cached=False)
 
     heavy: list[tuple[Job[A], str]] = []
     for job in jobs:
@@ -89,7 +89,7 @@ def compute_per_file(
     with in_workers(function.call, [file for file, _ in todo]) as results:
         for index, result in results:
             file, key = todo[index]
-            _store_result(run, function.maker, str(file), key, result)
+            _cache_result(run, function.maker, str(file), key, result)
             found[file] = cast("R | ItemError", result)
             advance()
     return found
@@ -104,12 +104,12 @@ def compute_and_store(
     with in_workers(function.call, arguments) if function.is_heavy else in_this_process as results:
         for index, result in results:
             job = jobs[index]
-            _store_result(run, function.maker, job.subject, digest([function.maker, job.subject, job.inputs]), result)
+            _cache_result(run, function.maker, job.subject, digest([function.maker, job.subject, job.inputs]), result)
             run.writer.keep_up()
             yield job.subject, result
 
 
-def _store_result(
+def _cache_result(
     run: Run, stage: str, subject: str, key: str, result: BaseModel | ItemError
 ) -> tuple[str | None, str | None]:
     """Cache a result, and return its artifact's id or its error."""

@@ -102,10 +102,8 @@ class RateLimit:
         return self._pauses >= 3 and now - self._paused_since > BLOCKED_SECONDS
 
     def _shortfalls(self, tokens: float) -> list[tuple["_Allowance", float]]:
-        wants = ((1, self._requests), (tokens, self._tokens))
-        shortfalls = [
-            (a, a.shortfall(*want)) for a, want in zip(self._allowances.values(), wants, strict=True) if a.quota
-        ]
+        wanted = zip(self._allowances.values(), (1, tokens), (self._requests, self._tokens), strict=True)
+        shortfalls = [(a, a.shortfall(amount, so_far)) for a, amount, so_far in wanted if a.quota]
         return [(allowance, shortfall) for allowance, shortfall in shortfalls if shortfall > 0]
 
 
@@ -125,9 +123,8 @@ class _Allowance:
 
     def shortfall(self, amount: float, so_far: float) -> float:
         assert self.quota
-        return (
-            min(amount * self._scale, self.quota.limit) + (so_far - self._so_far) * self._scale - self.quota.remaining
-        )
+        needed = min(amount * self._scale, self.quota.limit)
+        return needed + (so_far - self._so_far) * self._scale - self.quota.remaining
 
     def ready_at(self, shortfall: float, refills: bool, last_start: float) -> float:
         assert self.quota

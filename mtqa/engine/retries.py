@@ -116,10 +116,10 @@ class CircuitBreaker:
         """Note that an item got only unusable replies. Stop the run if too many in a row did."""
         self._bad_replies += 1
         if self._bad_replies >= MAX_BAD_REPLIES_IN_A_ROW:
-            raise unusable_replies_error(self._maker, f"{self._bad_replies} items in a row", reason)
+            raise bad_replies_error(self._maker, f"{self._bad_replies} items in a row", reason)
 
 
-def unusable_replies_error(maker: str, items: str, reason: str) -> StoppedError:
+def bad_replies_error(maker: str, items: str, reason: str) -> StoppedError:
     return StoppedError(
         f"{maker}: {items} got only unusable replies. The last: {reason}\n"
         "Check the model, the prompt and the profile before you resume, or more such replies will be paid for."

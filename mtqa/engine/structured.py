@@ -46,14 +46,12 @@ def parse(text: str, kind: type[R]) -> R:
     text = visible_text(text)
     required = {name for name, field in kind.model_fields.items() if field.is_required()}
     objects = [{}, *json_objects(text)]
-    fields = max(len(required & candidate.keys()) for candidate in objects)
-    candidates = [
-        (len(str(candidate)), candidate) for candidate in objects if len(required & candidate.keys()) == fields
-    ]
+    fields = max(len(required & value.keys()) for value in objects)
+    candidates = [(len(str(value)), value) for value in objects if len(required & value.keys()) == fields]
     with suppress(ValidationError):
         return kind.model_validate(candidates[-1][1], extra="ignore")
     min_size = MIN_SHARE * max(size for size, _ in candidates)
-    found = next(candidate for size, candidate in reversed(candidates) if size >= min_size)
+    found = next(value for size, value in reversed(candidates) if size >= min_size)
     try:
         if required & found.keys():
             return kind.model_validate(found, extra="ignore")

@@ -163,8 +163,5 @@ class BatchApi:
                 raise GoneError("HTTP 404", "fatal", found.body) from None
             raise found from None
         # The SDK returns a proxy's HTML page with status 200 as a string.
-        except (
-            AttributeError,
-            ValueError,
-        ) as error:
+        except (AttributeError, ValueError) as error:
             raise CallError("the server sent something that is not a Batch API response", "transient") from error

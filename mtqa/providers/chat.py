@@ -26,7 +26,7 @@ OPENAI_URL = "https://api.openai.com/v1"
 LIST_SECONDS = 20
 MAX_BYTES_READ = 256_000_000  # An oversized response is read this far, to find the usage at its end.
 # As the SDK's `with_streaming_response` does, this leaves a response's body for the caller to read.
-STREAMED_BODY: "openai.RequestOptions" = {"headers": {"X-Stainless-Raw-Response": "stream"}}
+STREAM: "openai.RequestOptions" = {"headers": {"X-Stainless-Raw-Response": "stream"}}
 
 
 class ChatModel(ServedModel):
@@ -99,10 +99,8 @@ class ChatModel(ServedModel):
                 try:
                     async with asyncio.timeout(seconds):
                         # `post` keeps the body as it came, and takes less CPU than `create`.
-                        http_response = await client.post(
-                            "/chat/completions", content=body, cast_to=raw, options=STREAMED_BODY
-                        )
-                        response = await _read_body(http_response)
+                        streamed = await client.post("/chat/completions", content=body, cast_to=raw, options=STREAM)
+                        response = await _read_body(streamed)
                 except TimeoutError as error:
                     raise CallError(f"no reply within the profile's timeout of {seconds:g} s", "lost") from error
                 except openai.APIError as error:
@@ -110,7 +108,7 @@ class ChatModel(ServedModel):
                 except (httpx2.HTTPError, aiohttp.ClientError) as error:  # These come from reading the body.
                     failure = CallError(f"the connection broke: {hide_key(str(error), key)}", "lost")
                 else:
-                    return reply(response, key, key_variable, quotas(http_response.headers))
+                    return reply(response, key, key_variable, quotas(streamed.headers))
                 if refusal := content_filter_reply(failure):
                     return refusal
                 # It is raised outside the handler, because the SDK's error holds the key and Prefect may store it.
@@ -132,18 +130,18 @@ class ChatModel(ServedModel):
         return key
 
 
-async def _read_body(http_response: "openai.AsyncAPIResponse[bytes]") -> str:
+async def _read_body(streamed: "openai.AsyncAPIResponse[bytes]") -> str:
     """Read a response's body. If it is over the size limit, only its start and end are held in memory."""
     start, end, size = bytearray(), b"", 0
     try:
-        async for chunk in http_response.iter_bytes():
+        async for chunk in streamed.iter_bytes():
             if size <= MAX_RESPONSE_BYTES:
                 start += chunk
             end, size = (end + chunk)[-END_CHARACTERS:], size + len(chunk)
             if size > MAX_BYTES_READ:
                 break
     finally:
-        await http_response.close()
+        await streamed.close()
     if size <= MAX_RESPONSE_BYTES:
         return start.decode(errors="replace")
     return oversize_record(start[:END_CHARACTERS].decode(errors="replace"), end.decode(errors="replace"))

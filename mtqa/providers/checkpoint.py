@@ -74,14 +74,12 @@ class Checkpoint:
         with torch.device("meta"):
             weights = transformers.AutoModelForSeq2SeqLM.from_config(config).num_parameters()
         self.device.require_room(self.settings.model, weights, self.ALTERNATIVES)
-        if not self._attention_options:
+        if not self._attention_args:
             return
         # Flash attention needs its own package and a GPU.
         try:
             with torch.device("meta"), _quietly():
-                transformers.AutoModelForSeq2SeqLM.from_config(
-                    config, dtype=self.device.dtype, **self._attention_options
-                )
+                transformers.AutoModelForSeq2SeqLM.from_config(config, dtype=self.device.dtype, **self._attention_args)
         except (ImportError, ValueError) as error:
             raise InputError(
                 f'attention = "{self.settings.attention}" cannot be used here: {str(error).strip().splitlines()[0]}\n'
@@ -89,7 +87,7 @@ class Checkpoint:
             ) from error
 
     @property
-    def _attention_options(self) -> dict[str, str]:
+    def _attention_args(self) -> dict[str, str]:
         """Return the options that choose the attention. It is not in the cache key, as all agree up to rounding."""
         return {} if self.settings.attention == "auto" else {"attn_implementation": self.settings.attention}
 
@@ -107,7 +105,7 @@ class Checkpoint:
                 dtype=self.device.dtype,
                 device_map=self.device.name,
                 output_loading_info=True,
-                **self._attention_options,
+                **self._attention_args,
             )
         if missing := sorted(found["missing_keys"]):  # transformers would silently fill them with noise.
             raise InputError(
@@ -134,9 +132,7 @@ class Checkpoint:
             gc.collect()
             self.device.free_cache()
 
-    def _generate_responses(
-        self, prepared: Callable[[], Any], notes: Sequence[dict[str, Any]]
-    ) -> list[tuple[str, Usage]]:
+    def _respond(self, prepared: Callable[[], Any], notes: Sequence[dict[str, Any]]) -> list[tuple[str, Usage]]:
         """Return a raw response for each prompt, with its `notes` added.
 
         Raises MemoryError if the batch does not fit.

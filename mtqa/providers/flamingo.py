@@ -48,7 +48,7 @@ class MusicFlamingo(LocalCaptioner):
                 conversations, tokenize=True, add_generation_prompt=True, return_dict=True
             )
 
-        return self._generate_responses(inputs, [{"heard_seconds": heard_seconds} for _, heard_seconds in clips])
+        return self._respond(inputs, [{"heard_seconds": heard_seconds} for _, heard_seconds in clips])
 
 
 PROVIDER = Provider("flamingo", MusicFlamingo, Flamingo)

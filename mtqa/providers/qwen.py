@@ -21,19 +21,17 @@ class Qwen2Audio(LocalAudioModel):
     def generate(self, instructions: str, prompts: Sequence[Parts]) -> list[tuple[str, Usage]]:
         clips = [part for parts in prompts for part in parts if not isinstance(part, str)]
         assert all(len(clip) <= self.MAX_SECONDS * RATE for clip in clips)
-        conversations = [
-            [{"role": "user", "content": list(map(_content_part, [instructions, *parts]))}] for parts in prompts
-        ]
+        conversations = [[{"role": "user", "content": list(map(_part, [instructions, *parts]))}] for parts in prompts]
 
         def inputs() -> Any:
             texts = self._processor.apply_chat_template(conversations, add_generation_prompt=True, tokenize=False)
             self._processor.tokenizer.padding_side = "left"  # Otherwise shorter prompts would continue from padding.
             return self._processor(text=texts, audio=clips, sampling_rate=RATE, padding=True, return_tensors="pt")
 
-        return self._generate_responses(inputs, [{}] * len(prompts))
+        return self._respond(inputs, [{}] * len(prompts))
 
 
-def _content_part(part: str | Samples) -> dict[str, str]:
+def _part(part: str | Samples) -> dict[str, str]:
     """Return a text or a clip as part of a message. Text is escaped, so that it cannot form a special token."""
     if isinstance(part, str):
         return {"type": "text", "text": f"{part.replace('<|', '< |')}\n"}
