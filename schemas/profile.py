@@ -284,7 +284,7 @@ def read_toml(file: Path) -> dict[str, Any]:
 
 def _find(name_or_file: str, folder: Path) -> Path:
     file = BUILT_IN.get(name_or_file) or folder / os.path.expanduser(name_or_file)  # noqa: PTH111 (see `absolute`)
-    if not file.is_file():
+    if not os.path.isfile(file):  # noqa: PTH113 (pathlib raises on a name that is too long)
         raise InputError(f"{file}: no such profile. Give --profile a TOML file, or one of {', '.join(BUILT_IN)}.")
     return file.resolve()
 
@@ -314,5 +314,9 @@ def anchor_checkpoint(caption: dict[str, Any], folder: Path) -> None:
     model = caption["model"]
     if is_local(caption.get("maker")) and isinstance(model, str) and model:
         path = absolute(model if model.startswith("~") else folder / model)
-        if model.startswith((".", "~")) or path.is_dir():
+        try:
+            is_folder = path.is_dir()
+        except OSError as error:  # The name may be too long for the file system.
+            raise InputError(f"{path} cannot be used as a model: {error.strerror}. Fix the model's name.") from error
+        if is_folder or model.startswith((".", "~")):
             caption["model"] = str(path)

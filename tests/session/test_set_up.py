@@ -100,10 +100,17 @@ def test_a_bad_profile_is_named_with_its_fault(workspace, library, profile, text
     assert cause in message
 
 
+@pytest.mark.parametrize("start", ["", "./"])
+def test_a_model_name_that_is_too_long_for_the_file_system_is_refused(workspace, library, profile, start):
+    own = profile(f"[caption]\nmaker = 'flamingo'\nmodel = '{start}{'x' * 300}'")
+    assert "Fix the model's name" in refused(workspace, library, "--profile", own)
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["--profile", "papre"], "one of offline, paper, verified"),
+        (["--profile", "x" * 300], "no such profile"),
         (["--model", "gpt-5.1"], "the profile offline has none"),
         (["--pairs-per-track", "0"], "--pairs-per-track must be at least 1, but it is 0."),
         (["no/such/folder"], "no such folder or file"),
