@@ -1,14 +1,13 @@
 """This stage measures the audio, and so finds silent, short and damaged tracks before anything is paid for them."""
 
-from mtqa.audio.measure import MEASURER, measure_file
+from mtqa.context.audio_functions import MEASURE
 from mtqa.context.build import Build
-from mtqa.engine.compute import Function, Job, compute
+from mtqa.engine.compute import Job, compute
 from mtqa.errors import InputError
 from mtqa.schemas.tracks import Track
 from mtqa.store import cache
 from mtqa.tasks.stage import stage_task
 
-MEASURE = Function(measure_file, MEASURER, is_heavy=True)
 PROBLEMS_SHOWN = 5
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Set
 from functools import lru_cache, partial
 from pathlib import Path
 
-from mtqa.audio.decode import IDENTIFIER, identify
 from mtqa.charsets import CODE_PAGES
+from mtqa.context.audio_functions import IDENTIFY
 from mtqa.context.build import Build
-from mtqa.engine.compute import Function, compute_per_file
+from mtqa.engine.compute import compute_per_file
 from mtqa.engine.run import Stage
 from mtqa.errors import InputError, ItemError
 from mtqa.schemas import licences
@@ -21,7 +21,6 @@ from mtqa.tasks.stage import stage_task
 MISSING_SHARE = 0.05  # A build stops if this share of the last build's tracks is missing, within the two bounds below.
 MIN_MISSING, MAX_MISSING = 3, 100
 
-IDENTIFY = Function(identify, IDENTIFIER)
 NO_CAPTION = "no caption, and the profile takes captions only from the library"
 NO_QUESTIONS = "no single-track questions, and the profile takes them only from the library"
 OWN_TAGS = "the file's tags"

@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from mtqa.audio.decode import IDENTIFIER, identify
-from mtqa.audio.measure import MEASURER, measure_file
-from mtqa.engine.compute import Function, Job, compute, compute_per_file
+from mtqa.context.audio_functions import IDENTIFY, MEASURE
+from mtqa.engine.compute import Job, compute, compute_per_file
 from mtqa.engine.run import Run
 from mtqa.errors import InputError, ItemError
 from mtqa.libraries.finder import Finder
@@ -34,7 +33,7 @@ def find_audio(file: Path, items: Iterable[Item], folders: list[Path]) -> tuple[
 def identified(run: Run, files: dict[str, Path], skipped: list[Skipped]) -> dict[str, Track]:
     """Return a Track for each readable file, by name. Missing and unreadable files are stored as the run's problems."""
     with run.progress.stage("scan", TITLES["scan"], len(files)) as advance:
-        identities = compute_per_file(run, Function(identify, IDENTIFIER), Identity, list(set(files.values())), advance)
+        identities = compute_per_file(run, IDENTIFY, Identity, list(set(files.values())), advance)
     tracks = {}
     for name, path in files.items():
         if isinstance(found := identities[path], ItemError):
@@ -51,6 +50,6 @@ def measured(run: Run, tracks: dict[str, Track]) -> dict[str, Measurement]:
     files = {track.track_id: track.path for track in tracks.values()}
     with run.stage("measure", TITLES["measure"], len(files)) as stage:
         jobs = (Job(track_id, path, None, name=str(path)) for track_id, path in files.items())
-        compute(stage, Function(measure_file, MEASURER, is_heavy=True), jobs)
+        compute(stage, MEASURE, jobs)
     found = dict(run.stored.artifacts("measure", Measurement))
     return {name: found[track.track_id] for name, track in tracks.items() if track.track_id in found}

@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable
 from contextlib import closing
 from functools import partial
 
-from mtqa.audio.decode import RATE
 from mtqa.context.local_models import check_on_worker
 from mtqa.engine import keys
 from mtqa.engine.cluster import Cluster
 from mtqa.engine.structured import strict_schema
 from mtqa.providers.batch_api import BatchApi
+from mtqa.providers.chat_bodies import AUDIO_PREPARATION
 from mtqa.providers.checkpoint import Checkpoint
 from mtqa.providers.local import LocalCaptioner, local_model
 from mtqa.providers.served import served_model
@@ -54,8 +54,7 @@ class Models:
         """Return the template of a stage whose model is a served one."""
         model = self.chat[stage]
         if isinstance(model.settings, AudioChat):
-            audio = {"rate": RATE, "channels": "mean", "format": "wav"}
-            return model.template(self.prompts[stage], audio=audio)
+            return model.template(self.prompts[stage], audio=AUDIO_PREPARATION)
         kind = role(stage)
         reply = REPLIES[kind](self._spec) if kind in REPLIES else QueryReply
         return model.template(self.prompts[kind] + added_instructions(self._spec, kind), strict_schema(reply))

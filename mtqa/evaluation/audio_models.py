@@ -9,13 +9,13 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from mtqa.audio.decode import RATE
 from mtqa.context.local_models import folder_hash
 from mtqa.context.run import RunContext
 from mtqa.engine.call_cache import CallCache, Request
 from mtqa.engine.local import Results, in_batches, run_locally
 from mtqa.errors import ItemError
 from mtqa.evaluation.clips import AudioPrompt, Clip
+from mtqa.providers.chat_bodies import AUDIO_PREPARATION
 from mtqa.providers.local import LocalAudioModel, Parts, local_model
 from mtqa.providers.own_class import OwnModel
 from mtqa.providers.served import ServedModel, served_model
@@ -137,8 +137,7 @@ class ServedResponder(AudioResponder):
                 read = _reader(read_said, prompt)
                 yield Request(prompt.subject, _content(parts), read, partial(attachment, parts), _seconds(prompt))
 
-        audio = {"rate": RATE, "channels": "mean", "format": "wav"}
-        template = self._model.template(_instructions(context, prompts), audio=audio)
+        template = self._model.template(_instructions(context, prompts), audio=AUDIO_PREPARATION)
         with context.stage(stage, len(prompts)) as running:
             context.ask(running, self._model, template, requests, reply_tokens(prompts))
 

@@ -3,7 +3,10 @@
 import base64
 from typing import Any
 
+from mtqa.audio.decode import RATE
 from mtqa.schemas.calls import Message, Template
+
+AUDIO_PREPARATION = {"rate": RATE, "channels": "mean", "format": "wav"}  # part of the cache key of a request with audio
 
 
 def audio_part(wav: bytes) -> list[dict[str, Any]]:

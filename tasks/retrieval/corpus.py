@@ -1,5 +1,6 @@
 """These stages build the corpus. They measure and caption clips, not tracks, because a retriever gets only clips."""
 
+from mtqa.context.audio_functions import MEASURE
 from mtqa.context.build import Build
 from mtqa.context.clips import cut, excerpt
 from mtqa.context.songs import songs
@@ -11,7 +12,6 @@ from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.profile import LibraryCaptions
 from mtqa.schemas.tracks import Track
 from mtqa.tasks.caption import caption_tracks
-from mtqa.tasks.measure import MEASURE
 from mtqa.tasks.stage import stage_task
 
 HEADROOM_DB = -6  # keeps a sum of stems from clipping, since it has been through no limiter
