@@ -123,11 +123,11 @@ def export_dataset(
         format: "hf" for Hugging Face datasets, "official" for the paper's runner, or "inspect" for Inspect.
         audio: Whether to include the audio. Leave it out if you may not share it.
     """
-    from mtqa.commands.export import publish_current
+    from mtqa.commands.export import export_current
 
     place = Workspace.at(workspace)
     folder = absolute(place.export_folder(False, checked_recipe(recipe)) if out is None else out)
-    publish_current(place, folder, format, audio, recipe)
+    export_current(place, folder, format, audio, recipe)
     return folder
 
 

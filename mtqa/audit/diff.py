@@ -1,6 +1,6 @@
 """This module finds the decisions that differ between two runs, and the cause of each."""
 
-from mtqa.audit.select_run import dataset_run, numbered
+from mtqa.audit.select_run import dataset_run, run_by_number
 from mtqa.errors import InputError
 from mtqa.schemas.explanation import Change, Diff, Flip
 from mtqa.schemas.profile import JUDGES, STAGES
@@ -14,13 +14,13 @@ Outputs = dict[tuple[str, str], str]  # artifact ids, by stage and subject
 
 def chosen_runs(connection: Connection, before: int | None, after: int | None) -> tuple[StoredRun, StoredRun]:
     """Return the two runs to compare. The defaults are those of the previous and the current dataset."""
-    second = dataset_run(connection) if after is None else numbered(connection, after)
+    second = dataset_run(connection) if after is None else run_by_number(connection, after)
     if before is None:
         finished = (run for run in runs.all_runs(connection) if run.state == "finished" and not run.is_trial)
         if not (earlier := [run for run in finished if run.run_id < second.run_id]):
             raise InputError(f"No dataset came before that of run {second.run_id}, so there is nothing to compare.")
         return earlier[-1], second
-    return numbered(connection, before), second
+    return run_by_number(connection, before), second
 
 
 def diff(before: StoredRun, after: StoredRun) -> Diff:

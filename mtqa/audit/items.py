@@ -10,7 +10,7 @@ from mtqa.store import items, reviews
 from mtqa.store.runs import StoredRun
 
 
-def listed(run: StoredRun) -> list[tuple[str, str, str]]:
+def list_items(run: StoredRun) -> list[tuple[str, str, str]]:
     """Return the id, kind and text of each item of a run."""
     return recipe_named(run.recipe).list_items(run)
 
@@ -18,7 +18,7 @@ def listed(run: StoredRun) -> list[tuple[str, str, str]]:
 def overview(run: StoredRun, is_export_behind: bool) -> Items:
     """Return what a run's summary says of its kept items."""
     kept, align = items.kept_ids(run), recipe_named(run.recipe).alignment
-    own = [item for item in listed(run) if item[0] in kept]
+    own = [item for item in list_items(run) if item[0] in kept]
     return Items(
         kinds=dict(sorted(Counter(kind for _, kind, _ in own).items())),
         clips=len(run.makers("clip")),
@@ -34,7 +34,7 @@ def account(run: StoredRun, item_id: str) -> ItemAccount:
     if explain := recipe_named(run.recipe).explain_item:
         details = explain(run, item_id)
     else:
-        kind, text = next((kind, text) for own_id, kind, text in listed(run) if own_id == item_id)
+        kind, text = next((kind, text) for own_id, kind, text in list_items(run) if own_id == item_id)
         details = ItemDetails(kind, text, ruling.filter_reason if ruling else "")
     return ItemAccount(
         **details._asdict(),

@@ -11,7 +11,7 @@ class NoRunError(InputError):
     """No run has got far enough."""
 
 
-def numbered(connection: Connection, run_id: int) -> StoredRun:
+def run_by_number(connection: Connection, run_id: int) -> StoredRun:
     """Return the comparative run that has this number, or raise InputError."""
     stored = runs.all_runs(connection, None)
     for run in stored:
@@ -43,7 +43,7 @@ def other_datasets(connection: Connection) -> dict[str, StoredRun]:
 def shown_run(connection: Connection, run_id: int | None = None) -> StoredRun:
     """Return the given run, or else the dataset's, or else the last trial or build that waits for ratings."""
     if run_id is not None:
-        return numbered(connection, run_id)
+        return run_by_number(connection, run_id)
     ended = [run for run in runs.all_runs(connection) if run.state in ("finished", "waiting")]
     return runs.current_run(connection) or (ended[-1] if ended else dataset_run(connection))
 
@@ -51,7 +51,7 @@ def shown_run(connection: Connection, run_id: int | None = None) -> StoredRun:
 def rated_run(connection: Connection, run_id: int | None = None) -> StoredRun:
     """Return the run whose questions people should rate. A build that waits for ratings comes before the dataset."""
     if run_id is not None:
-        return numbered(connection, run_id)
+        return run_by_number(connection, run_id)
     ended = [run for run in runs.all_runs(connection) if run.state in ("finished", "waiting") and not run.is_trial]
     builds = [run for run in ended if not run.refiltered_from]
     return builds[-1] if builds and builds[-1].state == "waiting" else shown_run(connection)

@@ -24,10 +24,10 @@ REPORTER = "quality report v1"  # raise the version whenever a figure can change
 RULE_JUDGES_SAMPLE = 100  # pairs
 
 
-def quality(run: StoredRun, is_kept_for_later: bool = False) -> Quality:
+def quality(run: StoredRun, may_store: bool = False) -> Quality:
     """Return a dataset's quality report, with the results of any paid tests.
 
-    `is_kept_for_later` caches the report, which needs a connection that may write.
+    `may_store` caches the report, which needs a connection that may write.
     """
     rulings = reviews.rulings(run)
     kept = {pair_id for pair_id, ruling in rulings.items() if ruling.outcome == "kept"}
@@ -39,7 +39,7 @@ def quality(run: StoredRun, is_kept_for_later: bool = False) -> Quality:
         rebalanced = sum(ruling.rule == "rebalanced" for ruling in rulings.values())
         del rulings
         found = _compute_report(run, kept).model_copy(update={"rebalanced": rebalanced})
-        if is_kept_for_later:
+        if may_store:
             cache.keep_result(run.connection, REPORTER, key, keys.artifact_id(body := found.model_dump_json()), body)
     paid = cache.latest_bodies(run.connection, "judge_test", judges_key(run))
     judges = [JudgeTest.model_validate_json(body) for body in paid] or found.judges

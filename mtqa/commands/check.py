@@ -97,8 +97,8 @@ def _check_file(file: Path, options: CheckOptions, workspace: Workspace, blind: 
             context = opened.start_command(options)
             context.check_models(blind)
             if files:
-                tracks = external_audio.identified(context.run, files, skipped)
-                measured = external_audio.measured(context.run, tracks)
+                tracks = external_audio.identify_tracks(context.run, files, skipped)
+                measured = external_audio.measure_tracks(context.run, tracks)
                 known = {name: names.names([track.title, track.artist]) for name, track in tracks.items()}
             blind_results = [ask_blind(context, model, items, options.sample, options.seed) for model in blind]
             spent = finish_command(context)

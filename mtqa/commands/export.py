@@ -10,7 +10,7 @@ from mtqa.store import access
 from mtqa.store.workspace import Workspace
 
 
-def publish_current(
+def export_current(
     workspace: Workspace, folder: Path, format: str = "hf", has_audio: bool = True, recipe: str = MAIN_RECIPE
 ) -> None:
     """Write a recipe's current dataset into a folder. Under every recipe, "hf" stands for the recipe's own format."""

@@ -30,7 +30,7 @@ def find_audio(file: Path, items: Iterable[Item], folders: list[Path]) -> tuple[
     return files, skipped
 
 
-def identified(run: Run, files: dict[str, Path], skipped: list[Skipped]) -> dict[str, Track]:
+def identify_tracks(run: Run, files: dict[str, Path], skipped: list[Skipped]) -> dict[str, Track]:
     """Return a Track for each readable file, by name. Missing and unreadable files are stored as the run's problems."""
     with run.progress.stage("scan", TITLES["scan"], len(files)) as advance:
         identities = compute_per_file(run, IDENTIFY, Identity, list(set(files.values())), advance)
@@ -45,7 +45,7 @@ def identified(run: Run, files: dict[str, Path], skipped: list[Skipped]) -> dict
     return tracks
 
 
-def measured(run: Run, tracks: dict[str, Track]) -> dict[str, Measurement]:
+def measure_tracks(run: Run, tracks: dict[str, Track]) -> dict[str, Measurement]:
     """Measure the tracks, and return their measurements under the same names."""
     files = {track.track_id: track.path for track in tracks.values()}
     with run.stage("measure", TITLES["measure"], len(files)) as stage:

@@ -44,7 +44,7 @@ class Benchmark:
         return bool(self.items[0].clips)
 
 
-def of_the_dataset(run: StoredRun, options: EvaluateOptions) -> Benchmark:
+def from_dataset(run: StoredRun, options: EvaluateOptions) -> Benchmark:
     """Return the benchmark of a comparative dataset's kept questions, in the chosen split."""
     splits = {track_id: split.name for track_id, split in run.artifacts("split", Split)}
     wanted = options.split or "test"
@@ -55,7 +55,7 @@ def of_the_dataset(run: StoredRun, options: EvaluateOptions) -> Benchmark:
     return Benchmark(title, title, _sample_pairs(items, options), run)
 
 
-def of_another_recipe(run: StoredRun, workspace: Workspace, options: EvaluateOptions) -> Benchmark:
+def from_recipe(run: StoredRun, workspace: Workspace, options: EvaluateOptions) -> Benchmark:
     """Return the benchmark of a recipe whose questions are on clips that the build has cut."""
     questions, key = recipe_named(run.recipe).questions, evaluations.key_of(run.recipe)
     if not (chosen := _sample_pairs(questions(run) if questions else [], options)):
@@ -63,7 +63,7 @@ def of_another_recipe(run: StoredRun, workspace: Workspace, options: EvaluateOpt
     return Benchmark(key, key, chosen, files=clip_files(workspace, (name for item in chosen for name in item.clips)))
 
 
-def of_a_file(file: Path, options: EvaluateOptions) -> Benchmark:
+def from_file(file: Path, options: EvaluateOptions) -> Benchmark:
     """Return the benchmark in a file. Its key is a hash of all its questions, whatever the sample."""
     items = list(map(with_attribute, read_benchmark(file)))
     key = short_id(sorted([item.item_id, *item.heard, item.question, item.answer] for item in items))
@@ -115,7 +115,7 @@ class BenchmarkAudio:
             self.tracks = source.some("scan", Track, names)
             seconds = {name: found.duration for name, found in self.measurements.items()}
         else:
-            self.tracks = external_audio.identified(self._run, self.benchmark.files, self.benchmark.skipped)
+            self.tracks = external_audio.identify_tracks(self._run, self.benchmark.files, self.benchmark.skipped)
             seconds = self._lengths()
         hides_names = self.benchmark.is_on_relations  # a clip's name says which song and section it is
         for name, track in self.tracks.items():
@@ -133,7 +133,7 @@ class BenchmarkAudio:
         """The measurements of each track, under the name that the questions use."""
         if source := self.benchmark.source:
             return source.some("measure", Measurement, self.tracks)
-        return external_audio.measured(self._run, self.tracks)
+        return external_audio.measure_tracks(self._run, self.tracks)
 
     def clips_of(self, item: Item) -> Sequence[Clip]:
         return [self.clips[name] for name in item.heard]

@@ -40,7 +40,7 @@ class Dataset:
     @cached_property
     def quality(self) -> Quality:
         """The report on a comparative dataset's quality."""
-        return quality(self.run, is_kept_for_later=self._may_store)
+        return quality(self.run, may_store=self._may_store)
 
     def write(self, format: str | None = None) -> None:
         """Replace the last export in `target` by one in the named format, or else in the recipe's own."""

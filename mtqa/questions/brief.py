@@ -33,7 +33,7 @@ class Brief:
         """Choose one option by a hash. Choices with a different `purpose` are independent."""
         return options[self._number(purpose) % len(options)]
 
-    def preferring(self, attributes: Iterable[T]) -> list[T]:
+    def in_order_of_preference(self, attributes: Iterable[T]) -> list[T]:
         """Return the attributes in this pair's order of preference."""
         return sorted(attributes, key=lambda attribute: self._number(f"prefer {attribute}"))
 

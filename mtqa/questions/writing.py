@@ -29,7 +29,7 @@ BOTH_TRACKS = re.compile(
 def writer_request(spec: QuestionSpec, pair_id: str, tracks: Iterable[bytes]) -> Request:
     """Return the request for one group's questions. `tracks` has what is known of each track, as JSON."""
     brief = Brief(pair_id)
-    suggested, orders = cycle(brief.preferring(spec.suggested)), {}
+    suggested, orders = cycle(brief.in_order_of_preference(spec.suggested)), {}
     for kind in spec.types:
         choices = spec.choices(kind.form)
         wanted = {"wanted_answer": brief.pick(kind.name, choices)} if choices else {}

@@ -75,7 +75,7 @@ def facts_of(measured: Measures, genre: str | None) -> Facts:
 def _write_query(case: tuple[QueryPlan, Facts]) -> Query:
     order, facts = case
     (style, wanted, excluded), brief = order.shape, order.brief
-    if not (known := brief.preferring(name for name, phrases in facts.items() if phrases)):
+    if not (known := brief.in_order_of_preference(name for name, phrases in facts.items() if phrases)):
         raise ItemError("nothing is known of it")
     conditions = [
         Condition(text=brief.pick(name, facts[name]), is_negated=False, attribute=name) for name in known[:wanted]

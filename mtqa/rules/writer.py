@@ -29,7 +29,7 @@ class _Fact:
 
 def _write_comparison(case: tuple[Brief, Measures, Measures]) -> Comparison:
     brief, a, b = case
-    clear = [fact for attribute in brief.preferring(SCALES) if (fact := _clear_difference(attribute, a, b))]
+    clear = [fact for attribute in brief.in_order_of_preference(SCALES) if (fact := _clear_difference(attribute, a, b))]
     # One quiet intro can make a track's whole dynamic range, so that is asked about only if little else differs.
     steady = [fact for fact in clear if fact.attribute != "dynamics"]
     clear = steady if len(steady) >= 2 else clear

@@ -36,7 +36,7 @@ def open_evaluation(options: EvaluateOptions) -> Iterator[Evaluation]:
         raise InputError("--split is for the workspace's dataset. Each split of an export has a file of its own.")
     if options.audio_dir and not file:
         raise InputError("--audio-dir is for a benchmark's file. A workspace knows where its audio is.")
-    benchmark = benchmarks.of_a_file(file, options) if file else None
+    benchmark = benchmarks.from_file(file, options) if file else None
     folders = benchmarks.audio_folders(file, options) if file else []
     is_on_relations = benchmark.is_on_relations if benchmark else options.recipe != MAIN_RECIPE
     models = _tested_models(options, bool(folders or not file), is_on_relations)
@@ -47,8 +47,8 @@ def open_evaluation(options: EvaluateOptions) -> Iterator[Evaluation]:
     scorer = Scorer(options)
     with open_workspace(workspace, "evaluate") as opened:
         if not benchmark and is_on_relations:
-            benchmark = benchmarks.of_another_recipe(dataset_run(opened.connection, options.recipe), workspace, options)
-        benchmark = benchmark or benchmarks.of_the_dataset(dataset_run(opened.connection), options)
+            benchmark = benchmarks.from_recipe(dataset_run(opened.connection, options.recipe), workspace, options)
+        benchmark = benchmark or benchmarks.from_dataset(dataset_run(opened.connection), options)
         if benchmark.source and not all(isinstance(model, Baseline) for model in models):
             track_ids = {name for item in benchmark.items for name in (item.track_a, item.track_b)}
             tracks = benchmark.source.some("scan", Track, track_ids)

@@ -14,10 +14,10 @@ from mtqa.audit.alignment import align
 from mtqa.audit.explain import explain
 from mtqa.audit.lookup import Found
 from mtqa.audit.overrides import override
-from mtqa.audit.select_run import numbered
+from mtqa.audit.select_run import run_by_number
 from mtqa.audit.summary import is_export_behind, summarise
 from mtqa.checks.report import quality
-from mtqa.commands.export import publish_current
+from mtqa.commands.export import export_current
 from mtqa.evaluation.standings import standings
 from mtqa.schemas.base import Record
 from mtqa.schemas.predictions import MATCHINGS, Matching
@@ -96,7 +96,7 @@ class AuditPages:
         pair_id, run_id = request.path_params["pair_id"], parameters(request, _Query).run
         filters = parameters(request, search.Filters)
         with self._store_copy.snapshot() as snapshot:
-            run = snapshot.shown if run_id is None else numbered(snapshot.connection, run_id)
+            run = snapshot.shown if run_id is None else run_by_number(snapshot.connection, run_id)
             sql = "SELECT 1 FROM run_artifacts WHERE run_id = $run AND stage = 'pair' AND subject = $pair"
             if not run.query(sql, pair=pair_id):
                 raise HTTPException(404, f"Run {run.run_id} has no pair {pair_id}.")
@@ -125,7 +125,7 @@ class AuditPages:
         with self._store_copy.snapshot() as snapshot:
             if snapshot.shown.state != "finished":
                 raise HTTPException(404, f"Run {snapshot.shown.run_id} did not finish, so it has no dataset to check.")
-            return self._page("checks", snapshot, found=quality(snapshot.shown, is_kept_for_later=True))
+            return self._page("checks", snapshot, found=quality(snapshot.shown, may_store=True))
 
     def leaderboard(self, request: Request) -> Response:
         matching = parameters(request, _Query).matching
@@ -150,7 +150,7 @@ class AuditPages:
 
     def publish(self, _request: Request, _body: bytes) -> Response:
         workspace = self._store_copy.workspace
-        publish_current(workspace, workspace.export_folder(is_trial=False).resolve())
+        export_current(workspace, workspace.export_folder(is_trial=False).resolve())
         return JSONResponse({"message": "The dataset's folder is up to date."})
 
     def _page(self, name: str, snapshot: Snapshot, **values: Any) -> Response:

@@ -11,7 +11,7 @@ from starlette.routing import Route
 from mtqa.audit import items
 from mtqa.audit.overrides import override
 from mtqa.audit.summary import is_export_behind
-from mtqa.commands.export import publish_current
+from mtqa.commands.export import export_current
 from mtqa.schemas.base import Record
 from mtqa.store import reviews
 from mtqa.store.inbox import PendingEntry
@@ -48,7 +48,7 @@ class ItemPages:
         query = parameters(request, _Query)
         with self._store_copy.snapshot(needs_pairs=False) as snapshot:
             run = _run(snapshot, request)
-            listed, rulings, warnings = items.listed(run), reviews.rulings(run), run.notes("warning")
+            listed, rulings, warnings = items.list_items(run), reviews.rulings(run), run.notes("warning")
             is_behind = is_export_behind(snapshot.connection, self._store_copy.workspace, run.recipe)
         shown = [item for item in listed if query.kind in ("", item[1])]
         return self._site.page(
@@ -68,7 +68,7 @@ class ItemPages:
         item_id, kind = request.path_params["item_id"], parameters(request, _Query).kind
         with self._store_copy.snapshot(needs_pairs=False) as snapshot:
             run = _run(snapshot, request)
-            ids = [own for own, own_kind, _ in items.listed(run) if kind in ("", own_kind) or own == item_id]
+            ids = [own for own, own_kind, _ in items.list_items(run) if kind in ("", own_kind) or own == item_id]
             if item_id not in ids:
                 raise HTTPException(404, f"The {run.recipe} dataset has no item {item_id}.")
             place, found = ids.index(item_id), items.account(run, item_id)
@@ -86,7 +86,7 @@ class ItemPages:
     def publish(self, request: Request, _body: bytes) -> Response:
         with self._store_copy.snapshot(needs_pairs=False) as snapshot:
             recipe, workspace = _run(snapshot, request).recipe, self._store_copy.workspace
-        publish_current(workspace, workspace.export_folder(False, recipe).resolve(), recipe=recipe)
+        export_current(workspace, workspace.export_folder(False, recipe).resolve(), recipe=recipe)
         return JSONResponse({"message": "The dataset's folder is up to date."})
 
     def clip(self, request: Request) -> Response:
