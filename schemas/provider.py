@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, get_args
 
-from pydantic import BeforeValidator, create_model
+from pydantic import BeforeValidator, ValidationInfo, create_model
 
 from mtqa import plugins
+from mtqa.errors import InputError
 from mtqa.schemas.base import Record
 
 DEFAULT_PROVIDER = "openai"
@@ -24,6 +26,13 @@ class Provider:
 def providers() -> dict[str, Provider]:
     """Return each provider under its maker's name."""
     return {provider.maker: provider for provider in plugins.records("mtqa.providers", "PROVIDER")}
+
+
+def provider_named(maker: str) -> Provider:
+    """Return a maker's provider. Raises InputError for a stored profile whose provider has since been removed."""
+    if maker not in providers():
+        raise InputError(f"The run's profile names the maker {maker}, and this copy of mtqa has no provider for it.")
+    return providers()[maker]
 
 
 def is_local(maker: object) -> bool:
@@ -45,17 +54,25 @@ def made_by(*kinds: type[Record], local: type[Record] | None = None) -> BeforeVa
             if own := provider.local_settings:
                 found |= {maker: own} if local and issubclass(own, local) else {}
             elif served := known.get(DEFAULT_PROVIDER):
-                found.setdefault(maker, create_model(served.__name__, __base__=served, maker=(str, ...)))
+                found.setdefault(maker, _for_any_maker(served))
         return found
 
-    def read(table: Any) -> Any:
+    def read(table: Any, info: ValidationInfo) -> Any:
         if isinstance(table, Record):
             return table
         maker = table.get("maker") if isinstance(table, dict) else None
         makers = known if isinstance(maker, str) and maker in known else with_providers()
+        if info.mode == "json" and maker not in makers:  # a stored profile must open although its provider is gone
+            kind = local if local and "device" in table else known[DEFAULT_PROVIDER]
+            return _for_any_maker(kind).model_validate(table, extra="ignore")
         if not isinstance(maker, str) or maker not in makers:
             given = "" if maker is None else f", and not {maker!r}"
             raise ValueError(f"give a table whose maker is one of {', '.join(makers)}{given}")
         return makers[maker].model_validate(table)
 
     return BeforeValidator(read)
+
+
+@cache
+def _for_any_maker(kind: type[Record]) -> type[Record]:
+    return create_model(kind.__name__, __base__=kind, maker=(str, ...))

@@ -13,7 +13,7 @@ from mtqa.providers.checkpoint import Checkpoint
 from mtqa.replies.completions import answer_text, caption_text
 from mtqa.schemas.calls import BadReplyError, Usage
 from mtqa.schemas.profile import Local, LocalCaptioning
-from mtqa.schemas.provider import providers
+from mtqa.schemas.provider import provider_named
 from mtqa.schemas.tracks import Caption
 
 Parts = list[str | Samples]  # one prompt's texts and clips, in order
@@ -49,7 +49,7 @@ class LocalAudioModel(Checkpoint, ABC):
 
 def local_model(settings: Local) -> Any:
     """Return the model that the settings name: a LocalCaptioner for LocalCaptioning, and else a LocalAudioModel."""
-    return providers()[settings.maker].model(settings)
+    return provider_named(settings.maker).model(settings)
 
 
 def read_caption(response: str) -> Caption:

@@ -7,7 +7,7 @@ from typing import Any
 
 from mtqa.schemas.calls import Message, Reply, Template
 from mtqa.schemas.profile import TOKEN_CAPS, Chat
-from mtqa.schemas.provider import providers
+from mtqa.schemas.provider import provider_named
 
 # This makes one call, and returns its response as an OpenAI chat completion. It raises CallError if no reply comes.
 Send = Callable[[Template, list[Message]], Awaitable[Reply]]
@@ -51,5 +51,5 @@ class ServedModel(ABC):
 
 def served_model(settings: Chat) -> ServedModel:
     """Return the model that the settings name, from their maker's provider."""
-    model: ServedModel = providers()[settings.maker].model(settings)
+    model: ServedModel = provider_named(settings.maker).model(settings)
     return model

@@ -100,3 +100,4 @@ def test_one_new_file_is_a_provider_with_the_cache_and_the_budget(extended, work
 
     # Without the provider's file, the workspace still opens.
     assert workspace.cli("status").exit_code == 0
+    assert "has no provider for it" in workspace.cli("check", "--judge").stderr
