@@ -198,7 +198,7 @@ def test_a_build_keeps_its_budget_when_bills_pass_the_cap(workspace, server, lab
 
     server.script, server.latency = script, 0.01
     (own := tmp_path / "own.toml").write_text(LAB + more)
-    with pytest.raises(BudgetError, match="going by the server's bills"):
+    with pytest.raises(BudgetError, match="judging by the server's bills"):
         lab.build(workspace, profile=own, budget=1, batch=batch)
     calls = sum(call.stage == "judge" for call in server.calls)
     others = bill(server.billed[: 20 if more else 60])
