@@ -65,7 +65,7 @@ def open_evaluation(options: EvaluateOptions) -> Iterator[Evaluation]:
 
 def _tested_models(options: EvaluateOptions, has_audio: bool, is_on_relations: bool) -> list[TestedModel]:
     if is_on_relations and (options.comparator or options.split or "measured" in options.model):
-        raise InputError("--comparator, --split and --model measured apply only to comparative questions.")
+        raise InputError("--comparator, --split and --model measured are for comparative questions only.")
     if options.comparator and not options.model:
         raise InputError("--comparator answers from captions. Name their maker with --model.")
     comparator = served_model(text_model(options.comparator)) if options.comparator else None
