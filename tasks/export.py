@@ -10,7 +10,7 @@ from mtqa.tasks.stage import stage_task
 def export(build: Build) -> None:
     """Write the dataset, unless that would replace a dataset by an empty one. A trial has a folder of its own."""
     build.run.writer.flush()
-    inbox.deliver(build.workspace, build.run.connection)  # store the ratings and overrides given during the build
+    inbox.move_to_store(build.workspace, build.run.connection)  # store the ratings and overrides given during the build
     if _would_empty_the_dataset(build.run.stored):
         build.is_empty = True
         return

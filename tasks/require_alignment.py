@@ -21,14 +21,14 @@ def require_alignment(build: Build) -> None:
     run, stored = build.run, build.run.stored
     if run.is_dry:
         return run.progress.say("The build judges a sample first, and goes on only if the judge agrees with people.")
-    inbox.deliver(build.workspace, run.connection)
+    inbox.move_to_store(build.workspace, run.connection)
     sampled, written = set(sample(stored)), set(stored.subjects_with("compare", "questions"))
     if not written or (stored.is_trial and sampled == written):  # stopping would save no call
         return None
     questions = stored.question_pairs()
     rated = {questions[rating.item_id] for rating in reviews.ratings(run.connection) if rating.item_id in questions}
     judge_pairs(build, "4 Judge a sample", sampled | rated)
-    inbox.deliver(build.workspace, run.connection)
+    inbox.move_to_store(build.workspace, run.connection)
     alignment = align(stored)
     if alignment.shortfalls:
         raise AlignmentError(_next_steps(build, alignment, len(written - build.judged)))

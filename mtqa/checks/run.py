@@ -79,7 +79,7 @@ class Checks:
 def record_checks(run: Run) -> None:
     """Run the checks and store the results. They share one cache key, as a key per pair would save no time."""
     key = digest([CHECKER, run.stored.fingerprint(*INPUTS)])
-    if runs.take_over(run.stored, ("caption_check", "check"), key):
+    if runs.reuse_output(run.stored, ("caption_check", "check"), key):
         return
     checks = Checks(run.stored)
     with run.stage("check", TITLES["check"], len(run.stored.subjects_with("compare", "questions"))) as stage:

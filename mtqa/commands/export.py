@@ -27,7 +27,7 @@ def export_current(
         raise InputError(f"{folder} is in a folder that builds write. Choose another --out.")
     if known[format].needs_audio and not has_audio:
         raise InputError(f"The format {format} needs the audio. Leave out --no-audio, or use another format.")
-    with access.reading(workspace, is_sole=is_builds_own) as connection:
+    with access.reading(workspace, is_exclusive=is_builds_own) as connection:
         dataset = Dataset(dataset_run(connection, recipe), workspace, folder, has_audio, may_store=False)
         paths = (track.path for track in dataset.tracks.values())
         if inside := next((path for path in paths if path.is_relative_to(folder)), None):

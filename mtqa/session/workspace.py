@@ -43,7 +43,7 @@ class OpenWorkspace:
         self._reserve = DiskReserve(workspace.reserve)
         if self._reserve.rows():  # Recover these replies first, so that the budget and the checks know of them.
             Writer(connection, self._reserve, 0).close()
-        inbox.deliver(workspace, connection)
+        inbox.move_to_store(workspace, connection)
         self.before = self._shown = stored_status(connection, workspace)
         self._budget = Budget(None, [])
         self._publish([], None)

@@ -17,17 +17,17 @@ from mtqa.store.workspace import Workspace
 
 
 @contextmanager
-def reading(workspace: Workspace, is_sole: bool = False) -> Iterator[Connection]:
+def reading(workspace: Workspace, is_exclusive: bool = False) -> Iterator[Connection]:
     """Give a connection that sees every rating and override, whatever else is running. A new build waits for it.
 
-    With `is_sole`, nothing else writes in the workspace meanwhile, and a running build raises BusyError.
+    With `is_exclusive`, nothing else writes in the workspace meanwhile, and a running build raises BusyError.
     """
     require_store(workspace)
     with ExitStack() as exits:
         try:
-            exits.enter_context(workspace.locked_for_command(waits=is_sole))
+            exits.enter_context(workspace.locked_for_command(waits=is_exclusive))
         except InputError:  # The workspace is busy, or its folder cannot be written.
-            if is_sole:
+            if is_exclusive:
                 raise
             connection = None
         else:
@@ -39,7 +39,7 @@ def _try_to_open(workspace: Workspace) -> Connection | None:
     with suppress(BusyError, StoppedError), reporting_a_full_disk():  # A notebook has it open, or the disk is full.
         if inbox.waiting(workspace):
             with open_for_writing(workspace) as connection:
-                inbox.deliver(workspace, connection)
+                inbox.move_to_store(workspace, connection)
         return open_for_reading(workspace)
     return None
 
@@ -49,7 +49,7 @@ def writing(workspace: Workspace) -> Iterator[Connection]:
     """Give a writable connection for short work. Raises BusyError if a build or another connection has the store."""
     require_store(workspace)
     with reporting_a_full_disk(), workspace.locked_for_command(), open_for_writing(workspace) as connection:
-        inbox.deliver(workspace, connection)
+        inbox.move_to_store(workspace, connection)
         yield connection
 
 

@@ -61,7 +61,7 @@ def waiting(workspace: Workspace) -> dict[Path, PendingEntry]:
     return pending
 
 
-def deliver(workspace: Workspace, connection: Connection) -> list[PendingEntry]:
+def move_to_store(workspace: Workspace, connection: Connection) -> list[PendingEntry]:
     """Move the inbox's entries into the store, and return them. `connection` must be the only one that writes."""
     if pending := waiting(workspace):
         insert(connection, list(pending.values()))

@@ -161,7 +161,7 @@ def start_refilter(source: StoredRun, settings: Settings, profile: Profile) -> S
     return run
 
 
-def take_over(run: StoredRun, stages: tuple[str, ...], key: str) -> bool:
+def reuse_output(run: StoredRun, stages: tuple[str, ...], key: str) -> bool:
     """Copy a finished run's output and warnings under this key into this run. Return False if there is no such run."""
     [(source,)] = run.connection.execute(
         "SELECT max(run_id) FROM run_artifacts JOIN runs USING (run_id) "

@@ -126,7 +126,7 @@ class StoreCopy:
             with reporting_a_full_disk(), self.workspace.locked_for_command():
                 is_current = self._version == self._read_version()
                 with open_for_writing(self.workspace) as connection:
-                    self._apply(inbox.deliver(self.workspace, connection))
+                    self._apply(inbox.move_to_store(self.workspace, connection))
                 if is_current:  # the page's own write does not need a new snapshot
                     self._version = self._read_version()
 

@@ -39,7 +39,7 @@ def draw(build: Build) -> None:
     """Draw the questions on each relation, or reuse an earlier run's if nothing that they depend on has changed."""
     run, seed, wanted = build.run, build.settings.seed, build.profile.relations.items
     key = digest([DRAWER, WORDS, seed, wanted, run.stored.fingerprint("catalogue")])
-    if runs.take_over(run.stored, ("item",), key):
+    if runs.reuse_output(run.stored, ("item",), key):
         for message in (note.message for note in run.stored.notes("warning") if note.stage == "item"):
             run.progress.say(f"Warning: {message}")
         return

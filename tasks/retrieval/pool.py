@@ -31,7 +31,7 @@ def pool(build: Build) -> None:
     build.waiting["relevance"] = (unwritten + is_early * len(queries)) * min(size, len(clips))
     run.backlogs["relevance"].audio_seconds += build.waiting["relevance"] * build.profile.retrieval.seconds
     key = digest([POOLER, size, run.stored.fingerprint("measure_clip", "caption", "query")])
-    if is_early or not queries or runs.take_over(run.stored, ("pool",), key):
+    if is_early or not queries or runs.reuse_output(run.stored, ("pool",), key):
         return
     captions, measured = build.made("caption", Caption), build.made("measure_clip", Measurement)
     texts = [captions[i].caption if i in captions else "" for i in measured]
