@@ -1,3 +1,3 @@
-"""A released module name, kept for users' programs. The code is in `mtqa.formats.spreadsheets`."""
+"""This module only keeps an old import path working for users. The code is in `mtqa.formats.spreadsheets`."""
 
 from mtqa.formats.spreadsheets import *  # noqa: F403
