@@ -28,12 +28,15 @@ class BudgetError(StoppedError):
 class AlignmentError(StoppedError):
     """The profile requires the judge to agree with people, and the ratings do not show that yet.
 
-    Only the sample was judged.
+    Only the sample of pairs that people are asked to rate was judged.
     """
 
 
 class ItemError(MtqaError):
-    """One item cannot be used, and the run goes on. The message gives the cause; the caller adds the item's name."""
+    """One item, such as a file or a pair, cannot be used, and the run goes on.
+
+    The message gives the cause; the caller adds the item's name.
+    """
 
     def __init__(self, message: str, is_lasting: bool = True) -> None:
         super().__init__(message)

@@ -21,7 +21,7 @@ def is_code(reference: str) -> bool:
 
 
 class OwnCode:
-    """This class stands for one function or class of the user's. `is_code` must be true of its reference."""
+    """This class imports a user's function or class from a reference such as `module:name`, which `is_code` accepts."""
 
     def __init__(self, reference: str) -> None:
         found = _REFERENCE.fullmatch(reference)
@@ -30,7 +30,7 @@ class OwnCode:
         self.folder = absolute(found["folder"] or ".")
 
     def absolute_name(self) -> str:
-        """Return a reference that works from any folder: it includes the module's folder, unless that is installed."""
+        """Return a reference that works from any folder: it has the module's path, unless the module is installed."""
         top = self.module.partition(".")[0]
         is_here = self._has_folder or (self.folder / f"{top}.py").is_file() or (self.folder / top).is_dir()
         return f"{self.folder / self.module if is_here else self.module}:{self.name}"
@@ -49,7 +49,7 @@ class OwnCode:
             sys.path.remove(str(self.folder))
 
     def fault(self, error: BaseException) -> str:
-        """Return the end of a message that begins "X failed": the user's last line in the traceback, and the error."""
+        """Describe an error in the user's code by its last line there, its type and its text, to follow "X failed"."""
         lines = [(Path(frame.filename), frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
         ours = Path(__file__).parent
         own = [

@@ -1,4 +1,4 @@
-"""This module finds plug-ins. A plug-in is a file in one of a few folders, and need not be registered anywhere."""
+"""This module finds plug-ins: recipes, export formats, checks and providers, each a file that is not registered."""
 
 import pkgutil
 from functools import cache
@@ -14,6 +14,6 @@ def names(package: str) -> tuple[str, ...]:
 
 @cache
 def records(package: str, attribute: str) -> tuple[Any, ...]:
-    """Import each module of a package, and return the values of those that define `attribute`."""
+    """Import each module of a package, and return the value of `attribute` from each module that defines it."""
     modules = (import_module(f"{package}.{name}") for name in names(package))
     return tuple(vars(module)[attribute] for module in modules if attribute in vars(module))

@@ -1,4 +1,4 @@
-"""Prefect's environment variables. Import this module before Prefect, which reads them when it is imported."""
+"""This module turns off Prefect's telemetry. Import it first, since Prefect reads its environment on import."""
 
 import os
 

@@ -1,1 +1,1 @@
-"""The types that cross layers."""
+"""This package defines the data types that the other packages pass to each other."""

@@ -63,7 +63,7 @@ class Share(Record):
 
 
 class Alignment(Record):
-    """This is the report of `mtqa align`."""
+    """This is the report of `mtqa align`, which compares the judge's scores with people's ratings."""
 
     run_id: int
     judge: Judge | None  # None where nothing was judged

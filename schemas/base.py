@@ -1,4 +1,4 @@
-"""This module defines the base of all record types, and makes their errors and text safe and plain to show."""
+"""This module defines the base class of mtqa's data types, explains their validation errors, and escapes text."""
 
 import json
 import re
@@ -68,7 +68,7 @@ def describe(error: ValidationError, name_key: Callable[[KeyPath], str] = toml_k
 
 
 def _explain(fault: ErrorDetails, key: str, title: str) -> str:
-    """Return the sentence for one fault. It leaves out a value that may be an API key in the wrong place."""
+    """Return the sentence for one of pydantic's errors. It leaves out a value that may be a misplaced API key."""
     kind, path, value = fault["type"], fault["loc"], fault["input"]
     if kind == "value_error":  # a validator of ours wrote the message
         message = fault["msg"].removeprefix("Value error, ").removesuffix(".")
@@ -111,7 +111,7 @@ def _subclasses(base: type[Record]) -> list[type[Record]]:
 
 
 def _keys_at(kind: Any, path: KeyPath) -> Iterator[str]:
-    """Yield the keys that a type allows in the table at `path`. For a union, yield those of all its members."""
+    """Yield the keys that a type allows in the TOML table at `path`. For a union, yield those of all its members."""
     fields = getattr(kind, "model_fields", None)
     if fields is None:
         for inner in get_args(kind):
@@ -123,7 +123,7 @@ def _keys_at(kind: Any, path: KeyPath) -> Iterator[str]:
 
 
 def describe_for_model(error: ValidationError) -> str:
-    """Describe a model's invalid reply. The text is stored and sent back to the model, so it must not change."""
+    """Tell a model why its reply is invalid. The text is stored and sent back to it, so its wording must not change."""
     faults = []
     for fault in error.errors(include_url=False)[:5]:
         place = ".".join(str(part) for part in fault["loc"])

@@ -44,12 +44,12 @@ class Item(Record):
 
     @property
     def form(self) -> str:
-        """The form of the answer: one of a QuestionSpec's, or "choice"."""
+        """This is the form of the answer: "yes_no", "pick_track", "sentence" or, for multiple choice, "choice"."""
         return DEFAULT_SPEC.forms.get(self.type, self.type)
 
     @property
     def heard(self) -> tuple[str, ...]:
-        """The ids or names of the audio that a model is given, in order."""
+        """These are the ids or names of the tracks or clips that a model is given, in order."""
         return self.clips or (self.track_a, self.track_b)
 
     def sided(self, text: str) -> str:
@@ -62,7 +62,7 @@ class Item(Record):
 
     @property
     def is_by_name(self) -> bool:
-        """Whether its texts call the tracks by name, and not Track A and Track B."""
+        """Return whether the question or answer calls the tracks by name, and not Track A and Track B."""
         return self.sided(self.question) != self.question or self.sided(self.answer) != self.answer
 
     def as_its_gold(self, text: str) -> str:
@@ -70,9 +70,9 @@ class Item(Record):
         return named(text, self.track_a, self.track_b) if self.sided(self.answer) != self.answer else text
 
     def as_official(self) -> "Item":
-        """Return the item as the paper's runner needs it.
+        """Return the question as Jamendo-MT-QA's evaluation script needs it, with the tracks called by name.
 
-        That runner gives a model only the clips and the question, so the question must say which clip is which.
+        That script gives a model only the clips and the question, so the question must say which clip is which.
         """
         a, b = self.track_a, self.track_b
         question, answer, reasoning = (named(text, a, b) for text in (self.question, self.answer, self.reasoning))
@@ -92,7 +92,7 @@ class Item(Record):
 
 
 def item_of(pair: Pair, question: Question) -> Item:
-    """Return a pair's stored question as a benchmark's item."""
+    """Convert one of a pair's stored questions to an `Item`, the form that evaluation and export use."""
     texts = question.model_dump(include={"item_id", "type", "question", "answer", "reasoning"})
     return Item(**dict(pair), **texts, attribute=question.attributes[0])
 
@@ -115,7 +115,7 @@ def can_swap(text: str) -> bool:
 
 @lru_cache(maxsize=64)
 def _names(one: str, another: str) -> tuple[re.Pattern[str], list[str]]:
-    """Return a pattern for two tracks' names, and the label of each of its groups.
+    """Return a regex with a group for each of two tracks' names, and each group's label, such as "Track A".
 
     The longer name comes first, since one may begin with the other. Case counts only for a short name, or if it alone
     tells the two apart.

@@ -1,4 +1,4 @@
-"""This module defines the templates, replies, usage and errors that pass between the engine and a model."""
+"""This module defines the requests' shared settings, and the replies, token counts and errors of calls to models."""
 
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
@@ -12,7 +12,10 @@ Message = dict[str, Any]
 
 
 class Template(Record):
-    """A template is the part of a request that is the same for each item of a stage. All of it is in the cache key."""
+    """A template is the part that all of a stage's requests share, such as the model and the prompt.
+
+    All of it is in the cache key.
+    """
 
     provider: str
     model: str
@@ -79,11 +82,11 @@ class BadReplyError(Exception):
 
 
 class CallError(Exception):
-    """No reply came. `body` is what the server sent instead.
+    """A call brought no reply. `body` is the response that the server sent instead.
 
-    The first four kinds are temporary: "throttled" is a rate limit, and a "lost" call may have been billed. "item" is
-    this item's fault, "fatal" is the set-up's, and "suspect" could be either. `usage` is set for a call that may have
-    been billed, and is partial unless the server counted it.
+    The kinds "unreachable", "transient", "throttled" (a rate limit) and "lost" (perhaps billed) are temporary. "item"
+    is this request's fault, "fatal" is the set-up's, and "suspect" could be either. `usage` is set for a call that may
+    have been billed, and is partial unless the server counted it.
     """
 
     def __init__(

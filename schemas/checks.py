@@ -1,4 +1,7 @@
-"""This module defines what the checks find in a caption or question. docs/reference/checks.md gives the methods."""
+"""This module defines the results of the automatic checks on captions and questions.
+
+docs/reference/checks.md gives the methods.
+"""
 
 from typing import Literal, NamedTuple
 
@@ -11,7 +14,7 @@ Rule = str  # the name of a FlagRule
 
 
 class FlagRule(NamedTuple):
-    """A rule is one kind of flag that a check can raise on a question."""
+    """This is one kind of fault that a check can flag in a question, such as wording that gives the answer away."""
 
     name: Rule
     title: str
@@ -20,22 +23,25 @@ class FlagRule(NamedTuple):
 
 
 def flag_rules() -> dict[Rule, FlagRule]:
-    """Return the rules of all checks, by name. Under `verified`, the first that rejects a pair names its decision."""
+    """Return every kind of fault that the checks can flag, by name.
+
+    Under the filter's `verified` policy, a pair's rejection is named after the first of them that rejects it.
+    """
     return {rule.name: rule for check in plugins.records("mtqa.checks.questions", "CHECK") for rule in check.rules}
 
 
 def rejects(rule: Rule) -> bool:
-    """Return whether a flag of this rule rejects its pair under the policy `verified`."""
+    """Return whether a question with this kind of fault gets its pair rejected under the `verified` policy."""
     return bool((known := flag_rules().get(rule)) and known.fault)
 
 
 def rule_title(rule: Rule) -> str:
-    """Return the words in which reports describe a rule."""
+    """Return the words in which reports describe a kind of fault."""
     return known.title if (known := flag_rules().get(rule)) else rule
 
 
 class Finding(Record):
-    """A finding is the result of checking one statement against the measured audio."""
+    """A finding says whether the measured audio confirms one statement, such as a tempo given in a caption."""
 
     measure: Measure
     stated: str
@@ -49,20 +55,20 @@ class Finding(Record):
 
 
 class CaptionCheck(Record):
-    """These are the findings on one track's caption."""
+    """This says whether the audio confirms the tempo, key and length that one track's caption states."""
 
     findings: list[Finding]  # at most one each on the tempo, the key and the length
 
 
 class Flag(Record):
-    """A flag records one fault of a question."""
+    """A flag records one fault that a check found in a question, with the reason."""
 
     rule: Rule
     reason: str
 
 
 class QuestionCheck(Record):
-    """These are the findings and flags on one question."""
+    """This holds one question's faults, and whether the audio confirms the statements that its answer relies on."""
 
     type: QuestionType
     findings: list[Finding]

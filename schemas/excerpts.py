@@ -1,4 +1,4 @@
-"""This module defines clips that are cut from tracks, and the explanation of an item that is made of them."""
+"""This module defines clips that are cut from tracks, and the explanation of a question or query that uses them."""
 
 from pydantic import Field
 
@@ -8,7 +8,10 @@ from mtqa.schemas.reviews import Ruling
 
 
 class Excerpt(Record):
-    """An excerpt is a stretch of the sum of some tracks, as mono at 16 kHz. Its id is a hash of its other fields."""
+    """An excerpt says how to cut a clip: which tracks or stems to mix, from when to when, and at what gain.
+
+    It holds no samples. The clip is mono at 16 kHz, and its id is a hash of the other fields.
+    """
 
     clip_id: str
     sources: tuple[str, ...]  # track ids
@@ -18,7 +21,7 @@ class Excerpt(Record):
 
 
 class ClipAccount(Record):
-    """This explains one clip of an item: where it is from, and whether it is a right answer."""
+    """This explains one clip of a question or query: where it was cut from, and whether it is a right answer."""
 
     label: str
     excerpt: Excerpt
@@ -29,7 +32,7 @@ class ClipAccount(Record):
 
 
 class ItemAccount(Record):
-    """This explains one question on a relation, or one query, for `mtqa explain` and the audit page."""
+    """This explains one question on how clips relate, or one retrieval query, for `mtqa explain` and the audit page."""
 
     recipe: str
     id: str

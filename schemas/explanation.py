@@ -1,4 +1,4 @@
-"""These types hold what `mtqa explain` and `mtqa diff` report."""
+"""These types hold the reports of `mtqa explain`, on why a pair was kept or not, and `mtqa diff`, on two runs."""
 
 import json
 from datetime import datetime
@@ -37,7 +37,7 @@ class Call(Record):
 
 
 class Step(Record):
-    """This is one stage's work on one track or pair. Rules and a library's captions have no template or calls."""
+    """This is one stage's work on one track or pair. If no model did the work, it has no template or calls."""
 
     stage: str
     maker: str | None
@@ -67,7 +67,7 @@ class QuestionAccount(Record):
 
 
 class Event(Record):
-    """An event is one change of a decision, made by a run or by an override."""
+    """An event is one change in whether a pair is kept, made by a run or by a person's override."""
 
     at: datetime  # UTC
     run_id: int | None  # None for an override
@@ -107,7 +107,7 @@ class Explanation(Record):
 
 
 class Flip(Record):
-    """This is a pair whose decision differs between two runs."""
+    """This is a pair whose outcome (kept, rejected or failed) differs between two runs."""
 
     pair_id: str
     track_a: str  # names, not ids
@@ -125,7 +125,7 @@ class Change(Record):
 
 
 class Diff(Record):
-    """This compares the filter's own decisions in two runs, without overrides."""
+    """This compares which pairs the filter kept in two runs, ignoring people's overrides."""
 
     before: int
     after: int

@@ -54,7 +54,7 @@ def family(licence: str) -> str:
 
 
 def address(licence: str) -> str | None:
-    """Return the URL of a licence's deed, or None if its name is not specific enough."""
+    """Return the URL of a licence's page at Creative Commons, or None if its name identifies no such page."""
     if found := re.fullmatch(r"CC ([A-Z-]+) (\d\.\d)(?: ([A-Z]+))?", licence):
         return f"https://creativecommons.org/licenses/{'/'.join(filter(None, found.groups())).lower()}/"
     return "https://creativecommons.org/publicdomain/zero/1.0/" if licence == "CC0" else None

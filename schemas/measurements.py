@@ -4,7 +4,7 @@ from mtqa.schemas.base import Record
 
 
 class Measures(Record):
-    """These are the measurements of one stretch of audio, taken as mono at 16 kHz."""
+    """These are the tempo, key, loudness and other measurements of one stretch of audio, taken as mono at 16 kHz."""
 
     bpm: float | None = None
     key: str | None = None  # such as "F# minor"
@@ -22,7 +22,10 @@ class Measurement(Measures):
     halves: tuple[Measures, Measures]
 
     def whole(self) -> Measures:
-        """Return the measurements without the halves. The rule judge uses those, so the writer must not."""
+        """Return the whole track's measurements, without those of its halves.
+
+        The rule-based judge checks answers against the halves, so the question writer must not see them.
+        """
         return Measures(**{name: getattr(self, name) for name in Measures.model_fields})
 
     def spelt(self) -> dict[str, str]:

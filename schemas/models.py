@@ -1,4 +1,4 @@
-"""This module reads the settings of models that a command names, as opposed to those in a build's profile."""
+"""This module reads the settings of models named on the command line, as opposed to those in a build's profile."""
 
 import re
 from pathlib import Path
@@ -17,14 +17,14 @@ BASELINES = ("random", "majority", "measured")
 
 
 class TextModel(Chat):
-    """These are the settings of a served model that a command names, with an optional price."""
+    """These are the settings of a model on a server that is named on the command line, with an optional price."""
 
     maker: Literal["openai"] = "openai"
     price: Price | None = None
 
 
 class AudioModel(TextModel):
-    """These are the settings of a served model under test that takes audio."""
+    """These are the settings of a model on a server that takes audio and is to be evaluated."""
 
     max_seconds: float | None = Field(None, ge=1)  # per clip; by default the clips share what fits in a request
 
@@ -46,7 +46,7 @@ class OwnClass(Record):
 
 
 class Rule(Record):
-    """These settings name a baseline, or the library's captions, neither of which calls a model."""
+    """These settings name a baseline, such as random guessing, or the library's captions. Neither calls a model."""
 
     maker: Literal["random", "majority", "measured", "library"]
 
@@ -82,7 +82,10 @@ def short_name(settings: Tested) -> str:
 
 
 def text_model(spec: str) -> TextModel:
-    """Return the settings for a model's name at the server of OPENAI_BASE_URL, or for a TOML file of settings."""
+    """Return the settings of a text LLM, given its name, `provider:name` or the path of a TOML file.
+
+    A bare name means a model at the server of OPENAI_BASE_URL, or at OpenAI if that is not set.
+    """
     maker, colon, model = spec.partition(":")
     named = {"maker": maker, "model": model} if colon and maker in providers() else {"model": spec}
     try:
@@ -92,5 +95,5 @@ def text_model(spec: str) -> TextModel:
 
 
 def settings_in(spec: str) -> dict[str, Any] | None:
-    """Return the content of the TOML file that `spec` names, or None if it names no such file type."""
+    """Return the content of the TOML file that `spec` names, or None if `spec` does not end in .toml."""
     return (read_toml(absolute(Path(spec))) or {"model": ""}) if spec.lower().endswith(".toml") else None

@@ -69,7 +69,10 @@ class Settings(Record):
 
 
 class BuildOptions(Record):
-    """These are the options of one build. Those left out come from the workspace's last settings. None is secret."""
+    """These are the options of one build. Those left out come from the workspace's last settings.
+
+    None of them holds a secret, such as an API key.
+    """
 
     libraries: list[Path] = Field(default_factory=list)
     workspace: Path = Path("data")
@@ -93,7 +96,7 @@ class BuildOptions(Record):
 
 
 class RunOptions(Record):
-    """These options apply to every run that may call a model and is not a build. None of them is remembered."""
+    """These are the options that `mtqa check`, `evaluate` and `score` share. The workspace remembers none of them."""
 
     workspace: Path = Path("data")
     seed: int = Field(0, ge=-(2**63), lt=2**63)
@@ -126,7 +129,7 @@ class ScoreOptions(RunOptions):
 
 
 class EvaluateOptions(ScoreOptions):
-    """These are the options of one evaluation. None of them is secret."""
+    """These are the options of one evaluation. None of them holds a secret, such as an API key."""
 
     file: Path | None = None
     recipe: str = MAIN_RECIPE

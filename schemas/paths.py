@@ -5,5 +5,8 @@ from pathlib import Path
 
 
 def absolute(path: Path | str) -> Path:
-    """Return an absolute path with `~` and links resolved. Unlike pathlib, it accepts an unknown `~name` or a loop."""
+    """Return an absolute path with `~` and links resolved.
+
+    Unlike pathlib, it accepts an unknown `~name` or a loop of symbolic links.
+    """
     return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111

@@ -16,13 +16,16 @@ FAILED = "<ERROR:"  # how the prediction of a failed call begins
 
 
 class Said(Record):
-    """This is the text of one reply from a model under test: an answer or a caption."""
+    """This is the text of one reply from a model under evaluation: an answer or a caption."""
 
     text: str
 
 
 class Grade(BaseModel):
-    """This is a judge's reply. Its fields are sent as the response schema, and so are part of each cache key."""
+    """This holds an LLM judge's scores for a model's sentence answer.
+
+    Its fields are sent as the response schema, and so are part of each cache key.
+    """
 
     rationale: Text
     correctness: Rating

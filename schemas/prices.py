@@ -27,7 +27,7 @@ class Price(Record):
     cache_write: Dollars | None = None  # for input that the server caches; by default CACHE_WRITE_FACTOR times `input`
 
     def of(self, usage: Usage, is_batch: bool = False) -> float | None:
-        """Return what the tokens cost, or None if the server did not count them all."""
+        """Return the tokens' cost in dollars, or None if the server did not count them all."""
         if (usage.is_partial or not usage.input_tokens) and self != FREE:
             return None
         audio = min(usage.audio_tokens, usage.input_tokens)
@@ -43,13 +43,13 @@ class Price(Record):
         return millionths / 1e6 * (BATCH_SHARE if is_batch else 1)
 
     def max_cost(self, usage: Usage, is_batch: bool = False) -> float:
-        """Return what the tokens cost if the server's cache treats all the input in the most expensive way."""
+        """Return the most dollars that the tokens can cost, even if all the input is billed as a cache write."""
         ways = (usage, replace(usage, cache_write_tokens=usage.input_tokens))
         return max(self.of(way, is_batch) or 0 for way in ways)
 
 
 def cost_of(usage: Usage, price: Price | None, is_batch: bool = False) -> float | None:
-    """Return what a call cost, which is the figure that the server states, or else its tokens at the price."""
+    """Return a call's cost in dollars: the figure that the server states, or else its tokens at the given price."""
     if usage.stated_usd is not None:
         return usage.stated_usd
     return price.of(usage, is_batch) if price else None

@@ -1,4 +1,7 @@
-"""A profile says who makes each stage, and which policy filters. docs/reference/profiles.md describes the file."""
+"""This module reads profiles, which choose the model or rule for each stage, and the filter's policy.
+
+docs/reference/profiles.md describes the file.
+"""
 
 import json
 import os
@@ -30,25 +33,25 @@ Level = Annotated[float, Field(ge=0, le=1, strict=True)]
 
 
 class Rules(Record):
-    """This maker does a stage's work with fixed rules, and calls no model."""
+    """These settings make a stage work by fixed rules, without calling a model."""
 
     maker: Literal["rules"]
 
 
 class Measured(Record):
-    """This maker writes captions from measurements of the audio."""
+    """These settings make the caption stage write captions from measurements of the audio."""
 
     maker: Literal["measured"]
 
 
 class LibraryCaptions(Record):
-    """This maker takes the captions that come with the library."""
+    """These settings make the caption stage take the captions that come with the library."""
 
     maker: Literal["library"]
 
 
 class LibraryQuestions(Record):
-    """This maker takes single-track questions from a table that comes with the library."""
+    """These settings take the questions on single tracks from a table that comes with the library."""
 
     maker: Literal["library"]
     table: Name | None = None  # by default, the one called track_qa beside each library
@@ -114,7 +117,7 @@ class Chat(Record):
 
     @property
     def token_caps(self) -> dict[str, Any]:
-        """Return the parameters that limit a reply's tokens, as they are sent."""
+        """Return the request parameters that limit a reply's tokens, such as `max_completion_tokens`."""
         caps = {name: value for name, value in self.parameters.items() if name in TOKEN_CAPS}
         return caps or {"max_completion_tokens": self.max_completion_tokens}
 
@@ -144,7 +147,7 @@ CaptionMaker = Annotated[
 
 
 class Thresholds(Record):
-    """These are the minimum scores that each of a pair's questions needs. The defaults are the paper's."""
+    """These are the judge's minimum scores for each question of a kept pair. The defaults are Jamendo-MT-QA's."""
 
     correctness: WholeScore = 5
     comparative_validity: WholeScore = 5
@@ -154,7 +157,7 @@ class Thresholds(Record):
         return "/".join(str(minimum) for _, minimum in self)
 
     def missed_by(self, scores: Record) -> list[str]:
-        """Return the criteria on which a verdict or a rating is below the threshold."""
+        """Return the criteria on which a judge's or a person's scores are below the threshold."""
         return [criterion for criterion, minimum in self if getattr(scores, criterion) < minimum]
 
 
@@ -174,14 +177,14 @@ class Calibration(Record):
 
 
 class Relations(Record):
-    """These are the settings of the relations recipe."""
+    """These are the settings for building questions on how clips relate, with `--recipe relations`."""
 
     seconds: float = Field(default=10, ge=3, le=120)  # the length of each clip
     items: int = Field(default=100, ge=1, le=100_000, strict=True)  # the maximum for each relation and form
 
 
 class Retrieval(Record):
-    """These are the settings of the retrieval recipe."""
+    """These are the settings for building a text-to-music retrieval benchmark, with `--recipe retrieval`."""
 
     seconds: float = Field(default=30, ge=3, le=120)
     queries: int = Field(default=100, ge=1, le=100_000, strict=True)  # the maximum
@@ -189,7 +192,7 @@ class Retrieval(Record):
 
 
 class Profile(Record):
-    """A profile names the maker of each stage, and holds the filter's rules and any prices of its own."""
+    """A profile names the model or rule for each stage, and holds the filter's settings and any prices of its own."""
 
     name: str
     policy: Policy
@@ -235,11 +238,14 @@ class Profile(Record):
 
     @property
     def makers(self) -> dict[str, Record]:
-        """Return the maker of each comparative stage, in the order of the stages."""
+        """Return the settings of the model or rule for each stage of a comparative build, in order."""
         return {stage: getattr(self, stage) for stage in STAGES} | self.judges
 
     def makers_of(self, recipe: str) -> dict[str, Record]:
-        """Return the makers of a recipe's stages, in their order. A run that is not a build has none."""
+        """Return the settings of the model or rule for each of a recipe's stages, in order.
+
+        A run that is not a build, such as an evaluation, has none.
+        """
         stages = recipe_named(recipe).model_stages if recipe in RECIPES else ()
         return {stage: getattr(self, stage) for stage in stages} | (self.judges if "judge" in stages else {})
 
@@ -250,7 +256,10 @@ class Profile(Record):
         return self.prices.get(model) or (LIST_PRICES.get(model) if is_standard else None)
 
     def with_model(self, model: str, recipe: str = MAIN_RECIPE) -> "Profile":
-        """Return a copy with `model` in each text LLM stage. Other judges keep theirs, or all would be the same."""
+        """Return a copy of the profile with `model` in each stage that uses a text LLM.
+
+        Judges after the first keep their own models, or all judges would be the same.
+        """
         stages = self.makers_of(recipe).keys() & {*TEXT_STAGES, "query"}
         makers = {stage: maker for stage in stages if isinstance(maker := getattr(self, stage), Chat)}
         if not makers:
@@ -262,7 +271,7 @@ class Profile(Record):
 
 
 def role(stage: str) -> str:
-    """Return the stage whose prompt and form of reply a stage uses. Every further judge uses the first judge's."""
+    """Return the stage whose prompt and response schema a stage uses: "judge" for every judge, or else itself."""
     return "judge" if stage in JUDGES else stage
 
 
@@ -310,7 +319,10 @@ def _read(file: Path, children: tuple[Path, ...]) -> dict[str, Any]:
 
 
 def anchor_checkpoint(caption: dict[str, Any], folder: Path) -> None:
-    """Make a checkpoint folder's path absolute, relative to `folder`, so that a build can resume from anywhere."""
+    """If the settings' `model` is a checkpoint folder, resolve it against `folder` in place.
+
+    With an absolute path, a build can resume from any working directory.
+    """
     model = caption["model"]
     if is_local(caption.get("maker")) and isinstance(model, str) and model:
         path = absolute(model if model.startswith("~") else folder / model)

@@ -1,4 +1,4 @@
-"""This module defines a provider, which is a way to reach a model, and reads a profile's table that names a maker."""
+"""This module defines providers (ways to reach a model, such as "openai"), and reads a profile's choice of one."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,7 +16,10 @@ DEFAULT_PROVIDER = "openai"
 
 @dataclass(frozen=True)
 class Provider:
-    """A file in mtqa/providers/ that sets `PROVIDER` to one of these adds a maker to profiles and to `--model`."""
+    """A provider is one way to reach a model, which users choose with `maker` in a profile or in `--model`.
+
+    To add one, set `PROVIDER` to an instance in a file in mtqa/providers/.
+    """
 
     maker: str  # what a user writes for `maker`, and before the colon in `--model`
     model: Callable[[Any], Any]  # takes the settings, and gives a ServedModel, a LocalCaptioner or a LocalAudioModel
@@ -24,27 +27,27 @@ class Provider:
 
 
 def providers() -> dict[str, Provider]:
-    """Return each provider under its maker's name."""
+    """Return each provider under the name that a profile's `maker` uses for it, such as "openai"."""
     return {provider.maker: provider for provider in plugins.records("mtqa.providers", "PROVIDER")}
 
 
 def provider_named(maker: str) -> Provider:
-    """Return a maker's provider. Raises InputError for a stored profile whose provider has since been removed."""
+    """Return the provider of this name. Raises InputError if a stored profile names one that has been removed."""
     if maker not in providers():
         raise InputError(f"The run's profile names the maker {maker}, and this copy of mtqa has no provider for it.")
     return providers()[maker]
 
 
 def is_local(maker: object) -> bool:
-    """Return whether a maker is a provider whose model runs on this machine."""
+    """Return whether a profile's `maker` value, such as "flamingo", names a model that runs on this machine."""
     return any(provider.maker == maker and provider.local_settings for provider in providers().values())
 
 
 def made_by(*kinds: type[Record], local: type[Record] | None = None) -> BeforeValidator:
-    """Return a validator that reads a table as the settings of the maker that it names.
+    """Return a validator that reads a profile's TOML table into the settings class that its `maker` key names.
 
-    That is one of `kinds`, or another served provider if `kinds` has the default one, or a local provider whose
-    settings extend `local`. The providers are imported only for a maker that is not among `kinds`.
+    It accepts the classes in `kinds`, any provider of served models if `kinds` has OpenAI's, and any local provider
+    whose settings extend `local`. The providers are imported only for a `maker` that is not among `kinds`.
     """
     known = {maker: kind for kind in kinds for maker in get_args(kind.model_fields["maker"].annotation)}
 

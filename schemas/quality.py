@@ -27,7 +27,7 @@ TYPE_TITLES = {kind.name: kind.title for kind in DEFAULT_SPEC.types}
 
 
 class Tally(Record):
-    """A tally counts the statements on one measure that the audio confirms or contradicts."""
+    """A tally counts the statements on one property, such as tempo, that the audio confirms or contradicts."""
 
     measure: str
     confirmed: int
@@ -37,7 +37,7 @@ class Tally(Record):
 
 
 class Case(Record):
-    """This is an example of a flagged question."""
+    """This is an example of a question in which a check found a fault."""
 
     pair_id: str
     question: str
@@ -46,7 +46,7 @@ class Case(Record):
 
 
 class Flagged(Record):
-    """This says how many questions one rule flagged."""
+    """This says how many questions have one kind of fault, with examples."""
 
     rule: Rule
     written: Share | None  # of all questions
@@ -55,7 +55,7 @@ class Flagged(Record):
 
 
 class Lean(Record):
-    """This says how far the answers in one group of questions lean to one side."""
+    """This says how far the answers in one group of questions lean towards yes or no, or towards one track."""
 
     type: str
     kind: str  # all, split, attribute or words
@@ -65,7 +65,7 @@ class Lean(Record):
 
 
 class Solver(Record):
-    """This is the accuracy, on one type of question, of a solver that gets no audio."""
+    """This is the accuracy, on one type of question, of a model or classifier that answers without the audio."""
 
     name: str
     type: str
@@ -75,14 +75,14 @@ class Solver(Record):
 
 
 class BlindTest(Record):
-    """This is the result of asking an LLM the closed questions without audio."""
+    """This is the result of asking an LLM the yes/no and which-track questions without the audio."""
 
     solvers: list[Solver]
     unanswered: int
 
 
 class JudgeTest(Record):
-    """This is the result of testing a judge with planted errors and swapped tracks."""
+    """This says how many deliberate errors a judge caught, and how often swapping the tracks changed its verdict."""
 
     judge: str
     pairs: int
@@ -96,8 +96,8 @@ class JudgeTest(Record):
 class Quality(Record):
     """This is the report on a benchmark's quality.
 
-    All fields but `captions`, `Flagged.written` and `judges` are about the kept questions. In a file, all questions
-    count as kept.
+    All fields but `captions`, `Flagged.written` and `judges` are about the kept questions. For a benchmark that was
+    read from a file, all questions count as kept.
     """
 
     policy: str | None  # None for a file

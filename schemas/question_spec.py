@@ -1,7 +1,8 @@
-"""This module defines what a benchmark asks: its question types, attributes, criteria and tracks per question.
+"""This module defines a benchmark's design: its question types, attributes, criteria and tracks per question.
 
-The requests and response schemas of stages 2 to 4 are made from a spec, so it is part of their cache keys. Changing
-`DEFAULT_SPEC` would make every user pay again. A benchmark that asks something else needs a spec of its own.
+The requests and response schemas for writing and judging questions are made from a `QuestionSpec`, so it is part of
+their cache keys. Changing `DEFAULT_SPEC` would make every user pay again. A benchmark that asks something else needs a
+spec of its own.
 """
 
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ Attribute = Literal[
 
 @dataclass(frozen=True)
 class TypeSpec:
-    """This is one type of question. The writer writes one question of each type on each group of tracks."""
+    """This is one type of question, such as yes/no. Each pair or group of tracks gets one question of each type."""
 
     name: str
     form: AnswerForm
@@ -59,26 +60,26 @@ class QuestionSpec:
 
     @cached_property
     def labels(self) -> tuple[str, ...]:
-        """The names that questions use for the tracks: "Track A", "Track B" and so on."""
+        """These are the names that questions use for the tracks: "Track A", "Track B" and so on."""
         return tuple(f"Track {letter}" for letter in ascii_uppercase[: self.tracks])
 
     @cached_property
     def track_keys(self) -> tuple[str, ...]:
-        """The keys under which a request gives the tracks: "track_a", "track_b" and so on."""
+        """These are the JSON keys under which a request gives the tracks: "track_a", "track_b" and so on."""
         return tuple(label.lower().replace(" ", "_") for label in self.labels)
 
     @cached_property
     def forms(self) -> dict[str, AnswerForm]:
-        """The form of each type's answer, under the type's name."""
+        """This maps each question type's name to the form of its answer, such as "pick_track"."""
         return {kind.name: kind.form for kind in self.types}
 
     @property
     def count(self) -> str:
-        """The number of questions on a group of tracks, for use in a sentence."""
+        """This is the number of questions on each group of tracks, as text for a sentence, such as "three"."""
         return {2: "two", 3: "three", 4: "four"}.get(len(self.types), str(len(self.types)))
 
     def choices(self, form: AnswerForm) -> tuple[str, ...]:
-        """Return the possible answers of a form. A sentence has none to choose from."""
+        """Return the possible answers for a form of answer, such as "yes" and "no". A free sentence has none."""
         return {"yes_no": ("yes", "no"), "pick_track": self.labels, "sentence": ()}[form]
 
 

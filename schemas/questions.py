@@ -1,4 +1,4 @@
-"""This module defines questions, verdicts and decisions as they are stored, whether a model or a rule made them."""
+"""This module defines the stored questions, judges' scores and filter's decisions, whether from a model or a rule."""
 
 from typing import Literal
 
@@ -24,7 +24,7 @@ CRITERIA = tuple(criterion.name for criterion in DEFAULT_SPEC.criteria)  # diffi
 
 
 def other(side: Side) -> Side:
-    """Return the label of a pair's other track."""
+    """Return "Track B" for "Track A", and the reverse."""
     return SIDES[1 - SIDES.index(side)]
 
 
@@ -37,7 +37,7 @@ class TrackQuestion(Record):
 
 
 class TrackQA(Record):
-    """These are the questions of stage 2 on one track."""
+    """These are the questions and answers on a single track, which are written before the comparative ones."""
 
     items: list[TrackQuestion]
 
@@ -51,12 +51,15 @@ class Pair(Record):
 
     @property
     def track_ids(self) -> tuple[str, ...]:
-        """The ids of the tracks, in the order of their labels."""
+        """These are the ids of Track A and Track B, in that order."""
         return self.track_a, self.track_b
 
 
 class Claim(Record):
-    """A claim is a measurable statement that an answer relies on. Only the relation `is` has a `value`."""
+    """A claim is a measurable statement that an answer relies on, such as "Track A is faster than Track B".
+
+    `value` is set only if `relation` is "is", as in "Track A is in F minor".
+    """
 
     measure: Measure
     track: Side
@@ -78,7 +81,7 @@ class Draft(Record):
 
     @property
     def form(self) -> AnswerForm:
-        """The form of the question's answer."""
+        """This is the form of the question's answer: "yes_no", "pick_track" or "sentence"."""
         return self.own_form or DEFAULT_SPEC.forms[self.type]
 
 
@@ -89,7 +92,7 @@ class Question(Draft):
 
 
 class Comparison(Record):
-    """This is the writer's output on a pair: one question of each type, or its reason for writing none."""
+    """This holds the questions written on a pair, one of each type, or the reason why none were written."""
 
     questions: list[Question]
     declined: str | None = None
@@ -108,18 +111,18 @@ class Verdict(Record):
     other_scores: dict[str, Score] = Field(default_factory=dict, exclude_if=lambda scores: not scores)
 
     def score(self, criterion: str) -> int:
-        """Return the score on any criterion of the spec."""
+        """Return the score on the named criterion, whether it is built in or was added by a `QuestionSpec`."""
         return self.other_scores.get(criterion) or int(getattr(self, criterion))
 
 
 class Judgement(Record):
-    """This is a judge's output on a pair: a verdict on each question, in order."""
+    """This holds a judge's scores for each of a pair's questions, in order."""
 
     verdicts: list[Verdict]
 
 
 class Decision(Record):
-    """A decision says whether the filter kept a pair or an item, and why."""
+    """A decision says whether the filter kept a pair (or another recipe's question or query), and why."""
 
     outcome: Outcome
     rule: str  # a short name to count by, such as "low_correctness"

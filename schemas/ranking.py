@@ -1,4 +1,4 @@
-"""This module defines the scores of a retriever."""
+"""This module defines the scores of a text-to-music retrieval system."""
 
 from mtqa.schemas.base import Record
 from mtqa.schemas.scores import Figure
@@ -8,7 +8,7 @@ CUTOFFS = (10, 50, 100)
 
 
 class RunScore(Record):
-    """These are the scores of a TREC run. A query that the run lacks scores 0."""
+    """These are the scores of a retriever's rankings, given as a TREC run file. A query that it lacks scores 0."""
 
     queries: int
     strict: dict[str, Figure]  # by measure, such as nDCG@10

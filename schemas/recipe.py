@@ -24,7 +24,7 @@ StoredRun = Any  # mtqa.store.runs.StoredRun, which this layer may not import
 
 
 class ItemDetails(NamedTuple):
-    """This holds what `mtqa explain` and the audit page show of one item."""
+    """This holds the text, clips and calls that `mtqa explain` and the audit page show for one question or query."""
 
     kind: str
     text: str
@@ -35,7 +35,10 @@ class ItemDetails(NamedTuple):
 
 @dataclass(frozen=True)
 class Recipe:
-    """A file mtqa/recipes/NAME.py that sets `RECIPE` to one of these adds `--recipe NAME` to the commands."""
+    """A recipe says how to build one kind of benchmark.
+
+    A file mtqa/recipes/NAME.py that sets `RECIPE` to an instance adds `--recipe NAME` to the commands.
+    """
 
     # This names the function that runs the stages, as "module:function". It begins with `scan` and `measure`, has a
     # stage called "filter" that gives each item a Decision, and ends with `export` and `finish`.
@@ -66,11 +69,11 @@ def checked_recipe(name: str, among: tuple[str, ...] = RECIPES) -> str:
 
 
 def recipe_named(name: str) -> Recipe:
-    """Return the record of a recipe. Raises InputError if there is none of that name."""
+    """Return the recipe of this name, or raise InputError if there is none."""
     recipe: Recipe = import_module(f"mtqa.recipes.{checked_recipe(name)}").RECIPE
     return recipe
 
 
 def recipe_flag(recipe: str) -> str:
-    """Return the flag that must follow a command in a message. The main recipe needs none."""
+    """Return " --recipe NAME" to add to a command that a message suggests, or nothing for the default recipe."""
     return "" if recipe == MAIN_RECIPE else f" --recipe {recipe}"

@@ -1,4 +1,4 @@
-"""This module defines the catalogue of sections and stems, and the questions on how they relate."""
+"""This module defines questions on how clips of songs' sections and stems relate, and the catalogue of all clips."""
 
 from typing import Literal
 
@@ -15,17 +15,17 @@ FORMS = {"choice": "anchor_candidates_mcq", "yes_no": "pair_yes_no"}  # the suff
 
 
 def relation_of(task: str) -> str:
-    """Return the relation in a task's name, without the suffix for its form."""
+    """Return the relation in a task's name, such as "same_track" in "same_track_pair_yes_no"."""
     return task.removesuffix(f"_{FORMS['choice']}").removesuffix(f"_{FORMS['yes_no']}")
 
 
 def task_title(task: str) -> str:
-    """Return a task's name with a short, readable suffix."""
+    """Return a task's name in a readable form, such as "same_track, yes/no" for "same_track_pair_yes_no"."""
     return task.replace(f"_{FORMS['choice']}", ", choice").replace(f"_{FORMS['yes_no']}", ", yes/no")
 
 
 def group_of(task: str) -> str:
-    """Return whether a task is in STEMMA-Bench's "structural" or "attribute" group."""
+    """Return the group in which STEMMA-Bench puts a task: "structural" or "attribute"."""
     return "structural" if task.startswith(STRUCTURAL) else "attribute"
 
 
@@ -38,7 +38,7 @@ class Section(Record):
 
 
 class Window(Record):
-    """A window is a usable stretch of one clip's length, at the start or end of a section of the mix or a stem."""
+    """A window is a place where a clip can be cut: the start or end of a section, in the mix or in one stem."""
 
     section: int
     edge: Literal["start", "end"]
@@ -52,7 +52,7 @@ class Window(Record):
 
 
 class Analysis(Record):
-    """This is what the analysis of one song found: its sections, its windows and a fingerprint."""
+    """This holds one song's sections, the places where clips can be cut, and a fingerprint for finding duplicates."""
 
     sections: list[Section]
     windows: list[Window]
@@ -61,7 +61,7 @@ class Analysis(Record):
 
 
 class Row(Excerpt):
-    """A row of the catalogue is one clip, with all that a relation's condition can ask about it."""
+    """A row describes one clip that questions can use, with every property by which two clips can be related."""
 
     corpus: str
     song: str
@@ -84,13 +84,13 @@ class Row(Excerpt):
 
     @property
     def audio_id(self) -> str:
-        """The clip's id in STEMMA-Bench's form. It shows how two clips relate, so no model may see it."""
+        """This is the clip's id in STEMMA-Bench's form. It gives away how two clips relate, so no model may see it."""
         section = f"{self.section:02}{'-end' * (self.edge == 'end')}"
         return "/".join(filter(None, (self.corpus, self.song, section, self.stem)))
 
 
 class Song(Record):
-    """This is one song's part of the catalogue."""
+    """This holds one song's sections, and all its clips that questions can use."""
 
     rows: list[Row]
     sections: list[Section]
@@ -111,5 +111,5 @@ class RelationItem(Record):
 
     @property
     def task(self) -> str:
-        """The name of the question's task in STEMMA-Bench, which joins its relation and its form."""
+        """This is the name of the question's task in STEMMA-Bench, such as "same_track_pair_yes_no"."""
         return f"{self.relation}_{FORMS[self.form]}"

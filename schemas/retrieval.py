@@ -30,7 +30,7 @@ class Query(Record):
 
 
 class Pool(Record):
-    """A pool holds the candidate clips of one query."""
+    """A pool holds the clips that are to be graded for one query, with the rank that each retriever gave them."""
 
     ranks: dict[str, dict[str, int]]  # each clip's rank by retriever, with the clips in fused order
 
@@ -42,7 +42,10 @@ class Relevance(Record):
 
 
 class QueryReply(BaseModel):
-    """This is the query writer's reply. It is sent as the response schema, so it is part of each cache key."""
+    """This is the reply of the LLM that writes a query.
+
+    Its fields are sent as the response schema, and so are part of each cache key.
+    """
 
     wanted: list[Text]
     excluded: list[Text]
@@ -66,12 +69,12 @@ class Grading(Review):
 
     @property
     def place(self) -> tuple[str, str, str]:
-        """Return the key under which a later grade replaces an earlier one."""
+        """Return the query, clip and rater. A later grade with the same three replaces this one."""
         return self.query_id, self.clip_id, self.rater.lower()
 
 
 class GradeAlignment(Record):
-    """This reports how far the grader agrees with people."""
+    """This reports how far the model or rule that grades clips' relevance agrees with people."""
 
     run_id: int
     grader: str

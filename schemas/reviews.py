@@ -1,4 +1,4 @@
-"""These types hold what people enter: ratings of questions, and overrides of the filter's decisions."""
+"""These types hold people's ratings of questions, and their overrides of the filter's decisions."""
 
 import unicodedata
 import uuid
@@ -32,14 +32,17 @@ Note = Annotated[str, Field(max_length=MAX_NOTE_LENGTH), AfterValidator(str.stri
 
 
 class Review(Record):
-    """This is the base of every entry that a person makes."""
+    """This is the base class of people's ratings, grades and overrides, and gives each an id and a time."""
 
     entry_id: str = Field(default_factory=lambda: uuid.uuid4().hex)
     made_at: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(tzinfo=None))
 
 
 class Opinion(Record):
-    """This is one rater's scores for one question, whose id hashes the tracks, question, answer and reasoning."""
+    """This holds one rater's scores for one question.
+
+    The question's id is a hash of its tracks, text, answer and reasoning.
+    """
 
     item_id: str
     rater: Person
@@ -56,7 +59,10 @@ class Rating(Opinion, Review):
 
     @property
     def place(self) -> tuple[str, str]:
-        """Return the key under which a later rating replaces an earlier one. "Ana" and "ana" are one rater."""
+        """Return the question and rater. A later rating with the same two replaces this one.
+
+        "Ana" and "ana" are one rater.
+        """
         return self.item_id, self.rater.lower()
 
     @property
@@ -65,7 +71,7 @@ class Rating(Opinion, Review):
 
 
 class RaterChoice(Review):
-    """This records whether a rater's ratings count. Someone who was only trying the page can be left out."""
+    """This records whether a rater's ratings count, so that someone who only tried the audit page can be left out."""
 
     rater: Person
     is_counted: bool
@@ -80,7 +86,10 @@ class Override(Review):
 
 
 class Ruling(Decision):
-    """This is a pair's current decision. Under an override, `rule` is "override" and `reason` is the person's note."""
+    """This says whether a pair is kept now, after any override by a person.
+
+    Under an override, `rule` is "override" and `reason` is the person's note.
+    """
 
     pair_id: str
     filter_outcome: str
@@ -90,7 +99,7 @@ class Ruling(Decision):
 
 
 class Exported(Record):
-    """This describes a sheet of ratings that was written."""
+    """This describes an exported spreadsheet of ratings: its file, audio, and counts of rated and blank rows."""
 
     file: Path
     audio: Path | None
@@ -99,7 +108,7 @@ class Exported(Record):
 
 
 class Imported(Record):
-    """This counts a sheet's rows by what importing them did."""
+    """This counts the rows of an imported spreadsheet of ratings as new, changed, the same, blank or outdated."""
 
     new: int
     changed: int

@@ -78,7 +78,7 @@ class Difference(Record):
 
 
 class Official(Record):
-    """These are the metrics of the paper's scorer, under the names that it uses."""
+    """These are the metrics of Jamendo-MT-QA's own scoring script, under the names that it uses."""
 
     counts: dict[str, int]
     yes_no_accuracy: float | None = None
@@ -208,7 +208,7 @@ class Leaderboard(Record):
         return Table("Paired tests", ("Model", "Against", "On", "Difference", "p"), rows, labels=3)
 
     def _sentence_metric(self) -> str:
-        """Return the first judge's metric, or ROUGE-L if there is no judge."""
+        """Return the name of the main metric for sentence answers: the first judge's score, or else ROUGE-L."""
         return next((metric for metric in self.metrics if metric not in METRICS), "rougeL")
 
     def _attribute_table(self, metric: str) -> Table:

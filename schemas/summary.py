@@ -1,4 +1,4 @@
-"""These types hold what a build and `mtqa status` report."""
+"""These types hold the reports of a build and of `mtqa status`."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -48,7 +48,10 @@ TITLES = {
 
 
 def title(stage: str) -> str:
-    """Return a stage's title. Any text after a space, which tells an evaluation's similar stages apart, is ignored."""
+    """Return the title under which users see a stage.
+
+    A suffix after a space in its name, which tells an evaluation's similar stages apart, is ignored.
+    """
     return TITLES.get(stage.partition(" ")[0]) or stage.replace("_", " ").capitalize()
 
 
@@ -88,7 +91,7 @@ USAGE_COUNTS = [name for name, field in ModelUsage.model_fields.items() if field
 
 
 def usage_by_model(parts: Iterable[ModelUsage]) -> list[ModelUsage]:
-    """Add up the usage of each model."""
+    """Add up the calls, tokens and costs of each model."""
     groups: dict[tuple[str, str], list[ModelUsage]] = {}
     for part in parts:
         groups.setdefault((part.provider, part.model), []).append(part)
@@ -115,7 +118,7 @@ class StageEstimate(Record):
 
 
 class Estimate(Record):
-    """This is the work that a dry run found left to do."""
+    """This is a dry run's estimate of the calls, tokens and cost that the real run would need."""
 
     stages: list[StageEstimate]
     calls: int
@@ -123,7 +126,7 @@ class Estimate(Record):
     prices: str  # the source of the prices
 
     def table(self, is_narrow: bool = False) -> Table:
-        """Return the work left in each stage. A narrow table leaves out the makers, to fit 80 columns."""
+        """Return a table of the work left in each stage. A narrow one omits each stage's model, to fit 80 columns."""
         headings = ("Stage", "Cached", "New", "Calls", "Tokens in", "Tokens out", "Cost", "Maker")
         rows = [
             cells(
@@ -137,7 +140,7 @@ class Estimate(Record):
 
 
 class Spending(Record):
-    """This holds the calls, cost and problems of a check, an evaluation or a scoring run."""
+    """This holds the calls, cost and skipped or failed items of a run of `mtqa check`, `evaluate` or `score`."""
 
     calls: int = 0
     cost_usd: float | None = 0  # None means unknown
@@ -159,7 +162,7 @@ class Example(Record):
 
 
 class Items(Record):
-    """This describes what a relations or retrieval build made."""
+    """This summarises the questions or queries, and the clips, of a relations or retrieval build."""
 
     kinds: dict[str, int]  # the kept items, counted by task or by style of query
     clips: int
@@ -169,7 +172,10 @@ class Items(Record):
 
 
 class Summary(Record):
-    """This summarises one run. For another recipe, `kept`, `rejected`, `failed` and `questions` count its items."""
+    """This summarises one run.
+
+    In a relations or retrieval build, `kept`, `rejected`, `failed` and `questions` count questions or queries.
+    """
 
     run_id: int
     state: str  # as docs/reference/store.md lists them under `runs`
@@ -204,16 +210,16 @@ class Summary(Record):
 
     @property
     def unit(self) -> str:
-        """Return the word for what this recipe keeps or rejects."""
+        """Return the plural noun for the things that this run keeps or rejects, such as "pairs"."""
         return recipe_named(self.settings.recipe).unit
 
     @property
     def made(self) -> int:
-        """Return how many pairs or items the run made, whether kept or not."""
+        """Return how many pairs (or another recipe's questions or queries) the run made, whether kept or not."""
         return self.kept + self.rejected + self.failed if self.items else self.pairs
 
     def table(self) -> Table:
-        """Return the funnel: how many items each stage finished, took from the cache and failed on."""
+        """Return a table of how many items, such as tracks, each stage finished, took from the cache and failed on."""
         rows = [cells(title(s.stage), s.done, s.cached, s.failed, s.calls, ", ".join(s.makers)) for s in self.stages]
         return Table("", ("Stage", "Done", "Cached", "Failed", "Calls", "Maker"), rows, text_columns=("Maker",))
 

@@ -8,7 +8,7 @@ from mtqa.schemas.base import markdown_text
 
 @dataclass(frozen=True)
 class Table:
-    """A table holds a report's figures as plain text. Whatever shows it escapes the text, which may be a user's."""
+    """A table holds a report's figures as plain text. Code that shows it must escape it, since users wrote some."""
 
     title: str  # empty if the table follows a line that introduces it
     headings: tuple[str, ...]
@@ -18,7 +18,7 @@ class Table:
     text_columns: tuple[str, ...] = ()  # the headings of any later columns that hold text
 
     def is_text(self, column: int) -> bool:
-        """Return whether a column holds text, which is aligned left and may wrap, or figures."""
+        """Return whether a column holds text, which is aligned left and may wrap, as opposed to figures."""
         return column < self.labels or self.headings[column] in self.text_columns
 
     def markdown(self, with_title_and_note: bool = False) -> str:

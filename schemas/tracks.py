@@ -1,4 +1,4 @@
-"""This module defines a track, from its entry in a library to its caption."""
+"""This module defines a track, the library's listing of its file, and its tags, licence and caption."""
 
 from pathlib import Path
 from typing import Literal
@@ -22,14 +22,14 @@ class Tags(Record):
 
 
 class Identity(Record):
-    """This is what a file itself gives: the hash of its audio, and its embedded tags."""
+    """This holds the hash of a file's audio, and the tags embedded in the file."""
 
     audio_hash: str
     tags: Tags
 
 
 class Described(Tags):
-    """These are the fields that a library's entry and a track share."""
+    """These are the fields, such as path and caption, that `Entry` (a file that a library lists) and `Track` share."""
 
     path: Path
     caption: str | None = None
@@ -56,26 +56,26 @@ class Skipped(Record):
 
     @property
     def is_missing(self) -> bool:
-        """Whether the library lists audio that is not on the disk."""
+        """Return whether the reason for skipping is that the audio file is not on the disk."""
         return NO_SUCH_FILE in self.message
 
 
 class Preview(Record):
-    """A preview shows what a build would read from its libraries, and what it would skip."""
+    """A preview lists the files that a build would read from its libraries, and those that it would skip."""
 
     entries: list[Entry]
     skipped: list[Skipped]
 
 
 class Statement(Record):
-    """A statement is a track's licence in the words of one source."""
+    """This is a track's licence as one source, such as a manifest or the file's tags, words it."""
 
     licence: str
     source: str
 
 
 class Split(Record):
-    """This names the split that a track belongs to."""
+    """This names the part of the dataset, such as "train" or "test", that a track belongs to."""
 
     name: str
 
@@ -89,7 +89,7 @@ class Track(Described):
 
     @property
     def licence_status(self) -> Literal["known", "unknown", "conflicting"]:
-        """Whether the licence is recognised, and whether its sources agree on it."""
+        """Return whether the licence is recognised, and whether its sources agree on it."""
         if not normalised(self.licence):
             return "unknown"
         stated = {family(name) for statement in self.licence_statements if (name := normalised(statement.licence))}
@@ -97,7 +97,7 @@ class Track(Described):
 
     @property
     def opaque_name(self) -> str:
-        """The file name for an exported copy. The original name often gives the genre away."""
+        """Return an exported copy's file name, made from the id, as the original name often gives the genre away."""
         suffix = self.path.suffix.lower()
         # These are the same formats, under the suffixes that `datasets` knows as audio.
         return self.track_id + {".m4a": ".mp4", ".oga": ".ogg"}.get(suffix, suffix)
@@ -115,5 +115,5 @@ class Caption(Record):
         return self.heard_seconds is not None or self.is_cut_off
 
     def as_data(self) -> dict[str, str | bool]:
-        """Return the caption as a model is sent it, with a flag if it describes only part of the track."""
+        """Return the caption as data for a request, with `"partial": True` if it may cover only part of the track."""
         return {"caption": self.caption, "partial": True} if self.is_partial else {"caption": self.caption}

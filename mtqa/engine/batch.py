@@ -1,7 +1,7 @@
-"""This module sends a stage's requests through the Batch API, in rounds.
+"""This module sends a stage's requests through OpenAI's Batch API, in rounds.
 
-Each round submits what the cache lacks, waits, and stores the results under the same keys as live calls. The next round
-submits the requests that expired, failed or need a repair.
+Each round submits the uncached requests, waits, and stores the replies under the same cache keys as live calls. The
+next round submits the requests that expired, failed or got an invalid reply.
 """
 
 import math
@@ -42,7 +42,7 @@ class BatchCalls:
         self._queue_tokens = self._queue_cap = math.inf
 
     def ask(self) -> None:
-        """Submit and collect rounds until each item has an answer or has failed."""
+        """Submit and collect rounds of batch jobs until each item (such as a pair) has an answer or has failed."""
         self._require_usable_replies(self._jobs.collect())  # An earlier run may have left open batches.
         while True:
             round_number = self._breaker.next_number()
@@ -51,7 +51,7 @@ class BatchCalls:
             self._review_round(self._jobs.collect(), round_number, tokens)
 
     def _uncached_requests(self) -> Iterator[tuple[str, Request, list[Message]]]:
-        """Yield the requests that need a call, and finish the items that need none."""
+        """Yield the requests that need a call, and give the stage the cached answer or failure of the others."""
         keys = set()
         unfinished = (request for request in self._requests() if request.subject not in self._finished_subjects)
         for key, request in self._cache.with_keys(unfinished):
@@ -127,9 +127,9 @@ class BatchCalls:
                 )
 
     def _require_usable_replies(self, collected: list[BatchResults]) -> None:
-        """Stop the run if most first replies are unusable, because repairs would pay for most of the stage again.
+        """Stop the run if most first replies are unusable, since asking again would pay for most of the stage twice.
 
-        Later attempts are not counted, because only the hard items have them.
+        Later attempts are not counted, because only the hard requests have them.
         """
         results = (item for batch in collected for item in batch.results.items())
         firsts = [r for key, r in results if not isinstance(r, CallError) and self._cache.count_replies(key) == 1]

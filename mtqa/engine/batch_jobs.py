@@ -34,7 +34,7 @@ MAX_SUBMISSIONS = 3
 class BatchResults:
     """This holds the outcome of a batch job that has ended.
 
-    `results` gives for each key the error if no reply came, the fault of an unusable reply, or None for an answer.
+    `results` maps each cache key to the error if no reply came, the reason if the reply is unusable, or else None.
     """
 
     state: BatchState
@@ -130,7 +130,10 @@ class BatchJobs:
         self._run.budget.reserved_usd.pop(name, None)
 
     def _is_relevant(self, batch: OpenBatch) -> bool:
-        """Return whether a job may hold replies for this stage. The profile may have moved its model to this stage."""
+        """Return whether a batch job may hold replies for this stage.
+
+        Another stage's job counts if it has the same model and prompt, since the profile may have changed.
+        """
         if batch.template_id == self._cache.template_id:
             return True
         is_same_stage = batch.stage == self._cache.stage.name
@@ -163,7 +166,10 @@ class BatchJobs:
             time.sleep(FIRST_POLL_SECONDS)
 
     def _store(self, batch: OpenBatch, state: BatchState) -> BatchResults | None:
-        """Store an ended job's results and close its record. Return them if they are for the current template."""
+        """Store an ended job's results and close its record.
+
+        Return the results only if the job used the stage's current model, prompt and parameters.
+        """
         results = self._fetch(batch, state)
         requests = batches.unstored_requests(self._connection, batch)
         is_current = batch.template_id == self._cache.template_id
@@ -210,7 +216,10 @@ class BatchJobs:
         return self._with_retries(partial(self.api.results, state, must_be_whole=False), purpose)
 
     def _may_give_up(self, batch: OpenBatch) -> bool:
-        """Return whether a job may be given up. This run's own may not, or it would submit and give up for ever."""
+        """Return whether to abandon a lost or damaged batch job and pay for its requests again.
+
+        That needs --retry-failed and an earlier run's job, or a run could submit and abandon jobs for ever.
+        """
         return self._run.retry_failed and batch.run_id != self._run.stored.run_id
 
     def _give_up(self, batch: OpenBatch, error: StoppedError) -> None:

@@ -20,7 +20,7 @@ def request_bytes(messages: list[Message]) -> int:
 def max_usage(text_bytes: int, audio_seconds: float, output_cap: int) -> Usage:
     """Return the most tokens that a call can be billed for.
 
-    A token is at least a byte, and a reply ends at its limit.
+    Each input token takes at least a byte of text, and the reply cannot be longer than `output_cap` tokens.
     """
     audio = round(audio_seconds * MAX_AUDIO_TOKENS_PER_SECOND)
     return Usage(input_tokens=text_bytes + FRAMING_TOKENS + audio, audio_tokens=audio, output_tokens=output_cap)
@@ -35,7 +35,7 @@ class Overrun:
     usd: float = 0  # the highest cost of a call that neither its tokens nor the two fields above explain
 
     def note(self, usage: Usage, cap: int | None, price: Price | None, is_batch: bool) -> None:
-        """Update the record with one call's usage."""
+        """Record by how much one call exceeded the token limit or the price, if that is the worst so far."""
         if cap and usage.output_tokens > cap:
             self.output_tokens = max(self.output_tokens, usage.output_tokens)
         priced = price and usage.stated_usd and price.of(usage, is_batch)

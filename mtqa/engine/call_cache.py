@@ -1,4 +1,4 @@
-"""This module looks up the stored replies to a template's requests, and stores new replies with their costs."""
+"""This module looks up a model's stored replies to a stage's requests, and stores new replies with their costs."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -30,7 +30,7 @@ OVERRUN_WARNING = (
 
 @dataclass(frozen=True)
 class Request:
-    """A request is what one item asks of a model, together with the function that reads the reply."""
+    """A request holds the message to a model about one item, such as a pair, and the function that parses the reply."""
 
     subject: str
     content: Any  # a JSON value, which is the item's own part of the cache key and of the request
@@ -41,7 +41,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Answer:
-    """An answer is the artifact that was read from a usable reply, with the id of its call."""
+    """An answer is the result parsed from a usable reply, such as a caption, with the id of its call."""
 
     artifact: BaseModel
     call_id: int
@@ -49,7 +49,7 @@ class Answer:
 
 @dataclass
 class History:
-    """This holds what the stored replies to one request show."""
+    """This holds a request's unusable replies so far, and its answer or failure if it has one yet."""
 
     faults: list[tuple[str, BadReplyError]] = field(default_factory=list)  # the unusable responses, oldest first
     outcome: Answer | str | None = None  # the answer, or why the item has failed; None if it is still to be sent
@@ -66,7 +66,7 @@ class Call(NamedTuple):
 
 
 class CallCache:
-    """This class is one stage's cache of the calls that were made with one template."""
+    """This class caches one stage's calls that share a template (the model, its parameters and the prompt)."""
 
     def __init__(
         self,
@@ -77,7 +77,7 @@ class CallCache:
         token_cap: int | None = None,
         max_attempts: int = 1,
     ) -> None:
-        """`token_cap` is the limit on a reply's tokens, for a model whose template does not hold it.
+        """Load the index of the stored calls. `token_cap` limits a reply's tokens, if the template does not.
 
         A local model gets one attempt, because greedy decoding would only give the same reply again.
         """
@@ -100,12 +100,12 @@ class CallCache:
             )
 
     def for_template(self, template_id: str) -> "CallCache":
-        """Return this stage's cache for a template that an earlier run used."""
+        """Return this stage's cache for a template (model, parameters and prompt) that an earlier run used."""
         template = cache.template(self._run.connection, template_id)
         return CallCache(self.stage, template, self.maker, self._run.stored.profile.price(template.model))
 
     def with_keys(self, requests: Iterable[Request]) -> Iterator[tuple[str, Request]]:
-        """Yield each request with its cache key. The stored replies are fetched one page of requests ahead."""
+        """Yield each request with its cache key, loading the stored replies for many requests in each query."""
         requests = iter(requests)
         while chunk := list(islice(requests, PAGE_SIZE)):
             page = [(keys.call_key(self.template_id, request.content), request) for request in chunk]
@@ -117,7 +117,7 @@ class CallCache:
         return any(self._index.values())
 
     def was_tried(self, key: str) -> bool:
-        """Return whether any call was made for the key, even one that brought only an error."""
+        """Return whether any call was made for this cache key, even one that brought only an error."""
         return key in self._index
 
     def count_replies(self, key: str) -> int:
@@ -148,7 +148,7 @@ class CallCache:
     def _history(self, key: str, request: Request) -> History:
         """Parse a request's stored replies again, so that a fix to a parser costs no new calls.
 
-        The newest comes first, so that no result changes when a parser begins to accept an earlier attempt.
+        The newest usable reply wins, so that no result changes when a parser begins to accept an earlier attempt.
         """
         call_ids = self._index.get(key, [])
         if not all(call_id in self._page for call_id in call_ids):  # Another item of this run had the same key.
@@ -167,10 +167,10 @@ class CallCache:
         return history
 
     def _counts_as_attempt(self, stored: cache.StoredReply, fault: BadReplyError) -> bool:
-        """Return whether an unusable stored reply uses up one of its item's attempts.
+        """Return whether an unusable stored reply uses up one of its request's attempts.
 
-        A reply that was cut off does not once the token limit is higher. Nor does a server's failure, or a reply that
-        an older release wrongly accepted, because those items have not had a proper attempt.
+        Three kinds do not, because the request has had no proper attempt: a reply that was cut off under a lower token
+        limit than the current one, a server's failure, and a reply that an older release wrongly accepted.
         """
         if fault.status == "cut_off":
             return not (stored.token_cap and self.token_cap and stored.token_cap < self.token_cap)
@@ -211,7 +211,7 @@ class CallCache:
         self._store(next(self._run.call_ids), call, error_reply, status="error", reason=reason, **bill)
 
     def _record_cost(self, call: Call, usage: Usage, has_failed: bool) -> dict[str, float | None]:
-        """Count a call against the budget, and return its columns for the store."""
+        """Count a call against the budget, and return the cost columns of its row in the `calls` table."""
         budget, most_usd, is_batch = self._run.budget, call.most_usd, bool(call.batch_id)
         cost = cost_of(usage, self.price, is_batch)
         if cost is None and self.price and most_usd:  # The counted tokens alone may cost more than was reserved.
@@ -235,7 +235,7 @@ class CallCache:
             self._run.progress.warn_once([OVERRUN_WARNING.format(maker=self.maker)])
 
     def finish_item(self, key: str, request: Request, outcome: Answer | str, is_cached: bool) -> None:
-        """Give the stage an item's answer, or the reason why it has none."""
+        """Record a request's answer as the stage's output, or record the reason why it has none."""
         if isinstance(outcome, Answer):
             self.stage.succeed(request.subject, outcome.artifact, self.maker, key, outcome.call_id, is_cached)
         else:

@@ -19,7 +19,7 @@ ANNOUNCE_SECONDS = 10
 
 
 class CallQueue:
-    """This class admits calls in the order of their arrival. Use it only on the pool's event loop."""
+    """This class lets calls start in the order of their arrival. Use it only on the event loop of its `Pool`."""
 
     def __init__(self, cache: CallCache, pool: Pool[Any, Any]) -> None:
         run = cache.stage.run
@@ -30,7 +30,7 @@ class CallQueue:
         self._reserved_usd = 0.0  # the most that the calls in flight can cost
 
     async def enter(self, tokens: float, max_cost: Callable[[], float]) -> tuple[Permit, float]:
-        """Wait until a call may start, and return its permit and the dollars reserved for it.
+        """Wait until a call may start, and return its permit from the rate limiter and the dollars reserved for it.
 
         `max_cost` is a function because the amount to reserve may grow during the wait.
         """
@@ -51,7 +51,7 @@ class CallQueue:
             return self.rate_limit.start(tokens, time.monotonic()), most_usd
 
     def leave(self, permit: Permit, most_usd: float, quotas: Quotas) -> None:
-        """Release a call's permit and reservation. The budget must already have counted the call's cost."""
+        """Free an ended call's place in the rate limit, and its reserved dollars. Add its cost to the budget first."""
         self.rate_limit.end(permit, quotas, time.monotonic())
         self._reserved_usd = self._reserved_usd - most_usd if self.rate_limit.in_flight else 0
         self._call_ended.set()

@@ -1,4 +1,4 @@
-"""This module runs work on files on a user's Dask cluster, through prefect-dask.
+"""This module spreads work on audio files over a user's Dask cluster, through prefect-dask.
 
 The workers only read and compute. The driver, which is the build's own process, does all the writing.
 """
@@ -208,9 +208,9 @@ def _size(file: Path | str) -> int | None:
 
 
 def _run_on_worker(job: Callable[[], list[T]], sizes: dict[str, int | None]) -> list[T] | MtqaError:
-    """Run a job, after checking that the worker sees the same files as the driver.
+    """Run a job, after checking that the worker sees the same files as the build's own process.
 
-    A file that only the driver sees is a fault of the set-up, so it stops the run and does not just drop a track.
+    A file that the worker cannot see is a fault of the set-up, so it stops the run and does not just drop a track.
     """
     import distributed
 

@@ -20,7 +20,7 @@ R = TypeVar("R", bound=BaseModel)
 
 @dataclass(frozen=True)
 class Job(Generic[A]):
-    """A job is one call of a cached function, for one subject."""
+    """A job is one call of a cached function. Its `subject` says what the result is about, such as a track's id."""
 
     subject: str
     argument: A
@@ -38,7 +38,7 @@ class Function(Generic[A]):
 
 
 def compute(stage: Stage, function: Function[A], jobs: Iterable[Job[A]]) -> None:
-    """Give each job's result to the stage, from the cache or by calling the function."""
+    """Record each job's result as the stage's output, taking it from the cache or else calling the function."""
     cached = cache.results(stage.run.connection, stage.name)
 
     def report(job: Job[A], key: str, artifact_id: str | None, error: str | None, is_cached: bool) -> None:
@@ -98,7 +98,10 @@ def compute_per_file(
 def compute_and_store(
     run: Run, function: Function[A], jobs: Sequence[Job[A]]
 ) -> Iterator[tuple[str, BaseModel | ItemError]]:
-    """Yield each job's subject and result. The results are stored, but are not listed as a stage's output."""
+    """Run and cache each job, and yield its subject (such as a track's id) and result.
+
+    The results are not recorded as the output of any stage.
+    """
     arguments = [job.argument for job in jobs]
     in_this_process = nullcontext(enumerate(attempt(function.call, argument) for argument in arguments))
     with in_workers(function.call, arguments) if function.is_heavy else in_this_process as results:
@@ -112,7 +115,7 @@ def compute_and_store(
 def _cache_result(
     run: Run, stage: str, subject: str, key: str, result: BaseModel | ItemError
 ) -> tuple[str | None, str | None]:
-    """Cache a result, and return its artifact's id or its error."""
+    """Cache a result or a lasting error, and return the stored result's id and the error's text (one is None)."""
     artifact_id, error = (None, str(result)) if isinstance(result, ItemError) else (run.keep(result), None)
     if not isinstance(result, ItemError) or result.is_lasting:
         run.writer.add("results", key=key, stage=stage, subject=subject, artifact_id=artifact_id, error=error)

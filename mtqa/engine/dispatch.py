@@ -16,7 +16,7 @@ def dispatch(
 ) -> None:
     """Answer a stage's requests from the cache or the model.
 
-    `only` limits the requests to those subjects, but an open batch job's replies are still read for all items.
+    `only` limits the requests to those ids, such as a sample of pairs, but all replies of an open batch job are read.
     """
 
     def chosen() -> Iterator[Request]:
@@ -32,7 +32,7 @@ def dispatch(
 
 
 def _count_requests(served: ServedStage, requests: Iterator[Request]) -> None:
-    """For a dry run, finish the items that the cache answers, and record how large the other requests would be."""
+    """For a dry run, record the cached answers as the stage's output, and add up the size of the other requests."""
     stage, keys = served.cache.stage, set()
     backlog = served.run.backlogs[stage.name]
     for key, request in served.cache.with_keys(requests):

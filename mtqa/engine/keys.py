@@ -1,10 +1,11 @@
 """This module makes cache keys and content ids. A change here makes every user pay again, so tests/pins checks them.
 
 A call's key holds the template (provider, model, revision, sampling parameters, instructions, response schema and audio
-preparation) and the item's own message or audio hash.
+preparation) and the request's own message or audio hash.
 
-It does not hold paths, run ids, concurrency, time-outs, retries, thresholds, credentials or requests for a repair. A
-served model's token limit is not in the key, so raising it does not make users pay again for complete replies.
+It does not hold paths, run ids, concurrency, time-outs, retries, thresholds, credentials or the messages that ask a
+model to correct its reply. A served model's token limit is not in the key, so raising it does not make users pay again
+for complete replies.
 """
 
 import hashlib
@@ -41,7 +42,7 @@ def hash_file(path: Path) -> FileHash:
 def file_key(maker: str, file: Path) -> str:
     """Return a cache key that changes when the file does, without reading the file.
 
-    It leaves out ctime, which the export's hard links change.
+    It leaves out ctime, which changes when an export makes a hard link to the file.
     """
     stat = file.stat()
     return digest([maker, str(file), stat.st_size, stat.st_mtime_ns, stat.st_ino])

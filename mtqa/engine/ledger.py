@@ -1,4 +1,4 @@
-"""This module keeps a released import path working for users' programs. The code is in `mtqa.engine.call_cache`."""
+"""This module only keeps an old import path working for users. The code is in `mtqa.engine.call_cache`."""
 
 from mtqa.engine.call_cache import CallCache as Ledger
 from mtqa.engine.call_cache import Request as Ask

@@ -15,7 +15,7 @@ Produce = Callable[[list[Request]], AbstractContextManager[Results]]
 
 
 def run_locally(cache: CallCache, requests: Iterable[Request], produce: Produce) -> None:
-    """Answer requests from the cache, and pass the rest to `produce`, longest first.
+    """Answer requests from the cache, and pass the rest, longest audio first, to `produce`, which runs the model.
 
     `produce` is not called if everything is cached.
     """
@@ -50,7 +50,7 @@ def in_batches(
     generate: Callable[[Sequence[P]], list[tuple[str, Usage]]],
     say: Callable[[str], None],
 ) -> Results:
-    """Yield each input's index and reply, making the batches smaller when memory runs out.
+    """Run a model on the inputs in batches, which shrink when memory runs out, and yield each index and reply.
 
     `inputs` pairs each input with its length, longest first. `prepare` may raise ItemError, and `generate` may raise
     MemoryError.
@@ -81,5 +81,5 @@ def in_batches(
 
 
 def ask_locally(ledger: CallCache, asks: Iterable[Request], produce: Produce) -> None:
-    """Call `run_locally`. This is its released name, kept for users' programs."""
+    """Call `run_locally`. This is its old name, kept for users' programs."""
     run_locally(ledger, asks, produce)

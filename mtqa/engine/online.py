@@ -21,7 +21,7 @@ Outcome = tuple[str, Answer | str]  # a key, and its answer or why there is none
 
 
 class OnlineCalls:
-    """This class makes one stage's live calls."""
+    """This class makes one stage's live calls, which are those that are not part of a batch job."""
 
     def __init__(self, served: ServedStage) -> None:
         self._served, self._cache, self._model, self._run = served, served.cache, served.model, served.run
@@ -30,7 +30,7 @@ class OnlineCalls:
         self._waiting: dict[str, list[Request]] = {}  # Items with the same key share one call.
 
     def ask(self, requests: Iterable[Request]) -> None:
-        """Finish each request's item with an answer or a failure."""
+        """Get each request's answer from the cache or the model, and record it, or its failure, in the stage."""
         wait_seconds = None  # After an error, wait for all the calls in flight, because they are paid for.
         try:
             for key, request in self._cache.with_keys(requests):
@@ -62,7 +62,7 @@ class OnlineCalls:
             self._pool.submit(partial(self._ask_until_valid, key, request, history))
 
     def _collect(self, down_to: int) -> None:
-        """Finish the items of completed calls until at most `down_to` calls are pending."""
+        """Record the outcomes of calls as they end, until at most `down_to` calls are pending."""
         while self._pool and self._pool.pending > down_to:
             key, outcome = self._pool.take()
             first, *others = self._waiting.pop(key)

@@ -22,7 +22,7 @@ class StoppingError(Exception):
 
 
 class Pool(Generic[S, T]):
-    """A pool runs up to `size` jobs at once, and gives each the session that `connect` opens."""
+    """A pool runs up to `size` async jobs at once, and passes each the server connection that `connect` opens."""
 
     def __init__(self, size: int, connect: Callable[[], AbstractAsyncContextManager[S]]) -> None:
         self.pending = 0  # submitted and not yet taken
@@ -84,7 +84,10 @@ class Pool(Generic[S, T]):
             self._todo.put_nowait(work)
 
     def _add_result(self, result: T | Exception) -> None:
-        """Wake the run's thread only if work runs low or failed, since each wake-up costs a tenth of a call's CPU."""
+        """Queue a job's result for the run's thread, and wake that thread only if the job failed or few jobs are left.
+
+        Each wake-up costs a tenth of a call's CPU time.
+        """
         self._done.append(result)
         if isinstance(result, Exception) or self._todo.qsize() < self._size:
             self._has_results.set()

@@ -23,7 +23,8 @@ COLUMNS = (TextColumn("{task.description:<20}"), BarColumn(), MofNCompleteColumn
 class Progress:
     """This class shows a run's progress and messages.
 
-    About once a second it passes the counts of all stages, and what the run waits for, to `publish` for `mtqa status`.
+    About once a second it passes each stage's counts, and the reason for any wait, to `publish`, which saves them for
+    `mtqa status`.
     """
 
     def __init__(self, quiet: bool, publish: Callable[[list[StageProgress], str | None], None]) -> None:
@@ -38,7 +39,7 @@ class Progress:
         self._console.print(printable(message), soft_wrap=True)
 
     def warn_once(self, warnings: Iterable[str]) -> None:
-        """Show the warnings that this run has not shown yet. They are not stored, and so stay out of the card."""
+        """Show the warnings that this run has not shown yet. They are not stored, so the dataset card omits them."""
         for warning in warnings:
             if warning not in self._warned:
                 self._warned.add(warning)

@@ -66,7 +66,7 @@ class RateLimit:
         return Permit(self._requests, now, self.in_flight - 1, tokens, self._tokens, assumes_refill)
 
     def end(self, permit: Permit, quotas: Quotas, now: float) -> None:
-        """Count a call as ended, and note the quotas in its headers. Call this however the call ended."""
+        """Count a call as ended, and note the rate limits in its response's headers. Call this however it ended."""
         self.in_flight -= 1
         for unit, quota in quotas.items():
             amount, so_far = (1, permit.number) if unit == "requests" else (permit.tokens, permit.tokens_so_far)
@@ -98,7 +98,7 @@ class RateLimit:
             self._resume = max(self._resume, now + (pause if retry_after is None else max(retry_after, pause / 16)))
 
     def is_blocked(self, now: float) -> bool:
-        """Return whether the server has refused every call for longer than a limit per minute would."""
+        """Return whether the server has refused every call for so long that a per-minute limit cannot be the cause."""
         return self._pauses >= 3 and now - self._paused_since > BLOCKED_SECONDS
 
     def _shortfalls(self, tokens: float) -> list[tuple["_Allowance", float]]:

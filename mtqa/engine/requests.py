@@ -48,8 +48,8 @@ class ServedStage:
     def messages(self, request: Request, history: History) -> list[Message]:
         """Return the messages for a request's next attempt.
 
-        After an invalid reply, they include that reply without its thinking, and what is wrong with it. A refusal or an
-        empty reply is not sent back.
+        After an invalid reply, they include that reply without its thinking, and the reason why it is invalid. A
+        refusal or an empty reply is not sent back.
         """
         messages = [{"role": "user", "content": request.content}]
         if not history.faults:
@@ -82,7 +82,10 @@ def no_reply_message(error: CallError) -> str:
 
 
 def encoded(value: Any) -> bytes:
-    """Encode a value that many items pass to `json_request`, so that it is encoded once and takes half the memory."""
+    """Encode as JSON a value that many requests share, so that it is encoded once and takes half the memory.
+
+    `json_request` accepts the result as a value in its `data`.
+    """
     return _as_json(value).encode()
 
 
@@ -92,6 +95,6 @@ def json_request(subject: str, data: dict[str, Any], read: Callable[[str], BaseM
 
 
 def as_data(data: dict[str, Any]) -> str:
-    """Encode an item's data as JSON for its own message, so that no caption can close a quote or pose as a prompt."""
+    """Encode a request's data as JSON, so that no caption in it can close a quote or pose as an instruction."""
     fields = (f'"{name}": {v.decode() if isinstance(v, bytes) else _as_json(v)}' for name, v in data.items())
     return f"{{{', '.join(fields)}}}"

@@ -44,7 +44,7 @@ class Retries:
         return self._refusals < MAX_TRUSTED_REFUSALS
 
     async def run(self, send: Callable[[], Awaitable[T]]) -> T:
-        """Call `send` until it returns. Raises its last CallError if no further attempt is due."""
+        """Call `send`, retrying after temporary errors, and return its result. Raises the last error on giving up."""
         retry = retry_if_exception(self._is_retried)
         return await AsyncRetrying(self._sleep, retry=retry, wait=self._seconds, reraise=True)(send)
 
@@ -73,7 +73,7 @@ class Retries:
 
 
 class CircuitBreaker:
-    """This class stops a run whose server or set-up is at fault, before thousands of items fail."""
+    """This class stops a run whose server or set-up is at fault, before thousands of requests fail."""
 
     def __init__(self, cache: CallCache) -> None:
         self._maker, items = cache.maker, cache.stage.total
@@ -83,7 +83,7 @@ class CircuitBreaker:
         self._last_number = self._last_replied_number = 0
 
     def next_number(self) -> int:
-        """Return the sequence number for a request or round that is about to be sent."""
+        """Return the sequence number for a request, or a round of batch jobs, that is about to be sent."""
         self._last_number += 1
         return self._last_number
 
@@ -93,7 +93,7 @@ class CircuitBreaker:
         self._errors = self._temporary_errors = 0
 
     def answered(self) -> None:
-        """Note that an item got a usable reply."""
+        """Note that a request got a usable reply, which ends any series of unusable ones."""
         self._bad_replies = 0
 
     def got_no_reply(self, error: CallError, request_number: int, was_tried: bool) -> None:
@@ -113,7 +113,7 @@ class CircuitBreaker:
             raise StoppedError(f"{self._maker}: {count} items in a row got no reply. The last: {error}")
 
     def got_no_answer(self, reason: str) -> None:
-        """Note that an item got only unusable replies. Stop the run if too many in a row did."""
+        """Note that a request got only unusable replies. Stop the run after too many such requests in a row."""
         self._bad_replies += 1
         if self._bad_replies >= MAX_BAD_REPLIES_IN_A_ROW:
             raise bad_replies_error(self._maker, f"{self._bad_replies} items in a row", reason)

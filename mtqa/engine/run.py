@@ -51,23 +51,26 @@ class Run:
         self._rate_limits: dict[str, RateLimit] = {}
 
     def rate_limit(self, maker: str) -> RateLimit:
-        """Return a model's rate limit. Stages that use the same model share it, and what it has learnt."""
+        """Return a model's rate limiter. Stages that use the same model share it, and the limits that it has learnt."""
         return self._rate_limits.setdefault(maker, RateLimit(self.stored.settings.concurrency))
 
     @contextmanager
     def stage(self, name: str, title: str, total: int) -> Iterator["Stage"]:
-        """Open a stage with a progress bar. Its output is committed when the block ends, so the next can read it."""
+        """Open a stage with a progress bar. Its output is committed when the block ends, for the next stage to read."""
         fit_memory(self.connection)
         with self.progress.stage(name, title, total) as advance:
             yield Stage(self, name, total, advance)
             self.writer.flush()
 
     def silent_stage(self, name: str, total: int) -> "Stage":
-        """Return a stage without a progress bar, for output that takes no time. The caller flushes the writer."""
+        """Return a stage without a progress bar, for output that takes no time. The caller must call `writer.flush`."""
         return Stage(self, name, total, lambda: None)
 
     def keep(self, artifact: BaseModel) -> str:
-        """Store an artifact once, under the hash of its content."""
+        """Store a stage's result, such as a caption, under the hash of its content, and return that hash.
+
+        A result that is stored already is not stored again.
+        """
         body = artifact.model_dump_json()
         artifact_id = keys.artifact_id(body)
         if artifact_id not in self._artifact_ids:
@@ -76,7 +79,7 @@ class Run:
         return artifact_id
 
     def note(self, kind: str, stage: str, subject: str, message: str) -> None:
-        """Store a note. A "problem" names an item that was skipped or failed, and a "warning" concerns the rest."""
+        """Store a message about this run. `kind` is "problem" for a skipped or failed item, and else "warning"."""
         self.writer.add(
             "run_notes", run_id=self.stored.run_id, kind=kind, stage=stage, subject=subject, message=message
         )
@@ -84,7 +87,10 @@ class Run:
 
 @dataclass(frozen=True)
 class Stage:
-    """A stage collects one step's output. Each item ends in one call of `succeed`, `fail` or, in a dry run, `defer`."""
+    """A stage collects the output of one step of a run.
+
+    Each item, such as a track or a pair, ends in one call of `succeed`, `fail` or, in a dry run, `defer`.
+    """
 
     run: Run
     name: str
@@ -100,7 +106,7 @@ class Stage:
         call_id: int | None = None,
         is_cached: bool = False,
     ) -> None:
-        """List an artifact, or the id of a stored one, as this run's output for the subject."""
+        """Record a result, or the id of a stored one, as this stage's output for `subject`, such as a track's id."""
         self.run.writer.add(
             "run_artifacts",
             run_id=self.run.stored.run_id,
@@ -119,7 +125,7 @@ class Stage:
         self._next()
 
     def defer(self, subject: str) -> None:
-        """Count an item that a dry run would have sent to a model."""
+        """In a dry run, count an item, such as a track or a pair, that a real run would send to a model."""
         self.run.backlogs[self.name].subjects.add(subject)
         self._next()
 

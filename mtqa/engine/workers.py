@@ -1,4 +1,4 @@
-"""This module runs CPU-heavy work in worker processes, which end when their pipe closes. A crash fails one item.
+"""This module runs CPU-heavy work in worker processes, which end with their parent. A crash fails only one job.
 
 It avoids multiprocessing, whose workers outlive a killed parent and run a user's script again unless it has a main
 guard, and whose whole pool breaks after one crash in a decoder.

@@ -1,1 +1,1 @@
-"""This package reaches the models. Each provider imports its library only when it is used."""
+"""This package calls models on servers and runs local ones. Each module imports its model's library only on use."""

@@ -43,7 +43,7 @@ class ChatModel(ServedModel):
         return list(filter(None, [unlisted_warning(self._server, name, models), shutdown_warning(name, models)]))
 
     def known_warnings(self) -> list[str]:
-        """Return a warning if mtqa itself knows that the model will be shut down soon."""
+        """Return a warning if mtqa's own list of shutdown dates says that the model is, or soon will be, shut down."""
         return list(filter(None, [shutdown_warning(self.settings.model, [])]))
 
     def _list_models(self) -> Listing:

@@ -1,4 +1,4 @@
-"""This module sorts the responses and errors of an OpenAI-compatible server by what they mean for the run."""
+"""This module sorts an OpenAI-compatible server's errors into those to retry, to fail one request and to stop a run."""
 
 import re
 from typing import TYPE_CHECKING, Any

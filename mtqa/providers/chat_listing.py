@@ -52,7 +52,10 @@ def today() -> date:
 
 
 def _find_model(wanted: str, models: Listing) -> dict[str, Any]:
-    """Return a model's entry in the list. Ollama adds ":latest" to its name, Gemini "models/", and Anthropic a date."""
+    """Return the named model's entry in a server's list of models, or an empty dict.
+
+    The listed name may differ: Ollama adds ":latest", Gemini "models/", and Anthropic a date.
+    """
     for model in models:
         name = str(model.get("id"))
         if wanted in (name, name.removesuffix(":latest"), name.removeprefix("models/"), re.sub(r"-\d{8}$", "", name)):

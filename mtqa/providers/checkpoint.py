@@ -36,7 +36,7 @@ class Checkpoint:
         self._commit: str | None = None
 
     def files(self) -> list[Path]:
-        """Return the files of a checkpoint folder that affect the model's replies. A model on the Hub has none."""
+        """Return the files of a checkpoint folder that affect the model's replies, or none for a model on the Hub."""
         if not self.folder:
             return []
         if not (self.folder / "config.json").is_file():
@@ -44,9 +44,9 @@ class Checkpoint:
         return sorted(file for file in self.folder.iterdir() if file.suffix in CHECKPOINT_FILES)
 
     def template(self, instructions: str, folder_hash: str) -> Template:
-        """Return the template of the model's calls.
+        """Return the part of the cache key that all the model's calls share: checkpoint, parameters and prompt.
 
-        A folder is identified by its content, so that it can move but cannot change unnoticed.
+        A checkpoint folder is identified by its content, so that it can move but cannot change unnoticed.
         """
         parameters: dict[str, Any] = {"max_new_tokens": self.settings.max_new_tokens, "do_sample": False}
         if self.settings.dtype != "auto":
@@ -61,7 +61,7 @@ class Checkpoint:
         )
 
     def check(self) -> None:
-        """Find out whether the model can run here, without loading its weights."""
+        """Raise InputError if the model cannot run on this machine. Its weights are not loaded."""
         self._require_models_extra()
         import torch
         import transformers
@@ -88,7 +88,10 @@ class Checkpoint:
 
     @property
     def _attention_args(self) -> dict[str, str]:
-        """Return the options that choose the attention. It is not in the cache key, as all agree up to rounding."""
+        """Return the arguments that choose transformers' attention implementation.
+
+        The choice is not in the cache key, because all implementations agree up to rounding.
+        """
         return {} if self.settings.attention == "auto" else {"attn_implementation": self.settings.attention}
 
     @cached_property
@@ -133,9 +136,9 @@ class Checkpoint:
             self.device.free_cache()
 
     def _respond(self, prepared: Callable[[], Any], notes: Sequence[dict[str, Any]]) -> list[tuple[str, Usage]]:
-        """Return a raw response for each prompt, with its `notes` added.
+        """Run the model on a batch, and return each prompt's JSON response and token counts.
 
-        Raises MemoryError if the batch does not fit.
+        `notes` holds further fields for each response. Raises MemoryError if the batch does not fit.
         """
         try:
             return self._generate(prepared(), notes)
@@ -206,7 +209,7 @@ class Checkpoint:
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """Hide transformers' progress bars, and its false warning that mistakes the 1,200 s of audio for a token limit."""
+    """Hide transformers' progress bars, and a false warning in which it takes the audio limit, 1,200 s, for tokens."""
     from transformers.utils import logging as bars
 
     logger = logging.getLogger("transformers.generation.stopping_criteria")

@@ -20,7 +20,7 @@ Parts = list[str | Samples]  # one prompt's texts and clips, in order
 
 
 class LocalCaptioner(Checkpoint, ABC):
-    """This model captions one track at a time, in a build's first stage or on an evaluation's Cap path."""
+    """This model captions one track at a time, for a build or an evaluation in which an LLM answers from captions."""
 
     settings: LocalCaptioning
 
@@ -30,7 +30,7 @@ class LocalCaptioner(Checkpoint, ABC):
 
     @abstractmethod
     def prepare(self, path: Path) -> tuple[Samples, float | None]:
-        """Return a file's audio as the model takes it, and its length in seconds if the end was cut off."""
+        """Return a file's audio as the model takes it, with the seconds kept if it was cut short, or else None."""
 
     @abstractmethod
     def generate(self, instructions: str, clips: Sequence[tuple[Samples, float | None]]) -> list[tuple[str, Usage]]:
@@ -38,7 +38,7 @@ class LocalCaptioner(Checkpoint, ABC):
 
 
 class LocalAudioModel(Checkpoint, ABC):
-    """This is a model under test that takes several clips and a question in one prompt."""
+    """This is a model under evaluation that takes several clips and a question in one prompt."""
 
     MAX_SECONDS: ClassVar[float]  # the longest clip that the model takes
 
@@ -48,7 +48,7 @@ class LocalAudioModel(Checkpoint, ABC):
 
 
 def local_model(settings: Local) -> Any:
-    """Return the model that the settings name: a LocalCaptioner for LocalCaptioning, and else a LocalAudioModel."""
+    """Return the local model that the settings name: a LocalCaptioner for captioning, or else a LocalAudioModel."""
     return provider_named(settings.maker).model(settings)
 
 

@@ -1,4 +1,4 @@
-"""This module runs a user's own model, which is a class with the interface of the paper's runner."""
+"""This module runs a user's own model: a class with the methods that Jamendo-MT-QA's evaluation script calls."""
 
 import hashlib
 import inspect
@@ -33,7 +33,7 @@ class OwnModel:
         self.own_limit = float(limit) if isinstance(limit, int | float) else None
 
     def template(self) -> Template:
-        """Return the template.
+        """Return the part of the cache key that all calls to the class share.
 
         It holds the revision or a hash of the source, so a changed class gets no old answers.
         """

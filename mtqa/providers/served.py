@@ -1,4 +1,4 @@
-"""This module defines what mtqa needs of a model behind a server. `chat.py` implements it for the OpenAI API."""
+"""This module defines the interface of a model behind a server. `chat.py` implements it for the OpenAI API."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
@@ -30,13 +30,13 @@ class ServedModel(ABC):
         return []
 
     def known_warnings(self) -> list[str]:
-        """Return the warnings that need no server, for a dry run."""
+        """Return the warnings about the model that a dry run can give without contacting the server."""
         return []
 
     def template(
         self, instructions: str, response_schema: dict[str, Any] | None = None, audio: dict[str, Any] | None = None
     ) -> Template:
-        """Return the part of a request that is the same for each item of a stage."""
+        """Return the part that all of a stage's requests share: the model, parameters, prompt and response schema."""
         # Reasoning models refuse most sampling parameters, so only what the profile sets is sent.
         parameters = {name: value for name, value in self.settings.parameters.items() if name not in TOKEN_CAPS}
         return Template(
@@ -50,6 +50,6 @@ class ServedModel(ABC):
 
 
 def served_model(settings: Chat) -> ServedModel:
-    """Return the model that the settings name, from their maker's provider."""
+    """Return the model that the settings name, made by the provider in their `maker` field, such as "openai"."""
     model: ServedModel = provider_named(settings.maker).model(settings)
     return model

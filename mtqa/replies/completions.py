@@ -26,7 +26,7 @@ _USAGE = re.compile(r'"usage"\s*:\s*(?=\{)')
 
 
 def reply_text(response: str, may_be_cut_off: bool = False) -> str:
-    """Return what the model said, without its thinking. Raise BadReplyError if the response holds no such text."""
+    """Return the model's text in a response, without its thinking. Raise BadReplyError if it has no usable text."""
     completion = parse_object(response)
     choice = first_choice(completion)
     ending = str(choice.get("finish_reason")).lower()
@@ -53,7 +53,7 @@ def reply_text(response: str, may_be_cut_off: bool = False) -> str:
 
 
 def answer_text(content: str) -> str:
-    """Return any model's text without its thinking. Raise BadReplyError if it is too long for a later request."""
+    """Return a model's text without its thinking. Raise BadReplyError if it is too long to send in a later request."""
     text = visible_text(content)
     if len(text) > MAX_ANSWER_CHARACTERS:
         raise _too_long_error(f"{MAX_ANSWER_CHARACTERS:,} characters")
@@ -61,7 +61,7 @@ def answer_text(content: str) -> str:
 
 
 def caption_text(text: str) -> str:
-    """Return the caption in a captioner's visible text.
+    """Return the caption in a captioning model's text, whose marked thinking has already been removed.
 
     Raise BadReplyError for a refusal, or for thinking whose end is not marked.
     """
@@ -110,7 +110,7 @@ def storable_response(response: str) -> str:
 
 
 def oversize_record(start: str, end: str) -> str:
-    """Return the JSON that is stored in place of a response that is over the limit, given its two ends."""
+    """Return the JSON to store in place of a response that is too large, given its first and last characters."""
     found = (next(json_objects(part[mark.end() :]), None) for part in (end, start) for mark in _USAGE.finditer(part))
     return json.dumps({TOO_LARGE: True, "start": start, "usage": next(found, None)})
 

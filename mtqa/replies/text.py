@@ -60,7 +60,7 @@ _decode_start = json.JSONDecoder(strict=False).raw_decode  # models do put line 
 
 
 def visible_text(text: str) -> str:
-    """Return what a model meant its reader to see: no thinking, and only the inside of answer tags or a code fence.
+    """Return a model's text without its thinking, and only the inside of any answer tags or enclosing code fence.
 
     The result is empty if the model only thought. A whole JSON object keeps any tags that its strings hold.
     """
@@ -81,7 +81,7 @@ def visible_text(text: str) -> str:
 def final_answer(text: str) -> str:
     """Return a reply's answer: a JSON `answer`, the last "Answer:" line, a LaTeX box, or else the whole reply.
 
-    Adjacent answers are all kept, so that a reply gains nothing by giving each possible answer in turn.
+    Several answers in a row are all returned, so that a model gains nothing by giving each possible answer in turn.
     """
     text = visible_text(text)
     first = _ANSWER_LINE.search(text)
@@ -112,7 +112,7 @@ def sentence_answer(text: str) -> str:
 
 
 def after_working(text: str) -> str:
-    """Return what follows the last "Answer:" that begins a line, or else the whole text."""
+    """Drop a model's reasoning by returning the text after the last line-initial "Answer:", or all if there is none."""
     labels = [label for label in _ANSWER_LINE.finditer(text) if _begins_a_line(label)]
     return text[labels[-1].end() :].strip() or text if labels else text
 
@@ -156,7 +156,7 @@ def _is_object(text: str) -> bool:
 
 
 def _last_adjacent_spans(text: str, spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    """Return the span of the last answer in a text, with those of the answers that come right before it."""
+    """Return the last of the answers' spans in a text, with any that come before it with only a few words between."""
     first = max(len(spans) - 1, 0)
     while first and len(text[spans[first - 1][1] : spans[first][0]].split()) < MAX_WORDS_BETWEEN:
         first -= 1
@@ -171,7 +171,10 @@ def _are_adjacent(one: re.Match[str], later: re.Match[str]) -> bool:
 
 
 def _begins_a_line(mark: re.Match[str]) -> bool:
-    """Return whether a mark follows a line break or another tag. One in the middle of a sentence may be just a word."""
+    """Return whether a tag or label, such as <think> or "Answer:", begins a line or follows another tag.
+
+    One in the middle of a sentence may be just a word.
+    """
     before = mark.string[max(mark.start() - 20, 0) : mark.start()].rstrip(" \t")
     return not before or before.endswith(("\n", ">"))
 
@@ -191,10 +194,10 @@ def _is_end(mark: re.Match[str]) -> bool:
 
 
 def _without_thinking(text: str, removes_all: bool) -> str:
-    """Remove the first block of thinking, or all of them.
+    """Remove the first block of thinking, such as <think>...</think>, or all of them.
 
-    An end mark without a start closes thinking that the chat template opened. A start mark without an end, if it begins
-    a line, runs to the end of the text or to a tagged answer there.
+    An end tag without a start closes thinking that the chat template opened. A start tag without an end, if it begins a
+    line, runs to the end of the text or to a tagged answer there.
     """
     kept: list[str] = []
     place, opened = 0, None

@@ -1,4 +1,4 @@
-"""This module reads what a server bills for a call from its response's `usage`, which each server fills differently."""
+"""This module reads a call's token counts and cost from its response's `usage`, which each server fills differently."""
 
 from typing import Any
 
@@ -9,9 +9,9 @@ MAX_TOKENS = 2**40  # a larger number cannot be a real count
 
 
 def read_usage(counts: Any) -> Usage:
-    """Read the value of a response's `usage`, which may be absent or of any shape.
+    """Return the token counts and cost in a response's `usage`, which may be absent or of any shape.
 
-    The result is partial unless both the input and the whole of the output are certain.
+    The result has `is_partial` set unless the counts of the input and of all the output are certain.
     """
     cached = _first_count(
         counts,
@@ -59,8 +59,8 @@ def read_usage(counts: Any) -> Usage:
 def _stated_cost(counts: Any) -> float | None:
     """Return the cost in dollars, as OpenRouter, Perplexity, xAI and DeepInfra state it, or None if it is not stated.
 
-    With the user's own provider key ("byok"), OpenRouter's cost is only its fee, and the provider bills the rest.
-    A cost of 0 is believed only where the server rules that out, since proxies write 0 for a price that they lack.
+    With the user's own provider key ("byok"), OpenRouter's cost is only its fee, and the provider bills the rest. A
+    cost of 0 is believed only if `is_byok` is given as false, since proxies write 0 for a price that they lack.
     """
     ticks = _first_number(counts, "cost_in_usd_ticks")
     stated = ticks / TICKS_PER_DOLLAR if ticks else _first_number(counts, "cost", "cost.total_cost", "estimated_cost")
@@ -72,12 +72,12 @@ def _stated_cost(counts: Any) -> float | None:
 
 
 def _first_count(counts: Any, *paths: str) -> int:
-    """Return the first count above 0 among the dotted paths, or 0."""
+    """Return the first count above 0 at paths such as "prompt_tokens_details.cached_tokens", or else 0."""
     return int(next(filter(None, (_first_number(counts, path) for path in paths)), 0))
 
 
 def _first_number(counts: Any, *paths: str) -> float | None:
-    """Return the first usable number among the dotted paths, or None."""
+    """Return the first plausible number in nested dicts at paths such as "cost.total_cost", or else None."""
     for path in paths:
         value = counts
         for name in path.split("."):

@@ -18,9 +18,10 @@ from mtqa.store.workspace import Workspace
 
 @contextmanager
 def reading(workspace: Workspace, is_exclusive: bool = False) -> Iterator[Connection]:
-    """Give a connection that sees every rating and override, whatever else is running. A new build waits for it.
+    """Give a connection for reading the store, which sees even the ratings and overrides still waiting in files.
 
-    With `is_exclusive`, nothing else writes in the workspace meanwhile, and a running build raises BusyError.
+    It works during a build, and a build that starts meanwhile waits for it. With `is_exclusive`, nothing else writes in
+    the workspace meanwhile, and BusyError is raised if a build is running.
     """
     require_store(workspace)
     with ExitStack() as exits:

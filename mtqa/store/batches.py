@@ -13,9 +13,9 @@ def open_batches(connection: Connection) -> list[OpenBatch]:
 
 
 def unstored_requests(connection: Connection, batch: OpenBatch) -> dict[str, tuple[str, list[Message]]]:
-    """Return the subject and messages, by key, of each request of a job whose result is not stored yet.
+    """Return a batch job's requests whose results are not stored yet, by cache key.
 
-    Some may be stored already, because storing can be interrupted.
+    Each is a track's or pair's id with its messages. Some results may be stored already, as storing can be interrupted.
     """
     rows = connection.execute(
         "SELECT key, subject, messages FROM batch_requests "
@@ -36,6 +36,9 @@ def update_submitted_at(connection: Connection, name: str) -> None:
 
 
 def end(connection: Connection, name: str, ending: str) -> None:
-    """Close a job's record and delete its requests. Call it once the results, which repeat them, are committed."""
+    """Mark a batch job as ended, and delete its stored requests.
+
+    Call it only once the job's results are committed, since each of them holds a copy of its request.
+    """
     connection.execute("UPDATE batches SET ending = ? WHERE name = ?", [ending, name])
     connection.execute("DELETE FROM batch_requests WHERE name NOT IN (SELECT name FROM batches WHERE ending IS NULL)")

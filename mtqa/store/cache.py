@@ -1,4 +1,4 @@
-"""This module looks up the artifacts, results and calls that earlier runs stored."""
+"""This module looks up earlier runs' model calls and their artifacts (stored outputs, such as a track's caption)."""
 
 import json
 from collections import defaultdict
@@ -15,25 +15,25 @@ def artifact_ids(connection: Connection) -> set[str]:
 
 
 def bodies(connection: Connection, artifact_ids: list[str]) -> dict[str, bytes]:
-    """Return the JSON of the given artifacts, by id."""
+    """Return the JSON of the given artifacts (stages' stored outputs), by id."""
     sql = "SELECT artifact_id, encode(body) FROM artifacts WHERE artifact_id IN (SELECT unnest(string_split(?, ' ')))"
     return dict(connection.execute(sql, [" ".join(artifact_ids)]).fetchall()) if artifact_ids else {}
 
 
 def results(connection: Connection, stage: str) -> dict[str, tuple[str | None, str | None]]:
-    """Return the artifact id and the error of each of a stage's cached results, by key."""
+    """Return a stage's cached results by cache key, each as the id of its stored output and its error (one is None)."""
     rows = connection.execute("SELECT key, artifact_id, error FROM results WHERE stage = ?", [stage]).fetchall()
     return {key: (artifact_id, error) for key, artifact_id, error in rows}
 
 
 def result_bodies(connection: Connection, stage: str) -> dict[str, tuple[str | None, str | None]]:
-    """Return the artifact's JSON and the error of each of a stage's cached results, by key."""
+    """Return a stage's cached results by cache key, each as its output's JSON and its error (one is None)."""
     sql = "SELECT key, body, error FROM results LEFT JOIN artifacts USING (artifact_id) WHERE stage = ?"
     return {key: (body, error) for key, body, error in connection.execute(sql, [stage]).fetchall()}
 
 
 def result_values(connection: Connection, stage: str, field: str) -> dict[str, float]:
-    """Return one numeric field of each of a stage's cached results, by subject."""
+    """Return one numeric field of each of a stage's cached results, by the id of the thing that it is about."""
     sql = "SELECT subject, (body ->> ?)::DOUBLE FROM results JOIN artifacts USING (artifact_id) WHERE stage = ?"
     return dict(connection.execute(sql, [field, stage]).fetchall())
 
@@ -55,7 +55,7 @@ def keep_result(connection: Connection, stage: str, key: str, artifact_id: str, 
 
 
 def latest_bodies(connection: Connection, stage: str, key: str) -> list[str]:
-    """Return the JSON of each subject's artifact, from the last run that listed it under this key."""
+    """Return the JSON of a stage's latest output under this cache key for each subject, such as each judge tested."""
     sql = (
         "SELECT subject, arg_max(artifact_id, run_id) AS artifact_id FROM run_artifacts "
         "WHERE stage = ? AND key = ? GROUP BY 1 ORDER BY 1"
@@ -92,7 +92,7 @@ def has_replies_from(connection: Connection, provider: str, model: str | None = 
 
 
 def last_provider(connection: Connection, stage: str, model: str) -> str | None:
-    """Return the provider that last replied for this stage and model, if any did."""
+    """Return the name of the server that last replied for this stage and model, if any did."""
     sql = (
         "SELECT arg_max(provider, call_id) FROM calls JOIN templates USING (template_id) "
         "WHERE stage = ? AND model = ? AND status != 'error'"
@@ -102,7 +102,10 @@ def last_provider(connection: Connection, stage: str, model: str) -> str | None:
 
 
 def call_index(connection: Connection, template_id: str) -> dict[str, list[int]]:
-    """Return the ids of the calls that got a reply, by key and oldest first. A key with only errors has none."""
+    """Return the ids of the calls with this template (model and prompt) that got a reply, by cache key, oldest first.
+
+    A key whose calls brought only errors has an empty list.
+    """
     index: dict[str, list[int]] = defaultdict(list)
     sql = "SELECT key, call_id, status != 'error' FROM calls WHERE template_id = ? ORDER BY call_id"
     for key, call_id, has_reply in connection.execute(sql, [template_id]).fetchall():
@@ -111,7 +114,7 @@ def call_index(connection: Connection, template_id: str) -> dict[str, list[int]]
 
 
 class StoredReply(NamedTuple):
-    """This holds what the cache needs of a stored call in order to parse its reply again."""
+    """This holds a stored call's response, status and token limit, with which the cache parses the reply again."""
 
     response: str
     status: str  # as the release that made the call read it
@@ -119,7 +122,7 @@ class StoredReply(NamedTuple):
 
 
 def replies(connection: Connection, call_ids: Iterable[int]) -> dict[int, StoredReply]:
-    """Return the stored replies of the given calls. Ids ascend through the file, so DuckDB skips most of it."""
+    """Return the stored replies of the given calls, by id. Calls are stored in order, so DuckDB skips most of them."""
     if not (ids := list(call_ids)):
         return {}
     rows = connection.execute(
@@ -131,13 +134,13 @@ def replies(connection: Connection, call_ids: Iterable[int]) -> dict[int, Stored
 
 
 def partners(connection: Connection, seed: int) -> dict[str, list[str]]:
-    """Return the partners that each track was given with this seed, in the order in which it got them."""
+    """Return the tracks that each track was paired with under this seed, in the order of pairing."""
     sql = "SELECT track_id, list(partner_id ORDER BY position) FROM partners WHERE seed = ? GROUP BY track_id"
     return dict(connection.execute(sql, [seed]).fetchall())
 
 
 def splits(connection: Connection, seed: int) -> dict[str, str]:
-    """Return the split that each track was given with this seed."""
+    """Return the split, such as "train", that each track was given with this seed."""
     return dict(connection.execute("SELECT track_id, split FROM track_splits WHERE seed = ?", [seed]).fetchall())
 
 
@@ -151,7 +154,11 @@ def paid_pairs(connection: Connection) -> set[str]:
 
 
 def read_before(connection: Connection, reader: int) -> dict[str, dict[str, str | None]]:
-    """Return each track's genre and caption as releases before `reader` last read them, if those paid for anything."""
+    """Return each track's genre and caption as an older release last read them from the library.
+
+    `reader` is a version of the code that reads libraries, and only runs with a lower one count. The result is empty if
+    none of those runs called a model.
+    """
     rows = connection.execute(
         "WITH older AS (SELECT run_id FROM runs WHERE state != 'planned' AND reader < ?) "
         "SELECT subject, body ->> 'genre', body ->> 'caption' FROM artifacts JOIN ("

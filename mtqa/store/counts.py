@@ -18,7 +18,7 @@ USAGE_COLUMNS = ", ".join(field.name for field in fields(Usage))
 
 @dataclass(frozen=True)
 class Decided:
-    """This holds the totals of a run's decisions, with the overrides in force applied."""
+    """This counts the pairs or items that a run kept, rejected or failed on, after people's overrides."""
 
     outcomes: dict[str, int]
     rules: dict[str, int]  # how many pairs each rule did not keep, commonest first
@@ -27,7 +27,7 @@ class Decided:
 
 
 def decided(run: StoredRun) -> Decided:
-    """Count a run's decisions by outcome and by rule."""
+    """Count a run's decisions by outcome, such as "kept", and by the rule that decided, such as "low_correctness"."""
     rows = run.query(
         "SELECT outcome, rule, count(*), min(pair_id) FROM decisions_of($run) GROUP BY ALL ORDER BY 3 DESC, 2"
     )
@@ -40,12 +40,12 @@ def decided(run: StoredRun) -> Decided:
 
 
 def kept(run: StoredRun) -> int:
-    """Count the items that a run keeps, with the overrides in force applied."""
+    """Count the pairs, questions or queries that a run keeps, after people's overrides."""
     return decided(run).outcomes["kept"]
 
 
 def kept_by_filter(run: StoredRun) -> int:
-    """Count the items that the filter kept, ignoring overrides."""
+    """Count the pairs, questions or queries that the filter kept, ignoring people's overrides."""
     [(count,)] = run.query(
         "SELECT count(*) FROM run_artifacts JOIN artifacts USING (artifact_id) "
         "WHERE run_id = $run AND stage = 'filter' AND (body ->> 'outcome') = 'kept'"
@@ -54,7 +54,7 @@ def kept_by_filter(run: StoredRun) -> int:
 
 
 def flags(run: StoredRun) -> dict[str, list[str]]:
-    """Return the rules that flagged each pair's questions. Pairs without flags are left out."""
+    """Return the names of the faults that the checks found in each pair's questions, leaving out pairs with none."""
     sql = (
         "SELECT subject, rules FROM (SELECT subject, list_sort(list_distinct(body ->> '$.questions[*].flags[*].rule')) "
         "AS rules FROM run_artifacts JOIN artifacts USING (artifact_id) WHERE run_id = $run AND stage = 'check') "
@@ -92,7 +92,7 @@ def run_rows(connection: Connection) -> list[RunRow]:
 
 
 def stages(run: StoredRun, names: tuple[str, ...]) -> list[StageCount]:
-    """Count the done, cached and failed items and the calls of each named stage."""
+    """Count, for each named stage, its calls and the items (such as tracks) that were done, cached or failed."""
     rows = run.query(
         "SELECT stage, count(*), count_if(is_cached), list_sort(list_distinct(list(maker))) "
         "FROM run_artifacts WHERE run_id = $run GROUP BY 1"
@@ -111,7 +111,7 @@ def stages(run: StoredRun, names: tuple[str, ...]) -> list[StageCount]:
 
 
 def prompt_hashes(run: StoredRun) -> dict[tuple[str, str], str]:
-    """Return the SHA-256 of the instructions that each model was given, by stage and maker."""
+    """Return the SHA-256 of each prompt that a run used, by stage and model."""
     rows = run.query(
         "SELECT stage, maker, sha256(body ->> 'instructions') FROM ("
         "SELECT DISTINCT used.stage, maker, template_id FROM run_artifacts used JOIN calls USING (call_id) "
@@ -121,7 +121,7 @@ def prompt_hashes(run: StoredRun) -> dict[tuple[str, str], str]:
 
 
 def read_differently(run: StoredRun, stage: str) -> int:
-    """Count the stage's items whose stored reply gives another result than it did in the last run that used it."""
+    """Count a stage's cached replies that were parsed to another result than in the last run that used them."""
     [(count,)] = run.query(
         "SELECT count(*) FROM run_artifacts JOIN (SELECT call_id, arg_max(artifact_id, run_id) AS earlier "
         "FROM run_artifacts JOIN runs USING (run_id) WHERE stage = $stage AND run_id < $run AND state != 'planned' "
@@ -142,7 +142,7 @@ def checkpoint_commits(run: StoredRun) -> dict[str | None, int]:
 
 
 def judge(run: StoredRun, stage: str = "judge") -> Judge | None:
-    """Return the maker and prompt of a judge's stage, or None if the stage judged nothing."""
+    """Return the model or rule that judged in this stage, with its prompt's hash, or None if it judged nothing."""
     sql = "SELECT maker, call_id FROM run_artifacts WHERE run_id = $run AND stage = $stage LIMIT 1"
     found = run.query(sql, stage=stage)
     if not found:
@@ -157,9 +157,9 @@ def judge(run: StoredRun, stage: str = "judge") -> Judge | None:
 
 
 def usage(connection: Connection, profile: Profile, run_id: int | None = None) -> list[ModelUsage]:
-    """Total the calls of one run or of all runs, by model.
+    """Add up the calls, tokens and cost of one run or of all runs, by model.
 
-    `profile` prices those whose price was unknown at the time.
+    `profile` supplies the price for calls whose price was unknown when they were made.
     """
     rows = connection.execute(
         "SELECT provider, model, batch_id IS NOT NULL, is_partial, "
@@ -221,7 +221,10 @@ class CallStatistics:
 
 
 def call_statistics(connection: Connection, stage: str, template: Template) -> CallStatistics | None:
-    """Average the latest calls with full token counts that had any prompt but the same parameters, such as effort."""
+    """Return averages over a stage's latest calls to a model, for estimating costs, or None if there are none.
+
+    A call counts if it has full token counts and the same parameters, such as reasoning effort, whatever its prompt.
+    """
     [row] = connection.execute(
         "SELECT count(*), count(*) / count(DISTINCT key), avg(own), sum(text) / sum(own + fixed), "
         "sum(cached_tokens) / sum(text), avg(output_tokens), sum(cache_write_tokens) / sum(text) FROM ("

@@ -65,7 +65,7 @@ def require_store(workspace: Workspace) -> None:
 
 
 def records(connection: Connection, kind: type[R], source: str, *parameters: Any) -> list[R]:
-    """Read rows as records whose fields are named after the columns. `source` is the SQL that follows FROM."""
+    """Read rows as instances of `kind`, whose fields name the columns. `source` is the SQL that follows FROM."""
     rows = connection.execute(f"SELECT {', '.join(kind.model_fields)} FROM {source}", parameters).fetchall()
     return [kind(**dict(zip(kind.model_fields, row, strict=True))) for row in rows]
 

@@ -12,7 +12,7 @@ PAID_TABLES = {"templates": "template_id", "calls": "call_id"}  # each table wit
 
 
 class DiskReserve:
-    """This is a file of zeros that holds paid replies when the store cannot be written."""
+    """This is a file, filled with zeros in advance, to which paid replies go when the store cannot be written."""
 
     def __init__(self, file: Path) -> None:
         self._file, self._used = file, 0
@@ -30,7 +30,7 @@ class DiskReserve:
         self._file.write_bytes(bytes(BASE_BYTES + BYTES_PER_CALL * calls_in_flight))
 
     def keep(self, table: str, rows: list[dict[str, Any]]) -> None:
-        """Save rows of the paid tables by overwriting the file's own bytes, which needs no new space."""
+        """Save rows of the `calls` and `templates` tables by overwriting the file's zeros, which needs no new space."""
         if table in PAID_TABLES:
             lines = "".join(json.dumps([table, row]) + "\n" for row in rows).encode()
             start, self._used = self._used, self._used + len(lines)

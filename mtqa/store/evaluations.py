@@ -12,12 +12,15 @@ Entries = list[tuple[Entrant, list[Marked]]]
 
 
 def key_of(recipe: str) -> str:
-    """Return the key and title of the benchmark that a recipe other than the main one built."""
+    """Return the name under which a recipe's evaluations are stored and shown, such as "the relations dataset".
+
+    The comparative recipe does not use it.
+    """
     return f"the {recipe} dataset"
 
 
 def entries(connection: Connection, key: str | None = None) -> dict[str, Entries]:
-    """Return the evaluated models and their marked answers by benchmark, for one benchmark's key or for all."""
+    """Return the evaluated models and their scored answers, by benchmark. `key` limits them to one benchmark."""
     sql = "SELECT key, name, run_id FROM latest_entrants WHERE coalesce(key = ?, true) ORDER BY 1, 2"
     stored = {run.run_id: run for run in runs.all_runs(connection, "evaluate")}
     found: dict[str, Entries] = defaultdict(list)

@@ -12,7 +12,7 @@ from mtqa.store.runs import StoredRun
 
 
 def step(run: StoredRun, stage: str, subject: str) -> Step | None:
-    """Return what a stage did with a subject, with its calls, or None if the subject did not reach the stage."""
+    """Return a stage's calls and any failure for one track or pair, or None if it did not reach the stage."""
     where = "WHERE run_id = $run AND stage = $stage AND subject = $subject"
     made = run.query(f"SELECT maker, key, call_id FROM run_artifacts {where}", stage=stage, subject=subject)
     notes = run.query(f"SELECT message FROM run_notes {where} AND kind = 'problem'", stage=stage, subject=subject)
@@ -25,9 +25,10 @@ def step(run: StoredRun, stage: str, subject: str) -> Step | None:
 
 
 def _failed_key(run: StoredRun, stage: str, subject: str) -> str | None:
-    """Return the cache key of a failed item, which the run does not list.
+    """Return the cache key of a track's or pair's failed request, since a run records keys only for successes.
 
-    It is the subject's last key with the template of the stage's other items, or with any if there are none.
+    It is the key of its last call with the model and prompt that the stage used for others, or with any if none
+    succeeded.
     """
     [(key,)] = run.query(
         "SELECT arg_max(key, call_id) FROM calls WHERE run_id <= $run AND stage = $stage AND subject = $subject "

@@ -1,4 +1,4 @@
-"""This module keeps ratings and overrides in files until the store is free, since a build may hold it for days.
+"""This module is the inbox, a folder where ratings and overrides wait while a build holds the store, maybe for days.
 
 Each is on the disk before it is acknowledged, and leaves the inbox only once it is in the store's own file.
 """
@@ -21,7 +21,10 @@ from mtqa.store.writer import insert_statements
 
 
 class PendingEntry(Record):
-    """This holds ratings or overrides that are stored together or not at all. Each list is named after its table."""
+    """This holds ratings, grades or overrides that are stored together or not at all.
+
+    Each list is named after the table that it goes into.
+    """
 
     letter_id: str = Field(default_factory=lambda: uuid.uuid4().hex)
     rating_log: list[Rating] = Field(default_factory=list)
@@ -31,7 +34,7 @@ class PendingEntry(Record):
 
 
 def post(workspace: Workspace, pending_entry: PendingEntry) -> None:
-    """Write an entry to the inbox, and make sure that it has reached the disk."""
+    """Write ratings, grades or overrides to a file in the inbox, and make sure that it has reached the disk."""
     file = workspace.inbox / f"{pending_entry.letter_id}.json"
     partial = file.with_suffix(".partial")
     try:
@@ -49,7 +52,7 @@ def post(workspace: Workspace, pending_entry: PendingEntry) -> None:
 
 
 def waiting(workspace: Workspace) -> dict[Path, PendingEntry]:
-    """Return the entries in the inbox, by file."""
+    """Return the ratings, grades and overrides that wait in the inbox, by file."""
     pending = {}
     for file in workspace.inbox.glob("[!.]*.json"):
         try:
@@ -62,7 +65,10 @@ def waiting(workspace: Workspace) -> dict[Path, PendingEntry]:
 
 
 def move_to_store(workspace: Workspace, connection: Connection) -> list[PendingEntry]:
-    """Move the inbox's entries into the store, and return them. `connection` must be the only one that writes."""
+    """Move the waiting ratings, grades and overrides into the store, and return them.
+
+    `connection` must be the only one that writes.
+    """
     if pending := waiting(workspace):
         insert(connection, list(pending.values()))
         connection.execute("CHECKPOINT")  # A copy of the store has only what is in its main file.
@@ -72,7 +78,7 @@ def move_to_store(workspace: Workspace, connection: Connection) -> list[PendingE
 
 
 def insert(connection: Connection, pending: Sequence[PendingEntry]) -> None:
-    """Insert entries into the store, skipping rows that it already has, as it may after a kill."""
+    """Insert ratings, grades and overrides into the store, skipping any that a killed process already inserted."""
     if not pending:
         return
     statements = insert_statements(connection)

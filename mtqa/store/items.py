@@ -1,4 +1,4 @@
-"""This module reads what the relations and retrieval recipes made."""
+"""This module reads the stored questions, queries, grades and clips of the relations and retrieval recipes."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from mtqa.store.workspace import Workspace
 
 
 def kept_ids(run: StoredRun) -> set[str]:
-    """Return the ids of the items that a run keeps, with the overrides in force applied."""
+    """Return the ids of the questions or queries that a run keeps, after people's overrides."""
     return {item_id for item_id, ruling in reviews.rulings(run).items() if ruling.outcome == "kept"}
 
 
@@ -42,7 +42,10 @@ def qrels(run: StoredRun, only: set[str] | None = None) -> dict[str, dict[str, i
 
 
 def earlier_subjects(connection: Connection, stage: str) -> dict[str, int]:
-    """Return each subject that any build or trial has put through the stage, with the first run that did."""
+    """Return the id of everything, such as a clip, that a stage has output for, with the first run that had any.
+
+    Dry runs do not count.
+    """
     sql = (
         "SELECT subject, min(run_id) FROM run_artifacts JOIN runs USING (run_id) "
         "WHERE stage = ? AND state != 'planned' GROUP BY 1"

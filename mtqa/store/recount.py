@@ -1,4 +1,4 @@
-"""This module counts older releases' calls again from their stored responses, so that old workspaces show true costs.
+"""This module recomputes the tokens and costs of older releases' calls, so that old workspaces show true costs.
 
 Those releases missed separately counted thinking, cache writes and stated costs, and treated partial usage as complete.
 They did not store a call's price, so it is taken from the run's profile or worked out from the old costs.
@@ -42,7 +42,7 @@ class _OldCall:
 
 
 def recount(connection: Connection) -> None:
-    """Fill in the calls that this release has not counted yet."""
+    """Recompute the tokens and cost of each call that an older release stored, from its stored response."""
     groups = connection.execute(
         "SELECT DISTINCT run_id, template_id, stage, model, strlen(body), profile, recipe "
         "FROM calls JOIN templates USING (template_id) JOIN runs USING (run_id) WHERE is_partial IS NULL"
@@ -89,7 +89,10 @@ def _recount_call(call: _OldCall, usage: Usage, price: Price | None, cap: int | 
 
 
 def _price_used(calls: list[_OldCall], in_profile: Price | None) -> Price | None:
-    """Return the price at which the calls were counted. It is the profile's, unless the command gave another."""
+    """Return the price from which an older release computed these calls' costs, or None if it cannot be found.
+
+    It is the profile's price if that fits the costs, and is otherwise worked out from them.
+    """
     priced = [call for call in calls if call.cost_usd]
 
     def fits(price: Price) -> bool:

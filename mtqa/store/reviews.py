@@ -34,7 +34,7 @@ def excluded_raters(connection: Connection) -> set[str]:
 
 
 def known_questions(connection: Connection) -> dict[str, str]:
-    """Return the pair id of each question that any run had, by the question's id."""
+    """Return the pair id of each question that any run wrote, by the question's id."""
     sql = (
         "SELECT unnest(body ->> '$.questions[*].item_id'), subject FROM artifacts "
         "JOIN (SELECT DISTINCT subject, artifact_id FROM run_artifacts WHERE stage = 'compare') USING (artifact_id)"
@@ -47,14 +47,14 @@ def override_log(connection: Connection, pair_id: str) -> list[Override]:
 
 
 def rulings(run: StoredRun, pair_ids: Iterable[str] | None = None) -> dict[str, Ruling]:
-    """Return the decisions on the given pairs or on all, by pair id, with the overrides in force applied."""
+    """Return whether each of the given pairs, or of all, is kept and why, by pair id and after people's overrides."""
     source, chosen = "decisions_of(?)", [] if pair_ids is None else [" ".join(pair_ids)]
     source += " WHERE pair_id IN (SELECT unnest(string_split(?, ' ')))" * len(chosen)
     return {r.pair_id: r for r in records(run.connection, Ruling, f"{source} ORDER BY pair_id", run.run_id, *chosen)}
 
 
 def kept_items(run: StoredRun) -> list[Item]:
-    """Return the questions of a run's benchmark, with the overrides in force applied."""
+    """Return the questions of the pairs that a run keeps, after people's overrides."""
     kept = {pair_id for pair_id, ruling in rulings(run).items() if ruling.outcome == "kept"}
     return [
         item_of(pair, question)
@@ -65,7 +65,7 @@ def kept_items(run: StoredRun) -> list[Item]:
 
 
 def count_overrides(run: StoredRun) -> int:
-    """Count the overrides of the pairs that a run decided, whether they are in force or have lapsed."""
+    """Count people's overrides of a run's pairs, including those that lapsed because the questions changed."""
     decided = "SELECT subject FROM run_artifacts WHERE run_id = $run AND stage = 'filter'"
     return int(run.query(f"SELECT count(*) FROM overrides WHERE pair_id IN ({decided})")[0][0])
 

@@ -1,4 +1,4 @@
-"""This module records runs, finds them again, and reads what each of them made."""
+"""This module records runs, finds them again, and reads the output of their stages."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -51,14 +51,17 @@ class StoredRun:
         return "refilter" if self.refiltered_from else "trial" if self.is_trial else "build"
 
     def artifacts(self, stage: str, kind: type[R]) -> Iterator[tuple[str, R]]:
-        """Yield a stage's subjects and artifacts, sorted by subject. Only ids are sorted, to save memory."""
+        """Yield each output of a stage with its subject (such as a track's id), sorted by subject.
+
+        Only the ids are sorted, to save memory.
+        """
         sql = "SELECT subject, artifact_id FROM run_artifacts WHERE run_id = $run AND stage = $stage ORDER BY subject"
         listed = self.query(sql, stage=stage)
         for start in range(0, len(listed), PAGE):
             yield from self._load(listed[start : start + PAGE], kind)
 
     def some(self, stage: str, kind: type[R], subjects: Iterable[str]) -> dict[str, R]:
-        """Return a stage's artifacts for those of the given subjects that have one."""
+        """Return a stage's outputs for the given ids, such as track ids, leaving out the ids that have none."""
         listed = self.query(
             "SELECT subject, artifact_id FROM run_artifacts WHERE run_id = $run AND stage = $stage "
             "AND subject IN (SELECT unnest(string_split($subjects, ' '))) ORDER BY subject",
@@ -68,7 +71,7 @@ class StoredRun:
         return dict(self._load(listed, kind))
 
     def _load(self, listed: list[tuple[str, str]], kind: type[R]) -> Iterator[tuple[str, R]]:
-        """Yield each listed subject with the artifact that its artifact id names."""
+        """Yield each subject (such as a track's id) with its stored output, given pairs of subject and output id."""
         bodies = cache.bodies(self.connection, [artifact_id for _, artifact_id in listed])
         return ((subject, kind.model_validate_json(bodies[artifact_id])) for subject, artifact_id in listed)
 
@@ -84,7 +87,7 @@ class StoredRun:
         return {i: track.model_copy(update={"caption": None}) for i, track in scanned if i in measured}
 
     def beside(self, first: tuple[str, type[R]], second: tuple[str, type[S]]) -> Iterator[tuple[str, R, S | None]]:
-        """Yield each subject and artifact of the first stage, with the second stage's artifact for it or None."""
+        """Join two stages' outputs: yield each track or pair id of the first, its output, and the second's or None."""
         later = self.artifacts(*second)
         ahead = next(later, None)
         for subject, artifact in self.artifacts(*first):
@@ -93,7 +96,7 @@ class StoredRun:
             ahead = next(later, None) if is_made else ahead
 
     def subjects_with(self, stage: str, field: str) -> list[str]:
-        """Return the subjects whose artifact has a non-empty list in `field`."""
+        """Return the ids of the tracks or pairs whose output in a stage has a non-empty list in `field`."""
         sql = f"SELECT subject FROM ({_OUTPUT}) WHERE json_array_length(body, ?) > 0"
         return [row[0] for row in self.connection.execute(sql, [self.run_id, stage, f"$.{field}"]).fetchall()]
 
@@ -102,7 +105,7 @@ class StoredRun:
         return kind.model_validate_json(body)
 
     def makers(self, stage: str) -> dict[str, str]:
-        """Return the maker of each subject's artifact in a stage."""
+        """Return the name of the model or rule that made each of a stage's outputs, by track or pair id."""
         sql = "SELECT subject, maker FROM run_artifacts WHERE run_id = $run AND stage = $stage"
         return dict(self.query(sql, stage=stage))
 
@@ -116,7 +119,7 @@ class StoredRun:
         return f"{count} {mixed}"
 
     def notes(self, kind: str) -> list[Problem]:
-        """Return the run's notes of one kind, which is "problem" or "warning"."""
+        """Return the run's messages of one kind: "problem" for skipped or failed items, or "warning"."""
         source = "run_notes WHERE run_id = ? AND kind = ? ORDER BY subject, stage, message"
         return records(self.connection, Problem, source, self.run_id, kind)
 
@@ -149,7 +152,7 @@ def start_run(
 
 
 def start_refilter(source: StoredRun, settings: Settings, profile: Profile) -> StoredRun:
-    """Record a new run that starts with everything that `source` made before the checks and the filter."""
+    """Record a new run that filters the pairs of `source` again, copying its output from before the checks."""
     origin = source.refiltered_from or source.run_id
     run = start_run(source.connection, source.recipe, False, False, settings, profile, origin)
     for sql in (
@@ -162,7 +165,10 @@ def start_refilter(source: StoredRun, settings: Settings, profile: Profile) -> S
 
 
 def reuse_output(run: StoredRun, stages: tuple[str, ...], key: str) -> bool:
-    """Copy a finished run's output and warnings under this key into this run. Return False if there is no such run."""
+    """Copy these stages' output and warnings from the last finished run that has this cache key into this run.
+
+    Return False if there is no such run.
+    """
     [(source,)] = run.connection.execute(
         "SELECT max(run_id) FROM run_artifacts JOIN runs USING (run_id) "
         "WHERE stage IN ? AND key = ? AND state = 'finished'",
@@ -188,7 +194,10 @@ def current_run(connection: Connection, recipe: str = MAIN_RECIPE) -> StoredRun 
 
 
 def latest_run(connection: Connection, recipe: str | None = MAIN_RECIPE) -> StoredRun | None:
-    """Return the recipe's last build or trial. Without a recipe, runs such as evaluations count too."""
+    """Return the recipe's last build or trial (a build with --limit). Without a recipe, any kind of run counts.
+
+    Dry runs and refilters never count.
+    """
     return _last(connection, recipe, "refiltered_from IS NULL")
 
 
@@ -199,7 +208,7 @@ def last_paired_run(connection: Connection) -> StoredRun | None:
 
 
 def last_measured_run(connection: Connection, recipe: str) -> StoredRun | None:
-    """Return the last build that scanned a whole library and got further, whether or not it finished."""
+    """Return the last build that read a whole library and went on to a later stage, whether or not it finished."""
     past_scan = "SELECT run_id FROM run_artifacts WHERE stage != 'scan'"
     return _last(connection, recipe, f"NOT is_trial AND state != 'refused' AND run_id IN ({past_scan})")
 
@@ -207,8 +216,8 @@ def last_measured_run(connection: Connection, recipe: str) -> StoredRun | None:
 def remembered_run(connection: Connection, recipe: str = MAIN_RECIPE) -> StoredRun | None:
     """Return the run whose settings the next build starts from: the last build that was not refused for bad input.
 
-    A later refilter changes only the filter in those settings, so an unfinished build is still resumed, within its
-    budget.
+    A later `mtqa refilter` changes only the policy and thresholds in those settings, so an unfinished build is still
+    resumed, within its budget.
     """
     build = _last(connection, recipe, "NOT is_trial AND state != 'refused' AND refiltered_from IS NULL")
     current = current_run(connection, recipe)

@@ -40,7 +40,7 @@ class Workspace:
 
     @property
     def outputs(self) -> list[Path]:
-        """Return the folders that a build replaces."""
+        """Return the folders of exported datasets, which builds replace."""
         return [self.export_folder(is_trial, recipe).resolve() for recipe in RECIPES for is_trial in (False, True)]
 
     def export_folder(self, is_trial: bool, recipe: str = MAIN_RECIPE) -> Path:
@@ -92,7 +92,7 @@ class Workspace:
             return True
 
     def report(self, status_json: str) -> None:
-        """Replace the live status file, in one step."""
+        """Atomically replace the file from which `mtqa status` reads a running build's progress."""
         partial = self.live_status.with_suffix(".partial")
         partial.write_text(status_json, encoding="utf-8")
         partial.replace(self.live_status)

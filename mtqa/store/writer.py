@@ -23,7 +23,7 @@ class Writer:
     """This class commits rows in its own thread, so that Ctrl-C in another thread cannot interrupt a commit."""
 
     def __init__(self, connection: Connection, reserve: DiskReserve | None = None, calls_in_flight: int = 0) -> None:
-        """Start the thread. A writer that stores no calls needs no disk reserve."""
+        """Start the thread. `reserve` takes paid replies if the disk fills, so only a writer of calls needs it."""
         self._connection, self._reserve = connection.cursor(), reserve
         self._inserts = insert_statements(self._connection)
         if reserve:
@@ -67,7 +67,7 @@ class Writer:
         self.check()
 
     def _recover(self, reserve: DiskReserve) -> None:
-        """Commit the replies that an earlier build could not."""
+        """Commit the replies that an earlier build saved in the reserve file because it could not write the store."""
         tables: dict[str, list[Row]] = defaultdict(list)
         for table, row in reserve.rows():
             column = PAID_TABLES[table]
