@@ -75,11 +75,11 @@ def frames(container: InputContainer, stream: AudioStream) -> Iterator[AudioFram
 
 
 def identify(path: Path) -> Identity:
-    """Return a file's tags, and a hash of its audio that does not depend on them.
+    """Return a file's tags, and a hash of its audio alone, which identifies the track whatever its tags.
 
     Lossless audio is hashed as samples, so a WAV and its FLAC are one track. Lossy audio is hashed as stored, because
     its decoded samples differ between processors and FFmpeg versions, and a changed id would make the user pay again
-    for the track's calls.
+    for the track's model calls.
     """
     with open_audio(path) as (container, stream):
         if (container.duration or 0) / av.time_base > MAX_HOURS * 3600:
@@ -123,7 +123,7 @@ def _packets(container: InputContainer, stream: AudioStream) -> Iterator[bytes]:
 
 
 def _without_trailing_tag(packet: bytes) -> bytes:
-    """Remove an ID3v1 or APE tag from an MP3 packet.
+    """Remove an ID3v1 or APE tag from an MP3 packet, so that editing tags does not change the audio's hash.
 
     FFmpeg passes a tag at the end of a file on as if it were audio, unless the tag stands alone.
     """
@@ -212,7 +212,7 @@ def _downmix_graph(frame: AudioFrame, rate: int) -> av.filter.Graph:
 
 
 def _push_and_pull(graph: av.filter.Graph, frame: AudioFrame | None) -> Iterator[AudioFrame]:
-    """Give the filters a frame, or None at the end of the audio, and yield the blocks that are ready."""
+    """Give FFmpeg's filters a frame, or None at the end of the audio, and yield the finished blocks of samples."""
     graph.push(frame)
     while True:
         try:

@@ -1,4 +1,4 @@
-"""This module cuts clips from a track, or from the sum of a song's stems."""
+"""This module cuts clips from a track, or from a mix of a song's stems."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,7 +8,7 @@ from mtqa.schemas.excerpts import Excerpt
 
 
 def load_sum(files: Sequence[Path]) -> Samples:
-    """Decode the files and add their samples. The result is as long as the longest file."""
+    """Decode the files and mix them by adding their samples. The result is as long as the longest file."""
     total = load(files[0])
     for file in files[1:]:
         shorter, total = sorted((total, load(file)), key=len)
@@ -17,7 +17,10 @@ def load_sum(files: Sequence[Path]) -> Samples:
 
 
 def write_clips(job: tuple[list[Path], dict[Path, Excerpt]]) -> None:
-    """Write each excerpt of the summed source files to its own WAV file. The sources are decoded only once."""
+    """Mix the source files, and write each requested time span of the mix to its own WAV file.
+
+    The sources are decoded only once.
+    """
     sources, clips = job
     samples = load_sum(sources)
     for file, excerpt in clips.items():

@@ -1,6 +1,6 @@
-"""This module estimates the key, by matching the pitches of `spectra.slow_frames` to major and minor profiles.
+"""This module estimates a recording's key, by matching its pitch classes to major and minor key profiles.
 
-The usual error is the relative key, which swaps major and minor. So the estimator abstains unless two published
+The usual error is the relative key, which swaps major and minor. So the estimator abstains unless two published key
 profiles agree by a margin, the bass dwells on that tonic, and the third above it is clearly of that mode.
 """
 
@@ -33,7 +33,7 @@ MIN_CONTRAST = 0.25  # standard deviation of the pitch classes over their mean; 
 
 
 def key(frames: SlowFrames) -> str | None:
-    """Return the key, such as "F# minor", or None if it is unsure."""
+    """Return a recording's key, such as "F# minor", or None if the estimate is unsure."""
     bass, treble = _chroma(frames)
     chroma = bass + treble
     if len(frames.power) < MIN_SECONDS * SLOW_RATE or chroma.std() <= MIN_CONTRAST * chroma.mean():

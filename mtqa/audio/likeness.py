@@ -26,7 +26,10 @@ class Likeness(Record):
 
 
 def likeness(files: tuple[Path, Path]) -> Likeness:
-    """Correlate a few windows of the shorter file with the same places in the other, and return the median."""
+    """Measure how alike two files' waveforms are, from 0 for unrelated audio to about 1 for the same recording.
+
+    The result is the median correlation of a few windows of the shorter file with the same places in the other.
+    """
     short, long = sorted((load(file, RATE) for file in files), key=len)
     size = min(WINDOW_SECONDS * RATE, len(short) // 2)
     starts = np.linspace(0, len(short) - size, WINDOWS + 2)[1:-1].astype(int)
@@ -36,9 +39,10 @@ def likeness(files: tuple[Path, Path]) -> Likeness:
 
 
 def _max_correlation(part: Samples, within: Samples) -> float:
-    """Return the peak of the normalised cross-correlation of `part` with `within`.
+    """Return how well the samples `part` match their best place in the longer `within`, from 0 to about 1.
 
-    Gain, polarity and a shift by a fraction of a sample do not change it.
+    This is the peak of the normalised cross-correlation. Gain, polarity and a shift by a fraction of a sample do not
+    change it.
     """
     size = 1 << (len(within) - 1).bit_length()
     spectrum = np.fft.rfft(within, size) * np.fft.rfft(part, size).conj()

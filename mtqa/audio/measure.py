@@ -1,4 +1,7 @@
-"""This module makes all measurements of one track, on the audio that a tested model hears: mono, at 16 kHz."""
+"""This module measures one track's tempo, key, loudness, dynamics, brightness, bass weight and rhythmic density.
+
+It measures the audio as a model under evaluation hears it: mono, at 16 kHz.
+"""
 
 from pathlib import Path
 
@@ -17,7 +20,10 @@ def measure_file(path: Path) -> Measurement:
 
 
 def measure(samples: Samples) -> Measurement:
-    """Measure a whole track and each of its halves. Raise AudioError if it is too short or silent."""
+    """Measure the tempo, key, loudness and other properties of a whole track, and of each of its halves.
+
+    Raise AudioError if the track is too short or silent.
+    """
     duration = len(samples) / RATE
     if duration < MIN_SECONDS:
         raise AudioError(f"too short: {int(duration * 10) / 10} s, and a track needs {MIN_SECONDS} s")

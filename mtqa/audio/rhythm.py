@@ -1,8 +1,9 @@
-"""This module estimates tempo and rhythmic density from the band levels of `spectra.band_levels`.
+"""This module estimates tempo and rhythmic density from a recording's levels in frequency bands.
 
-A tempo estimate's errors are ×2, ×½ and ×⅔, so no margin between two tracks makes their order safe. The estimator
-abstains instead: where the pulse is weak, where an unrelated tempo fits nearly as well, and where a listener could as
-well tap half or double. The thresholds were set on the development music of docs/reference/offline.md.
+A wrong tempo estimate is off by ×2, ×½ or ×⅔, so even a wide gap between two estimates does not show which track is
+faster. The estimator abstains instead: where the pulse is weak, where an unrelated tempo fits nearly as well, and where
+a listener could as well tap half or double. The thresholds were set on the development music of
+docs/reference/offline.md.
 """
 
 import numpy as np
@@ -47,7 +48,7 @@ def onset_curve(bands: Samples) -> Curve:
 
 
 def tempo(bands: Samples, onsets: Curve) -> float | None:
-    """Return the tempo in beats per minute, or None if it is unsure."""
+    """Return the tempo in beats per minute, or None if the estimate is unsure."""
     if len(onsets) < MIN_SECONDS * FAST_RATE or onsets.std() < MIN_NOVELTY:
         return None
     novelty = _standardise(onsets)
@@ -125,7 +126,10 @@ def _smooth(curve: NDArray[np.floating], kernel: Curve) -> Curve:
 
 
 def _standardise(curve: NDArray[np.floating]) -> Curve:
-    """Blur a curve by 50 ms to allow for human timing, remove its slow swells, and scale it to unit variance."""
+    """Prepare an onset curve for the search for its beat.
+
+    It is blurred by 50 ms to allow for human timing, freed of slow swells, and scaled to unit variance.
+    """
     blurred = _smooth(curve, np.hanning(7))
     blurred -= _smooth(blurred, np.ones(FAST_RATE + 1))
     return blurred / (float(blurred.std()) + 1e-12)
@@ -141,7 +145,7 @@ def _autocorrelation(curve: Curve) -> Curve:
 
 
 def _periodicity(curve: Curve, rates: Curve) -> Curve:
-    """Return how strongly the curve repeats at each rate in Hz.
+    """Return how strongly an onset curve repeats at each rate in Hz, to score those rates as tempi.
 
     That is its spectrum over windows of ten seconds, summed at half, one, two and four times the rate.
     """

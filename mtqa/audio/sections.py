@@ -1,4 +1,4 @@
-"""This module finds where a song's sections begin, and which parts of them can serve as clips."""
+"""This module divides a song into sections, and finds the stretches of them that can be cut out as clips."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -30,7 +30,10 @@ MAX_DRIFT_SECONDS = 1  # between the lengths of one song's stems
 
 @dataclass(frozen=True)
 class Parts:
-    """This class lists one song's files. The mix and each stem are the sum of their files."""
+    """This class holds the input for analysing one song: its files, any annotated sections, and the length of a clip.
+
+    The mix and each stem may consist of several files, which are added together.
+    """
 
     mix: list[Path]
     stems: dict[str, list[Path]]
@@ -94,9 +97,10 @@ def find_boundaries(samples: Samples, min_seconds: float) -> list[float]:
 def _clip_starts(
     sections: Sequence[Section], seconds: float, duration: float
 ) -> Iterator[tuple[int, Literal["start", "end"], float]]:
-    """Yield each possible clip as its section's number, the edge of the section that it lies at, and its start time.
+    """Yield each possible clip as its section's number, "start" or "end" for where it lies in it, and its start time.
 
-    A clip at the end of a section is of use only if another section follows at once.
+    A clip at the end of a section serves to ask what comes next, so it is yielded only if another section follows at
+    once.
     """
     for number, section in enumerate(sections):
         if min(section.end, duration) - section.start >= seconds - 1e-6:
@@ -114,7 +118,7 @@ def _peak_db(samples: Samples) -> float:
 
 
 def _is_sounding(clip: Samples) -> bool:
-    """Return whether a clip is loud enough, has few pauses, and has no peak far above its level."""
+    """Return whether a clip is fit for use: it is loud enough, has few pauses, and has no peak far above its RMS."""
     level, peak = _rms_db(clip), _peak_db(clip)
     sounding = np.mean([_rms_db(part) > level + PAUSE_DB for part in np.array_split(clip, 2 * len(clip) // RATE)])
     return bool(level > MIN_LEVEL_DB and sounding >= MIN_SOUNDING_SHARE and peak - level <= MAX_CREST_DB)

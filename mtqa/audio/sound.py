@@ -1,4 +1,4 @@
-"""This module measures loudness, dynamics, brightness and bass weight from `spectra.slow_frames`."""
+"""This module measures loudness, dynamics, brightness and bass weight from a recording's short-time spectrum."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +32,7 @@ def brightness(frames: SlowFrames) -> float:
 
 
 def bass_share(frames: SlowFrames) -> float:
-    """Return the share of the energy that lies below `spectra.BASS_HZ`."""
+    """Return the share of the energy, from 0 to 1, that lies in the bass, below `spectra.BASS_HZ`."""
     return round(float(frames.bass_power.sum() / frames.power.sum()), 3)
 
 

@@ -1,7 +1,7 @@
 """This module computes the two short-time spectra that all measurements are made from.
 
 "Fast" frames are short, for timing, and "slow" frames are long, for pitch and level. Each frame is reduced to a few
-numbers at once, to keep memory small.
+numbers as soon as it is computed, to keep memory small.
 """
 
 from collections.abc import Iterator
@@ -40,7 +40,7 @@ def magnitudes(samples: Samples, window: int, hop: int) -> Iterator[Samples]:
 
 
 def band_levels(samples: Samples) -> Samples:
-    """Return the amplitude in each onset band, with one row per fast frame."""
+    """Return the amplitude in each of the frequency bands in which onsets are found, with one row per 10 ms."""
     blocks = [
         np.sqrt(np.add.reduceat(np.square(block[:, : BAND_EDGES[-1]]), BAND_EDGES[:-1], axis=1))
         for block in magnitudes(samples, FAST_WINDOW, FAST_HOP)
@@ -50,7 +50,7 @@ def band_levels(samples: Samples) -> Samples:
 
 @dataclass(frozen=True)
 class SlowFrames:
-    """This class holds what is kept of the slow spectrum. Each array has one row per frame."""
+    """This class holds a recording's power, spectral centroid and pitches, in arrays with one row per 100 ms."""
 
     power: Samples
     weighted_power: Samples  # K-weighted, as for loudness
@@ -93,7 +93,10 @@ def _pitches(magnitude: Samples) -> Samples:
 
 
 def _k_weights() -> Samples:
-    """Return the power gain of the two filters of ITU-R BS.1770, whose coefficients are given for 48 kHz."""
+    """Return the K-weighting for loudness, as a power gain at each frequency of the spectrum.
+
+    It combines the two filters of ITU-R BS.1770, whose coefficients are given for 48 kHz.
+    """
     delay = np.exp(-2j * np.pi * FREQUENCIES / 48_000)
     shelf = np.polyval([1.19839281085285, -2.69169618940638, 1.53512485958697], delay) / np.polyval(
         [0.73248077421585, -1.69065929318241, 1], delay

@@ -1,4 +1,4 @@
-"""This module copies a file's audio without its tags, which any player would show to the listener."""
+"""This module copies a file's audio without its tags, since a player would show a rater the title and artist."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""This module writes the demo's library, which consists of synthetic pieces whose true values are known."""
+"""This module writes the demo's library: synthetic pieces whose true tempo, key and level are known."""
 
 import csv
 from collections.abc import Callable, Mapping, Sequence
@@ -32,7 +32,7 @@ PIECES = (
 
 
 def write_demo_library(folder: Path) -> Path:
-    """Write the pieces that the folder does not have yet, and return the path of their manifest."""
+    """Write the demo's synthetic pieces that the folder does not have yet, and return the path of their manifest."""
     if folder.exists() and any(folder.iterdir()) and not (folder / GENERATED_MARK).exists():
         raise InputError(f"{folder} holds files that the demo did not write. Choose another --workspace.")
     folder.mkdir(parents=True, exist_ok=True)
@@ -45,12 +45,12 @@ def write_demo_library(folder: Path) -> Path:
 
 
 def tags_of(piece: Piece) -> dict[str, str]:
-    """Return the genre, artist and licence that a manifest gives a piece."""
+    """Return the genre, artist and licence under which the demo's manifest lists a synthetic piece."""
     return {"genre": f"synthetic, {piece.timbre}", "artist": SYNTHETIC_ARTIST, "licence": "CC0-1.0"}
 
 
 def write_once(file: Path, samples: Callable[[], Samples]) -> None:
-    """Write a WAV file unless it exists. `samples` is called only if it does not."""
+    """Write the audio that `samples()` returns to a WAV file. If the file exists, `samples` is not called."""
     if not file.exists():
         file.parent.mkdir(parents=True, exist_ok=True)
         (unfinished := file.with_suffix(".partial")).write_bytes(as_wav(samples()))

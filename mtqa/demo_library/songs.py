@@ -1,4 +1,4 @@
-"""This module adds to the demo's library what other recipes need: songs with stems and sections, and longer pieces."""
+"""This module writes the demo's music for relations and retrieval benchmarks: songs with stems, and longer pieces."""
 
 from dataclasses import replace
 from functools import partial
@@ -37,7 +37,10 @@ SONGS = (
 
 
 def write_songs(library: Path) -> Path:
-    """Write the songs' stems and section annotations for the relations recipe, and return their manifest's path."""
+    """Write the stems and section annotations of the demo's songs, and return their manifest's path.
+
+    Questions on how clips relate are built from them.
+    """
     rows = []
     for number, song in enumerate(SONGS):
         folder, line_up = library / "songs" / f"song_{number + 1}", LINE_UPS[number % 2]
@@ -57,7 +60,7 @@ def write_songs(library: Path) -> Path:
 
 
 def write_long_pieces(library: Path) -> Path:
-    """Write each demo piece twice in a row, which makes it long enough for a clip, and return their manifest's path."""
+    """Write each demo piece played twice, so that a retrieval clip fits in it, and return their manifest's path."""
     rows = []
     for number, piece in enumerate(PIECES, start=1):
         write_once(library / (name := f"long/synthetic_{number:02}.wav"), partial(_render_twice, piece))

@@ -1,4 +1,8 @@
-"""This module reads a benchmark: the published `multi_qa.json`, nested or flat, a similar table, or STEMMA-Bench."""
+"""This module reads a benchmark's questions from a file.
+
+The file is Jamendo-MT-QA's `multi_qa.json`, with the questions nested by pair or flat, a table with similar columns, or
+a file of STEMMA-Bench, a benchmark on how clips relate.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -24,9 +28,10 @@ def read_benchmark(file: Path) -> list[Item]:
 
 
 def rows(file: Path) -> Iterator[tuple[str, Item, dict[str, Any]]]:
-    """Yield each question's place, the question, and the row that it came from.
+    """Yield each question of a benchmark file as its location, such as "line 3", the question, and its raw row.
 
-    One bad row refuses the whole file, since scores on the rest would mislead. A repeated id gets a number added.
+    One bad row raises InputError for the whole file, since scores on the rest would mislead. A repeated id gets a
+    number added.
     """
     seen: Counter[str] = Counter()
     forms = set()
@@ -88,7 +93,7 @@ def _parse_item(row: dict[str, Any]) -> Item:
 
 
 def field_text(row: dict[str, Any], *names: str) -> str:
-    """Return the text of the first of these fields that has a value, or an empty string."""
+    """Return a row's text in the first of the columns `names` that has a value, or an empty string."""
     for name in names:
         if isinstance(value := row.get(name), dict | list):
             raise ValueError(f"{name} must be text")

@@ -1,4 +1,4 @@
-"""This module reads a list of pairs, such as an export's `pairs.jsonl` or the published `multi_qa.json`."""
+"""This module reads a list of track pairs, such as an export's `pairs.jsonl` or Jamendo-MT-QA's `multi_qa.json`."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,7 @@ COLUMNS = Columns(names=(*SIDES[0], *SIDES[1], "split"), keys=SIDES[0])
 
 @dataclass(frozen=True)
 class ListedPair:
-    """This class holds one pair as the list names it, before it is matched to tracks."""
+    """This class holds one pair from a user's list: two names or ids that are not yet matched to library tracks."""
 
     one: str  # a track's id or name
     another: str
@@ -22,9 +22,9 @@ class ListedPair:
 
 
 def read_pairs(file: Path) -> list[ListedPair]:
-    """Return the distinct pairs of a table.
+    """Return the distinct pairs of tracks that a table lists.
 
-    One bad row refuses the whole file, since the rest would be another list.
+    One bad row raises InputError for the whole file, since the other rows alone are not the list that the user gave.
     """
     pairs: dict[ListedPair, None] = {}
     for place, row in require_valid(file, tables.rows(file, COLUMNS)):

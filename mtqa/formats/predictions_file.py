@@ -29,7 +29,10 @@ def read_predictions(file: Path) -> list[Prediction]:
 
 
 def read_by_id(file: Path, gold: Path) -> list[Prediction]:
-    """Match a file of ids and predictions to the questions of a gold file. A question without one counts as wrong."""
+    """Read a file of ids and predictions, and match them to the questions of the benchmark file `gold`.
+
+    A question without a prediction counts as answered wrongly.
+    """
     items, texts = {item.item_id: item for item in benchmark_file.read_benchmark(gold)}, {}
     for place, row in require_valid(file, tables.rows(file, BY_ID)):
         try:

@@ -42,9 +42,9 @@ def letters(heading: str) -> str:
 
 @dataclass(frozen=True)
 class Columns:
-    """This class names the columns that a reader knows. Headings match in any case, and with any spaces or signs.
+    """This class lists the columns that are read from a table. Headings match despite case, spaces and punctuation.
 
-    A table must have at least one of the `keys`, and all of the `required` columns.
+    A table must have at least one of the `keys`, such as a path or an id, and all of the `required` columns.
     """
 
     names: tuple[str, ...]
@@ -53,12 +53,12 @@ class Columns:
 
     @cached_property
     def name_of(self) -> Callable[[str], str | None]:
-        """This function returns the known name that a heading stands for, or None."""
+        """This function maps a heading such as "Track ID" to a column's name, "track_id", or to None if unknown."""
         by_letters = {name.replace("_", ""): name for name in self.names}
         return lru_cache(maxsize=1024)(lambda heading: by_letters.get(letters(heading)))
 
     def fit(self, cells: Sequence[str]) -> tuple[int, int]:
-        """Score a row as a header, by its known names and then its filled cells.
+        """Score how much a row looks like the header: first by its known column names, then by its filled cells.
 
         The filled cells break the tie with a title above the table that happens to be one of the names.
         """
@@ -66,12 +66,15 @@ class Columns:
         return (0, 0) if names.isdisjoint(self.keys) else (len(names), sum(bool(cell.strip()) for cell in cells))
 
     def find_header(self, rows: Sequence[Cells]) -> int | None:
-        """Return the index of the header among the first rows, or None if no row has a key column."""
+        """Return the index of the header among the first rows, or None if no row names one of the `keys` columns."""
         fits = [self.fit(cells) for _, cells in rows[:HEADER_WITHIN]]
         return fits.index(max(fits)) if fits and max(fits)[0] else None
 
     def header(self, file: Path | str, headings: Sequence[str]) -> list[str | None]:
-        """Return each heading's known name, or None. Raise InputError if a column is repeated or missing."""
+        """Return the column name that each heading stands for, or None for an unknown heading.
+
+        Raise InputError if a column is repeated or missing.
+        """
         header = [self.name_of(heading) for heading in headings]
         if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
             raise InputError(f"{file}: more than one column is named {', '.join(sorted(repeated))}. Keep one.")
@@ -97,14 +100,14 @@ def read_bytes(file: Path, most_bytes: int = MOST_BYTES) -> bytes:
 
 
 def read_text(file: Path, say: Callable[[str], None] = lambda _: None) -> str:
-    """Return a file's text, as `decoded` gives it."""
+    """Return a text file's contents with Unix line ends, detecting its encoding as `decoded` does."""
     return decoded(file, read_bytes(file), say)
 
 
 def decoded(file: Path | str, data: bytes, say: Callable[[str], None] = lambda _: None) -> str:
     """Return the text in a file's bytes, with Unix line ends. Raise InputError if they are empty or are not text.
 
-    Any encoding but Unicode is a guess, so `say` is given a message that names it.
+    Any encoding but Unicode is a guess, so the callback `say` gets a message for the user that names it.
     """
     if data.startswith(_WORKBOOKS):
         raise InputError(f"{file}: this is a workbook or an archive. Save the sheet as CSV.")
@@ -142,9 +145,9 @@ def first_lines(file: Path) -> list[str]:
 
 
 def top_rows(file: Path) -> tuple[str, list[list[str]]]:
-    """Return a table's likeliest delimiter, and the `letters` of the cells in its first rows that are not blank.
+    """Return a table's likeliest delimiter, and its first non-blank rows, to tell what kind of table it is.
 
-    Only the start of the file is read, to tell what kind of table it is.
+    Each cell is reduced to lower-case letters and digits. Only the start of the file is read.
     """
     top = first_lines(file)[:HEADER_WITHIN] if file.suffix.lower() in CSV_SUFFIXES else []
     delimiter = _best_delimiter(top, _count_headings)
@@ -152,7 +155,7 @@ def top_rows(file: Path) -> tuple[str, list[list[str]]]:
 
 
 def _best_delimiter(top: Sequence[str], score: Callable[[list[str]], Any]) -> str:
-    """Return the delimiter that splits one of the `top` lines into the cells that `score` rates highest."""
+    """Return the delimiter that splits one of a table's `top` lines into the best header, as `score` rates it."""
     return max(DELIMITERS, key=lambda sign: max((score(line.split(sign)) for line in top), default=0))
 
 
@@ -192,8 +195,8 @@ def csv_rows(file: Path | str, text: str, columns: Columns) -> Iterator[Row]:
 def under_header(file: Path | str, rows: Iterator[Cells], columns: Columns, is_ragged: bool = True) -> Iterator[Row]:
     """Find the header among rows of cells, and yield each row below it with its values by column name.
 
-    Unless `is_ragged`, a row that is longer than the others is reported as faulty even if its extra cell is empty,
-    because a stray delimiter has shifted its cells.
+    Unless `is_ragged` allows rows of different lengths, a row that is longer than the others is reported as faulty even
+    if its extra cell is empty, because a stray delimiter has shifted its cells.
     """
     top = list(islice(rows, HEADER_WITHIN))
     start = columns.find_header(top) or 0
@@ -212,7 +215,7 @@ def under_header(file: Path | str, rows: Iterator[Cells], columns: Columns, is_r
 
 
 def require_valid(file: Path, rows: Iterable[Row]) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Yield each row with its place, and raise InputError at the first one that could not be read."""
+    """Yield each row with its location, such as "line 3", and raise InputError at the first unreadable one."""
     for place, row in rows:
         if isinstance(row, str):
             raise InputError(f"{file}, {place}: {row}.")
@@ -220,7 +223,10 @@ def require_valid(file: Path, rows: Iterable[Row]) -> Iterator[tuple[str, dict[s
 
 
 def csv_cells(file: Path | str, text: str, delimiter: str, is_quoted: bool) -> Iterator[Cells]:
-    """Yield the place and the cells of each row of a CSV text. Raise InputError if the quoting is broken."""
+    """Yield each row of a CSV text as its location, such as "line 3", and its cells.
+
+    Raise InputError if the quoting is broken.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), MOST_CHARACTERS))
     # The reader is strict, because an unclosed quote would otherwise swallow the rows below it into one cell.
     quoting: Any = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
@@ -265,5 +271,5 @@ def guarded(cell: str) -> str:
 
 
 def unguarded(cell: str) -> str:
-    """Remove the apostrophe that `guarded` added."""
+    """Remove the apostrophe that `guarded` put before a cell to stop it from running as a formula."""
     return cell[1:] if cell.startswith("'") and _NEEDS_GUARD.match(cell, 1) else cell

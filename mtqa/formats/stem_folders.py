@@ -29,7 +29,7 @@ QUALIFIERS = frozenset("ac acoustic amp backing di dt elec electric final full l
 
 @dataclass(frozen=True)
 class SongFiles:
-    """This class lists the files of one song, with the stems grouped by role."""
+    """This class lists the files of one song, with the stems grouped by role, such as vocals or drums."""
 
     corpus: str
     folder: Path
@@ -39,7 +39,7 @@ class SongFiles:
 
 
 def find_songs(files: Iterable[Path]) -> tuple[list[SongFiles], list[Path]]:
-    """Return the songs that have stems, and the plain tracks.
+    """Sort audio files into songs that have stems, and ordinary tracks, and return both lists.
 
     A song's other files, such as raw takes, are in neither.
     """
@@ -90,8 +90,8 @@ def _read_medleydb(root: Path) -> SongFiles | None:
 def _song_from_file_names(folder: Path, files: list[Path], above: list[Path]) -> SongFiles | None:
     """Return a folder's files as one song, or None if they do not look like stems.
 
-    Over half of them must be named after nothing but a role, as "vocals", "02 LeadVox" or "Song - bass" are, unless
-    they lie in a stems folder and the song has a mix.
+    Over half of them must be named only after an instrument or voice, as "vocals", "02 LeadVox" or "Song - bass" are,
+    unless they lie in a stems folder and the song has a mix.
     """
     song_folder = folder.parent if folder.name.lower() in STEM_FOLDER_NAMES else folder
     words = {file: _words(file.stem) for file in files}
@@ -117,7 +117,10 @@ def _song_from_file_names(folder: Path, files: list[Path], above: list[Path]) ->
 
 
 def _group_by_role(named: Iterator[tuple[str, Path]]) -> dict[str, list[Path]]:
-    """Group files by role. Two guitars become one stem, or else "another stem" could be the same instrument."""
+    """Group a song's files into stems by the instrument in their names.
+
+    Two guitars become one stem, or else a question about "another stem" could offer the same instrument.
+    """
     stems: dict[str, list[Path]] = defaultdict(list)
     for name, file in named:
         stems["_".join(_words(name)) or file.stem].append(file)

@@ -1,4 +1,4 @@
-"""This module reads and writes questions on relations in STEMMA-Bench's format, and finds their audio."""
+"""This module reads and writes questions on how clips relate, in STEMMA-Bench's format, and finds their audio."""
 
 import os
 from collections.abc import Iterable
@@ -41,10 +41,10 @@ def record(asked: Item) -> dict[str, Any]:
 
 
 def find_clips(file: Path, items: Iterable[Item], folders: list[Path]) -> tuple[dict[str, Path], list[Skipped]]:
-    """Return each clip's file by its id, and a report of the clips that are missing.
+    """Return each clip's audio file by the clip's id, and a report of the clips that are missing.
 
-    A clip is where mtqa's export lists it, or else at the id's whole path in one of `folders`. The last part of an id
-    is never matched alone, since many ids share it.
+    A clip's file is the one that mtqa's export lists, or else its id read as a path within one of `folders`. The last
+    component of that path is never matched alone, since many ids share it.
     """
     root, folders = file.parent.parent, list(map(absolute, folders))
     listed: dict[str, str] = {}

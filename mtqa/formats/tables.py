@@ -46,9 +46,9 @@ _decode = json.JSONDecoder(
 
 
 def rows(file: Path, columns: Columns, say: Callable[[str], None] = lambda _: None) -> Iterator[Row]:
-    """Yield each row's place, and its values under the names that `columns` knows, or else what is wrong with it.
+    """Yield each row's location, such as "line 3", with its values for the known `columns`, or an error message.
 
-    `say` is given a message if the file's encoding had to be guessed.
+    The callback `say` gets a message for the user if the file's encoding had to be guessed.
     """
     suffix = file.suffix.lower()
     if suffix == ".parquet":
@@ -66,7 +66,7 @@ def rows(file: Path, columns: Columns, say: Callable[[str], None] = lambda _: No
 
 
 def record(value: Any, columns: Columns) -> dict[str, Any] | str:
-    """Return an object's values under the names that `columns` knows, or a message that says what is wrong with it."""
+    """Return one row's values for the known `columns`, keyed by their standard names, or an error message."""
     if not isinstance(value, dict):
         return "not a JSON object, as each row must be"
     known = [(name, cell) for heading, cell in value.items() if (name := columns.name_of(str(heading)))]
@@ -90,7 +90,10 @@ def _json_rows(file: Path, text: str, columns: Columns) -> Iterator[Row]:
 
 
 def _find_records(file: Path, document: Any, columns: Columns) -> Iterable[Any]:
-    """Return the rows of a JSON document: a list, a list under a key, one object, columns, or objects keyed by id."""
+    """Return the rows of a JSON document, whichever layout it has.
+
+    It may be a list of rows, such a list under a key, a single row, an object of columns, or rows keyed by id.
+    """
     if isinstance(document, list):
         return document
     if not isinstance(document, dict):

@@ -1,4 +1,4 @@
-"""This module reads a retriever's run, and relevance judgements (qrels), in TREC's formats."""
+"""This module reads a retriever's ranked results (a run), and relevance judgements (qrels), in TREC's formats."""
 
 import math
 from collections import defaultdict
@@ -12,14 +12,14 @@ QRELS = spreadsheets.Columns(("query_id", "corpus_id", "score"), keys=("query_id
 
 
 def is_run(file: Path) -> bool:
-    """Return whether a file is a TREC run, by its first line or its suffix."""
+    """Return whether a file holds a retriever's ranked results in TREC's format, by its first line or its suffix."""
     cells = next(filter(None, map(str.split, spreadsheets.first_lines(file))), [])
     has_run_line = len(cells) > 1 and cells[1] in ("Q0", "0") and not cells[0].startswith(("[", "{"))
     return has_run_line or (file.suffix.lower() in (".trec", ".run") and file.is_file())
 
 
 def read_run(file: Path) -> dict[str, dict[str, float]]:
-    """Return a run's scores by query and clip.
+    """Return the retriever's scores in a TREC run file, by query and clip.
 
     As in trec_eval, the score decides the order, and the rank is ignored.
     """
@@ -39,7 +39,10 @@ def read_run(file: Path) -> dict[str, dict[str, float]]:
 
 
 def read_qrels(file: Path) -> dict[str, dict[str, int]]:
-    """Return the grades by query and clip, from TREC qrels or a table with `query-id`, `corpus-id` and `score`."""
+    """Return relevance grades from 0 to 3 by query and clip.
+
+    The file is in TREC's qrels format, or is a table with `query-id`, `corpus-id` and `score`.
+    """
     if file.suffix.lower() in set(tables.SUFFIXES) - {".txt"}:
         table = tables.rows(file, QRELS)
         rows = [(place, [] if isinstance(row, str) else [row.get(n) for n in QRELS.names]) for place, row in table]

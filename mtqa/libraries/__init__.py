@@ -1,4 +1,7 @@
-"""This package reads music libraries. Each kind of library yields its tracks, and names what it had to skip."""
+"""This package reads music libraries, such as folders, manifests and public datasets.
+
+Each kind of library has a module that yields its tracks, and reports the files and rows that it had to skip.
+"""
 
 import os
 from collections.abc import Iterable
@@ -19,7 +22,7 @@ CREDITS = {kind.NAME: kind.CREDIT for kind in KINDS if kind.CREDIT}
 
 
 def absolute_name(library: Path | str) -> str:
-    """Return a name for a library that finds it from any working directory."""
+    """Return a library's path, hub address or `module:function` in a form that works from any working directory."""
     name = str(library)
     if name.startswith("hf:/"):  # Path turns "hf://" into "hf:/"
         return hub.PREFIX + name.removeprefix("hf:").strip("/")
@@ -39,7 +42,7 @@ def kind_of(library: str) -> Kind:
 def read_libraries(
     libraries: Iterable[Path | str], outputs: Iterable[Path], context: Context | None = None
 ) -> tuple[list[Entry], list[Skipped]]:
-    """Return the audio files that the libraries list, and what had to be skipped.
+    """Return the audio files that the libraries list, and the files and rows that were skipped, with the reasons.
 
     Files in `outputs`, the folders that the build will replace, are skipped. A library without any usable file raises
     InputError.
@@ -68,7 +71,7 @@ def read_libraries(
 
 
 def _check_entry(item: Entry | Skipped, outputs: list[Path]) -> Entry | Skipped:
-    """Return the entry if its file can be used, or else the reason to skip it."""
+    """Return a library's listed file unchanged if it can be used, or else the reason to skip it."""
     if isinstance(item, Skipped):
         return item
     name = str(item.path).encode(errors="replace").decode()

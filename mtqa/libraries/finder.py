@@ -1,6 +1,6 @@
-"""This module finds the audio file that a path in a table refers to.
+"""This module finds the audio file that a path in a table, such as a manifest, refers to.
 
-It never guesses between files, because a wrong guess would give a caption to other audio.
+It never guesses between files, because a wrong guess would attach a row's caption to the wrong audio.
 """
 
 import os
@@ -37,7 +37,10 @@ def _cased_parts(name: str) -> Parts:
 
 
 def _exact_parts(name: str, file: Path) -> int:
-    """Count the parts at the end of a file's path that a name spells in the same letter case."""
+    """Score how exactly a table's path `name` spells a file's path, to choose among files that differ only in case.
+
+    The score is the number of path components, counted from the end, that agree in letter case too.
+    """
     *folders, last = _cased_parts(name)
     *own_folders, own_last = _cased_parts(str(file))
     if last not in (own_last, _stem(own_last)):
@@ -65,7 +68,7 @@ def _file_as_written(root: Path, name: str) -> Path | None:
 
 
 class _AudioTree:
-    """This class indexes a folder's audio files by each ending of their paths."""
+    """This class indexes a folder's audio files by every ending of their paths, such as `b.mp3` and `album/b.mp3`."""
 
     def __init__(self, root: Path, depth: int | None) -> None:
         self.root, self._depth = root, depth
@@ -77,7 +80,7 @@ class _AudioTree:
         return [(_folded_parts(str(file)[start:]), file) for file in folder.audio_files(self.root, self._depth)]
 
     def longest_match(self, parts: Parts) -> tuple[Parts, list[Path]]:
-        """Return the longest ending of `parts` that a path in this folder has, and the files that have it."""
+        """Return the most trailing components of the path `parts` that any file here matches, and those files."""
         forms: dict[str, tuple[Callable[[str], str], str]] = {"name": (str, parts[-1])}
         if not parts[-1].endswith(SUFFIXES):
             forms = {"stem": (_stem, parts[-1]), "number": (lambda n: _unpadded(_stem(n)), _unpadded(parts[-1]))}
@@ -93,15 +96,15 @@ class _AudioTree:
         return (), []
 
     def is_whole(self, file: Path, ending: Parts) -> bool:
-        """Return whether `ending` is the file's whole path within this folder."""
+        """Return whether the path components `ending` are the file's whole path within this folder."""
         return len(file.parts) - len(self.root.parts) == len(ending)
 
 
 class Finder:
-    """This class finds the audio for one table's rows, under `home` or in the folders given with --audio-dir.
+    """This class finds the audio for one table's rows, under the folder `home` or in those given with --audio-dir.
 
-    `names` lists all the paths in the table. It is None for a dataset's catalogue, whose file names are unique and of
-    whose audio users often have only a part.
+    `names` lists all the paths in the table. It is None for a public dataset's table of tracks, whose file names are
+    unique and whose audio users often have only in part.
     """
 
     def __init__(self, table: Path | str, home: Path, context: Context, names: Sequence[str] | None = None) -> None:
@@ -114,7 +117,10 @@ class Finder:
         self._rows = self._name_only_matches = 0
 
     def find(self, where: str, *spellings: str) -> Path | None:
-        """Return the file for the first of a row's spellings that exists. If none does, add the row to the report."""
+        """Return the audio file of one row, trying each of the possible `spellings` of its path in turn.
+
+        If there is no file or several, return None and note the row for `report`.
+        """
         self._rows += 1
         try:
             if file := next(filter(None, map(self._locate, spellings)), None):
@@ -133,7 +139,7 @@ class Finder:
         return file and Path(self._real_folders[file.parent], file.name)
 
     def report(self) -> Iterator[Skipped]:
-        """Yield the rows that had no file or several, each by itself if they are few, and otherwise as one summary."""
+        """Yield the rows that matched no audio file or several, one by one if they are few, or else as a summary."""
         if self._name_only_matches:
             self._context.say(
                 f"{self._table}: rows matched by the file's name alone, in other folders: {self._name_only_matches:,}"
@@ -149,7 +155,7 @@ class Finder:
                 yield Skipped(subject=str(self._table), message=message)
 
     def _search(self, name: str) -> Path | None:
-        """Return the one file whose path ends most like `name`, or None.
+        """Return the one file whose path shares the longest ending with the table's path `name`, or None.
 
         Raise _AmbiguousError if the match is in doubt.
         """
@@ -205,17 +211,17 @@ class Finder:
         return file
 
     def _matches_in(self, tree: _AudioTree, name: str, parts: Parts) -> tuple[Parts, list[Path]]:
-        """Return the longest ending of the path that a folder has, and the files that match it best."""
+        """Return the longest ending of a row's path that exists in one folder, and the files that match it best."""
         if file := self._file_as_written(tree.root, name):
             return parts, [file]
         ending, files = tree.longest_match(parts)
         return ending, [file for file in files if tree.is_whole(file, ending)] or files
 
     def _matches_below_table(self, parts: Parts, has_other_match: bool) -> list[Path]:
-        """Return the files below the table's folder whose paths end with all of `parts`.
+        """Return the files below the table's folder whose paths end with a row's whole path, `parts`.
 
-        If some rows' paths are right as written, a row whose path is not has lost its file, and a file of the same name
-        in a deeper folder is not given to it.
+        If other rows' paths exist exactly as written, this row's file is taken to be missing, and a file of the same
+        name in a deeper folder is not used in its place.
         """
         ending, files = self._default_tree.longest_match(parts)
         if ending != parts:
@@ -225,7 +231,7 @@ class Finder:
 
     @cached_property
     def _case_variants(self) -> dict[Parts, set[Parts]]:
-        """These are the spellings of each name that the table has in more than one letter case."""
+        """These are the table's paths that differ only in letter case, grouped by their lower-case form."""
         spellings: dict[Parts, set[Parts]] = defaultdict(set)
         for name in self._names or ():
             spellings[_folded_parts(name)].add(_cased_parts(name))
@@ -239,21 +245,21 @@ class Finder:
 
     @cached_property
     def _folders_match(self) -> bool:
-        """This is true if some row matches a file by its folder as well as its name.
+        """This is true if some row's path matches a file by its folder as well as its name.
 
-        Then a file of the same name in another folder belongs to another album.
+        Then the folders matter, and a file of the same name in another folder is taken to be from another album.
         """
         paths = filter(None, map(_folded_parts, self._names or ()))
         return any(len(tree.longest_match(parts)[0]) > 1 for parts in paths for tree in self._given_trees)
 
     @cached_property
     def _id_counts(self) -> Counter[Parts]:
-        """This counts the table's names that are equal apart from leading zeros and the suffix."""
+        """This counts the table's paths by their form without leading zeros or suffix, to detect ids like 7 and 007."""
         paths = filter(None, set(map(_folded_parts, self._names or ())))
         return Counter((*folders, _unpadded(without_suffix(name))) for *folders, name in paths)
 
     @cached_property
     def _ending_counts(self) -> Counter[Parts]:
-        """This counts the table's paths that have each ending."""
+        """This counts the table's paths by each ending, such as `b.mp3`, to find rows that could mean the same file."""
         paths = set(map(_folded_parts, self._names or ()))
         return Counter(parts[start:] for parts in paths for start in range(len(parts)))

@@ -67,7 +67,10 @@ def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
 
 
 def _find_table(root: Path) -> Path | None:
-    """Return the path of FMA's `tracks.csv`, or None. For a subset such as fma_small, it is in a folder beside that."""
+    """Return the path of FMA's `tracks.csv`, or None.
+
+    For a subset's folder, such as `fma_small`, the table is in the sibling folder `fma_metadata`.
+    """
     places = [root, root / METADATA, *[root.parent / METADATA] * root.name.startswith("fma_")]
     for file in [place / "tracks.csv" for place in places] if root.is_dir() else [root]:
         if _header_end(spreadsheets.top_rows(file)[1]):
@@ -78,7 +81,7 @@ def _find_table(root: Path) -> Path | None:
 def _header_end(top: list[list[str]]) -> int:
     """Return the number of rows up to the end of FMA's header, or 0 if these rows hold no such header.
 
-    The header is a row of groups, a row of fields, and a row with the name of the index.
+    The header is a row of column groups, such as `track`, a row of fields, such as `title`, and a row with `track_id`.
     """
     for n in range(2, len(top)):
         # The last row may also name columns that a user has added.
@@ -89,7 +92,7 @@ def _header_end(top: list[list[str]]) -> int:
 
 
 def _read_mapping(file: Path, key: str, value: str) -> dict[str, str]:
-    """Return one column of an optional CSV file, keyed by another."""
+    """Return a dict from one column of a CSV file to another, which is empty if the file does not exist."""
     if not file.is_file():
         return {}
     rows = spreadsheets.csv_rows(file, spreadsheets.read_text(file), spreadsheets.Columns((key, value), (key,)))
@@ -97,7 +100,7 @@ def _read_mapping(file: Path, key: str, value: str) -> dict[str, str]:
 
 
 def _parse_list(literal: str | None) -> list[str]:
-    """Return the items of a cell that holds a Python list, or nothing if it does not."""
+    """Return the items of a cell that holds a Python list, such as "[21, 38]", or an empty list for any other cell."""
     with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return [str(item) for item in value] if isinstance(value := ast.literal_eval(literal or "[]"), list) else []
     return []

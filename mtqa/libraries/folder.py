@@ -31,9 +31,9 @@ def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
 
 
 def read_rest(root: Path, context: Context, is_listed: Callable[[Path], bool]) -> Iterator[Entry | Skipped]:
-    """Yield the audio in a folder that its catalogue does not list.
+    """Yield the audio files in a public dataset's folder that the dataset's table of tracks does not list.
 
-    Naming a folder always gives all its audio. A catalogue in it only adds facts about some of the files.
+    A folder that is given as a library always yields all its audio. The table only adds metadata for some of the files.
     """
     return (item for item in read(str(root), context) if not (isinstance(item, Entry) and is_listed(item.path)))
 

@@ -46,7 +46,7 @@ class Repository:
             shutil.rmtree(downloads, ignore_errors=True)
 
     def _list_shards(self, revision: str | None) -> tuple[str | None, list[str]]:
-        """Ask the hub for the dataset's commit, and for its training shards, or all shards if none is named so."""
+        """Return the dataset's commit on the hub and its training shards, or all if none has "train" in its path."""
         from huggingface_hub import HfApi
 
         for branch in [revision] if revision else [None, CONVERTED]:

@@ -33,9 +33,10 @@ NAMES_READER = 2  # the first READER (see schemas/options.py) that knew OTHER_TA
 
 
 def are_jamendo_files(files: list[Path]) -> bool:
-    """Return whether over two thirds of the files are named as in Jamendo-QA, beginning with a known tag.
+    """Return whether over two thirds of the files are named as in Jamendo-QA, as in `rock_Title.wav`.
 
-    If so, the other files' names are trusted to begin with a genre too.
+    Such a name begins with a known genre, instrument or mood. If enough do, the other names are trusted to begin with a
+    genre too.
     """
     return 3 * sum(map(_is_jamendo_name, files)) > 2 * len(files)
 
@@ -46,7 +47,7 @@ def _is_jamendo_name(file: Path) -> bool:
 
 
 def tag_by_name(entry: Entry) -> Entry:
-    """Return the entry as a track of Jamendo-QA, with any missing genre or title taken from its file's name."""
+    """Return a library's listed file marked as from Jamendo-QA, with any missing genre or title taken from its name."""
     genre, title = _split_name(entry.path)
     inferred = {"inferred": (*entry.inferred, "genre"), "inferred_since": (("genre", NAMES_READER),)}
     genre_update = {"genre": genre, **inferred} if genre and not entry.genre else {}
@@ -54,7 +55,10 @@ def tag_by_name(entry: Entry) -> Entry:
 
 
 def with_genres(entries: list[Entry], context: Context) -> list[Entry]:
-    """Fill in the genres that a manifest lacks if it lists Jamendo-QA's files, as a table of their captions does."""
+    """Fill in a manifest's missing genres from the file names, if the files are named as in Jamendo-QA.
+
+    A table of captions for Jamendo-QA's files is such a manifest.
+    """
     if all(entry.genre for entry in entries) or not are_jamendo_files([entry.path for entry in entries]):
         return entries
     context.say("The files are named as in Jamendo-QA, so a missing genre is taken from the name.")

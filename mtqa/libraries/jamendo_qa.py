@@ -98,7 +98,7 @@ def _prepare_store(context: Context) -> Path:
 
 
 def _listing_file(context: Context, *identity: str | int) -> Path:
-    """Return the path of the file that lists a shard's tracks. It is written once they are all unpacked."""
+    """Return the path of the JSON file that lists a shard's tracks, and is written once they are all unpacked."""
     return _prepare_store(context) / f"shard-{hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]}.json"
 
 
@@ -113,7 +113,10 @@ def _read_listing(listing: Path) -> Iterator[Entry | Skipped]:
 
 
 def _unpack(shard: Path, listing: Path, shown_as: str) -> None:
-    """Write each row's audio to a file, and then write the listing. `shown_as` names the shard in messages."""
+    """Write the audio in each of a shard's rows to a file, and then write the list of those files to `listing`.
+
+    `shown_as` names the shard in messages.
+    """
     files: dict[str, None] = {}
     skipped = []
     with tables.parquet(shard) as table:

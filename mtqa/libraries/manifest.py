@@ -51,9 +51,10 @@ def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
 
 
 def entries(table: str, name: str, rows: Iterable[Row], home: Path, context: Context) -> Iterator[Entry | Skipped]:
-    """Yield the tracks that a table's rows describe, and the rows that must be skipped.
+    """Yield the tracks that a manifest's rows describe, and the rows that must be skipped.
 
-    `table` names the table in messages, and `name` names it in the export. Relative paths start at `home`.
+    `table` names the manifest in messages, and `name` names it in the exported dataset, as the source of the licences.
+    Relative paths start at `home`.
     """
     listed: list[tuple[str, dict[str, Any]]] = []
     used: dict[str, None] = {}
@@ -79,9 +80,9 @@ def entries(table: str, name: str, rows: Iterable[Row], home: Path, context: Con
 
 
 def _read_fields(row: dict[str, Any], used: dict[str, None]) -> dict[str, Any]:
-    """Return a row's values by field, or nothing for a blank row, and add the headings that gave them to `used`.
+    """Return a manifest row's values under standard names, such as `path` and `genre`, or {} for a blank row.
 
-    Raise ValueError if the row cannot be used.
+    The headings that supplied the values are added to `used`. Raise ValueError if the row cannot be used.
     """
     fields: dict[str, Any] = {}
     seen = set()
@@ -117,7 +118,7 @@ def _read_fields(row: dict[str, Any], used: dict[str, None]) -> dict[str, Any]:
 def _merge_licences(licence: str, another: str) -> str:
     """Merge a row's two licence cells, such as a name and a URL.
 
-    If they disagree, both are kept, and count as unknown.
+    If they disagree, both texts are kept, and the track's licence then counts as unknown.
     """
     one, two = normalised(licence), normalised(another)
     if one and two and family(one) != family(two):
@@ -126,10 +127,10 @@ def _merge_licences(licence: str, another: str) -> str:
 
 
 def _paths_agree(path: str | None, other: Any, has_path_column: bool) -> bool:
-    """Return False if a row's second path column names another audio file than its first.
+    """Return False if a row has two path columns that name different audio files.
 
-    A file's name beside its path is usual, and so is a column that holds no file at all. A column named `path` always
-    wins.
+    A bare file name agrees with its full path, and a cell that names no audio file agrees with anything. If a column is
+    named `path`, it is trusted and the other is not checked.
     """
     if has_path_column or not path or not isinstance(other, str) or not other.lower().endswith(SUFFIXES):
         return True
@@ -157,9 +158,10 @@ def cell_text(field: str, value: Any) -> str:
 
 
 def has_only_columns(file: Path, needed: set[str], allowed: set[str]) -> bool:
-    """Return whether a table has a known dataset's `needed` columns, and no manifest column but the `allowed` ones.
+    """Return whether a table is a public dataset's own, and not a manifest that a user has made from it.
 
-    A further manifest column shows that the user has made the table into a manifest of their own.
+    It must have the dataset's `needed` columns, and no other column that a manifest may have, except the `allowed`
+    ones.
     """
     header = next((set(row) for row in top_rows(file)[1] if needed <= set(row)), None)
     return header is not None and not any(map(COLUMNS.name_of, header - needed - allowed))

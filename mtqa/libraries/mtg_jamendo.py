@@ -31,7 +31,7 @@ def recognises(library: str) -> bool:
 
 
 def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
-    """Yield all the audio in the library if it is a folder, or only the tracks that it lists if it is a TSV."""
+    """Yield MTG-Jamendo's tracks: all the audio if the library is a folder, or only those listed if it is a TSV."""
     root, table = Path(library), find_table(Path(library))
     assert table
     places = [root, root / "data"] if root.is_dir() else list(table.parents[: LEVELS_UP + 1])
@@ -58,7 +58,7 @@ def find_table(root: Path) -> Path | None:
 
 
 def rows(table: Path) -> Iterator[tuple[str, Facts | str]]:
-    """Yield each row's place, and its facts or what is wrong with it.
+    """Yield each TSV row's location, such as "raw.tsv, line 3", with its path, ids and tags, or an error message.
 
     A track's tags take as many columns as they need.
     """
@@ -85,9 +85,9 @@ def track_number(name: str) -> str:
 
 
 def read_credits(places: list[Path], names_file: str, context: Context) -> dict[str, Facts]:
-    """Return the title, artist, URL and licence by track number.
+    """Return each track's title, artist, URL and licence, keyed by Jamendo's numeric id.
 
-    They come from the licence file and `names_file`, each of which is used if it is in one of `places`.
+    They come from `audio_licenses.txt` and `names_file`, each of which is used if it is in one of the folders `places`.
     """
     credits: dict[str, Facts] = defaultdict(dict)
     for name, reader in ((LICENCES, _parse_licences), (names_file, _parse_names)):

@@ -1,4 +1,4 @@
-"""This module defines what every kind of library is given, and what it must provide."""
+"""This module defines the interface of a library reader: the settings that it gets and the functions that it has."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -19,7 +19,10 @@ class Context:
 
 
 class Kind(Protocol):
-    """Each kind of library is a module of this package with these members. The tests hold all to one contract."""
+    """This is the interface of a module that reads one kind of library, such as a folder or FMA.
+
+    The same tests check every such module.
+    """
 
     NAME: str
     CREDIT: str | None  # for the dataset card
@@ -31,7 +34,7 @@ class Kind(Protocol):
         """
 
     def read(self, library: str, context: Context) -> Iterator[Entry | Skipped]:
-        """Yield the library's tracks, and what must be skipped, without changing any of its files.
+        """Yield the library's tracks, and the files and rows that must be skipped, without changing any of its files.
 
         Raise InputError for a fault that puts the whole library in doubt.
         """

@@ -29,7 +29,10 @@ _QUESTION_NUMBER = re.compile(r"_Q\d+\Z")  # Jamendo-QA's ids are the track's na
 
 
 class TrackQuestions:
-    """This class holds the questions of one or more tables. `match` gives them to tracks, once those have their ids."""
+    """This class holds the single-track questions from a user's tables.
+
+    `match` assigns them to tracks, once the tracks' ids are known.
+    """
 
     def __init__(self, files: Sequence[Path], libraries: Sequence[str], context: Context) -> None:
         self.skipped: list[Skipped] = []
@@ -41,10 +44,10 @@ class TrackQuestions:
             self._read(file, replace(context, audio_dirs=(*context.audio_dirs, *elsewhere)))
 
     def match(self, copies: dict[str, list[Entry]]) -> None:
-        """Fill `by_track` with each track's questions. `copies` lists the library entries of each track id.
+        """Fill `by_track` with each track's questions. `copies` maps each track id to the library files with its audio.
 
-        A row's id may be mtqa's own, the library's or a file's name. An id that several tracks have is given to none of
-        them.
+        A row may name its track by mtqa's id, the library's id or the file's name. A name that fits several tracks is
+        matched to none of them.
         """
         owners: dict[Path | str, set[str]] = defaultdict(set)
         for track_id, entries in copies.items():
@@ -107,7 +110,10 @@ class TrackQuestions:
 
 
 def find_tables(named: str | None, libraries: Sequence[str]) -> list[Path]:
-    """Return the table that the profile names, or else the one called track_qa in or beside each library."""
+    """Return the tables of single-track questions to read.
+
+    That is the table that the profile names, or else the one called `track_qa` in or beside each library.
+    """
     if named:
         if not Path(named).is_file():
             raise InputError(f"{named}: no such file. Correct `table` in the profile's [track_qa] section.")
@@ -149,6 +155,6 @@ def _first_cell(row: dict[str, Any], headings: Sequence[str], field: str) -> str
 
 
 def _possible_names(name: str) -> list[str]:
-    """Return the track names that a row's id may stand for, with the most exact first."""
+    """Return the track names that a row's id may stand for, most exact first: "x.wav" or "x_Q3" may mean "x"."""
     stem = PurePosixPath(name).stem if name.lower().endswith(SUFFIXES) else name
     return [name, stem, _QUESTION_NUMBER.sub("", name)]

@@ -1,1 +1,1 @@
-"""This package computes scores and statistics. Its functions call no paid model and do not open the store."""
+"""This package computes scores and statistics. It calls no paid model and does not open the workspace's database."""

@@ -1,7 +1,7 @@
 """This module measures the agreement between raters who score from 1 to 5.
 
-A unit is the list of scores that one item got. A statistic is None where it is undefined: with nothing to compare, or
-where all scores are the same, so that chance alone explains the agreement.
+A "unit" is the list of scores that the raters gave one question. A statistic is None where it is undefined: with
+nothing to compare, or where all scores are the same, so that chance alone explains the agreement.
 
 The formulas are written out here because the krippendorff package is under the GPL and scikit-learn is large. The tests
 compare the results with both.
@@ -22,7 +22,7 @@ Z_95 = NormalDist().inv_cdf(0.975)
 
 
 def exact_agreement(pairs: Sequence[tuple[int, int]]) -> float | None:
-    """Return the share of pairs in which both scores are the same."""
+    """Return the share of questions on which two raters gave the same score, or None without any questions."""
     return sum(one == another for one, another in pairs) / len(pairs) if pairs else None
 
 
@@ -36,7 +36,10 @@ def weighted_kappa(pairs: Iterable[tuple[int, int]]) -> float | None:
 
 
 def ordinal_alpha(units: Iterable[Sequence[int]]) -> float | None:
-    """Return Krippendorff's α for ordinal scores. Units may differ in size, and one with a single score is ignored."""
+    """Return Krippendorff's α for ordinal scores, given the list of scores that each question got.
+
+    The lists may differ in length, and one with a single score is ignored.
+    """
     observed = np.zeros((LEVELS, LEVELS))
     for unit in units:
         for one, another in permutations(unit, 2):
@@ -48,7 +51,7 @@ def ordinal_alpha(units: Iterable[Sequence[int]]) -> float | None:
 
 
 def wilson_interval(count: float, of: float) -> tuple[float, float]:
-    """Return Wilson's 95% interval for a share. Unlike the normal approximation, it is not empty at 100%."""
+    """Return Wilson's 95% interval for a share. Unlike the normal approximation, it has some width even at 100%."""
     middle = (count + Z_95**2 / 2) / (of + Z_95**2)
     half = Z_95 * math.sqrt(count * (of - count) / of + Z_95**2 / 4) / (of + Z_95**2)
     return max(middle - half, 0), min(middle + half, 1)

@@ -1,7 +1,8 @@
-"""This module finds groups of questions whose answers lean to one side, and the fewest pairs to drop to even them.
+"""This module finds groups of questions that favour one answer, and the fewest pairs to drop to balance them.
 
-Dropping each question that a blind solver got right would leave a benchmark on which the opposite guess always wins.
-Here a group that leans loses only its surplus. docs/reference/checks.md has the method.
+Dropping each question that was answered correctly without audio would leave a benchmark on which the opposite guess
+always wins. So an unbalanced group loses only its surplus of the commoner answer. docs/reference/checks.md has the
+method.
 """
 
 import math
@@ -32,7 +33,11 @@ Key = tuple[str, str, str]  # the question type, the grouping ("all", "split", "
 
 @dataclass(frozen=True)
 class Group:
-    """This class counts the answers of the questions of one type that share a split, an attribute or some words."""
+    """This class tells how unevenly the two answers occur in one group of questions.
+
+    The questions are of one type, and are either all of that type or those that share a split, an attribute or some
+    words.
+    """
 
     key: Key
     firsts: int  # how many answers are yes, or Track A
@@ -42,7 +47,10 @@ class Group:
 
 
 def groups(questions: Sequence[BinaryQuestion]) -> list[Group]:
-    """Return the groups, with the strongest lean first. Words form a group only if enough questions have them."""
+    """Group the questions by type, split, attribute and wording, and return the groups, most unbalanced first.
+
+    A word or phrase forms a group only if enough questions have it.
+    """
     counts: dict[tuple[str, str], tuple[Counter[str], Counter[str]]] = defaultdict(lambda: (Counter(), Counter()))
     for question in questions:
         for kind, labels in _labels(question):
@@ -61,7 +69,7 @@ def groups(questions: Sequence[BinaryQuestion]) -> list[Group]:
 
 
 def rebalance(questions: Sequence[BinaryQuestion]) -> dict[str, Group]:
-    """Return the ids of the pairs to drop, each with the group that it would unbalance most.
+    """Return the ids of the pairs to drop to balance the answers, each with the question group that it skews most.
 
     The result is empty if too few pairs would be left.
     """
@@ -87,7 +95,7 @@ def rebalance(questions: Sequence[BinaryQuestion]) -> dict[str, Group]:
 
 
 def _labels(question: BinaryQuestion) -> Iterator[tuple[str, set[str]]]:
-    """Yield each grouping, with the values that a question has in it."""
+    """Yield each way of grouping questions (all, split, attribute, words), with this question's values for it."""
     yield "all", {""}
     yield "split", {question.split} if question.split else set()
     yield "attribute", {question.attribute} if question.attribute else set()
@@ -95,15 +103,19 @@ def _labels(question: BinaryQuestion) -> Iterator[tuple[str, set[str]]]:
 
 
 def _surplus_signs(questions: list[BinaryQuestion], keys: Sequence[Key]) -> tuple[int, ...]:
-    """Return what one pair adds to each group's surplus: 1 for yes or Track A, -1 for the other answer, or 0."""
+    """Return which way one pair tips the answers of each group of questions.
+
+    That is 1 for yes or Track A, -1 for the other answer, and 0 if the pair has no question in the group.
+    """
     own = {(q.type, kind, label): q.is_first for q in questions for kind, labels in _labels(q) for label in labels}
     return tuple(0 if key not in own else 1 if own[key] else -1 for key in keys)
 
 
 def _next_limits(found: list[Group], left: list[BinaryQuestion], limits: dict[Key, float]) -> dict[Key, float]:
-    """Choose the groups to limit next, and return the surplus that each may keep, as a share of its size.
+    """Choose the groups of questions to balance next, and return the surplus of one answer that each may keep.
 
-    The limit is one standard deviation, at which a cross-validated classifier gains nothing.
+    The surplus is a share of the group's size. It is at most one standard deviation, at which a cross-validated
+    classifier gains nothing.
     """
     whole = [
         group
@@ -124,10 +136,10 @@ def _next_limits(found: list[Group], left: list[BinaryQuestion], limits: dict[Ke
 
 
 def _fewest_pairs_to_drop(pairs: dict[str, list[BinaryQuestion]], limits: dict[Key, float]) -> set[str]:
-    """Return the fewest pairs whose removal brings every group within its limit.
+    """Return the fewest pairs to drop so that no group of questions has a surplus of one answer above its limit.
 
-    An integer programme chooses how many to keep of each kind of pair that the groups tell apart. Within a kind, the
-    pairs with the lowest ids are kept.
+    Pairs that affect all groups alike are interchangeable, and an integer programme chooses how many of each such set
+    to keep. Those with the lowest ids are kept.
     """
     from scipy.optimize import Bounds, LinearConstraint, milp
 

@@ -1,4 +1,7 @@
-"""This module scores blind solvers, which hear no audio: the commonest answer, and a classifier of the question."""
+"""This module tests whether questions can be answered without the audio.
+
+It scores two "blind solvers": always giving the commonest answer, and a classifier of the question's text.
+"""
 
 import hashlib
 import math
@@ -39,7 +42,7 @@ class BinaryQuestion:
 
 
 def word_features(text: str) -> set[str]:
-    """Return a text's words, its pairs of consecutive words, and the order in which it names the tracks."""
+    """Return a question's features for a classifier: its words, its bigrams, and the order in which it names tracks."""
     words = _WORD.findall(text.lower())
     sides = [side for word, side in pairwise(words) if word == "track" and side in ("a", "b")]
     order = [f"track {sides[0]} … track {sides[1]}"] if len(sides) > 1 else []
@@ -47,7 +50,7 @@ def word_features(text: str) -> set[str]:
 
 
 def _features(question: BinaryQuestion) -> set[str]:
-    """Return a question's word features, and each word of the tracks' names paired with each word of the question.
+    """Return a question's features for the classifier: its wording, and its words paired with the tracks' names.
 
     A name gives an answer away only together with what is asked, such as "jazz" in Track A's name with "saxophone".
     """
@@ -61,7 +64,7 @@ def _features(question: BinaryQuestion) -> set[str]:
 
 
 def classifier_hits(questions: Sequence[BinaryQuestion]) -> NDArray[np.bool_] | None:
-    """Return whether a classifier that was trained on neither of a question's tracks answers it correctly.
+    """Return, for each question, whether a text classifier trained on neither of its tracks answers it correctly.
 
     The result is None for too few questions. Pairs link all tracks, so no folds of questions can keep the tracks apart.
     The tracks are put in folds instead, and the questions between two folds are answered by a classifier that is
@@ -85,7 +88,10 @@ def classifier_hits(questions: Sequence[BinaryQuestion]) -> NDArray[np.bool_] | 
 
 
 def splits(pairs: Sequence[tuple[str, str]]) -> list[tuple[NDArray[np.intp], NDArray[np.intp]]]:
-    """Return the indices of the training and test questions for each classifier. Each question is tested once."""
+    """Return the indices of the training and test questions for each round of cross-validation.
+
+    Each question is tested once, and shares no track with that round's training questions.
+    """
     tracks = sorted({track for pair in pairs for track in pair}, key=lambda t: hashlib.sha256(t.encode()).digest())
     fold = {track: place % FOLDS for place, track in enumerate(tracks)}
     folds = np.sort([[fold[one], fold[another]] for one, another in pairs])
@@ -97,10 +103,11 @@ def splits(pairs: Sequence[tuple[str, str]]) -> list[tuple[NDArray[np.intp], NDA
 
 
 def score_solver(name: str, kind: str, hits: Sequence[bool], sides: int = 1, worth: float = 1) -> Solver | None:
-    """Return a solver's accuracy, and whether a binomial test puts it above chance, or None without any `hits`.
+    """Return the accuracy of one way of answering without audio, and whether a binomial test puts it above chance.
 
-    `sides` is 2 for a solver that picked its answer after seeing the results, and so could have won with either.
-    `worth` is the weight of each question, which is below 1 where questions are not independent.
+    `hits` says which questions it got right, and the result is None if that is empty. `sides` is 2 if its answer was
+    picked after seeing the results, so that either answer could have won. `worth` is the weight of each question, which
+    is below 1 where questions are not independent.
     """
     if not hits:
         return None
@@ -119,5 +126,5 @@ def score_solver(name: str, kind: str, hits: Sequence[bool], sides: int = 1, wor
 
 
 def z_distance(count: float, of: float, usual: float = 0.5) -> float:
-    """Return how many standard deviations `count` out of `of` lies from the `usual` share."""
+    """Return how many binomial standard deviations the share `count` / `of` lies from the `usual` share."""
     return abs(count - usual * of) / math.sqrt(of * usual * (1 - usual)) if 0 < usual < 1 and of else 0

@@ -38,7 +38,8 @@ def mean(scores: Scores, minimum: float = -math.inf, maximum: float = math.inf) 
 def accuracy(scores: Scores) -> Figure | None:
     """Return the share of right answers with Wilson's interval, or None without scores.
 
-    The sample size is the number of independent questions that would vary as much as these groups do.
+    Questions in one group, such as a pair, are correlated. So the interval uses the effective sample size: the number
+    of independent questions that would vary as much.
     """
     sums, sizes = _sums_and_sizes(scores)
     if not len(sums):
@@ -50,7 +51,10 @@ def accuracy(scores: Scores) -> Figure | None:
 
 
 def pooled(counts: Iterable[tuple[str, list[int]]], score: Callable[[list[int]], float]) -> Figure | None:
-    """Return a score of summed counts, such as BLEU, with an interval from a seeded bootstrap of the groups."""
+    """Return a score that is computed from summed counts, such as corpus BLEU, with a 95% interval.
+
+    The interval comes from a seeded bootstrap that resamples whole groups of questions.
+    """
     groups: dict[str, list[list[int]]] = defaultdict(list)
     for group, own in counts:
         groups[group].append(own)
@@ -63,7 +67,7 @@ def pooled(counts: Iterable[tuple[str, list[int]]], score: Callable[[list[int]],
 
 
 def p_value(differences: Scores) -> float:
-    """Return the two-sided p-value of a sign-flip test on paired differences.
+    """Return the two-sided p-value of a sign-flip test on paired differences, such as between two models' scores.
 
     It is how often their sum would be as far from 0 if each group's difference were as likely to have the other sign.
     """

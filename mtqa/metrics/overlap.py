@@ -1,4 +1,4 @@
-"""This module computes BLEU, ROUGE and BERTScore with their standard libraries and the paper's scorer's settings."""
+"""This module computes BLEU, ROUGE and BERTScore with their usual libraries, set as in the paper's scoring script."""
 
 import functools
 import sys
@@ -58,9 +58,9 @@ class BertScore:
         self._scorer  # noqa: B018
 
     def __call__(self, references: Sequence[str], texts: Sequence[str]) -> list[float]:
-        """Score each text against its reference.
+        """Return the BERTScore F1 of each text against its reference.
 
-        An empty text gets 0 here, as the package intends, because under transformers 5 the package fails on it.
+        An empty text is given 0 without calling bert-score, which intends that value but fails under transformers 5.
         """
         places = [place for place, text in enumerate(texts) if text.strip()]
         with redirect_stdout(sys.stderr):

@@ -1,4 +1,4 @@
-"""This module scores a retriever's run against graded judgements, with ir-measures and so with trec_eval's own code."""
+"""This module scores a retriever's rankings against relevance grades, with ir-measures, which runs trec_eval's code."""
 
 from statistics import fmean
 from typing import Any
@@ -13,7 +13,7 @@ MAX_UNJUDGED_SHARE = 0.2  # of a run's first ten clips; more brings a warning
 
 
 def strict(qrels: Qrels) -> Qrels:
-    """Return the judgements with each partly relevant clip graded 0."""
+    """Return the relevance grades with grade 1, partly relevant, lowered to 0."""
     return {
         query: {clip: grade * (grade >= MIN_STRICT_GRADE) for clip, grade in own.items()}
         for query, own in qrels.items()
@@ -21,7 +21,10 @@ def strict(qrels: Qrels) -> Qrels:
 
 
 def score_run(run: dict[str, dict[str, float]], qrels: Qrels) -> RunScore:
-    """Return a run's strict and lenient ranking metrics, with warnings about what may distort them."""
+    """Return a retriever's ranking metrics, such as nDCG, with warnings about gaps in its results or the grades.
+
+    The lenient metrics count partly relevant clips, and the strict ones do not.
+    """
     import ir_measures
 
     def figures(measures: dict[str, Any], judged: Qrels) -> dict[str, Figure]:

@@ -1,1 +1,1 @@
-"""This package chooses which tracks go together: partners, splits, given pairs and duplicate recordings."""
+"""This package pairs tracks: it chooses pairs or takes a user's list, assigns splits, and finds duplicate audio."""

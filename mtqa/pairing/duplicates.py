@@ -1,6 +1,6 @@
 """This module finds the pairs whose two tracks are one recording.
 
-Only tracks whose measurements are alike are decoded again and compared.
+Only tracks that are alike in duration and bass share are decoded again and compared.
 """
 
 from collections.abc import Iterable
@@ -21,7 +21,10 @@ MAX_BASS_SHARE_GAP = 0.15  # between two encodings of one recording, since a cod
 
 
 class DuplicateFinder:
-    """This class compares the audio of pairs. `found` holds the duplicates from this run and from earlier ones."""
+    """This class finds the pairs whose two tracks are one recording, by comparing their audio.
+
+    `found` holds such pairs from this run and from earlier ones.
+    """
 
     def __init__(self, run: Run, tracks: dict[str, Track]) -> None:
         self._run, self._tracks = run, tracks
@@ -35,7 +38,7 @@ class DuplicateFinder:
         self._measurements = {track_id: (duration, bass) for track_id, duration, bass in rows}
 
     def find_new(self, pairs: Iterable[Pair]) -> bool:
-        """Compare the pairs that have not been compared yet, and return whether any of them is a duplicate."""
+        """Compare the audio of the pairs not compared yet, and return whether any holds the same recording twice."""
         jobs = [
             Job(subject, (self._tracks[pair.track_a].path, self._tracks[pair.track_b].path), None)
             for pair in pairs

@@ -12,7 +12,10 @@ from mtqa.schemas.tracks import Entry
 
 
 class PairList:
-    """This class holds the listed pairs. `match` fills `pairs` and `splits`, with at most `limit` tracks."""
+    """This class holds the pairs that a user lists with `--pairs`.
+
+    `match` finds their tracks and fills `pairs` and `splits`, using at most `limit` tracks.
+    """
 
     def __init__(self, listed: list[ListedPair], limit: int | None) -> None:
         self._listed, self._limit = listed, limit
@@ -20,9 +23,10 @@ class PairList:
         self.splits: dict[str, str] = {}
 
     def match(self, file: str, copies: dict[str, list[Entry]], seed: int) -> Iterator[str]:
-        """Match each listed name to a track, and return one message for each reason that pairs were left out.
+        """Match each name in the list to a track, and return one message for each reason that pairs were left out.
 
-        A name may be a track's id, or the file name or library id of any of its `copies`.
+        A name may be a track's id, or the file name or library id of any of its `copies`, the files that hold its
+        audio.
         """
         names: dict[str, set[str]] = {}
         for track_id, entries in copies.items():
@@ -47,9 +51,9 @@ class PairList:
         return iter(lines)
 
     def _select_pairs(self, file: str, found: dict[frozenset[str], str | None], seed: int) -> None:
-        """Take the pairs in a seeded order while their tracks fit the limit, and record the tracks' splits.
+        """Take the pairs in a seeded order, as far as the limit on tracks allows, and record each track's split.
 
-        The list's splits are ignored unless every pair has one, and not all are "test".
+        The list's splits are ignored if any pair has none, or if all are "test".
         """
         has_splits, tracks = set(found.values()) != {"test"} and all(found.values()), set[str]()
         for ids in sorted(found, key=lambda ids: digest([seed, sorted(ids)])):

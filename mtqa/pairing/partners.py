@@ -1,4 +1,4 @@
-"""This module chooses each track's partners by a seeded hash, preferring another genre and another artist."""
+"""This module chooses which tracks to pair each track with, by a seeded hash, preferring another genre and artist."""
 
 import math
 import re
@@ -15,7 +15,7 @@ MAX_CANDIDATES = 256  # considered for one choice, which keeps pairing linear in
 
 @dataclass(frozen=True)
 class Choice:
-    """This class records that a track took a partner. `position` counts the track's choices from 0."""
+    """This class records that one track chose another to be paired with. `position` numbers its choices from 0."""
 
     track_id: str
     position: int
@@ -40,11 +40,11 @@ def choose_pairs(
     barred: Collection[frozenset[str]] = (),
     elsewhere: Collection[str] = (),
 ) -> tuple[list[Pair], list[Choice]]:
-    """Return the pairs of the tracks, and the choices of partner that are new.
+    """Pair each track with `per_track` partner tracks, and return all the pairs and the newly made choices.
 
-    Each track keeps those of its earlier partners (`taken`) that are still in the library, and takes new ones up to
-    `per_track`. With `keeps_absent_partners`, an absent partner is not replaced, because a trial must not pay for pairs
-    that a full build would not make. A `barred` pair is never made, and a partner that is `elsewhere`, in another
+    Each track keeps those of its partners from earlier builds (`taken`) that are still in the library. With
+    `keeps_absent_partners`, an absent partner is not replaced, because a trial on part of a library must not pay for
+    pairs that a full build would not make. A `barred` pair is never made, and a partner that is `elsewhere`, in another
     split, counts as gone.
     """
     ids = sorted(tracks)
@@ -106,7 +106,7 @@ class _TagOverlap:
         ]
 
     def least_alike(self, track_id: str, candidates: Iterator[str]) -> str | None:
-        """Return the first candidate with another genre and another artist.
+        """Return the first candidate track that shares neither a genre nor an artist with the given track.
 
         Failing that, return the first with another genre, then the first with another artist, and then the first of
         all.

@@ -1,4 +1,4 @@
-"""This module gives each track a split, within which it later takes its partners."""
+"""This module assigns each track to a split, such as train or test. Tracks are later paired within their split."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -10,10 +10,10 @@ from mtqa.errors import InputError
 def assign(
     ids: Iterable[str], shares: dict[str, float], stored: dict[str, str], paid: Iterable[tuple[str, str]], seed: int
 ) -> dict[str, str]:
-    """Return each track's split. Raise InputError if the shares cannot be approached.
+    """Return each track's split, such as train or test. Raise InputError if a split would fall far below its share.
 
-    A track keeps its `stored` split, and both tracks of a `paid` pair get the same one. The other tracks go to the
-    split that is furthest below its share.
+    A track keeps its `stored` split from an earlier build, and both tracks of a pair whose model calls are already
+    `paid` for get the same one. The other tracks go to the split that is furthest below its share.
     """
     groups = connected_groups(ids, paid)
     wanted = {name: share * sum(map(len, groups)) for name, share in shares.items()}

@@ -1,4 +1,4 @@
-"""This module reads which answer a reply gives to a closed question, as a fair human grader would.
+"""This module reads which option a model's reply chooses, such as "yes" or "Track A", as a fair human grader would.
 
 A reply is read without the gold answer, so no reply can count as right for every possible gold answer.
 """
@@ -67,7 +67,7 @@ _LABELLED_LETTER = re.compile(
 
 
 def read_answer(item: Item, reply: str) -> str | None:
-    """Return the answer that a reply gives: "yes", "no", a track or a candidate's letter.
+    """Return the answer that a model's reply gives: "yes", "no", a track, or a multiple-choice letter.
 
     The result is None if the reply gives no answer, or more than one.
     """
@@ -92,9 +92,10 @@ def _parse(item: Item, reply: str) -> str | None:
 
 
 def _read_candidate(text: str) -> str | None:
-    """Return the letter of the only candidate that the text names, or of the one that it labels as the answer.
+    """Return the letter that a reply to a multiple-choice question picks, or None.
 
-    "A" is the anchor clip. Naming it beside a candidate does no harm, but alone it is no answer.
+    That is the letter that it labels as the answer, or else the only one that it names. "A" is the reference clip that
+    the options are compared with: naming it beside an option does no harm, but a bare "A" is no answer.
     """
     labels = _LABELLED_LETTER.finditer(text)
     labelled = {label[1] for label in labels if not _DENIAL_BEFORE.search(text[: label.start()][-30:].lower())}
@@ -134,10 +135,10 @@ def _read_track(text: str) -> str | None:
 
 
 def _is_affirmed(text: str, answer: re.Match[str]) -> bool:
-    """Return whether the text asserts the matched answer, and neither denies nor doubts it.
+    """Return whether a reply asserts the answer that was found in it, and neither denies nor doubts it.
 
-    The text after an answer explains it, and so may call something unclear. An answer that is labelled as such stands
-    despite any doubt.
+    The text after an answer explains it, and so may call something unclear. An answer after a label such as "Answer:"
+    stands despite any doubt.
     """
     before = text[: answer.start()]
     is_doubted = _DOUBT.search(text) or _DOUBT_BEFORE.search(before)

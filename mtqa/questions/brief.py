@@ -1,4 +1,7 @@
-"""This module defines the brief, which keeps a benchmark balanced whether an LLM or a rule writes the questions."""
+"""This module decides which answers and attributes a pair's questions should aim for, which is called its brief.
+
+That keeps a benchmark balanced, whether an LLM or a rule writes the questions.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,7 +15,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Brief:
-    """A brief tells the writer which answers and attributes to aim for on one pair.
+    """A brief tells the question writer which answers and attributes, such as tempo, to aim for on one pair.
 
     Its choices are hashes of the pair's id, so they are balanced over a library and the same in every workspace.
     """
@@ -21,24 +24,27 @@ class Brief:
 
     @property
     def yes_no(self) -> Literal["yes", "no"]:
-        """The answer that the yes/no question should have."""
+        """This is the answer that the pair's yes/no question should have."""
         return "yes" if self.pick("yes_no", (True, False)) else "no"
 
     @property
     def short_answer(self) -> Side:
-        """The track that should be the answer to the short-answer question."""
+        """This is the track that should be the answer to the pair's short-answer question."""
         return self.pick("short_answer", SIDES)
 
     def pick(self, purpose: str, options: Sequence[T]) -> T:
-        """Choose one option by a hash. Choices with a different `purpose` are independent."""
+        """Choose one option by a hash of the pair's id and `purpose`, so that each purpose chooses independently."""
         return options[self._number(purpose) % len(options)]
 
     def in_order_of_preference(self, attributes: Iterable[T]) -> list[T]:
-        """Return the attributes in this pair's order of preference."""
+        """Return the attributes, such as tempo, in the order in which to try them for this pair, set by a hash."""
         return sorted(attributes, key=lambda attribute: self._number(f"prefer {attribute}"))
 
     def comparison(self, drafts: Iterable[Draft]) -> Comparison:
-        """Give each draft its id, which is a hash of the pair's id and the question's text."""
+        """Return a pair's newly written questions, each with an id added.
+
+        The id is a hash of the pair's id and the question's type, text, answer and reasoning.
+        """
         questions = []
         for draft in drafts:
             item_id = short_id([self.pair_id, draft.type, draft.question, draft.answer, draft.reasoning])

@@ -12,14 +12,17 @@ from mtqa.schemas.questions import CRITERIA, Judgement, Question, Verdict
 
 
 def judge_request(spec: QuestionSpec, subject: str, captions: Iterable[bytes], questions: list[Question]) -> Request:
-    """Return the request for the verdicts on one group's questions. `captions` has each track's caption, as JSON."""
+    """Return the request that asks the judge to score the questions on one pair, or larger group, of tracks.
+
+    `captions` has each track's caption, as JSON.
+    """
     asked = {q.type: {"question": q.question, "answer": q.answer, "reasoning": q.reasoning} for q in questions}
     data = dict(zip(spec.track_keys, captions, strict=True))
     return json_request(subject, {**data, "questions": asked}, partial(read_verdicts, spec, questions))
 
 
 def read_verdicts(spec: QuestionSpec, questions: list[Question], text: str) -> Judgement:
-    """Read the judge's reply as one verdict on each of the questions."""
+    """Parse the judge's reply into the scores and the rationale for each question."""
     reply, verdicts = parse(text, judge_reply(spec)).model_dump(), []
     for question in questions:
         scores = reply[question.type]

@@ -1,4 +1,7 @@
-"""This module decides whether a reply to a closed question is right, by the rules "fair", "exact" and "official"."""
+"""This module decides whether a model's reply to a question with fixed options is right, by three rules.
+
+"fair" reads the reply as a person would, "exact" compares the texts, and "official" copies the paper's scoring script.
+"""
 
 from mtqa.questions.answers import read_answer
 from mtqa.schemas.benchmark import Item
@@ -6,9 +9,9 @@ from mtqa.schemas.predictions import Matching
 
 
 def grade_answer(item: Item, reply: str) -> tuple[str | None, dict[Matching, bool]]:
-    """Return the answer that the fair rule reads in a reply, and whether the reply is right by each rule.
+    """Return the option that a reply chooses, and whether it is right by the "fair", "exact" and "official" rules.
 
-    If the gold answer is none of the question's choices, the fair rule accepts only its exact words.
+    If the gold answer is none of the question's options, the fair rule accepts only its exact words.
     """
     said, wanted = _normalise(reply), _normalise(item.answer)
     chosen, gold = read_answer(item, reply), read_answer(item, item.answer)

@@ -1,7 +1,7 @@
-"""This module makes the response schemas of stages 2 to 4 from a QuestionSpec.
+"""This module makes the JSON schemas for the replies of the LLMs that write and judge questions.
 
-The names, order and types of the fields are sent as the response schema, and so are part of every cache key. An object
-with a field for each type stands where a list might, because some servers refuse `minItems`.
+The names, order and types of the fields are sent with each request, and so are part of every cache key. A reply has one
+field for each question type instead of a list of questions, because some servers refuse `minItems`.
 """
 
 from functools import cache
@@ -16,13 +16,13 @@ from mtqa.schemas.replies import Rating, Text, normalise_choice
 
 @cache
 def track_reply(spec: QuestionSpec) -> type[BaseModel]:
-    """Return the schema of stage 2, which has a question and its answer on each topic."""
+    """Return the schema of a reply with single-track questions: one question and its answer on each topic."""
     return _object(dict.fromkeys(spec.topics, _object({"question": Text, "answer": Text})))
 
 
 @cache
 def writer_reply(spec: QuestionSpec) -> type[BaseModel]:
-    """Return the schema of stage 3, which has a question of each type, or else the reason for writing none."""
+    """Return the schema of a reply with comparative questions: one of each type, or the reason for writing none."""
     claim = _object({"measure": Measure, "track": _one_of(spec.labels), "relation": Relation, "value": str | None})
 
     def question(kind: TypeSpec) -> type[BaseModel]:
@@ -38,13 +38,16 @@ def writer_reply(spec: QuestionSpec) -> type[BaseModel]:
 
 @cache
 def judge_reply(spec: QuestionSpec) -> type[BaseModel]:
-    """Return the schema of stage 4, which has a rationale and the scores for the question of each type."""
+    """Return the schema of the judge's reply: a rationale and the scores for the question of each type."""
     scales = [*(criterion.name for criterion in spec.criteria), "difficulty"]
     return _object(dict.fromkeys(spec.forms, _object({"rationale": Text, **dict.fromkeys(scales, Rating)})))
 
 
 def added_instructions(spec: QuestionSpec, stage: str) -> str:
-    """Return what must follow a stage's prompt, which describes only the default types and criteria."""
+    """Return the text to append to a stage's prompt for the user's own question types or judging criteria.
+
+    The prompt itself describes only the default ones.
+    """
     if stage == "judge":
         return "".join(f"\n\nAlso score {own.name}: {own.rubric}" for own in spec.criteria if own.rubric)
     added = (kind for kind in spec.types if kind.instructions and stage == "compare")

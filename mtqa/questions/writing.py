@@ -1,4 +1,4 @@
-"""This module builds the request for a pair's comparative questions, and reads the writer's reply."""
+"""This module builds the request that asks an LLM for a pair's comparative questions, and reads its reply."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -27,7 +27,10 @@ BOTH_TRACKS = re.compile(
 
 
 def writer_request(spec: QuestionSpec, pair_id: str, tracks: Iterable[bytes]) -> Request:
-    """Return the request for one group's questions. `tracks` has what is known of each track, as JSON."""
+    """Return the request that asks an LLM to write the questions on one pair, or larger group, of tracks.
+
+    `tracks` has each track's description, as JSON.
+    """
     brief = Brief(pair_id)
     suggested, orders = cycle(brief.in_order_of_preference(spec.suggested)), {}
     for kind in spec.types:
@@ -39,7 +42,10 @@ def writer_request(spec: QuestionSpec, pair_id: str, tracks: Iterable[bytes]) ->
 
 
 def read_questions(spec: QuestionSpec, brief: Brief, text: str) -> Comparison:
-    """Read the writer's reply. The brief's wanted answers are not enforced, because that would press it to lie."""
+    """Parse an LLM's reply into a pair's questions, or its reason for writing none. Raise BadReplyError if faulty.
+
+    The answers that it was asked to aim for are not enforced, because that would press it to lie.
+    """
     reply = parse(text, writer_reply(spec)).model_dump()
     if reply["questions"] is None:
         if not (reason := (reply["decline_reason"] or "").strip()):
@@ -58,7 +64,10 @@ def read_questions(spec: QuestionSpec, brief: Brief, text: str) -> Comparison:
 
 
 def _faults(spec: QuestionSpec, draft: Draft) -> Iterator[str]:
-    """Yield the faults that are certain from a question's text alone. The judge weighs the rest."""
+    """Yield a message for each fault that shows in a question's text alone, such as a mention of the caption.
+
+    The judge weighs the rest.
+    """
     if not draft.attributes:
         yield "name the attribute that is compared"
     if found := NOT_HEARD.search(f"{draft.question} {draft.answer}"):

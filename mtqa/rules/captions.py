@@ -1,4 +1,4 @@
-"""This module does stages 1 and 2 by rule: it writes a caption and eight answers from one track's measurements."""
+"""This module writes a track's caption and eight single-track questions and answers from its measurements alone."""
 
 from bisect import bisect
 
@@ -34,7 +34,7 @@ GRADES: dict[Attribute, tuple[str, tuple[float, ...], tuple[str, ...]]] = {
 
 
 def _sentences(measured: Measurement) -> dict[Attribute, str]:
-    """Return one sentence about each measured attribute."""
+    """Return one sentence about each measured property of a track, such as its tempo or key."""
     minutes, seconds = divmod(round(measured.duration), 60)
     sentences: dict[Attribute, str] = {
         "duration": f"The track lasts {minutes}:{seconds:02}.",

@@ -1,10 +1,11 @@
-"""This module does stage 4 by rule: it checks that a question's claims hold on each half of each track alone.
+"""This module judges questions without a model, by checking their claims on each half of each track alone.
 
-Each score is 1 plus the number of four checks that pass. A half on which a value is unsure fails its checks.
+A claim is a measurable statement, such as "Track A is faster". Each score is 1 plus the number of four checks that
+pass. A half on which a measurement is unsure fails its checks.
 
 - Correctness: in each of the four pairings of a half of A with a half of B, the claimed relation holds, and so does
   the one that the question and its answer spell out.
-- Comparative validity: in each pairing it also holds by at least half of a clear difference.
+- Comparative validity: in each pairing it also holds by at least half of the smallest gap that is asked about.
 - Reasoning quality: on each of the four halves, the stated values hold within their tolerance.
 """
 
@@ -29,7 +30,7 @@ _SCALES: dict[str, Scale] = {name: scale for name, scale in SCALES.items()}  # n
 
 
 class Case(Record):
-    """This record holds what the judge needs for one pair: its questions and both tracks' measurements."""
+    """This record holds the rule-based judge's input for one pair: its questions and both tracks' measurements."""
 
     questions: list[Question]
     track_a: Measurement
@@ -66,14 +67,20 @@ def _verdict(question: Question, tracks: dict[Side, Measurement]) -> Verdict:
 
 
 def _claims_of_answer(question: Question) -> Iterator[Claim]:
-    """Yield the claims that a question and its answer make in words, which may differ from its listed claims."""
+    """Yield the comparisons that a question and its answer make in words, such as "Track A is faster".
+
+    They may differ from the claims that the question's writer listed with it.
+    """
     asked = read_question(question.form, question.question)
     for claim, is_affirmed in asked.claims(question.answer) if asked and asked.relation != "is" else ():
         yield claim if is_affirmed else claim.model_copy(update={"relation": OPPOSITES[claim.relation]})
 
 
 def _relation_faults(claims: list[Claim], tracks: dict[Side, Measurement], margin: float) -> dict[str, str]:
-    """Return each pairing of halves in which a claimed relation fails, with the measured values."""
+    """Check comparisons such as "Track A is faster" on each half of Track A against each half of Track B.
+
+    Return the pairings of halves in which one fails, with the measured values.
+    """
     faults = {}
     for in_a, in_b in product(range(2), repeat=2):
         halves = {side: tracks[side].halves[half] for side, half in zip(SIDES, (in_a, in_b), strict=True)}
@@ -85,7 +92,7 @@ def _relation_faults(claims: list[Claim], tracks: dict[Side, Measurement], margi
 
 
 def _value_faults(claims: list[Claim], tracks: dict[Side, Measurement]) -> dict[str, str]:
-    """Return each half on which a stated value fails, with the measured value."""
+    """Return each half of a track on which a stated value, such as "120 BPM", is wrong, with the measured value."""
     return {
         f"on the {name} half of {claim.track}": f"{_name_of(claim)} {_value_text(claim, half)}, stated as {claim.value}"
         for claim in claims
@@ -118,9 +125,9 @@ def _value_holds(claim: Claim, half: Measures, duration: float) -> bool:
 
 
 def _difficulty(question: Question, claims: list[Claim], tracks: dict[Side, Measurement]) -> int:
-    """Return a difficulty from 1 to 5, which grows as the smallest gap shrinks and is one higher for a sentence.
+    """Return a question's difficulty from 1 to 5, which grows as the smallest difference that it asks about shrinks.
 
-    Telling the mode counts as a gap of just one clear difference.
+    A sentence question gets one more. Telling major from minor counts as a difference just large enough to ask about.
     """
     gaps = [_SCALES[c.measure].gap(*tracks.values()) if c.measure in _SCALES else 1 for c in claims]
     smallest = min(abs(gap or 0) for gap in gaps)

@@ -1,6 +1,6 @@
-"""This module parses what a question asks about the measurements.
+"""This module parses which measurable property a question asks about, such as tempo, and in which direction.
 
-A question is read only if every word in it is accounted for. So "Which track has the faster tempo?" is read, and
+A question is parsed only if every word in it is accounted for. So "Which track has the faster tempo?" is parsed, and
 "Which track has faster vocals?" is not.
 """
 
@@ -72,7 +72,7 @@ _VALUE = re.compile(
 
 @dataclass(frozen=True)
 class ParsedQuestion:
-    """This class holds the relation or value that a question asks about."""
+    """This class holds a question's meaning: a property such as tempo, and the comparison or value asked about."""
 
     measure: Measure
     relation: Relation
@@ -80,9 +80,9 @@ class ParsedQuestion:
     value: str | None = None
 
     def claims(self, answer: str) -> list[tuple[Claim, bool]]:
-        """Return the claims that an answer is about, each with whether it affirms the claim.
+        """Return the statements, such as "Track A is faster", that an answer affirms (True) or denies (False).
 
-        A "no" to a question about both tracks says nothing of either, and so gives no claim.
+        A "no" to a question about both tracks says nothing of either, and so gives no statement.
         """
         subjects = self.subjects or tuple(side for side in SIDES if side == answer)
         if answer == "no" and len(subjects) > 1:
@@ -93,7 +93,10 @@ class ParsedQuestion:
 
 @lru_cache(maxsize=4096)
 def read_question(form: str, question: str) -> ParsedQuestion | None:
-    """Parse a yes/no or short-answer question. Return None for any other, or if a word is not understood."""
+    """Parse which property a yes/no or short-answer question asks about, and how it compares the tracks.
+
+    Return None for any other type of question, or if a word is not understood.
+    """
     if form == "sentence":
         return None
     text = plain(question)
@@ -113,7 +116,7 @@ def read_question(form: str, question: str) -> ParsedQuestion | None:
 
 @lru_cache(maxsize=4096)
 def read_clause(clause: str) -> tuple[Claim, ...]:
-    """Return the claims of a clause such as "Track A is slower and has a darker tone"."""
+    """Return the measurable comparisons in a clause such as "Track A is slower and has a darker tone"."""
     if not (found := re.fullmatch(r"\W*(Track [AB]) ((?:is|has|moves|plays|sounds|lasts|runs) .*)", clause)):
         return ()
     subject = SIDES[found[1] == SIDES[1]]
@@ -127,7 +130,10 @@ def _content_words(text: str) -> frozenset[str]:
 
 
 def _ordering(words: frozenset[str], subjects: tuple[Side, ...]) -> ParsedQuestion | None:
-    """Parse words that ask whether a track has more or less of a measure than the other."""
+    """Parse a question's words as asking whether a track is higher or lower than the other in a property like tempo.
+
+    Return None if they ask something else.
+    """
     for measure, known in VOCABULARIES.items():
         is_more, is_less = bool(words & known.more), bool(words & known.less)
         if words & known.topic and is_more != is_less and words <= known.topic | known.more | known.less | known.rest:

@@ -1,8 +1,9 @@
-"""This module defines the relations between clips, as SQL conditions on rows of the catalogue.
+"""This module defines the relations between clips, such as "same key", as SQL conditions on a table of all clips.
 
-In each condition, `a` is the anchor, `p` the right answer and `c` a candidate. A margin for measurement error lies
-between the condition for a right candidate and that for a wrong one. Every candidate is the start of a section, and
-every wrong one is of the same stem as the right one, so that neither property gives the answer away.
+In each condition, `a` is the anchor (the clip that the options are compared with), `p` the right answer and `c` a
+candidate option. A margin for measurement error lies between the condition for a right candidate and that for a wrong
+one. Every candidate is the start of a section, and every wrong one is of the same stem as the right one, so that
+neither property gives the answer away.
 """
 
 from dataclasses import dataclass
@@ -29,7 +30,10 @@ NO_OCTAVE = "abs(abs(log2(c.bpm / a.bpm)) - 1) > 0.1"
 
 @dataclass(frozen=True)
 class Relation:
-    """This class holds the SQL that selects the anchor, the right answer and the wrong candidates of one relation."""
+    """This class holds the SQL that selects the clips for a question on one relation, such as "same key".
+
+    They are the anchor (the clip that the options are compared with), the right option and the wrong ones.
+    """
 
     anchor: str  # the condition on the anchor
     holds: str  # the condition on the right answer
@@ -40,7 +44,7 @@ class Relation:
 
     @property
     def rivals(self) -> str:
-        """This says, for a message, where the wrong candidates come from."""
+        """This phrase tells the user where a question's wrong options come from, such as "different songs"."""
         return "other sections of the song" if self.breaks == ELSEWHERE else "different songs"
 
 
@@ -60,10 +64,10 @@ def _attribute(has: str, holds: str, breaks: str, needs: str, hardest: str = SAM
 
 
 def _overlap(tags: str, perhaps_shared: str, needs: str) -> Relation:
-    """Return the relation of sharing at least two tags.
+    """Return the relation in which two clips share at least two genre tags, or two instrument tags.
 
-    Tags are seldom complete and their names vary. So a wrong candidate must have two tags of its own, and at most one
-    that resembles a tag of the anchor.
+    Tags are seldom complete and their names vary. So a wrong option must have two tags of its own, and at most one that
+    resembles a tag of the clip that it is compared with.
     """
     holds = f"len(list_intersect(a.{tags}, c.{tags})) >= 2"
     breaks = f"len(c.{tags}) >= 2 AND NOT {holds} AND {perhaps_shared} < 2"

@@ -1,4 +1,4 @@
-"""This module writes retrieval queries and grades clips by rule, from the clips' measurements and genre tags."""
+"""This module writes retrieval queries and grades clips' relevance by rule, from measurements and genre tags."""
 
 import re
 from bisect import bisect
@@ -34,7 +34,10 @@ Facts = dict[str, list[str]]  # by attribute, the phrases that are true; none wh
 
 @dataclass(frozen=True)
 class QueryPlan:
-    """This class specifies one query to write for a clip. Its style and size come from a hash, so that queries vary."""
+    """This class specifies one retrieval query to write about a clip.
+
+    Its style and its number of conditions come from a hash, so that queries vary.
+    """
 
     clip_id: str
     turn: int
@@ -61,7 +64,7 @@ class QueryPlan:
 
 
 def facts_of(measured: Measures, genre: str | None) -> Facts:
-    """Return the phrases that are true of a clip, by attribute."""
+    """Return the phrases that are true of a clip, such as "a slow tempo", keyed by the property that they describe."""
     facts: Facts = {
         name: [PHRASES[name][bisect(limits, value)]]
         for name, (_, limits, _) in GRADES.items()
@@ -96,7 +99,10 @@ def _keyword(phrase: str) -> str:
 
 
 def _grade_clip(case: tuple[list[Condition], Facts]) -> Relevance:
-    """Grade a clip against a query's conditions. The grade is None if it would depend on an unsure measurement."""
+    """Grade a clip's relevance to a query from 0 to 3, by the query's conditions, such as "a slow tempo".
+
+    The grade is None if it would depend on an unsure measurement.
+    """
     conditions, facts = case
     holds = {
         condition: (condition.text in known) != condition.is_negated
@@ -116,7 +122,10 @@ def _grade_clip(case: tuple[list[Condition], Facts]) -> Relevance:
 
 
 def _grade(holds: dict[Condition, bool]) -> int:
-    """Return a grade from 0 to 3 by how many conditions hold. A clip that only lacks what is excluded gets 0."""
+    """Return a clip's relevance from 0 to 3, by how many of a query's conditions it meets.
+
+    A clip that meets only negative conditions, such as "without heavy bass", gets 0.
+    """
     if not any(held for condition, held in holds.items() if not condition.is_negated):
         return 0
     return MAX_GRADE if all(holds.values()) else 2 if 2 * sum(holds.values()) > len(holds) else 1

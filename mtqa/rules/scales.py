@@ -1,7 +1,7 @@
-"""This module says how far apart two values of an attribute must be to sound different, and how near to sound the same.
+"""This module says how far apart two tempi, or other measurements, must be to sound different, and how near to match.
 
-The margins are our own, and wide, because two different pieces are compared from memory. They were set with the
-17 recordings of docs/reference/offline.md in view, and were not tested on listeners.
+The margins are our own, and wide, because two different pieces are compared from memory. They were set with the 17
+recordings of docs/reference/offline.md in view, and were not tested on listeners.
 """
 
 import math
@@ -14,7 +14,7 @@ from mtqa.schemas.questions import Attribute
 
 @dataclass(frozen=True)
 class Scale:
-    """This class compares and formats the values of one measured attribute."""
+    """This class compares and formats the values of one measured property, such as tempo."""
 
     field: str  # the name of a field of Measures
     axis: Callable[[float], float]  # maps a value to an axis on which equal distances sound about equally large
@@ -28,12 +28,15 @@ class Scale:
         return value
 
     def gap(self, one: Measures, another: Measures) -> float | None:
-        """Return how far the first value is above the second, in clear differences, or None if either is unsure."""
+        """Return how far the first track's value is above the second's, or None if either is unsure.
+
+        The unit is `clear`, the smallest difference that questions ask about.
+        """
         high, low = self.value(one), self.value(another)
         return None if high is None or low is None else (self.axis(high) - self.axis(low)) / self.clear
 
     def is_near(self, stated: float, measured: float) -> bool:
-        """Return whether a stated value, in the template's unit, is within the tolerance of the measured one."""
+        """Return whether a stated value, in the unit shown to readers, is within the tolerance of the measured one."""
         return abs(self.axis(stated / self.per_unit) - self.axis(measured)) <= self.tolerance
 
     def spell(self, value: float) -> str:
@@ -47,9 +50,9 @@ def _octaves(value: float) -> float:
 
 
 def _bass_db(share: float) -> float:
-    """Return the level of the bass relative to the rest, in dB.
+    """Convert the bass's share of the energy to its level relative to the rest, in dB.
 
-    Beyond 5% and 95%, the ear notices no further change.
+    The share is clamped between 5% and 95%, beyond which the ear notices no further change.
     """
     share = min(max(share, 0.05), 0.95)
     return 10 * math.log10(share / (1 - share))

@@ -19,7 +19,7 @@ PLAUSIBLE_BPM = (30, 320)
 
 @dataclass(frozen=True)
 class Span:
-    """This class holds a stated quantity, and the range of true values that it fits."""
+    """This class holds a tempo or length that a text states, and the range of true values for which it is right."""
 
     text: str
     value: float
@@ -32,7 +32,10 @@ class Span:
 
 @dataclass(frozen=True)
 class Statements:
-    """This class holds what a text states, in the text's order. Keys that the music only passes through come last."""
+    """This class holds the tempi, keys and lengths that a text states, in the text's order.
+
+    Keys that the music only passes through come last.
+    """
 
     tempi: tuple[Span, ...] = ()
     keys: tuple[str, ...] = ()  # "Bb major", or only "major"
@@ -123,7 +126,7 @@ def read_statements(text: str) -> Statements:
 
 
 def plain(text: str) -> str:
-    """Return a text with ASCII hyphens, spaces and accidentals, and without Markdown emphasis or quoted lyrics."""
+    """Normalise a text for parsing: make hyphens, spaces and accidentals ASCII, and drop emphasis and quoted lyrics."""
     text = unicodedata.normalize("NFKC", text)
     for sign, spelling in _SIGNS.items():  # many times faster than `translate`
         text = text.replace(sign, spelling)
@@ -133,7 +136,10 @@ def plain(text: str) -> str:
 
 
 def tempi(text: str) -> Iterator[Span]:
-    """Yield the tempi that a `plain` text states, leaving out those that it denies or that are implausible."""
+    """Yield the tempi that a text states, leaving out those that it denies or that are implausible.
+
+    The text must have been normalised by `plain`.
+    """
     has_cue = any(map(text.lower().__contains__, ("bpm", "b.p", "beat", "tempo", "♩")))
     for found in _TEMPO.finditer(text) if has_cue and re.search(r"\d\d", text) else ():
         values = [float(found[name].replace(",", ".")) for name in ("one", "two", "bare") if found[name]]
@@ -150,7 +156,10 @@ def tempi(text: str) -> Iterator[Span]:
 
 
 def keys(text: str) -> list[str]:
-    """Return the keys that a `plain` text states, such as "Bb major", with those that the music passes through last."""
+    """Return the keys that a text states, such as "Bb major", with those that the music only passes through last.
+
+    The text must have been normalised by `plain`.
+    """
     main: list[str] = []
     passing: list[str] = []
     mentions = list(_KEY.finditer(text)) if "m" in text.lower() else []
@@ -205,7 +214,10 @@ def _lengths(text: str) -> Iterator[Span]:
 
 
 def length(text: str) -> Span | None:
-    """Return the first length in a text that is known to be about the track's length, or None if it gives none."""
+    """Return the first duration in a text, such as "3:20", or None if it gives none.
+
+    The caller must already know that the text is about the whole track's length.
+    """
     if not (found := _TIME.search(text := plain(text))):
         return None
     before = text[: found.start()].lower()

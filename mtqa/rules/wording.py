@@ -1,4 +1,4 @@
-"""This module holds the wording of the rule-based questions. Each wording that asks for more has a twin for less."""
+"""This module holds the wordings of the rule-based questions. Each has an opposite, as "faster" has "slower"."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from mtqa.schemas.questions import Attribute
 
 @dataclass(frozen=True)
 class Pole:
-    """This class holds the wordings for one end of an attribute, such as faster or slower."""
+    """This class holds the question and answer wordings for one direction of a comparison, such as "faster"."""
 
     yes_no: tuple[str, ...]  # {x} and {y} are the tracks
     which: tuple[str, ...]
@@ -16,7 +16,7 @@ class Pole:
 
 @dataclass(frozen=True)
 class Wording:
-    """This class holds all the wordings for one attribute."""
+    """This class holds all the question and answer wordings for one property, such as tempo, in both directions."""
 
     topics: tuple[str, ...]
     evidence: str  # {} is the value
@@ -27,7 +27,11 @@ class Wording:
 def _poles(
     yes_no: tuple[str, ...], which: tuple[str, ...], clauses: tuple[str, ...], **words: tuple[str, str]
 ) -> tuple[Pole, Pole]:
-    """Return both ends of an attribute, by filling the templates with the first and the second of each of `words`."""
+    """Return the wordings for both directions of a comparison, such as "faster" and "slower".
+
+    Each of `words` is a pair of opposites: the first fills the format strings for one direction, the second for the
+    other.
+    """
 
     def pole(end: int) -> Pole:
         filled = {name: pair[end] for name, pair in words.items()} | {"x": "{x}", "y": "{y}"}

@@ -1,4 +1,4 @@
-"""This module does stage 3 by rule: it writes three questions on what clearly differs between two tracks."""
+"""This module writes a pair's three questions by rule, on the measurements in which its tracks clearly differ."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ ATTRIBUTES_FOR_NO_REPEAT = 4  # one each for the yes/no and the short answer, an
 
 @dataclass(frozen=True)
 class _Fact:
-    """This class holds what the measurements say of both tracks on one attribute."""
+    """This class holds how two tracks compare in one property, such as tempo, with a text giving the values."""
 
     attribute: Attribute
     evidence: str
@@ -23,7 +23,7 @@ class _Fact:
     higher: Side | None = None  # None for the mode, which has no order
 
     def pole(self, side: Side) -> Pole:
-        """Return the wordings for the end of the attribute that this track is at."""
+        """Return the wordings that are true of this track in the comparison, such as those for "faster"."""
         return WORDING[self.attribute].more if side == self.higher else WORDING[self.attribute].less
 
 
@@ -54,7 +54,7 @@ def _write_comparison(case: tuple[Brief, Measures, Measures]) -> Comparison:
 
 
 def _clear_difference(attribute: Attribute, a: Measures, b: Measures) -> _Fact | None:
-    """Return how the tracks differ on an attribute, or None if the difference is small or a value is unsure."""
+    """Return how two tracks differ in a property such as tempo, or None if the gap is small or a value is unsure."""
     scale = SCALES[attribute]
     gap, one, two = scale.gap(a, b), scale.value(a), scale.value(b)
     if gap is None or one is None or two is None or abs(gap) < 1:
@@ -67,7 +67,7 @@ def _clear_difference(attribute: Attribute, a: Measures, b: Measures) -> _Fact |
 
 
 def _mode_fact(a: Measures, b: Measures) -> _Fact | None:
-    """Return both tracks' modes, or None if either is unsure.
+    """Return whether each of two tracks is in major or minor, or None if either key is unsure.
 
     The tonic is left out: it is measured wrongly more often than the mode, and few listeners can name it.
     """
@@ -85,8 +85,8 @@ def _claim(measure: str, track: Side, relation: str, value: str | None = None) -
 def _ask_yes_no(brief: Brief, fact: _Fact) -> Draft:
     """Write a yes/no question that compares the tracks.
 
-    The track that is named first and the answer are drawn independently, so neither the order nor the direction gives
-    the answer away.
+    The track that is named first and the answer are drawn independently, so neither the order of the tracks nor the
+    choice of "faster" or "slower" gives the answer away.
     """
     subject = brief.pick("subject", SIDES)
     asked = fact.pole(subject if brief.yes_no == "yes" else other(subject))

@@ -1,1 +1,1 @@
-"""This package serves the audit page, where people browse, hear, override and rate a benchmark."""
+"""This package serves the audit page, where people browse and hear a benchmark, rate it, and keep or drop pairs."""

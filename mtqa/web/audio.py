@@ -1,4 +1,4 @@
-"""Serve a track's audio and its waveform outline. A request names a track's id, never a path."""
+"""This module serves a track's audio and its waveform outline. A request names a track's id, never a path."""
 
 import threading
 from collections.abc import Callable
@@ -31,7 +31,7 @@ MEDIA_TYPES = {
 
 class TrackAudio:
     def __init__(self, site: Site, folder: Path) -> None:
-        """Keep decoded copies of tracks, and copies without tags, in `folder`."""
+        """Set up the audio routes, which cache decoded copies of tracks, and copies without tags, in `folder`."""
         self._site, self._folder = site, folder
         self._checked: set[str] = set()
         self.routes = [
@@ -84,6 +84,9 @@ class TrackAudio:
 
 @lru_cache(maxsize=4096)
 def _outline(_track_id: str, path: Path) -> list[float]:
-    """Return a track's levels over time, scaled to its own peak so that they do not show which track is louder."""
+    """Return a track's levels over time, for drawing its waveform.
+
+    They are scaled to the track's own peak, so that they do not show which track is louder.
+    """
     levels = np.array([np.sqrt(np.mean(part**2)) for part in np.array_split(load(path, OUTLINE_RATE), OUTLINE_BARS)])
     return [round(float(level), 2) for level in levels / max(levels.max(), 1e-9)]

@@ -1,4 +1,7 @@
-"""Serve the pages that show the judge's scores and the tracks' names, and store what their forms send."""
+"""This module serves the pages for inspecting a benchmark, and stores the keep-or-drop decisions and ratings sent.
+
+Unlike the rating pages, they show the judge's scores and the tracks' names.
+"""
 
 import math
 from typing import Any

@@ -1,4 +1,4 @@
-"""Compute the bar charts of the overview and of the leaderboard."""
+"""This module computes the bar charts of the audit page's overview and leaderboard."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from mtqa.web.search import Filters
 
 @dataclass(frozen=True)
 class Bar:
-    """This is one bar of the overview. It links to the pairs that match `filters`."""
+    """This is one bar of a chart on the overview page. It links to the list of pairs that match `filters`."""
 
     label: str
     count: int
@@ -24,7 +24,7 @@ class Bar:
 
 
 def funnel(run: StoredRun) -> list[Bar]:
-    """Count the pairs that were made, got questions, were judged and were kept."""
+    """Return one bar each for the number of pairs that were made, got questions, were judged and were kept."""
     [(pairs, written, judged, kept)] = run.connection.execute(
         "SELECT (SELECT count(*) FROM page.pairs), count(DISTINCT pair_id), "
         "count(DISTINCT pair_id) FILTER (correctness IS NOT NULL), "
@@ -39,7 +39,7 @@ def funnel(run: StoredRun) -> list[Bar]:
 
 
 def scores(run: StoredRun) -> dict[str, list[Bar]]:
-    """Count the questions that got each score from the judge, on each scale."""
+    """Count the questions that got each score from the judge, for each criterion and for difficulty."""
     charts = {}
     for scale in SCALES:
         sql = f"SELECT {scale}, count(*) FROM page.items WHERE {scale} IS NOT NULL GROUP BY 1"
@@ -58,7 +58,7 @@ def scores(run: StoredRun) -> dict[str, list[Bar]]:
 
 
 def reasons(run: StoredRun) -> list[Bar]:
-    """Count the pairs that each rule rejected or failed."""
+    """Count the pairs that were not kept, by the reason, such as low correctness."""
     found = run.connection.execute(
         "SELECT rule, outcome, count(*), sum(count(*)) OVER () FROM page.decisions "
         "WHERE outcome IN ('rejected', 'failed') GROUP BY 1, 2 ORDER BY 3 DESC, 1"
@@ -67,7 +67,10 @@ def reasons(run: StoredRun) -> list[Bar]:
 
 
 def retention(run: StoredRun, by: str) -> list[Bar]:
-    """Count the kept pairs for each genre (on either track) or attribute (in any question), as `by` says."""
+    """Count how many of the pairs were kept for each genre, or for each attribute such as tempo, as `by` says.
+
+    A pair counts under the genres of both its tracks, and the attributes of all its questions.
+    """
     source = {
         "genre": "SELECT pair_id, unnest([genre_a, genre_b]) AS label FROM page.pairs",
         "attribute": "SELECT pair_id, unnest(attributes) AS label FROM page.items",
@@ -83,7 +86,7 @@ def retention(run: StoredRun, by: str) -> list[Bar]:
 
 @dataclass(frozen=True)
 class Standing:
-    """This is one model's bar for one metric. Its lengths are percentages of the metric's range."""
+    """This is one model's bar for one metric on the leaderboard. Its numbers are percentages of the metric's range."""
 
     label: str
     is_baseline: bool

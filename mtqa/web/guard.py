@@ -1,4 +1,7 @@
-"""Check who may use the page. Any site that a user visits can make their browser send requests to 127.0.0.1."""
+"""This module controls who may use the audit page.
+
+Even a local page needs that, since any site that a user visits can make their browser send requests to 127.0.0.1.
+"""
 
 import secrets
 from contextlib import suppress
@@ -21,7 +24,7 @@ COOKIE_SECONDS = 30 * 24 * 3600
 
 
 class Guard:
-    """This middleware refuses unknown host names, writes from other sites, and requests without the token."""
+    """This middleware refuses unknown host names, writes from other sites, and requests without the access token."""
 
     def __init__(self, app: ASGIApp, hosts: set[str], token: str | None, port: int) -> None:
         self._app, self._token = app, token
@@ -39,7 +42,7 @@ class Guard:
         await (refusal or self._app)(scope, receive, with_headers)
 
     def _check_host(self, request: Request) -> Response | None:
-        """Refuse an unknown host name. A site can point its own name at this address, and so pass for the page."""
+        """Refuse an unknown host name, to stop DNS rebinding, in which a site points its own name at this server."""
         with suppress(ValueError):
             host = urlsplit(f"//{request.headers.get('host', '')}")
             if not host.username and host.hostname in (*self._hosts, request.scope["server"][0]):

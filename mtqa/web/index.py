@@ -1,4 +1,4 @@
-"""Build the tables that the page searches. They exist only in the page's own copy of the store."""
+"""This module builds the tables that the audit page searches. They exist only in the page's copy of the database."""
 
 from pathlib import Path
 from typing import Any

@@ -1,4 +1,4 @@
-"""Serve the pages on which people hear and drop the items of the relations and retrieval recipes."""
+"""This module serves the pages on which people hear and drop questions on how clips relate, and retrieval queries."""
 
 import math
 

@@ -1,4 +1,7 @@
-"""Serve the rating pages. Their templates get no verdict, caption, track name or other rater's score."""
+"""This module serves the pages on which people rate questions.
+
+So as not to sway a rater, the pages get no judge's score, caption, track name or other rater's score.
+"""
 
 import tomllib
 from collections import defaultdict
@@ -60,7 +63,7 @@ class RatingPages:
         return self._site.page("raters", finished=query.rater, pairs=len(sample), raters=raters, rubric=RUBRIC)
 
     def save(self, _: Request, body: bytes) -> Response:
-        """Store a rating of any question that the workspace ever had, since a build may just have replaced it."""
+        """Store a person's rating of a question, even of one that a build has replaced since the page was loaded."""
         opinion = Opinion.model_validate_json(body)
         with self._store_copy.snapshot() as snapshot:
             if not (pair_id := snapshot.questions.get(opinion.item_id)):
@@ -71,6 +74,6 @@ class RatingPages:
 
 
 def _next_unrated(progress: list[bool], after: int = 0) -> int | None:
-    """Return the next position in the sample that is not rated, counting from 1 and wrapping around at the end."""
+    """Return the position, from 1, of the next pair that a rater has not finished, wrapping around, or None."""
     places = [*range(after + 1, len(progress) + 1), *range(1, after)]
     return next((place for place in places if not progress[place - 1]), None)

@@ -1,4 +1,4 @@
-"""Search for pairs. What a user types reaches the SQL only as a parameter."""
+"""This module searches and filters the audit page's list of pairs. Typed text reaches the SQL only as a parameter."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -15,7 +15,10 @@ MAX_WORDS = 12
 
 
 class Filters(BaseModel):
-    """These are the filters of the list of pairs. The type, attribute and score must all fit the same question."""
+    """These are the filters of the audit page's list of pairs.
+
+    A pair matches the filters on type, attribute and score only if one of its questions meets all of them.
+    """
 
     q: str = Field(default="", max_length=500)
     outcome: str = ""

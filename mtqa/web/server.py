@@ -1,4 +1,4 @@
-"""Run the audit page's server in a background thread."""
+"""This module runs the audit page's server in a background thread."""
 
 import errno
 import re
@@ -37,7 +37,7 @@ TOKEN = re.compile(r"[A-Za-z0-9._~-]{12,200}")
 
 @dataclass(frozen=True)
 class Page:
-    """This is a running audit page. It is shared if other machines may reach it."""
+    """This is a running audit page. `is_shared` says whether other machines may reach it."""
 
     url: str  # with the token, if there is one
     is_shared: bool

@@ -1,4 +1,4 @@
-"""This module holds what all routes share: the copy of the store, the templates, and request and error handling."""
+"""This module holds the database copy, HTML templates, and request and error handling that all routes share."""
 
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -61,7 +61,7 @@ class Site:
         self.store_copy, self.is_rate_only = store_copy, is_rate_only
 
     def page(self, name: str, status: int = 200, **values: Any) -> Response:
-        """Render the template `name`."""
+        """Return the HTML page that the template `name` renders from `values`."""
         workspace = self.store_copy.workspace
         html = _templates.get_template(f"{name}.html").render(
             is_rate_only=self.is_rate_only,
@@ -91,7 +91,7 @@ class Site:
 
 
 def parameters(request: Request, kind: type[M]) -> M:
-    """Validate a request's query parameters as `kind`. Empty ones count as not given."""
+    """Parse a request's query parameters into the pydantic model `kind`. Empty ones count as not given."""
     return kind.model_validate({name: value for name, value in request.query_params.items() if value})
 
 

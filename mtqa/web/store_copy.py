@@ -1,4 +1,4 @@
-"""Keep a private copy of the store for the page, so that the page and a build never block each other."""
+"""This module copies the workspace's database for the audit page, so that it and a build never block each other."""
 
 import threading
 from collections.abc import Iterable, Iterator
@@ -21,7 +21,7 @@ POLL_SECONDS = 1.0
 
 @dataclass(frozen=True)
 class Scope:
-    """This holds the run and the sample that the user asked to see. None means the default."""
+    """This holds the run to show, and the size and seed of the sample of pairs to rate. None means the default."""
 
     run_id: int | None = None
     sample: int | None = None
@@ -29,7 +29,7 @@ class Scope:
 
 
 class Snapshot:
-    """This is one copy of the store, with the runs and the sample that the page shows."""
+    """This is one copy of the workspace's database, with the runs to show and the sample of pairs to rate."""
 
     def __init__(self, connection: Connection, scope: Scope) -> None:
         self.connection = connection
@@ -52,7 +52,7 @@ class Snapshot:
         index.build(self.shown)
 
     def apply(self, pending: list[PendingEntry]) -> None:
-        """Add ratings and overrides to this copy."""
+        """Add people's new ratings and keep-or-drop decisions to this copy of the database."""
         inbox.insert(self.connection, pending)
         if any(entry.override_log for entry in pending):
             self.leaderboards.clear()
@@ -61,7 +61,10 @@ class Snapshot:
 
 
 class StoreCopy:
-    """This keeps a snapshot up to date, and passes the page's ratings and overrides to the store through its inbox."""
+    """This keeps the audit page's copy of the database up to date, and saves ratings and keep-or-drop decisions.
+
+    These wait as files in the workspace's inbox folder until no build is using the real database.
+    """
 
     def __init__(self, workspace: Workspace, scope: Scope) -> None:
         self.workspace, self._scope = workspace, scope
@@ -81,13 +84,13 @@ class StoreCopy:
 
     @property
     def recipes(self) -> list[str]:
-        """Return the recipes that have pages to show."""
+        """Return the kinds of benchmark, such as comparative or retrieval, that the workspace has pages for."""
         own = self._snapshot
         return [*[MAIN_RECIPE] * own.has_pairs, *own.others] if own else [MAIN_RECIPE]
 
     @contextmanager
     def snapshot(self, needs_pairs: bool = True) -> Iterator[Snapshot]:
-        """Lend the current snapshot to one thread at a time."""
+        """Lend the current copy of the database to one thread at a time."""
         with self._lock:
             if not self._snapshot:
                 raise NoRunError("The first build has not ended yet. This page will reload when it has.")
@@ -96,7 +99,7 @@ class StoreCopy:
             yield self._snapshot
 
     def send(self, entry: PendingEntry) -> None:
-        """Save ratings or overrides. When this returns, they are on the disk."""
+        """Save a person's ratings or keep-or-drop decisions. When this returns, they are on the disk."""
         inbox.post(self.workspace, entry)
         self._apply([entry])
 
@@ -119,7 +122,7 @@ class StoreCopy:
                 self.sync_error = str(error)
 
     def _deliver(self) -> None:
-        """Move the inbox's entries into the store, unless a build is using it."""
+        """Move the waiting ratings and keep-or-drop decisions into the real database, unless a build is using it."""
         pending = inbox.waiting(self.workspace)
         self._apply(pending.values())
         if pending and not self.workspace.is_locked():
@@ -138,7 +141,7 @@ class StoreCopy:
                 self._snapshot.apply(list(new.values()))
 
     def _load(self) -> None:
-        """Make a new snapshot. The old one serves requests until the new one is ready."""
+        """Make a new copy of the database. The old one serves requests until the new one is ready."""
         version = self._read_version()
         with ExitStack() as exits:
             snapshot = Snapshot(exits.enter_context(access.private_copy(self.workspace)), self._scope)
