@@ -1,4 +1,4 @@
-"""This flow follows the recipe of Jamendo-MT-QA."""
+"""This flow builds a benchmark of questions that compare two tracks, following Jamendo-MT-QA."""
 
 from prefect import flow
 

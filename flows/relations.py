@@ -1,4 +1,4 @@
-"""This flow follows the recipe of STEMMA-Bench."""
+"""This flow builds a benchmark of questions on how clips of songs and stems relate, following STEMMA-Bench."""
 
 from prefect import flow
 

@@ -1,4 +1,4 @@
-"""This flow follows the recipe of IncompeBench."""
+"""This flow builds a text-to-music retrieval benchmark, following IncompeBench."""
 
 from prefect import flow
 

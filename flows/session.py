@@ -1,4 +1,4 @@
-"""This module keeps a released import path working. The code is in `mtqa.session.build`."""
+"""This module keeps an old import path working for users' programs. The code is in `mtqa.session.build`."""
 
 from mtqa.session.build import finish, open_build
 

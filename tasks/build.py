@@ -1,4 +1,4 @@
-"""This module keeps a released import path working. The code is in `mtqa.context.build`."""
+"""This module keeps an old import path working for users' programs. The code is in `mtqa.context.build`."""
 
 from mtqa.context.build import Build
 from mtqa.engine.requests import as_data, encoded

@@ -1,4 +1,4 @@
-"""Stage 1 describes each track in words."""
+"""This stage, the first of four, describes each track in words."""
 
 from collections import Counter
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Stage 3 writes the questions that compare two tracks."""
+"""This stage, the third of four, writes the questions that compare two tracks."""
 
 from collections.abc import Iterator
 from functools import partial

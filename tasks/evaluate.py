@@ -16,7 +16,7 @@ def take_audio(evaluation: Evaluation) -> None:
 
 @stage_task
 def answer(evaluation: Evaluation, model: TestedModel) -> None:
-    """Collect one model's answers to the questions, and to the controls if they were asked for."""
+    """Collect one model's answers to the questions and, with --controls, again with silence and with swapped tracks."""
     context, audio = evaluation.context, evaluation.audio
     closed = [item for item in audio.items if item.type in CLOSED]
     versions: dict[Control | None, list[Item]] = {None: audio.items}

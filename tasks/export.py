@@ -21,9 +21,9 @@ def export(build: Build) -> None:
 
 
 def _would_empty_the_dataset(run: runs.StoredRun) -> bool:
-    """Return whether this run kept nothing, although the current dataset has items.
+    """Return whether this run kept nothing, although the dataset that it would replace is not empty.
 
-    The count before overrides is compared too, so that one override cannot let a broken build through.
+    The count before people's overrides is compared too, so that one override cannot let a broken build through.
     """
     if run.is_trial or not (current := runs.current_run(run.connection, run.recipe)):
         return False

@@ -1,4 +1,4 @@
-"""Stage 4 scores each question from 1 to 5 on correctness, comparative validity and reasoning quality."""
+"""This last of four stages scores each question 1 to 5 on correctness, comparative validity and reasoning quality."""
 
 from collections.abc import Iterator
 from functools import partial

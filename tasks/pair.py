@@ -1,4 +1,4 @@
-"""This stage pairs the tracks. It stores its choices, so a growing library keeps the pairs that were paid for."""
+"""This stage pairs the tracks. It stores the pairs, so a growing library keeps those that were paid for."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -91,7 +91,7 @@ def _choose_pairs(
 
 
 def _listed_pairs(build: Build, taken: Partners, duplicates: DuplicateFinder) -> tuple[list[Pair], list[Choice]]:
-    """Return the usable pairs of the user's list, and the choices to store for them."""
+    """Return the usable pairs from the user's --pairs list, and the record of who is paired with whom to store."""
     assert build.listed
     pairs = [pair_of(*ids) for ids in build.listed.pairs if all(track_id in build.tracks for track_id in ids)]
     duplicates.find_new(pairs)
@@ -100,7 +100,10 @@ def _listed_pairs(build: Build, taken: Partners, duplicates: DuplicateFinder) ->
 
 
 def _as_choices(pairs: list[Pair], taken: Partners) -> Iterator[Choice]:
-    """Turn listed pairs into stored choices, so that a later build on a larger library uses them first."""
+    """Record each of the user's pairs as one track's choice of partner.
+
+    A later build on a larger library then uses these pairs first.
+    """
     for pair in pairs:
         own = {track_id: taken.setdefault(track_id, []) for track_id in pair.track_ids}
         chooser, partner = sorted(own, key=lambda track_id: len(own[track_id]))

@@ -74,13 +74,19 @@ def scan(build: Build) -> None:
 
 
 def _rank(entry: Entry) -> tuple[bool, int, str, str]:
-    """Sort the copies of a track: those with a caption first, then those with most tags, never by library order."""
+    """Return the sort key that picks the preferred one among files with the same audio.
+
+    Those with a caption come first, then those with the most tags. The order of the libraries plays no part.
+    """
     described = entry.model_dump(include=RANKED_FIELDS, exclude_none=True)
     return not entry.caption, -len(described), f"{entry.path.name}\0{described}", str(entry.path)
 
 
 def _merge_copies(track_id: str, entries: list[Entry], embedded: list[Tags]) -> Track:
-    """Merge copies into one track. Each value comes from the first source that has it: libraries, then file tags."""
+    """Merge files with the same audio into one track.
+
+    Each field comes from the first source that has it: the libraries, and then the files' own tags.
+    """
     sources = [*entries, *embedded]
     values = {name: value for source in reversed(sources) for name, value in vars(source).items() if value}
     stated = ((source.licence, getattr(source, "licence_source", OWN_TAGS)) for source in sources if source.licence)
@@ -95,7 +101,7 @@ def _merge_copies(track_id: str, entries: list[Entry], embedded: list[Tags]) -> 
 
 
 def _other_copies(track: Track, entries: list[Entry]) -> Iterator[tuple[str, str]]:
-    """Yield the path of each copy that is not used, with the reason."""
+    """Yield the path of each unused duplicate of a track, with a message that says why it was skipped."""
     for entry in entries[1:]:
         if entry.path != track.path:
             yield str(entry.path), f"the same audio as {track.path}, so one track"
@@ -134,7 +140,7 @@ def _keep_paid_tags(build: Build, stage: Stage, tracks: dict[str, Track], copies
 
 
 def _was_misread(old: str | None, new: str | None) -> bool:
-    """Return whether `old` is what Windows-1252 makes of the bytes that now read as `new`, and so is no user's edit."""
+    """Return whether the tag `old` is just `new` wrongly decoded as Windows-1252, and so the user did not edit it."""
     if not old or not new or old == new:
         return False
     misreadings = (new.encode(page, "replace").decode("cp1252", "replace").strip() for page in CODE_PAGES)
@@ -142,7 +148,7 @@ def _was_misread(old: str | None, new: str | None) -> bool:
 
 
 def _drop_refused(build: Build, tracks: dict[str, Track]) -> Iterator[tuple[str, str]]:
-    """Remove the tracks whose licence or lack of a caption the profile refuses, and yield the reasons."""
+    """Remove the tracks whose licence the profile refuses, or that lack a caption it needs, and yield the reasons."""
     refused: dict[str, list[Track]] = defaultdict(list)
     for track in list(tracks.values()):
         if build.profile.licences and not licences.is_among(track.licence, build.profile.licences):
@@ -163,7 +169,10 @@ def _drop_without_questions(build: Build, tracks: dict[str, Track], copies: Copi
 
 
 def _drop_unlisted(build: Build, stage: Stage, tracks: dict[str, Track], copies: Copies) -> list[tuple[str, str]]:
-    """Remove the tracks that are in no listed pair, so that they are not paid for. Return the list's faults."""
+    """Remove the tracks that are in no pair of the user's --pairs list, so that they are not paid for.
+
+    Return the problems found in that list.
+    """
     assert build.listed
     file = str(build.settings.pairs)
     faults = [(file, line) for line in build.listed.match(file, {i: copies[i] for i in tracks}, build.settings.seed)]

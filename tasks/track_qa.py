@@ -1,4 +1,4 @@
-"""Stage 2 writes questions on single tracks, which stage 3 uses as notes."""
+"""This stage, the second of four, writes questions on single tracks, as notes for writing the comparative ones."""
 
 from collections.abc import Iterator
 from functools import partial

@@ -24,10 +24,10 @@ if TYPE_CHECKING:
 
 
 def explain(name: str, *, workspace: Location = "data", run: int | None = None) -> Explanation | ItemAccount:
-    """Return how a pair, question, track or item was made: its prompts, replies, scores, decision and cost.
+    """Return how a pair, question or track was made: its prompts, replies, scores, decision and cost.
 
-    `name` is an id, the start of an id, or a track's name. `run` chooses a run other than the dataset's. An item of
-    another recipe gives an ItemAccount, and anything else an Explanation.
+    `name` is an id, the start of an id, or a track's name. `run` chooses a run other than the dataset's. A relations
+    question or a retrieval query gives an ItemAccount, and anything else an Explanation.
     """
     from mtqa.audit import explain, items, lookup
     from mtqa.store.access import reading
@@ -230,7 +230,10 @@ def import_ratings(
 
 
 def count_rater(name: str, is_counted: bool, *, workspace: Location = "data") -> RaterChoice:
-    """Choose whether a rater's ratings count in the alignment, and return the stored choice. No rating is deleted."""
+    """Choose whether a rater counts in the figures on agreement with the judge, and return the stored choice.
+
+    No rating is deleted.
+    """
     from mtqa.commands import ratings
 
     return ratings.choose_rater(Workspace.at(workspace), _rater_name(name) or "", is_counted)

@@ -98,7 +98,10 @@ def _means(scale: str, items: list[_Item]) -> dict[str, float]:
 
 
 def _score_pairs(name: str, items: list[_Item]) -> list[tuple[int, int]]:
-    """Pair the judge's score with each single rating, so that the figures compare with those between people."""
+    """Pair the judge's score on one criterion with each rater's score for the same question.
+
+    Raters are not averaged, so that the agreement figures are comparable with those between two people.
+    """
     return [(getattr(item.verdict, name), getattr(rating, name)) for item in items for rating in item.ratings.values()]
 
 
@@ -114,10 +117,10 @@ def _criterion(name: str, items: list[_Item]) -> Criterion:
 
 
 def _among_raters(units: list[dict[str, int]]) -> Agreement:
-    """Return the agreement between people.
+    """Return the agreement between raters, from each question's scores by rater.
 
-    Because κ is defined for two raters, with more it is the mean over each two, weighted by the questions that they
-    share.
+    Weighted κ is defined for two raters, so with more it is averaged over all pairs of raters, each weighted by the
+    number of questions that both rated.
     """
     shared: dict[tuple[str, str], list[tuple[int, int]]] = defaultdict(list)
     for unit in units:

@@ -69,7 +69,7 @@ def _outputs(run: StoredRun) -> Outputs:
 
 
 def _cause(pair: Pair, old: Outputs, new: Outputs) -> str:
-    """Return the first stage whose changed output led to a pair's new decision."""
+    """Name the cause of a pair's changed decision: the first stage whose output differs, or else the filter."""
 
     def differs(stage: str) -> bool:
         subjects = (*pair.track_ids, pair.pair_id)

@@ -92,7 +92,7 @@ def _pair(run: StoredRun, pair_id: str) -> PairAccount:
 
 
 def history_of(run: StoredRun, subject: str) -> list[Event]:
-    """Return every decision and override on a pair or an item, oldest first."""
+    """Return every decision and override on a pair, a relations question or a retrieval query, oldest first."""
     log = reviews.override_log(run.connection, subject)
     overridden = [Event(at=o.made_at, run_id=None, by=o.person, outcome=o.outcome, reason=o.note) for o in log]
     return sorted([*history.decisions(run, subject), *overridden], key=lambda event: event.at)
@@ -113,7 +113,7 @@ def _steps(run: StoredRun, subject: str, *stages: str) -> list[Step]:
 
 
 def cost_of(steps: Iterable[Step]) -> float | None:
-    """Return what the steps' calls cost, counting a shared call once.
+    """Return the cost in US dollars of the model calls in these stages' records, counting a shared call once.
 
     Like `mtqa status`, this leaves out the calls that brought no reply and no bill.
     """

@@ -20,7 +20,10 @@ _GRADE = re.compile(r"[0-3]([.,]0*)?")
 
 
 def write_sheet(run: StoredRun, size: int | None, seed: int | None, rater: str | None) -> tuple[Sheet, list[str]]:
-    """Return a sheet with a seeded sample of queries and clips, and those clips' ids. It hides the grader's grades."""
+    """Return a CSV sheet on which people grade a seeded sample of query-clip matches, and the ids of its clips.
+
+    The sheet hides the grades that the build's own grader (a model or a rule) gave.
+    """
     queries, qrels = items.queries(run), items.qrels(run)
     judged = [(query_id, clip_id) for query_id, grades in qrels.items() for clip_id in grades]
     sample = sorted(sorted(judged, key=lambda both: text_digest(f"{seed or 0} {both}"))[: size or SAMPLE])
@@ -33,9 +36,9 @@ def write_sheet(run: StoredRun, size: int | None, seed: int | None, rater: str |
 
 
 def read_sheet(run: StoredRun, file: str, data: bytes, rater: str | None) -> tuple[list[Grading], Imported]:
-    """Return a sheet's new and changed grades, and the counts.
+    """Return a CSV sheet's new and changed grades, and how many of its rows are new, changed, the same or blank.
 
-    One bad row refuses the whole file. A row from an earlier dataset is not a bad one.
+    One bad row refuses the whole file. A row on a query or clip of an earlier dataset is accepted.
     """
     queries, clips = (items.earlier_subjects(run.connection, stage) for stage in ("pool", "measure_clip"))
     found: dict[tuple[str, str, str], Grading] = {}

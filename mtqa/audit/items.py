@@ -1,4 +1,4 @@
-"""This module lists and explains the items of the recipes other than the comparative one."""
+"""This module lists and explains the items (questions or queries) of every recipe except the comparative one."""
 
 from collections import Counter
 
@@ -11,12 +11,12 @@ from mtqa.store.runs import StoredRun
 
 
 def list_items(run: StoredRun) -> list[tuple[str, str, str]]:
-    """Return the id, kind and text of each item of a run."""
+    """Return the id, kind and text of each question or query of a run."""
     return recipe_named(run.recipe).list_items(run)
 
 
 def overview(run: StoredRun, is_export_behind: bool) -> Items:
-    """Return what a run's summary says of its kept items."""
+    """Summarise a run's kept questions or queries: their number by kind, an example, and any agreement with people."""
     kept, align = items.kept_ids(run), recipe_named(run.recipe).alignment
     own = [item for item in list_items(run) if item[0] in kept]
     return Items(
@@ -29,7 +29,7 @@ def overview(run: StoredRun, is_export_behind: bool) -> Items:
 
 
 def account(run: StoredRun, item_id: str) -> ItemAccount:
-    """Return all that led to one item: its clips, its calls, its decision and its cost."""
+    """Return all that led to one question or query: its clips, its model calls, its decision and its cost."""
     ruling = reviews.rulings(run, [item_id]).get(item_id)
     if explain := recipe_named(run.recipe).explain_item:
         details = explain(run, item_id)

@@ -1,4 +1,4 @@
-"""This module finds the pair, question, track or item that a user's text names."""
+"""This module finds the pair, question, track or query that a user means by an id or a name."""
 
 import unicodedata
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ class _AmbiguousError(InputError):
 
 @dataclass(frozen=True)
 class Found:
-    """This is what a user's text was found to name."""
+    """This identifies the pair, question, track or other recipe's item (such as a query) that a user asked for."""
 
     kind: Literal["pair", "question", "track", "item"]
     id: str
@@ -82,7 +82,10 @@ def _find_in_comparative(
 
 
 def _matches(run: StoredRun, typed: str) -> Iterator[list[Found]]:
-    """Yield the matches of each kind, best first: an exact name, a name in any case, an id's start, a name's part."""
+    """Yield lists of the tracks, pairs and questions that match the typed text, from the strictest match down.
+
+    The order is an exact name, a name in any letter case, the start of an id, and then part of a name.
+    """
     text, known = _fold_case(typed), run.tracks()
     yield [Found("track", i, name=t.name) for i, t in known.items() if typed.strip() in (t.name, t.path.name)]
     tracks = [

@@ -33,7 +33,7 @@ RowReader = Callable[[str, dict[str, str]], None]  # takes a row's line and its 
 
 @dataclass(frozen=True)
 class Sheet:
-    """A sheet is a CSV file for raters, with its counts of rows and the tracks that it refers to."""
+    """This holds a CSV file for raters to fill in, its numbers of rated and blank rows, and the tracks it refers to."""
 
     data: bytes
     rated: int  # rows
@@ -72,7 +72,7 @@ def write_sheet(run: StoredRun, sample: list[str], rater: str | None) -> Sheet:
 def read_sheet(
     connection: Connection, file: str, data: bytes, rater: str | None, overwrites: bool = False
 ) -> tuple[list[Rating], Imported]:
-    """Return a sheet's new and changed ratings, and the counts.
+    """Return a sheet's new and changed ratings, and a tally of its new, changed, same, blank and outdated rows.
 
     One bad row refuses the whole file, so that it can be fixed and imported again.
     """
@@ -94,7 +94,10 @@ def read_sheet(
 
 
 def _earlier_opinions(earlier: list[Rating], rating_id: str) -> list[tuple[int | str, ...]]:
-    """Return the opinions that a row may have held already: when it was exported, or in any import since."""
+    """Return each set of scores and note that a sheet's row may have held when exported, or in any import since.
+
+    A row that still holds one of them is out of date, and should not undo the rater's later change.
+    """
     start = next((at for at, rating in enumerate(earlier) if f"r-{rating.entry_id}" == rating_id), None)
     since = enumerate(earlier[start or 0 :])
     return [rating.opinion for at, rating in since if rating.source != "page" or (start is not None and at == 0)]

@@ -6,10 +6,11 @@ from mtqa.store.runs import StoredRun
 
 
 def sample(run: StoredRun, size: int | None = None, seed: int | None = None) -> list[str]:
-    """Sample the pairs that have questions, whatever their verdicts. The default size and seed are the profile's.
+    """Return the ids of the pairs for people to rate, sampled from all that have questions, whether kept or not.
 
-    They are ranked by a hash, so each start of the list is a random sample too, a larger sample holds the smaller
-    one, and a library that grows by a tenth changes a tenth of it.
+    The default size and seed are the profile's. Pairs are ranked by a hash, so any prefix of the list is a random
+    sample too, a larger sample holds the smaller one, and a library that grows by a tenth changes a tenth of the
+    sample.
     """
     if size is not None and size < 1:
         raise InputError("--sample must be at least 1.")

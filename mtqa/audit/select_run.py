@@ -8,7 +8,7 @@ from mtqa.store.runs import StoredRun
 
 
 class NoRunError(InputError):
-    """No run has got far enough."""
+    """This is raised when a command needs a dataset, but no run in the workspace has produced one."""
 
 
 def run_by_number(connection: Connection, run_id: int) -> StoredRun:
@@ -41,7 +41,10 @@ def other_datasets(connection: Connection) -> dict[str, StoredRun]:
 
 
 def shown_run(connection: Connection, run_id: int | None = None) -> StoredRun:
-    """Return the given run, or else the dataset's, or else the last trial or build that waits for ratings."""
+    """Return the run to display: the given one, or else the current dataset's.
+
+    Without a dataset, it is the last run that finished (a trial) or that is waiting for people's ratings.
+    """
     if run_id is not None:
         return run_by_number(connection, run_id)
     ended = [run for run in runs.all_runs(connection) if run.state in ("finished", "waiting")]

@@ -19,7 +19,7 @@ from mtqa.store.workspace import Workspace
 
 
 def summarise(run: StoredRun, workspace: Workspace) -> Summary:
-    """Return what each stage of a run made, what was kept and what it cost."""
+    """Return a run's summary: the counts for each stage, how much was kept and rejected, and the cost."""
     is_main = run.recipe == MAIN_RECIPE
     is_dataset = run.state == "finished" and not run.is_trial
     is_behind = not is_main and is_dataset and is_export_behind(run.connection, workspace, run.recipe)
@@ -115,7 +115,7 @@ def is_export_behind(connection: Connection, workspace: Workspace, recipe: str =
 
 
 def read_status(workspace: Workspace) -> Status:
-    """Return the status that a running build publishes, or else the stored one."""
+    """Return a workspace's status, from the status file that a running build writes, or else from the database."""
     if workspace.is_locked():
         with suppress(FileNotFoundError):  # the build has just ended
             return Status.model_validate_json(workspace.live_status.read_bytes())

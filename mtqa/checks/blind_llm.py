@@ -1,4 +1,4 @@
-"""This module tests whether an LLM can answer the closed questions without the audio."""
+"""This module tests whether an LLM can answer the yes/no and "which track" questions without the audio."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -29,7 +29,7 @@ class Guess(BaseModel):
 
 
 def ask_blind(context: RunContext, model: ServedModel, items: Sequence[Item], size: int, seed: int) -> BlindTest:
-    """Ask an LLM the closed questions of `size` sampled pairs, without audio, and return its accuracy."""
+    """Ask an LLM the two-choice questions of `size` sampled pairs, without audio, and return its accuracy."""
     pairs = set(sorted({item.pair_id for item in items}, key=lambda i: text_digest(f"{seed} blind {i}"))[:size])
     golds = {
         item: gold

@@ -12,7 +12,7 @@ from mtqa.schemas.questions import Draft, Side
 
 @dataclass(frozen=True)
 class Evidence:
-    """This is what is known of one track: its measurements, what its caption states, and whether that is true."""
+    """This holds one track's measurements, the values that its caption states, and whether the two agree."""
 
     measured: Measurement | None
     said: Statements = field(default_factory=Statements)  # what its caption states
@@ -21,7 +21,7 @@ class Evidence:
 
 @dataclass(frozen=True)
 class PairCase:
-    """This is the input of a check: one pair's questions, and all that is known of its tracks."""
+    """This is the input of a check: one pair's questions, with its tracks' measurements, caption values and names."""
 
     questions: Sequence[Draft]
     tracks: dict[Side, Evidence]
@@ -32,7 +32,10 @@ class PairCase:
 
 @dataclass(frozen=True)
 class Check:
-    """A file in mtqa/checks/questions/ that sets `CHECK` to one of these runs on every pair, and calls no model."""
+    """A check is an automatic test that runs on every pair's questions, and calls no model.
+
+    To add one, set `CHECK` to an instance in a file in mtqa/checks/questions/.
+    """
 
     maker: str  # its name and version, which is part of the cache key: raise it whenever a result can change
     rules: tuple[FlagRule, ...]  # the kinds of flag that it raises
@@ -40,5 +43,5 @@ class Check:
 
 
 def all_checks() -> tuple[Check, ...]:
-    """Return the checks in the order of their files' names, which is the order of a question's flags."""
+    """Return the checks in the order of their files' names, which is the order in which a question's faults appear."""
     return plugins.records("mtqa.checks.questions", "CHECK")

@@ -29,7 +29,10 @@ Verdicts = dict[str, Scores]  # by pair id, or by a probe's subject
 
 
 def judges_key(run: StoredRun) -> str:
-    """Return the cache key of a judge test. It changes with the captions, questions, verdicts or thresholds."""
+    """Return the key under which the results of testing a run's judges with planted errors are stored.
+
+    It changes with the captions, questions, judges' scores or thresholds.
+    """
     return digest([run.fingerprint("caption", "compare", *run.profile.judges), run.profile.thresholds.describe()])
 
 
@@ -37,7 +40,10 @@ class JudgeTester:
     """This class measures how many planted errors a run's judges catch, and whether track order sways them."""
 
     def __init__(self, run: StoredRun, size: int, seed: int) -> None:
-        """Sample from all judged pairs. Among kept pairs alone, every unchanged question would pass."""
+        """Sample `size` pairs, and make the altered copies of their questions on which the judges are tested.
+
+        The sample is drawn from all judged pairs, because among kept pairs every unchanged question would pass.
+        """
         self._run, self._spec = run, run.profile.question_spec
         self._min_scores = min_scores(self._spec, run.profile.thresholds)
         judged = set.intersection(*(set(run.makers(stage)) for stage in run.profile.judges))
@@ -72,7 +78,10 @@ class JudgeTester:
         return found
 
     def test(self, context: RunContext | None) -> list[JudgeTest]:
-        """Test each judge and then, if there are several, all together. A rule judge needs no `context`."""
+        """Return the results of each judge on the altered questions and, if there are several, of all combined.
+
+        Only LLM judges need `context`, through which their calls are made.
+        """
         models, verdicts = self.models() if context else {}, {}
         for stage in self._run.profile.judges:
             if context and stage in models:
@@ -108,11 +117,14 @@ class JudgeTester:
         return {question.type: tuple(map(verdict.score, self._min_scores)) for question, verdict in both}
 
     def _passing(self, scores: Scores) -> set[QuestionType]:
-        """Return the types of the questions that reach every threshold."""
+        """Return the types (such as yes/no) of those of a pair's questions whose scores reach every threshold."""
         return {kind for kind, own in scores.items() if all(map(int.__ge__, own, self._min_scores.values()))}
 
     def _result(self, judge: str, originals: Verdicts, verdicts: Verdicts) -> JudgeTest:
-        """Count what one judge caught. A probe that has no verdict is neither caught nor missed."""
+        """Count the planted errors that one judge caught, and how often swapping the tracks changed its decision.
+
+        An altered pair that the judge did not score counts as neither caught nor missed.
+        """
         answered = [(p, self._passing(verdicts[p.subject])) for p in self.probes if p.subject in verdicts]
         swaps = [(self._passing(originals[probe.pair_id]), passed) for probe, passed in answered if not probe.kind]
         types = len(self._spec.types)
@@ -131,7 +143,7 @@ class JudgeTester:
 
 
 def _lowest_scores(judges: list[Verdicts]) -> Verdicts:
-    """Combine judges by taking the lowest of each score, on the subjects that all of them judged."""
+    """Combine several judges into one by taking the lowest of each score, on the pairs that all of them judged."""
     return {
         subject: {kind: tuple(map(min, zip(*(j[subject][kind] for j in judges), strict=True))) for kind in scores}
         for subject, scores in judges[0].items()

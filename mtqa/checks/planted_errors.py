@@ -1,4 +1,4 @@
-"""This module makes the probes of a judge test: questions with a known error, and pairs with swapped tracks."""
+"""This module alters pairs' questions to test a judge, by planting a known error or by swapping the tracks."""
 
 import re
 from collections.abc import Iterator
@@ -24,14 +24,14 @@ class Probe:
 
     @property
     def subject(self) -> str:
-        """The key under which the probe's verdict is stored."""
+        """This is the id under which the judge's scores for these altered questions are stored."""
         return f"{self.pair_id}:{self.kind or 'turned'}"
 
 
 def probes(
     pair_id: str, questions: list[Question], correct_types: set[QuestionType], captions: str, notes: TrackQA
 ) -> Iterator[Probe]:
-    """Yield one probe with the tracks swapped, and one for each kind of error that can be planted.
+    """Yield altered copies of a pair's questions: one with the tracks swapped, and one per kind of error that fits.
 
     Errors go only into the question types in `correct_types`, because flipping a wrong answer may make it right.
     """
@@ -74,7 +74,10 @@ def probes(
 
 
 def _swap_tracks(question: Question, *fields: str) -> Question:
-    """Swap Track A and Track B in the named fields, and in the claims, which restate the reasoning as data."""
+    """Swap Track A and Track B in the named fields of a question, and in its list of measurable statements.
+
+    That list (`claims`) restates the reasoning as data, so the two must change together.
+    """
     claims = [claim.model_copy(update={"track": other(claim.track)}) for claim in question.claims]
     return question.model_copy(update={name: swapped(getattr(question, name)) for name in fields} | {"claims": claims})
 

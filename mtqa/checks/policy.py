@@ -21,7 +21,11 @@ STAGE_TITLES |= dict.fromkeys(JUDGES, "judging")
 
 
 def decisions(run: StoredRun, pairs: dict[str, Pair]) -> dict[str, Decision]:
-    """Return each pair's decision. Every judge must pass a pair, and under `verified` so must the checks."""
+    """Return whether each pair is kept, rejected or failed, and why.
+
+    Every judge must pass a pair. Under the `verified` policy, it must also pass the checks and not unbalance the
+    answers.
+    """
     decided = dict(_decide_by_scores(run, pairs))
     for number, stage in enumerate(list(run.profile.judges)[1:], start=2):
         for pair_id, comparison, judgement in run.beside(("compare", Comparison), (stage, Judgement)):
@@ -36,7 +40,7 @@ def decisions(run: StoredRun, pairs: dict[str, Pair]) -> dict[str, Decision]:
 
 
 def binary_questions(pair: Pair, comparison: Comparison, splits: dict[str, Split]) -> Iterator[BinaryQuestion]:
-    """Yield a pair's questions that have two choices, in the form that the balance and blind tests take."""
+    """Yield a pair's yes/no and "which track" questions, to test their balance and whether they need the audio."""
     tracks, split = (pair.track_a, pair.track_b), splits[pair.track_a].name if splits else None
     for q in comparison.questions:
         if q.type in CHOICES:
@@ -45,7 +49,7 @@ def binary_questions(pair: Pair, comparison: Comparison, splits: dict[str, Split
 
 
 def _verified_rejections(run: StoredRun, pairs: dict[str, Pair], passed: set[str]) -> Iterator[tuple[str, Decision]]:
-    """Reject the pairs in `passed` that a check flags, and then those that would unbalance the answers."""
+    """Reject the pairs in `passed` in which a check found a fault, and then those that would unbalance the answers."""
     left: list[BinaryQuestion] = []
     splits = dict(run.artifacts("split", Split))
     for pair_id, comparison, check in Checks(run).pairs():
@@ -65,7 +69,7 @@ def _flag_rejection(check: PairCheck) -> Decision | None:
 
 
 def _imbalance_reason(group: Group) -> str:
-    """Return the reason for rejecting a pair to balance a group's answers."""
+    """Return the message for a pair that is rejected because a group of questions has one answer too often."""
     kind, way, label = group.key
     count, answer = max(zip((group.firsts, group.size - group.firsts), CHOICES[kind], strict=True))
     which = "" if way == "all" else f" {group_title(way, label)}"

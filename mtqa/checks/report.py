@@ -25,9 +25,9 @@ RULE_JUDGES_SAMPLE = 100  # pairs
 
 
 def quality(run: StoredRun, may_store: bool = False) -> Quality:
-    """Return a dataset's quality report, with the results of any paid tests.
+    """Return a dataset's quality report, with any stored results of `mtqa check --judge` and `--blind`.
 
-    `may_store` caches the report, which needs a connection that may write.
+    `may_store` caches the report, which needs a database connection that may write.
     """
     rulings = reviews.rulings(run)
     kept = {pair_id for pair_id, ruling in rulings.items() if ruling.outcome == "kept"}
@@ -48,7 +48,10 @@ def quality(run: StoredRun, may_store: bool = False) -> Quality:
 
 
 def blind_key(run: StoredRun) -> str:
-    """Return the cache key of a blind LLM test. It changes with the questions and the filter, not with overrides."""
+    """Return the key under which an LLM's accuracy without audio is stored for a run.
+
+    It changes with the questions and the filter's decisions, but not with overrides.
+    """
     return keys.digest(run.fingerprint("compare", "filter"))
 
 
@@ -83,7 +86,7 @@ def _limits(run: StoredRun, has_judge_test: bool, has_blind_test: bool) -> Itera
 
 
 def add_conclusions(found: Quality, judges: list[JudgeTest], blind: list[BlindTest], limits: list[str]) -> Quality:
-    """Complete a report with the results of the paid tests, and with its faults and limits in words."""
+    """Complete a quality report with the judge tests, the tests without audio, and its faults and limits in words."""
     solvers = [*found.solvers, *(one for test in blind for one in test.solvers)]
     kept = {flag.rule: flag.kept for flag in found.flags if flag.kept and flag.kept.count}
     leaks = [

@@ -44,7 +44,7 @@ class Checks:
         self.are_stored = bool(run.query(sql, maker=CHECKER))
 
     def captions(self) -> Iterator[tuple[str, CaptionCheck]]:
-        """Return each track's id with the check of its caption."""
+        """Return each track's id with the result of comparing its caption's tempo, key and length with the audio."""
         if self.are_stored:
             return self._run.artifacts("caption_check", CaptionCheck)
         return ((track_id, evidence.caption) for track_id, evidence in self._evidence.items())
@@ -77,7 +77,10 @@ class Checks:
 
 
 def record_checks(run: Run) -> None:
-    """Run the checks and store the results. They share one cache key, as a key per pair would save no time."""
+    """Run the checks on a run's captions and questions, and store the results.
+
+    All results share one cache key, because a key per pair would save no time.
+    """
     key = digest([CHECKER, run.stored.fingerprint(*INPUTS)])
     if runs.reuse_output(run.stored, ("caption_check", "check"), key):
         return

@@ -25,7 +25,7 @@ class Tallies:
         self._claims: Counter[tuple[str, str]] = Counter()
 
     def add(self, pair_id: str, question: str, check: QuestionCheck, is_kept: bool) -> None:
-        """Count one question's findings and flags."""
+        """Count the faults found in one question and, if its pair is kept, the results of checking its statements."""
         self._questions[is_kept] += 1
         if is_kept:
             self._pairs.add(pair_id)
@@ -37,7 +37,7 @@ class Tallies:
                 self._examples[rule, is_kept].append(example)
 
     def quality(self, policy: str | None, captions: Iterable[CaptionCheck]) -> Quality:
-        """Return the report on the questions that were added, without its conclusions."""
+        """Return the quality report on the questions counted so far, without the conclusions in words."""
         return Quality(
             policy=policy,
             pairs=len(self._pairs),
@@ -76,7 +76,10 @@ def _tally_rows(counts: Counter[tuple[str, str]]) -> list[Tally]:
 
 
 def _balance(binary_questions: list[BinaryQuestion]) -> list[Lean]:
-    """Return how the answers lean in each split and attribute, and for the words that predict them."""
+    """Return how evenly the two possible answers occur: overall, in each split and for each musical attribute.
+
+    Wordings that predict the answer are reported too.
+    """
     found = groups(binary_questions)
     words = [group for group in found if group.key[1] == "words" and group.leans][:WORDS_SHOWN]
     kinds = ("all", "split", "attribute")

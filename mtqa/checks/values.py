@@ -31,7 +31,11 @@ def check_caption(said: Statements, measured: Measurement, heard_seconds: float 
 
 
 def check_tempo(stated: Span, measured: Measurement, others: Sequence[Span] = ()) -> Finding:
-    """Check a stated tempo. One that is half, double, or perhaps true of a part is not checkable."""
+    """Compare a stated tempo with the measured one.
+
+    A mismatch counts as not checkable if the tempo is half or double the measured one, or may be true of part of the
+    track.
+    """
     if (bpm := measured.bpm) is None:
         return finding("tempo", stated.text, "unsure", None, UNSURE)
     is_of_a_part = any(span.fits(bpm) for span in others) or any(h.bpm and stated.fits(h.bpm) for h in measured.halves)
@@ -46,9 +50,10 @@ def octave_of(stated: Span, bpm: float) -> float | None:
 
 
 def check_key(stated: str, measured: Measurement, others: Sequence[str] = ()) -> Finding:
-    """Check a stated key, or a mode alone.
+    """Compare a stated key, or a mode alone (major or minor), with the measured key.
 
-    A wrong mode may be that of the relative key, so it is not checkable unless one of `others` names its tonic.
+    A wrong mode may be that of the relative key, so it counts as not checkable unless one of `others` (the text's other
+    keys) names its tonic.
     """
     measure: Measure = "key" if " " in stated else "mode"
     if (key := measured.key) is None:
@@ -72,7 +77,10 @@ def check_length(
 
 
 def finding(measure: Measure, stated: str, measured: str, holds: bool | None, excuse: str | None) -> Finding:
-    """Return a finding. A statement that does not hold is contradicted, or not checkable if it has an `excuse`."""
+    """Return the result of comparing a stated value with the measured one: confirmed, contradicted or not checkable.
+
+    A statement that does not hold is contradicted, unless `excuse` gives a reason why it cannot be checked.
+    """
     status: Standing = "confirmed" if holds else "not_checkable" if excuse else "contradicted"
     why = excuse if status == "not_checkable" else None
     return Finding(measure=measure, stated=stated, measured=measured, status=status, why=why)

@@ -28,7 +28,7 @@ def run_command(
 
 
 def arguments(context: typer.Context) -> dict[str, Any]:
-    """Return a command's arguments, which have the names of its function's. Those that were not given are left out."""
+    """Return the arguments that the user gave a command, as keywords for its API function, without the output flags."""
     given = {name: value for name, value in context.params.items() if value not in (None, (), [])}
     return {name: value for name, value in given.items() if name not in OUTPUT_FLAGS}
 

@@ -179,7 +179,7 @@ def _print_run(summary: Summary) -> None:
 
 
 def print_outcome(summary: Summary) -> None:
-    """Print how many items a run kept, and why it did not keep the others."""
+    """Print how many pairs, questions or queries a run kept, and why it did not keep the others."""
     kept, items = f"Kept {summary.kept} of {summary.made} {summary.unit}", summary.items
     source = f"files, on {items.clips} clips" if items else f"tracks: {summary.questions} questions"
     say(f"{kept} from {summary.tracks} {source}. Rejected {summary.rejected}, failed {summary.failed}.", "bold")

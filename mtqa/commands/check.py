@@ -59,7 +59,7 @@ def _require_finished(run: StoredRun) -> StoredRun:
 
 
 def _check_with_models(options: CheckOptions, workspace: Workspace, blind: list[ServedModel]) -> Checked:
-    """Run the paid tests on a workspace's dataset, store their results and update its card."""
+    """Run the --judge and --blind tests on a workspace's dataset, store their results and update the dataset card."""
     require_store(workspace)
     with open_workspace(workspace, "check") as opened:
         source = _require_finished(shown_run(opened.connection, options.run))
@@ -146,7 +146,7 @@ def _tally_items(
 
 
 def _draft(item: Item) -> Draft:
-    """Convert a file's question to the form in which mtqa stores its own, with Track A and Track B."""
+    """Convert a benchmark file's question to mtqa's own form, in which the tracks are called Track A and Track B."""
     answer = (read_answer(item, item.answer) or "") if item.type in CHOICES else item.sided(item.answer)
     texts = {"question": item.sided(item.question), "answer": answer, "reasoning": item.sided(item.reasoning)}
     attributes = [item.attribute] if item.attribute in get_args(Attribute) and item.type in CHOICES else []

@@ -13,7 +13,7 @@ from mtqa.store.workspace import Workspace
 def export_current(
     workspace: Workspace, folder: Path, format: str = "hf", has_audio: bool = True, recipe: str = MAIN_RECIPE
 ) -> None:
-    """Write a recipe's current dataset into a folder. Under every recipe, "hf" stands for the recipe's own format."""
+    """Write a recipe's current dataset into a folder. The format "hf" selects that recipe's default format."""
     known, own_format = formats(recipe), recipe_named(recipe).export_format
     format = own_format if format == "hf" else format
     if format not in known:

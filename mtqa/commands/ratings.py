@@ -88,7 +88,7 @@ def import_grades(workspace: Workspace, file: Path, rater: str | None) -> Import
 
 
 def _require_free_paths(workspace: Workspace, file: Path, audio: Path | None) -> None:
-    """Refuse places where the export would overwrite something, or where a build would overwrite it."""
+    """Raise InputError if writing a sheet or its audio there would overwrite files, or a build would overwrite them."""
     if file.exists():
         raise InputError(f"{file} exists, and may hold ratings that were never imported. Choose another name.")
     for place in filter(None, (file, audio)):

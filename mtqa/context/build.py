@@ -63,16 +63,16 @@ class Build(RunContext):
         return self.settings.batch and role(stage) in TEXT_STAGES
 
     def before_paying(self, stage: str, model: ServedModel) -> None:
-        """Check the stage's model and those of the later stages, which its new work will reach."""
+        """Check that this stage's model and the later stages' models are usable, before the stage's first paid call."""
         if stage in self.models.makers:
             self.models.check_from(stage)
         else:
             super().before_paying(stage, model)
 
     def ask_stage_model(self, stage: Stage, requests: Requests, only: Container[str] | None = None) -> None:
-        """Call `ask` with the model and the prompt that the profile gives this stage."""
+        """Answer a stage's requests through `ask`, with the model and prompt that the profile gives the stage."""
         self.ask(stage, self.models.chat[stage.name], self.models.template(stage.name), requests, only=only)
 
     def consult(self, stage: Stage, asks: Requests, only: Container[str] | None = None) -> None:
-        """Call `ask_stage_model`. This is its released name, kept for users' programs."""
+        """Call `ask_stage_model`. This older name is kept because users' programs may call it."""
         self.ask_stage_model(stage, asks, only)

@@ -1,4 +1,4 @@
-"""Write a build's clips into the workspace, where each stays under its id."""
+"""This module cuts a build's clips from its tracks, and keeps them in the workspace as files named by clip id."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -14,13 +14,16 @@ from mtqa.schemas.tracks import GENERATED_MARK
 
 
 def excerpt(sources: Iterable[str], start: float, seconds: float, gain_db: float = 0) -> Excerpt:
-    """Describe an excerpt of the given tracks mixed together. Its clip id is a hash of the description."""
+    """Return the description, without samples, of a time span in a mix of the given tracks (such as a song's stems).
+
+    Its clip id is a hash of that description.
+    """
     own = {"sources": tuple(sorted(sources)), "start": start, "end": round(start + seconds, 3), "gain_db": gain_db}
     return Excerpt.model_validate(own | {"clip_id": short_id(own)})
 
 
 def cut(build: Build, excerpts: Iterable[Excerpt]) -> None:
-    """Write each excerpt as a WAV file in the workspace, unless that file exists already."""
+    """Cut each described excerpt from its tracks into a WAV file in the workspace, unless that file exists already."""
     workspace = build.workspace
     clips = {own.clip_id: Excerpt(**own.model_dump(include=set(Excerpt.model_fields))) for own in excerpts}
     workspace.clips.mkdir(exist_ok=True)

@@ -45,7 +45,7 @@ def total_estimate(stages: list[StageEstimate], prices: str) -> Estimate:
 
 
 def _count_waiting(build: Build) -> dict[str, int]:
-    """Count for each stage the items that it could not look up, because their input does not exist yet."""
+    """Count, for each stage of a dry run, the tracks or pairs whose request needs an earlier stage's missing output."""
     deferred = {stage: build.run.backlogs[stage].subjects for stage in STAGES}
     pending = deferred["caption"] | deferred["track_qa"]
     usable = pending | build.run.stored.makers("track_qa").keys()
@@ -75,7 +75,7 @@ def _maker_name(build: Build, count: StageCount, is_used: bool) -> str:
 
 
 def _request_size(build: Build, stage: str) -> float:
-    """Return the assumed size of one request of the stage, from the lengths of the captions."""
+    """Return the assumed size in characters of one of the stage's requests, from the lengths of the captions."""
     captions, rest = CAPTIONS_AND_CHARACTERS[stage]
     known = [len(json.dumps(caption.caption)) for _, caption in build.run.stored.artifacts("caption", Caption)]
     lengths = known + [CAPTION_CHARACTERS] * len(build.run.backlogs["caption"].subjects)

@@ -17,7 +17,10 @@ from mtqa.schemas.tracks import ID_LENGTH, Identity, Skipped, Track
 
 
 def find_audio(file: Path, items: Iterable[Item], folders: list[Path]) -> tuple[dict[str, Path], list[Skipped]]:
-    """Return the file of each track name, and notes on those not found. Raises InputError if none is found."""
+    """Return the audio file of each track that a benchmark file names, and notes on those that were not found.
+
+    Raise InputError if none is found.
+    """
     folders = list(map(absolute, folders))
     if absent := [folder for folder in folders if not folder.is_dir()]:
         raise InputError(f"{absent[0]}: no such folder. Give --audio-dir the folder that holds the audio.")

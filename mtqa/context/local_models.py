@@ -28,7 +28,10 @@ _loaded_models: dict[str, LocalCaptioner] = {}  # at most one model, under its s
 
 @contextmanager
 def captioning(run: Run, model: LocalCaptioner, template: Template, clips: list[Clip]) -> Iterator[Results]:
-    """Load the model, give each clip's index and reply, and then unload it. The clips must come longest first."""
+    """Load the model, give the `with` block each clip's index and the model's reply, and unload the model afterwards.
+
+    The clips must come longest first.
+    """
     settings = model.settings
     if run.cluster:
         run.progress.say(f"Loading {settings.model} on each worker.")
@@ -48,7 +51,10 @@ def captioning(run: Run, model: LocalCaptioner, template: Template, clips: list[
 
 
 def check_on_worker(settings: LocalCaptioning) -> None:
-    """Check that a worker can run the model. First unload any that a killed build left, as it takes up memory."""
+    """Check that a Dask worker can run the captioning model.
+
+    First unload any model that a killed build left, as it takes up memory.
+    """
     _unload()
     local_model(settings).check()
 
@@ -84,7 +90,10 @@ def _unload_with_lock_held() -> None:
 def caption_locally(
     stage: Stage, model: LocalCaptioner, prompt: str, clips: dict[str, Clip], check: Callable[[], None]
 ) -> None:
-    """Caption the tracks in `clips`, which is keyed by track id. `check` runs first if the model must be loaded."""
+    """Caption the tracks in `clips`, which is keyed by track id, with a local model, reusing cached captions.
+
+    `check` is called just before the model is loaded, and so not at all if every caption is cached.
+    """
     template = model.template(prompt, folder_hash(stage.run, model))
 
     def produce(requests: list[Request]) -> AbstractContextManager[Results]:

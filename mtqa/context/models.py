@@ -28,7 +28,7 @@ REPLIES = {"track_qa": track_reply, "compare": writer_reply, "judge": judge_repl
 
 
 class Models:
-    """This class holds the served and local models of a build's stages."""
+    """This class holds the model of each stage of a build, whether it runs on a server or on this machine."""
 
     def __init__(
         self,
@@ -51,7 +51,7 @@ class Models:
             warn(model.known_warnings())
 
     def template(self, stage: str) -> Template:
-        """Return the template of a stage whose model is a served one."""
+        """Return what all of a stage's requests to a server share: model, parameters, prompt and reply schema."""
         model = self.chat[stage]
         if isinstance(model.settings, AudioChat):
             return model.template(self.prompts[stage], audio=AUDIO_PREPARATION)
@@ -60,7 +60,10 @@ class Models:
         return model.template(self.prompts[kind] + added_instructions(self._spec, kind), strict_schema(reply))
 
     def describe_servers(self, connection: Connection) -> list[str]:
-        """Return lines that name the servers, and warn of a change. A new shell may have lost OPENAI_BASE_URL."""
+        """Return lines that name each model and its server, and warn if the cached replies came from another server.
+
+        That can happen by accident, as when a new shell has lost OPENAI_BASE_URL.
+        """
         makers = dict.fromkeys(model.maker for model in self.chat.values())
         lines = [f"Models: {', '.join(makers)}"] if makers else []
         for stage, model in self.chat.items():
@@ -84,7 +87,7 @@ class Models:
         self._check(stage for stage in self.makers if needs_captions or stage != "caption")
 
     def check_from(self, stage: str) -> None:
-        """Check a stage that is about to do new work, and the later ones, which that work will reach."""
+        """Check that the models of this stage and all later ones are usable, as its new output will reach them."""
         stages = list(self.makers)
         self._check(stages[stages.index(stage) :])
 

@@ -12,7 +12,7 @@ AUDIO_TOKENS_PER_SECOND = 10  # OpenAI's rate
 
 
 def price_of(settings: Chat, profile: Profile) -> Price | None:
-    """Return the price in the model's own file, or else the profile's, or else OpenAI's list price."""
+    """Return the price from the model's own TOML file, or else from the profile, or else OpenAI's list price."""
     own: Price | None = getattr(settings, "price", None)
     return own or (profile.price(settings.model) if settings.is_standard_tier else profile.prices.get(settings.model))
 
@@ -34,7 +34,8 @@ def expected_usage(
 ) -> Usage:
     """Estimate the tokens of a stage's remaining calls.
 
-    Until a model has been called, one that has a price for cache writes is assumed to write all of its input.
+    Until a model has been called, one that charges for writing to the provider's prompt cache is assumed to write all
+    of its input there.
     """
     written_share = past.written_share if past.calls else bool(price and price.cache_write is not None)
     characters = backlog.characters / backlog.requests if backlog.requests else past.characters

@@ -23,7 +23,7 @@ R = TypeVar("R", bound=BaseModel)
 
 
 class RunContext:
-    """This gives a stage the run, the prompts, earlier stages' output, and the only way to call a served model.
+    """This gives a stage the run, the prompts, earlier stages' output, and the only way to call a model on a server.
 
     It is a plain class, because Prefect would walk through all of a dataclass's fields on each task.
     """
@@ -35,11 +35,11 @@ class RunContext:
         self._prompts: dict[str, str] = {}
 
     def stage(self, name: str, items: int) -> AbstractContextManager[Stage]:
-        """Open a stage with a progress bar. When the block ends, all that the stage made is stored."""
+        """Open a stage, with a progress bar of `items` steps. When the `with` block ends, its output is stored."""
         return self.run.stage(name, title(name), items)
 
     def made(self, stage: str, kind: type[R]) -> dict[str, R]:
-        """Return what an earlier stage of this run made, by subject."""
+        """Return an earlier stage's outputs in this run, such as captions, keyed by the id of their track or pair."""
         return dict(self.run.stored.artifacts(stage, kind))
 
     def prompt(self, name: str) -> str:
@@ -49,7 +49,7 @@ class RunContext:
         return self._prompts[name]
 
     def check_models(self, models: Iterable[ServedModel]) -> None:
-        """Find a missing price, key or server before any long or paid work.
+        """Raise an error for a missing price, API key or server before any long or paid work.
 
         A model that has replied before may be needed only from the cache, so it is checked just before its first call.
         """
@@ -81,7 +81,7 @@ class RunContext:
         """Answer a stage's requests from the cache, or else by calls within the budget. A dry run only counts them.
 
         `reply_tokens` is the length of reply that a dry run assumes until the model has been called. `only` limits the
-        requests to those with these subjects.
+        requests to those on the tracks or pairs with these ids.
         """
         name, price = stage.name, price_of(model.settings, self.profile)
         before_paying = partial(self.before_paying, name, model)
@@ -99,9 +99,10 @@ class RunContext:
         waiting: int = 0,
         characters: float = 0,
     ) -> StageEstimate:
-        """Estimate what a stage of a dry run has left to do, and what that costs if its model is a served one.
+        """Estimate what a stage of a dry run has left to do, and what that costs if its model is on a server.
 
-        `waiting` counts the items whose input does not exist yet, and `characters` is the assumed size of each.
+        `waiting` counts the requests that cannot be written yet because an earlier stage's output is missing, and
+        `characters` is the assumed size of each.
         """
         self.run.writer.flush()
         backlog, [count] = self.run.backlogs[stage], counts.stages(self.run.stored, (stage,))

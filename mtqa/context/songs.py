@@ -45,7 +45,10 @@ def songs(build: Build) -> dict[str, Source]:
 
 
 def _song_with_stems(build: Build, song: SongFiles, ids: dict[Path, str]) -> Source | None:
-    """Return a song without its silent or damaged stems, which measuring has reported, or None if nothing is left."""
+    """Return a song with only its usable files, or None if it has none.
+
+    The measuring stage has already reported the silent or damaged stems that are left out.
+    """
     usable = {name: sorted({ids[file] for file in files if file in ids}) for name, files in song.stems.items()}
     stems = {name: track_ids for name, track_ids in sorted(usable.items()) if track_ids}
     mix = [ids[song.mix]] if song.mix in ids else sorted({i for track_ids in stems.values() for i in track_ids})

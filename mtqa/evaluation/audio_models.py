@@ -43,7 +43,7 @@ class AudioResponder(ABC):
 
     @abstractmethod
     def ask(self, context: RunContext, stage: str, prompts: Sequence[AudioPrompt]) -> None:
-        """Send prompts whose clips are already cut. Each ends as a `Said` of the stage, or as a problem."""
+        """Send prompts whose clips are already cut, and store each reply, or the failure to get one, under `stage`."""
 
     def hearing(self, clip: Clip) -> Hearing:
         """Return how much of a clip the model hears."""
@@ -74,7 +74,10 @@ def _read_local(response: str) -> Said:
 
 
 def _reader(read: Callable[[str], Said], prompt: AudioPrompt) -> Callable[[str], Said]:
-    """Wrap a reader so that it fails an empty caption, and a model that says it cannot hear real audio."""
+    """Wrap a reply parser so that it rejects an empty caption, and a reply that says the model cannot hear the audio.
+
+    The second is accepted if the model was given silence in place of the audio.
+    """
 
     def read_heard(response: str) -> Said:
         said = read(response)
@@ -102,7 +105,10 @@ def _parts(context: RunContext, prompt: AudioPrompt) -> list[str | Clip]:
 
 
 def _content(parts: list[str | Clip]) -> Any:
-    """Return what the cache key holds of a prompt. For a caption it is the same as in a build, so they share calls."""
+    """Return the part of a cache key that identifies a prompt's texts and clips.
+
+    For a caption it is the same as in a build, so that builds and evaluations share cached calls.
+    """
     keyed = [part if isinstance(part, str) else part.key for part in parts]
     return keyed if len(keyed) > 1 else keyed[0]
 
@@ -198,7 +204,7 @@ class ClassResponder(AudioResponder):
         return clip
 
     def hearing(self, clip: Clip) -> Hearing:
-        """Use the limit that the class declares, because it gets whole files and cuts them itself."""
+        """Return how much of a clip the user's class hears, by its declared limit, as it cuts the files itself."""
         return clip.within(self._model.own_limit).hearing
 
     def ask(self, context: RunContext, stage: str, prompts: Sequence[AudioPrompt]) -> None:

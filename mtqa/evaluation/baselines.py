@@ -25,9 +25,9 @@ class Baselines:
         self._items, self._seed = items, seed
 
     def random(self, item: Item) -> str:
-        """Guess a closed answer.
+        """Guess the answer to a question with fixed choices.
 
-        For a sentence, give another pair's gold answer, which shows what BLEU and ROUGE award for style alone.
+        For a sentence question, give another pair's gold answer, which shows what BLEU and ROUGE award for style alone.
         """
         brief = Brief(f"{self._seed} {item.item_id} {item.track_a}")
         if item.type in CLOSED:

@@ -56,7 +56,7 @@ def from_dataset(run: StoredRun, options: EvaluateOptions) -> Benchmark:
 
 
 def from_recipe(run: StoredRun, workspace: Workspace, options: EvaluateOptions) -> Benchmark:
-    """Return the benchmark of a recipe whose questions are on clips that the build has cut."""
+    """Return the benchmark of a dataset whose questions are on clips, not whole tracks, such as a relations dataset."""
     questions, key = recipe_named(run.recipe).questions, evaluations.key_of(run.recipe)
     if not (chosen := _sample_pairs(questions(run) if questions else [], options)):
         raise InputError(f"The {run.recipe} dataset has no question. mtqa status says why.")
@@ -64,14 +64,14 @@ def from_recipe(run: StoredRun, workspace: Workspace, options: EvaluateOptions) 
 
 
 def from_file(file: Path, options: EvaluateOptions) -> Benchmark:
-    """Return the benchmark in a file. Its key is a hash of all its questions, whatever the sample."""
+    """Read a benchmark from a file. It is identified by a hash of all its questions, whichever of them are sampled."""
     items = list(map(with_attribute, read_benchmark(file)))
     key = short_id(sorted([item.item_id, *item.heard, item.question, item.answer] for item in items))
     return Benchmark(f"{file.name} ({key[:6]})", key, _sample_pairs(items, options))
 
 
 def with_attribute(item: Item) -> Item:
-    """Fill in a question's missing attribute, if its text shows which one it compares."""
+    """Fill in the attribute (such as tempo) that a question compares, if it is missing and the text shows it."""
     asked = None if item.attribute or item.clips else read_question(item.form, item.sided(item.question))
     return item.model_copy(update={"attribute": asked.measure}) if asked else item
 
@@ -83,7 +83,7 @@ def audio_folders(file: Path, options: EvaluateOptions) -> list[Path]:
 
 
 def with_audio(benchmark: Benchmark, file: Path, folders: list[Path]) -> Benchmark:
-    """Return a file's benchmark with the audio files that were found for it."""
+    """Find the audio of a benchmark that was read from a file, and return the benchmark with those paths added."""
     if benchmark.is_on_relations:
         files, skipped = find_clips(file, benchmark.items, folders)
     elif folders:
@@ -109,7 +109,10 @@ class BenchmarkAudio:
         self.clips: dict[str, Clip] = {}
 
     def take_audio(self) -> None:
-        """Identify the audio. A pair that lacks it is left out for all models, since none is at fault."""
+        """Find each track's audio and length, and drop the questions whose audio is missing.
+
+        They are dropped for all models, since no model is at fault.
+        """
         names = {name for item in self.items for name in item.heard}
         if source := self.benchmark.source:
             self.tracks = source.some("scan", Track, names)
@@ -130,7 +133,7 @@ class BenchmarkAudio:
 
     @cached_property
     def measurements(self) -> dict[str, Measurement]:
-        """The measurements of each track, under the name that the questions use."""
+        """These are the measurements of each track, under the name that the questions use."""
         if source := self.benchmark.source:
             return source.some("measure", Measurement, self.tracks)
         return external_audio.measure_tracks(self._run, self.tracks)

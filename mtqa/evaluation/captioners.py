@@ -1,4 +1,7 @@
-"""This module wraps the captioners of the Cap path: any of stage 1, Qwen2-Audio, or a user's class."""
+"""This module wraps the captioners for evaluations in which a text LLM answers from captions (the paper's Cap path).
+
+A captioner is any that a build can use, Qwen2-Audio, or a user's class.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -43,7 +46,7 @@ def responder_captioner(responder: AudioResponder) -> Captioner:
 
 
 def local_captioner(settings: LocalCaptioning) -> Captioner:
-    """Return a captioner that runs a local model as stage 1 does, and so shares a build's cache."""
+    """Return a captioner that runs a local model as a build's caption stage does, and so shares its cached captions."""
     model = local_model(settings)
     model.files()  # fail now if the checkpoint's folder is wrong
 

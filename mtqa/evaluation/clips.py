@@ -35,7 +35,7 @@ class Clip:
 
     @property
     def heard(self) -> float:
-        """The number of seconds that a model gets."""
+        """This is the number of seconds of the clip that a model gets."""
         return self.cut_at or self.seconds
 
     @property
@@ -44,7 +44,7 @@ class Clip:
 
     @property
     def key(self) -> dict[str, str | float | None]:
-        """The clip's part of a cache key.
+        """This identifies the clip within a cache key.
 
         It holds a length limit only if that cuts the clip, so raising the limit pays again only for the cut clips.
         """
@@ -59,7 +59,11 @@ class Clip:
         return audio_part(as_wav(self.samples()))
 
     def file_in(self, folder: Path) -> Path:
-        """Put the clip into a folder under its name: as a link if the paper's runner takes the file, else as WAV."""
+        """Put the clip into a folder under its name, and return its path.
+
+        It is a link if the clip is a whole file in a format that the paper's evaluation script reads, and otherwise a
+        WAV.
+        """
         suffix = self.path.suffix.lower() if self.path and not self.cut_at else ""
         stem = self.name.replace("\\", "/").rpartition("/")[2]
         file = folder / self.audio_id / f"{stem}{suffix if suffix in RUNNER_SUFFIXES else '.wav'}"

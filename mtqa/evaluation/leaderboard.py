@@ -30,10 +30,10 @@ class ScoredAnswers:
 def leaderboard(
     benchmark: str, all_scored: Sequence[ScoredAnswers], matching: Matching, compared: Sequence[str] = ()
 ) -> Leaderboard:
-    """Rank models by their accuracy on closed questions, and test the differences.
+    """Rank models by their accuracy on questions with fixed choices, and test whether the differences are significant.
 
-    Each model is tested against the next on closed questions. If two are `compared`, only those are tested, on every
-    metric.
+    Each model is tested against the next in rank on that accuracy. If two are `compared`, only those are tested, on
+    every metric.
     """
     by_name = {scored.entrant.name: scored for scored in all_scored}
     scores = sorted((score(scored, matching) for scored in all_scored), key=_rank)
@@ -139,7 +139,10 @@ def _error_kinds(answers: list[Marked]) -> dict[str, dict[str, int]]:
 
 
 def _controls(answers: list[Marked], matching: Matching) -> dict[str, Figure]:
-    """Return the accuracies with silence and with swapped tracks, and how they relate to the real answers."""
+    """Return a model's accuracy with silence and with swapped tracks, its gain from listening, and its consistency.
+
+    An answer is consistent if the model picks the same recording again after the tracks are swapped.
+    """
     silent = [(a.item.pair_id, a, a.controls["no_audio"]) for a in answers if "no_audio" in a.controls]
     swaps = [(a.item.pair_id, a, a.controls["swapped"]) for a in answers if "swapped" in a.controls]
     figures = {

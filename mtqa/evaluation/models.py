@@ -1,4 +1,7 @@
-"""This module defines the kinds of model under test: the paper's Multi and Cap paths, and the baselines."""
+"""This module defines the kinds of model under test: audio models, captioners with a text LLM, and baselines.
+
+The paper calls the first two the Multi and Cap paths.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -40,7 +43,10 @@ class TestedModel(ABC):
     def answer(
         self, context: RunContext, audio: BenchmarkAudio, stage: str, items: Sequence[Item], is_silent: bool
     ) -> list[Prediction]:
-        """Return a prediction for each item. A dry run gives placeholders of the usual length if uncached."""
+        """Return the model's answer to each question.
+
+        A dry run gives a placeholder of the usual length for each answer that is not cached.
+        """
 
     def unload(self) -> None:  # noqa: B027
         """Free the memory that the model holds, if any."""
@@ -48,7 +54,7 @@ class TestedModel(ABC):
 
 
 def _texts(context: RunContext, stage: str, items: Sequence[Item]) -> Iterator[str]:
-    """Yield the stage's answer to each item, or a placeholder in a dry run, or the text that stands for a failure."""
+    """Yield a model's stored answer to each question, or a marker if it failed, or a placeholder in a dry run."""
     said, deferred = context.made(stage, Said), context.run.backlogs[stage].subjects
     failed = {problem.subject for problem in context.run.stored.notes("problem") if problem.stage == stage}
     for item in items:
@@ -177,8 +183,8 @@ def tested_model(
 ) -> TestedModel:
     """Return the model that a --model value names.
 
-    With a `comparator`, whatever can caption takes the Cap path. Without one, a user's class answers through its
-    `method`.
+    With a `comparator` (a text LLM), the named model only captions the tracks, and the LLM answers from the captions.
+    Without one, a user's class answers through its `method`.
     """
     settings = models.tested_model(spec)
     name = Path(spec).stem if spec.lower().endswith(".toml") else models.short_name(settings)

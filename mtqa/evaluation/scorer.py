@@ -27,7 +27,10 @@ NO_ANSWER = Grade(
 
 
 class Scorer:
-    """A scorer matches closed answers, and scores sentences by BLEU, ROUGE and any BERTScore and judges."""
+    """A scorer marks fixed-choice answers right or wrong, and scores sentence answers by BLEU and ROUGE.
+
+    If asked, it also scores the sentences by BERTScore and with LLM judges.
+    """
 
     def __init__(self, options: ScoreOptions) -> None:
         judges = {model.maker: model for model in map(served_model, map(text_model, options.judge))}
@@ -44,7 +47,7 @@ class Scorer:
     def score(
         self, predictions: Sequence[Prediction], context: RunContext | None = None, model_name: str = ""
     ) -> list[Marked]:
-        """Score each prediction. The judges are asked only if there is a `context`."""
+        """Score each of a model's answers. The LLM judges are called through `context`, and are skipped without one."""
         predictions = [p if p.item.type in CLOSED or p.has_failed else _strip_thinking(p) for p in predictions]
         sentences = [_blank_if_no_answer(p) for p in predictions if p.item.type not in CLOSED]
         own: dict[str, dict[str, Any]] = {}  # the scores, by question id

@@ -1,4 +1,4 @@
-"""This module writes what the relations and retrieval exports share: the clips, their sources and the card."""
+"""This module writes the files that the relations and retrieval exports share: clips, credits and the dataset card."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -26,12 +26,15 @@ class Clips:
         self._roots = [root.parent if root.suffix and not root.is_dir() else root for root in libraries]
 
     def span(self, excerpt: Excerpt) -> Row:
-        """Return the sources, times and gain that are needed to cut a clip again."""
+        """Return the source tracks, start and end times, and gain that are needed to cut a clip again."""
         sources = [{"track_id": i, "file": self._within_its_library(self._tracks[i].path)} for i in excerpt.sources]
         return {"sources": sources, "start": excerpt.start, "end": excerpt.end, "gain_db": excerpt.gain_db}
 
     def write(self, folder: Path, audio: str, **values: Any) -> None:
-        """Write the clips into the subfolder `audio`, the attribution, and the card, whose template gets `values`."""
+        """Write the clips into the subfolder `audio`, and write attribution.csv and the dataset card.
+
+        `values` are passed to the card's Jinja template.
+        """
         run, tracks = self._dataset.run, self._tracks.values()
         if self._files:
             (folder / audio).mkdir(parents=True)

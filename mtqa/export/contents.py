@@ -1,4 +1,4 @@
-"""This module gathers what the comparative formats export.
+"""This module gathers the pairs, questions and tracks that every export of a comparative dataset needs.
 
 Exports hold no time, path or run id, so one store always gives the same bytes.
 """
@@ -58,7 +58,7 @@ class Contents:
                 yield Kept(pair, comparison.questions, difficulties)
 
     def audio_files(self, suffixes: tuple[str, ...]) -> dict[str, str]:
-        """Return each track's path in an export whose tool reads only these formats. Others become WAV."""
+        """Return each track's audio path within an export. A file with none of these `suffixes` gets a .wav path."""
         names = {i: track.opaque_name for i, track in self.heard.items()}
         return {i: f"audio/{name if name.endswith(suffixes) else f'{i}.wav'}" for i, name in names.items()}
 

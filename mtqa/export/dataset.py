@@ -18,7 +18,7 @@ from mtqa.store.workspace import Workspace
 
 
 class Dataset:
-    """This is the input of an export format: a run that has its decisions, and where and how to write it."""
+    """This holds what an export format needs: the run whose dataset to write, the folder, and whether to add audio."""
 
     def __init__(
         self,
@@ -28,22 +28,25 @@ class Dataset:
         has_audio: bool = True,
         may_store: bool = True,
     ) -> None:
-        """`target` is by default the workspace's own folder. `may_store` says that the connection may write."""
+        """Prepare to export a run's dataset to `target`, which is by default the workspace's dataset folder.
+
+        `may_store` lets the quality report be cached, which needs a database connection that may write.
+        """
         self.run, self.workspace, self.has_audio, self._may_store = run, workspace, has_audio, may_store
         self.target = target or workspace.export_folder(run.is_trial, run.recipe)
 
     @cached_property
     def tracks(self) -> dict[str, Track]:
-        """The run's usable tracks, by id."""
+        """These are the run's usable tracks, by id."""
         return self.run.tracks()
 
     @cached_property
     def quality(self) -> Quality:
-        """The report on a comparative dataset's quality."""
+        """This is the report on a comparative dataset's quality."""
         return quality(self.run, may_store=self._may_store)
 
     def write(self, format: str | None = None) -> None:
-        """Replace the last export in `target` by one in the named format, or else in the recipe's own."""
+        """Replace the last export in `target` by one in the named format, or else in the recipe's default format."""
         recipe = self.run.recipe
         with replacing(self.target) as folder:
             formats(recipe)[format or recipe_named(recipe).export_format].write(self, folder)

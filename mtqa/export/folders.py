@@ -21,7 +21,7 @@ _AT_FDCWD, _EXCHANGE = -100, 2  # RENAME_EXCHANGE on Linux and RENAME_SWAP on ma
 
 
 def require_replaceable(folder: Path) -> None:
-    """Raise now what an export to the folder would raise later, so that a build finds out before it pays."""
+    """Raise an error if an export could not be written to the folder, so that a build finds out before it pays."""
     with _locked(folder := folder.resolve()):
         inspect_folder(folder)
 
@@ -78,7 +78,10 @@ def _locked(folder: Path) -> Iterator[None]:
 
 
 def _keep_copies(folder: Path, names: tuple[str, ...], staging: Path) -> None:
-    """Copy the files that may hold the user's work to a folder beside the export, unless the new ones are the same."""
+    """Back up the files that the user may have edited to a folder beside the export, before they are replaced.
+
+    A file that is identical in the new export needs no backup.
+    """
     changed = [n for n in names if not ((staging / n).exists() and filecmp.cmp(folder / n, staging / n, shallow=False))]
     places = (folder.with_name(f"{folder.name}.replaced{number or ''}") for number in count())
     aside = next(place for place in places if not os.path.lexists(place))
@@ -96,7 +99,10 @@ def _is_working_folder(folder: Path) -> bool:
 
 
 def _replace_each(staging: Path, folder: Path, old: Listing, new: Listing) -> None:
-    """Move the new files in one by one. Even after a failure, the listing names every file that an export wrote."""
+    """Move a new export's files into the folder one by one, and delete the old export's leftovers.
+
+    Even after a failure, the folder's list of exported files names every file that either export wrote.
+    """
     for name in new:
         if name not in old and os.path.lexists(folder / name):
             raise _conflict_error(folder / name)

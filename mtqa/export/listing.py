@@ -40,7 +40,7 @@ class Found:
 
 
 def listing_of(staging: Path) -> Listing:
-    """List a folder that an export has just written."""
+    """Return the path of each file in a newly written export, with its SHA-256, or with None if it is audio."""
     files = (file for file in staging.rglob("*") if file.is_file())
     names = sorted(file.relative_to(staging).as_posix() for file in files)
     return {name: None if _AUDIO.fullmatch(name) else _sha256(staging / name) for name in names}
@@ -80,9 +80,9 @@ def inspect_folder(folder: Path) -> Found:
 
 
 def _stored_listing(folder: Path) -> Listing | None:
-    """Return a folder's listing, or None if no export wrote it.
+    """Return the list of files that an earlier export recorded in the folder, or None if no export wrote there.
 
-    Folders of fetched audio and of clips have a file of the same name, but an empty one.
+    Folders of fetched audio and of clips have a marker file of the same name as that list, but an empty one.
     """
     try:
         stored = (folder / GENERATED_MARK).read_bytes()
@@ -92,14 +92,17 @@ def _stored_listing(folder: Path) -> Listing | None:
 
 
 def _old_listing(folder: Path) -> Listing:
-    """Work out from the files' names what an older release, which kept no listing, wrote."""
+    """Recognise by their names the files that an older release exported, since it kept no list of them."""
     files, _ = _walk(folder, lambda name: bool(_OLD_FOLDERS.fullmatch(name)))
     own = max(_OLD_FORMATS, key=lambda names: sum(bool(re.fullmatch(names, name)) for name in files))
     return {name: None for name in files if re.fullmatch(f"{_OLD_NAMES}|{own}", name)}
 
 
 def _walk(folder: Path, is_ours: Callable[[str], bool]) -> tuple[list[str], bool]:
-    """List the plain files in subfolders that may be an export's, and say whether there is anything else."""
+    """List a folder's regular files, entering only the subfolders that `is_ours` accepts as an export's.
+
+    Also return whether it met anything else, such as a link or another subfolder.
+    """
     files, has_others, todo = [], False, [""]
     while todo:
         with os.scandir(folder / (start := todo.pop())) as entries:

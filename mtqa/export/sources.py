@@ -22,7 +22,10 @@ def require_unchanged(connection: Connection, tracks: Iterable[Track], result: s
 
 
 def audio_problem(track: Track, known: dict[str, tuple[str | None, str | None]] | None = None) -> str | None:
-    """Return why a track's file no longer matches it, or None. `known` has cached results of `identify`."""
+    """Return a message if a track's file is missing, unreadable or holds other audio now, and otherwise None.
+
+    `known` has cached results of `identify`, which save hashing an unmodified file again.
+    """
     try:
         body, _ = (known or {}).get(file_key(IDENTIFIER, track.path), (None, None))
         identity = Identity.model_validate_json(body) if body else identify(track.path)

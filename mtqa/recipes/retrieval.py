@@ -14,7 +14,7 @@ from mtqa.store.runs import StoredRun
 
 
 def _clip_accounts(run: StoredRun, query: Query) -> Iterator[ClipAccount]:
-    """Describe each candidate of a query, highest grade first."""
+    """Describe each clip that was graded for a query: its source, its ranks and its grade, highest grade first."""
     ranks = run.artifact("pool", query.query_id, Pool).ranks
     subjects = {clip_id: f"{query.query_id}:{clip_id}" for clip_id in ranks}
     excerpts, grades = run.some("clip", Excerpt, ranks), run.some("relevance", Relevance, subjects.values())

@@ -42,7 +42,10 @@ def open_build(options: BuildOptions, recipe: str) -> Iterator[Build]:
 
 
 def finish(build: Build) -> Summary:
-    """Make the build's run the current one, unless it is a trial, a dry run or would empty the dataset."""
+    """End a build and return its summary.
+
+    Its run becomes the current dataset's, unless it is a trial or a dry run, or would empty the dataset.
+    """
     build.run.writer.flush()
     stored = build.run.stored
     if build.run.is_dry:

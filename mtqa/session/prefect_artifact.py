@@ -1,4 +1,4 @@
-"""Publish a build's summary as an artifact of its flow run, on the user's Prefect server."""
+"""This module posts a build's summary to the user's Prefect server, where it appears as a flow run's artifact."""
 
 from prefect.artifacts import create_markdown_artifact
 

@@ -36,7 +36,7 @@ STOP_SECONDS = 5
 
 
 class Work(Protocol):
-    """This is an open build or evaluation."""
+    """This is the interface that a started build or evaluation offers: its run and, once finished, its summary."""
 
     run: Run
     summary: Any  # None until it has finished
@@ -46,10 +46,10 @@ W = TypeVar("W", bound=Work)
 
 
 def run_flow(name: str, options: Record, steps: Callable[[W], S], build: W) -> S:
-    """Run the steps of an open run as a Prefect flow, which Prefect records under the name and with the options.
+    """Run `steps` on a started build or evaluation as a Prefect flow, which Prefect records with `name` and `options`.
 
-    The run is opened first, so that a mistake shows before Prefect has spent seconds on starting. If the Prefect
-    server goes away meanwhile, only the report is lost.
+    The run is opened first, so that a mistake shows before Prefect has spent seconds on starting. If the Prefect server
+    goes away meanwhile, only Prefect's record of the run is lost.
     """
 
     @flow(name=name, persist_result=False, validate_parameters=False)

@@ -10,7 +10,8 @@ from mtqa.store.runs import StoredRun
 def sample(entries: list[Entry], limit: int, seed: int, earlier: StoredRun | None) -> list[Entry]:
     """Choose up to `limit` files by a hash of their names, which spreads them over the library.
 
-    A file that an earlier run has paired brings a partner, since the full build will use those pairs and no others.
+    If an earlier run has paired a chosen file, the other file of one of its pairs is added, since the full build will
+    use those pairs and no others.
     """
     ranked = sorted(entries, key=lambda entry: (digest([seed, entry.path.name]), entry.path))
     by_name = {entry.path.name: entry for entry in ranked}
@@ -26,7 +27,7 @@ def sample(entries: list[Entry], limit: int, seed: int, earlier: StoredRun | Non
 
 
 def _partners(run: StoredRun) -> dict[str, list[str]]:
-    """Return each file's partners in a run. Files are identified by name, so that the library may have moved."""
+    """Return, for each file, the files that a run paired it with. They go by name, as the library may have moved."""
     names = {track_id: track.path.name for track_id, track in run.artifacts("scan", Track)}
     partners: dict[str, list[str]] = {}
     for _, pair in run.artifacts("pair", Pair):

@@ -49,7 +49,10 @@ class OpenWorkspace:
         self._publish([], None)
 
     def prepare(self, settings: Settings, is_quiet: bool, is_build: bool) -> Progress:
-        """Set up the run's budget and progress. Only a build fetches open batch jobs, so only it reserves for them."""
+        """Set up the run's budget and progress display.
+
+        Only a build collects unfinished Batch API jobs, so only a build sets part of its budget aside for them.
+        """
         self.settings, self._budget = settings, Budget(settings.budget, self.before.batches if is_build else [])
         if is_build and self.recipe == MAIN_RECIPE:
             self._shown = self.before.model_copy(update={"settings": settings})
@@ -117,7 +120,10 @@ def running(
     cluster: Cluster | None = None,
     retry_failed: bool = False,
 ) -> Iterator[Run]:
-    """Start the writer of a newly recorded run, and give the Run. If the block raises, record how the run ended."""
+    """Start the database writer for a newly recorded run, and give the `with` block the Run.
+
+    If the block raises, record how the run ended.
+    """
     try:
         with closing(Writer(stored.connection, reserve, stored.settings.concurrency)) as writer:
             yield Run(stored, writer, progress, budget, cluster, retry_failed)

@@ -1,4 +1,4 @@
-"""This stage builds the catalogue, which lists every clip that a question on a relation may use."""
+"""This stage builds the catalogue, which lists every clip that a question on how clips relate may use."""
 
 import math
 import re
@@ -31,7 +31,7 @@ _VERSION = re.compile(r"[(\[].*|(?<=\d)[a-z]$|\b(copy|edit|remaster(ed)?|radio|l
 
 @stage_task
 def catalogue(build: Build) -> None:
-    """Divide each song into sections, and store a row for each usable clip of its mix and of its stems."""
+    """Divide each song into sections, and add each usable clip of its mix and of its stems to the catalogue."""
     sources, seconds = songs(build), build.profile.relations.seconds
     annotations = {song: sections_of(source.place) for song, source in sources.items()}
 
@@ -69,7 +69,7 @@ def catalogue(build: Build) -> None:
 def _unnamed_stems(sources: dict[str, Source], analyses: dict[str, Analysis]) -> list[list[str]]:
     """Group the tracks that share a folder and a length, because they may be stems of one song.
 
-    Round lengths do not count, because the excerpts of a dataset often share one.
+    Lengths near a multiple of 5 s do not count, because unrelated excerpts in a dataset often share such a length.
     """
     groups: dict[tuple[Path, float], list[str]] = defaultdict(list)
     for song, source in sources.items():

@@ -1,3 +1,3 @@
-"""This module keeps a released import path working. The code is in `mtqa.rules.relations`."""
+"""This module keeps an old import path working for users' programs. The code is in `mtqa.rules.relations`."""
 
 from mtqa.rules.relations import *  # noqa: F403

@@ -1,4 +1,7 @@
-"""These stages draw questions from the catalogue. SQL conditions set every label, and a hash breaks every tie."""
+"""These stages make questions on how clips relate, by sampling from the catalogue of usable clips.
+
+SQL conditions decide every right answer, and a hash breaks every tie.
+"""
 
 import tomllib
 from collections import Counter
@@ -36,7 +39,7 @@ Draw = tuple[Row, Row, list[Row]]  # the anchor, the right candidate and the wro
 
 @stage_task
 def draw(build: Build) -> None:
-    """Draw the questions on each relation, or reuse an earlier run's if nothing that they depend on has changed."""
+    """Sample the questions on each relation between clips, or reuse an earlier run's if their inputs are unchanged."""
     run, seed, wanted = build.run, build.settings.seed, build.profile.relations.items
     key = digest([DRAWER, WORDS, seed, wanted, run.stored.fingerprint("catalogue")])
     if runs.reuse_output(run.stored, ("item",), key):
@@ -76,7 +79,7 @@ def keep(build: Build) -> None:
 
 
 class _Drawer:
-    """This class finds anchors and candidates for one relation."""
+    """This class picks the clips for one relation's questions: a reference clip (the anchor) and four options."""
 
     def __init__(self, store: Connection, rows: dict[Place, Row], relation: Relation, seed: str) -> None:
         self._store, self._rows, self._relation, self._seed = store, rows, relation, seed
@@ -84,7 +87,10 @@ class _Drawer:
         self._ranks: Counter[tuple[int, int]] = Counter()
 
     def draws(self, tries: int) -> Iterator[Draw]:
-        """Yield the draws from up to `tries` anchors. Every song gives one anchor before any gives a second."""
+        """Yield sets of a reference clip, a right clip and three wrong ones, trying up to `tries` reference clips.
+
+        Every song supplies one reference clip before any supplies a second.
+        """
         relation, has_answer = self._relation, False
         anchors = self._store.execute(
             f"SELECT clip_id, edge FROM rows a WHERE edge = $edge AND {relation.anchor} "
@@ -106,10 +112,10 @@ class _Drawer:
                     yield anchor, right, self._choose_wrong(anchor, right, found)
 
     def _choose_wrong(self, anchor: Row, right: Row, found: list[tuple[Row, int]]) -> list[Row]:
-        """Choose three wrong candidates, so that loudness does not give the answer away.
+        """Choose a question's three wrong clips, so that loudness does not give the answer away.
 
-        Among the hardest sets of three, take the one in which the right clip's level has the rank that it has had least
-        often.
+        Among the hardest sets of three, take the one that gives the right clip the rank in loudness (such as loudest of
+        the four) that right clips have had least often so far.
         """
         hardest = [tier for _, tier in found[:WRONG_CANDIDATES]]
         triples = [
@@ -129,9 +135,10 @@ class _Drawer:
         return chosen
 
     def _candidates(self, anchor: Row, right: Row, condition: str, hardest: str, count: int) -> list[tuple[Row, int]]:
-        """Return the clips that meet a condition, hardest first, each with its rank in difficulty.
+        """Return up to `count` clips that meet a SQL condition, each with its rank in difficulty, hardest first.
 
-        Each other song gives one clip at most, because two from the same song would rule each other out.
+        Each song but the reference clip's gives one clip at most, because two from the same song would rule each other
+        out.
         """
         order = f"{hardest}, md5($seed || a.clip_id || c.clip_id)"
         found = self._store.execute(
@@ -147,10 +154,10 @@ class _Drawer:
 
 
 def _items(name: str, draws: list[Draw], seed: int) -> Iterator[RelationItem]:
-    """Yield a multiple-choice and a yes/no question for each draw.
+    """Yield a multiple-choice and a yes/no question for each sampled set of clips.
 
-    To balance the answers, each four draws in a row use all four slots, and each two have a yes and a no. A hash sets
-    the order.
+    To balance the answers, each block of four sets has the right clip once in each position, and each block of two has
+    one yes and one no. A hash sets the order.
     """
     words, condition = WORDS["relations"][name], RELATIONS[name].holds
     for number, (anchor, right, wrong) in enumerate(draws):

@@ -1,4 +1,4 @@
-"""These stages grade each query's candidates, and keep the queries that some clip answers."""
+"""These stages grade the relevance of the clips chosen for each query, and keep the queries with a relevant clip."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -22,7 +22,7 @@ from mtqa.tasks.stage import stage_task
 
 @stage_task
 def grade(build: Build) -> None:
-    """Grade how relevant each candidate is to its query, from 0 to 3, with an audio model or by rules."""
+    """Grade how relevant each chosen clip is to its query, from 0 to 3, with an audio model or by rules."""
     queries = items.queries(build.run.stored)
     pooled = [(queries[i], clip_id) for i, pool in build.made("pool", Pool).items() for clip_id in pool.ranks]
     with build.stage("relevance", len(pooled)) as stage:
@@ -47,7 +47,7 @@ def _parts(clip: Path, text: str) -> list[dict[str, Any]]:
 
 
 def _read_grade(has_negation: bool, response: str) -> Relevance:
-    """Read the grader's reply. A clip that has what the query excludes never gets a 3, whatever the model says."""
+    """Parse the grading model's reply. A clip with something that the query rules out never gets the top grade of 3."""
     reply = parse(require_heard(reply_text(response)), RelevanceReply)
     require_heard(reply.reason)
     is_broken = has_negation and reply.hears_excluded
@@ -57,7 +57,7 @@ def _read_grade(has_negation: bool, response: str) -> Relevance:
 
 @stage_task
 def keep_answered(build: Build) -> None:
-    """Keep the queries that have a clip of grade 2 or 3. A query with a failed grade is left out as incomplete."""
+    """Keep the queries that have a clip of relevance grade 2 or 3, unless grading failed for any of their clips."""
     stored, stage = build.run.stored, build.run.silent_stage("filter", 0)
     qrels = items.qrels(stored)
     failed = {problem.subject.partition(":")[0] for problem in stored.notes("problem") if problem.stage == "relevance"}

@@ -1,4 +1,4 @@
-"""This stage chooses each query's candidates. Three retrievers rank all clips, and their rankings are fused."""
+"""This stage chooses the clips to grade for each query, by fusing three retrievers' rankings of all clips."""
 
 from collections.abc import Callable
 
@@ -23,7 +23,10 @@ Retriever = Callable[[Query], NDArray[np.float64]]  # gives a score for each cli
 
 @stage_task
 def pool(build: Build) -> None:
-    """Store the clips to be graded for each query, and count the grades that a dry run cannot list yet."""
+    """Choose and store the clips to be graded for each query.
+
+    A dry run that lacks the captions or queries for this only counts how many grades will be needed.
+    """
     run, size = build.run, build.profile.retrieval.candidates
     queries, clips = items.queries(run.stored), list(run.stored.makers("measure_clip"))
     unwritten = build.waiting["query"] + len(run.backlogs["query"].subjects)
@@ -55,7 +58,10 @@ def _fuse_rankings(query: Query, clips: list[str], retrievers: dict[str, Retriev
 
 
 def _ranks(scores: NDArray[np.float64]) -> NDArray[np.intp]:
-    """Return ranks from 1. Scores are rounded first, so another CPU's last digits cause no new paid grades."""
+    """Turn scores into ranks that start at 1.
+
+    Scores are rounded first, so that another CPU's last digits cannot change which clips are graded and paid for.
+    """
     return np.argsort(np.argsort(-np.round(scores, 9), kind="stable"), kind="stable") + 1
 
 
@@ -91,7 +97,7 @@ def _character_retriever(texts: list[str]) -> Retriever:
 
 
 def _sound_retriever(measured: dict[str, Measurement]) -> Retriever:
-    """Return a retriever that ranks clips by how close their measurements are to those of the query's source."""
+    """Return a retriever that ranks clips by how closely they measure like the clip that the query was written from."""
     places = {clip_id: place for place, clip_id in enumerate(measured)}
 
     def position(track: Measurement) -> list[float]:

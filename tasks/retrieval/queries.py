@@ -31,7 +31,7 @@ NEGATION = re.compile(
 
 @stage_task
 def write_queries(build: Build) -> None:
-    """Write queries of varied style and length on the clips. A third of them have a negation."""
+    """Write text queries of varied style and length, each from one clip. A third rule something out ("no vocals")."""
     clips, seed = build.run.stored.makers("measure_clip"), build.settings.seed
     ranked = sorted(clips, key=lambda clip_id: digest([seed, "query", clip_id]))
     earlier = items.earlier_subjects(build.run.connection, "query")  # these come first: their grades may be paid for
@@ -49,7 +49,7 @@ def write_queries(build: Build) -> None:
 
 
 def clip_facts(build: Build) -> dict[str, Facts]:
-    """Return what the rule-based writer and grader know of each clip, from its measurements and genre."""
+    """Return the facts on each clip, from its measurements and genre, that the rules use to write and grade queries."""
     clips = build.made("clip", Excerpt)
     measured = build.run.stored.artifacts("measure_clip", Measurement)
     genres = {tuple(song.mix): song.genre for song in songs(build).values()}
@@ -65,7 +65,7 @@ def _requests(build: Build, plans: list[QueryPlan]) -> Iterator[Request]:
 
 
 def _read_query(plan: QueryPlan, text: str) -> Query:
-    """Read the writer's reply as a query, and refuse one whose text does not state what it excludes."""
+    """Parse an LLM's reply as a query. Reject it if it lists something as excluded but its text does not say so."""
     reply = parse(text, QueryReply)
     if not reply.wanted:
         raise BadReplyError("list at least one wanted property")

@@ -1,4 +1,7 @@
-"""This check compares a question's claims with the measured audio: those its writer listed, and those in its text."""
+"""This check compares a question's claims, such as "Track A is faster", with the measured audio.
+
+It covers the claims that the question's writer listed as data, and those that can be read from its text.
+"""
 
 import math
 import re
@@ -43,7 +46,11 @@ _SIDE = re.compile(r"\bTrack [AB]\b")
 
 @dataclass(frozen=True)
 class Margins:
-    """These thresholds say when two tracks differ: in octaves for tempo and length, else in clear differences."""
+    """These are the gaps between two tracks' values at which they count as higher, not higher, the same or different.
+
+    The unit is a doubling for tempo and length, and otherwise the smallest gap that the offline rules ask about (such
+    as 4 LU of loudness).
+    """
 
     higher: float  # a gap above this counts as higher
     not_higher: float  # a gap below this counts as not higher
@@ -57,7 +64,11 @@ PERCEPTUAL_MARGINS = Margins(0.25, -0.5, 0.5, 1)
 
 
 def check_question(question: Draft, tracks: dict[Side, Evidence]) -> tuple[list[Finding], list[Flag]]:
-    """Return a finding for each claim that a question makes, and the flags that follow from them."""
+    """Check each measurable statement in a question against the audio, and return the results and any faults.
+
+    A result (a Finding) is confirmed, contradicted or not checkable. A fault (a Flag) is, for example, a contradicted
+    statement or one that depends on an ambiguous value.
+    """
     is_affirmed = question.answer == "yes" and not re.search(r"\b(or|either)\b", question.question)
     in_answer = list(_value_claims(question.answer if question.form == "sentence" else question.question * is_affirmed))
     trusted = (*UNAMBIGUOUS_MEASURES, *question.attributes)
@@ -115,10 +126,10 @@ def _topics_with_values(text: str) -> set[str]:
 
 
 def _caption_flags(unverified: set[str], undecided: set[str], tracks: dict[Side, Evidence]) -> Iterator[Flag]:
-    """Flag a question that relies on a caption's wrong or ambiguous value.
+    """Report a fault if a question relies on a tempo, key or length that a caption gets wrong or leaves ambiguous.
 
-    `unverified` has the topics on which only the captions support the question. `undecided` has those on which an
-    ambiguous value decides the answer.
+    `unverified` has the topics (such as tempo) on which only the captions support the question. `undecided` has those
+    on which an ambiguous value decides the answer.
     """
     for side, track in tracks.items():
         for found in track.caption.findings:
@@ -151,7 +162,10 @@ def _value_claims(text: str) -> Iterator[Claim]:
 
 
 def _distinct_claims(claims: list[tuple[Claim, bool]]) -> list[tuple[Claim, bool]]:
-    """Drop the claims that repeat an earlier one in other words, as "not lower" repeats "higher"."""
+    """Drop each statement about a measurable property that repeats an earlier one in other words.
+
+    For example, "Track A is not slower" repeats "Track A is faster".
+    """
     found: dict[tuple[object, ...], tuple[Claim, bool]] = {}
     for claim, is_affirmed in claims:
         if claim.relation == "is":
@@ -166,7 +180,7 @@ def _distinct_claims(claims: list[tuple[Claim, bool]]) -> list[tuple[Claim, bool
 
 
 def _parse_value(claim: Claim) -> Span | str | float | None:
-    """Parse a claim's value, or return None if it cannot be read."""
+    """Parse the tempo, key, length or other value in a statement about a track, or return None if it is unreadable."""
     text = plain(claim.value or "")
     if claim.measure == "tempo":
         return next(tempi(f"{text} BPM" if text[-1:].isdigit() else text), None)
@@ -180,7 +194,10 @@ def _parse_value(claim: Claim) -> Span | str | float | None:
 
 
 def check_claim(claim: Claim, is_affirmed: bool, tracks: dict[Side, Evidence], stated: list[Claim]) -> Finding:
-    """Check one claim against the measurements. `stated` has the values that the same question gives."""
+    """Return whether the measurements confirm or contradict a statement such as "Track A is faster", or cannot tell.
+
+    `stated` has the same question's statements of a value, such as "Track A is at 120 BPM".
+    """
     what = claim.value if claim.relation == "is" else _RELATIONS[claim.relation]
     statement = f"{claim.track}'s {claim.measure.replace('_', ' ')} is {'' if is_affirmed else 'not '}{what}"
     if claim.relation == "is":
@@ -225,10 +242,10 @@ def _format_value(measure: Measure, value: Any) -> str:
 
 
 def _readings(measure: Measure, track: Evidence, stated: list[Claim]) -> list[Any]:
-    """Return the values that a track may have for a measure.
+    """Return every value of a property, such as tempo, that can fairly be ascribed to a track.
 
-    These are the measured value and, if a text states it, half or double the tempo or the relative key. If the
-    measurement is unsure, the text's value is used.
+    These are the measured value and, if the question or the caption states it, half or double the tempo or the relative
+    key. If the measurement is unsure, the stated value is used.
     """
     measured = _measured_value(measure, track.measured)
     given = [_parse_value(claim) for claim in stated if _topic(claim.measure) == _topic(measure)]
@@ -247,7 +264,7 @@ def _readings(measure: Measure, track: Evidence, stated: list[Claim]) -> list[An
 
 
 def _holds(claim: Claim, own: Any, another: Any) -> bool | None:
-    """Return whether a comparison is true of two values, or None if that cannot be told."""
+    """Return whether a comparison such as "is faster than" is true of two tracks' values, or None if unclear."""
     if own is None or another is None:
         return None
     is_likeness = claim.relation in ("same_as_other", "differs_from_other")

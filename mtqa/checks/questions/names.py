@@ -28,7 +28,10 @@ def names_of(track: Track) -> Names:
 
 
 def names(spellings: Iterable[str | None]) -> Names:
-    """Return the names to look for: each whole spelling, and the parts of one like "Artist - Title (Remix)"."""
+    """Return the titles, artists or file names to look for in a question, keyed by their lower-case words.
+
+    Each counts as a whole, and one like "Artist - Title (Remix)" also counts in its parts.
+    """
     found: Names = {}
     for spelling in filter(None, spellings):
         for name in (spelling, *_PARTS.split(re.sub(r"\A(\d+[ _.-]+|[a-z]+_(?=[A-Z\d]))", "", spelling))):
@@ -40,7 +43,7 @@ def names(spellings: Iterable[str | None]) -> Names:
 
 
 def mentioned(text: str, known: Names) -> str | None:
-    """Return the first of the known names that a text mentions, if any."""
+    """Return the first of the `known` titles, artists and file names that a text mentions, or None."""
     text = _SIDE.sub("§", _strip_accents(text))
     lowered = text.lower()
     for words, name in known.items():
@@ -54,7 +57,10 @@ def mentioned(text: str, known: Names) -> str | None:
 
 
 def _is_a_name(found: re.Match[str], words: str, name: str) -> bool:
-    """Return whether a match is used as a name, judging by its quotes, capitals and words."""
+    """Return whether matched words stand for a title or artist, and are not just ordinary words of the sentence.
+
+    Quotation marks, capitals and uncommon words are the signs of a name.
+    """
     before, after = found.string[: found.start()], found.string[found.end() :]
     is_quoted = re.search(r"[\"'“‘«*]\Z", before) and re.match(r"[,.?]?[\"'”’»*]", after)  # noqa: RUF001
     is_first = not re.search(r"[^\s.!?:]\s*\Z", before)

@@ -87,7 +87,7 @@ def give_aways(question: Draft, names: tuple[str, str] | None = None) -> Iterato
 
 
 def repeats(questions: Sequence[Draft]) -> Iterator[tuple[int, Flag]]:
-    """Flag the questions that repeat another of their pair. Each flag comes with the later question's index."""
+    """Yield a fault for each question that repeats others on the same pair, with the repeating question's index."""
     words = [_content_words(question.question) for question in questions]
     for (first, one), (second, another) in combinations(enumerate(questions), 2):
         shared = len(words[first] & words[second]) / max(len(words[first] | words[second]), 1)

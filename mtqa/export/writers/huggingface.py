@@ -1,4 +1,4 @@
-"""This format writes the dataset as a Hugging Face audiofolder, with all that the stages made."""
+"""This format writes the dataset as a Hugging Face audiofolder, together with the output of every stage."""
 
 from collections.abc import Iterator
 from pathlib import Path
