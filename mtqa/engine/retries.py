@@ -27,10 +27,10 @@ MAX_BAD_REPLIES_IN_A_ROW = 50  # items that have each used all their attempts
 
 
 class Retries:
-    """This class retries one call that brings no reply.
+    """This class retries one call for which the server gives an error, or no response, in place of a model's reply.
 
-    A 429 is waited out and uses up none of `max_retries`. Other temporary errors are retried after the wait that the
-    server asks for, or else after a growing one.
+    Up to `MAX_REFUSALS` rate-limit errors (429) in a row are waited out, and use up none of `max_retries`. Other
+    temporary errors are retried after the wait that the server asks for, or else after a growing one.
     """
 
     def __init__(self, max_retries: int, queue: CallQueue) -> None:

@@ -51,9 +51,9 @@ def write_listing(file: Path, listing: Listing) -> None:
 
 
 def inspect_folder(folder: Path) -> Found:
-    """Tell an export's files from the user's. Raise InputError if an export must not be written there.
+    """Return which files in a folder an earlier export wrote, and whether the user has put others there.
 
-    An export may go where there is an earlier one, or nothing but hidden files, as in a new Git repository.
+    Raise InputError unless the folder is missing, holds an earlier export, or holds only hidden files such as `.git`.
     """
     if not folder.exists():
         return Found({}, has_others=False)

@@ -112,10 +112,11 @@ def _surplus_signs(questions: list[BinaryQuestion], keys: Sequence[Key]) -> tupl
 
 
 def _next_limits(found: list[Group], left: list[BinaryQuestion], limits: dict[Key, float]) -> dict[Key, float]:
-    """Choose the groups of questions to balance next, and return the surplus of one answer that each may keep.
+    """Choose the next groups of questions in which one answer is too common, and return the imbalance allowed in each.
 
-    The surplus is a share of the group's size. It is at most one standard deviation, at which a cross-validated
-    classifier gains nothing.
+    A group is, for example, all yes/no questions on tempo. Its imbalance is the difference between the counts of its
+    two answers, as a share of its size. The limit is at most what fair coin tosses would typically give (one standard
+    deviation), because a classifier that guesses answers from the questions' words gains nothing from so little.
     """
     whole = [
         group

@@ -209,7 +209,7 @@ def has_paid(run: StoredRun) -> bool:
 
 @dataclass(frozen=True)
 class CallStatistics:
-    """This holds averages over a stage's earlier calls to one model."""
+    """This holds the average size in tokens of a stage's earlier calls, from which a dry run estimates a cost."""
 
     calls: int
     calls_per_item: float
