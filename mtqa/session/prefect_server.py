@@ -45,20 +45,19 @@ class Work(Protocol):
 W = TypeVar("W", bound=Work)
 
 
+_steps: contextvars.ContextVar[Callable[[], Any]] = contextvars.ContextVar("steps")
+
+
 def run_flow(name: str, options: Record, steps: Callable[[W], S], build: W) -> S:
     """Run `steps` on a started build or evaluation as a Prefect flow, which Prefect records with `name` and `options`.
 
     The run is opened first, so that a mistake shows before Prefect has spent seconds on starting. If the Prefect server
     goes away meanwhile, only Prefect's record of the run is lost.
     """
-
-    @flow(name=name, persist_result=False, validate_parameters=False)
-    def recorded(options: Any) -> S:
-        return steps(build)
-
+    token = _steps.set(lambda: steps(build))
     try:
         with prefect_api():
-            return recorded(options)
+            return cast(S, flow(name=name, persist_result=False, validate_parameters=False)(_run_steps)(options))
     except httpx.HTTPError as error:
         is_refused = isinstance(error, httpx.HTTPStatusError) and error.response.status_code in (401, 403)
         if is_refused and not build.summary:
@@ -73,6 +72,16 @@ def run_flow(name: str, options: Record, steps: Callable[[W], S], build: W) -> S
         while cause and not isinstance(cause, MtqaError):  # Find the error that Prefect was trying to report.
             cause = cause.__context__
         raise cause or StoppedError(problem) from None
+    finally:
+        _steps.reset(token)
+
+
+def _run_steps(options: Any) -> Any:
+    """Run the steps that `run_flow` was given.
+
+    This cannot be a closure over the open run, because Prefect sends a flow's function to each Dask worker.
+    """
+    return _steps.get()()
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 
+import cloudpickle
 import pytest
 
 import mtqa
@@ -143,6 +144,7 @@ def test_a_build_is_a_flow_run_with_a_task_for_each_stage_and_leaves_the_environ
     assert (os.environ["NO_PROXY"], os.environ.get("no_proxy")) == ("example.org", None)
 
     flow, task = seen
+    assert cloudpickle.loads(cloudpickle.dumps(flow.flow)).name == flow.flow.name  # as for a Dask worker
     with prefect_api(), get_client(sync_client=True) as client:
         recorded = client.read_flow_run(flow.flow_run.id)
     assert (flow.flow.name, task.task.name, recorded.state_name) == ("mtqa-comparative", "check", "Completed")

@@ -75,7 +75,7 @@ def test_a_file_that_kills_workers_fails_alone_and_a_cluster_that_is_gone_stops_
     ):
 
         def run(some):
-            work = partial(engine._each, name_or_die)
+            work = partial(engine._attempt_each, name_or_die)
             with cluster.in_chunks(work, some, some, size=4, is_one_per_worker=False) as results:
                 return dict(results)
 
