@@ -144,7 +144,10 @@ def _was_misread(old: str | None, new: str | None) -> bool:
     if not old or not new or old == new:
         return False
     misreadings = (new.encode(page, "replace").decode("cp1252", "replace").strip() for page in CODE_PAGES)
-    return old.strip() in misreadings or "\ufffd" in new  # a tag that ends in half a character cannot be encoded back
+    # A tag that was cut off in the middle of a character cannot be encoded back.
+    return old.strip() in misreadings or (
+        new.endswith("\ufffd") and old.startswith(new[:-1].encode().decode("cp1252", "replace"))
+    )
 
 
 def _drop_refused(build: Build, tracks: dict[str, Track]) -> Iterator[tuple[str, str]]:

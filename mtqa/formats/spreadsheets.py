@@ -113,8 +113,8 @@ def decoded(file: Path | str, data: bytes, say: Callable[[str], None] = lambda _
         raise InputError(f"{file}: this is a workbook or an archive. Save the sheet as CSV.")
     encoding = detect_encoding(data)
     try:
-        if encoding == "cp1252" and _UTF8_LETTER.search(data):
-            data.decode()  # refuses a mix of the two, and finds the line where it stops being UTF-8
+        if encoding in CODE_PAGES and _is_partly_utf8(data, encoding):
+            data.decode()  # refuses the mix, and finds the line where it stops being UTF-8
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
@@ -132,6 +132,14 @@ def decoded(file: Path | str, data: bytes, say: Callable[[str], None] = lambda _
     if "\r\r" in text:
         text = re.sub(r"(?<!\r)\r++\n", "\n", text)
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _is_partly_utf8(data: bytes, code_page: str) -> bool:
+    """Return whether a file that is not valid UTF-8 holds UTF-8 text all the same, which a code page would garble."""
+    text = data.decode(errors="replace")
+    invalid = text.count("\ufffd")
+    valid = len(text) - len(text.encode("ascii", "ignore")) - invalid  # characters beyond ASCII
+    return valid >= invalid or (code_page == "cp1252" and bool(_UTF8_LETTER.search(data)))
 
 
 def first_lines(file: Path) -> list[str]:

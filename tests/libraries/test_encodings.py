@@ -60,6 +60,14 @@ def test_one_accent_far_into_an_english_table_reads_right(name, encoding):
     assert spreadsheets.decoded("m.csv", text.encode(encoding)) == text
 
 
+@pytest.mark.parametrize("caption", [*(caption for _, caption in TEXTS.values()), "Plain rock’n’roll."])
+@pytest.mark.parametrize("rows", [1, 6, 200])
+def test_a_utf8_table_with_one_row_in_a_code_page_is_refused_and_not_garbled(caption, rows):
+    data = ("path,caption\n" + f"a.wav,{caption}\n" * rows).encode() + "b.wav,Café\n".encode("cp1252")
+    with pytest.raises(InputError, match=f"line {rows + 2}: not UTF-8"):
+        spreadsheets.decoded("m.csv", data)
+
+
 @pytest.mark.parametrize("text", ["1", "é", "Ж", "演", "a\x01\x02"])
 def test_the_shortest_utf8_reads_right(text):
     assert spreadsheets.decoded("m.csv", text.encode()) == text
