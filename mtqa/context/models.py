@@ -14,7 +14,6 @@ from mtqa.engine.cluster import Cluster
 from mtqa.engine.structured import strict_schema
 from mtqa.providers.batch_api import BatchApi
 from mtqa.providers.chat_bodies import AUDIO_PREPARATION
-from mtqa.providers.checkpoint import Checkpoint
 from mtqa.providers.local import LocalCaptioner, local_model
 from mtqa.providers.served import served_model
 from mtqa.questions.response_schemas import added_instructions, judge_reply, track_reply, writer_reply
@@ -79,7 +78,7 @@ class Models:
     def check_unused(self, connection: Connection, needs_captions: bool) -> None:
         """Check the models of the stages that have no stored reply, and so will certainly make calls."""
         unused = [s for s in self.chat if not self._has_replies(connection, s)]
-        if self.captioner and not cache.has_replies_from(connection, Checkpoint.PROVIDER):
+        if self.captioner and not cache.has_replies_from(connection, self.captioner.provider):
             unused.append("caption")
         self._check(stage for stage in unused if needs_captions or stage != "caption")
 

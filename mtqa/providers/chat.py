@@ -5,14 +5,13 @@ import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
 from mtqa.errors import InputError
 from mtqa.providers.chat_bodies import request_body
 from mtqa.providers.chat_errors import call_error, content_filter_reply, hide_key, reply
 from mtqa.providers.chat_limits import quotas
 from mtqa.providers.chat_listing import Listing, listed_models, shutdown_warning, unlisted_warning
-from mtqa.providers.served import Send, ServedModel
+from mtqa.providers.served import Send, ServedModel, host_and_port
 from mtqa.replies.completions import END_CHARACTERS, MAX_RESPONSE_BYTES, oversize_record
 from mtqa.schemas.base import compact_json
 from mtqa.schemas.calls import CallError, Message, Reply, Template
@@ -34,7 +33,7 @@ class ChatModel(ServedModel):
 
     def __init__(self, settings: Chat) -> None:
         self._url, source = _address(settings)
-        self._server = _host_and_port(self._url, source)
+        self._server = host_and_port(self._url, source)
         super().__init__(settings, self._server)
 
     def check(self) -> list[str]:
@@ -162,16 +161,6 @@ def _address(settings: Chat) -> tuple[str, str]:
         if url:
             return url, source
     return OPENAI_URL, "OpenAI's URL"
-
-
-def _host_and_port(url: str, source: str) -> str:
-    try:
-        parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname:
-            return f"{parts.hostname}:{parts.port or (443 if parts.scheme == 'https' else 80)}"
-    except ValueError:
-        pass
-    raise InputError(f"{source} is not a URL of the form http://host:port/v1.")
 
 
 PROVIDER = Provider("openai", ChatModel)

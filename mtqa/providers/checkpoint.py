@@ -21,7 +21,6 @@ CHECKPOINT_FILES = (".safetensors", ".bin", ".json", ".jinja", ".txt")
 class Checkpoint:
     """This is the base of the local models. It checks, loads, runs and unloads a checkpoint."""
 
-    PROVIDER = "transformers"
     NAME: ClassVar[str]
     CLASS: ClassVar[str]  # the model's class in transformers, which an older version lacks
     MODEL_TYPES: ClassVar[tuple[str, ...]]
@@ -31,6 +30,10 @@ class Checkpoint:
 
     def __init__(self, settings: Local) -> None:
         self.settings = settings
+        # This is part of the cache key, so that two providers of one checkpoint never share replies. The keys of the
+        # first two were released without their makers' names.
+        is_released = settings.maker in ("flamingo", "qwen2-audio")
+        self.provider = "transformers" if is_released else f"transformers ({settings.maker})"
         self.folder = Path(settings.model) if Path(settings.model).is_absolute() else None
         self._model: Any = None
         self._commit: str | None = None
@@ -52,7 +55,7 @@ class Checkpoint:
         if self.settings.dtype != "auto":
             parameters["dtype"] = self.settings.dtype
         return Template(
-            provider=self.PROVIDER,
+            provider=self.provider,
             model=f"checkpoint {folder_hash[:16]}" if self.folder else self.settings.model,
             revision=None if self.folder else self.settings.revision,
             parameters=parameters,

@@ -4,7 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from typing import Any
+from urllib.parse import urlsplit
 
+from mtqa.errors import InputError
 from mtqa.schemas.calls import Message, Reply, Template
 from mtqa.schemas.profile import TOKEN_CAPS, Chat
 from mtqa.schemas.provider import provider_named
@@ -17,8 +19,10 @@ class ServedModel(ABC):
     """This is a model behind a server. A subclass implements `connect`, and gets the cache, retries and budget."""
 
     def __init__(self, settings: Chat, server: str = "") -> None:
+        """Name the model by its server's host and port, which are those of `base_url` unless `server` gives them."""
         self.settings, self.max_output_tokens = settings, settings.max_output_tokens
-        self.provider = settings.provider or server or settings.maker  # part of each cache key
+        server = server or host_and_port(settings.base_url or "", f"The base_url of the maker {settings.maker}")
+        self.provider = settings.provider or server  # part of each cache key
         self.maker = f"{settings.model} at {self.provider}"
 
     @abstractmethod
@@ -53,3 +57,13 @@ def served_model(settings: Chat) -> ServedModel:
     """Return the model that the settings name, made by the provider in their `maker` field, such as "openai"."""
     model: ServedModel = provider_named(settings.maker).model(settings)
     return model
+
+
+def host_and_port(url: str, source: str) -> str:
+    try:
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname:
+            return f"{parts.hostname}:{parts.port or (443 if parts.scheme == 'https' else 80)}"
+    except ValueError:
+        pass
+    raise InputError(f"{source} is not a URL of the form http://host:port/v1.")

@@ -94,7 +94,7 @@ def test_one_new_file_is_a_provider_with_the_cache_and_the_budget(extended, work
     shown = extended(commands(workspace, f"build {library} --profile {file} --budget 5", "build", "status"))
 
     assert server.take_counts() == {"track_qa": 6, "compare": 12, "judge": 12}
-    assert "gpt-5.1 at plain-http" in shown
+    assert f"gpt-5.1 at 127.0.0.1:{server.port}" in shown
     assert workspace.column("SELECT sum(cost_usd) FROM calls") == [pytest.approx(bill(server.billed))]
     assert workspace.column("SELECT count(*) FROM benchmark")[0] > 0
 
