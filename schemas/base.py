@@ -101,7 +101,7 @@ def _explain_unknown_key(key: str, path: KeyPath, title: str) -> str:
     types = [kind for kind in _subclasses(Record) if kind.__name__ in re.findall(r"\w+", title)]
     known = {name for kind in types for name in _keys_at(kind, path[:-1])}
     if path[-1] in known:
-        return f"{key} cannot be used with this maker."
+        return f'{key} cannot be used with this maker. To use an LLM, set maker = "openai" there, or extends = "paper".'
     nearest = get_close_matches(str(path[-1]), known, n=1)
     return f"{key} is not a known name." + (f" Did you mean {nearest[0]}?" if nearest else "")
 

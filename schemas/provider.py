@@ -69,8 +69,8 @@ def made_by(*kinds: type[Record], local: type[Record] | None = None) -> BeforeVa
             kind = local if local and "device" in table else known[DEFAULT_PROVIDER]
             return _for_any_maker(kind).model_validate(table, extra="ignore")
         if not isinstance(maker, str) or maker not in makers:
-            given = "" if maker is None else f", and not {maker!r}"
-            raise ValueError(f"give a table whose maker is one of {', '.join(makers)}{given}")
+            fault = "it names no maker" if maker is None else f"there is no maker {maker!r} for it"
+            raise ValueError(f"{fault}. Set maker to one of {', '.join(makers)}")
         return makers[maker].model_validate(table)
 
     return BeforeValidator(read)

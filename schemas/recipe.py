@@ -64,7 +64,7 @@ class Recipe:
 def checked_recipe(name: str, among: tuple[str, ...] = RECIPES) -> str:
     """Return the name, or raise InputError if it is not among the recipes that the command takes."""
     if name not in among:
-        raise InputError(f"--recipe is {' or '.join(among)} here, and not {name!r}.")
+        raise InputError(f"This command has no --recipe {name!r}. Choose one of {', '.join(among)}.")
     return name
 
 

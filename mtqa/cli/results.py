@@ -29,10 +29,9 @@ def export(
     ] = None,
     format: Annotated[
         str,
-        typer.Option(
-            "--format",
-            metavar="hf|official|inspect",
-            help="Write for Hugging Face datasets (hf), the paper's runner (official) or Inspect.",
+        option(
+            "NAME",
+            "Write in this format, such as hf (Hugging Face datasets), official (the paper's runner) or inspect.",
         ),
     ] = "hf",
     audio: Annotated[

@@ -17,30 +17,35 @@ from mtqa.schemas.replies import Rating, Text, normalise_choice
 @cache
 def track_reply(spec: QuestionSpec) -> type[BaseModel]:
     """Return the schema of a reply with single-track questions: one question and its answer on each topic."""
-    return _object(dict.fromkeys(spec.topics, _object({"question": Text, "answer": Text})))
+    return _object(
+        "TrackReply", dict.fromkeys(spec.topics, _object("QuestionAndAnswer", {"question": Text, "answer": Text}))
+    )
 
 
 @cache
 def writer_reply(spec: QuestionSpec) -> type[BaseModel]:
     """Return the schema of a reply with comparative questions: one of each type, or the reason for writing none."""
-    claim = _object({"measure": Measure, "track": _one_of(spec.labels), "relation": Relation, "value": str | None})
+    claim = _object(
+        "Claim", {"measure": Measure, "track": _one_of(spec.labels), "relation": Relation, "value": str | None}
+    )
 
     def question(kind: TypeSpec) -> type[BaseModel]:
         choices = spec.choices(kind.form)
         answer = Annotated[_one_of(choices), BeforeValidator(normalise_choice)] if choices else Text
         # The reasoning stands before the answer, because a model writes the fields in order.
         texts = {"attributes": _list_of(_one_of(spec.attributes)), "question": Text, "reasoning": Text}
-        return _object(texts | {"claims": _list_of(claim), "answer": answer})
+        return _object(kind.name.title().replace("_", ""), texts | {"claims": _list_of(claim), "answer": answer})
 
-    questions = _object({kind.name: question(kind) for kind in spec.types})
-    return _object({"questions": questions | None, "decline_reason": (str | None, None)})
+    questions = _object(f"{spec.count.title()}Questions", {kind.name: question(kind) for kind in spec.types})
+    return _object("CompareReply", {"questions": questions | None, "decline_reason": (str | None, None)})
 
 
 @cache
 def judge_reply(spec: QuestionSpec) -> type[BaseModel]:
     """Return the schema of the judge's reply: a rationale and the scores for the question of each type."""
     scales = [*(criterion.name for criterion in spec.criteria), "difficulty"]
-    return _object(dict.fromkeys(spec.forms, _object({"rationale": Text, **dict.fromkeys(scales, Rating)})))
+    scores = _object("Scores", {"rationale": Text, **dict.fromkeys(scales, Rating)})
+    return _object("JudgeReply", dict.fromkeys(spec.forms, scores))
 
 
 def added_instructions(spec: QuestionSpec, stage: str) -> str:
@@ -54,8 +59,9 @@ def added_instructions(spec: QuestionSpec, stage: str) -> str:
     return "".join(f"\n\nAlso write a question of the type {kind.name}: {kind.instructions}" for kind in added)
 
 
-def _object(fields: dict[str, Any]) -> type[BaseModel]:
-    return create_model("Reply", **fields)
+def _object(name: str, fields: dict[str, Any]) -> type[BaseModel]:
+    """Make a type with these fields. Its name is not in the schema, but a request for a repair may mention it."""
+    return create_model(name, **fields)
 
 
 def _one_of(values: tuple[str, ...]) -> Any:

@@ -193,7 +193,7 @@ def test_an_export_without_audio_has_the_spans(place, tmp_path):
     ("arguments", "message"),
     [
         (("build",), "Resume with mtqa build --recipe relations"),
-        (("build", "--recipe", "relation"), "--recipe is comparative or relations or retrieval"),
+        (("build", "--recipe", "relation"), "one of comparative, relations, retrieval"),
         (("build", "--recipe", "relations", "--limit", 3), "--limit is not for --recipe relations"),
         (("export",), "only those of --recipe relations"),
         (("export", "--recipe", "retrieval"), "Run mtqa build --recipe retrieval"),
