@@ -18,14 +18,15 @@ run: $(VENV)/.base
 test: $(VENV)/.test
 	$(BIN)/pytest -q -n 2 --dist worksteal -m "not slow"
 
+# Many of these wait for a rate limit or another process, so three run at once on two cores.
 test-slow: $(VENV)/.test
-	$(BIN)/pytest -q -n 2 --dist worksteal -m slow
+	$(BIN)/pytest -q -n 3 --dist worksteal -m slow
 
 test-browser: $(VENV)/.test $(VENV)/.test-browser
-	$(BIN)/pytest -q tests/browser
+	$(BIN)/pytest -q -n 2 tests/browser
 
 test-models: $(VENV)/.test $(VENV)/.models $(VENV)/.test-models $(LLAMA_SERVER)
-	LLAMA_SERVER="$(abspath $(LLAMA_SERVER))" $(BIN)/pytest -q -n 2 --dist worksteal --timeout 900 tests/models
+	LLAMA_SERVER="$(abspath $(LLAMA_SERVER))" $(BIN)/pytest -q -n 2 --dist loadfile --timeout 900 tests/models
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -13,7 +13,8 @@ from mtqa.schemas.profile import TEXT_STAGES
 from tests.models import smollm
 from tests.support.music import captioned_library, captioned_rows, write_manifest
 
-# On two cores it writes some 15 tokens a second, hence one pair and one attempt.
+# It writes only a few tokens a second, hence one pair and one attempt.
+# It gets one thread, because other tests run beside it.
 SAMPLING = """
 max_completion_tokens = 900
 max_attempts = 1
@@ -31,7 +32,9 @@ def llama_url(tmp_path_factory):
     command = [os.environ.get("LLAMA_SERVER", "llama-server"), "-m", model, "--host", "127.0.0.1", "--port", str(port)]
     with (
         (folder / "log").open("w") as log,
-        subprocess.Popen([*command, "-c", "8192", "-np", "1", "-fa", "off"], stdout=log, stderr=log) as process,
+        subprocess.Popen(
+            [*command, "-c", "8192", "-np", "1", "-fa", "off", "--threads", "1"], stdout=log, stderr=log
+        ) as process,
     ):
         try:
             for _ in range(300):
