@@ -122,7 +122,10 @@ def test_every_query_of_the_page(built):
         ("[alignment]\nkappa = 1", "[alignment] kappa is not a known name. Did you mean min_kappa?"),
         ("[prices.'gpt-5.1']\ninput = 1", '[prices."gpt-5.1"] output is missing.'),
         ("licences = ['CC BY', 4]", "licences (entry 2) must be text, but it is 4."),
-        ("[judge]\nmaker = 'rules'\nmodel = 'a'", "model cannot be used with this maker."),
+        (
+            "[judge]\nmaker = 'rules'\nmodel = 'a'",
+            'model cannot be used with this maker. To use an LLM, set maker = "openai" there, or extends = "paper".',
+        ),
     ],
 )
 def test_a_message_names_the_key_the_value_and_what_is_allowed(profile, text, message):
