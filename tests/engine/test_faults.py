@@ -204,7 +204,7 @@ def test_a_refusal_that_may_be_the_items_stops_only_a_stage_that_has_never_worke
         workspace.build(library, profile="paper", concurrency=1)
     assert server.take_counts() == {"track_qa": 1}
 
-    server.script = in_stage("track_qa", lambda call: call.fails(403) if server.counts["track_qa"] == 6 else None)
+    server.script = in_stage("track_qa", lambda call: call.fails(403) if call.number == 7 else None)
     assert len(workspace.build().problems) == 1
     server.script = lambda call: call.fails(403)
     assert len(workspace.build().problems) == 1

@@ -92,7 +92,7 @@ def test_a_call_is_not_sent_again_before_retry_after(workspace, server, lab):
 
     def script(call):
         arrivals.setdefault(fingerprint(call.body), []).append(time.monotonic())
-        if len(server.calls) == 1:
+        if call.number == 1:
             return call.fails(429, "rate_limit_exceeded", headers={"Retry-After": "1"})
         return None
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import itertools
 import json
 import threading
 from collections import Counter
@@ -24,6 +25,7 @@ class Call:
     reply: Any  # what a healthy server says
     attempt: int  # at this item, from 1
     request: web.Request
+    number: int = 0  # in the order of arrival, from 1; a script may run only after later calls have arrived too
 
     def says(self, content, **how):
         return web.json_response(replies.completion(self.body, content, **how))
@@ -45,7 +47,7 @@ class StandIn:
         self.calls, self.counts, self.listings = [], Counter(), 0
         self.limit, self.turned_away, self.billed, self.batches = None, 0, [], Batches(self)
         self.in_flight = self.most_in_flight = 0
-        self._attempts, self._keeps_calls = Counter(), keeps_calls
+        self._attempts, self._numbers, self._keeps_calls = Counter(), itertools.count(1), keeps_calls
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
@@ -116,7 +118,8 @@ class StandIn:
         """To a call of its own, or to one in a batch, which has no `request`."""
         check_request(body)
         self._attempts[mark := replies.fingerprint(body)] += 1
-        call = Call(replies.stage_of(body), body, replies.reply_to(body), self._attempts[mark], request)
+        attempt, number = self._attempts[mark], next(self._numbers)
+        call = Call(replies.stage_of(body), body, replies.reply_to(body), attempt, request, number)
         if self._keeps_calls:
             self.calls.append(call)
         await asyncio.sleep(latency)
