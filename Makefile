@@ -4,16 +4,22 @@ BIN := $(VENV)/bin
 PORT ?= 8000
 LATENCY ?= 0.05
 TIMES ?= 10
+EXTRAS ?= lint test
 LLAMA_SERVER ?= $(or $(shell command -v llama-server),.cache/llama/bin/llama-server)
 
 # Without cached bytecode, every process that a test starts would compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-slow test-browser test-models lint format bench standin clean
+.PHONY: run install test test-slow test-browser test-models lint format bench standin clean
 
 # Runs the demo, or builds from LIBRARY=path.
 run: $(VENV)/.base
 	$(BIN)/mtqa $(if $(LIBRARY),build "$(LIBRARY)",demo)
+
+# Installs several extras at once, which is faster than leaving each to the target that needs it.
+install: | $(BIN)/pip
+	$(BIN)/pip install -q --no-compile -e ".[$$(echo $(EXTRAS) | tr ' ' ,)]"
+	@touch $(addprefix $(VENV)/.,base $(EXTRAS))
 
 test: $(VENV)/.test
 	$(BIN)/pytest -q -n 2 --dist worksteal -m "not slow"
@@ -25,8 +31,9 @@ test-slow: $(VENV)/.test
 test-browser: $(VENV)/.test $(VENV)/.test-browser
 	$(BIN)/pytest -q -n 2 tests/browser
 
+# One of these waits for up to two minutes, so three run at once here too.
 test-models: $(VENV)/.test $(VENV)/.models $(VENV)/.test-models $(LLAMA_SERVER)
-	LLAMA_SERVER="$(abspath $(LLAMA_SERVER))" $(BIN)/pytest -q -n 2 --dist loadfile --timeout 900 tests/models
+	LLAMA_SERVER="$(abspath $(LLAMA_SERVER))" $(BIN)/python -m pytest -q -n 3 --dist worksteal --timeout 900 tests/models
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

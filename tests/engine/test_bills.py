@@ -113,6 +113,7 @@ def test_a_cost_is_the_bill_or_unknown_and_whole_usage_is_never_unknown(shape, c
     assert cost == pytest.approx(spent.usd) or (cost is None and shape in PARTIAL)
 
 
+@pytest.mark.slow
 @settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     shapes=st.lists(st.sampled_from(sorted(SHAPES)), min_size=1, max_size=4),

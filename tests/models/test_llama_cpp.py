@@ -13,8 +13,10 @@ from mtqa.schemas.profile import TEXT_STAGES
 from tests.models import smollm
 from tests.support.music import captioned_library, captioned_rows, write_manifest
 
-# It writes only a few tokens a second, hence one pair and one attempt.
-# It gets one thread, because other tests run beside it.
+# It gets one thread, because other tests run beside it. conda-forge's build has no instructions for 16-bit floats,
+# so a 32-bit attention cache makes it three times as fast.
+OPTIONS = ("-c", "8192", "-np", "1", "-fa", "off", "--threads", "1", "--cache-type-k", "f32", "--cache-type-v", "f32")
+# It still writes only about 20 tokens a second, hence one pair and one attempt.
 SAMPLING = """
 max_completion_tokens = 900
 max_attempts = 1
@@ -32,9 +34,7 @@ def llama_url(tmp_path_factory):
     command = [os.environ.get("LLAMA_SERVER", "llama-server"), "-m", model, "--host", "127.0.0.1", "--port", str(port)]
     with (
         (folder / "log").open("w") as log,
-        subprocess.Popen(
-            [*command, "-c", "8192", "-np", "1", "-fa", "off", "--threads", "1"], stdout=log, stderr=log
-        ) as process,
+        subprocess.Popen([*command, *OPTIONS], stdout=log, stderr=log) as process,
     ):
         try:
             for _ in range(300):
