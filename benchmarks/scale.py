@@ -19,6 +19,7 @@ from benchmarks import page
 from benchmarks.processes import Figure, Took, python
 from benchmarks.wordy import prose
 from mtqa.audio.decode import as_wav
+from mtqa.audio.measure import VERSION
 from mtqa.providers.chat_bodies import request_body
 from mtqa.schemas.calls import Template
 
@@ -41,7 +42,7 @@ class Bench:
 
     def prepare(self) -> None:
         """A dry run reads and measures the audio. Its store is kept, so that only the first benchmark waits for it."""
-        measured = self.folder / "measured"
+        measured = self.folder / f"measured-v{VERSION}"  # another version would measure again in the timed build
         if not measured.exists():
             write_library(self.folder, self.tracks)
             shutil.rmtree(self.workspace, ignore_errors=True)

@@ -2,9 +2,11 @@
 
     python -m benchmarks.statements FOLDER...
 
-Beside a FOLDER, FOLDER.json may map its files' names to their true tempi or keys. True lengths come from the headers.
+Beside a FOLDER, FOLDER.json may map its files' names to their true tempi or keys. Or FOLDER/labels.csv may give
+the tempi, in the columns `path` and `bpm`. True lengths come from the headers.
 """
 
+import csv
 import json
 import random
 import sys
@@ -16,7 +18,7 @@ import av
 
 from mtqa.audio.key import MODES, TONICS
 from mtqa.audio.measure import measure_file
-from mtqa.checks.values import UNSURE, check_caption
+from mtqa.checks.values import check_caption
 from mtqa.libraries.folder import audio_files
 from mtqa.rules.statement_parser import read_statements
 
@@ -26,7 +28,7 @@ SPELLINGS = {
     "key": ("It is rooted in {}, over C and Eb major chords.", "Key: {}", "The harmony is centered in {}."),
     "duration": ("The duration of the piece is {:.2f} seconds.", "It lasts {:.0f} s, after a 10-second intro."),
 }
-Counts = Counter[tuple[str, bool, str]]  # by measure, whether the statement is true, and its status or "unsure"
+Counts = Counter[tuple[str, bool, str]]  # by measure, whether the statement is true, and its status
 
 
 def wrong(measure: str, truth: float | str, chance: random.Random) -> float | str:
@@ -43,9 +45,17 @@ def spelt(measure: str, value: float | str, chance: random.Random) -> str:
     return chance.choice(SPELLINGS[measure]).format(value)
 
 
+def known_values(folder: Path) -> dict[str, float | str]:
+    """Return the true tempo or key of a folder's files, by file name."""
+    listed, labels = folder.with_suffix(".json"), folder / "labels.csv"
+    if listed.exists():
+        return dict(json.loads(listed.read_text()))
+    rows = csv.DictReader(labels.read_text(encoding="utf-8").splitlines() if labels.exists() else [])
+    return {row["path"]: float(row["bpm"]) for row in rows if row.get("bpm")}
+
+
 def truths(folder: Path) -> Iterator[tuple[Path, dict[str, float | str]]]:
-    listed = folder.with_suffix(".json")
-    known = json.loads(listed.read_text()) if listed.exists() else {}
+    known = known_values(folder)
     for file in audio_files(folder, None):
         with av.open(str(file)) as container:
             truth: dict[str, float | str] = {"duration": (container.duration or 0) / av.time_base}
@@ -63,24 +73,20 @@ def count(folder: Path) -> Counts:
             found = {finding.measure: finding for finding in check_caption(read_statements(caption), measured).findings}
             for name in values:
                 finding = found.get(name)  # type: ignore[call-overload]
-                counts[
-                    name, is_true, "unread" if not finding else "unsure" if finding.why == UNSURE else finding.status
-                ] += 1
+                counts[name, is_true, finding.status if finding else "unread"] += 1
     return counts
 
 
 def shares(counts: Counts, measure: str, is_true: bool) -> tuple[float, float, float]:
-    """Contradicted and not checkable, of those that are measured with confidence; and unsure, of all."""
+    """Return the shares of the statements that are contradicted, not checkable and confirmed, over all files."""
     own = Counter({status: n for (name, truth, status), n in counts.items() if (name, truth) == (measure, is_true)})
-    sure = own.total() - own["unsure"]
-    return own["contradicted"] / sure, own["not_checkable"] / sure, own["unsure"] / own.total()
+    return own["contradicted"] / own.total(), own["not_checkable"] / own.total(), own["confirmed"] / own.total()
 
 
 if __name__ == "__main__":
     counts = sum(map(count, map(Path, sys.argv[1:])), Counter())
-    print("| Value | Files | Unsure | Errors caught | Errors not checkable | True, flagged | True, not checkable |")
+    print("| Value | Files | Errors caught | Errors not checkable | True, flagged | True, not checkable | Confirmed |")
     for measure in sorted({name for name, *_ in counts}):
         files = sum(n for (name, *_), n in counts.items() if name == measure) // (2 * ROUNDS)
-        caught, excused, unsure = shares(counts, measure, False)
-        cells = (f"{share:.1%}" for share in (unsure, caught, excused, *shares(counts, measure, True)[:2]))
+        cells = (f"{share:.1%}" for share in (*shares(counts, measure, False)[:2], *shares(counts, measure, True)))
         print(f"| {measure} | {files} | {' | '.join(cells)} |")

@@ -9,9 +9,11 @@ from mtqa.session.build import finish, open_build
 from mtqa.tasks.caption import caption
 from mtqa.tasks.check import check
 from mtqa.tasks.compare import compare
+from mtqa.tasks.correct import correct_captions
 from mtqa.tasks.export import export
 from mtqa.tasks.filter import filter_pairs
 from mtqa.tasks.judge import judge
+from mtqa.tasks.listen import listen_to_pairs, listen_to_tracks, require_ears
 from mtqa.tasks.measure import measure
 from mtqa.tasks.pair import pair
 from mtqa.tasks.require_alignment import require_alignment
@@ -28,16 +30,23 @@ def comparative(options: BuildOptions) -> Summary:
 
 def steps(build: Build) -> Summary:
     """Run the stages in order."""
+    if build.profile.checks.tables:
+        require_ears(build)
     scan(build)
     measure(build)
     pair(build)
+    listen_to_tracks(build)  # hear each track's voice, language and instruments, or take them from its labels
 
     caption(build)  # 1: describe each track in words
+    if build.profile.checks.correct_captions:
+        correct_captions(build)  # leave out what the audio contradicts
     track_qa(build)  # 2: write eight questions on each track
     compare(build)  # 3: write three questions on each pair
     if build.profile.alignment.is_required:
         require_alignment(build)  # people check the judge on a sample first
     judge(build)  # 4: score each question on three criteria
+    if build.profile.checks.tables:
+        listen_to_pairs(build)  # a judge that hears the audio answers the questions itself
 
     if not build.run.is_dry:
         check(build)  # check claims against the audio, and look for questions that need no listening

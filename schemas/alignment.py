@@ -81,6 +81,8 @@ class Alignment(Record):
     excluded_raters: list[str] = Field(default_factory=list)
     left_out: int = 0  # ratings of questions that this run lacks, or has no verdict on
     shortfalls: list[str] | None = None  # how the profile's requirement is missed; None if it has none
+    wrong_answers: Share | None = None  # of the kept questions in the random sample that people rated
+    kept_in_sample: int = 0  # questions, whether rated or not
 
     def headline(self) -> str:
         if not self.questions:
@@ -89,6 +91,18 @@ class Alignment(Record):
         listed = ", ".join(f"{name} {percent(a.exact)} (κ {coefficient(a.kappa)})" for name, a in agreements.items())
         kept = f" Kept pairs that people would keep: {self.kept_by_people.describe()}." if self.kept_by_people else ""
         return f"Questions rated by people: {self.questions}. The judge gave the same score: {listed}.{kept}"
+
+    def describe_wrong_answers(self) -> str:
+        """Say which share of the kept questions is likely to have a wrong gold answer."""
+        if not self.wrong_answers:
+            return "The share of wrong gold answers is unknown, because no kept question of the random sample is rated."
+        unrated = self.kept_in_sample - self.wrong_answers.of
+        return (
+            f"Wrong gold answers, among the kept questions of the random sample: {self.wrong_answers.describe()}. "
+            "An answer counts as wrong if its raters' mean score for correctness is below 3."
+            + f" Kept questions of the sample that are not rated yet: {unrated:,}."
+            * bool(unrated)
+        )
 
     def describe_counts(self) -> str:
         return f"Raters: {self.raters}. Rated questions: {self.questions:,}. Fully rated pairs: {self.pairs:,}."

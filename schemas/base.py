@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from typing import Any, get_args
 
@@ -102,8 +102,13 @@ def _explain_unknown_key(key: str, path: KeyPath, title: str) -> str:
     known = {name for kind in types for name in _keys_at(kind, path[:-1])}
     if path[-1] in known:
         return f'{key} cannot be used with this maker. To use an LLM, set maker = "openai" there, or extends = "paper".'
-    nearest = get_close_matches(str(path[-1]), known, n=1)
-    return f"{key} is not a known name." + (f" Did you mean {nearest[0]}?" if nearest else "")
+    return f"{key} is not a known name.{suggestion(str(path[-1]), known)}"
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """Return a sentence, with a space before it, that names the known name nearest to a misspelt one, or else ""."""
+    nearest = get_close_matches(name, list(known), n=1)
+    return f" Did you mean {nearest[0]}?" if nearest else ""
 
 
 def _subclasses(base: type[Record]) -> list[type[Record]]:

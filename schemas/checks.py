@@ -3,13 +3,28 @@
 docs/reference/checks.md gives the methods.
 """
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
+
+from pydantic import Field
 
 from mtqa import plugins
 from mtqa.schemas.base import Record
+from mtqa.schemas.observations import LABELS, MEASUREMENTS
 from mtqa.schemas.questions import Measure, QuestionType
 
-Standing = Literal["confirmed", "contradicted", "not_checkable"]
+Standing = Literal["confirmed", "doubted", "contradicted", "not_checkable"]
+EvidenceLevel = Literal["confirmed", "doubted", "contradicted", "unchecked"]  # of a whole question
+EVIDENCE_LEVELS: tuple[EvidenceLevel, ...] = get_args(EvidenceLevel)
+# This is what a finding is about. "answer" is a question's whole answer, as a listening judge checks it.
+Topic = Measure | Literal["voice", "language", "lyrics", "instrument", "style", "answer"]
+ORDERS = ("given", "swapped")  # An ear that is asked a question stores its reply under "QUESTION_ID:ORDER".
+_HEARD_BY = {
+    MEASUREMENTS: "measured",
+    LABELS: "labelled",
+    "singing": "heard by Whisper",
+    "tagger": "heard by the tagger",
+    "listening_judge": "the listening judge said",
+}
 Rule = str  # the name of a FlagRule
 
 
@@ -41,23 +56,36 @@ def rule_title(rule: Rule) -> str:
 
 
 class Finding(Record):
-    """A finding says whether the measured audio confirms one statement, such as a tempo given in a caption."""
+    """A finding says whether the audio confirms one statement, such as a tempo or a language given in a caption."""
 
-    measure: Measure
+    measure: Topic
     stated: str
     measured: str
     status: Standing
-    why: str | None = None  # why it is not checkable
+    why: str | None = None  # why it is not checkable, or only doubted
+    ear: str = Field(default=MEASUREMENTS, exclude_if=lambda ear: ear == MEASUREMENTS)
+
+    @property
+    def heard(self) -> str:
+        """This names the ear and says what it found, as in "measured: 120 BPM" or "labelled: French"."""
+        return f"{_HEARD_BY.get(self.ear) or f'heard by {self.ear}'}: {self.measured}"
 
     def describe(self) -> str:
         why = f", {self.why}" if self.why else ""
-        return f"{self.status.replace('_', ' ')}{why}: {self.stated}; measured: {self.measured}"
+        return f"{self.status.replace('_', ' ')}{why}: {self.stated}; {self.heard}"
 
 
 class CaptionCheck(Record):
-    """This says whether the audio confirms the tempo, key and length that one track's caption states."""
+    """This says whether the audio confirms what one track's caption states."""
 
-    findings: list[Finding]  # at most one each on the tempo, the key and the length
+    findings: list[Finding]  # one each on the tempo, key and length, and one from each ear on each other statement
+
+
+class Correction(Record):
+    """This is a caption without the statements that the audio contradicts."""
+
+    caption: str  # empty if nothing was removed
+    removed: list[Finding]
 
 
 class Flag(Record):
@@ -65,6 +93,7 @@ class Flag(Record):
 
     rule: Rule
     reason: str
+    ear: str | None = Field(default=None, exclude_if=lambda ear: ear is None)  # set for a doubt
 
 
 class QuestionCheck(Record):
@@ -73,9 +102,16 @@ class QuestionCheck(Record):
     type: QuestionType
     findings: list[Finding]
     flags: list[Flag]
+    evidence: EvidenceLevel = "unchecked"
 
 
 class PairCheck(Record):
     """These are the results of the checks on one pair."""
 
     questions: list[QuestionCheck]  # in the order of the pair's questions
+
+
+class PairReview(Record):
+    """These are the findings of the ears that listened to one pair with its questions, by the question's type."""
+
+    findings: dict[QuestionType, list[Finding]]

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from mtqa.schemas.base import Record
 from mtqa.schemas.calls import Message, Template
-from mtqa.schemas.checks import Finding, Flag
+from mtqa.schemas.checks import Correction, EvidenceLevel, Finding, Flag
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.profile import Thresholds
 from mtqa.schemas.questions import Decision, Question, TrackQuestion, Verdict
@@ -44,6 +44,7 @@ class Step(Record):
     problem: str | None
     template: Template | None
     calls: list[Call]  # one for each attempt
+    about: str = ""  # which question and order of the tracks, if the stage makes several requests for a pair
 
 
 class TrackAccount(Record):
@@ -54,6 +55,8 @@ class TrackAccount(Record):
     steps: list[Step]
     cost_usd: float | None
     findings: list[Finding] = Field(default_factory=list)  # from checking the caption against the audio
+    ears: dict[str, str] = Field(default_factory=dict)  # what each ear found, by its name
+    correction: Correction | None = None  # set if the writer and the judge got a corrected caption
 
 
 class QuestionAccount(Record):
@@ -64,6 +67,7 @@ class QuestionAccount(Record):
     other_verdicts: dict[str, Verdict] = Field(default_factory=dict)  # by the other judge's stage
     findings: list[Finding] = Field(default_factory=list)
     flags: list[Flag] = Field(default_factory=list)
+    evidence: EvidenceLevel = "unchecked"
 
 
 class Event(Record):

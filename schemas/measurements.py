@@ -1,5 +1,7 @@
 """This module defines a track's measurements. None means "unsure". docs/reference/offline.md gives the methods."""
 
+from pydantic import Field
+
 from mtqa.schemas.base import Record
 
 
@@ -20,6 +22,9 @@ class Measurement(Measures):
 
     duration: float
     halves: tuple[Measures, Measures]
+    # Where `bpm` or `key` is unsure, one of these is very likely the true value. Empty means that nothing is known.
+    possible_bpm: tuple[float, ...] = Field(default=(), exclude_if=lambda values: not values)
+    possible_keys: tuple[str, ...] = Field(default=(), exclude_if=lambda values: not values)
 
     def whole(self) -> Measures:
         """Return the whole track's measurements, without those of its halves.

@@ -53,6 +53,9 @@ class Rule(Record):
 
 Tested = AudioModel | Local | OwnClass | Rule
 _TESTED: TypeAdapter[Tested] = TypeAdapter(Annotated[Any, made_by(AudioModel, OwnClass, Rule, local=Local)])
+_AUDIO: TypeAdapter[AudioModel | Local | OwnClass] = TypeAdapter(
+    Annotated[Any, made_by(AudioModel, OwnClass, local=Local)]
+)
 _TEXT: TypeAdapter[TextModel] = TypeAdapter(Annotated[Any, made_by(TextModel)])
 
 
@@ -74,6 +77,11 @@ def tested_model(spec: str) -> Tested:
         return _TESTED.validate_python(settings)
     except ValidationError as error:
         raise InputError(f"{spec}: {describe(error)}") from error
+
+
+def audio_model(table: dict[str, Any]) -> AudioModel | Local | OwnClass:
+    """Return the settings of the audio model that a TOML table describes. Raise ValidationError if they are wrong."""
+    return _AUDIO.validate_python({"maker": DEFAULT_PROVIDER} | table)
 
 
 def short_name(settings: Tested) -> str:

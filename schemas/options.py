@@ -14,8 +14,9 @@ from mtqa.schemas.recipe import MAIN_RECIPE as MAIN_RECIPE
 
 COMMANDS = ("check", "evaluate", "score")  # Their runs are stored under these names, in place of a recipe's.
 SPLITS = ("train", "validation", "test")  # the folders that `datasets` knows
-# Each run records this number. Raise it when the same library can give another genre or caption than before.
-READER = 3
+# Each run records this number. Raise it when the same library can give another genre, caption or rule-written
+# question than before.
+READER = 4
 NONE = "none"  # This value clears a remembered --pairs or --splits.
 
 

@@ -14,6 +14,7 @@ from pydantic import Field, SerializeAsAny, ValidationError, field_validator
 
 from mtqa.errors import InputError
 from mtqa.schemas.base import Record, describe
+from mtqa.schemas.check_settings import CheckSettings
 from mtqa.schemas.licences import UNKNOWN, normalised
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.prices import LIST_PRICES, Price
@@ -209,6 +210,7 @@ class Profile(Record):
     thresholds: Thresholds = Thresholds()
     alignment: Calibration = Calibration()
     licences: list[str] | None = Field(default=None, min_length=1)  # the allowed licences; None allows all
+    checks: CheckSettings = Field(default=CheckSettings(), exclude_if=lambda checks: checks == CheckSettings())
 
     @field_validator("licences")
     @classmethod
@@ -279,9 +281,12 @@ def load_profile(name_or_file: str) -> Profile:
     """Read a built-in profile or a TOML file, together with the profiles that it extends."""
     file = _find(name_or_file, Path())
     try:
-        return Profile.model_validate({"name": file.stem} | _read(file, ()))
+        profile = Profile.model_validate({"name": file.stem} | _read(file, ()))
     except ValidationError as error:
         raise InputError(f"{file}: {describe(error)}") from error
+    if faults := " ".join(profile.checks.faults()):
+        raise InputError(f"{file}: {faults}")
+    return profile
 
 
 def read_toml(file: Path) -> dict[str, Any]:
@@ -304,13 +309,13 @@ def _read(file: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     own = read_toml(file)
     base = str(own.pop("extends", "offline"))
     merged = {} if file == BUILT_IN["offline"].resolve() else _read(_find(base, file.parent), (*children, file))
-    for name, value in own.items():
-        inherited = merged.get(name)
-        # A section that keeps its maker changes only the values that it names.
-        if isinstance(value, dict) and isinstance(inherited, dict):
-            same_maker = value.get("maker", inherited.get("maker")) == inherited.get("maker")
-            value = inherited | value if same_maker else value
-        merged[name] = value
+    own_checks = own["checks"] if isinstance(own.get("checks"), dict) else {}
+    if own_checks and isinstance(merged.get("checks"), dict):
+        own["checks"] = _merge_sections(merged["checks"], own_checks)
+    merged = _merge_sections(merged, own)
+    for name, table in own_checks.items():
+        if isinstance(table, dict) and "model" in table:
+            _anchor_ear(merged["checks"][name], file.parent)
     if isinstance(own.get("caption"), dict) and "model" in own["caption"]:
         anchor_checkpoint(merged["caption"], file.parent)
     if isinstance(own.get("track_qa"), dict) and isinstance(table := own["track_qa"].get("table"), str) and table:
@@ -318,17 +323,46 @@ def _read(file: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     return merged
 
 
+def _merge_sections(inherited: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """Lay a profile's keys over those that it extends. A section that keeps its maker changes only what it names."""
+    merged = dict(inherited)
+    for name, value in own.items():
+        old = inherited.get(name)
+        if (
+            isinstance(value, dict)
+            and isinstance(old, dict)
+            and value.get("maker", old.get("maker")) == old.get("maker")
+        ):
+            value = old | value
+        merged[name] = value
+    return merged
+
+
+def _anchor_ear(table: dict[str, Any], folder: Path) -> None:
+    """Resolve the checkpoint folder or the Python file that an ear's table names against `folder`, in place."""
+    if table.get("maker") == "class" and "/" in str(table["model"]):
+        table["model"] = str(folder / table["model"])
+    elif "maker" in table:
+        anchor_checkpoint(table, folder)
+    else:
+        _anchor_folder(table, folder)
+
+
 def anchor_checkpoint(caption: dict[str, Any], folder: Path) -> None:
     """If the settings' `model` is a checkpoint folder, resolve it against `folder` in place.
 
     With an absolute path, a build can resume from any working directory.
     """
-    model = caption["model"]
-    if is_local(caption.get("maker")) and isinstance(model, str) and model:
+    if is_local(caption.get("maker")):
+        _anchor_folder(caption, folder)
+
+
+def _anchor_folder(settings: dict[str, Any], folder: Path) -> None:
+    if isinstance(model := settings["model"], str) and model:
         path = absolute(model if model.startswith("~") else folder / model)
         try:
             is_folder = path.is_dir()
         except OSError as error:  # The name may be too long for the file system.
             raise InputError(f"{path} cannot be used as a model: {error.strerror}. Fix the model's name.") from error
         if is_folder or model.startswith((".", "~")):
-            caption["model"] = str(path)
+            settings["model"] = str(path)

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from mtqa.schemas.alignment import Share
 from mtqa.schemas.base import Record
-from mtqa.schemas.checks import Rule, rule_title
+from mtqa.schemas.checks import EVIDENCE_LEVELS, Rule, rule_title
 from mtqa.schemas.question_spec import DEFAULT_SPEC
 from mtqa.schemas.tables import Table, cells
 
@@ -33,7 +33,34 @@ class Tally(Record):
     confirmed: int
     contradicted: int
     not_checkable: int
-    contradicted_share: Share | None  # of the checkable
+    contradicted_share: Share | None  # of those that are confirmed or contradicted
+    doubted: int = 0
+
+
+class EvidenceCount(Record):
+    """This counts the kept questions on one attribute, such as tempo, by what the audio says about their answers."""
+
+    attribute: str  # the first that a question compares, or "all"
+    confirmed: int = 0
+    doubted: int = 0
+    contradicted: int = 0
+    unchecked: int = 0
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """These are the numbers of questions, by their evidence."""
+        return {level: getattr(self, level) for level in EVIDENCE_LEVELS}
+
+
+class LabelScore(Record):
+    """This says how often an ear, or the captions, agree with the library's own labels of one kind."""
+
+    source: str  # an ear's name, or "captions"
+    measure: str
+    right: int
+    wrong: int
+    unsure: int
+    accuracy: Share | None  # of those that are right or wrong
 
 
 class Case(Record):
@@ -113,9 +140,34 @@ class Quality(Record):
     is_leaky: bool = False
     faults: list[str] = Field(default_factory=list)
     limits: list[str] = Field(default_factory=list)  # what was not checked, or says little
+    evidence: list[EvidenceCount] = Field(default_factory=list)  # all questions first, and then by attribute
+    is_circular: bool = False  # whether rules wrote the questions from the evidence that checks them
+    against_labels: list[LabelScore] = Field(default_factory=list)
 
     def headline(self) -> str:
-        return " ".join(self.faults) or "No check found a fault in the kept questions."
+        """Say how many of the questions the audio confirms, and then which faults the checks found."""
+        return " ".join([self.describe_evidence(), *self.faults]).strip()
+
+    def describe_evidence(self) -> str:
+        """Say how far the questions' answers were checked against the audio, and what came of it."""
+        if not self.evidence:
+            return "There is no question to check."
+        counts = self.evidence[0].counts
+        if counts["unchecked"] == self.questions:
+            return f"None of the {self.questions:,} answers could be checked against the audio."
+        listed = ", ".join(f"{count:,} {level}" for level, count in counts.items() if count)
+        caveat = " Rules wrote them from the same evidence, so this is no independent check." * self.is_circular
+        return f"Of {self.questions:,} answers, against the audio: {listed}.{caveat}"
+
+    def evidence_table(self) -> Table:
+        """Return the share of each attribute's questions that is confirmed, doubted, contradicted and unchecked."""
+        rows = [
+            cells(row.attribute.replace("_", " "), total, *(_percent(n, total) for n in row.counts.values()))
+            for row in self.evidence
+            for total in [sum(row.counts.values())]
+        ]
+        headings = ("Attribute", "Questions", *(level.capitalize() for level in EVIDENCE_LEVELS))
+        return Table("Evidence for the answers", headings, rows)
 
     def tables(self) -> Iterator[Table]:
         """Return the report's tables, leaving out the empty ones."""
@@ -128,8 +180,10 @@ class Quality(Record):
         ]
         dropped = f"Pairs that were dropped for balance: {self.rebalanced:,}." if self.rebalanced else ""
         tables = [
+            self.evidence_table(),
             _tally_table("What the captions state, against the audio", self.captions),
             _tally_table("What the answers rest on, against the audio", self.claims),
+            _label_table(self.against_labels),
             Table("Flagged questions", headings, flags),
             Table("Balance", ("Questions", "Group", "Yes, or Track A", "Leans"), balance, dropped, labels=2),
             _solver_table(self.solvers),
@@ -151,16 +205,33 @@ def interval(share: Share | None) -> str:
     return f"{share.count:,}/{share.of:,}: {100 * share.share:.1f}% ({100 * share.low:.1f}–{100 * share.high:.1f})"
 
 
+def _percent(count: int, total: int) -> str:
+    """Format a share as a whole percentage, which is 100% only for all and a dash only for none."""
+    if count in (0, total):
+        return "100%" if count else "–"
+    return {"0%": "<1%", "100%": ">99%"}.get(text := f"{count / total:.0%}", text)
+
+
 def _yes_or_no(is_so: bool) -> str:
     return "YES" if is_so else "no"
 
 
 def _tally_table(title: str, tallies: list[Tally]) -> Table:
-    rows: list[tuple[str, ...]] = [
-        (t.measure.replace("_", " "), f"{t.confirmed:,}", f"{t.not_checkable:,}", interval(t.contradicted_share))
+    rows = [
+        cells(t.measure.replace("_", " "), t.confirmed, t.doubted, t.not_checkable, interval(t.contradicted_share))
         for t in tallies
     ]
-    return Table(title, ("Value", "Confirmed", "Not checkable", "Contradicted, of the checkable"), rows)
+    return Table(title, ("Value", "Confirmed", "Doubted", "Not checkable", "Contradicted, of the decided"), rows)
+
+
+def _label_table(scores: list[LabelScore]) -> Table:
+    rows = [cells(s.source.replace("_", " "), s.measure, s.unsure, interval(s.accuracy)) for s in scores]
+    note = "An instrument or style is scored only where it is labelled, so a source that names too many is not caught."
+    title, has_tags = (
+        "The ears and the captions, against the library's labels",
+        {"instrument", "style"} & {s.measure for s in scores},
+    )
+    return Table(title, ("Source", "Label", "Unsure", "Right, of the rest"), rows, note * bool(has_tags), labels=2)
 
 
 def _solver_table(solvers: list[Solver]) -> Table:

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
+from pydantic import Field
+
 from mtqa.schemas.base import Record
 from mtqa.schemas.licences import family, normalised
 
@@ -19,6 +21,20 @@ class Tags(Record):
     artist: str | None = None
     title: str | None = None
     licence: str | None = None
+
+
+class Labels(Record):
+    """These are a library's own labels of a track's music. They are used as evidence, and never sent to a model.
+
+    Labels of instruments and styles are in the track's `tags` and `genre`.
+    """
+
+    has_vocals: bool | None = None
+    voices: tuple[str, ...] = ()  # kinds of voice, by their names in `schemas.sounds`, such as "female vocals"
+    languages: tuple[str, ...] = ()  # ISO 639-1 codes
+    bpm: float | None = None
+    key: str | None = None  # such as "F# minor"
+    lyrics: str | None = None
 
 
 class Identity(Record):
@@ -38,6 +54,7 @@ class Described(Tags):
     artist_id: str | None = None
     tags: tuple[str, ...] = ()  # all of the library's tags, such as "instrument---piano"
     library: str | None = None  # the library's name, if it is a known dataset
+    labels: Labels | None = Field(default=None, exclude_if=lambda labels: labels is None)
 
 
 class Entry(Described):

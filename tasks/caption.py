@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import partial
 
+from mtqa.context.audio_prompts import Clip
 from mtqa.context.build import Build
 from mtqa.context.local_models import caption_locally
 from mtqa.engine.call_cache import Request
 from mtqa.engine.compute import Job, compute
 from mtqa.engine.run import Stage
-from mtqa.evaluation.clips import Clip
 from mtqa.replies.completions import caption_text, reply_text
 from mtqa.rules.captions import CAPTIONER
 from mtqa.schemas.measurements import Measurement

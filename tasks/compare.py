@@ -1,18 +1,27 @@
 """This stage, the third of four, writes the questions that compare two tracks."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import partial
 
+from mtqa.checks.ears import unheard_tracks
 from mtqa.context.build import Build
+from mtqa.context.older_results import keeps_older_results
 from mtqa.engine.call_cache import Request
-from mtqa.engine.compute import Job, compute
+from mtqa.engine.compute import Job, compute, compute_with, uncached_jobs
 from mtqa.engine.requests import encoded
+from mtqa.engine.run import Stage
 from mtqa.questions.brief import Brief
 from mtqa.questions.writing import writer_request
+from mtqa.rules.balanced_writer import BALANCED_WRITER, BalancedWriter, PairFacts, undisputed
+from mtqa.rules.sound_facts import Content, content_of
 from mtqa.rules.writer import WRITER
 from mtqa.schemas.measurements import Measurement
-from mtqa.schemas.questions import Pair, TrackQA
+from mtqa.schemas.observations import LABELS
+from mtqa.schemas.profile import Chat
+from mtqa.schemas.questions import Comparison, Pair, TrackQA
 from mtqa.schemas.tracks import Caption
+from mtqa.store.evidence import corrections, observations
 from mtqa.tasks.stage import stage_task
 
 
@@ -24,6 +33,15 @@ def compare(build: Build) -> None:
     with build.stage("compare", len(pairs)) as stage:
         if stage.name in build.models.chat:
             build.ask_stage_model(stage, partial(_requests, build, pairs))
+            return
+        if _is_judged_by_rules(build):
+            # The questions depend on what the ears will hear, so a dry run cannot know those that a judge would get.
+            unheard = unheard_tracks(build)
+            for pair in (pair for pair in pairs if unheard.intersection(pair.track_ids)):
+                stage.defer(pair.pair_id)
+            pairs = [pair for pair in pairs if unheard.isdisjoint(pair.track_ids)]
+        if contents := _known_contents(build, stage):
+            _write_balanced(build, stage, pairs, contents)
         else:
             measured = build.made("measure", Measurement)
             sides = ((Brief(p.pair_id), measured[p.track_a].whole(), measured[p.track_b].whole()) for p in pairs)
@@ -32,10 +50,60 @@ def compare(build: Build) -> None:
 
 
 def _requests(build: Build, pairs: list[Pair]) -> Iterator[Request]:
+    corrected = {i: {"caption": own.caption} for i, own in corrections(build.run.stored).items()}
     tracks = {
-        track_id: encoded({**caption.as_data(), "notes": [f"{i.question} {i.answer}" for i in qa.items]})
+        track_id: encoded(
+            {
+                **caption.as_data(),
+                **corrected.get(track_id, {}),
+                "notes": [f"{i.question} {i.answer}" for i in qa.items],
+            }
+        )
         for track_id, caption, qa in build.run.stored.beside(("caption", Caption), ("track_qa", TrackQA))
         if qa
     }
     for pair in pairs:
         yield writer_request(build.profile.question_spec, pair.pair_id, map(tracks.__getitem__, pair.track_ids))
+
+
+def _is_judged_by_rules(build: Build) -> bool:
+    return not any(isinstance(judge, Chat) for judge in build.profile.judges.values())
+
+
+def _known_contents(build: Build, stage: Stage) -> dict[str, Content]:
+    """Return each track's voice, language and instruments if the rules may ask about them, and else nothing.
+
+    An LLM judge could not find them in the captions, and labels are never sent to a model.
+    """
+    if not _is_judged_by_rules(build):
+        return {}
+    ears = observations(build.run.stored)
+    contents = {track_id: content_of(ears.get(track_id, {})) for track_id in (build.tracks if ears else ())}
+    if set(contents.values()) <= {content_of({})}:
+        return {}
+    if not build.profile.checks.tables and keeps_older_results(build):
+        stage.warn(
+            "The library's labels are not asked about, to keep the questions that were rated or paid for. "
+            "--take-new-tags writes new questions with them."
+        )
+        return {}
+    return contents
+
+
+def _write_balanced(build: Build, stage: Stage, pairs: list[Pair], contents: dict[str, Content]) -> None:
+    """Write the questions of the new pairs, starting with those that have the fewest differences to choose from."""
+    labels = {i: ears[LABELS] for i, ears in observations(build.run.stored).items() if LABELS in ears}
+    measures = {
+        i: undisputed(own.whole(), labels.get(i)) for i, own in build.run.stored.artifacts("measure", Measurement)
+    }
+
+    def job(pair: Pair) -> Job[PairFacts]:
+        a, b = pair.track_ids
+        facts = PairFacts(Brief(pair.pair_id), (measures[a], measures[b]), (contents[a], contents[b]))
+        return Job(pair.pair_id, facts, [known.model_dump() for known in (*facts.measures, *facts.contents)])
+
+    todo = list(uncached_jobs(stage, BALANCED_WRITER, map(job, pairs)))
+    todo.sort(key=lambda own: len(own[0].argument.differences()))
+    build.run.writer.flush()
+    writer = BalancedWriter(comparison for _, comparison in build.run.stored.artifacts("compare", Comparison))
+    compute_with(stage, BALANCED_WRITER, todo, lambda facts: nullcontext(enumerate(map(writer.write, facts))))

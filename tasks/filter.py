@@ -9,5 +9,7 @@ from mtqa.tasks.stage import stage_task
 def filter_pairs(build: Build) -> None:
     """Keep or reject each pair, from its stored verdicts and checks."""
     with build.stage("filter", len(build.pairs)) as stage:
+        if build.profile.checks.reject_doubted and build.profile.policy == "paper":
+            build.run.progress.say("Warning: reject_doubted has no effect under the policy paper, which only records.")
         for pair_id, decision in decisions(build.run.stored, build.pairs).items():
             stage.succeed(pair_id, decision, build.profile.policy)

@@ -8,11 +8,11 @@ from mtqa.engine.call_cache import Request
 from mtqa.engine.compute import Job, compute
 from mtqa.engine.requests import encoded
 from mtqa.questions.judging import judge_request
-from mtqa.rules.judge import JUDGE, Case
+from mtqa.rules.judge import JUDGE, Case, case_of
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.questions import Comparison, Pair, Question
 from mtqa.schemas.summary import TITLES
-from mtqa.schemas.tracks import Caption
+from mtqa.store.evidence import observations, shown_captions
 from mtqa.tasks.stage import stage_task
 
 
@@ -46,13 +46,13 @@ def _pairs_with_questions(build: Build) -> Iterator[tuple[Pair, list[Question]]]
 
 def _requests(build: Build) -> Iterator[Request]:
     # The judge sees only captions. Stage 2's notes must not vouch for the questions that were written from them.
-    captions = {i: encoded(caption.as_data()) for i, caption in build.run.stored.artifacts("caption", Caption)}
+    captions = {i: encoded(caption.as_data()) for i, caption in shown_captions(build.run.stored)}
     for pair, questions in _pairs_with_questions(build):
         yield judge_request(build.profile.question_spec, pair.pair_id, [captions[i] for i in pair.track_ids], questions)
 
 
 def _jobs(build: Build) -> Iterator[Job[Case]]:
-    measured = build.made("measure", Measurement)
+    measured, ears = build.made("measure", Measurement), observations(build.run.stored)
     for pair, questions in _pairs_with_questions(build):
-        case = Case(questions=questions, track_a=measured[pair.track_a], track_b=measured[pair.track_b])
+        case = case_of(questions, [measured[i] for i in pair.track_ids], [ears.get(i, {}) for i in pair.track_ids])
         yield Job(pair.pair_id, case, case.model_dump())

@@ -2,6 +2,7 @@
 
 from mtqa.context.audio_functions import MEASURE
 from mtqa.context.build import Build
+from mtqa.context.older_results import keep_older_measurements
 from mtqa.engine.compute import Job, compute
 from mtqa.errors import InputError
 from mtqa.schemas.tracks import Track
@@ -20,6 +21,7 @@ def measure(build: Build) -> None:
     with build.stage("measure", len(files)) as stage:
         # The track's id is the hash of its audio, so there is no other input.
         compute(stage, MEASURE, (Job(i, path, None, name=str(path)) for i, (path, _) in files.items()))
+    keep_older_measurements(build, stage)
 
     usable = len(build.run.stored.makers("measure"))
     if usable < 2:

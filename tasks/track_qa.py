@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from mtqa.checks.correction import is_contradicted
 from mtqa.context.build import Build
 from mtqa.engine.call_cache import Request
 from mtqa.engine.compute import Job, compute
@@ -10,31 +11,45 @@ from mtqa.engine.requests import json_request
 from mtqa.engine.structured import parse
 from mtqa.questions.response_schemas import track_reply
 from mtqa.rules.captions import TRACK_WRITER
+from mtqa.schemas.checks import Correction
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.question_spec import QuestionSpec
 from mtqa.schemas.questions import TrackQA
-from mtqa.schemas.tracks import Caption
+from mtqa.store.evidence import observations, shown_captions
 from mtqa.tasks.stage import stage_task
 
 
 @stage_task
 def track_qa(build: Build) -> None:
     """Write eight questions and answers on each captioned track, or take the library's own."""
-    ready = build.run.stored.makers("caption")
+    ready = build.run.stored.makers("correct" if build.profile.checks.correct_captions else "caption")
     with build.stage("track_qa", len(ready)) as stage:
         if stage.name in build.models.chat:
             build.ask_stage_model(stage, partial(_requests, build))
         elif build.questions:
-            for track_id in ready:
-                stage.succeed(track_id, build.questions.by_track[track_id], "library")
+            for track_id, own in _library_questions(build, {i: build.questions.by_track[i] for i in ready}):
+                stage.succeed(track_id, own, "library")
         else:
             measured = (item for item in build.run.stored.artifacts("measure", Measurement) if item[0] in ready)
             compute(stage, TRACK_WRITER, (Job(i, measurement, measurement.model_dump()) for i, measurement in measured))
 
 
+def _library_questions(build: Build, given: dict[str, TrackQA]) -> Iterator[tuple[str, TrackQA]]:
+    """Yield each track's questions from the library. They repeat its caption's mistakes, so correct them too."""
+    if not build.profile.checks.correct_captions:
+        yield from given.items()
+        return
+    run = build.run.stored
+    ears = observations(run)
+    for i, measured, correction in run.beside(("measure", Measurement), ("correct", Correction)):
+        if correction:
+            items = [q for q in given[i].items if not is_contradicted(q, measured, ears.get(i, {}), correction.removed)]
+            yield i, TrackQA(items=items)
+
+
 def _requests(build: Build) -> Iterator[Request]:
     read = partial(_read, build.profile.question_spec)
-    for track_id, caption in build.run.stored.artifacts("caption", Caption):
+    for track_id, caption in shown_captions(build.run.stored):
         # The genre is the only tag that is sent. A model that never sees a title or an artist cannot leak one.
         yield json_request(track_id, {**caption.as_data(), "genre_tag": build.tracks[track_id].genre}, read)
 

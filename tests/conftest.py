@@ -1,12 +1,18 @@
+import functools
+import gc
 import os
 import shutil
+import ssl
 
 import pytest
 from hypothesis import settings
 
 import mtqa
+import mtqa.prefect_env
+from mtqa.audio.decode import load
 from mtqa.engine import workers
-from mtqa.session import prefect_server
+from mtqa.store import database
+from mtqa.store.workspace import Workspace
 from tests.standin.hub import SHARDS, TOKEN, Hub
 from tests.standin.server import StandIn
 from tests.support.catalogues import shard_rows, write_shard
@@ -17,6 +23,50 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 os.environ["PREFECT_API_URL"] = ""  # the runs of tests do not belong on a developer's own server
 os.environ["DO_NOT_TRACK"] = os.environ["HF_DATASETS_OFFLINE"] = "1"  # tests import Prefect and datasets themselves
+gc.set_threshold(50_000)  # at the default of 700, the collector scans the libraries' objects over and over
+
+
+def pytest_collection_modifyitems(items):
+    """Start with the tests marked `first`. The files that use `demo` follow, so that one process builds it for all."""
+    files = {item.path for item in items if "demo" in item.fixturenames}
+    items.sort(key=lambda item: (not item.get_closest_marker("first"), item.path not in files))
+
+
+def pytest_runtest_logstart():
+    """Hide all that outlived the last test from the garbage collector. With torch imported, a scan takes a second."""
+    gc.collect()
+    gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _certificates_read_once():
+    """Share SSL contexts, because each HTTP client would spend 40 ms on reading the system's certificates."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ssl, "create_default_context", functools.cache(ssl.create_default_context))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _stores_created_once(tmp_path_factory):
+    """Start each new store as a copy of an empty one, because running the migrations takes a tenth of a second."""
+    empty = Workspace(tmp_path_factory.mktemp("empty"))
+    database.open_for_writing(empty).close()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(database, "_create", functools.partial(shutil.copyfile, empty.database))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _compared_files_decoded_once():
+    """Decode an unchanged file once for all of its pairs. Tones measure alike, so most pairs of them are compared."""
+    decoded = functools.lru_cache(256)(lambda file, rate, changed_at: load(file, rate))
+
+    def load_once(file, rate):
+        return decoded(file, rate, file.stat().st_ctime_ns) if file.exists() else load(file, rate)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("mtqa.audio.likeness.load", load_once)
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -28,6 +78,8 @@ def _no_real_server(monkeypatch):
 @pytest.fixture(scope="session", autouse=True)
 def _without_prefect():
     """Run stages as plain functions, because a flow run adds a second to each build. Gives the real `run_flow`."""
+    from mtqa.session import prefect_server  # not at the top, where the process that hands out tests would wait for it
+
     with pytest.MonkeyPatch.context() as patch:
         real = prefect_server.run_flow
         patch.setattr(prefect_server, "run_flow", lambda name, options, steps, opened: steps(opened))
@@ -37,7 +89,7 @@ def _without_prefect():
 @pytest.fixture
 def prefect(_without_prefect, monkeypatch):
     """Run builds and evaluations as real Prefect flows, as the product does."""
-    monkeypatch.setattr(prefect_server, "run_flow", _without_prefect)
+    monkeypatch.setattr("mtqa.session.prefect_server.run_flow", _without_prefect)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -114,6 +114,7 @@ def export_dataset(
     format: str = "hf",
     audio: bool = True,
     recipe: str = MAIN_RECIPE,
+    only: str | None = None,
 ) -> Path:
     """Write the current dataset, with the latest overrides and ratings, and return its folder.
 
@@ -122,12 +123,13 @@ def export_dataset(
             The default is the dataset's folder in the workspace.
         format: "hf" for Hugging Face datasets, "official" for the paper's runner, or "inspect" for Inspect.
         audio: Whether to include the audio. Leave it out if you may not share it.
+        only: Write only the questions with this evidence, such as "confirmed". It needs `out`.
     """
     from mtqa.commands.export import export_current
 
     place = Workspace.at(workspace)
     folder = absolute(place.export_folder(False, checked_recipe(recipe)) if out is None else out)
-    export_current(place, folder, format, audio, recipe)
+    export_current(place, folder, format, audio, recipe, only)
     return folder
 
 

@@ -142,7 +142,7 @@ def load(path: Path, rate: int = RATE) -> Samples:
     with open_audio(path) as (container, stream):
         # The buffer grows in place, so that a long track is held once and not twice.
         buffer = bytearray()
-        for block in _mono_blocks(frames(container, stream), rate):
+        for block in mono_blocks(frames(container, stream), rate):
             buffer += block.to_ndarray().data
             if len(buffer) > 4 * rate * MAX_HOURS * 3600:  # the header may understate the length
                 raise AudioError(TOO_LONG)
@@ -175,7 +175,8 @@ def native_rate(path: Path) -> int:
         return int(stream.codec_context.sample_rate)
 
 
-def _mono_blocks(decoded: Iterator[AudioFrame], rate: int) -> Iterator[AudioFrame]:
+def mono_blocks(decoded: Iterator[AudioFrame], rate: int) -> Iterator[AudioFrame]:
+    """Turn decoded frames into blocks of mono samples at `rate`, as the mean of their channels."""
     graph, shape = None, None
     for number, frame in enumerate(decoded):
         # Joined MP3s and chained Oggs can change their rate or channels partway through.

@@ -1,8 +1,11 @@
 """This module estimates a recording's key, by matching its pitch classes to major and minor key profiles.
 
 The usual error is the relative key, which swaps major and minor. So the estimator abstains unless two published key
-profiles agree by a margin, the bass dwells on that tonic, and the third above it is clearly of that mode.
+profiles agree by a margin, the bass dwells on that tonic, and the third above it is clearly of that mode. Where it
+abstains, it lists the keys that remain possible.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,34 +33,63 @@ MIN_MARGIN = 0.12  # by which the fit must beat the best key of the other mode
 MIN_THIRD_RATIO = 1.6  # the strength of the mode's third, divided by that of the other mode's third
 MIN_SIXTH_RATIO = 1.2  # the strength of the major sixth and seventh, divided by that of the minor ones
 MIN_CONTRAST = 0.25  # standard deviation of the pitch classes over their mean; noise and drums have less
+# These two were set on rendered scores, and so that the two halves of a real recording do not rule each other out.
+MIN_POSSIBLE_FIT = 0.7  # if the best key fits worse, no key is ruled out
+POSSIBLE_MARGIN = 0.3  # a key whose fit is this near the best is possible
 
 
-def key(frames: SlowFrames) -> str | None:
-    """Return a recording's key, such as "F# minor", or None if the estimate is unsure."""
+@dataclass(frozen=True)
+class Key:
+    """This class holds a sure key, or else the keys of which one is very likely right, or neither."""
+
+    name: str | None = None  # such as "F# minor"
+    possible: tuple[str, ...] = ()
+
+
+def key(frames: SlowFrames) -> Key:
+    """Estimate a recording's key."""
     bass, treble = _chroma(frames)
     chroma = bass + treble
     if len(frames.power) < MIN_SECONDS * SLOW_RATE or chroma.std() <= MIN_CONTRAST * chroma.mean():
-        return None
+        return Key()
     fits = np.array(
         [
             [[np.corrcoef(np.roll(profile, tonic), chroma)[0, 1] for tonic in range(12)] for profile in pair]
             for pair in PROFILES
         ]
     )
-    if fits[0].argmax() != fits[1].argmax():
-        return None
     fit = fits.mean(axis=0)
     mode, tonic = divmod(int(fit.argmax()), 12)
     degrees, bass = np.roll(chroma, -tonic), np.roll(bass, -tonic)
     is_sure = (
-        fit[mode, tonic] >= MIN_FIT
+        fits[0].argmax() == fits[1].argmax()
+        and fit[mode, tonic] >= MIN_FIT
         and fit[mode, tonic] - fit[1 - mode].max() >= MIN_MARGIN
         and degrees[4 - mode] >= MIN_THIRD_RATIO * degrees[3 + mode]
         and bass[0] >= max(bass[3 if mode else 9], bass[5])  # the relative key's tonic, and the subdominant
         # Overtones alone give a power chord a major third, but not a major sixth and seventh.
         and (mode == 1 or degrees[9] + degrees[11] >= MIN_SIXTH_RATIO * (degrees[8] + degrees[10]))
     )
-    return f"{TONICS[tonic]} {MODES[mode]}" if is_sure else None
+    return Key(_name(mode, tonic)) if is_sure else Key(possible=_possible_keys(fit, mode, tonic))
+
+
+def _possible_keys(fit: NDArray[np.float64], mode: int, tonic: int) -> tuple[str, ...]:
+    """Return the keys that cannot be ruled out, best first, given each key's fit and the best key's mode and tonic.
+
+    These are the keys that fit nearly as well as the best, and those for which it is most often mistaken: its relative,
+    its parallel, and the keys a fifth above and below it.
+    """
+    if fit[mode, tonic] < MIN_POSSIBLE_FIT:
+        return ()
+    is_possible = fit >= fit[mode, tonic] - POSSIBLE_MARGIN
+    is_possible[1 - mode, [tonic, (tonic + (3 if mode else 9)) % 12]] = True
+    is_possible[mode, [(tonic + 5) % 12, (tonic + 7) % 12]] = True
+    ranked = (divmod(int(place), 12) for place in np.argsort(-fit, axis=None))
+    return tuple(_name(*found) for found in ranked if is_possible[found])
+
+
+def _name(mode: int, tonic: int) -> str:
+    return f"{TONICS[tonic]} {MODES[mode]}"
 
 
 def _chroma(frames: SlowFrames) -> tuple[Chroma, Chroma]:

@@ -4,15 +4,24 @@ It measures the audio as a model under evaluation hears it: mono, at 16 kHz.
 """
 
 from pathlib import Path
+from typing import NamedTuple
 
 from mtqa.audio import key, rhythm, sound, spectra
 from mtqa.audio.decode import RATE, Samples, load
 from mtqa.errors import AudioError
 from mtqa.schemas.measurements import Measurement, Measures
 
-VERSION = 1  # part of the cache key: raise it whenever a value can change
+VERSION = 2  # part of the cache key: raise it whenever a value can change
 MEASURER = f"signal analysis v{VERSION}"
 MIN_SECONDS = 3
+
+
+class _Span(NamedTuple):
+    """This class holds the measurements of a stretch of audio, with the estimates behind its tempo and key."""
+
+    measures: Measures
+    tempo: rhythm.Tempo
+    key: key.Key
 
 
 def measure_file(path: Path) -> Measurement:
@@ -29,24 +38,32 @@ def measure(samples: Samples) -> Measurement:
         raise AudioError(f"too short: {int(duration * 10) / 10} s, and a track needs {MIN_SECONDS} s")
     bands, frames = spectra.band_levels(samples), spectra.slow_frames(samples)
     whole = _measure_span(bands, frames)
-    if whole.loudness_lufs is None:
+    if whole.measures.loudness_lufs is None:
         raise AudioError(f"silent: as mono, it never rises above {sound.SILENCE_LUFS} LUFS")
     fast, slow = len(bands) // 2, len(frames.power) // 2
     halves = _measure_span(bands[:fast], frames.part(0, slow)), _measure_span(bands[fast:], frames.part(slow, 2 * slow))
-    return Measurement(**whole.model_dump(), duration=round(duration, 3), halves=halves)
+    return Measurement(
+        **whole.measures.model_dump(),
+        duration=round(duration, 3),
+        halves=(halves[0].measures, halves[1].measures),
+        possible_bpm=rhythm.possible_throughout(whole.tempo, [half.tempo for half in halves]),
+        possible_keys=whole.key.possible,
+    )
 
 
-def _measure_span(bands: Samples, frames: spectra.SlowFrames) -> Measures:
+def _measure_span(bands: Samples, frames: spectra.SlowFrames) -> _Span:
     loudness = sound.loudness(frames)
     if loudness is None:
-        return Measures()
+        return _Span(Measures(), rhythm.Tempo(), key.Key())
     onsets = rhythm.onset_curve(bands)
-    return Measures(
-        bpm=rhythm.tempo(bands, onsets),
-        key=key.key(frames),
+    tempo, tonality = rhythm.tempo(bands, onsets), key.key(frames)
+    measures = Measures(
+        bpm=tempo.bpm,
+        key=tonality.name,
         loudness_lufs=loudness,
         loudness_range_lu=sound.loudness_range(frames),
         brightness_hz=sound.brightness(frames),
         bass_share=sound.bass_share(frames),
         onsets_per_second=rhythm.density(bands, onsets),
     )
+    return _Span(measures, tempo, tonality)

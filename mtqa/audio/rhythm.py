@@ -2,43 +2,48 @@
 
 A wrong tempo estimate is off by ×2, ×½ or ×⅔, so even a wide gap between two estimates does not show which track is
 faster. The estimator abstains instead: where the pulse is weak, where an unrelated tempo fits nearly as well, and where
-a listener could as well tap half or double. The thresholds were set on the development music of
-docs/reference/offline.md.
+a listener could as well tap half or double. If the pulse is clear, it then lists the tempi that remain possible. The
+thresholds were set on the development music of docs/reference/offline.md.
 """
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from mtqa.audio.decode import Samples
+from mtqa.audio.metre import Curve, Pulse, has_triplets, possible_tempi, tapped_octave
 from mtqa.audio.spectra import BAND_HZ, FAST_RATE
-
-Curve = NDArray[np.float64]
 
 MIN_SECONDS = 7.0  # eight beats at the slowest tempo
 # The candidate tempi, in BPM, span one octave, so no candidate is half or double another.
 CANDIDATES = np.geomspace(73, 146, 480, endpoint=False)
-DOUBLE_IS_LIKELY_BELOW = 98.0  # BPM: little music is counted faster than twice this
-DOUBLE_IS_POSSIBLE_BELOW = 110.0  # BPM: fast swing and punk are counted at up to twice this
-HALF_IS_LIKELY_ABOVE = 116.0  # BPM: little music is counted slower than half of this
 MIN_PULSE = 0.16  # mean autocorrelation at 1, 2, 4 and 8 beats
 RIVAL_DISTANCE = 0.08  # octaves; nearer peaks are the same tempo, drifting
 RIVAL_SHARE = 0.75  # the tempo is unsure if another one gets more than this share of the best score
-BACKBEAT_CONTRAST = 0.2  # in a backbeat, the drums correlate this much more two beats apart than one
-MAX_BACKBEAT_CORRELATION = 0.2  # of the drums one beat apart
-STRONG_BACKBEAT = 0.5  # correlation of the drums two beats apart
-ALTERNATING_CORRELATION = -0.25  # of the drums one beat apart, where kick and snare only alternate
-# Above this BPM, two sounds that alternate may be a kick on each beat and a hi-hat between the beats.
-OFFBEATS_ARE_LIKELY_ABOVE = 87.0
+POSSIBLE_RIVAL_SHARE = 0.5  # another tempo that gets more than this share is listed as possible too
+SAME_TEMPO = 0.05  # octaves, or 3.5%
 MIN_NOVELTY = 0.6  # standard deviation of the onset curve; the ripple of held notes has less
 
 KICK_BANDS = BAND_HZ < 110
 SNARE_BANDS = (BAND_HZ > 900) & (BAND_HZ < 5000)
+SNARE_BODY_BANDS = (BAND_HZ > 200) & (BAND_HZ < 1000)
 
 ONSET_HEIGHT = 2.0  # above the surrounding half second, summed over bands in natural-log units
 ONSET_SPACING = 5  # frames; closer attacks are heard as one
 MIN_CRISPNESS = 0.3  # share of the onsets that are twice ONSET_HEIGHT; swells and noise have fewer
 PAUSE_LEVEL = 0.03  # share of the overall level (−30 dB); pauses and fade-outs under it count as no time
+
+
+@dataclass(frozen=True)
+class Tempo:
+    """This class holds a sure tempo, or else the tempi of which one is very likely right, or neither."""
+
+    bpm: float | None = None
+    possible: tuple[float, ...] = ()
 
 
 def onset_curve(bands: Samples) -> Curve:
@@ -47,62 +52,68 @@ def onset_curve(bands: Samples) -> Curve:
     return np.asarray(_rise(np.log1p(bands / (0.02 * level))).sum(axis=1), dtype=np.float64)
 
 
-def tempo(bands: Samples, onsets: Curve) -> float | None:
-    """Return the tempo in beats per minute, or None if the estimate is unsure."""
+def tempo(bands: Samples, onsets: Curve) -> Tempo:
+    """Estimate the tempo in beats per minute."""
     if len(onsets) < MIN_SECONDS * FAST_RATE or onsets.std() < MIN_NOVELTY:
-        return None
+        return Tempo()
     novelty = _standardise(onsets)
     autocorrelation = _autocorrelation(novelty)
     periods = 60 * FAST_RATE / CANDIDATES
-    pulse = np.mean([_interpolate(autocorrelation, beats * periods) for beats in (1, 2, 4, 8)], axis=0)
+    strengths = np.mean([_interpolate(autocorrelation, beats * periods) for beats in (1, 2, 4, 8)], axis=0)
     # Autocorrelation also rewards a dotted beat (×⅔); the spectrum does not.
-    scores = np.maximum(pulse, 0) * np.sqrt(_periodicity(novelty, CANDIDATES / 60))
+    scores = np.maximum(strengths, 0) * np.sqrt(_periodicity(novelty, CANDIDATES / 60))
     best = int(np.argmax(scores))
+    if strengths[best] < MIN_PULSE:
+        return Tempo()
     octaves = np.abs(np.log2(CANDIDATES / CANDIDATES[best]))
-    rival = scores[np.minimum(octaves, 1 - octaves) > RIVAL_DISTANCE].max()
-    if pulse[best] < MIN_PULSE or rival > RIVAL_SHARE * scores[best]:
-        return None
-    bpm = float(CANDIDATES[best])
-    octave = _tapped_octave(bpm, autocorrelation, _drum_autocorrelation(bands))
-    return round(bpm * octave, 1) if octave else None
+    rival = int(np.argmax(scores * (np.minimum(octaves, 1 - octaves) > RIVAL_DISTANCE)))
+    pulse = Pulse(float(CANDIDATES[best]), autocorrelation, *_drum_autocorrelations(bands))
+    return _choose(pulse, float(CANDIDATES[rival]), float(scores[rival] / scores[best]))
 
 
-def _tapped_octave(bpm: float, autocorrelation: Curve, drums: Curve) -> int | None:
-    """Return 1 if listeners would tap this pulse, 2 if they would tap twice as fast, or None if they could differ."""
-    period = 60 * FAST_RATE / bpm
-    one, two = _interpolate(autocorrelation, period * np.array([1, 2]))
-    between = _interpolate(autocorrelation, period * np.array([1 / 3, 1 / 2, 2 / 3])).max()
-    drums_half, drums_one, dotted, drums_two, drums_three, drums_four = _interpolate(
-        drums, period * np.array([0.5, 1, 1.5, 2, 3, 4])
-    )
-    is_faint = one < 0.3 * two
-    is_every_second_beat_of_a_waltz = min(dotted, drums_three) > max(drums_one, drums_two, drums_four)
-    if is_faint or is_every_second_beat_of_a_waltz:
-        return None
-    if _is_backbeat(drums_one, drums_two):
-        return 1
-    if bpm < DOUBLE_IS_POSSIBLE_BELOW and _is_backbeat(drums_half, drums_one) and drums_one > STRONG_BACKBEAT:
-        return 2 if bpm < OFFBEATS_ARE_LIKELY_ABOVE and drums_half < ALTERNATING_CORRELATION else None
-    if bpm < DOUBLE_IS_LIKELY_BELOW:
-        return 1 if between < 0.25 * one else None
-    has_half_time_feel = _is_backbeat(drums_two, drums_four) and drums_two < MAX_BACKBEAT_CORRELATION / 2
-    # The pulse may be the fastest notes of a slow piece: nothing lies between them, and every second one is stressed.
-    is_only_quavers = between < 0.15 * one and one < 0.8 * two
-    return None if bpm > HALF_IS_LIKELY_ABOVE and (has_half_time_feel or is_only_quavers) else 1
+def _choose(pulse: Pulse, rival_bpm: float, rival_share: float) -> Tempo:
+    """Turn a pulse into a tempo, given the next best tempo and its share of the pulse's score."""
+    has_rival = rival_share > POSSIBLE_RIVAL_SHARE
+    is_half_as_fast_again = any(_is_same(rival_bpm, pulse.bpm * times) for times in (3 / 4, 3 / 2))
+    is_two_thirds = any(_is_same(rival_bpm, pulse.bpm * times) for times in (2 / 3, 4 / 3))
+    # What sounds like triplets may be the quavers of a faster beat, accented in threes.
+    may_be_dotted = has_rival and is_half_as_fast_again and has_triplets(pulse)
+    if rival_share <= RIVAL_SHARE and not may_be_dotted and (octave := tapped_octave(pulse)):
+        return Tempo(round(pulse.bpm * octave, 1))
+    if not has_rival:
+        return Tempo(possible=_distinct(possible_tempi(pulse)))
+    if is_half_as_fast_again or is_two_thirds:
+        return Tempo(possible=_distinct(possible_tempi(pulse) + possible_tempi(replace(pulse, bpm=rival_bpm))))
+    return Tempo()  # the rival is not the same notes in another grouping, so the tempo may change
 
 
-def _is_backbeat(one_beat_apart: float, two_beats_apart: float) -> bool:
-    return bool(one_beat_apart < MAX_BACKBEAT_CORRELATION and two_beats_apart - one_beat_apart > BACKBEAT_CONTRAST)
+def possible_throughout(whole: Tempo, parts: Sequence[Tempo]) -> tuple[float, ...]:
+    """Return a track's possible tempi, or none if a part of it has a pulse that fits none of them."""
+    for part in parts:
+        own = (part.bpm,) if part.bpm else part.possible
+        if own and not any(_is_same(one, other) for one, other in product(own, whole.possible)):
+            return ()
+    return whole.possible
 
 
-def _drum_autocorrelation(bands: Samples) -> Curve:
-    """Return the autocorrelation of the kick's onsets minus the snare's.
+def _is_same(one: float, other: float) -> bool:
+    return bool(abs(np.log2(one / other)) < SAME_TEMPO)
+
+
+def _distinct(tempi: Sequence[float]) -> tuple[float, ...]:
+    """Return the tempi in rising order, without those that nearly repeat an earlier one."""
+    firsts = (bpm for place, bpm in enumerate(tempi) if not any(_is_same(bpm, other) for other in tempi[:place]))
+    return tuple(sorted(round(bpm, 1) for bpm in firsts))
+
+
+def _drum_autocorrelations(bands: Samples) -> list[Curve]:
+    """Return the autocorrelation of the kick's onsets minus the snare's, for the snare's rattle and for its body.
 
     Where the two drums alternate, it is low at a lag of one beat and high at two.
     """
-    kick = _rise(bands[:, KICK_BANDS]).sum(axis=1)
-    snare = _rise(np.exp(np.log(bands[:, SNARE_BANDS] + 1e-6).mean(axis=1)))
-    return _autocorrelation(_standardise(kick) - _standardise(snare))
+    kick = _standardise(_rise(bands[:, KICK_BANDS]).sum(axis=1))
+    snares = (np.exp(np.log(bands[:, some] + 1e-6).mean(axis=1)) for some in (SNARE_BANDS, SNARE_BODY_BANDS))
+    return [_autocorrelation(kick - _standardise(_rise(snare))) for snare in snares]
 
 
 def density(bands: Samples, onsets: Curve) -> float | None:

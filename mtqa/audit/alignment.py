@@ -3,21 +3,23 @@
 Nothing is stored: the figures come from the run's own verdicts, so they can never be another judge's.
 """
 
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, takewhile
 from statistics import fmean
 
 from mtqa.audit.sample import sample
 from mtqa.metrics.agreement import exact_agreement, ordinal_alpha, share_of, weighted_kappa
-from mtqa.schemas.alignment import Agreement, Alignment, Confusion, Criterion, Difficulty
+from mtqa.schemas.alignment import Agreement, Alignment, Confusion, Criterion, Difficulty, Share
 from mtqa.schemas.profile import Calibration, Thresholds
-from mtqa.schemas.questions import CRITERIA, Comparison, Judgement, Verdict
+from mtqa.schemas.questions import CRITERIA, Comparison, Decision, Judgement, Verdict
 from mtqa.schemas.reviews import SYNTHETIC_PREFIX, Rating
 from mtqa.store import counts, reviews
 from mtqa.store.runs import StoredRun
 
+MIN_RIGHT_SCORE = 3  # for correctness; the rubric's 2 and 1 say that a main part, or all, is wrong
 FEW_PAIRS = 30  # under this, the interval of a share is wider than about ±15 points
 MIN_JUDGED = 0.9  # of the sample; a few pairs that always fail must not block a build for ever
 NEARLY_ALL = 0.9  # if this share of scores is 5, a few disagreements can move κ anywhere from 0 to 1
@@ -66,6 +68,8 @@ def align(run: StoredRun) -> Alignment:
         excluded_raters=sorted(excluded),
         left_out=len(ratings) - sum(len(item.ratings) for item in items),
     )
+    if items:
+        found = found.model_copy(update=_wrong_answers(run, items))
     if not (required := run.profile.alignment).is_required:
         return found
     sampled = sample(run)
@@ -75,6 +79,22 @@ def align(run: StoredRun) -> Alignment:
     else:
         shortfalls = list(_shortfalls(found, required, max(judged, 1)))
     return found.model_copy(update={"shortfalls": shortfalls})
+
+
+def _wrong_answers(run: StoredRun, items: list[_Item]) -> dict[str, Share | int | None]:
+    """Estimate the share of wrong gold answers among the kept questions.
+
+    Only the random sample counts, because pairs that people chose to rate, such as doubted ones, are not typical.
+    The sample goes on past the profile's size for as long as its pairs are rated. The filter's own decisions are used,
+    because dropping the wrong answers that the sample turned up does not fix the rest of the dataset.
+    """
+    ranked, rated = sample(run, size=sys.maxsize), {item.pair_id for item in items}
+    size = run.profile.alignment.sample
+    sampled = [*ranked[:size], *takewhile(rated.__contains__, ranked[size:])]
+    kept = {i for i, decision in run.some("filter", Decision, sampled).items() if decision.outcome == "kept"}
+    scores = [fmean(rating.correctness for rating in item.ratings.values()) for item in items if item.pair_id in kept]
+    wrong = share_of(sum(score < MIN_RIGHT_SCORE for score in scores), len(scores))
+    return {"wrong_answers": wrong, "kept_in_sample": len(kept) * len(run.profile.question_spec.types)}
 
 
 def _items(run: StoredRun, ratings: list[Rating]) -> Iterator[_Item]:

@@ -9,6 +9,8 @@ from mtqa.store import counts, reviews, runs
 from mtqa.store.database import Connection
 from mtqa.store.runs import StoredRun
 
+EVIDENCE_STAGES = ("observe", "review")
+
 Outputs = dict[tuple[str, str], str]  # artifact ids, by stage and subject
 
 
@@ -63,7 +65,7 @@ def diff(before: StoredRun, after: StoredRun) -> Diff:
 def _outputs(run: StoredRun) -> Outputs:
     rows = run.query(
         "SELECT stage, subject, artifact_id FROM run_artifacts WHERE run_id = $run AND stage IN $stages",
-        stages=(*STAGES, *JUDGES),
+        stages=(*STAGES, *JUDGES, "correct", *EVIDENCE_STAGES),
     )
     return {(stage, subject): artifact_id for stage, subject, artifact_id in rows}
 
@@ -76,7 +78,9 @@ def _cause(pair: Pair, old: Outputs, new: Outputs) -> str:
         return any(old.get((stage, subject)) != new.get((stage, subject)) for subject in subjects)
 
     is_judged_anew = any(map(differs, JUDGES))
-    return next(filter(differs, STAGES), "judge") if differs("compare") or is_judged_anew else "filter"
+    if differs("compare") or is_judged_anew:
+        return next(filter(differs, ("caption", "correct", *STAGES[1:])), "judge")
+    return next(filter(differs, EVIDENCE_STAGES), "filter")
 
 
 def _settings(run: StoredRun) -> dict[str, str]:
@@ -95,4 +99,10 @@ def _settings(run: StoredRun) -> dict[str, str]:
         found[f"{stage} parameters"] = str(getattr(getattr(run.profile, stage), "parameters", None) or "none")
     others = (judge.describe() for stage in JUDGES[1:] if (judge := counts.judge(run, stage)))
     found["other judges"] = "; ".join(others) or "none"
+    checks = run.profile.checks
+    used = (f"{stage} ({', '.join(sorted(set(run.makers(stage).values())))})" for stage in checks.stages)
+    found["checks"] = "; ".join(used) or "none"
+    found["doubts that reject"] = (
+        {True: "all", False: "none"}[doubts] if isinstance(doubts := checks.reject_doubted, bool) else ", ".join(doubts)
+    )
     return found | {"policy": run.profile.policy, "thresholds": run.profile.thresholds.describe()}

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 from mtqa.audit.lookup import Found
 from mtqa.schemas.calls import PERHAPS_BILLED
-from mtqa.schemas.checks import CaptionCheck, PairCheck
+from mtqa.schemas.checks import ORDERS, CaptionCheck, Correction, PairCheck
 from mtqa.schemas.explanation import Event, Explanation, PairAccount, Partnership, QuestionAccount, Step, TrackAccount
 from mtqa.schemas.measurements import Measurement
+from mtqa.schemas.observations import TrackObservations
 from mtqa.schemas.prices import total
 from mtqa.schemas.questions import Comparison, Judgement, Pair, TrackQA
 from mtqa.schemas.tracks import Caption, Track
@@ -42,6 +43,7 @@ def _tracks(run: StoredRun, ids: list[str]) -> list[TrackAccount]:
     tracks, measurements = run.some("scan", Track, ids), run.some("measure", Measurement, ids)
     captions, answers = run.some("caption", Caption, ids), run.some("track_qa", TrackQA, ids)
     checks = run.some("caption_check", CaptionCheck, ids)
+    observed, corrections = run.some("observe", TrackObservations, ids), run.some("correct", Correction, ids)
     return [
         TrackAccount(
             track=tracks[i].model_copy(update={"caption": None}),
@@ -51,6 +53,8 @@ def _tracks(run: StoredRun, ids: list[str]) -> list[TrackAccount]:
             steps=steps,
             cost_usd=cost_of(steps),
             findings=checks[i].findings if i in checks else [],
+            ears=observed[i].spelt() if i in observed else {},
+            correction=corrections[i] if i in corrections and corrections[i].removed else None,
         )
         for i in ids
         for steps in [_steps(run, i, "caption", "track_qa")]
@@ -63,6 +67,11 @@ def _pair(run: StoredRun, pair_id: str) -> PairAccount:
     verdicts = {verdict.item_id: verdict for verdict in judgement.verdicts} if judgement else {}
     ratings, overrides = reviews.ratings(run.connection, pair_id), reviews.override_log(run.connection, pair_id)
     decision, steps = reviews.rulings(run, [pair_id]).get(pair_id), _steps(run, pair_id, "compare", *run.profile.judges)
+    for question in comparison.questions if comparison and run.profile.checks.tables else ():
+        for order in ORDERS:
+            about = f"{question.type.replace('_', ' ')} question{', tracks swapped' * (order == 'swapped')}"
+            own_steps = _steps(run, f"{question.item_id}:{order}", *run.profile.checks.tables)
+            steps += (step.model_copy(update={"about": about}) for step in own_steps)
     others = {
         stage: {verdict.item_id: verdict for verdict in found.verdicts}
         for stage in list(run.profile.judges)[1:]
@@ -82,6 +91,7 @@ def _pair(run: StoredRun, pair_id: str) -> PairAccount:
                 other_verdicts={stage: own[question.item_id] for stage, own in others.items()},
                 findings=checks[question.type].findings if checks else [],
                 flags=checks[question.type].flags if checks else [],
+                evidence=checks[question.type].evidence if checks else "unchecked",
             )
             for question in (comparison.questions if comparison else ())
         ],

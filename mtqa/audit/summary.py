@@ -24,7 +24,7 @@ def summarise(run: StoredRun, workspace: Workspace) -> Summary:
     is_dataset = run.state == "finished" and not run.is_trial
     is_behind = not is_main and is_dataset and is_export_behind(run.connection, workspace, run.recipe)
     own_stages = dict.fromkeys([*recipe_named(run.recipe).stages, *run.profile.makers_of(run.recipe)])
-    funnel = ("scan", "measure", *own_stages, "filter")
+    funnel = ("scan", "measure", *own_stages, *run.profile.checks.stages * is_main, "filter")
     stages = {count.stage: count for count in counts.stages(run, funnel)}
     decided = counts.decided(run)
     outcomes, overrides = decided.outcomes, sum(decided.overridden.values())

@@ -13,15 +13,15 @@ from mtqa.errors import InputError
 from mtqa.metrics.agreement import share_among, share_of
 from mtqa.providers.served import ServedModel, served_model
 from mtqa.questions.judging import judge_request
-from mtqa.rules.judge import JUDGE, Case
+from mtqa.rules.judge import JUDGE, Case, case_of
 from mtqa.schemas.calls import Template
 from mtqa.schemas.checks import PairCheck
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.profile import Chat
 from mtqa.schemas.quality import PLANTED, JudgeTest
 from mtqa.schemas.questions import Comparison, Judgement, Pair, Question, QuestionType, TrackQA
-from mtqa.schemas.tracks import Caption
 from mtqa.store import cache, counts
+from mtqa.store.evidence import observations, shown_captions
 from mtqa.store.runs import StoredRun
 
 Scores = dict[QuestionType, tuple[int, ...]]  # each question's score on each criterion
@@ -33,7 +33,9 @@ def judges_key(run: StoredRun) -> str:
 
     It changes with the captions, questions, judges' scores or thresholds.
     """
-    return digest([run.fingerprint("caption", "compare", *run.profile.judges), run.profile.thresholds.describe()])
+    return digest(
+        [run.fingerprint("caption", "correct", "compare", *run.profile.judges), run.profile.thresholds.describe()]
+    )
 
 
 class JudgeTester:
@@ -51,7 +53,8 @@ class JudgeTester:
         self._pairs = run.some("pair", Pair, sample)
         questions = {i: comparison.questions for i, comparison in run.some("compare", Comparison, sample).items()}
         tracks = [track_id for pair in self._pairs.values() for track_id in pair.track_ids]
-        self._captions, self._measured = run.some("caption", Caption, tracks), run.some("measure", Measurement, tracks)
+        self._captions, self._measured = dict(shown_captions(run, tracks)), run.some("measure", Measurement, tracks)
+        self._ears = observations(run, tracks)
         self._originals = {
             stage: {i: self._scores(questions[i], j) for i, j in run.some(stage, Judgement, sample).items()}
             for stage in run.profile.judges
@@ -109,8 +112,8 @@ class JudgeTester:
             yield judge_request(self._spec, probe.subject, captions, probe.questions)
 
     def _case(self, probe: Probe) -> Case:
-        one, another = map(self._measured.__getitem__, self._sides(probe))
-        return Case(questions=probe.questions, track_a=one, track_b=another)
+        sides = self._sides(probe)
+        return case_of(probe.questions, [self._measured[i] for i in sides], [self._ears.get(i, {}) for i in sides])
 
     def _scores(self, questions: list[Question], judgement: Judgement) -> Scores:
         both = zip(questions, judgement.verdicts, strict=True)

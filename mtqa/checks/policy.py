@@ -6,6 +6,7 @@ from mtqa.checks.run import Checks
 from mtqa.metrics.balance import Group, rebalance
 from mtqa.metrics.blind import BinaryQuestion
 from mtqa.schemas.benchmark import CHOICES
+from mtqa.schemas.check_settings import CheckSettings
 from mtqa.schemas.checks import PairCheck, flag_rules
 from mtqa.schemas.profile import JUDGES, Thresholds, role
 from mtqa.schemas.quality import group_title
@@ -26,6 +27,15 @@ def decisions(run: StoredRun, pairs: dict[str, Pair]) -> dict[str, Decision]:
     Every judge must pass a pair. Under the `verified` policy, it must also pass the checks and not unbalance the
     answers.
     """
+    decided = judges_decisions(run, pairs)
+    if run.profile.policy == "verified":
+        passed = {pair_id for pair_id, decision in decided.items() if decision.outcome == "kept"}
+        decided |= _verified_rejections(run, pairs, passed)
+    return decided
+
+
+def judges_decisions(run: StoredRun, pairs: dict[str, Pair]) -> dict[str, Decision]:
+    """Return whether each pair is kept, rejected or failed by the scores of its judges alone."""
     decided = dict(_decide_by_scores(run, pairs))
     for number, stage in enumerate(list(run.profile.judges)[1:], start=2):
         for pair_id, comparison, judgement in run.beside(("compare", Comparison), (stage, Judgement)):
@@ -33,9 +43,6 @@ def decisions(run: StoredRun, pairs: dict[str, Pair]) -> dict[str, Decision]:
                 own = decide(comparison, judgement, run.profile.thresholds, run.profile.question_spec)
                 dissent = {"rule": "judges_disagree", "reason": f"judge {number} disagrees: {own.reason}"}
                 decided[pair_id] = own.model_copy(update=dissent) if own.outcome == "rejected" else own
-    if run.profile.policy == "verified":
-        passed = {pair_id for pair_id, decision in decided.items() if decision.outcome == "kept"}
-        decided |= _verified_rejections(run, pairs, passed)
     return decided
 
 
@@ -53,7 +60,7 @@ def _verified_rejections(run: StoredRun, pairs: dict[str, Pair], passed: set[str
     left: list[BinaryQuestion] = []
     splits = dict(run.artifacts("split", Split))
     for pair_id, comparison, check in Checks(run).pairs():
-        if pair_id in passed and (rejection := _flag_rejection(check)):
+        if pair_id in passed and (rejection := flag_rejection(check, run.profile.checks)):
             yield pair_id, rejection
         elif pair_id in passed:
             left += binary_questions(pairs[pair_id], comparison, splits)
@@ -61,9 +68,12 @@ def _verified_rejections(run: StoredRun, pairs: dict[str, Pair], passed: set[str
         yield pair_id, Decision(outcome="rejected", rule="rebalanced", reason=_imbalance_reason(group))
 
 
-def _flag_rejection(check: PairCheck) -> Decision | None:
+def flag_rejection(check: PairCheck, settings: CheckSettings) -> Decision | None:
+    """Return the rejection of a pair for its flags, or None. A doubt rejects only if the profile says so."""
     rules = [name for name, rule in flag_rules().items() if rule.fault]
     flags = [(q.type, flag) for rule in rules for q in check.questions for flag in q.flags if flag.rule == rule]
+    doubts = [(q.type, flag) for q in check.questions for flag in q.flags if flag.rule == "doubted"]
+    flags += [(kind, flag) for kind, flag in doubts if settings.rejects_doubt_of(flag.ear)]
     reason = "; ".join(f"{kind}: {flag.reason}" for kind, flag in flags)
     return Decision(outcome="rejected", rule=flags[0][1].rule, reason=f"a check failed on {reason}") if flags else None
 

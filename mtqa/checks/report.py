@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from mtqa.checks.judge_test import JudgeTester, judges_key
+from mtqa.checks.label_scores import label_scores
 from mtqa.checks.policy import binary_questions
 from mtqa.checks.run import CHECKER, INPUTS, Checks
 from mtqa.checks.tallies import Tallies
@@ -20,7 +21,7 @@ from mtqa.store.runs import StoredRun
 
 LEAKING_SHARE = 0.01  # of the questions; it is above zero because the wording checks raise a few false alarms
 FEW_QUESTIONS = 100  # with fewer of a type, a solver could be right 60% of the time unnoticed
-REPORTER = "quality report v1"  # raise the version whenever a figure can change
+REPORTER = "quality report v2"  # raise the version whenever a figure can change
 RULE_JUDGES_SAMPLE = 100  # pairs
 
 
@@ -60,10 +61,13 @@ def _compute_report(run: StoredRun, kept: set[str]) -> Quality:
     pairs, splits = dict(run.artifacts("pair", Pair)), dict(run.artifacts("split", Split))
     for pair_id, comparison, checked in checks.pairs():
         for question, check in zip(comparison.questions, checked.questions, strict=True):
-            tallies.add(pair_id, question.question, check, pair_id in kept)
+            tallies.add(pair_id, question.question, question.attributes[0], check, pair_id in kept)
         if pair_id in kept:
             tallies.binary_questions += binary_questions(pairs[pair_id], comparison, splits)
     found = tallies.quality(run.profile.policy, (check for _, check in checks.captions()))
+    found = found.model_copy(
+        update={"against_labels": label_scores(run), "is_circular": not isinstance(run.profile.compare, Chat)}
+    )
     if any(isinstance(maker, Chat) for maker in run.profile.judges.values()):
         return found
     return found.model_copy(update={"judges": JudgeTester(run, RULE_JUDGES_SAMPLE, 0).test(None)})
@@ -74,15 +78,28 @@ def _limits(run: StoredRun, has_judge_test: bool, has_blind_test: bool) -> Itera
     if isinstance(run.profile.caption, Measured) and CAPTIONER.maker in run.makers("caption").values():
         yield "Measured captions were written from the measurements that check them, so that check is not independent."
     if isinstance(run.profile.compare, Chat):
-        yield "Instruments, vocals, style, mood and structure are not measured, so no claim on them is checked."
-    else:
-        yield "Rules wrote the questions from the measurements that check them, so that check is not independent."
+        yield from _limits_of_ears(run)
+    if "tagger" in run.profile.checks.tables:
+        yield "The tagger's accuracy is known only from this library's labels, and its confirmations may be wrong."
+    if corrected := len(run.subjects_with("correct", "removed")):
+        yield f"Captions that the writer and the judge got without their contradicted statements: {corrected:,}."
     if not isinstance(run.profile.judge, Chat):
         yield "The rule judge reads closed questions and claims, and no prose. Errors were planted in its claims too."
     if not has_judge_test:
         yield "The judge has not been tested with planted errors: `mtqa check --judge` does that, with paid calls."
     if not has_blind_test:
         yield "No LLM has tried the questions without audio: `mtqa check --blind MODEL` does that, with paid calls."
+
+
+def _limits_of_ears(run: StoredRun) -> Iterator[str]:
+    """Yield a sentence on each ear that the profile could turn on."""
+    tables, labelled = run.profile.checks.tables, " but for any labels of the library" * bool(run.makers("observe"))
+    if "singing" not in tables:
+        yield f"Voices, languages and lyrics are not checked{labelled}. [checks.singing] in the profile does that."
+    if "tagger" not in tables:
+        yield f"Instruments and styles are not checked{labelled}. [checks.tagger] in the profile does that."
+    if "listening_judge" not in tables:
+        yield "Mood, production and structure are not checked. [checks.listening_judge] in the profile does that."
 
 
 def add_conclusions(found: Quality, judges: list[JudgeTest], blind: list[BlindTest], limits: list[str]) -> Quality:

@@ -3,36 +3,45 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from mtqa.checks.check import Evidence, PairCase, all_checks
+from mtqa.checks.captions import caption_evidence
+from mtqa.checks.check import Confirmation, Evidence, PairCase, Result, all_checks
 from mtqa.checks.questions import names
-from mtqa.checks.values import check_caption
 from mtqa.engine.keys import digest
 from mtqa.engine.run import Run
-from mtqa.rules.statement_parser import read_statements
-from mtqa.schemas.checks import CaptionCheck, Finding, Flag, PairCheck, QuestionCheck
+from mtqa.schemas.checks import CaptionCheck, EvidenceLevel, Finding, Flag, PairCheck, PairReview, QuestionCheck
 from mtqa.schemas.measurements import Measurement
-from mtqa.schemas.questions import SIDES, Comparison, Pair
+from mtqa.schemas.questions import SIDES, Comparison, Draft, Pair
 from mtqa.schemas.summary import TITLES
 from mtqa.schemas.tracks import Caption
 from mtqa.store import runs
+from mtqa.store.evidence import corrections, observations
 from mtqa.store.runs import StoredRun
 
 CHECKER = f"rules: {', '.join(check.maker for check in all_checks())}"
-INPUTS = ("scan", "measure", "caption", "pair", "compare")
+INPUTS = ("scan", "measure", "caption", "pair", "compare", "observe", "correct", "review")
 
 
 def check_pair(case: PairCase) -> PairCheck:
     """Run every check on one pair's questions."""
     results = [result for check in all_checks() for result in check.run(case)]
     checks = [
-        QuestionCheck(
-            type=question.type,
-            findings=[found for at, found in results if at == index and isinstance(found, Finding)],
-            flags=[flag for at, flag in results if at == index and isinstance(flag, Flag)],
-        )
+        _question_check(question, [result for at, result in results if at == index])
         for index, question in enumerate(case.questions)
     ]
     return PairCheck(questions=checks)
+
+
+def _question_check(question: Draft, results: list[Result]) -> QuestionCheck:
+    """Gather the results on one question. It is confirmed only if all that it compares is, and nothing objects."""
+    flags = [flag for flag in results if isinstance(flag, Flag)]
+    proven = {name for result in results if isinstance(result, Confirmation) for name in result.attributes}
+    evidence: EvidenceLevel = "confirmed" if question.attributes and proven >= set(question.attributes) else "unchecked"
+    if any(flag.rule in ("contradicted", "caption_contradicted") for flag in flags):
+        evidence = "contradicted"
+    elif any(flag.rule in ("doubted", "ambiguous") for flag in flags):
+        evidence = "doubted"
+    findings = [found for found in results if isinstance(found, Finding)]
+    return QuestionCheck(type=question.type, findings=findings, flags=flags, evidence=evidence)
 
 
 class Checks:
@@ -44,10 +53,10 @@ class Checks:
         self.are_stored = bool(run.query(sql, maker=CHECKER))
 
     def captions(self) -> Iterator[tuple[str, CaptionCheck]]:
-        """Return each track's id with the result of comparing its caption's tempo, key and length with the audio."""
+        """Return each track's id with the result of comparing its original caption with the audio."""
         if self.are_stored:
             return self._run.artifacts("caption_check", CaptionCheck)
-        return ((track_id, evidence.caption) for track_id, evidence in self._evidence.items())
+        return ((track_id, original) for track_id, (original, _) in self._evidence.items())
 
     def pairs(self) -> Iterator[tuple[str, Comparison, PairCheck]]:
         """Return the id, questions and check results of each pair that has questions."""
@@ -57,23 +66,29 @@ class Checks:
         return self._check_pairs()
 
     @cached_property
-    def _evidence(self) -> dict[str, Evidence]:
-        return {
-            track_id: Evidence(measured, said, check_caption(said, measured, caption.heard_seconds))
-            for track_id, measured, caption in self._run.beside(("measure", Measurement), ("caption", Caption))
-            if caption
-            for said in [read_statements(caption.caption)]
-        }
+    def _evidence(self) -> dict[str, tuple[CaptionCheck, Evidence]]:
+        """This is the check of each track's original caption, and the evidence on the one that the writer got."""
+        ears, corrected, found = observations(self._run), corrections(self._run), {}
+        for i, measured, caption in self._run.beside(("measure", Measurement), ("caption", Caption)):
+            if caption:
+                original = shown = caption_evidence(caption, measured, ears.get(i, {}))
+                if i in corrected:
+                    shown = caption_evidence(
+                        caption.model_copy(update={"caption": corrected[i].caption}), measured, original.ears
+                    )
+                found[i] = original.caption, shown
+        return found
 
     def _check_pairs(self) -> Iterator[tuple[str, Comparison, PairCheck]]:
         sides = {pair_id: (pair.track_a, pair.track_b) for pair_id, pair in self._run.artifacts("pair", Pair)}
         known = {track_id: names.names_of(track) for track_id, track in self._run.tracks().items()}
-        for pair_id, comparison in self._run.artifacts("compare", Comparison):
+        for pair_id, comparison, review in self._run.beside(("compare", Comparison), ("review", PairReview)):
             if questions := comparison.questions:
                 one, another = sides[pair_id]
-                tracks = dict(zip(SIDES, (self._evidence[one], self._evidence[another]), strict=True))
+                tracks = dict(zip(SIDES, (self._evidence[one][1], self._evidence[another][1]), strict=True))
                 texts = [f"{q.question}\n{q.answer}" for q in questions]
-                yield pair_id, comparison, check_pair(PairCase(questions, tracks, known[one] | known[another], texts))
+                case = PairCase(questions, tracks, known[one] | known[another], texts, review=review)
+                yield pair_id, comparison, check_pair(case)
 
 
 def record_checks(run: Run) -> None:

@@ -8,7 +8,7 @@ from mtqa.metrics.balance import groups
 from mtqa.metrics.blind import CROSS_VALIDATED_WEIGHT, BinaryQuestion, classifier_hits, score_solver
 from mtqa.schemas.benchmark import CHOICES
 from mtqa.schemas.checks import CaptionCheck, Finding, QuestionCheck, Rule, flag_rules
-from mtqa.schemas.quality import Case, Flagged, Lean, Quality, Solver, Tally
+from mtqa.schemas.quality import Case, EvidenceCount, Flagged, Lean, Quality, Solver, Tally
 
 MAX_EXAMPLES, WORDS_SHOWN = 3, 6
 
@@ -23,13 +23,15 @@ class Tallies:
         self._flagged: Counter[tuple[Rule, bool]] = Counter()
         self._examples: dict[tuple[Rule, bool], list[Case]] = defaultdict(list)
         self._claims: Counter[tuple[str, str]] = Counter()
+        self._evidence: dict[str, Counter[str]] = defaultdict(Counter)  # of the kept questions, by attribute
 
-    def add(self, pair_id: str, question: str, check: QuestionCheck, is_kept: bool) -> None:
+    def add(self, pair_id: str, question: str, attribute: str, check: QuestionCheck, is_kept: bool) -> None:
         """Count the faults found in one question and, if its pair is kept, the results of checking its statements."""
         self._questions[is_kept] += 1
         if is_kept:
             self._pairs.add(pair_id)
             self._claims.update(_statuses(check.findings))
+            self._evidence[attribute][check.evidence] += 1
         for rule, reason in {flag.rule: flag.reason for flag in reversed(check.flags)}.items():
             self._flagged[rule, is_kept] += 1
             if len(self._examples[rule, is_kept]) < MAX_EXAMPLES:
@@ -53,9 +55,17 @@ class Tallies:
                 )
                 for rule in flag_rules()
             ],
+            evidence=evidence_rows(self._evidence),
             balance=_balance(self.binary_questions),
             solvers=list(filter(None, _solvers(self.binary_questions))),
         )
+
+
+def evidence_rows(by_attribute: dict[str, Counter[str]]) -> list[EvidenceCount]:
+    """Return the counts of questions by their evidence: for all, and then for each attribute from the commonest."""
+    ranked = sorted(by_attribute.items(), key=lambda item: (-item[1].total(), item[0]))
+    every = [("all", sum(by_attribute.values(), Counter[str]()))] if ranked else []
+    return [EvidenceCount(attribute=attribute, **counts) for attribute, counts in (*every, *ranked)]
 
 
 def _statuses(findings: list[Finding]) -> Iterator[tuple[str, str]]:
@@ -68,6 +78,7 @@ def _tally_rows(counts: Counter[tuple[str, str]]) -> list[Tally]:
             measure=measure,
             confirmed=(confirmed := counts[measure, "confirmed"]),
             contradicted=(contradicted := counts[measure, "contradicted"]),
+            doubted=counts[measure, "doubted"],
             not_checkable=counts[measure, "not_checkable"],
             contradicted_share=share_of(contradicted, confirmed + contradicted),
         )

@@ -12,6 +12,7 @@ OCTAVE, RELATIVE = "as half or double the measured tempo", "as the relative key"
 MAYBE_RELATIVE = "as it may be of the relative key"
 AMBIGUOUS = (OCTAVE, RELATIVE, MAYBE_RELATIVE)
 OF_A_PART = "as it may be true of a part"
+POSSIBLE = "as it is one of several possible values"
 MAX_TEMPO_RATIO = 1.5  # the widest stated tempo range (high / low) that can count as half or double the tempo
 
 
@@ -34,11 +35,16 @@ def check_tempo(stated: Span, measured: Measurement, others: Sequence[Span] = ()
     """Compare a stated tempo with the measured one.
 
     A mismatch counts as not checkable if the tempo is half or double the measured one, or may be true of part of the
-    track.
+    track. If the measured tempo is unsure, nothing is confirmed, but a tempo that fits no possible one is contradicted.
     """
-    if (bpm := measured.bpm) is None:
+    tempi = (measured.bpm,) if measured.bpm else measured.possible_bpm
+    if not tempi:
         return finding("tempo", stated.text, "unsure", None, UNSURE)
-    is_of_a_part = any(span.fits(bpm) for span in others) or any(h.bpm and stated.fits(h.bpm) for h in measured.halves)
+    is_of_a_half = any(half.bpm and stated.fits(half.bpm) for half in measured.halves)
+    is_of_a_part = is_of_a_half or any(span.fits(tempo) for span in others for tempo in tempi)
+    if (bpm := measured.bpm) is None:
+        excuse = POSSIBLE if any(map(stated.fits, tempi)) else is_of_a_part * OF_A_PART
+        return finding("tempo", stated.text, _either([f"{tempo:.0f}" for tempo in tempi]) + " BPM", None, excuse)
     why = OCTAVE if octave_of(stated, bpm) else OF_A_PART if is_of_a_part else None
     return finding("tempo", stated.text, f"{bpm:.0f} BPM", stated.fits(bpm), why)
 
@@ -53,11 +59,14 @@ def check_key(stated: str, measured: Measurement, others: Sequence[str] = ()) ->
     """Compare a stated key, or a mode alone (major or minor), with the measured key.
 
     A wrong mode may be that of the relative key, so it counts as not checkable unless one of `others` (the text's other
-    keys) names its tonic.
+    keys) names its tonic. If the measured key is unsure, nothing is confirmed, but a key that is not among the possible
+    ones is contradicted.
     """
     measure: Measure = "key" if " " in stated else "mode"
     if (key := measured.key) is None:
-        return finding(measure, stated, "unsure", None, UNSURE)
+        if measure == "key" and measured.possible_keys:
+            return _check_possible_key(stated, measured, others)
+        return finding(measure, stated, "unsure", None, UNSURE)  # the possible keys always include both modes
     if measure == "mode":
         tonics = [other for other in others if other.endswith(f" {stated}")]
         why = check_key(tonics[0], measured).why if tonics else MAYBE_RELATIVE
@@ -65,6 +74,17 @@ def check_key(stated: str, measured: Measurement, others: Sequence[str] = ()) ->
     is_of_a_part = key in others or any(half.key == stated for half in measured.halves)
     why = RELATIVE if stated == relative(key) else is_of_a_part * OF_A_PART
     return finding(measure, stated, key, stated == key, why)
+
+
+def _check_possible_key(stated: str, measured: Measurement, others: Sequence[str]) -> Finding:
+    keys = measured.possible_keys
+    is_of_a_part = any(key in others for key in keys) or any(half.key == stated for half in measured.halves)
+    return finding("key", stated, _either(keys), None, POSSIBLE if stated in keys else is_of_a_part * OF_A_PART)
+
+
+def _either(values: Sequence[str]) -> str:
+    """Join alternatives, as in "60, 120 or 240"."""
+    return " or ".join(filter(None, (", ".join(values[:-1]), values[-1])))
 
 
 def check_length(

@@ -12,7 +12,7 @@ from mtqa.cli.conventions import run_command
 from mtqa.cli.flags import argument
 from mtqa.cli.terminal import one_line, say
 from mtqa.schemas.licences import UNKNOWN, normalised
-from mtqa.schemas.tracks import Preview
+from mtqa.schemas.tracks import Entry, Labels, Preview
 
 FIELDS = ("title", "artist", "genre", "licence", "url", "caption")
 SKIPPED_SHOWN, MAX_FIELD_LENGTH = 10, 200
@@ -31,12 +31,28 @@ def preview(
     run_command(context, api.preview, _print_preview)
 
 
+def _label_names(entry: Entry) -> list[str]:
+    own = entry.labels or Labels()
+    given = {
+        "vocals": own.has_vocals is not None,
+        "language": own.languages,
+        "bpm": own.bpm,
+        "key": own.key,
+        "lyrics": own.lyrics,
+        "instruments": any(tag.startswith("instrument---") for tag in entry.tags),
+    }
+    return [name for name, value in given.items() if value]
+
+
 def _print_preview(found: Preview) -> None:
     field_counts = ", ".join(
         f"{name} {sum(bool(getattr(entry, name)) for entry in found.entries):,}" for name in FIELDS
     )
     say(f"Files: {len({entry.path for entry in found.entries}):,}", "bold")
     say(f"Given by the library: {field_counts}. A build takes the rest from the files' own tags.")
+    labels = Counter(name for entry in found.entries for name in _label_names(entry))
+    if labels:
+        say(f"Labels, which are used as evidence: {', '.join(f'{name} {count:,}' for name, count in labels.items())}.")
     licences = Counter(normalised(entry.licence) or UNKNOWN for entry in found.entries if entry.licence)
     if licences:
         say(f"Licences: {', '.join(f'{name} {count:,}' for name, count in licences.most_common())}")

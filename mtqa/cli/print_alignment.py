@@ -45,6 +45,7 @@ def _print_figures(found: Alignment) -> None:
     say(found.describe_counts())
     for table in found.tables():
         print_table(table)
+    say(f"\n{found.describe_wrong_answers()}")
     for title, pairs in (
         ("Only the judge keeps", found.only_judge_keeps),
         ("Only people keep", found.only_people_keep),

@@ -19,6 +19,9 @@ CAUSE_TEXTS = {
     "track_qa": "single-track QA changed",
     "compare": "the questions changed",
     "judge": "the verdicts changed",
+    "correct": "a caption's correction changed",
+    "observe": "what the ears or labels say changed",
+    "review": "what the listening judge says changed",
     "filter": "the filter changed",
 }
 
@@ -78,6 +81,8 @@ def _print_track(title: str, account: TrackAccount, is_brief: bool) -> None:
         say(f"  Tags: {one_line('; '.join(tags))}")
     if account.measurement:
         say(f"  Measured: {'; '.join(f'{name} {value}' for name, value in account.measurement.spelt().items())}")
+    for ear, found in account.ears.items():
+        say(f"  {ear.capitalize()}: {one_line(found)}")
     for finding in account.findings:
         say(f"  The caption's {finding.measure} is {one_line(finding.describe())}", _finding_style(finding))
     if is_brief:
@@ -86,13 +91,16 @@ def _print_track(title: str, account: TrackAccount, is_brief: bool) -> None:
         _print_quoted(
             "Caption (of part of the track)" if account.caption.is_partial else "Caption", account.caption.caption
         )
+    if account.correction:
+        _print_quoted("Corrected caption, which the writer and the judge got", account.correction.caption)
     for item in account.track_qa:
         say(f"  Q: {one_line(item.question)}\n  A: {one_line(item.answer)}")
 
 
 def _print_step(step: Step, prompts: set[str]) -> None:
     """Print one stage's calls. `prompts` collects the prompts already printed, so that each appears once."""
-    say(f"\n  {stage_title(step.stage)}: {step.maker or 'failed'}{'' if step.calls else '. No call.'}", "bold")
+    title = ", ".join(filter(None, (stage_title(step.stage), step.about)))
+    say(f"\n  {title}: {step.maker or 'failed'}{'' if step.calls else '. No call.'}", "bold")
     if step.problem:
         say(f"  Failed: {one_line(step.problem)}")
     if step.template:
@@ -131,6 +139,7 @@ def _print_question(account: QuestionAccount) -> None:
     for stage, second in account.other_verdicts.items():
         own = ", ".join(str(getattr(second, scale)) for scale in SCALES)
         say(f"  {stage_title(stage).removeprefix('4 ')}: {own}. {one_line(second.rationale)}")
+    say(f"  Evidence: {account.evidence}")
     for finding in account.findings:
         say(f"  Claim {one_line(finding.describe())}", _finding_style(finding))
     for flag in account.flags:
@@ -141,7 +150,7 @@ def _print_question(account: QuestionAccount) -> None:
 
 
 def _finding_style(finding: Finding) -> str:
-    return "red" if finding.status == "contradicted" else ""
+    return {"contradicted": "red", "doubted": "yellow"}.get(finding.status, "")
 
 
 def _print_history(history: list[Event]) -> None:

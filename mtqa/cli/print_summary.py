@@ -6,6 +6,7 @@ from mtqa.cli.print_alignment import print_headline
 from mtqa.cli.terminal import one_line, print_table, say
 from mtqa.schemas.prices import dollars
 from mtqa.schemas.profile import STAGES, Thresholds, role
+from mtqa.schemas.quality import Quality
 from mtqa.schemas.recipe import MAIN_RECIPE, recipe_flag
 from mtqa.schemas.relations import relation_of
 from mtqa.schemas.summary import TITLES, Estimate, Spending, Status, Summary, runs_table, title
@@ -29,8 +30,6 @@ def print_summary(summary: Summary) -> None:
     cost = f" Cost: {dollars(summary.cost_usd)}." if summary.calls else ""
     say(f"Model calls: {summary.calls}. Results taken from the cache: {cached}.{cost}")
     print_headline(summary)
-    if summary.quality and summary.kept:
-        say(f"{one_line(summary.quality.headline())} `mtqa check` has the figures.")
     if summary.unknown_licences:
         say(f"Tracks whose licence is unknown or in doubt: {summary.unknown_licences}. attribution.csv flags them.")
     if summary.tracks_left:
@@ -46,10 +45,19 @@ def print_summary(summary: Summary) -> None:
         say(f"  Track A: {one_line(example.track_a)}\n  Track B: {one_line(example.track_b)}")
         for question in example.questions:
             say(f"  Q: {one_line(question.question)}\n  A: {one_line(question.answer)}")
+    if summary.quality and summary.kept:
+        _print_evidence(summary.quality)
     if summary.state == "empty":
         say(f"\nThis build {STATE_TEXTS['empty']}. Its replies are stored for the next build.", "bold")
     else:
         say(f"\n{'Trial' if summary.is_trial else 'Dataset'}: {summary.dataset}")
+
+
+def _print_evidence(quality: Quality) -> None:
+    print_table(quality.evidence_table())
+    say(f"{one_line(quality.headline())} `mtqa check` has the details.")
+    if quality.evidence[0].doubted:
+        say("`mtqa audit` lists the doubted questions first, for you to listen to.")
 
 
 def print_status(status: Status) -> None:

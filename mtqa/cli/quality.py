@@ -44,7 +44,7 @@ def _print_checked(found: Checked) -> None:
     for table in found.tables():
         print_table(table)
     for flag in found.flags:
-        if flag.examples and rejects(flag.rule):
+        if flag.examples and (rejects(flag.rule) or flag.rule == "doubted"):
             say(f"\n{rule_title(flag.rule)}. Examples:", "bold")
             for case in flag.examples:
                 outcome = "" if not found.policy else ", kept" if case.is_kept else ", not kept"
@@ -54,5 +54,5 @@ def _print_checked(found: Checked) -> None:
         say(f"  {limit}")
     print_spending(found)
     say()
-    for fault in found.faults or [found.headline()]:
+    for fault in [found.describe_evidence(), *found.faults]:
         say(one_line(fault), "bold")

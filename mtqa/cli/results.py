@@ -37,6 +37,10 @@ def export(
     audio: Annotated[
         bool, switch("--audio/--no-audio", "Include the audio. Use --no-audio if you may not share it.")
     ] = True,
+    only: Annotated[
+        str | None,
+        option("EVIDENCE", "Write only the questions with this evidence, such as confirmed. It needs --out."),
+    ] = None,
     recipe: flags.Recipe = MAIN_RECIPE,
     workspace: flags.Workspace = Path("data"),
     as_json: flags.Json = False,

@@ -132,7 +132,8 @@ def _tally_items(
         tracks = {side: Evidence(measured.get(name)) for side, name in zip(SIDES, (one, another), strict=True)}
         checked = check_pair(PairCase(drafts, tracks, own, [item.question for item in some], shown))
         for item, draft, mention, found in zip(some, drafts, mentions, checked.questions, strict=True):
-            tallies.add(pair_id, item.question, found if measured else found.model_copy(update={"findings": []}), True)
+            found = found if measured else found.model_copy(update={"findings": []})
+            tallies.add(pair_id, item.question, draft.attributes[0] if draft.attributes else "other", found, True)
             if draft.answer in CHOICES.get(item.type, ()):
                 asked, is_first = read_question(item.form, draft.question), draft.answer == CHOICES[item.type][0]
                 attribute = item.attribute or (asked.measure if asked else None)
@@ -150,4 +151,6 @@ def _draft(item: Item) -> Draft:
     answer = (read_answer(item, item.answer) or "") if item.type in CHOICES else item.sided(item.answer)
     texts = {"question": item.sided(item.question), "answer": answer, "reasoning": item.sided(item.reasoning)}
     attributes = [item.attribute] if item.attribute in get_args(Attribute) and item.type in CHOICES else []
+    if not attributes and (asked := read_question(item.form, texts["question"])):
+        attributes = ["key" if asked.measure == "mode" else asked.measure]
     return Draft.model_validate({"type": item.type, "attributes": attributes, "claims": [], **texts})

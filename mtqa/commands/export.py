@@ -5,19 +5,32 @@ from pathlib import Path
 from mtqa.audit.select_run import dataset_run
 from mtqa.errors import InputError
 from mtqa.export.dataset import Dataset, formats
+from mtqa.schemas.checks import EVIDENCE_LEVELS
 from mtqa.schemas.recipe import MAIN_RECIPE, recipe_named
 from mtqa.store import access
 from mtqa.store.workspace import Workspace
 
 
 def export_current(
-    workspace: Workspace, folder: Path, format: str = "hf", has_audio: bool = True, recipe: str = MAIN_RECIPE
+    workspace: Workspace,
+    folder: Path,
+    format: str = "hf",
+    has_audio: bool = True,
+    recipe: str = MAIN_RECIPE,
+    only: str | None = None,
 ) -> None:
     """Write a recipe's current dataset into a folder. The format "hf" selects that recipe's default format."""
     known, own_format = formats(recipe), recipe_named(recipe).export_format
     format = own_format if format == "hf" else format
     if format not in known:
         raise InputError(f"No export format of --recipe {recipe} is called {format}. Use {', '.join(known)}.")
+    level = next((own for own in EVIDENCE_LEVELS if own == (only or "").casefold()), None)
+    if only is not None and not level:
+        raise InputError(f"--only takes one of {', '.join(EVIDENCE_LEVELS)}, and not {only!r}.")
+    if level and recipe != MAIN_RECIPE:
+        raise InputError(f"--only is for comparative questions. Those of --recipe {recipe} carry no evidence.")
+    if level and folder in workspace.outputs:
+        raise InputError(f"{folder} is for the whole dataset. With --only, name another folder with --out.")
     is_builds_own = folder in workspace.outputs
     is_its_own = folder in (workspace.export_folder(is_trial, recipe).resolve() for is_trial in (False, True))
     if is_builds_own and (format, has_audio, is_its_own) != (own_format, True, True):
@@ -28,7 +41,11 @@ def export_current(
     if known[format].needs_audio and not has_audio:
         raise InputError(f"The format {format} needs the audio. Leave out --no-audio, or use another format.")
     with access.reading(workspace, is_exclusive=is_builds_own) as connection:
-        dataset = Dataset(dataset_run(connection, recipe), workspace, folder, has_audio, may_store=False)
+        dataset = Dataset(dataset_run(connection, recipe), workspace, folder, has_audio, may_store=False, only=level)
+        if level and not any(row.counts[level] for row in dataset.quality.evidence):
+            raise InputError(
+                f"No kept question is {level}, so nothing was written. {dataset.quality.describe_evidence()}"
+            )
         paths = (track.path for track in dataset.tracks.values())
         if inside := next((path for path in paths if path.is_relative_to(folder)), None):
             raise InputError(f"{folder} holds tracks of the library, such as {inside}. Choose another --out.")

@@ -47,6 +47,7 @@ def total_estimate(stages: list[StageEstimate], prices: str) -> Estimate:
 def _count_waiting(build: Build) -> dict[str, int]:
     """Count, for each stage of a dry run, the tracks or pairs whose request needs an earlier stage's missing output."""
     deferred = {stage: build.run.backlogs[stage].subjects for stage in STAGES}
+    deferred["caption"] = deferred["caption"] | build.run.backlogs["correct"].subjects
     pending = deferred["caption"] | deferred["track_qa"]
     usable = pending | build.run.stored.makers("track_qa").keys()
     sides = (set(pair.track_ids) for pair in build.pairs.values())

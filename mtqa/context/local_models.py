@@ -1,11 +1,11 @@
 """This module runs a local captioning model, in the build's own process or in each worker of a Dask cluster."""
 
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
 
+from mtqa.context import worker_models
 from mtqa.engine.call_cache import CallCache, Request
 from mtqa.engine.compute import Function, compute_per_file
 from mtqa.engine.keys import FileHash, digest, hash_file
@@ -22,9 +22,6 @@ HASH_FILE = Function(hash_file, "file hash v1")
 
 Clip = tuple[Path, float]  # a file, and its length in seconds
 
-_model_lock = threading.Lock()  # A worker's threads share one model.
-_loaded_models: dict[str, LocalCaptioner] = {}  # at most one model, under its settings and checkpoint
-
 
 @contextmanager
 def captioning(run: Run, model: LocalCaptioner, template: Template, clips: list[Clip]) -> Iterator[Results]:
@@ -40,23 +37,21 @@ def captioning(run: Run, model: LocalCaptioner, template: Template, clips: list[
             with run.cluster.in_chunks(work, clips, files, settings.batch_size, is_one_per_worker=True) as results:
                 yield results
         finally:
-            run.cluster.tell_each_worker(_unload)
+            run.cluster.tell_each_worker(worker_models.unload)
         return
-    run.progress.say(f"Loading {settings.model} on {model.device.name}.")
+    with loaded_here(run, model):
+        yield _caption(model, template, clips, run.progress.say)
+
+
+@contextmanager
+def loaded_here(run: Run, model: Checkpoint) -> Iterator[None]:
+    """Keep a model loaded in the build's own process for the length of the `with` block."""
+    run.progress.say(f"Loading {model.settings.model} on {model.device.name}.")
     try:
         model.load()
-        yield _caption(model, template, clips, run.progress.say)
+        yield
     finally:
         model.unload()
-
-
-def check_on_worker(settings: LocalCaptioning) -> None:
-    """Check that a Dask worker can run the captioning model.
-
-    First unload any model that a killed build left, as it takes up memory.
-    """
-    _unload()
-    local_model(settings).check()
 
 
 def _caption(model: LocalCaptioner, template: Template, clips: list[Clip], say: Callable[[str], None]) -> Results:
@@ -66,25 +61,9 @@ def _caption(model: LocalCaptioner, template: Template, clips: list[Clip], say: 
 
 def _caption_on_worker(settings: LocalCaptioning, template: Template, clips: list[Clip]) -> list[Reply | ItemError]:
     source = f"{settings.model_dump_json()} {template.model}"  # The template has the checkpoint folder's hash.
-    with _model_lock:
-        if source not in _loaded_models:
-            _unload_with_lock_held()
-            model = local_model(settings)
-            model.check()  # This worker may have joined since the others were checked.
-            model.load()
-            _loaded_models[source] = model
-        results = dict(_caption(_loaded_models[source], template, clips, print))
+    with worker_models.loaded(source, partial(local_model, settings)) as model:
+        results = dict(_caption(model, template, clips, print))
     return [results[index] for index in range(len(clips))]
-
-
-def _unload() -> None:
-    with _model_lock:
-        _unload_with_lock_held()
-
-
-def _unload_with_lock_held() -> None:
-    while _loaded_models:
-        _loaded_models.popitem()[1].unload()
 
 
 def caption_locally(

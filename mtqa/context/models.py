@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterable
 from contextlib import closing
 from functools import partial
 
-from mtqa.context.local_models import check_on_worker
+from mtqa.context.worker_models import check_on_worker
 from mtqa.engine import keys
 from mtqa.engine.cluster import Cluster
 from mtqa.engine.structured import strict_schema
 from mtqa.providers.batch_api import BatchApi
 from mtqa.providers.chat_bodies import AUDIO_PREPARATION
 from mtqa.providers.local import LocalCaptioner, local_model
-from mtqa.providers.served import served_model
+from mtqa.providers.served import ServedModel, served_model
 from mtqa.questions.response_schemas import added_instructions, judge_reply, track_reply, writer_reply
 from mtqa.schemas.calls import Template
 from mtqa.schemas.profile import AudioChat, Chat, LocalCaptioning, Profile, role
@@ -24,6 +24,18 @@ from mtqa.store import cache
 from mtqa.store.database import Connection
 
 REPLIES = {"track_qa": track_reply, "compare": writer_reply, "judge": judge_reply}
+
+
+def server_change_warnings(connection: Connection, stage: str, model: ServedModel) -> list[str]:
+    """Return a warning if a stage's last replies from this model came from another server, and else nothing."""
+    before = cache.last_provider(connection, stage, model.settings.model)
+    if before in (None, model.provider):
+        return []
+    return [
+        f"Warning: this workspace's replies are from {before}, so every call to {model.provider} will be "
+        "billed again. If you did not intend this, press Ctrl-C and correct OPENAI_BASE_URL. "
+        f'If the server moved, set provider = "{before}" in the profile.'
+    ]
 
 
 class Models:
@@ -66,13 +78,8 @@ class Models:
         makers = dict.fromkeys(model.maker for model in self.chat.values())
         lines = [f"Models: {', '.join(makers)}"] if makers else []
         for stage, model in self.chat.items():
-            before = cache.last_provider(connection, stage, model.settings.model)
-            if before not in (None, model.provider) and not self._has_replies(connection, stage):
-                lines.append(
-                    f"Warning: this workspace's replies are from {before}, so every call to {model.provider} will be "
-                    "billed again. If you did not intend this, press Ctrl-C and correct OPENAI_BASE_URL. "
-                    f'If the server moved, set provider = "{before}" in the profile.'
-                )
+            if not self._has_replies(connection, stage):
+                lines += server_change_warnings(connection, stage, model)
         return list(dict.fromkeys(lines))
 
     def check_unused(self, connection: Connection, needs_captions: bool) -> None:
@@ -104,7 +111,7 @@ class Models:
                 api.check()
         if self.captioner and "caption" in todo:
             if self._cluster:
-                self._cluster.on_each_worker(partial(check_on_worker, self.captioner.settings))
+                self._cluster.on_each_worker(partial(check_on_worker, partial(local_model, self.captioner.settings)))
             else:
                 self.captioner.check()
         self._checked.update(todo)

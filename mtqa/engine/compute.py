@@ -1,7 +1,7 @@
 """This module caches the results of functions that cost time but no money."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
@@ -16,6 +16,7 @@ from mtqa.store import cache
 
 A = TypeVar("A")
 R = TypeVar("R", bound=BaseModel)
+Results = Iterator[tuple[int, BaseModel | ItemError]]  # each argument's index and result
 
 
 @dataclass(frozen=True)
@@ -39,32 +40,54 @@ class Function(Generic[A]):
 
 def compute(stage: Stage, function: Function[A], jobs: Iterable[Job[A]]) -> None:
     """Record each job's result as the stage's output, taking it from the cache or else calling the function."""
+
+    def produce(arguments: list[Any]) -> AbstractContextManager[Results]:
+        call: Callable[[Any], BaseModel] = function.call
+        cluster = stage.run.cluster if all(isinstance(argument, Path) for argument in arguments) else None
+        return cluster.each(call, arguments) if cluster else in_workers(call, arguments)
+
+    todo = uncached_jobs(stage, function.maker, jobs)
+    if function.is_heavy:
+        compute_with(stage, function.maker, list(todo), produce)
+    else:
+        for job, key in todo:
+            _finish(stage, function.maker, job, key, attempt(function.call, job.argument))
+
+
+def uncached_jobs(stage: Stage, maker: str, jobs: Iterable[Job[A]]) -> Iterator[tuple[Job[A], str]]:
+    """Record each cached job's result as the stage's output, and yield the other jobs with their cache keys."""
     cached = cache.results(stage.run.connection, stage.name)
-
-    def report(job: Job[A], key: str, artifact_id: str | None, error: str | None, is_cached: bool) -> None:
-        if artifact_id:
-            stage.succeed(job.subject, artifact_id, function.maker, key, is_cached=is_cached)
-        else:
-            stage.fail(job.name or job.subject, str(error))
-
-    def finish(job: Job[A], key: str, result: BaseModel | ItemError) -> None:
-        report(job, key, *_cache_result(stage.run, stage.name, job.subject, key, result), is_cached=False)
-
-    heavy: list[tuple[Job[A], str]] = []
     for job in jobs:
-        key = digest([stage.name, function.maker, job.subject, job.inputs])
+        key = digest([stage.name, maker, job.subject, job.inputs])
         if key in cached:
-            report(job, key, *cached[key], is_cached=True)
-        elif function.is_heavy:
-            heavy.append((job, key))
+            _report(stage, maker, job, key, *cached[key], is_cached=True)
         else:
-            finish(job, key, attempt(function.call, job.argument))
-    files: list[Any] = [job.argument for job, _ in heavy]
-    call: Callable[[Any], BaseModel] = function.call
-    cluster = stage.run.cluster if all(isinstance(file, Path) for file in files) else None
-    with cluster.each(call, files) if cluster else in_workers(call, files) as results:
+            yield job, key
+
+
+def compute_with(
+    stage: Stage,
+    maker: str,
+    todo: list[tuple[Job[A], str]],
+    produce: Callable[[list[A]], AbstractContextManager[Results]],
+) -> None:
+    """Have `produce` run the jobs that `uncached_jobs` gave, and cache and record each result as it comes."""
+    with produce([job.argument for job, _ in todo]) as results:
         for index, result in results:
-            finish(*heavy[index], result)
+            _finish(stage, maker, *todo[index], result)
+
+
+def _finish(stage: Stage, maker: str, job: Job[A], key: str, result: BaseModel | ItemError) -> None:
+    _report(stage, maker, job, key, *_cache_result(stage.run, stage.name, job.subject, key, result), is_cached=False)
+
+
+def _report(
+    stage: Stage, maker: str, job: Job[A], key: str, artifact_id: str | None, error: str | None, is_cached: bool
+) -> None:
+    if artifact_id:
+        stage.succeed(job.subject, artifact_id, maker, key, is_cached=is_cached)
+    else:
+        stage.fail(job.name or job.subject, str(error))
 
 
 def compute_per_file(

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from mtqa.audio.decode import LENGTH, Length, length_of
 from mtqa.context import external_audio
+from mtqa.context.audio_prompts import Clip
 from mtqa.engine.compute import Function, compute_per_file
 from mtqa.engine.keys import short_id, text_digest
 from mtqa.engine.run import Run
 from mtqa.errors import InputError, ItemError
-from mtqa.evaluation.clips import Clip
 from mtqa.formats.benchmark_file import read_benchmark
 from mtqa.formats.stemma import find_clips
 from mtqa.rules.question_parser import read_question

@@ -6,12 +6,12 @@ A captioner is any that a build can use, Qwen2-Audio, or a user's class.
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from mtqa.context.audio_prompts import AudioPrompt
 from mtqa.context.local_models import caption_locally
+from mtqa.context.responders import AudioResponder
 from mtqa.context.run import RunContext
 from mtqa.errors import InputError
-from mtqa.evaluation.audio_models import AudioResponder
 from mtqa.evaluation.benchmark import BenchmarkAudio
-from mtqa.evaluation.clips import AudioPrompt
 from mtqa.providers.local import local_model
 from mtqa.rules.captions import CAPTIONER
 from mtqa.schemas.predictions import Hearing, Said

@@ -8,22 +8,23 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
+from mtqa.context import responders
+from mtqa.context.audio_prompts import AudioPrompt
 from mtqa.context.estimate import CAPTION_CHARACTERS
+from mtqa.context.responders import AudioResponder
 from mtqa.context.run import RunContext
 from mtqa.engine.call_cache import Request
 from mtqa.engine.requests import as_data
 from mtqa.errors import InputError
-from mtqa.evaluation import audio_models, captioners
-from mtqa.evaluation.audio_models import AudioResponder
+from mtqa.evaluation import captioners
 from mtqa.evaluation.baselines import Baselines
 from mtqa.evaluation.benchmark import BenchmarkAudio
 from mtqa.evaluation.captioners import Captioner, Captions
-from mtqa.evaluation.clips import AudioPrompt
 from mtqa.providers.served import ServedModel
 from mtqa.schemas import models
 from mtqa.schemas.benchmark import Item
 from mtqa.schemas.predictions import FAILED, Hearing, Prediction, Said
-from mtqa.schemas.profile import Local, LocalCaptioning
+from mtqa.schemas.profile import LocalCaptioning
 from mtqa.schemas.questions import SIDES
 
 COMPARATOR_TOKENS = 25  # of a reply, on average
@@ -84,7 +85,7 @@ class MultiPath(TestedModel):
     def answer(
         self, context: RunContext, audio: BenchmarkAudio, stage: str, items: Sequence[Item], is_silent: bool
     ) -> list[Prediction]:
-        if isinstance(self._responder, audio_models.ClassResponder) and audio.benchmark.source:
+        if isinstance(self._responder, responders.ClassResponder) and audio.benchmark.source:
             items = [item.as_official() for item in items]  # only the question tells a class which clip is which
         responder, prompts = self._responder, []
         for item in items:
@@ -123,7 +124,7 @@ class CapPath(TestedModel):
                 a, b = ({"caption": captions[n][0]} | ({"name": n} if item.is_by_name else {}) for n in item.heard[:2])
                 form = context.prompt(f"form_{item.type}")
                 data = {"track_a": a, "track_b": b, "question": item.question, "form": form}
-                yield Request(item.item_id, as_data(data), audio_models.read_said)
+                yield Request(item.item_id, as_data(data), responders.read_said)
 
         template = self._comparator.template(context.prompt("comparator"))
         with context.stage(stage, len(ready)) as running:
@@ -202,11 +203,5 @@ def tested_model(
         if settings.maker not in models.BASELINES:
             raise InputError(f"{spec} only gives captions. Add --comparator MODEL, a text LLM that answers from them.")
         return Baseline(name, settings.maker, seed)
-    responder: AudioResponder
-    if isinstance(settings, models.OwnClass):
-        responder = audio_models.ClassResponder(settings, "caption" if comparator else method)
-    elif isinstance(settings, Local):
-        responder = audio_models.LocalResponder(settings)
-    else:
-        responder = audio_models.ServedResponder(settings)
+    responder = responders.responder_for(settings, "caption" if comparator else method)
     return on_cap(captioners.responder_captioner(responder), comparator) if comparator else MultiPath(name, responder)

@@ -9,13 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from mtqa.audio.convert import write_wav
+from mtqa.checks.check import CAPTION_REASON
+from mtqa.checks.run import Checks
 from mtqa.export.attribution import attribution
 from mtqa.export.dataset import Dataset
 from mtqa.export.folders import place_audio
 from mtqa.export.sources import require_unchanged
 from mtqa.schemas.base import compact_json
+from mtqa.schemas.checks import QuestionCheck
 from mtqa.schemas.options import SPLITS
-from mtqa.schemas.questions import Comparison, Judgement, Pair, Question, Score
+from mtqa.schemas.questions import Judgement, Pair, Question, Score
 from mtqa.schemas.tracks import Split
 from mtqa.store import reviews
 
@@ -32,6 +35,14 @@ class Kept:
     pair: Pair
     questions: list[Question]
     difficulties: dict[str, Score]  # by question id; empty if a person kept a pair that has no verdict
+    checks: dict[str, QuestionCheck]  # by question id
+
+    def evidence_of(self, question: Question) -> Row:
+        """Return a question's `evidence`, and as `findings` a line on each claim that an ear could decide."""
+        check = self.checks[question.item_id]
+        lines = [found.describe() for found in check.findings if found.status != "not_checkable"]
+        lines += [flag.reason for flag in check.flags if flag.reason.startswith(CAPTION_REASON)]
+        return {"evidence": check.evidence, "findings": "\n".join(lines)}
 
 
 class Contents:
@@ -42,6 +53,13 @@ class Contents:
         self.run, self.tracks = dataset.run, dataset.tracks
         self.pairs, self.decisions = dict(self.run.artifacts("pair", Pair)), reviews.rulings(self.run)
         self.kept = {i: self.pairs[i] for i, decision in self.decisions.items() if decision.outcome == "kept"}
+        self._checks = Checks(self.run)
+        self.sizes = dict.fromkeys(self.kept, len(self.run.profile.question_spec.types))  # questions, by pair id
+        if dataset.only:
+            found = ((i, check) for i, _, check in self._checks.pairs() if i in self.kept)
+            sizes = {i: sum(q.evidence == dataset.only for q in check.questions) for i, check in found}
+            self.sizes = {i: size for i, size in sizes.items() if size}
+            self.kept = {i: pair for i, pair in self.kept.items() if i in self.sizes}
         self.heard = {i: self.tracks[i] for pair in self.kept.values() for i in pair.track_ids}
         self._splits = {track_id: split.name for track_id, split in self.run.artifacts("split", Split)}
         filled = set(map(self.split_of, self.heard))
@@ -51,11 +69,17 @@ class Contents:
         return self._splits.get(track_id, ONLY_SPLIT)
 
     def kept_pairs(self, split: str) -> Iterator[Kept]:
-        """Yield the kept pairs of one split."""
-        for pair_id, comparison, judgement in self.run.beside(("compare", Comparison), ("judge", Judgement)):
+        """Yield the kept pairs of one split, with the questions that the export has."""
+        judgements = self.run.artifacts("judge", Judgement)  # like the checks, they are sorted by the pair's id
+        judged: tuple[str, Judgement] | None = next(judgements, None)
+        for pair_id, comparison, check in self._checks.pairs():
+            while judged and judged[0] < pair_id:
+                judged = next(judgements, None)
             if (pair := self.kept.get(pair_id)) and self.split_of(pair.track_a) == split:
-                difficulties = {v.item_id: v.difficulty for v in judgement.verdicts} if judgement else {}
-                yield Kept(pair, comparison.questions, difficulties)
+                verdicts = judged[1].verdicts if judged and judged[0] == pair_id else []
+                checks = {q.item_id: own for q, own in zip(comparison.questions, check.questions, strict=True)}
+                questions = [q for q in comparison.questions if self.dataset.only in (None, checks[q.item_id].evidence)]
+                yield Kept(pair, questions, {verdict.item_id: verdict.difficulty for verdict in verdicts}, checks)
 
     def audio_files(self, suffixes: tuple[str, ...]) -> dict[str, str]:
         """Return each track's audio path within an export. A file with none of these `suffixes` gets a .wav path."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from mtqa import plugins
 from mtqa.checks.report import quality
 from mtqa.export.folders import replacing
+from mtqa.schemas.checks import EvidenceLevel
 from mtqa.schemas.quality import Quality
 from mtqa.schemas.recipe import recipe_named
 from mtqa.schemas.reviews import REVISION_FILE
@@ -27,12 +28,15 @@ class Dataset:
         target: Path | None = None,
         has_audio: bool = True,
         may_store: bool = True,
+        only: EvidenceLevel | None = None,
     ) -> None:
         """Prepare to export a run's dataset to `target`, which is by default the workspace's dataset folder.
 
-        `may_store` lets the quality report be cached, which needs a database connection that may write.
+        `may_store` lets the quality report be cached, which needs a database connection that may write. `only` leaves
+        out the questions that have other evidence.
         """
         self.run, self.workspace, self.has_audio, self._may_store = run, workspace, has_audio, may_store
+        self.only = only
         self.target = target or workspace.export_folder(run.is_trial, run.recipe)
 
     @cached_property

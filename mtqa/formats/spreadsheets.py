@@ -50,6 +50,9 @@ class Columns:
     names: tuple[str, ...]
     keys: tuple[str, ...]
     required: tuple[str, ...] = ()
+    dispensable: tuple[
+        str, ...
+    ] = ()  # if one of these is repeated, its first column is read and the table is not refused
 
     @cached_property
     def name_of(self) -> Callable[[str], str | None]:
@@ -76,6 +79,7 @@ class Columns:
         Raise InputError if a column is repeated or missing.
         """
         header = [self.name_of(heading) for heading in headings]
+        header = [None if n in self.dispensable and n in header[:at] else n for at, n in enumerate(header)]
         if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
             raise InputError(f"{file}: more than one column is named {', '.join(sorted(repeated))}. Keep one.")
         missing = [name for name in self.required if name not in header]

@@ -13,6 +13,7 @@ from mtqa.errors import InputError
 from mtqa.formats import spreadsheets
 from mtqa.libraries import folder
 from mtqa.libraries.finder import Finder
+from mtqa.libraries.labels import LabelReader
 from mtqa.libraries.source import Context
 from mtqa.schemas.tracks import Entry, Skipped
 
@@ -56,6 +57,7 @@ def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
                 "title": row.get("track.title"),
                 "licence": row.get("track.license"),
                 "url": urls.get(track),
+                "labels": LabelReader().read(place, {"language": row.get("track.languagecode")}),
                 "tags": (*(f"genre---{genre}" for genre in own_genres), *_parse_list(row.get("track.tags"))),
             }
             known = {field: value for field, value in facts.items() if value}

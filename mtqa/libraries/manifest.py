@@ -1,6 +1,6 @@
 """This module reads a manifest, which is a table with one track in each row.
 
-A row has a path or an id, and may have a genre, artist, title, licence, URL and caption.
+A row has a path or an id, and may have a genre, artist, title, licence, URL and caption, and labels of its music.
 """
 
 import math
@@ -14,6 +14,7 @@ from mtqa.formats.spreadsheets import Columns, Row, top_rows
 from mtqa.formats.suffixes import SUFFIXES
 from mtqa.libraries.finder import Finder
 from mtqa.libraries.jamendo_names import with_genres
+from mtqa.libraries.labels import LABEL_HEADINGS, LabelReader
 from mtqa.libraries.source import Context
 from mtqa.schemas.licences import family, normalised
 from mtqa.schemas.tracks import Entry, Skipped
@@ -38,7 +39,8 @@ HEADINGS = {
 }
 _FIELDS = {heading: field for field, headings in HEADINGS.items() for heading in headings.split()}
 _RANKS = {heading: rank for rank, heading in enumerate(_FIELDS)}
-COLUMNS = Columns(names=tuple(_FIELDS), keys=(*HEADINGS["path"].split(), *HEADINGS["source_id"].split()))
+_KEYS = (*HEADINGS["path"].split(), *HEADINGS["source_id"].split())
+COLUMNS = Columns(names=(*_FIELDS, *LABEL_HEADINGS), keys=_KEYS, dispensable=LABEL_HEADINGS)
 
 
 def recognises(library: str) -> bool:
@@ -58,16 +60,20 @@ def entries(table: str, name: str, rows: Iterable[Row], home: Path, context: Con
     """
     listed: list[tuple[str, dict[str, Any]]] = []
     used: dict[str, None] = {}
+    label_reader = LabelReader()
     for place, row in rows:
         try:
             if isinstance(row, str):
                 raise ValueError(row)
             if fields := _read_fields(row, used):
+                fields |= {"labels": labels} if (labels := label_reader.read(place, row)) else {}
                 listed.append((f"{table}, {place}", fields | ({"licence_source": name} if "licence" in fields else {})))
         except ValueError as error:
             yield Skipped(subject=f"{table}, {place}", message=str(error))
     if renamed := [f"{heading} as {_FIELDS[heading]}" for heading in used if heading not in (_FIELDS[heading], "id")]:
         context.say(f"{table}: reading {', '.join(renamed)}")
+    for warning in label_reader.warnings(table):
+        context.say(warning)
     finder = Finder(table, home, context, [fields["path"] for _, fields in listed])
     found = []
     listed.reverse()
@@ -86,7 +92,7 @@ def _read_fields(row: dict[str, Any], used: dict[str, None]) -> dict[str, Any]:
     """
     fields: dict[str, Any] = {}
     seen = set()
-    for heading in sorted(row, key=_RANKS.__getitem__):
+    for heading in sorted(row.keys() & _RANKS.keys(), key=_RANKS.__getitem__):
         field = _FIELDS[heading]
         if field in seen and field != "licence":
             if field == "path" and not _paths_agree(fields.get(field), row[heading], "path" in row):
@@ -164,4 +170,4 @@ def has_only_columns(file: Path, needed: set[str], allowed: set[str]) -> bool:
     ones.
     """
     header = next((set(row) for row in top_rows(file)[1] if needed <= set(row)), None)
-    return header is not None and not any(map(COLUMNS.name_of, header - needed - allowed))
+    return header is not None and not any(COLUMNS.name_of(name) in _FIELDS for name in header - needed - allowed)

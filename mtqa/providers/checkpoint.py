@@ -1,10 +1,9 @@
-"""This module loads an audio model's checkpoint from the Hub or a folder, and runs it with transformers."""
+"""This module loads an audio model's checkpoint from the Hub or a folder, with transformers."""
 
 import gc
-import json
 import logging
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -12,28 +11,24 @@ from typing import Any, ClassVar
 
 from mtqa.errors import InputError
 from mtqa.providers import devices
-from mtqa.schemas.calls import Template, Usage
+from mtqa.schemas.check_settings import LocalEar
 from mtqa.schemas.profile import Local
 
 CHECKPOINT_FILES = (".safetensors", ".bin", ".json", ".jinja", ".txt")
 
 
 class Checkpoint:
-    """This is the base of the local models. It checks, loads, runs and unloads a checkpoint."""
+    """This is the base of the local models. It checks, loads and unloads a checkpoint."""
 
     NAME: ClassVar[str]
     CLASS: ClassVar[str]  # the model's class in transformers, which an older version lacks
-    MODEL_TYPES: ClassVar[tuple[str, ...]]
+    MODEL_TYPES: ClassVar[tuple[str, ...]]  # empty if every type that AUTO_MODEL loads will do
+    AUTO_MODEL: ClassVar[str] = "AutoModelForSeq2SeqLM"  # the classes of transformers that load the checkpoint
+    AUTO_PROCESSOR: ClassVar[str] = "AutoProcessor"
     ALTERNATIVES: ClassVar[str]  # advice for a user who cannot run the model
-    MEMORY_ADVICE: ClassVar[str] = "lower --max-seconds"  # advice for when a long clip does not fit in memory
-    PREPARATION: ClassVar[dict[str, Any]]  # how the audio is prepared, which is part of the cache key
 
-    def __init__(self, settings: Local) -> None:
+    def __init__(self, settings: Local | LocalEar) -> None:
         self.settings = settings
-        # This is part of the cache key, so that two providers of one checkpoint never share replies. The keys of the
-        # first two were released without their makers' names.
-        is_released = settings.maker in ("flamingo", "qwen2-audio")
-        self.provider = "transformers" if is_released else f"transformers ({settings.maker})"
         self.folder = Path(settings.model) if Path(settings.model).is_absolute() else None
         self._model: Any = None
         self._commit: str | None = None
@@ -46,23 +41,6 @@ class Checkpoint:
             raise InputError(f"{self.folder}: no checkpoint here (config.json is missing). Fix the profile's model.")
         return sorted(file for file in self.folder.iterdir() if file.suffix in CHECKPOINT_FILES)
 
-    def template(self, instructions: str, folder_hash: str) -> Template:
-        """Return the part of the cache key that all the model's calls share: checkpoint, parameters and prompt.
-
-        A checkpoint folder is identified by its content, so that it can move but cannot change unnoticed.
-        """
-        parameters: dict[str, Any] = {"max_new_tokens": self.settings.max_new_tokens, "do_sample": False}
-        if self.settings.dtype != "auto":
-            parameters["dtype"] = self.settings.dtype
-        return Template(
-            provider=self.provider,
-            model=f"checkpoint {folder_hash[:16]}" if self.folder else self.settings.model,
-            revision=None if self.folder else self.settings.revision,
-            parameters=parameters,
-            instructions=instructions,
-            audio=self.PREPARATION,
-        )
-
     def check(self) -> None:
         """Raise InputError if the model cannot run on this machine. Its weights are not loaded."""
         self._require_models_extra()
@@ -72,17 +50,22 @@ class Checkpoint:
         if self.folder and not any(file.suffix in (".safetensors", ".bin") for file in self.files()):
             raise InputError(f"{self.folder}: the checkpoint has no weights (*.safetensors). Download it again.")
         config = self._from_checkpoint(transformers.AutoConfig)
-        if config.model_type not in self.MODEL_TYPES:
-            raise InputError(f"{self.settings.model} is a {config.model_type} model, not {self.NAME}.")
-        with torch.device("meta"):
-            weights = transformers.AutoModelForSeq2SeqLM.from_config(config).num_parameters()
+        loader = getattr(transformers, self.AUTO_MODEL)
+        wrong_type = InputError(f"{self.settings.model} is a {config.model_type} model, not {self.NAME}.")
+        if self.MODEL_TYPES and config.model_type not in self.MODEL_TYPES:
+            raise wrong_type
+        try:
+            with torch.device("meta"):
+                weights = loader.from_config(config).num_parameters()
+        except ValueError as error:
+            raise wrong_type from error
         self.device.require_room(self.settings.model, weights, self.ALTERNATIVES)
         if not self._attention_args:
             return
         # Flash attention needs its own package and a GPU.
         try:
-            with torch.device("meta"), _quietly():
-                transformers.AutoModelForSeq2SeqLM.from_config(config, dtype=self.device.dtype, **self._attention_args)
+            with torch.device("meta"), quietly():
+                loader.from_config(config, dtype=self.device.dtype, **self._attention_args)
         except (ImportError, ValueError) as error:
             raise InputError(
                 f'attention = "{self.settings.attention}" cannot be used here: {str(error).strip().splitlines()[0]}\n'
@@ -104,10 +87,10 @@ class Checkpoint:
     def load(self) -> None:
         import transformers
 
-        self._processor = self._from_checkpoint(transformers.AutoProcessor)
-        with _quietly():
+        self._processor = self._from_checkpoint(getattr(transformers, self.AUTO_PROCESSOR))
+        with quietly():
             model, found = self._from_checkpoint(
-                transformers.AutoModelForSeq2SeqLM,
+                getattr(transformers, self.AUTO_MODEL),
                 dtype=self.device.dtype,
                 device_map=self.device.name,
                 output_loading_info=True,
@@ -138,48 +121,6 @@ class Checkpoint:
             gc.collect()
             self.device.free_cache()
 
-    def _respond(self, prepared: Callable[[], Any], notes: Sequence[dict[str, Any]]) -> list[tuple[str, Usage]]:
-        """Run the model on a batch, and return each prompt's JSON response and token counts.
-
-        `notes` holds further fields for each response. Raises MemoryError if the batch does not fit.
-        """
-        try:
-            return self._generate(prepared(), notes)
-        except (RuntimeError, MemoryError) as error:
-            if not devices.is_out_of_memory(error):
-                raise
-        gc.collect()  # This is outside the handler, whose traceback holds the tensors.
-        self.device.free_cache()
-        raise MemoryError(
-            f"out of memory on {self.device.name}, even with one item at a time; "
-            f"use a larger device, or {self.MEMORY_ADVICE}"
-        )
-
-    def _generate(self, inputs: Any, notes: Sequence[dict[str, Any]]) -> list[tuple[str, Usage]]:
-        import torch
-
-        inputs = inputs.to(self._model.device, dtype=self._model.dtype)
-        with torch.inference_mode(), _quietly():
-            # Without the cache, the audio encoder may run again for every token.
-            output = self._model.generate(
-                **inputs, max_new_tokens=self.settings.max_new_tokens, do_sample=False, use_cache=True
-            )
-        end_tokens = self._model.generation_config.eos_token_id
-        end_tokens = set(end_tokens) if isinstance(end_tokens, list) else {end_tokens}
-        rows = output[:, inputs["input_ids"].shape[1] :].tolist()
-        replies = []
-        for tokens, mask, note in zip(rows, inputs["attention_mask"], notes, strict=True):
-            length = next((place for place, token in enumerate(tokens) if token in end_tokens), len(tokens))
-            response = {
-                "text": self._processor.tokenizer.decode(tokens[:length], skip_special_tokens=True),
-                "is_cut_off": length == len(tokens),
-                **note,
-                "commit": self._commit,
-                "dtype": str(self._model.dtype),
-            }
-            replies.append((json.dumps(response), Usage(input_tokens=int(mask.sum()), output_tokens=length)))
-        return replies
-
     def _from_checkpoint(self, loader: Any, **options: Any) -> Any:
         try:
             return loader.from_pretrained(self.settings.model, revision=self.settings.revision, **options)
@@ -200,7 +141,8 @@ class Checkpoint:
             getattr(transformers, self.CLASS)
         except (ImportError, AttributeError) as error:
             raise InputError(
-                f"{self.NAME} needs the `models` extra ({error}). In mtqa's folder, run: pip install '.[models]'\n"
+                f"{self.NAME[0].upper()}{self.NAME[1:]} needs the `models` extra ({error}). "
+                f"In mtqa's folder, run: pip install '.[models]'\n"
                 f"Or {self.ALTERNATIVES}."
             ) from error
         except OSError as error:
@@ -211,7 +153,7 @@ class Checkpoint:
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
+def quietly() -> Iterator[None]:
     """Hide transformers' progress bars, and a false warning in which it takes the audio limit, 1,200 s, for tokens."""
     from transformers.utils import logging as bars
 

@@ -7,17 +7,23 @@ pass. A half on which a measurement is unsure fails its checks.
   the one that the question and its answer spell out.
 - Comparative validity: in each pairing it also holds by at least half of the smallest gap that is asked about.
 - Reasoning quality: on each of the four halves, the stated values hold within their tolerance.
+
+Voices, languages and instruments are not known by halves, so claims on them are compared with what the ears found.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
+
+from pydantic import Field
 
 from mtqa.engine.compute import Function
 from mtqa.rules.question_parser import read_question
 from mtqa.rules.scales import SCALES, Scale, mode
+from mtqa.rules.sound_findings import SOUND_ATTRIBUTES, SoundResult, check_sounds
 from mtqa.schemas.base import Record
 from mtqa.schemas.measurements import Measurement, Measures
+from mtqa.schemas.observations import Ears
 from mtqa.schemas.questions import SIDES, Claim, Judgement, Question, Side, Verdict, other
 
 MIN_AUDIBLE_GAP = 0.5  # in units of a clear difference (`Scale.clear`)
@@ -35,18 +41,30 @@ class Case(Record):
     questions: list[Question]
     track_a: Measurement
     track_b: Measurement
+    ears: dict[Side, Ears] | None = Field(default=None, exclude_if=lambda ears: ears is None)
+
+
+def case_of(questions: list[Question], measured: Sequence[Measurement], ears: Sequence[Ears]) -> Case:
+    """Return the judge's input for a pair. It has the ears' observations only if a question needs them."""
+    is_needed = any(ears) and any(SOUND_ATTRIBUTES.intersection(question.attributes) for question in questions)
+    own = dict(zip(SIDES, ears, strict=True)) if is_needed else None
+    return Case(questions=questions, track_a=measured[0], track_b=measured[1], ears=own)
 
 
 def _judge(case: Case) -> Judgement:
     tracks = dict(zip(SIDES, (case.track_a, case.track_b), strict=True))
-    return Judgement(verdicts=[_verdict(question, tracks) for question in case.questions])
+    return Judgement(verdicts=[_verdict(question, tracks, case.ears) for question in case.questions])
 
 
-def _verdict(question: Question, tracks: dict[Side, Measurement]) -> Verdict:
+def _verdict(question: Question, tracks: dict[Side, Measurement], ears: dict[Side, Ears] | None) -> Verdict:
     relations = [claim for claim in question.claims if claim.relation != "is"] + list(_claims_of_answer(question))
     values = [claim for claim in question.claims if claim.relation == "is"]
     covered = {"key" if claim.measure == "mode" else claim.measure for claim in relations}
-    if unchecked := [a for a in question.attributes if a not in covered or a not in (*SCALES, "key")]:
+    covered &= {*SCALES, "key"}
+    sounds = check_sounds(question, ears) if ears else SoundResult([], frozenset())
+    if wrong := [found.describe() for found in sounds.findings if found.status == "contradicted"]:
+        scores, rationale = [1, *[UNCHECKED_SCORE] * 3], f"A claim is {wrong[0]}."
+    elif unchecked := [a for a in question.attributes if a not in covered | sounds.settled]:
         scores, rationale = [UNCHECKED_SCORE] * 4, f"No measurement can check the comparison of {', '.join(unchecked)}."
     else:
         faults = [_relation_faults(relations, tracks, margin) for margin in (0, MIN_AUDIBLE_GAP)]
@@ -59,9 +77,10 @@ def _verdict(question: Question, tracks: dict[Side, Measurement]) -> Verdict:
             for lead, found in zip(leads, faults, strict=True)
             for place, fault in found.items()
         ]
-        rationale = (
-            " ".join(notes) or "Holds clearly in all four pairings of halves, as does each stated value on each half."
+        holds = ["Holds clearly in all four pairings of halves, as does each stated value on each half."] * bool(
+            covered
         )
+        rationale = " ".join(notes or [*holds, *["Agrees with the ears or labels."] * bool(sounds.settled)])
     names = ("correctness", "comparative_validity", "reasoning_quality", "difficulty")
     return Verdict.model_validate(dict(zip(names, scores, strict=True), item_id=question.item_id, rationale=rationale))
 
@@ -130,7 +149,7 @@ def _difficulty(question: Question, claims: list[Claim], tracks: dict[Side, Meas
     A sentence question gets one more. Telling major from minor counts as a difference just large enough to ask about.
     """
     gaps = [_SCALES[c.measure].gap(*tracks.values()) if c.measure in _SCALES else 1 for c in claims]
-    smallest = min(abs(gap or 0) for gap in gaps)
+    smallest = min((abs(gap or 0) for gap in gaps), default=EASY_GAPS[0])
     return 1 + sum(smallest < easy for easy in EASY_GAPS) + (question.form == "sentence")
 
 

@@ -65,6 +65,11 @@ _OPTIONS = re.compile(r"\A(between|of|among) Track [AB] and Track [AB]|\bTrack [
 _BOTH = re.compile(r"\b(both )?(Track A and Track B|Track B and Track A|Tracks A and B)( both)?\b|\bboth\b", re.I)
 _SIDE = re.compile(r"\bTrack [AB]\b")
 _SUBJECT_SECOND = re.compile(r"\A(To match the level of|Compared (to|with)) ")  # after these, the subject comes second
+# A clause may leave out the word that names the measure, and these put it in.
+_SHORT_FORMS = {
+    r"\bsounds (brighter|darker)\b": r"has a \1 tone",
+    r"\b(busier|sparser) rhythm\b": r"\1 rhythmic texture",
+}
 _VALUE = re.compile(
     r"(about |around |approximately )?\d+(\.\d+)? ?bpm|\b[A-G]([ -]?(flat|sharp)|[b#])?[ -](major|minor)\b", re.I
 )
@@ -117,10 +122,13 @@ def read_question(form: str, question: str) -> ParsedQuestion | None:
 @lru_cache(maxsize=4096)
 def read_clause(clause: str) -> tuple[Claim, ...]:
     """Return the measurable comparisons in a clause such as "Track A is slower and has a darker tone"."""
-    if not (found := re.fullmatch(r"\W*(Track [AB]) ((?:is|has|moves|plays|sounds|lasts|runs) .*)", clause)):
+    if not (found := re.fullmatch(r"\W*(Track [AB]) ((?:is|has|features|moves|plays|sounds|lasts|runs) .*)", clause)):
         return ()
     subject = SIDES[found[1] == SIDES[1]]
-    parts = re.split(r",| and ", found[2].replace(other(subject), ""))
+    said = found[2].replace(other(subject), "")
+    for short, full in _SHORT_FORMS.items():
+        said = re.sub(short, full, said)
+    parts = re.split(r",| and ", said)
     read = (_ordering(_content_words(part), (subject,)) for part in parts)
     return tuple(claim for asked in read if asked for claim, _ in asked.claims("yes"))
 

@@ -24,6 +24,8 @@ import httpx
 import uvicorn
 from prefect import flow
 from prefect.context import SettingsContext, get_settings_context
+from prefect.events.clients import PrefectEventsClient
+from prefect.events.worker import EventsWorker, emit_events_to_cloud
 from prefect.logging.handlers import PrefectConsoleHandler
 from prefect.settings import Settings, get_current_settings, temporary_settings
 
@@ -103,6 +105,10 @@ def _use_users_server(url: str, exits: ExitStack) -> None:
             exits.callback(handler.removeFilter, _should_show_log)
     # With Prefect's five retries, each request to a server that has gone would hold up the build for a minute.
     exits.enter_context(temporary_settings(set_defaults={"client.max_retries": 2}))
+    if not emit_events_to_cloud():
+        # With ten attempts, each event that is left would hold up the exit for seven seconds.
+        EventsWorker.set_client_override(PrefectEventsClient, reconnection_attempts=2)
+        exits.callback(EventsWorker.set_client_override, None)
 
 
 def _should_show_log(record: logging.LogRecord) -> bool:

@@ -91,6 +91,13 @@ def has_replies_from(connection: Connection, provider: str, model: str | None = 
     return bool(connection.execute(sql, [provider, model]).fetchall())
 
 
+def has_calls_in(connection: Connection, stage: str) -> bool:
+    """Return whether any run got a reply in this stage."""
+    return bool(
+        connection.execute("SELECT 1 FROM calls WHERE stage = ? AND status != 'error' LIMIT 1", [stage]).fetchall()
+    )
+
+
 def last_provider(connection: Connection, stage: str, model: str) -> str | None:
     """Return the name of the server that last replied for this stage and model, if any did."""
     sql = (

@@ -81,10 +81,10 @@ class StoredRun:
         return dict(self.connection.execute(sql, [self.run_id, "compare"]).fetchall())
 
     def tracks(self) -> dict[str, Track]:
-        """Return the tracks that were read and measured, without the library's captions, to save memory."""
+        """Return the tracks that were read and measured, without the library's captions and labels, to save memory."""
         measured = self.makers("measure")
         scanned = self.artifacts("scan", Track)
-        return {i: track.model_copy(update={"caption": None}) for i, track in scanned if i in measured}
+        return {i: track.model_copy(update={"caption": None, "labels": None}) for i, track in scanned if i in measured}
 
     def beside(self, first: tuple[str, type[R]], second: tuple[str, type[S]]) -> Iterator[tuple[str, R, S | None]]:
         """Join two stages' outputs: yield each track or pair id of the first, its output, and the second's or None."""

@@ -19,8 +19,17 @@ SELECT
     (body ->> 'bass_share')::DOUBLE AS bass_share,
     (body ->> 'onsets_per_second')::DOUBLE AS onsets_per_second,
     (body ->> 'duration')::DOUBLE AS duration,
-    body -> 'halves' AS halves
-FROM current_artifacts WHERE stage = 'measure';
+    body -> 'halves' AS halves,
+    has_voice,
+    language
+FROM current_artifacts LEFT JOIN (
+    SELECT
+        subject,
+        (body ->> '$.ears.singing.sounds.vocals.is_present')::BOOLEAN AS has_voice,
+        body ->> '$.ears.singing.languages[0]' AS language
+    FROM current_artifacts WHERE stage = 'observe'
+) USING (subject)
+WHERE stage = 'measure';
 
 CREATE OR REPLACE VIEW tracks AS
 SELECT
@@ -51,10 +60,13 @@ SELECT
     (body ->> 'heard_seconds')::DOUBLE AS heard_seconds,
     (body ->> 'is_cut_off')::BOOLEAN AS is_cut_off,
     call_id,
-    checkpoint_commit
+    checkpoint_commit,
+    corrected_caption
 FROM current_artifacts LEFT JOIN (
     SELECT call_id, try(response ->> 'commit') AS checkpoint_commit FROM calls WHERE stage = 'caption'
-) USING (call_id)
+) USING (call_id) LEFT JOIN (
+    SELECT subject, nullif(body ->> 'caption', '') AS corrected_caption FROM current_artifacts WHERE stage = 'correct'
+) USING (subject)
 WHERE stage = 'caption';
 
 CREATE OR REPLACE VIEW track_qa AS
@@ -83,8 +95,14 @@ SELECT
     item ->> '$.attributes[*]' AS attributes,
     item -> 'claims' AS claims,
     maker AS writer,
-    call_id
-FROM (SELECT *, unnest(json_extract(body, '$.questions[*]')) AS item FROM current_artifacts WHERE stage = 'compare');
+    call_id,
+    coalesce(levels[place], 'unchecked') AS evidence
+FROM (
+    SELECT *, unnest(items) AS item, generate_subscripts(items, 1) AS place
+    FROM (SELECT subject, maker, call_id, json_extract(body, '$.questions[*]') AS items FROM current_artifacts WHERE stage = 'compare')
+) LEFT JOIN (
+    SELECT subject, body ->> '$.questions[*].evidence' AS levels FROM current_artifacts WHERE stage = 'check'
+) USING (subject);
 
 CREATE OR REPLACE VIEW verdicts AS
 SELECT
@@ -119,7 +137,8 @@ SELECT
     found ->> 'stated' AS stated,
     found ->> 'measured' AS measured,
     found ->> 'status' AS status,
-    found ->> 'why' AS why
+    found ->> 'why' AS why,
+    coalesce(found ->> 'ear', 'measurements') AS ear
 FROM (SELECT *, unnest(json_extract(body, '$.findings[*]')) AS found FROM current_artifacts WHERE stage = 'caption_check');
 
 CREATE OR REPLACE MACRO checks_of(list) AS TABLE
@@ -134,7 +153,8 @@ SELECT
     found ->> 'stated' AS stated,
     found ->> 'measured' AS measured,
     found ->> 'status' AS status,
-    found ->> 'why' AS why
+    found ->> 'why' AS why,
+    coalesce(found ->> 'ear', 'measurements') AS ear
 FROM checks_of('findings');
 
 CREATE OR REPLACE VIEW flags AS
@@ -179,7 +199,7 @@ FROM decided LEFT JOIN in_force USING (pair_id);
 CREATE OR REPLACE VIEW decisions AS FROM decisions_of((SELECT run_id FROM current_run));
 
 CREATE OR REPLACE VIEW benchmark AS
-SELECT questions.*, track_a, track_b
+SELECT questions.* EXCLUDE (evidence), track_a, track_b, evidence
 FROM questions JOIN pairs USING (pair_id) JOIN decisions USING (pair_id) WHERE outcome = 'kept';
 
 CREATE OR REPLACE VIEW problems AS

@@ -77,6 +77,7 @@ class AuditPages:
                 "overview",
                 snapshot,
                 summary=summarise(run, self._store_copy.workspace),
+                to_review=search.count_to_review(run),
                 funnel=charts.funnel(run),
                 scores=charts.scores(run),
                 reasons=charts.reasons(run),

@@ -16,7 +16,8 @@ def build(run: StoredRun) -> None:
 def update_decisions(run: StoredRun) -> None:
     run.query(
         "CREATE OR REPLACE TABLE page.decisions AS SELECT pair_id, coalesce(outcome, 'undecided') AS outcome, rule, "
-        "reason, overridden_by, strip_accents(lower(concat_ws(' ', pair_id, reason))) AS words "
+        "reason, overridden_by, strip_accents(lower(concat_ws(' ', pair_id, reason))) AS words, "
+        "coalesce(filter_outcome = 'kept' AND pair_id IN (FROM page.doubted), false) AS is_doubted "
         "FROM page.pairs LEFT JOIN decisions_of($run) USING (pair_id)"
     )
 

@@ -22,6 +22,7 @@ SELECT
     list_position(['yes_no', 'short_answer', 'sentence'], type) AS position,
     attributes,
     question,
+    evidence,
     correctness,
     comparative_validity,
     reasoning_quality,
@@ -30,3 +31,5 @@ SELECT
 FROM questions LEFT JOIN verdicts USING (item_id);
 
 CREATE TABLE page.flags AS SELECT DISTINCT pair_id, rule FROM flags;
+
+CREATE TABLE page.doubted AS SELECT DISTINCT pair_id FROM page.items WHERE evidence = 'doubted';

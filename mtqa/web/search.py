@@ -6,18 +6,21 @@ from urllib.parse import urlencode
 
 from pydantic import BaseModel, Field
 
+from mtqa.schemas.checks import EvidenceLevel
 from mtqa.schemas.questions import CRITERIA, QUESTION_TYPES
 from mtqa.store.runs import StoredRun
 from mtqa.web.index import rows
 
 PAGE_SIZE = 30
 MAX_WORDS = 12
+# Pairs that an ear doubts and the filter kept come first. A person's decision does not move them.
+_ORDER = "(NOT is_doubted)::INTEGER || pair_id"
 
 
 class Filters(BaseModel):
     """These are the filters of the audit page's list of pairs.
 
-    A pair matches the filters on type, attribute and score only if one of its questions meets all of them.
+    A pair matches the filters on type, attribute, evidence and score only if one of its questions meets all of them.
     """
 
     q: str = Field(default="", max_length=500)
@@ -27,6 +30,7 @@ class Filters(BaseModel):
     genre: str = ""
     type: str = Field(default="", pattern=f"^({'|'.join(QUESTION_TYPES)})?$")
     attribute: str = ""
+    evidence: Literal["", EvidenceLevel] = ""
     criterion: Literal["", "correctness", "comparative_validity", "reasoning_quality", "difficulty"] = ""
     score: Literal["", "1", "2", "3", "4", "5", "under5"] = ""
 
@@ -46,7 +50,7 @@ def listing(run: StoredRun, filters: Filters, page: int) -> Listing:
     """Return one page of the pairs that match the filters."""
     source, parameters = _pairs_sql(run, filters)
     limits = f"LIMIT {PAGE_SIZE} OFFSET {(page - 1) * PAGE_SIZE:d}"
-    sql = f"SELECT *, count(*) OVER () AS total FROM {source} ORDER BY pair_id {limits}"
+    sql = f"SELECT *, count(*) OVER () AS total FROM {source} ORDER BY {_ORDER} {limits}"
     pairs = rows(run.connection, sql, parameters)
     condition, parameters = _question_condition(run, filters)
     items = rows(
@@ -63,11 +67,19 @@ def neighbours(run: StoredRun, filters: Filters, pair_id: str) -> dict[str, Any]
     """Return the pairs before and after one pair in the filtered list, and that pair's position."""
     source, parameters = _pairs_sql(run, filters)
     sql = (
-        "SELECT max(pair_id) FILTER (pair_id < $here) AS previous, min(pair_id) FILTER (pair_id > $here) AS next, "
-        f"count(*) FILTER (pair_id = $here) * count(*) FILTER (pair_id <= $here) AS place, "
-        f"count(*) AS total FROM {source}"
+        f"WITH listed AS (SELECT pair_id, {_ORDER} AS rank FROM {source}), "
+        f"here AS (SELECT {_ORDER} AS here FROM page.decisions WHERE pair_id = $here) "
+        "SELECT arg_max(pair_id, rank) FILTER (rank < here) AS previous, "
+        "arg_min(pair_id, rank) FILTER (rank > here) AS next, "
+        "count(*) FILTER (rank = here) * count(*) FILTER (rank <= here) AS place, count(*) AS total FROM listed, here"
     )
     return rows(run.connection, sql, parameters | {"here": pair_id})[0]
+
+
+def count_to_review(run: StoredRun) -> int:
+    """Count the kept pairs that have a doubted question, and that no person has decided on."""
+    sql = "SELECT count(*) FROM page.decisions WHERE is_doubted AND overridden_by IS NULL"
+    return int(run.connection.execute(sql).fetchall()[0][0])
 
 
 def choices(run: StoredRun) -> dict[str, list[str]]:
@@ -78,6 +90,7 @@ def choices(run: StoredRun) -> dict[str, list[str]]:
         "flag": "SELECT rule FROM page.flags",
         "genre": "SELECT genre FROM page.tracks",
         "attribute": "SELECT unnest(attributes) FROM page.items",
+        "evidence": "SELECT evidence FROM page.items",
     }
     return {
         name: [value for (value,) in run.connection.execute(f"SELECT DISTINCT * FROM ({sql}) ORDER BY 1").fetchall()]
@@ -114,6 +127,9 @@ def _question_condition(run: StoredRun, filters: Filters) -> tuple[str, dict[str
     if filters.attribute:
         conditions.append("list_contains(attributes, $attribute)")
         parameters["attribute"] = filters.attribute
+    if filters.evidence:
+        conditions.append("evidence = $evidence")
+        parameters["evidence"] = filters.evidence
     if filters.score:
         column = filters.criterion or f"least({', '.join(CRITERIA)})"
         conditions.append(f"{column} < 5" if filters.score == "under5" else f"{column} = {int(filters.score)}")

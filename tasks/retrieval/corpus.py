@@ -3,6 +3,7 @@
 from mtqa.context.audio_functions import MEASURE
 from mtqa.context.build import Build
 from mtqa.context.clips import cut, excerpt
+from mtqa.context.older_results import keep_older_measurements
 from mtqa.context.songs import songs
 from mtqa.engine.compute import Job, compute
 from mtqa.engine.keys import digest
@@ -35,6 +36,7 @@ def cut_corpus(build: Build) -> None:
     with build.stage("measure_clip", len(clips)) as stage:
         names = {clip.clip_id: f"the clip of {build.tracks[clip.sources[0]].path}" for clip in clips}
         compute(stage, MEASURE, (Job(i, build.workspace.clip(i), None, name) for i, name in names.items()))
+    keep_older_measurements(build, stage)
 
 
 @stage_task

@@ -134,6 +134,7 @@ def samples(music):
     return {suffix: file.read_bytes() for suffix, file in files.items()} | {k: v.encode() for k, v in texts.items()}
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(data=st.data(), junk=st.binary(max_size=40), place=st.floats(0, 1), keeps_rest=st.booleans())
 def test_arbitrary_bytes_get_an_error_that_names_the_file(samples, tmp_path_factory, data, junk, place, keeps_rest):

@@ -312,10 +312,10 @@ def test_two_dask_workers_load_one_model_each_and_caption_as_one_machine_does(
         MusicFlamingo.load = lambda self: MusicFlamingo.loads.append(load(self))
 
     def loads_and_models():
-        from mtqa.context import local_models
+        from mtqa.context import worker_models
         from mtqa.providers.flamingo import MusicFlamingo
 
-        return len(MusicFlamingo.loads), len(local_models._loaded_models)
+        return len(MusicFlamingo.loads), len(worker_models._loaded_models)
 
     own = flamingo("batch_size = 1")
     local = Place(tmp_path / "local")

@@ -59,7 +59,7 @@ def api(tmp_path, monkeypatch):
 
 
 def test_builds_and_a_deployment_show_on_the_server_without_the_key(api, server, workspace, library, tmp_path):
-    server.script = lambda call: call.fails(401, message=f"Bad: {KEY}") if len(server.calls) == 1 else None
+    server.script = lambda call: call.fails(401, message=f"Bad: {KEY}") if call.number == 1 else None
     with dask_cluster(tmp_path, workers=1) as cluster:
         build = [*COMMAND, "build", library, "--profile", "paper", "--workspace", workspace.root]
         stopped = subprocess.run([*build, "--dask", cluster.address], capture_output=True, text=True, check=False)
@@ -88,10 +88,11 @@ def test_builds_and_a_deployment_show_on_the_server_without_the_key(api, server,
     assert [file for file in files if KEY.encode() in file.read_bytes()] == []
 
 
+@pytest.mark.first  # as the build's process ends, Prefect may try for two minutes to deliver its events
 def test_a_server_that_goes_away_costs_the_build_only_its_report(api, server, workspace, library):
-    server.script = lambda _: api.kill() if len(server.calls) == 1 else None
+    server.script = lambda call: api.kill() if call.number == 1 else None
     build = [*COMMAND, "build", library, "--profile", "paper", "--workspace", workspace.root, "--json"]
-    result = subprocess.run(build, capture_output=True, text=True, check=False, timeout=150)
+    result = subprocess.run(build, capture_output=True, text=True, check=False, timeout=300)
 
     assert (result.returncode, json.loads(result.stdout)["calls"]) == (0, 30)
     assert "Warning: The Prefect server did not accept" in result.stderr

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.music import captioned_rows, write_manifest
 from tests.support.workspaces import Place, bill
 
 pytestmark = pytest.mark.slow
@@ -24,7 +25,7 @@ def extended(tmp_path_factory):
     """Give a function that runs Python code, with `mtqa` imported from the extended copy, and returns its output."""
     root = tmp_path_factory.mktemp("extended")
     shutil.copytree(CHECKOUT / "mtqa", root / "mtqa")  # it follows the links to the four top-level folders
-    assert len(EXAMPLES) == 4
+    assert len(EXAMPLES) == 5
     for name, code in EXAMPLES.items():
         with (root / name).open("x", encoding="utf-8") as file:
             file.write(code)
@@ -86,6 +87,20 @@ def test_one_new_file_is_an_export_format_and_another_a_check(extended, demo, tm
     with (tmp_path / "out" / "questions.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = sorted((row["item_id"], row["question"], row["answer"]) for row in csv.DictReader(file))
     assert rows == sorted(workspace.sql("SELECT item_id, question, answer FROM benchmark")) != []
+
+
+def test_one_new_file_is_an_ear(extended, workspace, tmp_path):
+    rows = [row | {"caption": "A bass plays."} for row in captioned_rows(tmp_path, (0, 40))]  # at 110 and 630 Hz
+    (tmp_path / "own.toml").write_text("[checks.low_end]\nmin_share = 0.5")
+    manifest = write_manifest(tmp_path / "m.csv", rows)
+    extended(
+        f"mtqa.build({str(manifest)!r}, workspace={str(workspace.root)!r}, profile={str(tmp_path / 'own.toml')!r})"
+    )
+    found = workspace.sql("SELECT name, status, ear FROM caption_checks JOIN tracks USING (track_id) ORDER BY 1")
+    assert found == [("song0", "confirmed", "low_end"), ("song40", "doubted", "low_end")]
+
+    # Without the ear's file, the workspace still opens.
+    assert workspace.cli("status").exit_code == 0
 
 
 def test_one_new_file_is_a_provider_with_the_cache_and_the_budget(extended, workspace, server, library, profile):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from mtqa.schemas.profile import load_profile
 from tests.standin.hub import SHARDS
 from tests.support.catalogues import GENRES
 from tests.support.music import SHARED_MUSIC, needs_real_music
@@ -30,7 +31,7 @@ def follow(server, profile, tmp_path, monkeypatch):
     def run(page):
         commands = re.findall(r"^mtqa (.*)", (DOCS / page).read_text(encoding="utf-8"), re.M)
         results = [
-            Place(tmp_path / "data").cli(*shlex.split(c.replace("--profile paper", f"--profile {served}")))
+            Place(tmp_path / "data").cli(*shlex.split(re.sub(r"--profile \S+", f"--profile {served}", c)))
             for c in commands
         ]
         assert [result.output for result in results if result.exit_code] == []
@@ -43,6 +44,8 @@ def test_rebuilding_jamendo_mt_qa(follow, hub, server, tmp_path):
     names = [f"{GENRES[n % 3]}_Title{n}" for n in range(6)]
     (tmp_path / "multi_qa.json").write_text(json.dumps([{"audio1": a, "audio2": b} for a, b in pairwise(names)]))
     dry_run, *_ = follow("rebuild.md")
+    (tmp_path / "ears.toml").write_text((DOCS / "rebuild.md").read_text().partition("```toml\n")[2].partition("```")[0])
+    assert load_profile(str(tmp_path / "ears.toml")).checks.stages == ["singing", "tagger", "correct"]
 
     assert (f"Expected: {len(server.billed)} paid calls" in dry_run, hub.sent) == (True, SHARDS)
     assert json.loads((tmp_path / "official" / "questions" / "multi_qa.json").read_text())

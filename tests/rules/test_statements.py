@@ -5,13 +5,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import statements
-from mtqa.checks.values import check_caption
+from mtqa.checks.values import AMBIGUOUS, OF_A_PART, POSSIBLE, UNSURE, check_caption
 from mtqa.rules.statement_parser import read_statements
 from mtqa.schemas.measurements import Measurement, Measures
 from tests.support.music import SHARED_MUSIC, needs_real_music
 
 PARTS = [*"  0:.,-/As", "00", "12", "120", "Bb", "minor", "BPM", "minutes", "key", " in ", "track lasts "]
 MEASURED = Measurement(bpm=120, key="A minor", duration=200, halves=(Measures(bpm=120), Measures(bpm=132)))
+NARROWED = Measurement(
+    duration=200,
+    halves=(Measures(), Measures(bpm=132, key="D major")),
+    possible_bpm=(45.1, 90.2, 180.4),
+    possible_keys=("A minor", "C major"),
+)
 
 
 @pytest.mark.parametrize(
@@ -106,7 +112,36 @@ def test_a_statement_is_confirmed_contradicted_or_not_checkable(text, status):
     assert [finding.status for finding in check_caption(read_statements(text), MEASURED).findings] == [status]
 
 
-def test_an_unsure_measurement_contradicts_nothing_and_nor_does_the_length_that_a_captioner_heard():
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        ("90 BPM", POSSIBLE),
+        ("175 BPM", POSSIBLE),
+        ("over 150 BPM", POSSIBLE),
+        ("134 BPM", OF_A_PART),
+        ("It starts at 110 BPM and settles at 90 BPM.", OF_A_PART),
+        ("in C major", POSSIBLE),
+        ("in D major", OF_A_PART),
+        ("It is rooted in E major, and ends in A minor.", OF_A_PART),
+        ("in a major key", UNSURE),
+    ],
+)
+def test_a_value_that_may_be_true_is_neither_confirmed_nor_held_against_a_question(text, why):
+    [found] = check_caption(read_statements(text), NARROWED).findings
+    assert (found.status, found.why) == ("not_checkable", why)
+    assert found.why not in AMBIGUOUS
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [("110 BPM", "45, 90 or 180 BPM"), ("over 200 BPM", "45, 90 or 180 BPM"), ("in E major", "A minor or C major")],
+)
+def test_a_value_that_fits_no_possible_one_is_contradicted_and_they_are_shown(text, shown):
+    [found] = check_caption(read_statements(text), NARROWED).findings
+    assert (found.status, found.measured) == ("contradicted", shown)
+
+
+def test_a_measurement_that_knows_nothing_contradicts_nothing_and_nor_does_the_length_that_a_captioner_heard():
     unsure = Measurement(duration=900, halves=(Measures(), Measures()))
     found = check_caption(read_statements("99 BPM, in D major. Duration: 420 s"), unsure, heard_seconds=420)
     assert [finding.status for finding in found.findings] == ["not_checkable"] * 3
@@ -120,7 +155,9 @@ def test_any_text_can_be_checked(parts):
 @needs_real_music
 @pytest.mark.slow
 def test_planted_errors_on_real_music_are_caught_and_true_statements_are_not_flagged():
-    counts = statements.count(SHARED_MUSIC / "tempo")
+    """The shares are of all 28 tracks, including those whose tempo is unsure."""
+    counts = statements.count(SHARED_MUSIC / "tempo") + statements.count(SHARED_MUSIC.parent / "labelled/instrumental")
     for measure in ("tempo", "duration"):
+        assert sum(n for (name, *_), n in counts.items() if name == measure) == 28 * 2 * statements.ROUNDS
         assert statements.shares(counts, measure, is_true=False)[0] >= 0.9
-        assert statements.shares(counts, measure, is_true=True)[0] <= 0.05
+        assert statements.shares(counts, measure, is_true=True)[0] <= 0.01

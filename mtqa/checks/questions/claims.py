@@ -6,12 +6,13 @@ It covers the claims that the question's writer listed as data, and those that c
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
 from mtqa.checks import values
-from mtqa.checks.check import Check, Evidence, PairCase
+from mtqa.checks.check import CAPTION_REASON, Check, Evidence, PairCase, flag_of
+from mtqa.checks.labelled_values import labelled_measurement, weigh
 from mtqa.checks.values import UNSURE, finding
 from mtqa.rules.question_parser import read_clause, read_question
 from mtqa.rules.scales import SCALES, Scale
@@ -70,44 +71,45 @@ def check_question(question: Draft, tracks: dict[Side, Evidence]) -> tuple[list[
     statement or one that depends on an ambiguous value.
     """
     is_affirmed = question.answer == "yes" and not re.search(r"\b(or|either)\b", question.question)
-    in_answer = list(_value_claims(question.answer if question.form == "sentence" else question.question * is_affirmed))
-    trusted = (*UNAMBIGUOUS_MEASURES, *question.attributes)
-    implied = [(claim, is_so) for claim, is_so in _implied_claims(question, tracks) if claim.measure in trusted]
+    in_answer = list(value_claims(question.answer if question.form == "sentence" else question.question * is_affirmed))
+    implied = trusted_claims(question, tracks)
     relied_on = [*((claim, True) for claim in (*in_answer, *question.claims)), *implied]
-    claims = _distinct_claims([*relied_on, *((claim, True) for claim in _value_claims(question.reasoning))])
+    claims = distinct_claims([*relied_on, *((claim, True) for claim in value_claims(question.reasoning))])
     stated = [claim for claim, is_affirmed in claims if is_affirmed and claim.relation == "is"]
     findings = [check_claim(claim, is_affirmed, tracks, stated) for claim, is_affirmed in claims]
 
-    flags = [
-        Flag(rule="contradicted", reason=f"it claims that {found.stated}; measured: {found.measured}")
-        for found in findings
-        if found.status == "contradicted"
-    ]
-    topics = {_topic(name) for name in (*question.attributes, *(claim.measure for claim, _ in relied_on))}
+    flags = list(filter(None, map(flag_of, findings)))
+    topics = {topic_of(name) for name in (*question.attributes, *(claim.measure for claim, _ in relied_on))}
     checked = [(claim, found) for (claim, _), found in zip(claims, findings, strict=True)]
-    compared = {_topic(claim.measure) for claim, _ in checked if claim.relation != "is"}
-    settled = {_topic(claim.measure) for claim, found in checked if claim.relation != "is" and not found.why}
+    compared = {topic_of(claim.measure) for claim, _ in checked if claim.relation != "is"}
+    settled = {topic_of(claim.measure) for claim, found in checked if claim.relation != "is" and not found.why}
     for claim, found in checked:
         # A value that only supports a comparison may be ambiguous, if the comparison holds under both readings.
-        is_the_answer = claim in in_answer or _topic(claim.measure) in topics - compared
+        is_the_answer = claim in in_answer or topic_of(claim.measure) in topics - compared
         if found.why == EITHER_READING or (found.why in values.AMBIGUOUS and is_the_answer):
-            reason = f"it claims that {found.stated}, which depends on the reading; measured: {found.measured}"
+            reason = f"it claims that {found.stated}, which depends on the reading; {found.heard}"
             flags.append(Flag(rule="ambiguous", reason=reason))
     # A true comparison does not prove the values that come with it.
     asked, reasoned = (
-        _topics_with_values(f"{question.question} {question.answer}"),
-        _topics_with_values(question.reasoning),
+        topics_with_values(f"{question.question} {question.answer}"),
+        topics_with_values(question.reasoning),
     )
     unverified = (topics - settled) | asked | (topics & reasoned)
     undecided = (
-        (topics - {_topic(claim.measure) for claim, _ in checked})
+        (topics - {topic_of(claim.measure) for claim, _ in checked})
         | (asked - compared)
-        | _topics_with_values(question.answer)
+        | topics_with_values(question.answer)
     )
     return findings, flags + list(_caption_flags(unverified, undecided, tracks))
 
 
-def _implied_claims(question: Draft, tracks: dict[Side, Evidence]) -> list[tuple[Claim, bool]]:
+def trusted_claims(question: Draft, tracks: dict[Side, Evidence]) -> list[tuple[Claim, bool]]:
+    """Return the implied comparisons that are surely about what is measured, as the words or the attributes show."""
+    trusted = (*UNAMBIGUOUS_MEASURES, *question.attributes)
+    return [(claim, is_so) for claim, is_so in implied_claims(question, tracks) if claim.measure in trusted]
+
+
+def implied_claims(question: Draft, tracks: dict[Side, Evidence]) -> list[tuple[Claim, bool]]:
     """Return the comparisons that the question and answer imply, each with whether it is affirmed or denied."""
     if question.form == "sentence":
         return [(claim, True) for clause in _CLAUSES.split(question.answer) for claim in read_clause(clause)]
@@ -120,7 +122,7 @@ def _implied_claims(question: Draft, tracks: dict[Side, Evidence]) -> list[tuple
     return asked.claims(question.answer) if asked else []
 
 
-def _topics_with_values(text: str) -> set[str]:
+def topics_with_values(text: str) -> set[str]:
     """Return the topics (tempo, key or duration) for which a text states a value."""
     return {topic for topic, value in _VALUES.items() if value.search(text)}
 
@@ -132,21 +134,24 @@ def _caption_flags(unverified: set[str], undecided: set[str], tracks: dict[Side,
     on which an ambiguous value decides the answer.
     """
     for side, track in tracks.items():
-        for found in track.caption.findings:
-            topic = _topic(found.measure)
-            evidence = f"{side}'s caption gives as {found.stated}; measured: {found.measured}"
-            reason = f"it is about the {topic}, which {evidence}"
+        for found in (own for own in track.caption.findings if own.measure in UNAMBIGUOUS_MEASURES):
+            topic = topic_of(found.measure)
+            evidence = f"{side}'s caption gives as {found.stated}; {found.heard}"
+            reason = f"{CAPTION_REASON} {topic}, which {evidence}"
             if topic in unverified and found.status == "contradicted":
                 yield Flag(rule="caption_contradicted", reason=reason)
+            elif topic in unverified and found.status == "doubted":
+                yield Flag(rule="doubted", reason=reason, ear=found.ear)
             elif topic in undecided and found.why in values.AMBIGUOUS:
                 yield Flag(rule="ambiguous", reason=reason)
 
 
-def _topic(name: str) -> str:
+def topic_of(name: str) -> str:
+    """Return the attribute that a measure belongs to, which is "key" for the mode and else the measure itself."""
     return "key" if name == "mode" else name
 
 
-def _value_claims(text: str) -> Iterator[Claim]:
+def value_claims(text: str) -> Iterator[Claim]:
     """Yield the tempo, key and length that a text states, from the clauses that are about one track only."""
     for clause in _CLAUSES.split(text) if read_statements(text) != Statements() else ():
         sides = set(_SIDE.findall(clause))
@@ -161,7 +166,7 @@ def _value_claims(text: str) -> Iterator[Claim]:
                 yield Claim.model_validate({"measure": measure, "track": side, "relation": "is", "value": value})
 
 
-def _distinct_claims(claims: list[tuple[Claim, bool]]) -> list[tuple[Claim, bool]]:
+def distinct_claims(claims: list[tuple[Claim, bool]]) -> list[tuple[Claim, bool]]:
     """Drop each statement about a measurable property that repeats an earlier one in other words.
 
     For example, "Track A is not slower" repeats "Track A is faster".
@@ -196,8 +201,20 @@ def _parse_value(claim: Claim) -> Span | str | float | None:
 def check_claim(claim: Claim, is_affirmed: bool, tracks: dict[Side, Evidence], stated: list[Claim]) -> Finding:
     """Return whether the measurements confirm or contradict a statement such as "Track A is faster", or cannot tell.
 
-    `stated` has the same question's statements of a value, such as "Track A is at 120 BPM".
+    `stated` has the same question's statements of a value, such as "Track A is at 120 BPM". A library's own
+    tempo or key is weighed against the measured one.
     """
+    found = _check_measured(claim, is_affirmed, tracks, stated)
+    labelled = {
+        side: replace(track, measured=own)
+        for side, track in tracks.items()
+        if (own := labelled_measurement(track.measured, track.ears, claim.measure))
+        and (side == claim.track or claim.relation != "is")
+    }
+    return weigh(found, _check_measured(claim, is_affirmed, tracks | labelled, stated)) if labelled else found
+
+
+def _check_measured(claim: Claim, is_affirmed: bool, tracks: dict[Side, Evidence], stated: list[Claim]) -> Finding:
     what = claim.value if claim.relation == "is" else _RELATIONS[claim.relation]
     statement = f"{claim.track}'s {claim.measure.replace('_', ' ')} is {'' if is_affirmed else 'not '}{what}"
     if claim.relation == "is":
@@ -219,7 +236,8 @@ def check_claim(claim: Claim, is_affirmed: bool, tracks: dict[Side, Evidence], s
 def _check_value(claim: Claim, track: Evidence, stated: list[Claim]) -> Finding:
     value, measured = _parse_value(claim), _measured_value(claim.measure, track.measured)
     shown = _format_value(claim.measure, measured)
-    if value is None or measured is None or not track.measured:
+    is_unsure = measured is None and claim.measure not in UNAMBIGUOUS_MEASURES  # Some tempi and keys are known in part.
+    if value is None or is_unsure or not track.measured:
         return finding(claim.measure, "", shown, None, NO_VALUE if measured else UNSURE)
     if isinstance(value, str):
         own = [str(_parse_value(c)) for c in stated if c.track == claim.track and c.measure == "key"]
@@ -248,7 +266,7 @@ def _readings(measure: Measure, track: Evidence, stated: list[Claim]) -> list[An
     key. If the measurement is unsure, the stated value is used.
     """
     measured = _measured_value(measure, track.measured)
-    given = [_parse_value(claim) for claim in stated if _topic(claim.measure) == _topic(measure)]
+    given = [_parse_value(claim) for claim in stated if topic_of(claim.measure) == topic_of(measure)]
     if measure == "tempo":
         spans = [span for span in (*given, *track.said.tempi[:1]) if isinstance(span, Span)]
         if measured is None:
@@ -296,5 +314,6 @@ RULES = (
         "Turns on half or double tempo, or the relative key",
         "that turn on half or double the tempo, or on the relative key",
     ),
+    FlagRule("doubted", "An ear doubts it"),
 )
-CHECK = Check("claims v2", RULES, _check)
+CHECK = Check("claims v3", RULES, _check)

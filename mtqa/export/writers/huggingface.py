@@ -9,6 +9,7 @@ from mtqa.export.dataset import Dataset, ExportFormat
 from mtqa.schemas.questions import Pair, TrackQA
 from mtqa.schemas.tracks import Caption
 from mtqa.store import counts
+from mtqa.store.evidence import corrections
 from mtqa.store.runs import StoredRun
 
 TRACK_FIELDS = {"track_id", "genre", "artist", "title", "licence", "name", "url", "library", "source_id", "tags"}
@@ -48,12 +49,15 @@ def _questions(contents: Contents, split: str) -> Iterator[Row]:
                 "writer": writers[pair.pair_id],
                 "judge": judges.get(pair.pair_id),
                 "is_overridden": contents.decisions[pair.pair_id].overridden_by is not None,
+                **kept.evidence_of(question),
             }
 
 
 def _captions(run: StoredRun) -> Iterator[Row]:
-    sources = run.makers("caption")
-    return ({"track_id": i, **vars(caption), "source": sources[i]} for i, caption in run.artifacts("caption", Caption))
+    sources, corrected = run.makers("caption"), corrections(run)
+    for i, caption in run.artifacts("caption", Caption):
+        shown = {"corrected_caption": corrected[i].caption if i in corrected else caption.caption} if corrected else {}
+        yield {"track_id": i, **vars(caption), "source": sources[i], **shown}
 
 
 def _track_qa(run: StoredRun) -> Iterator[Row]:

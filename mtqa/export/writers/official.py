@@ -26,7 +26,8 @@ def _write(dataset: Dataset, folder: Path) -> None:
 def _record(kept: Kept) -> Row:
     pair = kept.pair
     items = (item_of(pair, question).as_official() for question in kept.questions)
-    questions = [{name: getattr(item, name) for name in FIELDS} for item in items]
+    both = zip(items, kept.questions, strict=True)
+    questions = [{name: getattr(item, name) for name in FIELDS} | kept.evidence_of(question) for item, question in both]
     return {"pair_id": pair.pair_id, "audio1": pair.track_a, "audio2": pair.track_b, "qa_pairs": questions}
 
 

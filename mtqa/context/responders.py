@@ -7,28 +7,32 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
+
+from mtqa.audio.decode import RATE, as_wav
+from mtqa.context.audio_prompts import AudioPrompt, Clip
 from mtqa.context.local_models import folder_hash
 from mtqa.context.run import RunContext
 from mtqa.engine.call_cache import CallCache, Request
 from mtqa.engine.local import Results, in_batches, run_locally
 from mtqa.errors import ItemError
-from mtqa.evaluation.clips import AudioPrompt, Clip
 from mtqa.providers.chat_bodies import AUDIO_PREPARATION
-from mtqa.providers.local import LocalAudioModel, Parts, local_model
+from mtqa.providers.local import LocalAudioModel, LocalCaptioner, Parts, local_model
 from mtqa.providers.own_class import OwnModel
 from mtqa.providers.served import ServedModel, served_model
 from mtqa.replies.completions import answer_text, caption_text, reply_text, require_heard
-from mtqa.schemas.calls import BadReplyError
+from mtqa.schemas.calls import BadReplyError, Usage
 from mtqa.schemas.models import AudioModel, OwnClass
 from mtqa.schemas.predictions import Hearing, Said
 from mtqa.schemas.prices import FREE
-from mtqa.schemas.profile import Local
+from mtqa.schemas.profile import Local, LocalCaptioning
 from mtqa.schemas.relations import AUDIO_MARK
 
 REPLY_TOKENS = {"": 450, "sentence": 60}  # for estimates, by question type; "" is a caption, and a closed answer has 5
 MAX_SERVED_SECONDS = 420  # for all clips of a request: as WAV in base64 that is 18 MB, and Azure's limit is 20
+PAUSE_SECONDS = 1  # between two clips that are joined into one
 
 
 class AudioResponder(ABC):
@@ -48,6 +52,10 @@ class AudioResponder(ABC):
     def hearing(self, clip: Clip) -> Hearing:
         """Return how much of a clip the model hears."""
         return clip.hearing
+
+    def check(self) -> None:  # noqa: B027
+        """Raise InputError if the model runs on this machine, and cannot do so."""
+        pass
 
     def unload(self) -> None:  # noqa: B027
         """Free the memory that the model holds, if any."""
@@ -181,16 +189,48 @@ class LocalResponder(AudioResponder):
                 model.load()
                 self._is_loaded = True
             inputs = [(request.subject, 1.0) for request in requests]
-            generate = partial(model.generate, template.instructions)
+            generate = partial(self._generate, template.instructions)
             yield in_batches(inputs, model.settings.batch_size, prepare, generate, say)
 
         requests = (Request(q.subject, _content(parts[q.subject]), _reader(_read_local, q)) for q in prompts)
         with context.stage(stage, len(prompts)) as running:
             run_locally(CallCache(running, template, self.maker, FREE), requests, produce)
 
+    def check(self) -> None:
+        self._model.check()
+
+    def _generate(self, instructions: str, prompts: Sequence[Parts]) -> list[tuple[str, Usage]]:
+        return self._model.generate(instructions, prompts)
+
     def unload(self) -> None:
         self._model.unload()
         self._is_loaded = False
+
+
+class JoinedResponder(LocalResponder):
+    """This responder runs a local captioner, which takes one clip, on a prompt's clips joined by pauses."""
+
+    def __init__(self, settings: LocalCaptioning) -> None:
+        super().__init__(settings)
+        self._max_seconds = min(settings.max_seconds or MAX_SERVED_SECONDS, MAX_SERVED_SECONDS)
+
+    def fit_clip(self, clip: Clip, clips: int) -> Clip:
+        return clip.within(self._max_seconds / clips - PAUSE_SECONDS)
+
+    def _generate(self, instructions: str, prompts: Sequence[Parts]) -> list[tuple[str, Usage]]:
+        model, replies = cast(LocalCaptioner, self._model), []
+        for *labelled, question in prompts:
+            clips, places, start = [], [], 0.0
+            for label, clip in zip(labelled[::2], labelled[1::2], strict=True):
+                clips += [clip, np.zeros(PAUSE_SECONDS * RATE, np.float32)]
+                places.append(f"{label} from {start:.0f} s to {start + len(clip) / RATE:.0f} s of the recording.")
+                start += len(clip) / RATE + PAUSE_SECONDS
+            # A space after "<" keeps a question's text from forming one of the model's special tokens.
+            text = "\n".join([instructions, *places, str(question).replace("<", "< ")])
+            with tempfile.TemporaryDirectory(prefix="mtqa-clips-") as folder:
+                (file := Path(folder, "joined.wav")).write_bytes(as_wav(np.concatenate(clips[:-1])))
+                replies += model.generate(text, [model.prepare(file)])
+        return replies
 
 
 class ClassResponder(AudioResponder):
@@ -234,3 +274,12 @@ class ClassResponder(AudioResponder):
 
     def unload(self) -> None:
         self._model.unload()
+
+
+def responder_for(settings: AudioModel | Local | OwnClass, method: str = "predict_multi") -> AudioResponder:
+    """Return the responder for an audio model's settings. A user's own class is called through its `method`."""
+    if isinstance(settings, OwnClass):
+        return ClassResponder(settings, method)
+    if isinstance(settings, LocalCaptioning):
+        return JoinedResponder(settings)
+    return LocalResponder(settings) if isinstance(settings, Local) else ServedResponder(settings)

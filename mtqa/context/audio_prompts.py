@@ -1,4 +1,4 @@
-"""This module defines what a model under test is given: clips, and a text."""
+"""This module defines what an audio model is given: clips, and a text."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path

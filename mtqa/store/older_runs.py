@@ -1,0 +1,50 @@
+"""This module reads what the builds of older releases made. A release is known by the READER that its runs record."""
+
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from mtqa.store import cache
+from mtqa.store.runs import StoredRun
+
+R = TypeVar("R", bound=BaseModel)
+
+
+def were_used(run: StoredRun, reader: int) -> bool:
+    """Return whether anything was paid for or rated while the recipe's last build was by a release before `reader`."""
+    [(is_used,)] = run.query(
+        "WITH builds AS (FROM runs WHERE recipe = $recipe AND refiltered_from IS NULL AND state != 'refused' "
+        "AND (run_id = $run OR state != 'planned' AND NOT (is_trial AND reader >= $reader))), "
+        "times AS (SELECT called_at FROM calls UNION ALL SELECT submitted_at FROM batches UNION ALL "
+        "SELECT made_at FROM rating_log UNION ALL SELECT made_at FROM override_log "
+        "UNION ALL SELECT made_at FROM grade_log) "
+        "SELECT EXISTS (FROM builds WHERE reader < $reader) AND coalesce((SELECT min(called_at) FROM times) < "
+        "(SELECT min(started_at) FROM builds WHERE reader >= $reader), false)",
+        recipe=run.recipe,
+        reader=reader,
+    )
+    return bool(is_used)
+
+
+def outputs(run: StoredRun, stage: str, reader: int, kind: type[R]) -> dict[str, tuple[str, R]]:
+    """Return the id and value of a stage's last output for each subject, among the runs of releases before `reader`."""
+    rows = run.query(
+        "SELECT subject, arg_max(artifact_id, run_id) FROM run_artifacts JOIN runs USING (run_id) "
+        "WHERE stage = $stage AND reader < $reader AND run_id != $run GROUP BY 1",
+        stage=stage,
+        reader=reader,
+    )
+    bodies = cache.bodies(run.connection, [artifact_id for _, artifact_id in rows])
+    return {subject: (artifact_id, kind.model_validate_json(bodies[artifact_id])) for subject, artifact_id in rows}
+
+
+def put_back(run: StoredRun, stage: str, artifact_ids: dict[str, str]) -> None:
+    """Replace this run's output for each subject by the stored artifact of the given id."""
+    for subject, artifact_id in artifact_ids.items():
+        run.query(
+            "UPDATE run_artifacts SET artifact_id = $artifact "
+            "WHERE run_id = $run AND stage = $stage AND subject = $subject",
+            artifact=artifact_id,
+            stage=stage,
+            subject=subject,
+        )
