@@ -3,8 +3,10 @@
 import re
 from functools import lru_cache
 
+from pydantic import Field
+
 from mtqa.schemas.base import Record
-from mtqa.schemas.question_spec import DEFAULT_SPEC
+from mtqa.schemas.question_spec import BUILT_IN_TYPES, DEFAULT_SPEC, AnswerForm, fixed_choices
 from mtqa.schemas.questions import SIDES, Pair, Question, QuestionType
 from mtqa.schemas.relations import SLOTS
 
@@ -41,16 +43,26 @@ class Item(Record):
     reasoning: str = ""
     attribute: str | None = None  # or a relation's task
     clips: tuple[str, ...] = ()  # for a relation, one per <audio> placeholder; the first two are A and B
+    # The rest are those of `Pair` and `Draft`, and stay out of the JSON while they are unset.
+    more_tracks: tuple[str, ...] = Field(default=(), exclude_if=lambda ids: not ids)
+    options: tuple[str, ...] = Field(default=(), exclude_if=lambda options: not options)
+    own_form: AnswerForm | None = Field(default=None, exclude_if=lambda form: form is None)
+    language: str | None = Field(default=None, exclude_if=lambda name: name is None)
 
     @property
     def form(self) -> str:
-        """This is the form of the answer: "yes_no", "pick_track", "sentence" or, for multiple choice, "choice"."""
-        return DEFAULT_SPEC.forms.get(self.type, self.type)
+        """This is the form of the answer, such as "yes_no". A question on a relation with candidates has "choice"."""
+        return self.own_form or (BUILT_IN_TYPES[self.type].form if self.type in BUILT_IN_TYPES else self.type)
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        """These are the question's possible answers. A sentence has none."""
+        return SLOTS if self.form == "choice" else self.options or fixed_choices(self.form, len(self.heard))
 
     @property
     def heard(self) -> tuple[str, ...]:
         """These are the ids or names of the tracks or clips that a model is given, in order."""
-        return self.clips or (self.track_a, self.track_b)
+        return self.clips or (self.track_a, self.track_b, *self.more_tracks)
 
     def sided(self, text: str) -> str:
         """Return a text with Track A and Track B in place of the tracks' names."""
@@ -93,8 +105,8 @@ class Item(Record):
 
 def item_of(pair: Pair, question: Question) -> Item:
     """Convert one of a pair's stored questions to an `Item`, the form that evaluation and export use."""
-    texts = question.model_dump(include={"item_id", "type", "question", "answer", "reasoning"})
-    return Item(**dict(pair), **texts, attribute=question.attributes[0])
+    texts = question.model_dump(include={"item_id", "type", "question", "answer", "reasoning", "own_form", "language"})
+    return Item(**dict(pair), **texts, attribute=question.attributes[0], options=tuple(question.options or ()))
 
 
 def named(text: str, track_a: str, track_b: str) -> str:

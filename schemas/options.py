@@ -44,6 +44,7 @@ class Settings(Record):
     audio_dirs: list[str] = Field(default_factory=list)
     pairs: str | None = None  # the path of a list of pairs
     splits: dict[str, float] = Field(default_factory=dict)
+    keep: int | None = Field(default=None, exclude_if=lambda keep: keep is None)  # the number of pairs to keep
     takes_new_tags: bool = False
     tags_taken_by: int = 1  # the READER to which --take-new-tags was given
     # `mtqa refilter` sets these two, and they replace the profile's.

@@ -6,6 +6,7 @@ docs/reference/profiles.md describes the file.
 import json
 import os
 import tomllib
+from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
@@ -13,14 +14,16 @@ from urllib.parse import urlsplit
 from pydantic import Field, SerializeAsAny, ValidationError, field_validator
 
 from mtqa.errors import InputError
-from mtqa.schemas.base import Record, describe
+from mtqa.schemas.base import MAX_FAULTS, Record, describe
 from mtqa.schemas.check_settings import CheckSettings
+from mtqa.schemas.design import Design
+from mtqa.schemas.design import WholeScore as WholeScore
 from mtqa.schemas.licences import UNKNOWN, normalised
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.prices import LIST_PRICES, Price
 from mtqa.schemas.provider import is_local, made_by
-from mtqa.schemas.question_spec import DEFAULT_SPEC, QuestionSpec
 from mtqa.schemas.recipe import MAIN_RECIPE, RECIPES, recipe_named
+from mtqa.schemas.thresholds import Thresholds as Thresholds
 
 BUILT_IN = {file.stem: file for file in sorted(Path(__file__).with_name("profiles").glob("*.toml"))}
 TEXT_STAGES = ("track_qa", "compare", "judge")
@@ -29,7 +32,6 @@ JUDGES = ("judge", "judge_2", "judge_3", "judge_4", "judge_5")  # Each judge has
 TOKEN_CAPS = ("max_completion_tokens", "max_tokens")  # Ollama knows only the second.
 Policy = Literal["paper", "verified"]
 Name = Annotated[str, Field(min_length=1)]
-WholeScore = Annotated[int, Field(ge=1, le=5, strict=True)]
 Level = Annotated[float, Field(ge=0, le=1, strict=True)]
 
 
@@ -147,21 +149,6 @@ CaptionMaker = Annotated[
 ]
 
 
-class Thresholds(Record):
-    """These are the judge's minimum scores for each question of a kept pair. The defaults are Jamendo-MT-QA's."""
-
-    correctness: WholeScore = 5
-    comparative_validity: WholeScore = 5
-    reasoning_quality: WholeScore = 5
-
-    def describe(self) -> str:
-        return "/".join(str(minimum) for _, minimum in self)
-
-    def missed_by(self, scores: Record) -> list[str]:
-        """Return the criteria on which a judge's or a person's scores are below the threshold."""
-        return [criterion for criterion, minimum in self if getattr(scores, criterion) < minimum]
-
-
 class Calibration(Record):
     """This says which pairs people rate, and how well the judge must agree with them before the rest is judged."""
 
@@ -192,8 +179,8 @@ class Retrieval(Record):
     candidates: int = Field(default=50, ge=2, le=10_000, strict=True)  # for each query
 
 
-class Profile(Record):
-    """A profile names the model or rule for each stage, and holds the filter's settings and any prices of its own."""
+class Profile(Design):
+    """A profile names the model or rule for each stage, and holds the questions' design and the filter's settings."""
 
     name: str
     policy: Policy
@@ -227,11 +214,6 @@ class Profile(Record):
             if isinstance(price, dict) and any(isinstance(value, dict) for value in price.values()):
                 raise ValueError(f'put a name with a dot in quotes, as in "{name}.{next(iter(price))}"')
         return prices
-
-    @property
-    def question_spec(self) -> QuestionSpec:
-        """Return the question types, attributes, criteria and number of tracks that the stages and the filter use."""
-        return DEFAULT_SPEC
 
     @property
     def judges(self) -> dict[str, Rules | Chat]:
@@ -284,9 +266,10 @@ def load_profile(name_or_file: str) -> Profile:
         profile = Profile.model_validate({"name": file.stem} | _read(file, ()))
     except ValidationError as error:
         raise InputError(f"{file}: {describe(error)}") from error
-    if faults := " ".join(profile.checks.faults()):
+    if faults := " ".join(islice(chain(profile.design_faults(), profile.checks.faults()), MAX_FAULTS)):
         raise InputError(f"{file}: {faults}")
-    return profile
+    minimums = {name: own.min_score for name, own in profile.criteria.items()}
+    return profile.model_copy(update={"thresholds": profile.thresholds.model_copy(update={"criteria": minimums})})
 
 
 def read_toml(file: Path) -> dict[str, Any]:
@@ -310,8 +293,9 @@ def _read(file: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     base = str(own.pop("extends", "offline"))
     merged = {} if file == BUILT_IN["offline"].resolve() else _read(_find(base, file.parent), (*children, file))
     own_checks = own["checks"] if isinstance(own.get("checks"), dict) else {}
-    if own_checks and isinstance(merged.get("checks"), dict):
-        own["checks"] = _merge_sections(merged["checks"], own_checks)
+    for name in ("checks", "question_types", "attributes", "criteria"):  # These sections hold tables.
+        if isinstance(own.get(name), dict) and isinstance(merged.get(name), dict):
+            own[name] = _merge_sections(merged[name], own[name])
     merged = _merge_sections(merged, own)
     for name, table in own_checks.items():
         if isinstance(table, dict) and "model" in table:

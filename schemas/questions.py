@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from mtqa.schemas.base import Record
-from mtqa.schemas.question_spec import DEFAULT_SPEC, AnswerForm
+from mtqa.schemas.question_spec import BUILT_IN_TYPES, DEFAULT_SPEC, AnswerForm, fixed_choices
 from mtqa.schemas.question_spec import Attribute as Attribute
 
 QuestionType = str  # the name of a type in the QuestionSpec
@@ -20,7 +20,7 @@ Relation = Literal["is", "higher_than_other", "lower_than_other", "same_as_other
 # These three are of the default spec. A profile's own are in `Profile.question_spec`.
 QUESTION_TYPES = tuple(DEFAULT_SPEC.forms)
 SIDES = DEFAULT_SPEC.labels
-CRITERIA = tuple(criterion.name for criterion in DEFAULT_SPEC.criteria)  # difficulty is rated too, and never filters
+CRITERIA = tuple(criterion.name for criterion in DEFAULT_SPEC.criteria)  # the difficulty is rated too
 
 
 def other(side: Side) -> Side:
@@ -43,16 +43,23 @@ class TrackQA(Record):
 
 
 class Pair(Record):
-    """A pair is two tracks that are compared, given by their ids."""
+    """A pair is the tracks that are compared, given by their ids. With more than two, users know it as a group."""
 
     pair_id: str
     track_a: str
     track_b: str
+    more_tracks: tuple[str, ...] = Field(default=(), exclude_if=lambda ids: not ids)  # Track C and any later ones
 
     @property
     def track_ids(self) -> tuple[str, ...]:
-        """These are the ids of Track A and Track B, in that order."""
-        return self.track_a, self.track_b
+        """These are the ids of Track A, Track B and any later tracks, in that order."""
+        return self.track_a, self.track_b, *self.more_tracks
+
+
+class Rank(Record):
+    """This is a pair's place, from 0, in the order in which a build with --keep writes and keeps its pairs."""
+
+    place: int
 
 
 class Claim(Record):
@@ -65,6 +72,13 @@ class Claim(Record):
     track: Side
     relation: Relation
     value: str | None
+    # Among more than two tracks, a comparison names the track that it is with. Without one, it is with each of them.
+    other_track: Side | None = Field(default=None, exclude_if=lambda side: side is None)
+
+    @property
+    def sides(self) -> tuple[Side, Side]:
+        """These are the two tracks that are compared. Among more than two, `other_track` must be set."""
+        return self.track, self.other_track or other(self.track)
 
 
 class Draft(Record):
@@ -76,19 +90,27 @@ class Draft(Record):
     answer: str
     reasoning: str
     claims: list[Claim]
-    # Only a type that is not built in has this. It stays out of the JSON otherwise, so that old hashes hold.
-    own_form: AnswerForm | None = Field(default=None, exclude_if=lambda form: form is None)
+    # The rest stay out of the JSON while they are unset, so that old hashes hold.
+    own_form: AnswerForm | None = Field(default=None, exclude_if=lambda form: form is None)  # if not built in
+    options: list[str] | None = Field(default=None, exclude_if=lambda options: options is None)  # one is the answer
+    language: str | None = Field(default=None, exclude_if=lambda name: name is None)  # if it is not English
 
     @property
     def form(self) -> AnswerForm:
-        """This is the form of the question's answer: "yes_no", "pick_track" or "sentence"."""
-        return self.own_form or DEFAULT_SPEC.forms[self.type]
+        """This is the form of the question's answer, such as "yes_no" or "pick_track"."""
+        return self.own_form or BUILT_IN_TYPES[self.type].form
+
+    def choices(self, tracks: int) -> tuple[str, ...]:
+        """Return the question's possible answers, given its number of tracks. A sentence has none."""
+        return tuple(self.options or fixed_choices(self.form, tracks))
 
 
 class Question(Draft):
     """This is a comparative question as it is stored."""
 
     item_id: str
+    # If a person has mended the question, this is the id that it had when it was written and judged.
+    mended_from: str | None = Field(default=None, exclude_if=lambda item_id: item_id is None)
 
 
 class Comparison(Record):
@@ -96,6 +118,12 @@ class Comparison(Record):
 
     questions: list[Question]
     declined: str | None = None
+    dropped: list[str] = Field(default_factory=list, exclude_if=lambda ids: not ids)  # questions that people took out
+
+    @property
+    def is_mended(self) -> bool:
+        """This says whether a person has dropped or changed any of the questions."""
+        return bool(self.dropped) or any(question.mended_from for question in self.questions)
 
 
 class Verdict(Record):
@@ -110,9 +138,9 @@ class Verdict(Record):
     # The scores on criteria that are not built in. They stay out of the JSON if there are none.
     other_scores: dict[str, Score] = Field(default_factory=dict, exclude_if=lambda scores: not scores)
 
-    def score(self, criterion: str) -> int:
-        """Return the score on the named criterion, whether it is built in or was added by a `QuestionSpec`."""
-        return self.other_scores.get(criterion) or int(getattr(self, criterion))
+    def score(self, criterion: str) -> int | None:
+        """Return the score on a criterion or the difficulty, or None if this judge did not score it."""
+        return getattr(self, criterion) if criterion in DEFAULT_SPEC.scales else self.other_scores.get(criterion)
 
 
 class Judgement(Record):

@@ -9,7 +9,13 @@ from mtqa.schemas.questions import Score
 
 
 def normalise_choice(answer: Any) -> Any:
-    """Turn an answer such as "Yes." or "track b" into "yes" or "Track B", which saves paying for a second call."""
+    """Turn an answer such as "Yes." or "track b" into "yes" or "Track B", which saves paying for a second call.
+
+    An ordering such as "B < A < C" or ["Track B", "Track A", "Track C"] becomes "Track B, Track A, Track C".
+    """
+    parts = re.split(r"\s*(?:,|->|→|<)\s*", answer) if isinstance(answer, str) else answer
+    if isinstance(parts, list) and len(parts) > 2 and all(isinstance(part, str) for part in parts):
+        return ", ".join(map(normalise_choice, parts))
     found = isinstance(answer, str) and re.fullmatch(r"(yes|no)|(?:track )?([a-z])", answer.strip(" .*").lower())
     return (found[1] or f"Track {found[2].upper()}") if found else answer
 

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from mtqa.context.build import Build
+from mtqa.engine.keys import digest
 from mtqa.errors import InputError
 from mtqa.pairing.duplicates import DuplicateFinder
-from mtqa.pairing.partners import Choice, choose_pairs, pair_of
+from mtqa.pairing.partners import Choice, choose_pairs, group_of, pair_of
 from mtqa.pairing.splits import assign
 from mtqa.schemas.questions import Pair
 from mtqa.schemas.tracks import Split
@@ -27,6 +28,11 @@ def pair(build: Build) -> None:
     pairs, choices = (
         _listed_pairs(build, taken, duplicates) if build.listed else _choose_pairs(build, taken, duplicates, splits)
     )
+    if extra := build.profile.question_spec.tracks - 2:
+        others = (
+            (p, sorted(build.tracks.keys() - set(p.track_ids), key=lambda i: digest([p.pair_id, i]))) for p in pairs
+        )
+        pairs = list({group_of([*p.track_ids, *rest[:extra]]) for p, rest in others})
     if not pairs:
         raise InputError("No pair can be made: all usable tracks are one recording, or each is alone in its split.")
     for choice in () if run.is_dry else choices:  # the real build will make the same choices

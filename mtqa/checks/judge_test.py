@@ -117,7 +117,9 @@ class JudgeTester:
 
     def _scores(self, questions: list[Question], judgement: Judgement) -> Scores:
         both = zip(questions, judgement.verdicts, strict=True)
-        return {question.type: tuple(map(verdict.score, self._min_scores)) for question, verdict in both}
+        return {
+            question.type: tuple(verdict.score(name) or 5 for name in self._min_scores) for question, verdict in both
+        }
 
     def _passing(self, scores: Scores) -> set[QuestionType]:
         """Return the types (such as yes/no) of those of a pair's questions whose scores reach every threshold."""

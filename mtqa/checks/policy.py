@@ -11,7 +11,7 @@ from mtqa.schemas.checks import PairCheck, flag_rules
 from mtqa.schemas.profile import JUDGES, Thresholds, role
 from mtqa.schemas.quality import group_title
 from mtqa.schemas.question_spec import DEFAULT_SPEC, QuestionSpec
-from mtqa.schemas.questions import CRITERIA, Comparison, Decision, Judgement, Pair
+from mtqa.schemas.questions import Comparison, Decision, Judgement, Pair, Rank
 from mtqa.schemas.summary import Problem
 from mtqa.schemas.tracks import Split
 from mtqa.store.runs import StoredRun
@@ -31,6 +31,10 @@ def decisions(run: StoredRun, pairs: dict[str, Pair]) -> dict[str, Decision]:
     if run.profile.policy == "verified":
         passed = {pair_id for pair_id, decision in decided.items() if decision.outcome == "kept"}
         decided |= _verified_rejections(run, pairs, passed)
+    if keep := run.settings.keep:
+        ranks = dict(run.artifacts("rank", Rank))
+        kept = sorted((i for i, own in decided.items() if own.outcome == "kept"), key=lambda i: ranks[i].place)
+        decided |= dict.fromkeys(kept[keep:], Decision(outcome="rejected", rule="surplus", reason="not needed"))
     return decided
 
 
@@ -50,7 +54,7 @@ def binary_questions(pair: Pair, comparison: Comparison, splits: dict[str, Split
     """Yield a pair's yes/no and "which track" questions, to test their balance and whether they need the audio."""
     tracks, split = (pair.track_a, pair.track_b), splits[pair.track_a].name if splits else None
     for q in comparison.questions:
-        if q.type in CHOICES:
+        if q.type in CHOICES and not pair.more_tracks:
             is_first = q.answer == CHOICES[q.type][0]
             yield BinaryQuestion(pair.pair_id, q.type, q.question, is_first, tracks, q.attributes[0], split)
 
@@ -108,7 +112,7 @@ def _failure(pair: Pair, failures: dict[str, Problem]) -> Decision | None:
 
 def min_scores(spec: QuestionSpec, thresholds: Thresholds) -> dict[str, int]:
     """Return the lowest score that passes, for each criterion."""
-    return {own.name: getattr(thresholds, own.name) if own.name in CRITERIA else own.min_score for own in spec.criteria}
+    return {own.name: dict(thresholds).get(own.name, own.min_score) for own in spec.criteria}
 
 
 def decide(
@@ -117,21 +121,27 @@ def decide(
     thresholds: Thresholds = PAPER_THRESHOLDS,
     spec: QuestionSpec = DEFAULT_SPEC,
 ) -> Decision:
-    """Keep a pair only if all of its questions reach the thresholds: in the paper, 5/5/5."""
+    """Keep a pair only if all of its questions reach the thresholds: in the paper, 5/5/5.
+
+    The judge never saw a question as a person mended it, so that person vouches for it.
+    """
     if comparison and comparison.declined:
         return Decision(outcome="rejected", rule="declined", reason=f"the writer declined: {comparison.declined}")
     verdicts = {verdict.item_id: verdict for verdict in judgement.verdicts} if judgement else {}
-    questions = comparison.questions if comparison else []
+    questions, is_mended = (comparison.questions, comparison.is_mended) if comparison else ([], False)
+    if is_mended and not questions:
+        return Decision(outcome="rejected", rule="all_dropped", reason="people dropped each of its questions")
     judged = {question.type: verdicts[question.item_id] for question in questions if question.item_id in verdicts}
-    if missing := [kind for kind in spec.forms if kind not in judged]:
+    expected = [question.type for question in questions if not question.mended_from] if is_mended else spec.forms
+    if missing := [kind for kind in expected if kind not in judged]:
         return Decision(outcome="failed", rule="no_verdict", reason=f"no verdict on {', '.join(missing)}")
-    needed = min_scores(spec, thresholds)
+    needed = min_scores(spec, thresholds) | dict(thresholds)
     scores = ((c, kind, verdict.score(c)) for c in needed for kind, verdict in judged.items())
-    if low := [(c, kind, score) for c, kind, score in scores if score < needed[c]]:
+    if low := [(c, kind, score) for c, kind, score in scores if score and score < needed[c]]:
         reason = "; ".join(f"{kind} scored {score} for {criterion.replace('_', ' ')}" for criterion, kind, score in low)
         return Decision(outcome="rejected", rule=f"low_{low[0][0]}", reason=reason)
-    minimums = "/".join(map(str, needed.values()))
+    which = "its question" if len(spec.types) == 1 else f"all {spec.count} questions"
+    which = "each question that no person mended" if is_mended else which
     if set(needed.values()) == {5}:
-        return Decision(outcome="kept", rule="all_top_scores", reason=f"all {spec.count} questions scored {minimums}")
-    reason = f"all {spec.count} questions scored at least {minimums}"
-    return Decision(outcome="kept", rule="meets_thresholds", reason=reason)
+        return Decision(outcome="kept", rule="all_top_scores", reason=f"{which} scored {thresholds.describe()}")
+    return Decision(outcome="kept", rule="meets_thresholds", reason=f"{which} scored at least {thresholds.describe()}")

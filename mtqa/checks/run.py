@@ -10,7 +10,8 @@ from mtqa.engine.keys import digest
 from mtqa.engine.run import Run
 from mtqa.schemas.checks import CaptionCheck, EvidenceLevel, Finding, Flag, PairCheck, PairReview, QuestionCheck
 from mtqa.schemas.measurements import Measurement
-from mtqa.schemas.questions import SIDES, Comparison, Draft, Pair
+from mtqa.schemas.question_spec import LABELS
+from mtqa.schemas.questions import Comparison, Draft, Pair
 from mtqa.schemas.summary import TITLES
 from mtqa.schemas.tracks import Caption
 from mtqa.store import runs
@@ -80,14 +81,14 @@ class Checks:
         return found
 
     def _check_pairs(self) -> Iterator[tuple[str, Comparison, PairCheck]]:
-        sides = {pair_id: (pair.track_a, pair.track_b) for pair_id, pair in self._run.artifacts("pair", Pair)}
+        sides = {pair_id: pair.track_ids for pair_id, pair in self._run.artifacts("pair", Pair)}
         known = {track_id: names.names_of(track) for track_id, track in self._run.tracks().items()}
         for pair_id, comparison, review in self._run.beside(("compare", Comparison), ("review", PairReview)):
             if questions := comparison.questions:
-                one, another = sides[pair_id]
-                tracks = dict(zip(SIDES, (self._evidence[one][1], self._evidence[another][1]), strict=True))
-                texts = [f"{q.question}\n{q.answer}" for q in questions]
-                case = PairCase(questions, tracks, known[one] | known[another], texts, review=review)
+                tracks = {side: self._evidence[i][1] for side, i in zip(LABELS, sides[pair_id], strict=False)}
+                texts = ["\n".join([q.question, *(q.options or [q.answer])]) for q in questions]
+                own = {words: name for i in sides[pair_id] for words, name in known[i].items()}
+                case = PairCase(questions, tracks, own, texts, review=review)
                 yield pair_id, comparison, check_pair(case)
 
 

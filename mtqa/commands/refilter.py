@@ -1,6 +1,7 @@
 """This module runs `mtqa refilter`, which decides the pairs again from stored verdicts and calls no model."""
 
 from dataclasses import replace
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -14,11 +15,11 @@ from mtqa.engine.progress import Progress
 from mtqa.engine.run import Run
 from mtqa.errors import InputError
 from mtqa.export.dataset import Dataset
-from mtqa.schemas.base import describe
+from mtqa.schemas.base import describe, suggestion
 from mtqa.schemas.explanation import Refiltered
 from mtqa.schemas.options import Settings
-from mtqa.schemas.profile import Profile, load_profile
-from mtqa.schemas.questions import Decision, Pair
+from mtqa.schemas.profile import Profile, Thresholds, load_profile
+from mtqa.schemas.questions import CRITERIA, Decision, Pair
 from mtqa.session.settings import with_filter
 from mtqa.session.workspace import running
 from mtqa.store import access, runs
@@ -68,9 +69,21 @@ def _new_filter(source: StoredRun, policy: str | None, scores: dict[str, int], r
     if policy:
         settings["policy"] = policy
     if scores:
-        settings["thresholds"] = dict(profile.thresholds) | scores
+        settings["thresholds"] = _changed_thresholds(profile, None if reset else source.settings.thresholds, scores)
     try:
         checked = Settings.model_validate(settings)
     except ValidationError as error:
         raise InputError(describe(error)) from error
     return checked, with_filter(profile, checked)
+
+
+def _changed_thresholds(profile: Profile, earlier: Thresholds | None, scores: dict[str, int]) -> dict[str, Any]:
+    """Return the thresholds to remember: those of the three built-in criteria, and any others that were ever set."""
+    scales = profile.question_spec.scales
+    for name in (name for name in scores if name not in scales):
+        advice = suggestion(name, scales) or f" It has {', '.join(scales)}."
+        raise InputError(f"The dataset was not judged on a criterion called {name[:50]!r}.{advice}")
+    before = earlier.model_dump() if earlier else {}
+    own = before.get("criteria", {}) | {name: score for name, score in scores.items() if name in profile.criteria}
+    built_in = {name: score for name, score in scores.items() if name not in profile.criteria}
+    return before | profile.thresholds.model_dump(include=set(CRITERIA)) | built_in | {"criteria": own}

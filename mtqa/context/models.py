@@ -16,7 +16,8 @@ from mtqa.providers.batch_api import BatchApi
 from mtqa.providers.chat_bodies import AUDIO_PREPARATION
 from mtqa.providers.local import LocalCaptioner, local_model
 from mtqa.providers.served import ServedModel, served_model
-from mtqa.questions.response_schemas import added_instructions, judge_reply, track_reply, writer_reply
+from mtqa.questions.instructions import instructions
+from mtqa.questions.response_schemas import judge_reply, track_reply, writer_reply
 from mtqa.schemas.calls import Template
 from mtqa.schemas.profile import AudioChat, Chat, LocalCaptioning, Profile, role
 from mtqa.schemas.retrieval import QueryReply
@@ -68,7 +69,7 @@ class Models:
             return model.template(self.prompts[stage], audio=AUDIO_PREPARATION)
         kind = role(stage)
         reply = REPLIES[kind](self._spec) if kind in REPLIES else QueryReply
-        return model.template(self.prompts[kind] + added_instructions(self._spec, kind), strict_schema(reply))
+        return model.template(instructions(self.prompts, kind, self._spec), strict_schema(reply))
 
     def describe_servers(self, connection: Connection) -> list[str]:
         """Return lines that name each model and its server, and warn if the cached replies came from another server.

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -29,6 +29,16 @@ def pair_of(one: str, another: str) -> Pair:
     if int(pair_id, 16) % 2:
         first, second = second, first
     return Pair(pair_id=pair_id, track_a=first, track_b=second)
+
+
+def group_of(track_ids: Iterable[str]) -> Pair:
+    """Return the group of two or more tracks. The same tracks always give the same id, and the same order."""
+    ids = sorted(track_ids)
+    if len(ids) == 2:
+        return pair_of(*ids)
+    group_id = short_id(ids)
+    first, second, *more = sorted(ids, key=lambda track_id: digest([group_id, track_id]))
+    return Pair(pair_id=group_id, track_a=first, track_b=second, more_tracks=tuple(more))
 
 
 def choose_pairs(

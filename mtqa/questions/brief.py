@@ -13,6 +13,11 @@ from mtqa.schemas.questions import SIDES, Comparison, Draft, Question, Side
 T = TypeVar("T")
 
 
+def question_id(pair_id: str, draft: Draft) -> str:
+    """Return a question's id, which is a hash of its pair's id and its type, text, answer, reasoning and options."""
+    return short_id([pair_id, draft.type, draft.question, draft.answer, draft.reasoning, *(draft.options or ())])
+
+
 @dataclass(frozen=True)
 class Brief:
     """A brief tells the question writer which answers and attributes, such as tempo, to aim for on one pair.
@@ -41,15 +46,14 @@ class Brief:
         return sorted(attributes, key=lambda attribute: self._number(f"prefer {attribute}"))
 
     def comparison(self, drafts: Iterable[Draft]) -> Comparison:
-        """Return a pair's newly written questions, each with an id added.
+        """Return a pair's newly written questions, each with an id added."""
+        return Comparison(questions=[Question(**vars(own), item_id=question_id(self.pair_id, own)) for own in drafts])
 
-        The id is a hash of the pair's id and the question's type, text, answer and reasoning.
-        """
-        questions = []
-        for draft in drafts:
-            item_id = short_id([self.pair_id, draft.type, draft.question, draft.answer, draft.reasoning])
-            questions.append(Question(**vars(draft), item_id=item_id))
-        return Comparison(questions=questions)
+    def options(self, purpose: str, answer: str, wrong: Sequence[str]) -> list[str]:
+        """Return the options of a multiple-choice question, in an order in which the answer may have any slot."""
+        options = sorted(wrong, key=lambda option: self._number(f"{purpose} {option}"))
+        options.insert(self.pick(f"{purpose} slot", range(len(wrong) + 1)), answer)
+        return options
 
     def _number(self, purpose: str) -> int:
         return int(text_digest(f"{self.pair_id} {purpose}"), 16)

@@ -16,7 +16,12 @@ def judge_request(spec: QuestionSpec, subject: str, captions: Iterable[bytes], q
 
     `captions` has each track's caption, as JSON.
     """
-    asked = {q.type: {"question": q.question, "answer": q.answer, "reasoning": q.reasoning} for q in questions}
+    asked = {
+        q.type: {"question": q.question}
+        | ({"options": q.options} if q.options else {})
+        | {"answer": q.answer, "reasoning": q.reasoning}
+        for q in questions
+    }
     data = dict(zip(spec.track_keys, captions, strict=True))
     return json_request(subject, {**data, "questions": asked}, partial(read_verdicts, spec, questions))
 

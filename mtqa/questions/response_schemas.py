@@ -25,16 +25,17 @@ def track_reply(spec: QuestionSpec) -> type[BaseModel]:
 @cache
 def writer_reply(spec: QuestionSpec) -> type[BaseModel]:
     """Return the schema of a reply with comparative questions: one of each type, or the reason for writing none."""
-    claim = _object(
-        "Claim", {"measure": Measure, "track": _one_of(spec.labels), "relation": Relation, "value": str | None}
-    )
+    side = _one_of(spec.labels)
+    compared = {"other_track": (side | None, None)} if spec.tracks > 2 else {}
+    claim = _object("Claim", {"measure": Measure, "track": side, "relation": Relation, **compared, "value": str | None})
 
     def question(kind: TypeSpec) -> type[BaseModel]:
         choices = spec.choices(kind.form)
         answer = Annotated[_one_of(choices), BeforeValidator(normalise_choice)] if choices else Text
         # The reasoning stands before the answer, because a model writes the fields in order.
         texts = {"attributes": _list_of(_one_of(spec.attributes)), "question": Text, "reasoning": Text}
-        return _object(kind.name.title().replace("_", ""), texts | {"claims": _list_of(claim), "answer": answer})
+        rest = {"claims": _list_of(claim), "answer": answer, **dict.fromkeys(wrong_option_fields(kind), Text)}
+        return _object(kind.name.title().replace("_", ""), texts | rest)
 
     questions = _object(f"{spec.count.title()}Questions", {kind.name: question(kind) for kind in spec.types})
     return _object("CompareReply", {"questions": questions | None, "decline_reason": (str | None, None)})
@@ -43,20 +44,16 @@ def writer_reply(spec: QuestionSpec) -> type[BaseModel]:
 @cache
 def judge_reply(spec: QuestionSpec) -> type[BaseModel]:
     """Return the schema of the judge's reply: a rationale and the scores for the question of each type."""
-    scales = [*(criterion.name for criterion in spec.criteria), "difficulty"]
-    scores = _object("Scores", {"rationale": Text, **dict.fromkeys(scales, Rating)})
+    scores = _object("Scores", {"rationale": Text, **dict.fromkeys(spec.scales, Rating)})
     return _object("JudgeReply", dict.fromkeys(spec.forms, scores))
 
 
-def added_instructions(spec: QuestionSpec, stage: str) -> str:
-    """Return the text to append to a stage's prompt for the user's own question types or judging criteria.
+def wrong_option_fields(kind: TypeSpec) -> list[str]:
+    """Return the fields in which the writer gives a multiple-choice question's wrong options. Other forms have none.
 
-    The prompt itself describes only the default ones.
+    The writer does not order the options, because an LLM favours some slots for the answer.
     """
-    if stage == "judge":
-        return "".join(f"\n\nAlso score {own.name}: {own.rubric}" for own in spec.criteria if own.rubric)
-    added = (kind for kind in spec.types if kind.instructions and stage == "compare")
-    return "".join(f"\n\nAlso write a question of the type {kind.name}: {kind.instructions}" for kind in added)
+    return [f"wrong_option_{number}" for number in range(1, kind.options)] if kind.form == "multiple_choice" else []
 
 
 def _object(name: str, fields: dict[str, Any]) -> type[BaseModel]:

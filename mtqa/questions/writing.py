@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import cycle, islice
+from typing import Any
 
 from mtqa.engine.call_cache import Request
 from mtqa.engine.requests import json_request
 from mtqa.engine.structured import parse
 from mtqa.questions.brief import Brief
-from mtqa.questions.response_schemas import writer_reply
+from mtqa.questions.response_schemas import writer_reply, wrong_option_fields
 from mtqa.schemas.calls import BadReplyError
-from mtqa.schemas.question_spec import DEFAULT_SPEC, QuestionSpec
+from mtqa.schemas.question_spec import BUILT_IN_TYPES, QuestionSpec, TypeSpec
 from mtqa.schemas.questions import Comparison, Draft
 
 NOT_HEARD = re.compile(
@@ -24,6 +25,10 @@ BOTH_TRACKS = re.compile(
     r"|track a\b.*track b|track b\b.*track a|(?-i:A\b.*\bB|B\b.*\bA))\b",  # a bare "a" is the article
     re.IGNORECASE,
 )
+ALL_TRACKS = re.compile(r"\b(all|others|any other|every|three|four|five|\w+est|most|least)\b", re.IGNORECASE)
+LABEL = re.compile(r"\bTrack [A-Z]\b")
+OPTION_MARK = re.compile(r"\(?[A-Fa-f1-6][).:] ")
+OTHER_OPTIONS = re.compile(r"\b(?:(?:all|none|both) of (?:the above|these options)|options? (?-i:[A-F1-6])\b)", re.I)
 
 
 def writer_request(spec: QuestionSpec, pair_id: str, tracks: Iterable[bytes]) -> Request:
@@ -34,9 +39,10 @@ def writer_request(spec: QuestionSpec, pair_id: str, tracks: Iterable[bytes]) ->
     brief = Brief(pair_id)
     suggested, orders = cycle(brief.in_order_of_preference(spec.suggested)), {}
     for kind in spec.types:
-        choices = spec.choices(kind.form)
+        # A wording cannot reach a wanted ordering. The tracks' order is drawn at random, which balances those.
+        choices = () if kind.form == "ordering" else spec.choices(kind.form)
         wanted = {"wanted_answer": brief.pick(kind.name, choices)} if choices else {}
-        orders[kind.name] = {"prefer": list(islice(suggested, kind.suggestions)), **wanted}
+        orders[kind.name] = {"prefer": list(dict.fromkeys(islice(suggested, kind.suggestions))), **wanted}
     data = dict(zip(spec.track_keys, tracks, strict=True))
     return json_request(pair_id, {**data, "brief": orders}, partial(read_questions, spec, brief))
 
@@ -51,11 +57,8 @@ def read_questions(spec: QuestionSpec, brief: Brief, text: str) -> Comparison:
         if not (reason := (reply["decline_reason"] or "").strip()):
             raise BadReplyError(f"give {spec.count} questions, or a decline_reason")
         return Comparison(questions=[], declined=reason)
-    drafts = [
-        Draft(type=name, own_form=None if form == DEFAULT_SPEC.forms.get(name) else form, **reply["questions"][name])
-        for name, form in spec.forms.items()
-    ]
-    faults = [f"{draft.type}: {fault}" for draft in drafts for fault in _faults(spec, draft)]
+    drafts = [_draft(spec, brief, kind, reply["questions"][kind.name]) for kind in spec.types]
+    faults = [f"{draft.type}: {fault}" for draft in drafts for fault in text_faults(spec, draft)]
     if len({draft.question.casefold() for draft in drafts}) < len(drafts):
         faults.append(f"the {spec.count} questions must differ")
     if faults:
@@ -63,19 +66,48 @@ def read_questions(spec: QuestionSpec, brief: Brief, text: str) -> Comparison:
     return brief.comparison(drafts)
 
 
-def _faults(spec: QuestionSpec, draft: Draft) -> Iterator[str]:
+def _draft(spec: QuestionSpec, brief: Brief, kind: TypeSpec, fields: dict[str, Any]) -> Draft:
+    wrong = [fields.pop(name) for name in wrong_option_fields(kind)]
+    options = brief.options(kind.name, fields["answer"], wrong) if wrong else None
+    own_form = None if kind.name in BUILT_IN_TYPES else kind.form
+    return Draft(type=kind.name, own_form=own_form, options=options, language=spec.language, **fields)
+
+
+def text_faults(spec: QuestionSpec, draft: Draft) -> Iterator[str]:
     """Yield a message for each fault that shows in a question's text alone, such as a mention of the caption.
 
     The judge weighs the rest.
     """
+    shown = " ".join([draft.question, *(draft.options or [draft.answer])])
     if not draft.attributes:
         yield "name the attribute that is compared"
-    if found := NOT_HEARD.search(f"{draft.question} {draft.answer}"):
+    # The patterns are English, and in another language their words may mean something else.
+    if not draft.language and (found := NOT_HEARD.search(shown)):
         yield f'a listener has only the audio, so do not refer to "{found[0]}"'
-    if draft.form == "yes_no" and not BOTH_TRACKS.search(draft.question):
-        yield "the question must relate both tracks"
+    if draft.form == "yes_no" and not draft.language and not _relates_tracks(spec, draft.question):
+        yield f"the question must relate {'both' if spec.tracks == 2 else 'the'} tracks"
+    # For the paper's questions, such a reply has always been accepted, and refusing it now would pay for another.
+    if not spec.has_default_questions and (absent := set(LABEL.findall(shown)) - set(spec.labels)):
+        yield f"there is no {min(absent)}"
+    if draft.options:
+        yield from _option_faults(draft.options)
     if draft.form == "sentence":
         if not all(side.casefold() in draft.answer.casefold() for side in spec.labels):
             yield f"the answer must name {'both' if spec.tracks == 2 else 'each of'} {' and '.join(spec.labels)}"
-        if len(set(draft.attributes)) < 2:
+        if draft.type == "sentence" and len(set(draft.attributes)) < min(2, len(spec.attributes)):
             yield "compare at least two attributes"
+
+
+def _relates_tracks(spec: QuestionSpec, question: str) -> bool:
+    is_of_a_group = spec.tracks > 2 and (len(set(LABEL.findall(question))) > 1 or ALL_TRACKS.search(question))
+    return bool(is_of_a_group or BOTH_TRACKS.search(question))
+
+
+def _option_faults(options: list[str]) -> Iterator[str]:
+    """Yield what would go wrong when the options are shown under letters, and in another order."""
+    if len({" ".join(option.casefold().split()).rstrip(".") for option in options}) < len(options):
+        yield "the answer and the wrong options must all differ"
+    if any(OPTION_MARK.match(option) for option in options):
+        yield "give each option's own words, without a letter or number before them"
+    if found := next(filter(None, map(OTHER_OPTIONS.search, options)), None):
+        yield f'the options are shuffled, so none may say "{found[0]}"'

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from mtqa.schemas.benchmark import Item
 from mtqa.schemas.excerpts import ClipAccount, Excerpt
@@ -29,7 +30,7 @@ def _source(row: Row) -> str:
 
 def _as_question(item: RelationItem) -> Item:
     clips = tuple(row.clip_id for row in item.clips)
-    ids = {"item_id": item.item_id, "pair_id": item.draw, "track_a": clips[0], "track_b": clips[1]}
+    ids: dict[str, Any] = {"item_id": item.item_id, "pair_id": item.draw, "track_a": clips[0], "track_b": clips[1]}
     return Item(**ids, type=item.form, question=item.question, answer=item.answer, attribute=item.task, clips=clips)
 
 

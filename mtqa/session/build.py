@@ -19,6 +19,7 @@ from mtqa.libraries.source import Context
 from mtqa.libraries.track_questions import TrackQuestions, find_tables
 from mtqa.pairing.given_pairs import PairList
 from mtqa.prompts import load_prompts
+from mtqa.questions.instructions import design_prompts
 from mtqa.schemas.options import BuildOptions
 from mtqa.schemas.profile import LibraryQuestions, Profile
 from mtqa.schemas.recipe import checked_recipe, recipe_named
@@ -101,7 +102,7 @@ def _start(options: BuildOptions, opened: OpenWorkspace) -> Build:
     cluster = None
     if options.dask:
         cluster = opened.exits.enter_context(connected(options.dask, progress, _uses_users_prefect_server()))
-    prompts = load_prompts(workspace.prompts, recipe.prompts)
+    prompts = load_prompts(workspace.prompts, [*recipe.prompts, *design_prompts(profile, opened.recipe)])
     models = Models(profile, prompts, cluster, settings.batch, options.dry_run, opened.recipe, progress.warn_once)
     _check_models(opened, models, profile, entries)
 

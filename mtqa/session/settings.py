@@ -88,8 +88,13 @@ def _source_settings(options: BuildOptions) -> dict[str, Any]:
 
 def with_filter(profile: Profile, settings: Settings) -> Profile:
     """Return the profile with the policy and thresholds that `mtqa refilter` set, if it set any."""
-    rule = {"policy": settings.policy or profile.policy, "thresholds": settings.thresholds or profile.thresholds}
-    return profile.model_copy(update=rule)
+    thresholds = profile.thresholds
+    if own := settings.thresholds:  # Of the difficulty and the profile's own criteria, these hold only what was set.
+        criteria = {name: own.criteria.get(name, minimum) for name, minimum in thresholds.criteria.items()}
+        thresholds = own.model_copy(
+            update={"criteria": criteria, "difficulty": own.difficulty or thresholds.difficulty}
+        )
+    return profile.model_copy(update={"policy": settings.policy or profile.policy, "thresholds": thresholds})
 
 
 def _remembered_settings(last: StoredRun, is_bare: bool) -> Settings:

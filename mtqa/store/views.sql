@@ -80,7 +80,11 @@ SELECT
 FROM (SELECT *, unnest(json_extract(body, '$.items[*]')) AS item FROM current_artifacts WHERE stage = 'track_qa');
 
 CREATE OR REPLACE VIEW pairs AS
-SELECT subject AS pair_id, body ->> 'track_a' AS track_a, body ->> 'track_b' AS track_b
+SELECT
+    subject AS pair_id,
+    body ->> 'track_a' AS track_a,
+    body ->> 'track_b' AS track_b,
+    [track_a, track_b] || (body ->> '$.more_tracks[*]') AS track_ids
 FROM current_artifacts WHERE stage = 'pair';
 
 CREATE OR REPLACE VIEW questions AS
@@ -96,13 +100,15 @@ SELECT
     item -> 'claims' AS claims,
     maker AS writer,
     call_id,
-    coalesce(levels[place], 'unchecked') AS evidence
+    coalesce(levels[place], 'unchecked') AS evidence,
+    track_ids,
+    if(json_exists(item, '$.options'), item ->> '$.options[*]', NULL) AS options
 FROM (
     SELECT *, unnest(items) AS item, generate_subscripts(items, 1) AS place
     FROM (SELECT subject, maker, call_id, json_extract(body, '$.questions[*]') AS items FROM current_artifacts WHERE stage = 'compare')
 ) LEFT JOIN (
     SELECT subject, body ->> '$.questions[*].evidence' AS levels FROM current_artifacts WHERE stage = 'check'
-) USING (subject);
+) USING (subject) LEFT JOIN (SELECT pair_id AS subject, track_ids FROM pairs) USING (subject);
 
 CREATE OR REPLACE VIEW verdicts AS
 SELECT
@@ -113,7 +119,8 @@ SELECT
     (item ->> 'difficulty')::INTEGER AS difficulty,
     item ->> 'rationale' AS rationale,
     maker AS judge,
-    call_id
+    call_id,
+    item -> 'other_scores' AS other_scores
 FROM (SELECT *, unnest(json_extract(body, '$.verdicts[*]')) AS item FROM current_artifacts WHERE stage = 'judge');
 
 CREATE OR REPLACE VIEW other_verdicts AS
@@ -125,7 +132,8 @@ SELECT
     (item ->> 'difficulty')::INTEGER AS difficulty,
     item ->> 'rationale' AS rationale,
     maker AS judge,
-    call_id
+    call_id,
+    item -> 'other_scores' AS other_scores
 FROM (
     SELECT *, unnest(json_extract(body, '$.verdicts[*]')) AS item FROM current_artifacts WHERE starts_with(stage, 'judge_')
 );
@@ -199,7 +207,7 @@ FROM decided LEFT JOIN in_force USING (pair_id);
 CREATE OR REPLACE VIEW decisions AS FROM decisions_of((SELECT run_id FROM current_run));
 
 CREATE OR REPLACE VIEW benchmark AS
-SELECT questions.* EXCLUDE (evidence), track_a, track_b, evidence
+SELECT questions.* EXCLUDE (evidence, track_ids, options), track_a, track_b, evidence, pairs.track_ids, options
 FROM questions JOIN pairs USING (pair_id) JOIN decisions USING (pair_id) WHERE outcome = 'kept';
 
 CREATE OR REPLACE VIEW problems AS

@@ -50,7 +50,7 @@ def scores(run: StoredRun) -> dict[str, list[Bar]]:
                 counts.get(score, 0),
                 sum(counts.values()),
                 Filters.model_validate({"criterion": scale, "score": str(score)}),
-                is_loss=score < getattr(run.profile.thresholds, scale, 0),
+                is_loss=score < dict(run.profile.thresholds).get(scale, 0),
             )
             for score in range(5, 0, -1)
         ]

@@ -5,6 +5,8 @@ import json
 import random
 
 PASS_RATE = 0.96  # for each of nine scores, so that about seven pairs in ten are kept
+BUILT_IN_TYPES = ("yes_no", "short_answer", "sentence", "multiple_choice", "odd_one_out", "ordering")
+WORDS = ("calm", "plain", "gentle", "lively", "dry", "restless", "warm", "severe", "playful", "grand", "thin", "solemn")
 BASE64_PER_SECOND = 16_000 * 2 * 4 / 3
 
 
@@ -15,13 +17,17 @@ def stage_of(body):
         if isinstance(content, list) and content[-1].get("text", "").startswith('{"query"'):
             return "relevance"
         return "comparator" if isinstance(content, str) else "caption" if len(content) <= 2 else "answer"
+    if "decline_reason" in fields:
+        return "compare"
+    if all("rationale" in own.get("properties", {}) for own in fields.values()):
+        return "judge"
     if "query" in fields:
         return "query"
     if "error_kind" in fields:
         return "grade"
     if "answer" in fields:
         return "blind"
-    return "compare" if "questions" in fields else "judge" if "yes_no" in fields else "track_qa"
+    return "track_qa"
 
 
 def first_messages(body):
@@ -43,7 +49,7 @@ def reply_to(body):
         topics = body["response_format"]["json_schema"]["schema"]["properties"]
         return {t: {"question": f"What is the track's {t}?", "answer": f"Stand-in {t} {mark[:8]}."} for t in topics}
     if stage == "compare":
-        return _questions(json.loads(first_messages(body)[-1]["content"])["brief"], mark[:8])
+        return _questions(json.loads(first_messages(body)[-1]["content"])["brief"], _fields(body), mark[:8])
     chance = random.Random(mark)
     if stage in ("answer", "comparator"):
         return _answer(json.dumps(body["messages"][-1]["content"])[-200:], chance)
@@ -63,27 +69,46 @@ def reply_to(body):
         return {"rationale": "A stand-in's rationale.", **scores, "error_kind": chance.choice(kinds)}
     if stage == "blind":
         return {"answer": chance.choice(json.loads(first_messages(body)[-1]["content"])["choices"])}
-    return {kind: _scores(chance) for kind in ("yes_no", "short_answer", "sentence")}
+    return {kind: _scores(own["properties"], chance) for kind, own in _fields(body).items()}
 
 
-def _questions(brief, mark):
-    def written(kind, count, question, answer):
-        attributes = brief[kind]["prefer"][:count]
-        return {
+def _fields(body):
+    return body["response_format"]["json_schema"]["schema"]["properties"]
+
+
+def _questions(brief, fields, mark):
+    """One question of each type in the response schema, whose fields tell its form."""
+    questions = {}
+    for kind, schema in fields["questions"]["anyOf"][0]["properties"].items():
+        own, chance = schema["properties"], random.Random(f"{mark} {kind}")
+        tracks, choices = own["claims"]["items"]["properties"]["track"]["enum"], own["answer"].get("enum", [])
+        wrong = [name for name in own if name.startswith("wrong_option")]
+        attributes = brief[kind]["prefer"][: 1 if choices or wrong else 2]
+        topic, answer, options = " and ".join(attributes), brief[kind].get("wanted_answer"), {}
+        if wrong:
+            question = f"Which words fit the {topic} of the tracks?"
+            answer, *others = (
+                f"It is {word} in {chance.choice(tracks)}." for word in chance.sample(WORDS, len(wrong) + 1)
+            )
+            options = dict(zip(wrong, others, strict=True))
+        elif "yes" in choices:
+            question = f"Is the {topic} more striking in Track A than in {' and '.join(tracks[1:])}?"
+        elif choices == tracks:
+            question = f"In which track is the {topic} more striking?"
+            question = question if kind == "short_answer" else f"Which track stands apart by {topic}?"
+        elif choices:
+            question, answer = f"Put the tracks in order of {topic}, from least to most.", chance.choice(choices)
+        else:
+            question = f"How do the {'two ' * (len(tracks) == 2)}tracks differ in {topic}?"
+            answer = f"Track A is one way, {' and '.join(tracks[1:])} another."
+        questions[kind] = {
             "attributes": attributes,
-            "question": question.format(" and ".join(attributes)),
-            "reasoning": f"Stand-in reasoning {mark} on Track A and Track B.",
+            "question": question if kind in BUILT_IN_TYPES else f"{question} ({kind.replace('_', ' ')})",
+            "reasoning": f"Stand-in reasoning {mark} on {' and '.join(tracks)}.",
             "claims": [],
-            "answer": answer or brief[kind]["wanted_answer"],
+            "answer": answer,
+            **options,
         }
-
-    questions = {
-        "yes_no": written("yes_no", 1, "Is the {} more striking in Track A than in Track B?", None),
-        "short_answer": written("short_answer", 1, "In which track is the {} more striking?", None),
-        "sentence": written(
-            "sentence", 2, "How do the two tracks differ in {}?", "Track A is one way, Track B another."
-        ),
-    }
     return {"questions": questions, "decline_reason": None}
 
 
@@ -95,8 +120,8 @@ def _answer(ending, chance):
     return f"**Track {chance.choice('AB')}**" if "one track" in ending else "Track A is brighter than Track B."
 
 
-def _scores(chance):
-    criteria = ("correctness", "comparative_validity", "reasoning_quality")
+def _scores(fields, chance):
+    criteria = [name for name in fields if name not in ("rationale", "difficulty")]
     scores = {name: 5 if chance.random() < PASS_RATE else chance.randint(1, 4) for name in criteria}
     return {"rationale": "A stand-in's rationale.", **scores, "difficulty": chance.randint(1, 5)}
 

@@ -37,7 +37,7 @@ def _questions(contents: Contents, split: str) -> Iterator[Row]:
         for question in kept.questions:
             yield {
                 "item_id": question.item_id,
-                **vars(pair),
+                **pair.model_dump(),
                 **(audio if contents.has_audio else {}),
                 "type": question.type,
                 "attribute": question.attributes[0],
@@ -80,7 +80,7 @@ def _pairs(contents: Contents) -> Iterator[Row]:
 def _pair(contents: Contents, pair: Pair) -> Row:
     """Return a pair's row. It leaves out people's names, and a failure's message, which may name the user's account."""
     decision = contents.decisions[pair.pair_id]
-    return vars(pair) | {
+    return pair.model_dump() | {
         "outcome": decision.outcome,
         "rule": decision.rule,
         "reason": None if decision.outcome == "failed" else decision.reason,

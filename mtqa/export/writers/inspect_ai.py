@@ -38,7 +38,7 @@ def _samples(contents: Contents, split: str, files: dict[str, str]) -> Iterator[
                 "id": question.item_id,
                 "input": [{"role": "user", "content": [*clips, asked]}],
                 "target": question.answer,
-                "metadata": vars(kept.pair)
+                "metadata": kept.pair.model_dump()
                 | {"type": question.type, "attribute": question.attributes[0]}
                 | kept.evidence_of(question),
             }
