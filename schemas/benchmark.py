@@ -1,33 +1,40 @@
 """This module defines a benchmark's question, whether mtqa built it or read it from a file."""
 
 import re
-from functools import lru_cache
+from collections.abc import Sequence
 
 from pydantic import Field
 
 from mtqa.schemas.base import Record
-from mtqa.schemas.question_spec import BUILT_IN_TYPES, DEFAULT_SPEC, AnswerForm, fixed_choices
-from mtqa.schemas.questions import SIDES, Pair, Question, QuestionType
+from mtqa.schemas.question_spec import BUILT_IN_TYPES, DEFAULT_SPEC, LABELS, OPTION_LETTERS, AnswerForm, fixed_choices
+from mtqa.schemas.questions import Pair, Question, QuestionType
 from mtqa.schemas.relations import SLOTS
+from mtqa.schemas.track_names import can_swap as can_swap
+from mtqa.schemas.track_names import has_letter, labelled
+from mtqa.schemas.track_names import named as named
+from mtqa.schemas.track_names import swapped as swapped
 
 CHOICES = {name: choices for name, form in DEFAULT_SPEC.forms.items() if (choices := DEFAULT_SPEC.choices(form))}
 CLOSED: dict[str, tuple[str, ...]] = {**CHOICES, "choice": SLOTS}  # adds the multiple-choice questions on relations
 RUNNER_SUFFIXES = (".wav", ".mp3", ".flac", ".ogg")  # the formats that the paper's runner looks for
+ORDINALS = ("first", "second", "third", "fourth", "fifth")
+NAME_REQUEST = " Answer with the track's name."
 # These two match the text that `Item.as_official` puts around a question.
-_OPENING = re.compile(r"\A(The first track(?: \(A\))? is )(.+?)(, and the second(?: \(B\))? is )(.+?)(\. )")
-_FRAME = re.compile(
-    r"\AThe first track(?: \(A\))? is Track A, and the second(?: \(B\))? is Track B\. "
-    r"| Answer with the track's name\.\Z"
+_OPENING = re.compile(
+    r"\AThe first track(?: \(A\))? is (.+?)"
+    r"(?:, the second(?: \(B\))? is (.+?))?(?:, the third(?: \(C\))? is (.+?))?(?:, the fourth(?: \(D\))? is (.+?))?"
+    r", and the (?:second|third|fourth|fifth)(?: \([B-E]\))? is (.+?)\. "
 )
-_BOTH = re.compile(r"\b(?i:tracks) ([AB]) (and|or) ([AB])\b")
-_SIDE = re.compile(r"\b((?i:track)\s+)([AB])\b")  # not the article in "is this track a waltz"
-_LETTER = re.compile(r"\b[AB]\b(?![♭♯#]|[ -](?:major|minor|flat|sharp))")
-_BARE = re.compile(
-    r"(?<![Tt]rack )(?<![Tt]racks )(?<![Tt]racks A and )\b(B|(?<=[a-z,] )A|A(?=['’]s))\b"
-    r"(?![♭♯#b]|[ -](major|minor|flat|sharp))"
+_FRAME = re.compile(
+    r"\AThe first track(?: \(A\))? is Track A(?:, (?:and )?the \w+(?: \([B-E]\))? is Track [B-E]){1,4}\. "
+    rf"|{re.escape(NAME_REQUEST)}\Z"
 )
 _BY_PLACE = re.compile(r"\b(the (first|second|former|latter)|(track|audio|clip|song|piece) ?(1|2|one|two))\b", re.I)
-MIN_NAME_LENGTH = 4  # characters; a shorter one could be a word, and counts only in its own case
+_BY_LATER_PLACE = re.compile(
+    r"\b(the (third|fourth|fifth|last|middle) (track|audio|clip|song|piece|one)"
+    r"|(track|audio|clip|song|piece) ?([3-5]|three|four|five))\b",
+    re.IGNORECASE,
+)
 
 
 class Item(Record):
@@ -64,43 +71,73 @@ class Item(Record):
         """These are the ids or names of the tracks or clips that a model is given, in order."""
         return self.clips or (self.track_a, self.track_b, *self.more_tracks)
 
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """These are the labels of a comparative question's tracks: "Track A", "Track B" and so on."""
+        return LABELS[: 2 + len(self.more_tracks)]
+
+    @property
+    def shown_question(self) -> str:
+        """This is the question as a person or a model reads it, with a line such as "(A) text" for each option."""
+        lettered = zip(OPTION_LETTERS, self.options, strict=False)
+        return "\n".join([self.question, *(f"({letter}) {option}" for letter, option in lettered)])
+
     def sided(self, text: str) -> str:
-        """Return a text with Track A and Track B in place of the tracks' names."""
-        starts = (name.partition("_")[0].lower() for name in (self.track_a, self.track_b))
-        if self.clips or self.track_a == self.track_b or not any(start in text.lower() for start in starts):
+        """Return a text with Track A, Track B and so on in place of the tracks' names."""
+        names, lower = self.heard, text.lower()
+        starts = (name.partition("_")[0].lower() for name in names)
+        if self.clips or len(set(names)) < len(names) or not any(start in lower for start in starts):
             return text
-        pattern, sides = _names(self.track_a, self.track_b)
-        return _FRAME.sub("", pattern.sub(lambda name: sides[(name.lastindex or 1) - 1], text))
+        return _FRAME.sub("", labelled(text, names))
 
     @property
     def is_by_name(self) -> bool:
-        """Return whether the question or answer calls the tracks by name, and not Track A and Track B."""
-        return self.sided(self.question) != self.question or self.sided(self.answer) != self.answer
+        """Return whether the question, an option or the answer calls the tracks by name, and not by their labels."""
+        return any(self.sided(text) != text for text in (self.question, self.answer, *self.options))
 
     def as_its_gold(self, text: str) -> str:
-        """Replace Track A and Track B in a text by the tracks' names, if the gold answer uses those."""
-        return named(text, self.track_a, self.track_b) if self.sided(self.answer) != self.answer else text
+        """Replace the labels in a text, such as Track A, by the tracks' names, if the gold answer uses those."""
+        return named(text, *self.heard) if self.sided(self.answer) != self.answer else text
 
     def as_official(self) -> "Item":
         """Return the question as Jamendo-MT-QA's evaluation script needs it, with the tracks called by name.
 
         That script gives a model only the clips and the question, so the question must say which clip is which.
         """
-        a, b = self.track_a, self.track_b
-        question, answer, reasoning = (named(text, a, b) for text in (self.question, self.answer, self.reasoning))
-        first, second = (" (A)", " (B)") if _LETTER.search(question) else ("", "")
-        ending = " Answer with the track's name." * (self.type == "short_answer")
-        question = f"The first track{first} is {a}, and the second{second} is {b}. {question}{ending}"
-        return self.model_copy(update={"question": question, "answer": answer, "reasoning": reasoning})
+        names = self.heard
+        texts = {field: named(getattr(self, field), *names) for field in ("question", "answer", "reasoning")}
+        options = tuple(named(option, *names) for option in self.options)
+        is_lettered = any(has_letter(text, len(names)) for text in (texts["question"], *options))
+        ending = NAME_REQUEST * (self.form == "pick_track")
+        question = f"{_opening(names, is_lettered)}{texts['question']}{ending}"
+        return self.model_copy(update=texts | {"question": question, "options": options})
+
+    def rotated(self, steps: int) -> "Item":
+        """Return the same question with each option moved down by `steps` letters, and the last ones to the top."""
+        cut = -steps % (len(self.options) or 1)
+        return self.model_copy(update={"options": self.options[cut:] + self.options[:cut]})
 
     def turned(self) -> "Item | None":
-        """Return the same question with its tracks swapped, or None if its wording cannot be changed to match."""
-        plain = self.sided(f"{self.question} {self.answer}")
-        if self.clips or not can_swap(plain) or re.search(_BY_PLACE, plain):
+        """Return the same question with its tracks swapped, or None if its wording cannot be changed to match.
+
+        Among more than two tracks, each moves to the next place. The options move too, so no letter stays right.
+        """
+        plain = " ".join(map(self.sided, (f"{self.question} {self.answer}", *self.options)))
+        is_by_place = _BY_PLACE.search(plain) or (self.more_tracks and _BY_LATER_PLACE.search(plain))
+        if self.clips or is_by_place or not can_swap(plain, len(self.heard)):
             return None
-        question = _OPENING.sub(r"\1\4\3\2\5", swapped(self.question))
-        sides = {"track_a": self.track_b, "track_b": self.track_a}
-        return self.model_copy(update=sides | {"question": question, "answer": swapped(self.answer), "reasoning": ""})
+        track_a, track_b, *more = self.heard[-1:] + self.heard[:-1]
+        tracks = {"track_a": track_a, "track_b": track_b, "more_tracks": tuple(more)}
+        texts = {
+            "question": _OPENING.sub(_turn_opening, self.as_turned(self.question)),
+            "answer": self.as_turned(self.answer),
+            "options": tuple(map(self.as_turned, self.rotated(1).options)),
+        }
+        return self.model_copy(update=tracks | texts | {"reasoning": ""})
+
+    def as_turned(self, text: str) -> str:
+        """Return a text, such as one of the choices, with the labels that its tracks have in the `turned` question."""
+        return swapped(text, len(self.labels))
 
 
 def item_of(pair: Pair, question: Question) -> Item:
@@ -109,33 +146,14 @@ def item_of(pair: Pair, question: Question) -> Item:
     return Item(**dict(pair), **texts, attribute=question.attributes[0], options=tuple(question.options or ()))
 
 
-def named(text: str, track_a: str, track_b: str) -> str:
-    """Replace Track A and Track B in a text by the given names."""
-    ids = {"A": track_a, "B": track_b}
-    return _SIDE.sub(lambda side: ids[side[2]], _BOTH.sub(r"Track \1 \2 Track \3", text))
+def _opening(names: Sequence[str], is_lettered: bool) -> str:
+    """Return the sentence that says which clip has which name, and its letter too if the question uses letters."""
+    marks = [f" ({label[-1]})" * is_lettered for label in LABELS]
+    first, *others = (f"{mark} is {name}" for mark, name in zip(marks, names, strict=False))
+    *middle, last = (f"the {ordinal}{other}" for ordinal, other in zip(ORDINALS[1:], others, strict=False))
+    return ", ".join([f"The first track{first}", *middle, f"and {last}. "])
 
 
-def swapped(text: str) -> str:
-    """Exchange Track A and Track B in a text."""
-    return _SIDE.sub(lambda side: f"{side[1]}{'B' if side[2] == 'A' else 'A'}", text)
-
-
-def can_swap(text: str) -> bool:
-    """Return whether `swapped` is safe on a text. It would miss a bare "B", and so make a true text false."""
-    return not _BARE.search(text)
-
-
-@lru_cache(maxsize=64)
-def _names(one: str, another: str) -> tuple[re.Pattern[str], list[str]]:
-    """Return a regex with a group for each of two tracks' names, and each group's label, such as "Track A".
-
-    The longer name comes first, since one may begin with the other. Case counts only for a short name, or if it alone
-    tells the two apart.
-    """
-    names = sorted(zip((one, another), SIDES, strict=True), key=lambda named: -len(named[0]))
-    blank = r"(?:\\?_| )"  # Markdown escapes an underscore, and a model may write a space for it
-    flags = ["i" * (len(name) >= MIN_NAME_LENGTH and one.casefold() != another.casefold()) for name, _ in names]
-    groups = (f"((?{flag}:{re.escape(n).replace('_', blank)}))" for flag, (n, _) in zip(flags, names, strict=True))
-    suffix = r"(?:\.(?:wav|mp3|flac|ogg))?"
-    pattern = rf"(?<![^\W_])(?:[Tt]rack )?(?:{'|'.join(groups)}){suffix}(?![^\W_]|_[^\W_])"
-    return re.compile(pattern), [side for _, side in names]
+def _turn_opening(opening: re.Match[str]) -> str:
+    *names, last = filter(None, opening.groups())
+    return _opening([last, *names], opening[0].startswith("The first track (A)"))
