@@ -1,6 +1,7 @@
 """This module reads stored evaluations. For each benchmark and model, the last one that finished counts."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from mtqa.schemas.predictions import Entrant, Marked
 from mtqa.store import runs
@@ -28,3 +29,12 @@ def entries(connection: Connection, key: str | None = None) -> dict[str, Entries
         answers = [answer for _, answer in stored[run_id].artifacts(f"marks {name}", Marked)]
         found[own_key].append((stored[run_id].artifact("entrant", name, Entrant), answers))
     return found
+
+
+def models_on_dataset(connection: Connection) -> Iterator[tuple[Entrant, list[Marked]]]:
+    """Yield each model but the baselines with its scored answers on a split of the dataset, the earliest first."""
+    sql = "SELECT name, run_id FROM latest_entrants WHERE starts_with(key, ?) ORDER BY run_id, name"
+    stored = {run.run_id: run for run in runs.all_runs(connection, "evaluate")}
+    for name, run_id in connection.execute(sql, [DATASET]).fetchall():
+        if (entrant := stored[run_id].artifact("entrant", name, Entrant)).path != "baseline":
+            yield entrant, [answer for _, answer in stored[run_id].artifacts(f"marks {name}", Marked)]
