@@ -103,6 +103,7 @@ class QuestionCheck(Record):
     findings: list[Finding]
     flags: list[Flag]
     evidence: EvidenceLevel = "unchecked"
+    not_run: list[str] = Field(default_factory=list, exclude_if=lambda notes: not notes)  # a sentence for each check
 
 
 class PairCheck(Record):

@@ -11,7 +11,7 @@ from pydantic import Field
 from mtqa.schemas.alignment import Share
 from mtqa.schemas.base import Record
 from mtqa.schemas.checks import EVIDENCE_LEVELS, Rule, rule_title
-from mtqa.schemas.question_spec import DEFAULT_SPEC
+from mtqa.schemas.question_spec import DEFAULT_SPEC, type_title
 from mtqa.schemas.tables import Table, cells
 
 Planted = Literal["flipped_answer", "swapped_tracks", "invented_attribute", "one_track", "contrary_reasoning"]
@@ -82,13 +82,29 @@ class Flagged(Record):
 
 
 class Lean(Record):
-    """This says how far the answers in one group of questions lean towards yes or no, or towards one track."""
+    """This says how far the answers in one group of questions lean towards yes or no, one track or one slot."""
 
     type: str
     kind: str  # all, split, attribute or words
     label: str
-    firsts: Share  # the answers that are yes or Track A
+    firsts: Share  # the answers that are `answer`, or else yes or Track A
     leans: bool  # whether the lean is beyond chance
+    # These two are unset for the paper's yes/no and short-answer questions.
+    answer: str | None = Field(default=None, exclude_if=lambda answer: answer is None)
+    choices: tuple[str, ...] = Field(default=(), exclude_if=lambda choices: not choices)
+
+    @property
+    def all_choices(self) -> tuple[str, ...]:
+        """These are the possible answers of the questions."""
+        return self.choices or DEFAULT_SPEC.choices(DEFAULT_SPEC.forms[self.type])
+
+    def describe(self) -> str:
+        """Say in a sentence how often the questions have an answer. Of two, it names the commoner."""
+        choices, answer, share = self.all_choices, self.answer, self.firsts.share
+        if len(choices) == 2:
+            answer, share = choices[share < 0.5], max(share, 1 - share)
+        group = group_title(self.kind, self.label)
+        return f"{type_title(self.type)} questions {group} have the answer {answer} {share:.0%} of the time."
 
 
 class Solver(Record):
@@ -99,6 +115,7 @@ class Solver(Record):
     right: Share
     p_value: float
     is_above_chance: bool
+    chance: float = Field(default=0.5, exclude_if=lambda chance: chance == 0.5)
 
 
 class BlindTest(Record):
@@ -143,6 +160,8 @@ class Quality(Record):
     evidence: list[EvidenceCount] = Field(default_factory=list)  # all questions first, and then by attribute
     is_circular: bool = False  # whether rules wrote the questions from the evidence that checks them
     against_labels: list[LabelScore] = Field(default_factory=list)
+    # These are the shortcuts that beat chance on all the options that were written, before the filter.
+    written_leaks: list[Solver] = Field(default_factory=list, exclude_if=lambda leaks: not leaks)
 
     def headline(self) -> str:
         """Say how many of the questions the audio confirms, and then which faults the checks found."""
@@ -174,10 +193,6 @@ class Quality(Record):
         headings = ("Flag", "Of all written", "Of the kept") if self.policy else ("Flag", "Of all")
         shares = {f.rule: [f.written, f.kept] if self.policy else [f.kept] for f in self.flags}
         flags = [(rule_title(rule), *map(interval, own)) for rule, own in shares.items()]
-        balance: list[tuple[str, ...]] = [
-            (TYPE_TITLES[b.type], group_title(b.kind, b.label), interval(b.firsts), _yes_or_no(b.leans))
-            for b in self.balance
-        ]
         dropped = f"Pairs that were dropped for balance: {self.rebalanced:,}." if self.rebalanced else ""
         tables = [
             self.evidence_table(),
@@ -185,8 +200,8 @@ class Quality(Record):
             _tally_table("What the answers rest on, against the audio", self.claims),
             _label_table(self.against_labels),
             Table("Flagged questions", headings, flags),
-            Table("Balance", ("Questions", "Group", "Yes, or Track A", "Leans"), balance, dropped, labels=2),
-            _solver_table(self.solvers),
+            _balance_table(self.balance, dropped),
+            _solver_table(self.solvers, self.written_leaks),
             *map(_judge_table, self.judges),
         ]
         return (table for table in tables if table.rows)
@@ -234,10 +249,33 @@ def _label_table(scores: list[LabelScore]) -> Table:
     return Table(title, ("Source", "Label", "Unsure", "Right, of the rest"), rows, note * bool(has_tags), labels=2)
 
 
-def _solver_table(solvers: list[Solver]) -> Table:
-    headings = ("Solver", "Questions", "Right", "Above chance")
-    rows = [cells(s.name, TYPE_TITLES[s.type], interval(s.right), _yes_or_no(s.is_above_chance)) for s in solvers]
-    return Table("Solvers that get no audio", headings, rows, "Chance is 50%.", labels=2)
+def _balance_table(balance: list[Lean], note: str) -> Table:
+    """Return the table of balance. It has a column for the answer, unless that is always yes or Track A."""
+    has_answers = any(lean.answer for lean in balance)
+    rows = [
+        (type_title(b.type), group_title(b.kind, b.label), *answer, interval(b.firsts), _yes_or_no(b.leans))
+        for b in balance
+        for answer in [[b.answer or b.all_choices[0]] * has_answers]
+    ]
+    counted = ("Answer", "Share") if has_answers else ("Yes, or Track A",)
+    return Table("Balance", ("Questions", "Group", *counted, "Leans"), rows, note, labels=2 + has_answers)
+
+
+def _solver_table(solvers: list[Solver], written_leaks: list[Solver]) -> Table:
+    """Return the table of solvers. It has a column for chance, unless that is 50% throughout."""
+    has_chances = any(solver.chance != 0.5 for solver in solvers)
+    headings = ("Solver", "Questions", "Right", *["Chance"] * has_chances, "Above chance")
+    rows = [
+        (s.name, type_title(s.type), interval(s.right), *chance, _yes_or_no(s.is_above_chance))
+        for s in solvers
+        for chance in [[f"{s.chance:.0%}"] * has_chances]
+    ]
+    notes = ["Chance is 50%."] * (not has_chances) + [
+        f"The writer leaks: before the filter, {s.name} was right in {s.right.share:.0%} of the "
+        f"{type_title(s.type).lower()} questions."
+        for s in written_leaks
+    ]
+    return Table("Solvers that get no audio", headings, rows, " ".join(notes), labels=2)
 
 
 def _judge_table(test: JudgeTest) -> Table:

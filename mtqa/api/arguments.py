@@ -1,6 +1,6 @@
 """Convert and validate the arguments that several public functions share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TypedDict, TypeVar
 
@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from mtqa.errors import InputError
 from mtqa.schemas.base import KeyPath, Record, describe
+from mtqa.schemas.design import plain_name
 
 Location = str | Path
 R = TypeVar("R", bound=Record)
@@ -46,3 +47,16 @@ def validate_options(kind: type[R], given: Mapping[str, object]) -> R:
         return kind.model_validate(given)
     except ValidationError as error:
         raise InputError(describe(error, flag)) from error
+
+
+def named_scores(given: Mapping[str, int] | Sequence[str] | str) -> dict[str, int]:
+    """Return scores by the name of their criterion, from a dict or from texts such as "plain_language=4"."""
+    if isinstance(given, Mapping):
+        return {plain_name(name): score for name, score in given.items()}
+    scores = {}
+    for text in [given] if isinstance(given, str) else given:
+        name, _, score = text.partition("=")
+        if not score.strip().isdecimal():
+            raise InputError(f"--min-criterion takes a name and a score, as in plain_language=4, and not {text!r}.")
+        scores[plain_name(name)] = int(score)
+    return scores

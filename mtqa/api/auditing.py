@@ -1,11 +1,11 @@
 """These functions explain, check and change a benchmark's decisions, and compare the judge with people."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
-from mtqa.api.arguments import Location, RunKeywords, as_paths, as_strings, validate_options
+from mtqa.api.arguments import Location, RunKeywords, as_paths, as_strings, named_scores, validate_options
 from mtqa.errors import InputError
 from mtqa.schemas.alignment import Alignment
 from mtqa.schemas.excerpts import ItemAccount
@@ -58,6 +58,8 @@ def refilter(
     min_correctness: int | None = None,
     min_comparative_validity: int | None = None,
     min_reasoning_quality: int | None = None,
+    min_difficulty: int | None = None,
+    min_criterion: Mapping[str, int] | Sequence[str] | str | None = None,
     reset: bool = False,
     dry_run: bool = False,
 ) -> Refiltered:
@@ -67,8 +69,10 @@ def refilter(
 
     Args:
         policy: "paper" or "verified".
-        min_score: The minimum score, from 1 to 5, for all three criteria. The other `min_` arguments each set one
+        min_score: The minimum score, from 1 to 5, for all three criteria. The next three arguments each set one
             criterion, and take precedence.
+        min_difficulty: The lowest difficulty that a kept question may have. 1 removes the floor.
+        min_criterion: The minimums of criteria that the profile defines, as a dict or as texts such as "clarity=4".
         reset: Go back to the profile's policy and thresholds.
         dry_run: Report what would change, and change nothing.
 
@@ -78,13 +82,14 @@ def refilter(
     from mtqa.commands.refilter import refilter
 
     validate_options(Settings, {"policy": policy or None})
-    for score in (min_score, min_correctness, min_comparative_validity, min_reasoning_quality):
+    named = named_scores(min_criterion or {}) | ({} if min_difficulty is None else {"difficulty": min_difficulty})
+    for score in (min_score, min_correctness, min_comparative_validity, min_reasoning_quality, *named.values()):
         if score not in (None, 1, 2, 3, 4, 5):
             raise InputError(f"--min-score and the other thresholds take a whole number from 1 to 5, and not {score}.")
     own = zip(CRITERIA, (min_correctness, min_comparative_validity, min_reasoning_quality), strict=True)
     scores = {criterion: min_score if score is None else score for criterion, score in own}
     given = {criterion: score for criterion, score in scores.items() if score is not None}
-    return refilter(Workspace.at(workspace), policy, given, reset, dry_run)
+    return refilter(Workspace.at(workspace), policy, given | named, reset, dry_run)
 
 
 def override(pair: str, action: str, *, by: str, note: str = "", workspace: Location = "data") -> Override:

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from mtqa.checks.run import Checks
 from mtqa.metrics.balance import Group, rebalance
-from mtqa.metrics.blind import BinaryQuestion
-from mtqa.schemas.benchmark import CHOICES
+from mtqa.metrics.closed import ClosedQuestion, closed_question
+from mtqa.metrics.running_balance import RunningBalance
+from mtqa.schemas.benchmark import item_of
 from mtqa.schemas.check_settings import CheckSettings
 from mtqa.schemas.checks import PairCheck, flag_rules
 from mtqa.schemas.profile import JUDGES, Thresholds, role
@@ -14,6 +15,7 @@ from mtqa.schemas.question_spec import DEFAULT_SPEC, QuestionSpec
 from mtqa.schemas.questions import Comparison, Decision, Judgement, Pair, Rank
 from mtqa.schemas.summary import Problem
 from mtqa.schemas.tracks import Split
+from mtqa.store import reviews
 from mtqa.store.runs import StoredRun
 
 PAPER_THRESHOLDS = Thresholds()
@@ -25,17 +27,51 @@ def decisions(run: StoredRun, pairs: dict[str, Pair]) -> dict[str, Decision]:
     """Return whether each pair is kept, rejected or failed, and why.
 
     Every judge must pass a pair. Under the `verified` policy, it must also pass the checks and not unbalance the
-    answers.
+    answers. With --keep, only the first pairs that pass are kept.
     """
     decided = judges_decisions(run, pairs)
+    closed: dict[str, list[ClosedQuestion]] = {}  # the questions to balance, by pair id
     if run.profile.policy == "verified":
-        passed = {pair_id for pair_id, decision in decided.items() if decision.outcome == "kept"}
-        decided |= _verified_rejections(run, pairs, passed)
-    if keep := run.settings.keep:
-        ranks = dict(run.artifacts("rank", Rank))
-        kept = sorted((i for i, own in decided.items() if own.outcome == "kept"), key=lambda i: ranks[i].place)
-        decided |= dict.fromkeys(kept[keep:], Decision(outcome="rejected", rule="surplus", reason="not needed"))
-    return decided
+        splits = dict(run.artifacts("split", Split))
+        for pair_id, comparison, check in Checks(run).pairs():
+            if pair_id not in decided or decided[pair_id].outcome != "kept":
+                continue
+            if rejection := flag_rejection(check, run.profile.checks):
+                decided[pair_id] = rejection
+            else:
+                closed[pair_id] = closed_questions(pairs[pair_id], comparison, splits)
+    if run.settings.keep:
+        passed = [pair_id for pair_id, decision in decided.items() if decision.outcome == "kept"]
+        return decided | dict(_beyond_the_first(run, run.settings.keep, passed, closed))
+    tilting = rebalance([question for questions in closed.values() for question in questions])
+    return decided | {pair_id: _imbalance(group) for pair_id, group in tilting.items()}
+
+
+def kept_ids(run: StoredRun, decided: dict[str, Decision]) -> set[str]:
+    """Return the ids of the pairs that these decisions keep, after people's overrides."""
+    overridden = reviews.overrides_in_force(run)
+    return {pair_id for pair_id, own in decided.items() if overridden.get(pair_id, own.outcome) == "kept"}
+
+
+def _beyond_the_first(
+    run: StoredRun, keep: int, passed: list[str], closed: dict[str, list[ClosedQuestion]]
+) -> Iterator[tuple[str, Decision]]:
+    """Take the pairs that passed in their order until there are `keep`, and reject those that are not taken.
+
+    A pair that a person kept counts, and one that a person dropped does not. Both are balanced as if nobody had
+    decided on them, so that an override changes no other pair but the last.
+    """
+    places = {pair_id: rank.place for pair_id, rank in run.artifacts("rank", Rank)}
+    overridden, balance = reviews.overrides_in_force(run), RunningBalance()
+    missing = keep - sum(outcome == "kept" for pair_id, outcome in overridden.items() if pair_id in places)
+    reason = f"it is sound, but comes after the {keep:,} that --keep asks for"
+    for pair_id in sorted(passed, key=places.__getitem__):
+        if missing <= 0:
+            yield pair_id, Decision(outcome="rejected", rule="surplus", reason=reason)
+        elif group := balance.take(closed.get(pair_id, [])):
+            yield pair_id, _imbalance(group)
+        else:
+            missing -= pair_id not in overridden
 
 
 def judges_decisions(run: StoredRun, pairs: dict[str, Pair]) -> dict[str, Decision]:
@@ -50,26 +86,11 @@ def judges_decisions(run: StoredRun, pairs: dict[str, Pair]) -> dict[str, Decisi
     return decided
 
 
-def binary_questions(pair: Pair, comparison: Comparison, splits: dict[str, Split]) -> Iterator[BinaryQuestion]:
-    """Yield a pair's yes/no and "which track" questions, to test their balance and whether they need the audio."""
-    tracks, split = (pair.track_a, pair.track_b), splits[pair.track_a].name if splits else None
-    for q in comparison.questions:
-        if q.type in CHOICES and not pair.more_tracks:
-            is_first = q.answer == CHOICES[q.type][0]
-            yield BinaryQuestion(pair.pair_id, q.type, q.question, is_first, tracks, q.attributes[0], split)
-
-
-def _verified_rejections(run: StoredRun, pairs: dict[str, Pair], passed: set[str]) -> Iterator[tuple[str, Decision]]:
-    """Reject the pairs in `passed` in which a check found a fault, and then those that would unbalance the answers."""
-    left: list[BinaryQuestion] = []
-    splits = dict(run.artifacts("split", Split))
-    for pair_id, comparison, check in Checks(run).pairs():
-        if pair_id in passed and (rejection := flag_rejection(check, run.profile.checks)):
-            yield pair_id, rejection
-        elif pair_id in passed:
-            left += binary_questions(pairs[pair_id], comparison, splits)
-    for pair_id, group in rebalance(left).items():
-        yield pair_id, Decision(outcome="rejected", rule="rebalanced", reason=_imbalance_reason(group))
+def closed_questions(pair: Pair, comparison: Comparison, splits: dict[str, Split]) -> list[ClosedQuestion]:
+    """Return a pair's questions but for its sentences, to test their balance and whether they need the audio."""
+    split = splits[pair.track_a].name if splits else None
+    items = (item_of(pair, question) for question in comparison.questions if question.form != "sentence")
+    return [closed for item in items if (closed := closed_question(item, split))]
 
 
 def flag_rejection(check: PairCheck, settings: CheckSettings) -> Decision | None:
@@ -82,12 +103,16 @@ def flag_rejection(check: PairCheck, settings: CheckSettings) -> Decision | None
     return Decision(outcome="rejected", rule=flags[0][1].rule, reason=f"a check failed on {reason}") if flags else None
 
 
-def _imbalance_reason(group: Group) -> str:
-    """Return the message for a pair that is rejected because a group of questions has one answer too often."""
-    kind, way, label = group.key
-    count, answer = max(zip((group.firsts, group.size - group.firsts), CHOICES[kind], strict=True))
-    which = "" if way == "all" else f" {group_title(way, label)}"
-    return f"it is sound, but would tilt the answers: {count:,} of {group.size:,} {kind} questions{which} had {answer}"
+def _imbalance(group: Group) -> Decision:
+    """Return the rejection of a pair because a group of questions has an answer too often or too seldom."""
+    key, count, answer = group.key, group.count, group.key.answer
+    if len(key.choices) == 2:
+        count, answer = max(zip((count, group.size - count), key.choices, strict=True))
+    which = "" if key.kind in ("all", "shortcut") else f" {group_title(key.kind, key.label)}"
+    reason = (
+        f"it is sound, but would tilt the answers: {count:,} of {group.size:,} {key.type} questions{which} had {answer}"
+    )
+    return Decision(outcome="rejected", rule="rebalanced", reason=reason)
 
 
 def _decide_by_scores(run: StoredRun, pairs: dict[str, Pair]) -> Iterator[tuple[str, Decision]]:

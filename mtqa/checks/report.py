@@ -4,16 +4,17 @@ from collections.abc import Iterator
 
 from mtqa.checks.judge_test import JudgeTester, judges_key
 from mtqa.checks.label_scores import label_scores
-from mtqa.checks.policy import binary_questions
+from mtqa.checks.policy import closed_questions
 from mtqa.checks.run import CHECKER, INPUTS, Checks
-from mtqa.checks.tallies import Tallies
+from mtqa.checks.tallies import Tallies, shortcut_solvers
 from mtqa.engine import keys
 from mtqa.metrics.blind import MIN_QUESTIONS
+from mtqa.metrics.closed import ClosedQuestion
 from mtqa.rules.captions import CAPTIONER
-from mtqa.schemas.benchmark import CHOICES
 from mtqa.schemas.checks import flag_rules
 from mtqa.schemas.profile import Chat, Measured
-from mtqa.schemas.quality import PLANTED_TITLES, TYPE_TITLES, BlindTest, JudgeTest, Quality, group_title
+from mtqa.schemas.quality import PLANTED_TITLES, BlindTest, JudgeTest, Quality
+from mtqa.schemas.question_spec import type_title
 from mtqa.schemas.questions import Pair
 from mtqa.schemas.tracks import Split
 from mtqa.store import cache, reviews
@@ -59,15 +60,19 @@ def blind_key(run: StoredRun) -> str:
 def _compute_report(run: StoredRun, kept: set[str]) -> Quality:
     checks, tallies = Checks(run), Tallies()
     pairs, splits = dict(run.artifacts("pair", Pair)), dict(run.artifacts("split", Split))
+    with_options: list[ClosedQuestion] = []  # all that were written
     for pair_id, comparison, checked in checks.pairs():
         for question, check in zip(comparison.questions, checked.questions, strict=True):
             tallies.add(pair_id, question.question, question.attributes[0], check, pair_id in kept)
-        if pair_id in kept:
-            tallies.binary_questions += binary_questions(pairs[pair_id], comparison, splits)
+        if pair_id in kept or any(question.options for question in comparison.questions):
+            closed = closed_questions(pairs[pair_id], comparison, splits)
+            tallies.closed_questions += closed if pair_id in kept else []
+            with_options += [question for question in closed if question.options]
     found = tallies.quality(run.profile.policy, (check for _, check in checks.captions()))
-    found = found.model_copy(
-        update={"against_labels": label_scores(run), "is_circular": not isinstance(run.profile.compare, Chat)}
-    )
+    leaks = [solver for solver in shortcut_solvers(with_options) if solver.is_above_chance]
+    is_circular = not isinstance(run.profile.compare, Chat)
+    own = {"against_labels": label_scores(run), "is_circular": is_circular, "written_leaks": leaks}
+    found = found.model_copy(update=own)
     if any(isinstance(maker, Chat) for maker in run.profile.judges.values()):
         return found
     return found.model_copy(update={"judges": JudgeTester(run, RULE_JUDGES_SAMPLE, 0).test(None)})
@@ -107,17 +112,12 @@ def add_conclusions(found: Quality, judges: list[JudgeTest], blind: list[BlindTe
     solvers = [*found.solvers, *(one for test in blind for one in test.solvers)]
     kept = {flag.rule: flag.kept for flag in found.flags if flag.kept and flag.kept.count}
     leaks = [
-        f"Without audio, {s.name} gets {s.right.share:.0%} of the {TYPE_TITLES[s.type].lower()} questions right."
+        f"Without audio, {s.name} gets {s.right.share:.0%} of the {type_title(s.type).lower()} questions right."
         for s in solvers
         if s.is_above_chance
     ]
     leaning = [lean for lean in found.balance if lean.leans and lean.kind != "all"]
-    leaks += [
-        f"{TYPE_TITLES[lean.type]} questions {group_title(lean.kind, lean.label)} have the answer "
-        f"{CHOICES[lean.type][share < 0.5]} {max(share, 1 - share):.0%} of the time."
-        for lean in leaning[:2]
-        for share in [lean.firsts.share]
-    ]
+    leaks += [lean.describe() for lean in leaning[:2]]
     words_leak = any(kept[rule].share >= LEAKING_SHARE for rule in ("name_in_question", "gives_away") if rule in kept)
     is_leaky = bool(leaks or words_leak)
     faults = ["The benchmark is leaky."] * is_leaky + leaks

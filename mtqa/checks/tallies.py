@@ -2,13 +2,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import product
+from statistics import fmean
+from typing import Any
 
 from mtqa.metrics.agreement import share_of
-from mtqa.metrics.balance import groups
-from mtqa.metrics.blind import CROSS_VALIDATED_WEIGHT, BinaryQuestion, classifier_hits, score_solver
+from mtqa.metrics.balance import Key, groups
+from mtqa.metrics.blind import CROSS_VALIDATED_WEIGHT, classifier_hits, score_solver
+from mtqa.metrics.closed import SHORTCUTS, ClosedQuestion
 from mtqa.schemas.benchmark import CHOICES
 from mtqa.schemas.checks import CaptionCheck, Finding, QuestionCheck, Rule, flag_rules
 from mtqa.schemas.quality import Case, EvidenceCount, Flagged, Lean, Quality, Solver, Tally
+from mtqa.schemas.question_spec import BUILT_IN_TYPES
 
 MAX_EXAMPLES, WORDS_SHOWN = 3, 6
 
@@ -17,7 +23,7 @@ class Tallies:
     """This class counts check results one question at a time, so that few questions are in memory."""
 
     def __init__(self) -> None:
-        self.binary_questions: list[BinaryQuestion] = []  # of the kept questions
+        self.closed_questions: list[ClosedQuestion] = []  # of the kept questions
         self._pairs: set[str] = set()
         self._questions: Counter[bool] = Counter()  # by whether they are kept
         self._flagged: Counter[tuple[Rule, bool]] = Counter()
@@ -56,8 +62,8 @@ class Tallies:
                 for rule in flag_rules()
             ],
             evidence=evidence_rows(self._evidence),
-            balance=_balance(self.binary_questions),
-            solvers=list(filter(None, _solvers(self.binary_questions))),
+            balance=_balance(self.closed_questions),
+            solvers=list(filter(None, _solvers(self.closed_questions))),
         )
 
 
@@ -86,29 +92,53 @@ def _tally_rows(counts: Counter[tuple[str, str]]) -> list[Tally]:
     ]
 
 
-def _balance(binary_questions: list[BinaryQuestion]) -> list[Lean]:
-    """Return how evenly the two possible answers occur: overall, in each split and for each musical attribute.
+def _balance(questions: list[ClosedQuestion]) -> list[Lean]:
+    """Return how evenly the possible answers occur: overall, in each split and for each musical attribute.
 
-    Wordings that predict the answer are reported too.
+    Wordings that predict the answer are reported too. Where there are more than two answers, each has a row, so an
+    attribute is listed only if it leans.
     """
-    found = groups(binary_questions)
-    words = [group for group in found if group.key[1] == "words" and group.leans][:WORDS_SHOWN]
+    found = groups(questions)
+    words = [group for group in found if group.key.kind == "words" and group.leans][:WORDS_SHOWN]
     kinds = ("all", "split", "attribute")
-    others = sorted((g for g in found if g.key[1] in kinds), key=lambda g: (kinds.index(g.key[1]), g.key[2]))
+    others = sorted((g for g in found if g.key.kind in kinds), key=lambda g: (kinds.index(g.key.kind), g.key))
     return [
-        Lean(type=kind, kind=group.key[1], label=group.key[2], firsts=firsts, leans=group.leans)
-        for kind in CHOICES
+        Lean(type=kind, kind=key.kind, label=key.label, firsts=share, leans=group.leans, **_counted_answer(key))
+        for kind in _types(questions)
         for group in others + words
-        if group.key[0] == kind and (firsts := share_of(group.firsts, group.size))
+        if (key := group.key).type == kind and (share := share_of(group.count, group.size))
+        if group.leans or key.kind != "attribute" or len(key.choices) == 2
     ]
 
 
-def _solvers(binary_questions: list[BinaryQuestion]) -> Iterator[Solver | None]:
-    """Yield the accuracy of two solvers that get no audio: the majority answer, and a text classifier."""
-    for kind in CHOICES:
-        some = [question for question in binary_questions if question.type == kind]
-        is_first = 2 * sum(question.is_first for question in some) >= len(some)
-        is_right = [question.is_first == is_first for question in some]
-        yield score_solver(f"always {CHOICES[kind][not is_first]}", kind, is_right, sides=2)
+def _counted_answer(key: Key) -> dict[str, Any]:
+    """Return a row's `answer` and `choices`, which the paper's two closed types leave unset."""
+    return {} if CHOICES.get(key.type) == key.choices else {"answer": key.answer, "choices": key.choices}
+
+
+def _types(questions: list[ClosedQuestion]) -> list[str]:
+    """Return the types of the questions, with the built-in ones first."""
+    found = {question.type for question in questions}
+    return [*(kind for kind in BUILT_IN_TYPES if kind in found), *sorted(found - BUILT_IN_TYPES.keys())]
+
+
+def _solvers(questions: list[ClosedQuestion]) -> Iterator[Solver | None]:
+    """Yield the accuracy of the solvers that get no audio: the majority answer, a text classifier and the shortcuts."""
+    for kind in _types(questions):
+        some = [question for question in questions if question.type == kind]
+        choices, answers = max((question.choices for question in some), key=len), Counter(q.answer for q in some)
+        score = partial(score_solver, kind=kind, chance=fmean(question.chance for question in some))
+        usual = max(range(len(choices)), key=answers.__getitem__)
+        yield score(f"always {choices[usual]}", hits=[q.answer == usual for q in some], sides=len(choices))
         if (hits := classifier_hits(some)) is not None:
-            yield score_solver("text classifier", kind, hits.tolist(), worth=CROSS_VALIDATED_WEIGHT)
+            yield score("text classifier", hits=hits.tolist(), worth=CROSS_VALIDATED_WEIGHT)
+        yield from shortcut_solvers(some)
+
+
+def shortcut_solvers(questions: list[ClosedQuestion]) -> Iterator[Solver]:
+    """Yield the accuracy of choosing an option by its looks, for each type of question that has options."""
+    for kind, (name, choose) in product(_types(questions), SHORTCUTS.items()):
+        some = [question for question in questions if question.type == kind and question.options]
+        hits = [choose(question.options) == question.answer for question in some]
+        if some and (solver := score_solver(name, kind, hits, chance=fmean(question.chance for question in some))):
+            yield solver

@@ -59,6 +59,10 @@ def refilter(
     min_correctness: MinScoreOption = None,
     min_comparative_validity: MinScoreOption = None,
     min_reasoning_quality: MinScoreOption = None,
+    min_difficulty: Annotated[int | None, option("1-5", "Lowest difficulty that a kept question may have.")] = None,
+    min_criterion: Annotated[
+        list[str] | None, option("NAME=SCORE", "Minimum score for a criterion that the profile defines. Repeatable.")
+    ] = None,
     reset: Annotated[bool, switch("--reset", "Go back to the profile's policy and thresholds.")] = False,
     dry_run: Annotated[bool, switch("--dry-run", "Show which decisions would change, and change nothing.")] = False,
     show_all: AllOption = False,

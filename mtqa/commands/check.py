@@ -16,7 +16,7 @@ from mtqa.context import external_audio
 from mtqa.errors import InputError
 from mtqa.export.dataset import Dataset
 from mtqa.formats.benchmark_file import read_benchmark
-from mtqa.metrics.blind import BinaryQuestion
+from mtqa.metrics.closed import closed_question
 from mtqa.providers.served import ServedModel, served_model
 from mtqa.questions.answers import read_answer
 from mtqa.rules.question_parser import read_question
@@ -134,15 +134,13 @@ def _tally_items(
         for item, draft, mention, found in zip(some, drafts, mentions, checked.questions, strict=True):
             found = found if measured else found.model_copy(update={"findings": []})
             tallies.add(pair_id, item.question, draft.attributes[0] if draft.attributes else "other", found, True)
-            if draft.answer in CHOICES.get(item.type, ()):
-                asked, is_first = read_question(item.form, draft.question), draft.answer == CHOICES[item.type][0]
-                attribute = item.attribute or (asked.measure if asked else None)
-                shown = (one, another) if mention else None
-                tallies.binary_questions.append(
-                    BinaryQuestion(pair_id, item.type, draft.question, is_first, (one, another), attribute, None, shown)
-                )
+            asked = read_question(item.form, draft.question)
+            attribute = item.attribute or (asked.measure if asked else None)
+            sided = item.model_copy(update={"question": draft.question, "answer": draft.answer, "attribute": attribute})
+            if closed := closed_question(sided, names=item.heard if mention else None):
+                tallies.closed_questions.append(closed)
             else:
-                unreadable += item.type in CHOICES
+                unreadable += bool(item.choices)
     return tallies, unreadable
 
 

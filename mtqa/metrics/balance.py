@@ -9,7 +9,9 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,63 +19,90 @@ from mtqa.metrics.agreement import Z_95
 from mtqa.metrics.blind import (
     FALSE_ALARM_RATE,
     MIN_QUESTIONS,
-    BinaryQuestion,
     classifier_hits,
     word_features,
     z_distance,
 )
+from mtqa.metrics.closed import SHORTCUTS, ClosedQuestion
 
 MIN_PAIRS = 100  # this many must be left: with fewer, chance alone is wider than the tolerance
-TOLERANCE = 0.03  # how far from one half the share of an answer may be, among all questions of a type
+TOLERANCE = 0.03  # how far from an even share that of an answer may be, among all questions of a type
 MAX_ROUNDS, GROUPS_PER_ROUND = 20, 8
 MAX_NODES = 200  # in the integer solver's search; a time limit would make the result depend on the machine
 
-Key = tuple[str, str, str]  # the question type, the grouping ("all", "split", "attribute" or "words"), its value
+
+class Key(NamedTuple):
+    """This names a group of questions of one type, and the answer that is counted in it."""
+
+    type: str
+    kind: str  # the grouping: "all", "split", "attribute", "words", or "shortcut" for all that have options
+    label: str  # the grouping's value, such as the attribute
+    answer: str  # one of the choices, or the option that a shortcut takes; of two choices only the first is counted
+    choices: tuple[str, ...]
+
+    @property
+    def chance(self) -> float:
+        """This is the share that the answer has if the group is balanced."""
+        return 1 / len(self.choices)
+
+    def deviation(self, size: int) -> float:
+        """Return the standard deviation of the answer's count among so many questions, if they are drawn fairly."""
+        return math.sqrt(size * self.chance * (1 - self.chance))
 
 
 @dataclass(frozen=True)
 class Group:
-    """This class tells how unevenly the two answers occur in one group of questions.
-
-    The questions are of one type, and are either all of that type or those that share a split, an attribute or some
-    words.
-    """
+    """This class tells how often one answer occurs in one group of questions."""
 
     key: Key
-    firsts: int  # how many answers are yes, or Track A
+    count: int
     size: int
-    strength: float  # standard deviations from one half; for words, from the share among all of the type
+    strength: float  # standard deviations from an even share; for words, from the share among all of the type
     leans: bool  # whether the lean is stronger than chance explains
 
 
-def groups(questions: Sequence[BinaryQuestion]) -> list[Group]:
+def counted_in(question: ClosedQuestion) -> Iterator[tuple[Key, bool]]:
+    """Yield each group that a question belongs to, and whether its answer is the one that is counted there."""
+    groupings = {
+        "all": [""],
+        "split": filter(None, [question.split]),
+        "attribute": filter(None, [question.attribute]),
+        "words": () if question.options else word_features(question.text),
+    }
+    choices = question.choices
+    counted = list(enumerate(choices if len(choices) > 2 else choices[:1]))
+    for kind, labels in groupings.items():
+        for label, (index, answer) in product(labels, counted):
+            yield Key(question.type, kind, label, answer, choices), index == question.answer
+    for name, choose in SHORTCUTS.items() if question.options else ():
+        yield Key(question.type, "shortcut", "", name, choices), choose(question.options) == question.answer
+
+
+def groups(questions: Sequence[ClosedQuestion]) -> list[Group]:
     """Group the questions by type, split, attribute and wording, and return the groups, most unbalanced first.
 
     A word or phrase forms a group only if enough questions have it.
     """
-    counts: dict[tuple[str, str], tuple[Counter[str], Counter[str]]] = defaultdict(lambda: (Counter(), Counter()))
-    for question in questions:
-        for kind, labels in _labels(question):
-            counts[question.type, kind][question.is_first].update(labels)
-    found = []
-    for (type_, kind), (seconds, firsts) in counts.items():
-        sizes = {label: n for label, n in (seconds + firsts).items() if kind != "words" or n >= MIN_QUESTIONS}
-        all_seconds, all_firsts = (side[""] for side in counts[type_, "all"])
-        usual = all_firsts / (all_firsts + all_seconds) if kind == "words" else 0.5
+    tally = Counter(found for question in questions for found in counted_in(question))
+    sizes = {key: tally[key, True] + tally[key, False] for key, _ in tally}
+    sizes = {key: size for key, size in sizes.items() if key.kind != "words" or size >= MIN_QUESTIONS}
+    tests, found = Counter((key.type, key.kind) for key in sizes), []
+    for key, size in sizes.items():
+        whole = key._replace(kind="all", label="")
+        usual = tally[whole, True] / sizes[whole] if key.kind == "words" else key.chance
         # The 4 stands for two sides and two question types.
-        threshold = -NormalDist().inv_cdf(FALSE_ALARM_RATE / 4 / max(len(sizes), 1))
-        for label, size in sizes.items():
-            strength = z_distance(firsts[label], size, usual)
-            found.append(Group((type_, kind, label), firsts[label], size, strength, strength > threshold))
+        threshold = -NormalDist().inv_cdf(FALSE_ALARM_RATE / 4 / tests[key.type, key.kind])
+        strength = z_distance(tally[key, True], size, usual)
+        found.append(Group(key, tally[key, True], size, strength, strength > threshold))
     return sorted(found, key=lambda group: (-group.strength, group.key))
 
 
-def rebalance(questions: Sequence[BinaryQuestion]) -> dict[str, Group]:
+def rebalance(questions: Sequence[ClosedQuestion]) -> dict[str, Group]:
     """Return the ids of the pairs to drop to balance the answers, each with the question group that it skews most.
 
     The result is empty if too few pairs would be left.
     """
-    pairs: dict[str, list[BinaryQuestion]] = defaultdict(list)
+    pairs: dict[str, list[ClosedQuestion]] = defaultdict(list)
     for question in questions:
         pairs[question.pair_id].append(question)
     if len(pairs) <= MIN_PAIRS:
@@ -94,49 +123,46 @@ def rebalance(questions: Sequence[BinaryQuestion]) -> dict[str, Group]:
     return {pair_id: _most_affected_group(pairs[pair_id], limited) for pair_id in dropped}
 
 
-def _labels(question: BinaryQuestion) -> Iterator[tuple[str, set[str]]]:
-    """Yield each way of grouping questions (all, split, attribute, words), with this question's values for it."""
-    yield "all", {""}
-    yield "split", {question.split} if question.split else set()
-    yield "attribute", {question.attribute} if question.attribute else set()
-    yield "words", word_features(question.text)
+def _surplus_signs(questions: list[ClosedQuestion], keys: Sequence[Key]) -> tuple[float, ...]:
+    """Return how one pair tips the answers of each group of questions, which is 0 if it has no question in the group.
 
-
-def _surplus_signs(questions: list[BinaryQuestion], keys: Sequence[Key]) -> tuple[int, ...]:
-    """Return which way one pair tips the answers of each group of questions.
-
-    That is 1 for yes or Track A, -1 for the other answer, and 0 if the pair has no question in the group.
+    Of two choices, that is 1 for yes or Track A and -1 for the other. Over a balanced group, the values add up to 0.
     """
-    own = {(q.type, kind, label): q.is_first for q in questions for kind, labels in _labels(q) for label in labels}
-    return tuple(0 if key not in own else 1 if own[key] else -1 for key in keys)
+    own = dict(found for question in questions for found in counted_in(question))
+    return tuple(2 * (own[key] - key.chance) if key in own else 0 for key in keys)
 
 
-def _next_limits(found: list[Group], left: list[BinaryQuestion], limits: dict[Key, float]) -> dict[Key, float]:
+def _next_limits(found: list[Group], left: list[ClosedQuestion], limits: dict[Key, float]) -> dict[Key, float]:
     """Choose the next groups of questions in which one answer is too common, and return the imbalance allowed in each.
 
-    A group is, for example, all yes/no questions on tempo. Its imbalance is the difference between the counts of its
-    two answers, as a share of its size. The limit is at most what fair coin tosses would typically give (one standard
-    deviation), because a classifier that guesses answers from the questions' words gains nothing from so little.
+    A group is, for example, all yes/no questions on tempo. Its imbalance is twice the gap between an answer's share and
+    an even one. The limit is at most what fair draws would typically give (one standard deviation), because a
+    classifier that guesses answers from the questions' words gains nothing from so little.
     """
-    whole = [
-        group
-        for group in found
-        if group.key[1] in ("all", "split")
-        and group.size >= MIN_PAIRS
-        and (group.strength > Z_95 or abs(group.firsts / group.size - 0.5) > TOLERANCE + 1e-9)
-    ]
+    whole = [group for group in found if group.size >= MIN_PAIRS and _is_uneven_overall(group)]
     unlimited = [group for group in found if group.key not in limits and group.size >= MIN_QUESTIONS]
     # A whole type or split is limited first: while it leans, so does each of its parts.
     chosen = whole or [group for group in unlimited if group.leans][:GROUPS_PER_ROUND]
-    for type_ in () if chosen else sorted({question.type for question in left}):
-        # No group leans by itself, but a classifier can add up many slight leans.
-        hits = classifier_hits([question for question in left if question.type == type_])
-        if hits is not None and hits.mean() > 0.5 and z_distance(int(hits.sum()), len(hits)) > Z_95:
-            chosen += [group for group in unlimited if group.key[0] == type_ and group.strength > 1][:GROUPS_PER_ROUND]
-    return {group.key: min(1 / math.sqrt(group.size), 2 * TOLERANCE if whole else 1) for group in chosen}
+    # No group leans by itself, but a classifier can add up many slight leans. The words of options form no groups.
+    for type_ in () if chosen else sorted({question.type for question in left if not question.options}):
+        hits = classifier_hits(some := [question for question in left if question.type == type_])
+        chance = some[0].chance
+        if hits is not None and hits.mean() > chance and z_distance(int(hits.sum()), len(hits), chance) > Z_95:
+            chosen += [group for group in unlimited if group.key.type == type_ and group.strength > 1][
+                :GROUPS_PER_ROUND
+            ]
+    return {g.key: min(2 * g.key.deviation(1) / math.sqrt(g.size), 2 * TOLERANCE if whole else 1) for g in chosen}
 
 
-def _fewest_pairs_to_drop(pairs: dict[str, list[BinaryQuestion]], limits: dict[Key, float]) -> set[str]:
+def _is_uneven_overall(group: Group) -> bool:
+    """Return whether a group is a whole type or split, and has an answer too often or too seldom."""
+    is_beyond_tolerance = abs(group.count / group.size - group.key.chance) > TOLERANCE + 1e-9
+    if group.key.kind == "shortcut":
+        return group.strength > Z_95
+    return group.key.kind in ("all", "split") and (group.strength > Z_95 or is_beyond_tolerance)
+
+
+def _fewest_pairs_to_drop(pairs: dict[str, list[ClosedQuestion]], limits: dict[Key, float]) -> set[str]:
     """Return the fewest pairs to drop so that no group of questions has a surplus of one answer above its limit.
 
     Pairs that affect all groups alike are interchangeable, and an integer programme chooses how many of each such set
@@ -148,7 +174,7 @@ def _fewest_pairs_to_drop(pairs: dict[str, list[BinaryQuestion]], limits: dict[K
     for pair_id in sorted(pairs):
         kinds[_surplus_signs(pairs[pair_id], keys)].append(pair_id)
     signs = np.array(list(kinds)).T
-    room = np.abs(signs) * np.array([[limits[key]] for key in keys])
+    room = (signs != 0) * np.array([[limits[key]] for key in keys])
     result = milp(
         -np.ones(len(kinds)),
         integrality=np.ones(len(kinds)),
@@ -160,7 +186,7 @@ def _fewest_pairs_to_drop(pairs: dict[str, list[BinaryQuestion]], limits: dict[K
     return {pair_id for ids, count in zip(kinds.values(), kept, strict=True) for pair_id in ids[round(count) :]}
 
 
-def _most_affected_group(questions: list[BinaryQuestion], limited: list[Group]) -> Group:
+def _most_affected_group(questions: list[ClosedQuestion], limited: list[Group]) -> Group:
     signs = _surplus_signs(questions, [group.key for group in limited])
-    leans = [sign * (2 * g.firsts - g.size) / g.size**0.5 for g, sign in zip(limited, signs, strict=True)]
+    leans = [sign * 2 * (g.count - g.key.chance * g.size) / g.size**0.5 for g, sign in zip(limited, signs, strict=True)]
     return limited[leans.index(max(leans))]

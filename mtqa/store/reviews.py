@@ -53,6 +53,11 @@ def rulings(run: StoredRun, pair_ids: Iterable[str] | None = None) -> dict[str, 
     return {r.pair_id: r for r in records(run.connection, Ruling, f"{source} ORDER BY pair_id", run.run_id, *chosen)}
 
 
+def overrides_in_force(run: StoredRun) -> dict[str, str]:
+    """Return "kept" or "rejected" for each pair on which a person's override holds in this run, by the pair's id."""
+    return dict(run.query("SELECT pair_id, outcome FROM overrides_of($run)"))
+
+
 def kept_items(run: StoredRun) -> list[Item]:
     """Return the questions of the pairs that a run keeps, after people's overrides."""
     kept = {pair_id for pair_id, ruling in rulings(run).items() if ruling.outcome == "kept"}

@@ -177,6 +177,13 @@ FROM override_log
 QUALIFY row_number() OVER (PARTITION BY pair_id ORDER BY made_at DESC, entry_id DESC) = 1 AND outcome IS NOT NULL;
 
 -- A drop holds whatever the pair's questions become. A keep vouches only for the questions that the person saw.
+CREATE OR REPLACE MACRO overrides_of(run) AS TABLE
+FROM overrides LEFT JOIN (
+    SELECT subject AS pair_id, array_to_string(body ->> '$.questions[*].item_id', ' ') AS written_ids
+    FROM run_artifacts JOIN artifacts USING (artifact_id)
+    WHERE run_id = run AND stage = 'compare' AND subject IN (SELECT pair_id FROM overrides)
+) USING (pair_id) WHERE outcome = 'rejected' OR item_ids = written_ids;
+
 CREATE OR REPLACE MACRO decisions_of(run) AS TABLE
 WITH
     decided AS (
@@ -186,13 +193,7 @@ WITH
             body ->> 'reason' AS filter_reason,
             body ->> 'rule' AS filter_rule
         FROM run_artifacts JOIN artifacts USING (artifact_id) WHERE run_id = run AND stage = 'filter'
-    ),
-    written AS (
-        SELECT subject AS pair_id, array_to_string(body ->> '$.questions[*].item_id', ' ') AS written_ids
-        FROM run_artifacts JOIN artifacts USING (artifact_id)
-        WHERE run_id = run AND stage = 'compare' AND subject IN (SELECT pair_id FROM overrides)
-    ),
-    in_force AS (FROM overrides LEFT JOIN written USING (pair_id) WHERE outcome = 'rejected' OR item_ids = written_ids)
+    )
 SELECT
     pair_id,
     coalesce(outcome, filter_outcome) AS outcome,
@@ -202,7 +203,7 @@ SELECT
     filter_reason,
     filter_rule,
     person AS overridden_by
-FROM decided LEFT JOIN in_force USING (pair_id);
+FROM decided LEFT JOIN overrides_of(run) USING (pair_id);
 
 CREATE OR REPLACE VIEW decisions AS FROM decisions_of((SELECT run_id FROM current_run));
 

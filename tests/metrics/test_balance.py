@@ -12,7 +12,8 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
 from mtqa.metrics.balance import groups, rebalance
-from mtqa.metrics.blind import BinaryQuestion, classifier_hits, score_solver, splits
+from mtqa.metrics.blind import classifier_hits, score_solver, splits
+from mtqa.metrics.closed import ClosedQuestion
 
 TOPICS = ("tempo", "mood", "vocals", "style", "rhythm", "harmony")
 
@@ -23,7 +24,9 @@ def benchmark(pairs, yes=lambda topic, word: 0.5, track_a=0.5, seed=0):
         tracks, word = (f"t{number // 2}", f"t{chance.randrange(pairs)}x"), chance.choice([*"vwxyz", "really"])
         for kind, topic in zip(("yes_no", "short_answer"), chance.sample(TOPICS, 2), strict=True):
             is_first = chance.random() < (yes(topic, word) if kind == "yes_no" else track_a)
-            questions.append(BinaryQuestion(f"{number:05}", kind, f"Is {topic} {word} so?", is_first, tracks, topic))
+            questions.append(
+                ClosedQuestion(f"{number:05}", kind, f"Is {topic} {word} so?", 1 - is_first, tracks, topic)
+            )
     return questions
 
 
@@ -33,7 +36,7 @@ def left_of(questions, kind):
 
 
 def share(questions):
-    return np.mean([question.is_first for question in questions])
+    return np.mean([question.answer == 0 for question in questions])
 
 
 def test_no_track_is_in_both_training_and_test_and_each_question_is_tested_once():
@@ -54,7 +57,7 @@ def test_a_bias_is_repaired_with_the_fewest_drops():
     questions = benchmark(240, lambda *_: 0.66, track_a=0.35, seed=3)
     counts = np.zeros((2, 2), dtype=int)
     for one, another in zip(questions[::2], questions[1::2], strict=True):
-        counts[int(one.is_first), int(another.is_first)] += 1
+        counts[1 - one.answer, 1 - another.answer] += 1
     no_b, no_a, yes_b, yes_a = np.meshgrid(*(np.arange(n + 1, dtype=np.int16) for n in counts.ravel()), sparse=True)
     size = no_b + no_a + yes_b + yes_a
     is_even = (abs(2 * (yes_a + yes_b) - size) <= 0.06 * size) & (abs(2 * (yes_a + no_a) - size) <= 0.06 * size)
@@ -77,14 +80,14 @@ def test_a_leak_that_cancels_out_overall_is_repaired_and_not_turned_around(yes):
     questions = benchmark(1500, yes)
     left = left_of(questions, "yes_no")
     other_classifier = make_pipeline(TfidfVectorizer(analyzer="char", ngram_range=(3, 5)), MultinomialNB())
-    right = cross_val_score(other_classifier, [q.text for q in left], [q.is_first for q in left], cv=10).mean()
+    right = cross_val_score(other_classifier, [q.text for q in left], [q.answer == 0 for q in left], cv=10).mean()
 
     assert score_solver("", "", classifier_hits(questions[::2]).tolist()).is_above_chance
     assert not score_solver("", "", classifier_hits(left).tolist()).is_above_chance
     assert right == pytest.approx(0.5, abs=0.04)
     surplus = Counter()  # of each group that was made to lean: what it takes to make each exactly even
     for question in questions[::2]:
-        surplus[yes(*question.text.split()[1:3])] += 1 if question.is_first else -1
+        surplus[yes(*question.text.split()[1:3])] += 1 if question.answer == 0 else -1
     assert 1500 - len(left) <= sum(map(abs, surplus.values()))
 
 
