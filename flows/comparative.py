@@ -15,6 +15,7 @@ from mtqa.tasks.filter import filter_pairs
 from mtqa.tasks.judge import judge
 from mtqa.tasks.listen import listen_to_pairs, listen_to_tracks, require_ears
 from mtqa.tasks.measure import measure
+from mtqa.tasks.mend import mend
 from mtqa.tasks.pair import pair
 from mtqa.tasks.require_alignment import require_alignment
 from mtqa.tasks.scan import scan
@@ -45,6 +46,7 @@ def steps(build: Build) -> Summary:
     if build.profile.alignment.is_required:
         require_alignment(build)  # people check the judge on a sample first
     judge(build)  # 4: score each question on three criteria
+    mend(build)  # change or drop the questions that people have mended
     if build.profile.checks.tables:
         listen_to_pairs(build)  # a judge that hears the audio answers the questions itself
 

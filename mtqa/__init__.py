@@ -24,6 +24,7 @@ __all__ = [
     "export_ratings",
     "import_ratings",
     "leaderboard",
+    "mend",
     "override",
     "preview",
     "refilter",

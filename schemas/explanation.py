@@ -8,8 +8,9 @@ from pydantic import Field
 
 from mtqa.schemas.base import Record
 from mtqa.schemas.calls import Message, Template
-from mtqa.schemas.checks import Correction, EvidenceLevel, Finding, Flag
+from mtqa.schemas.checks import Correction, EvidenceLevel, Finding, Flag, QuestionCheck
 from mtqa.schemas.measurements import Measurement
+from mtqa.schemas.mends import Mend
 from mtqa.schemas.profile import Thresholds
 from mtqa.schemas.questions import Decision, Question, TrackQuestion, Verdict
 from mtqa.schemas.reviews import Rating, Ruling
@@ -140,6 +141,27 @@ class Diff(Record):
     flips: list[Flip]
     added: list[str]  # pair ids
     removed: list[str]
+
+
+class Mended(Record):
+    """This is the result of a mend. While it waits, the check and the decision are those that it will lead to."""
+
+    mend: Mend
+    before: Question | None  # None if the question was dropped
+    after: Question | None  # None if it is dropped now
+    is_waiting: bool  # the workspace is in use, or the question is not in the dataset yet
+    check: QuestionCheck | None = None
+    decision_before: Ruling | None = None
+    decision: Ruling | None = None  # None if the question is not in the dataset yet
+    other_flips: list[Flip] = Field(default_factory=list)  # such as a pair that now unbalances the answers
+    notes: list[str] = Field(default_factory=list)
+    run_id: int | None = None  # the run that applied it
+    dataset: str | None = None  # the folder that was written
+
+    @property
+    def is_contradicted(self) -> bool:
+        """This says whether the audio contradicts the question as it now stands."""
+        return bool(self.check and self.check.evidence == "contradicted")
 
 
 class Refiltered(Summary):

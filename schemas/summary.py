@@ -7,6 +7,7 @@ from pydantic import Field
 
 from mtqa.schemas.alignment import Alignment
 from mtqa.schemas.base import Record
+from mtqa.schemas.mends import MendCounts
 from mtqa.schemas.options import COMMANDS, Settings
 from mtqa.schemas.prices import dollars, total
 from mtqa.schemas.profile import JUDGES, Thresholds
@@ -211,6 +212,7 @@ class Summary(Record):
     quality: Quality | None = None  # only the build itself reports it
     unknown_licences: int | None = None  # tracks with unknown or conflicting licences; only a build reports it
     items: Items | None = None
+    mends: MendCounts = Field(default=MendCounts(), exclude_if=lambda counts: not counts)
 
     @property
     def unit(self) -> str:
@@ -233,7 +235,7 @@ class RunRow(Record):
 
     run_id: int
     started_at: datetime  # UTC
-    kind: str  # build, trial, dry run, refilter, or the name of another command or recipe
+    kind: str  # build, trial, dry run, refilter, mend, or the name of another command or recipe
     state: str
     profile: str
     policy: str
@@ -317,4 +319,4 @@ class Status(Record):
     unstored_calls: int = 0  # kept aside when the disk was full, and not counted yet
     batches: list[OpenBatch] = Field(default_factory=list)
     runs: list[RunRow] = Field(default_factory=list)
-    is_export_behind: bool = False  # dataset/ was written before the latest ratings or overrides
+    is_export_behind: bool = False  # dataset/ was written before the latest ratings, overrides or mends

@@ -105,5 +105,5 @@ def _write_balanced(build: Build, stage: Stage, pairs: list[Pair], contents: dic
     todo = list(uncached_jobs(stage, BALANCED_WRITER, map(job, pairs)))
     todo.sort(key=lambda own: len(own[0].argument.differences()))
     build.run.writer.flush()
-    writer = BalancedWriter(comparison for _, comparison in build.run.stored.artifacts("compare", Comparison))
+    writer = BalancedWriter(written for _, written in build.run.stored.as_written.artifacts("compare", Comparison))
     compute_with(stage, BALANCED_WRITER, todo, lambda facts: nullcontext(enumerate(map(writer.write, facts))))

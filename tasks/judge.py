@@ -19,7 +19,7 @@ from mtqa.tasks.stage import stage_task
 @stage_task
 def judge(build: Build) -> None:
     """Have each of the profile's judges score the questions of every pair."""
-    written = set(build.run.stored.subjects_with("compare", "questions"))
+    written = set(build.run.stored.as_written.subjects_with("compare", "questions"))
     judge_pairs(build, TITLES["judge"], written - build.judged)
     for name in list(build.profile.judges)[1:]:  # each judge sees all pairs, so any thresholds work later
         _judge(build, name, TITLES[name], written)
@@ -40,8 +40,8 @@ def _judge(build: Build, name: str, title: str, pair_ids: set[str]) -> None:
 
 
 def _pairs_with_questions(build: Build) -> Iterator[tuple[Pair, list[Question]]]:
-    pairs = build.pairs
-    return ((pairs[i], c.questions) for i, c in build.run.stored.artifacts("compare", Comparison) if c.questions)
+    pairs, run = build.pairs, build.run.stored.as_written  # so that a mend never causes a call
+    return ((pairs[i], c.questions) for i, c in run.artifacts("compare", Comparison) if c.questions)
 
 
 def _requests(build: Build) -> Iterator[Request]:

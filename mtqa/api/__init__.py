@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from mtqa.api.arguments import Location as Location
 from mtqa.api.auditing import *
 from mtqa.api.building import *
+from mtqa.api.mending import *
 from mtqa.api.scoring import *
 
 if not TYPE_CHECKING:  # mypy would take an imported __all__ to be empty

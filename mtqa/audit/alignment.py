@@ -102,7 +102,7 @@ def _items(run: StoredRun, ratings: list[Rating]) -> Iterator[_Item]:
     for rating in ratings:
         by_item[rating.item_id][rating.rater.lower()] = rating
     rated = {rating.pair_id for rating in ratings}
-    comparisons = run.some("compare", Comparison, rated)
+    comparisons = run.as_written.some("compare", Comparison, rated)
     for pair_id, judgement in run.some("judge", Judgement, rated).items():
         for question, verdict in zip(comparisons[pair_id].questions, judgement.verdicts, strict=True):
             if question.item_id in by_item:

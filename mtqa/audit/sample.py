@@ -15,5 +15,6 @@ def sample(run: StoredRun, size: int | None = None, seed: int | None = None) -> 
     if size is not None and size < 1:
         raise InputError("--sample must be at least 1.")
     seed = run.profile.alignment.seed if seed is None else seed
-    ranked = sorted(run.subjects_with("compare", "questions"), key=lambda pair_id: text_digest(f"{seed} {pair_id}"))
+    written = run.as_written.subjects_with("compare", "questions")
+    ranked = sorted(written, key=lambda pair_id: text_digest(f"{seed} {pair_id}"))
     return ranked[: size or run.profile.alignment.sample]

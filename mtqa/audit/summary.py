@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from mtqa.audit.alignment import align
 from mtqa.audit.items import overview
+from mtqa.schemas.mends import MendCounts
 from mtqa.schemas.prices import total
 from mtqa.schemas.profile import Thresholds
 from mtqa.schemas.questions import Comparison, Pair
@@ -11,7 +12,7 @@ from mtqa.schemas.recipe import MAIN_RECIPE, OTHER_RECIPES, recipe_named
 from mtqa.schemas.reviews import REVISION_FILE
 from mtqa.schemas.summary import Example, Status, Summary
 from mtqa.schemas.tracks import Track
-from mtqa.store import access, batches, counts, reviews, runs
+from mtqa.store import access, batches, counts, mends, reviews, runs
 from mtqa.store.database import Connection
 from mtqa.store.disk_reserve import DiskReserve
 from mtqa.store.runs import StoredRun
@@ -41,7 +42,7 @@ def summarise(run: StoredRun, workspace: Workspace) -> Summary:
         kept=outcomes["kept"],
         rejected=outcomes["rejected"],
         failed=outcomes["failed"],
-        questions=(len(run.profile.question_spec.types) if is_main else 1) * outcomes["kept"],
+        questions=counts.kept_questions(run, outcomes["kept"]) if is_main else outcomes["kept"],
         calls=sum(count.calls for count in stages.values()),
         rules=decided.rules,
         problems=run.notes("problem"),
@@ -54,6 +55,7 @@ def summarise(run: StoredRun, workspace: Workspace) -> Summary:
         lapsed_overrides=reviews.count_overrides(run) - overrides,
         alignment=align(run) if is_main and stages["judge"].done and run.state != "planned" else None,
         items=None if is_main else overview(run, is_behind),
+        mends=mends.count_mends(run) if is_main else MendCounts(),
     )
 
 
@@ -106,7 +108,7 @@ def _other_runs(connection: Connection) -> list[StoredRun]:
 
 
 def is_export_behind(connection: Connection, workspace: Workspace, recipe: str = MAIN_RECIPE) -> bool:
-    """Return whether ratings or overrides have changed since the dataset's folder was written."""
+    """Return whether ratings, overrides or mends have changed since the dataset's folder was written."""
     try:
         written = (workspace.export_folder(False, recipe) / REVISION_FILE).read_bytes()
     except OSError:

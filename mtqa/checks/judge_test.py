@@ -33,9 +33,8 @@ def judges_key(run: StoredRun) -> str:
 
     It changes with the captions, questions, judges' scores or thresholds.
     """
-    return digest(
-        [run.fingerprint("caption", "correct", "compare", *run.profile.judges), run.profile.thresholds.describe()]
-    )
+    judged = run.as_written.fingerprint("caption", "correct", "compare", *run.profile.judges)
+    return digest([judged, run.profile.thresholds.describe()])
 
 
 class JudgeTester:
@@ -51,7 +50,7 @@ class JudgeTester:
         judged = set.intersection(*(set(run.makers(stage)) for stage in run.profile.judges))
         sample = sorted(judged, key=lambda pair_id: text_digest(f"{seed} planted {pair_id}"))[:size]
         self._pairs = run.some("pair", Pair, sample)
-        questions = {i: comparison.questions for i, comparison in run.some("compare", Comparison, sample).items()}
+        questions = {i: own.questions for i, own in run.as_written.some("compare", Comparison, sample).items()}
         tracks = [track_id for pair in self._pairs.values() for track_id in pair.track_ids]
         self._captions, self._measured = dict(shown_captions(run, tracks)), run.some("measure", Measurement, tracks)
         self._ears = observations(run, tracks)

@@ -92,12 +92,17 @@ class Checks:
                 yield pair_id, comparison, check_pair(case)
 
 
+def checks_key(run: StoredRun) -> str:
+    """Return the cache key of all the checks' results on a run."""
+    return digest([CHECKER, run.fingerprint(*INPUTS)])
+
+
 def record_checks(run: Run) -> None:
     """Run the checks on a run's captions and questions, and store the results.
 
     All results share one cache key, because a key per pair would save no time.
     """
-    key = digest([CHECKER, run.stored.fingerprint(*INPUTS)])
+    key = checks_key(run.stored)
     if runs.reuse_output(run.stored, ("caption_check", "check"), key):
         return
     checks = Checks(run.stored)

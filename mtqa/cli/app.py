@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from typer.core import TyperGroup
 
 from mtqa import __version__
-from mtqa.cli import build, decisions, evaluation, libraries, quality, ratings, results
+from mtqa.cli import build, decisions, evaluation, libraries, mending, quality, ratings, results
 from mtqa.schemas.base import describe
 
 
@@ -28,7 +28,7 @@ app = typer.Typer(
 )
 for command in (
     *(build.demo, build.build, libraries.preview, results.status, results.export),
-    *(decisions.explain, decisions.diff, decisions.refilter, decisions.override),
+    *(decisions.explain, decisions.diff, decisions.refilter, decisions.override, mending.mend),
     *(ratings.audit, ratings.align, quality.check),
     *(evaluation.evaluate, evaluation.score, evaluation.leaderboard),
 ):

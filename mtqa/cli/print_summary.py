@@ -205,6 +205,8 @@ def print_outcome(summary: Summary) -> None:
         say(f"{summary.unit.capitalize()} that an override decided: {summary.overrides}.")
     if summary.lapsed_overrides:
         say(f"Overrides that have lapsed because the kept pair's questions changed: {summary.lapsed_overrides}.")
+    for line in summary.mends.lines():
+        say(line)
     if summary.state == "empty" and not items:
         say(f"`mtqa audit --run {summary.run_id}` gives each pair's reason.")
     elif not summary.kept and not summary.failed and not items:

@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from mtqa.audit.select_run import dataset_run
-from mtqa.errors import InputError
+from mtqa.errors import BusyError, InputError
 from mtqa.export.dataset import Dataset, formats
 from mtqa.schemas.checks import EVIDENCE_LEVELS
 from mtqa.schemas.recipe import MAIN_RECIPE, recipe_named
-from mtqa.store import access
+from mtqa.session.mending import with_mends
+from mtqa.store import access, mends
 from mtqa.store.workspace import Workspace
 
 
@@ -40,6 +41,8 @@ def export_current(
         raise InputError(f"{folder} is in a folder that builds write. Choose another --out.")
     if known[format].needs_audio and not has_audio:
         raise InputError(f"The format {format} needs the audio. Leave out --no-audio, or use another format.")
+    if recipe == MAIN_RECIPE:
+        _apply_waiting_mends(workspace)
     with access.reading(workspace, is_exclusive=is_builds_own) as connection:
         dataset = Dataset(dataset_run(connection, recipe), workspace, folder, has_audio, may_store=False, only=level)
         if level and not any(row.counts[level] for row in dataset.quality.evidence):
@@ -50,3 +53,15 @@ def export_current(
         if inside := next((path for path in paths if path.is_relative_to(folder)), None):
             raise InputError(f"{folder} holds tracks of the library, such as {inside}. Choose another --out.")
         dataset.write(format)
+
+
+def _apply_waiting_mends(workspace: Workspace) -> None:
+    """Apply the mends that wait, or refuse to export the questions that people have found to be wrong."""
+    with access.reading(workspace) as connection:
+        waiting = mends.count_mends(dataset_run(connection)).waiting
+    try:
+        if waiting:
+            with access.writing(workspace) as connection:
+                with_mends(dataset_run(connection))
+    except BusyError as error:
+        raise BusyError(f"Nothing was exported, because mends wait to be applied: {waiting:,}. {error}") from error

@@ -9,10 +9,7 @@ from mtqa.audit.diff import diff
 from mtqa.audit.select_run import dataset_run
 from mtqa.audit.summary import summarise
 from mtqa.checks.policy import decisions
-from mtqa.checks.run import Checks, record_checks
-from mtqa.engine.budget import Budget
-from mtqa.engine.progress import Progress
-from mtqa.engine.run import Run
+from mtqa.checks.run import Checks
 from mtqa.errors import InputError
 from mtqa.export.dataset import Dataset
 from mtqa.schemas.base import describe, suggestion
@@ -20,9 +17,9 @@ from mtqa.schemas.explanation import Refiltered
 from mtqa.schemas.options import Settings
 from mtqa.schemas.profile import Profile, Thresholds, load_profile
 from mtqa.schemas.questions import CRITERIA, Decision, Pair
+from mtqa.session.mending import decide_again, rerunning
 from mtqa.session.settings import with_filter
-from mtqa.session.workspace import running
-from mtqa.store import access, runs
+from mtqa.store import access, mends, runs
 from mtqa.store.runs import StoredRun
 from mtqa.store.workspace import Workspace
 
@@ -37,26 +34,19 @@ def refilter(workspace: Workspace, policy: str | None, scores: dict[str, int], r
         settings, profile = _new_filter(source, policy, scores, reset)
         is_same = (settings.policy, settings.thresholds) == (source.settings.policy, source.settings.thresholds)
         is_same = is_same and profile == source.profile and Checks(source).are_stored
+        is_same = is_same and not any(mends.outdated_pairs(source))
         pairs = dict(source.artifacts("pair", Pair))
         is_same = is_same and decisions(source, pairs) == dict(source.artifacts("filter", Decision))
         # An unchanged filter starts no run, because `mtqa diff` would then compare two equal runs.
         run = source if is_same else runs.start_refilter(source, settings, profile)
-        with running(run, Progress(quiet=True, publish=lambda *_: None), Budget(None, [])) as opened:
+        with rerunning(run) as opened:
             if not is_same:
-                _decide(opened, pairs)
+                decide_again(opened, source)
             if not is_dry:
                 Dataset(run, workspace).write()
             runs.end_run(run, "finished")
         run = replace(run, state="finished")
         return Refiltered(**dict(summarise(run, workspace)), diff=diff(source, run), is_dry=is_dry)
-
-
-def _decide(run: Run, pairs: dict[str, Pair]) -> None:
-    record_checks(run)
-    stage = run.silent_stage("filter", len(pairs))
-    for pair_id, decision in decisions(run.stored, pairs).items():
-        stage.succeed(pair_id, decision, run.stored.profile.policy)
-    run.writer.flush()
 
 
 def _new_filter(source: StoredRun, policy: str | None, scores: dict[str, int], reset: bool) -> tuple[Settings, Profile]:

@@ -18,9 +18,10 @@ from mtqa.export.sources import require_unchanged
 from mtqa.schemas.base import compact_json
 from mtqa.schemas.checks import QuestionCheck
 from mtqa.schemas.options import SPLITS
-from mtqa.schemas.questions import Judgement, Pair, Question, Score
+from mtqa.schemas.questions import Comparison, Judgement, Pair, Question, Score
 from mtqa.schemas.tracks import Split
 from mtqa.store import reviews
+from mtqa.store.runs import WRITTEN
 
 Row = dict[str, Any]
 ONLY_SPLIT = "test"
@@ -54,7 +55,9 @@ class Contents:
         self.pairs, self.decisions = dict(self.run.artifacts("pair", Pair)), reviews.rulings(self.run)
         self.kept = {i: self.pairs[i] for i, decision in self.decisions.items() if decision.outcome == "kept"}
         self._checks = Checks(self.run)
-        self.sizes = dict.fromkeys(self.kept, len(self.run.profile.question_spec.types))  # questions, by pair id
+        self.mended = self.run.some("compare", Comparison, self.run.makers(WRITTEN))  # by pair id
+        types, dropped = len(self.run.profile.question_spec.types), {i: len(c.dropped) for i, c in self.mended.items()}
+        self.sizes = {i: types - dropped.get(i, 0) for i in self.kept}  # questions, by pair id
         if dataset.only:
             found = ((i, check) for i, _, check in self._checks.pairs() if i in self.kept)
             sizes = {i: sum(q.evidence == dataset.only for q in check.questions) for i, check in found}

@@ -13,7 +13,7 @@ from mtqa.schemas.quality import Quality
 from mtqa.schemas.recipe import recipe_named
 from mtqa.schemas.reviews import REVISION_FILE
 from mtqa.schemas.tracks import Track
-from mtqa.store import reviews
+from mtqa.store import mends, reviews
 from mtqa.store.runs import StoredRun
 from mtqa.store.workspace import Workspace
 
@@ -54,7 +54,8 @@ class Dataset:
         recipe = self.run.recipe
         with replacing(self.target) as folder:
             formats(recipe)[format or recipe_named(recipe).export_format].write(self, folder)
-            if revision := reviews.revision(self.run.connection, recipe):
+            # A mend that still waits is not in this export, which must therefore count as out of date.
+            if revision := reviews.revision(self.run.connection, recipe) - mends.count_mends(self.run).waiting:
                 (folder / REVISION_FILE).write_text(str(revision))
 
 

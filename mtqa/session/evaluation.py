@@ -22,6 +22,7 @@ from mtqa.schemas.paths import absolute
 from mtqa.schemas.recipe import MAIN_RECIPE, RECIPES, checked_recipe, recipe_named
 from mtqa.schemas.scores import Standings
 from mtqa.schemas.tracks import Track
+from mtqa.session.mending import with_mends
 from mtqa.session.workspace import finish_command, open_workspace
 from mtqa.store.database import require_store
 from mtqa.store.workspace import Workspace
@@ -48,7 +49,7 @@ def open_evaluation(options: EvaluateOptions) -> Iterator[Evaluation]:
     with open_workspace(workspace, "evaluate") as opened:
         if not benchmark and is_on_relations:
             benchmark = benchmarks.from_recipe(dataset_run(opened.connection, options.recipe), workspace, options)
-        benchmark = benchmark or benchmarks.from_dataset(dataset_run(opened.connection), options)
+        benchmark = benchmark or benchmarks.from_dataset(with_mends(dataset_run(opened.connection)), options)
         if benchmark.source and not all(isinstance(model, Baseline) for model in models):
             track_ids = {name for item in benchmark.items for name in (item.track_a, item.track_b)}
             tracks = benchmark.source.some("scan", Track, track_ids)

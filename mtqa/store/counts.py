@@ -7,10 +7,11 @@ from mtqa.schemas.alignment import Judge
 from mtqa.schemas.calls import PERHAPS_BILLED, TOKEN_COUNTS, Template, Usage
 from mtqa.schemas.prices import cost_of, total
 from mtqa.schemas.profile import Profile
-from mtqa.schemas.questions import Outcome
+from mtqa.schemas.questions import Comparison, Outcome
 from mtqa.schemas.summary import ModelUsage, RunRow, StageCount, usage_by_model
+from mtqa.store import reviews
 from mtqa.store.database import Connection
-from mtqa.store.runs import StoredRun, all_runs
+from mtqa.store.runs import WRITTEN, StoredRun, all_runs
 
 LATEST_CALLS = 2_000
 USAGE_COLUMNS = ", ".join(field.name for field in fields(Usage))
@@ -42,6 +43,14 @@ def decided(run: StoredRun) -> Decided:
 def kept(run: StoredRun) -> int:
     """Count the pairs, questions or queries that a run keeps, after people's overrides."""
     return decided(run).outcomes["kept"]
+
+
+def kept_questions(run: StoredRun, kept_pairs: int) -> int:
+    """Count the questions of a run's kept pairs: one of each type on each, less those that people dropped."""
+    shown = run.some("compare", Comparison, run.makers(WRITTEN))
+    rulings = reviews.rulings(run, shown) if shown else {}
+    dropped = sum(len(shown[pair_id].dropped) for pair_id, ruling in rulings.items() if ruling.outcome == "kept")
+    return kept_pairs * len(run.profile.question_spec.types) - dropped
 
 
 def kept_by_filter(run: StoredRun) -> int:

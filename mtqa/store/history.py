@@ -64,7 +64,7 @@ def decisions(run: StoredRun, pair_id: str) -> list[Event]:
     """Return the filter's decision on a pair from each finished run that decided differently from the one before."""
     rows = run.connection.execute(
         "SELECT run_id, ended_at, CASE WHEN is_trial THEN 'trial' WHEN refiltered_from IS NULL THEN 'build' "
-        "ELSE 'refilter' END, artifact_id FROM run_artifacts JOIN runs USING (run_id) "
+        "WHEN is_mend THEN 'mend' ELSE 'refilter' END, artifact_id FROM run_artifacts JOIN runs USING (run_id) "
         "WHERE stage = 'filter' AND subject = ? AND state = 'finished' "
         "QUALIFY (artifact_id, is_trial) IS DISTINCT FROM lag((artifact_id, is_trial)) OVER (ORDER BY run_id) "
         "ORDER BY run_id",

@@ -1,4 +1,4 @@
-"""This module is the inbox, a folder where ratings and overrides wait while a build holds the store, maybe for days.
+"""This module is the inbox, a folder where people's ratings, overrides and mends wait while a build holds the store.
 
 Each is on the disk before it is acknowledged, and leaves the inbox only once it is in the store's own file.
 """
@@ -13,6 +13,7 @@ from pydantic import Field, ValidationError
 
 from mtqa.errors import InputError, StoppedError
 from mtqa.schemas.base import Record, compact_json, describe
+from mtqa.schemas.mends import Mend
 from mtqa.schemas.retrieval import Grading
 from mtqa.schemas.reviews import Override, RaterChoice, Rating, Review
 from mtqa.store.database import Connection
@@ -21,7 +22,7 @@ from mtqa.store.writer import insert_statements
 
 
 class PendingEntry(Record):
-    """This holds ratings, grades or overrides that are stored together or not at all.
+    """This holds ratings, grades, overrides or mends that are stored together or not at all.
 
     Each list is named after the table that it goes into.
     """
@@ -31,6 +32,7 @@ class PendingEntry(Record):
     rater_log: list[RaterChoice] = Field(default_factory=list)
     override_log: list[Override] = Field(default_factory=list)
     grade_log: list[Grading] = Field(default_factory=list)
+    mend_log: list[Mend] = Field(default_factory=list, exclude_if=lambda mends: not mends)
 
 
 def post(workspace: Workspace, pending_entry: PendingEntry) -> None:
@@ -82,7 +84,7 @@ def insert(connection: Connection, pending: Sequence[PendingEntry]) -> None:
     if not pending:
         return
     statements = insert_statements(connection)
-    for table in ("rating_log", "rater_log", "override_log", "grade_log"):
+    for table in ("rating_log", "rater_log", "override_log", "grade_log", "mend_log"):
         entries: dict[str, Review] = {
             entry.entry_id: entry for pending_entry in pending for entry in getattr(pending_entry, table)
         }

@@ -37,7 +37,8 @@ def known_questions(connection: Connection) -> dict[str, str]:
     """Return the pair id of each question that any run wrote, by the question's id."""
     sql = (
         "SELECT unnest(body ->> '$.questions[*].item_id'), subject FROM artifacts "
-        "JOIN (SELECT DISTINCT subject, artifact_id FROM run_artifacts WHERE stage = 'compare') USING (artifact_id)"
+        "JOIN (SELECT DISTINCT subject, artifact_id FROM run_artifacts WHERE stage IN ('compare', 'written')) "
+        "USING (artifact_id)"
     )
     return dict(connection.execute(sql).fetchall())
 
@@ -76,9 +77,9 @@ def count_overrides(run: StoredRun) -> int:
 
 
 def revision(connection: Connection, recipe: str = MAIN_RECIPE) -> int:
-    """Return a number that rises with each rating, grade and override that affects the recipe's dataset."""
+    """Return a number that rises with each rating, grade, override and mend that affects the recipe's dataset."""
     decided = "SELECT subject FROM run_artifacts JOIN runs USING (run_id) WHERE stage = 'filter' AND recipe = ?"
     own = (log, "rater_log") if (log := recipe_named(recipe).rating_log) else ()
-    sources = [*own, f"override_log WHERE pair_id IN ({decided})"]
+    sources = [*own, *["mend_log"] * (recipe == MAIN_RECIPE), f"override_log WHERE pair_id IN ({decided})"]
     sql = f"SELECT {' + '.join(f'(SELECT count(*) FROM {source})' for source in sources)}"
     return int(connection.execute(sql, [recipe]).fetchall()[0][0])

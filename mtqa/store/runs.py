@@ -19,7 +19,12 @@ from mtqa.store.database import Connection, records
 R = TypeVar("R", bound=BaseModel)
 S = TypeVar("S", bound=BaseModel)
 PAGE = 5_000  # rows held in Python at a time
-_OUTPUT = "SELECT subject, body FROM run_artifacts JOIN artifacts USING (artifact_id) WHERE run_id = ? AND stage = ?"
+WRITTEN = "written"  # the stage that holds the writer's own questions on each pair that people have mended
+_AS_WRITTEN = (
+    "(SELECT * REPLACE (if(stage = '{written}', 'compare', stage) AS stage) FROM run_artifacts "
+    "WHERE run_id = {run} AND NOT (stage = 'compare' AND subject IN "
+    "(SELECT subject FROM run_artifacts WHERE run_id = {run} AND stage = '{written}')))"
+)
 
 
 def now() -> str:
@@ -40,6 +45,23 @@ class StoredRun:
     profile: Profile
     refiltered_from: int | None = None
     recipe: str = MAIN_RECIPE
+    is_mend: bool = False  # whether it only applied people's mends to the dataset before it
+    _source: str = "run_artifacts"  # the SQL that lists its output
+    _subjects: frozenset[str] | None = None
+
+    @property
+    def as_written(self) -> "StoredRun":
+        """This is the run with its questions as the writer wrote them and the judges saw them, before any mend."""
+        return replace(self, _source=_AS_WRITTEN.format(run=self.run_id, written=WRITTEN))
+
+    def within(self, subjects: Iterable[str]) -> "StoredRun":
+        """Return the run with a limit on `artifacts` and `some`: they give only these tracks' and pairs' outputs."""
+        return replace(self, _subjects=frozenset(subjects))
+
+    @property
+    def _output(self) -> str:
+        joined = f"{self._source} JOIN artifacts USING (artifact_id)"
+        return f"SELECT subject, body FROM {joined} WHERE run_id = ? AND stage = ?"
 
     @property
     def kind(self) -> str:
@@ -48,14 +70,16 @@ class StoredRun:
             return f"{self.recipe} dry run" if self.recipe in OTHER_RECIPES else "dry run"
         if self.recipe != MAIN_RECIPE:
             return f"{self.recipe} trial" if self.is_trial else self.recipe
-        return "refilter" if self.refiltered_from else "trial" if self.is_trial else "build"
+        if self.refiltered_from:
+            return "mend" if self.is_mend else "refilter"
+        return "trial" if self.is_trial else "build"
 
     def artifacts(self, stage: str, kind: type[R]) -> Iterator[tuple[str, R]]:
         """Yield each output of a stage with its subject (such as a track's id), sorted by subject.
 
         Only the ids are sorted, to save memory.
         """
-        sql = "SELECT subject, artifact_id FROM run_artifacts WHERE run_id = $run AND stage = $stage ORDER BY subject"
+        sql = f"SELECT subject, artifact_id FROM {self._source} WHERE run_id = $run AND stage = $stage ORDER BY subject"
         listed = self.query(sql, stage=stage)
         for start in range(0, len(listed), PAGE):
             yield from self._load(listed[start : start + PAGE], kind)
@@ -63,7 +87,7 @@ class StoredRun:
     def some(self, stage: str, kind: type[R], subjects: Iterable[str]) -> dict[str, R]:
         """Return a stage's outputs for the given ids, such as track ids, leaving out the ids that have none."""
         listed = self.query(
-            "SELECT subject, artifact_id FROM run_artifacts WHERE run_id = $run AND stage = $stage "
+            f"SELECT subject, artifact_id FROM {self._source} WHERE run_id = $run AND stage = $stage "
             "AND subject IN (SELECT unnest(string_split($subjects, ' '))) ORDER BY subject",
             stage=stage,
             subjects=" ".join(subjects),
@@ -72,12 +96,14 @@ class StoredRun:
 
     def _load(self, listed: list[tuple[str, str]], kind: type[R]) -> Iterator[tuple[str, R]]:
         """Yield each subject (such as a track's id) with its stored output, given pairs of subject and output id."""
+        if self._subjects is not None:
+            listed = [row for row in listed if row[0] in self._subjects]
         bodies = cache.bodies(self.connection, [artifact_id for _, artifact_id in listed])
         return ((subject, kind.model_validate_json(bodies[artifact_id])) for subject, artifact_id in listed)
 
     def question_pairs(self) -> dict[str, str]:
         """Return the pair id of each question, by the question's id."""
-        sql = f"SELECT unnest(body ->> '$.questions[*].item_id'), subject FROM ({_OUTPUT})"
+        sql = f"SELECT unnest(body ->> '$.questions[*].item_id'), subject FROM ({self._output})"
         return dict(self.connection.execute(sql, [self.run_id, "compare"]).fetchall())
 
     def tracks(self) -> dict[str, Track]:
@@ -97,11 +123,12 @@ class StoredRun:
 
     def subjects_with(self, stage: str, field: str) -> list[str]:
         """Return the ids of the tracks or pairs whose output in a stage has a non-empty list in `field`."""
-        sql = f"SELECT subject FROM ({_OUTPUT}) WHERE json_array_length(body, ?) > 0"
+        sql = f"SELECT subject FROM ({self._output}) WHERE json_array_length(body, ?) > 0"
         return [row[0] for row in self.connection.execute(sql, [self.run_id, stage, f"$.{field}"]).fetchall()]
 
     def artifact(self, stage: str, subject: str, kind: type[R]) -> R:
-        [(_, body)] = self.connection.execute(f"{_OUTPUT} AND subject = ?", [self.run_id, stage, subject]).fetchall()
+        sql = f"{self._output} AND subject = ?"
+        [(_, body)] = self.connection.execute(sql, [self.run_id, stage, subject]).fetchall()
         return kind.model_validate_json(body)
 
     def makers(self, stage: str) -> dict[str, str]:
@@ -113,7 +140,7 @@ class StoredRun:
         """Return a value that is equal for two runs in which these stages made the same output."""
         [(count, mixed)] = self.query(
             "SELECT count(*), bit_xor(md5_number(concat_ws(' ', stage, subject, artifact_id, maker))) "
-            "FROM run_artifacts WHERE run_id = $run AND stage IN $stages",
+            f"FROM {self._source} WHERE run_id = $run AND stage IN $stages",
             stages=stages,
         )
         return f"{count} {mixed}"
@@ -136,6 +163,7 @@ def start_run(
     settings: Settings,
     profile: Profile,
     origin: int | None = None,
+    is_mend: bool = False,
 ) -> StoredRun:
     """Record a new run. A dry run stays "planned" however it ends, so that nothing mistakes it for a build."""
     state = "planned" if is_dry else "running"
@@ -144,17 +172,17 @@ def start_run(
     connection.execute("UPDATE runs SET state = 'stopped' WHERE state = 'running'")
     [(run_id,)] = connection.execute(
         "INSERT INTO runs "
-        "(run_id, recipe, state, is_trial, started_at, version, reader, settings, profile, refiltered_from) "
-        "SELECT coalesce(max(run_id), 0) + 1, ?, ?, ?, ?, ?, ?, ?, ?, ? FROM runs RETURNING run_id",
-        [recipe, state, is_trial, now(), __version__, READER, *asked, origin],
+        "(run_id, recipe, state, is_trial, started_at, version, reader, settings, profile, refiltered_from, is_mend) "
+        "SELECT coalesce(max(run_id), 0) + 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? FROM runs RETURNING run_id",
+        [recipe, state, is_trial, now(), __version__, READER, *asked, origin, is_mend],
     ).fetchall()
-    return StoredRun(connection, run_id, state, is_trial, __version__, settings, profile, origin, recipe)
+    return StoredRun(connection, run_id, state, is_trial, __version__, settings, profile, origin, recipe, is_mend)
 
 
-def start_refilter(source: StoredRun, settings: Settings, profile: Profile) -> StoredRun:
+def start_refilter(source: StoredRun, settings: Settings, profile: Profile, is_mend: bool = False) -> StoredRun:
     """Record a new run that filters the pairs of `source` again, copying its output from before the checks."""
     origin = source.refiltered_from or source.run_id
-    run = start_run(source.connection, source.recipe, False, False, settings, profile, origin)
+    run = start_run(source.connection, source.recipe, False, False, settings, profile, origin, is_mend)
     for sql in (
         "INSERT INTO run_artifacts SELECT * REPLACE ($run AS run_id, key IS NOT NULL AS is_cached) "
         "FROM run_artifacts WHERE run_id = $origin AND stage NOT IN ('caption_check', 'check', 'filter')",
@@ -180,6 +208,42 @@ def reuse_output(run: StoredRun, stages: tuple[str, ...], key: str) -> bool:
     ) * (source is not None):
         run.query(f"{sql} stage IN $stages AND run_id = $source", stages=stages, source=source)
     return source is not None
+
+
+def copy_output(run: StoredRun, source: StoredRun, stages: tuple[str, ...], key: str, but: Iterable[str]) -> None:
+    """Copy these stages' output from another run into this one under a new cache key, but for some subjects."""
+    run.query(
+        "INSERT INTO run_artifacts SELECT * REPLACE ($run AS run_id, $key AS key, true AS is_cached) "
+        "FROM run_artifacts WHERE run_id = $source AND stage IN $stages "
+        "AND subject NOT IN (SELECT unnest(string_split($but, ' ')))",
+        source=source.run_id,
+        stages=stages,
+        key=key,
+        but=" ".join(but),
+    )
+
+
+def copy_latest(run: StoredRun, stage: str, old_key: str, new_key: str) -> None:
+    """Copy each subject's latest output under one cache key, from whichever run, into this run under another key."""
+    run.query(
+        "INSERT INTO run_artifacts SELECT * REPLACE ($run AS run_id, $new AS key, true AS is_cached) FROM ("
+        "FROM run_artifacts WHERE stage = $stage AND key = $old "
+        "QUALIFY run_id = max(run_id) OVER (PARTITION BY subject))",
+        stage=stage,
+        old=old_key,
+        new=new_key,
+    )
+
+
+def differing_subjects(run: StoredRun, other: StoredRun, stages: tuple[str, ...]) -> set[str]:
+    """Return the ids of the tracks or pairs for which two runs' outputs differ in any of these stages."""
+    rows = run.query(
+        "SELECT subject FROM run_artifacts WHERE run_id IN ($run, $other) AND stage IN $stages "
+        "GROUP BY stage, subject, artifact_id HAVING count(DISTINCT run_id) = 1",
+        other=other.run_id,
+        stages=stages,
+    )
+    return {subject for (subject,) in rows}
 
 
 def end_run(run: StoredRun, state: str) -> None:
@@ -217,10 +281,10 @@ def remembered_run(connection: Connection, recipe: str = MAIN_RECIPE) -> StoredR
     """Return the run whose settings the next build starts from: the last build that was not refused for bad input.
 
     A later `mtqa refilter` changes only the policy and thresholds in those settings, so an unfinished build is still
-    resumed, within its budget.
+    resumed, within its budget. A mend changes none of them.
     """
     build = _last(connection, recipe, "NOT is_trial AND state != 'refused' AND refiltered_from IS NULL")
-    current = current_run(connection, recipe)
+    current = _last(connection, recipe, "state = 'finished' AND NOT is_trial AND is_mend IS NOT TRUE")
     if build and current and current.run_id > build.run_id and current.settings.profile == build.settings.profile:
         rule = {"policy": current.settings.policy, "thresholds": current.settings.thresholds}
         return replace(build, settings=build.settings.model_copy(update=rule))
@@ -239,8 +303,8 @@ def _last(connection: Connection, recipe: str | None, condition: str) -> StoredR
 
 def _runs(connection: Connection, recipe: str | None, clauses: str) -> list[StoredRun]:
     rows = connection.execute(
-        "SELECT run_id, state, is_trial, version, settings, profile, refiltered_from, recipe FROM runs "
-        f"WHERE coalesce(recipe = ?, true) {clauses}",
+        "SELECT run_id, state, is_trial, version, settings, profile, refiltered_from, recipe, is_mend IS TRUE "
+        f"FROM runs WHERE coalesce(recipe = ?, true) {clauses}",
         [recipe],
     ).fetchall()
     found = []

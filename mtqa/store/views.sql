@@ -102,7 +102,8 @@ SELECT
     call_id,
     coalesce(levels[place], 'unchecked') AS evidence,
     track_ids,
-    if(json_exists(item, '$.options'), item ->> '$.options[*]', NULL) AS options
+    if(json_exists(item, '$.options'), item ->> '$.options[*]', NULL) AS options,
+    item ->> 'mended_from' AS mended_from
 FROM (
     SELECT *, unnest(items) AS item, generate_subscripts(items, 1) AS place
     FROM (SELECT subject, maker, call_id, json_extract(body, '$.questions[*]') AS items FROM current_artifacts WHERE stage = 'compare')
@@ -176,13 +177,18 @@ CREATE OR REPLACE VIEW overrides AS
 FROM override_log
 QUALIFY row_number() OVER (PARTITION BY pair_id ORDER BY made_at DESC, entry_id DESC) = 1 AND outcome IS NOT NULL;
 
+CREATE OR REPLACE VIEW mends AS
+FROM mend_log
+QUALIFY row_number() OVER (PARTITION BY item_id ORDER BY made_at DESC, entry_id DESC) = 1 AND action != 'undo';
+
 -- A drop holds whatever the pair's questions become. A keep vouches only for the questions that the person saw.
 CREATE OR REPLACE MACRO overrides_of(run) AS TABLE
 FROM overrides LEFT JOIN (
-    SELECT subject AS pair_id, array_to_string(body ->> '$.questions[*].item_id', ' ') AS written_ids
+    SELECT subject AS pair_id, body ->> '$.questions[*].item_id' AS written_ids
     FROM run_artifacts JOIN artifacts USING (artifact_id)
     WHERE run_id = run AND stage = 'compare' AND subject IN (SELECT pair_id FROM overrides)
-) USING (pair_id) WHERE outcome = 'rejected' OR item_ids = written_ids;
+) USING (pair_id)
+WHERE outcome = 'rejected' OR (len(written_ids) > 0 AND list_has_all(string_split(item_ids, ' '), written_ids));
 
 CREATE OR REPLACE MACRO decisions_of(run) AS TABLE
 WITH
@@ -208,7 +214,9 @@ FROM decided LEFT JOIN overrides_of(run) USING (pair_id);
 CREATE OR REPLACE VIEW decisions AS FROM decisions_of((SELECT run_id FROM current_run));
 
 CREATE OR REPLACE VIEW benchmark AS
-SELECT questions.* EXCLUDE (evidence, track_ids, options), track_a, track_b, evidence, pairs.track_ids, options
+SELECT
+    questions.* EXCLUDE (evidence, track_ids, options, mended_from),
+    track_a, track_b, evidence, pairs.track_ids, options, mended_from
 FROM questions JOIN pairs USING (pair_id) JOIN decisions USING (pair_id) WHERE outcome = 'kept';
 
 CREATE OR REPLACE VIEW problems AS

@@ -1,0 +1,142 @@
+"""`mtqa mend` on finished builds."""
+
+import json
+import shutil
+
+import pytest
+
+import mtqa
+from mtqa.errors import BudgetError, BusyError, InputError
+from mtqa.store.workspace import Workspace
+from tests.support.music import folder_hashes
+from tests.support.ratings import rate_as_the_judge
+
+pytestmark = pytest.mark.slow
+
+WHO = {"by": "synthetic mender", "note": "a private note"}
+# The rejected pairs in which exactly one question has a low score, with that question.
+SPOILT = (
+    "SELECT pair_id, min(item_id) FROM questions JOIN verdicts USING (item_id) "
+    "WHERE least(correctness, comparative_validity, reasoning_quality) < 5 GROUP BY 1 HAVING count(*) = 1 ORDER BY 1"
+)
+CHECKS = "SELECT stage, subject, body FROM current_artifacts WHERE stage IN ('check', 'caption_check', 'filter')"
+
+
+@pytest.fixture
+def measured(demo, workspace):
+    """A copy of the offline demo, whose answers the audio confirms."""
+    workspace.root.mkdir()
+    shutil.copy(demo.root / "mtqa.duckdb", workspace.root)
+    return workspace
+
+
+def mend(place, name, **changes):
+    return mtqa.mend(name, workspace=place.root, **WHO | changes)
+
+
+def first(place, kind, where="true"):
+    sql = f"SELECT item_id, pair_id, answer FROM benchmark WHERE type = ? AND {where} ORDER BY 1 LIMIT 1"
+    return place.sql(sql, kind)[0]
+
+
+def exported(place):
+    return {row["item_id"]: row for row in place.exported("test/metadata.jsonl")}
+
+
+def test_dropping_the_question_that_got_a_pair_rejected_keeps_the_rest_for_good_and_costs_nothing(built, server):
+    [(pair_id, item_id), *_], before = built.sql(SPOILT), exported(built)
+    rate_as_the_judge(built)
+    agreement = mtqa.align(built.root)
+
+    found = mend(built, item_id[:8], drop=True)
+    assert (found.decision_before.outcome, found.decision.outcome) == ("rejected", "kept")
+    added = exported(built).keys() - before.keys()
+    assert {exported(built)[i]["pair_id"] for i in added} == {pair_id}
+    assert (len(added), item_id in added) == (2, False)
+    assert mtqa.align(built.root).criteria == agreement.criteria
+    assert [flip.pair_id for flip in mtqa.diff(workspace=built.root).flips] == [pair_id]
+
+    hashes, rebuilt = folder_hashes(built.dataset), built.build()
+    assert (rebuilt.questions, rebuilt.mends.dropped, server.take_counts()) == (len(before) + 2, 1, {})
+    assert folder_hashes(built.dataset) == hashes
+    assert not any(b"mender" in f.read_bytes() or b"private" in f.read_bytes() for f in built.dataset.glob("*.*"))
+
+    mtqa.mend(pair_id, type=found.mend.type, undo=True, by=WHO["by"], workspace=built.root)
+    assert exported(built) == before
+    assert built.sql("SELECT (SELECT count(*) FROM mend_log), (SELECT count(*) FROM mends)") == [(2, 0)]
+    assert [run.kind for run in mtqa.status(built.root).runs][1:] == ["build", "mend", "build", "mend"]
+
+
+def test_an_answer_that_the_audio_contradicts_is_said_loudly_and_rejects_the_pair(measured, monkeypatch):
+    item_id, pair_id, answer = first(measured, "yes_no", "attribute = 'tempo'")
+    wrong = "No." if answer == "yes" else "TRUE"
+    printed = measured.cli("mend", item_id, "--answer", wrong, "--by", WHO["by"], "--note", "by ear").stdout
+    assert "WARNING: the audio contradicts this question" in printed
+    assert "The pair is rejected (it was kept)" in printed
+    assert measured.sql("SELECT rule FROM decisions WHERE pair_id = ?", pair_id) == [("contradicted",)]
+    assert measured.sql("SELECT reasoning, claims FROM questions WHERE mended_from = ?", item_id) == [("", "[]")]
+
+    incremental = sorted(measured.sql(CHECKS))
+    monkeypatch.setattr("mtqa.store.runs.reuse_output", lambda *_: False)
+    measured.build()
+    assert sorted(measured.sql(CHECKS)) == incremental
+
+    [mended_id] = measured.column("SELECT mended_id FROM mends")
+    found = mend(measured, mended_id, answer=answer, reasoning="One can tap along to each.")
+    assert (found.check.evidence, found.decision.outcome) == ("confirmed", "kept")
+    row = exported(measured)[found.after.item_id]
+    assert (row["reasoning"], row["difficulty"]) == ("One can tap along to each.", None)
+
+
+def test_a_mend_made_while_the_workspace_is_in_use_waits_and_nothing_passes_over_it(built, tmp_path):
+    item_id, *_ = first(built, "sentence")
+    with Workspace(built.root).locked():
+        found = mend(built, item_id, drop=True)
+        assert (found.is_waiting, found.decision.outcome) == (True, "kept")
+        with pytest.raises(BusyError, match="mends wait to be applied: 1"):
+            mtqa.export_dataset(tmp_path / "early", workspace=built.root)
+    assert "Mends that are saved but not applied yet: 1" in built.cli("status").stdout
+    assert item_id in exported(built)
+
+    mtqa.evaluate(workspace=built.root, model="random", quiet=True)
+    assert item_id not in built.column("SELECT item_id FROM predictions")
+    assert mtqa.status(built.root).is_export_behind
+    mtqa.export_dataset(workspace=built.root)
+    assert item_id not in exported(built)
+    assert not mtqa.status(built.root).is_export_behind
+
+
+def test_a_mend_lapses_and_says_so_when_its_question_is_written_anew(built, server):
+    item_id, *_ = first(built, "yes_no")
+    mend(built, item_id, drop=True)
+    with (built.root / "prompts" / "compare.md").open("a") as prompt:
+        prompt.write("\nBe brief.")
+    assert "lapsed because their question was written anew: 1" in built.cli("build").stdout
+    with pytest.raises(InputError, match="has been written anew"):
+        mend(built, item_id, answer="no")
+
+
+def test_a_mend_keeps_paid_reports_and_leaves_an_unfinished_build_its_settings(built, clean_build, server):
+    mtqa.refilter(built.root, min_comparative_validity=4)
+    paid = mtqa.check(workspace=built.root, judge=True, blind="gpt-5.1", sample=3, quiet=True)
+    with pytest.raises(BudgetError):
+        built.build(pairs_per_track=3, profile=clean_build.profile, budget=0)
+    unfinished = mtqa.status(built.root).settings
+    server.take_counts()
+    mend(built, built.sql(SPOILT)[0][1], drop=True)
+    assert mtqa.status(built.root).settings == unfinished
+    after = mtqa.check(workspace=built.root)
+    assert after.judges == paid.judges
+    assert [solver.name for solver in after.solvers] == [solver.name for solver in paid.solvers]
+    assert server.take_counts() == {}
+
+
+def test_a_keep_outlasts_a_drop_but_not_a_question_that_its_person_never_saw(built):
+    pair_id, spoilt = built.sql(SPOILT)[0]
+    others = built.column("SELECT item_id FROM questions WHERE pair_id = ? AND item_id != ?", pair_id, spoilt)
+    mtqa.override(pair_id, "keep", workspace=built.root, **WHO)
+    assert mend(built, others[0], drop=True).decision.rule == "override"
+    arguments = "--question", "How do both tracks begin?", "--by", "synthetic", "--note", "n", "--json"
+    found = json.loads(built.cli("mend", others[1], *arguments).stdout)
+    assert found["decision"]["outcome"] == "rejected"
+    assert any("has lapsed" in note for note in found["notes"])
