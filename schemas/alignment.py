@@ -6,6 +6,7 @@ docs/guides/alignment.md gives the methods.
 from pydantic import Field
 
 from mtqa.schemas.base import Record
+from mtqa.schemas.question_spec import type_title
 from mtqa.schemas.tables import Table, cells
 
 NOT_COMPARED = "This judge has not been compared with people on these questions."
@@ -42,6 +43,14 @@ class Difficulty(Record):
     people_mean: float
 
 
+class TypeAgreement(Record):
+    """This gives, for one type of question, the share of people's scores that equal the judge's, by criterion."""
+
+    type: str
+    questions: int
+    exact: dict[str, float | None]
+
+
 class Confusion(Record):
     """This counts pairs by whether the judge's scores and people's ratings would keep them."""
 
@@ -70,7 +79,7 @@ class Alignment(Record):
     thresholds: str
     raters: int = 0
     questions: int = 0  # scored by both the judge and a person
-    pairs: int = 0  # pairs whose three questions were all rated by one person
+    pairs: int = 0  # pairs whose questions one person has all rated, on every criterion
     criteria: list[Criterion] = Field(default_factory=list)
     difficulty: list[Difficulty] = Field(default_factory=list)
     confusion: Confusion = Confusion()
@@ -83,13 +92,16 @@ class Alignment(Record):
     shortfalls: list[str] | None = None  # how the profile's requirement is missed; None if it has none
     wrong_answers: Share | None = None  # of the kept questions in the random sample that people rated
     kept_in_sample: int = 0  # questions, whether rated or not
+    # These two are for a benchmark of another design than the paper's.
+    unit: str = Field(default="pair", exclude_if=lambda unit: unit == "pair")
+    by_type: list[TypeAgreement] = Field(default_factory=list, exclude_if=lambda rows: not rows)
 
     def headline(self) -> str:
         if not self.questions:
             return NOT_COMPARED
         agreements = {criterion.name.replace("_", " "): criterion.judge_with_people for criterion in self.criteria}
         listed = ", ".join(f"{name} {percent(a.exact)} (κ {coefficient(a.kappa)})" for name, a in agreements.items())
-        kept = f" Kept pairs that people would keep: {self.kept_by_people.describe()}." if self.kept_by_people else ""
+        kept = f" {self._describe_kept()}" if self.kept_by_people else ""
         return f"Questions rated by people: {self.questions}. The judge gave the same score: {listed}.{kept}"
 
     def describe_wrong_answers(self) -> str:
@@ -105,36 +117,45 @@ class Alignment(Record):
         )
 
     def describe_counts(self) -> str:
-        return f"Raters: {self.raters}. Rated questions: {self.questions:,}. Fully rated pairs: {self.pairs:,}."
+        return f"Raters: {self.raters}. Rated questions: {self.questions:,}. Fully rated {self.unit}s: {self.pairs:,}."
 
     def tables(self) -> list[Table]:
         """Return the tables of the report, without those that have no rows."""
         if not self.questions:
             return []
-        means = [cells(_label(c.name), *_means(c)) for c in self.criteria]
-        difficulty = [cells(_label(d.type), d.questions, *_means(d)) for d in self.difficulty]
+        means = [cells(type_title(c.name), *_means(c)) for c in self.criteria]
+        difficulty = [cells(type_title(d.type), d.questions, *_means(d)) for d in self.difficulty]
         tables = [
             Table("Mean scores", ("Criterion", "Judge", "People"), means),
             _agreement_table("Judge against people", {c.name: c.judge_with_people for c in self.criteria}),
+            self._type_table(),
             _agreement_table("Between people", {c.name: c.between_people for c in self.criteria}),
             Table("Mean difficulty, from 1 to 5", ("Type", "Questions", "Judge", "People"), difficulty),
             self._confusion_table(),
         ]
         return [table for table in tables if table.rows]
 
+    def _describe_kept(self) -> str:
+        kept = self.kept_by_people.describe() if self.kept_by_people else "unknown, because none is fully rated"
+        return f"Kept {self.unit}s that people would keep: {kept}."
+
+    def _type_table(self) -> Table:
+        names = [criterion.name for criterion in self.criteria]
+        rows = [cells(type_title(t.type), *(percent(t.exact[name]) for name in names)) for t in self.by_type]
+        return Table("Same score as the judge, by type", ("Type", *map(type_title, names)), rows)
+
     def _confusion_table(self) -> Table:
         rows = [
             cells("Judge keeps", self.confusion.both_keep, self.confusion.only_judge_keeps),
             cells("Judge drops", self.confusion.only_people_keep, self.confusion.both_drop),
         ]
-        kept = self.kept_by_people.describe() if self.kept_by_people else "unknown, because none is fully rated"
-        note = f"Kept pairs that people would keep: {kept}."
-        return Table(f"Pairs kept and dropped at {self.thresholds}", ("", "People keep", "People drop"), rows, note)
+        title = f"{self.unit.capitalize()}s kept and dropped at {self.thresholds}"
+        return Table(title, ("", "People keep", "People drop"), rows, self._describe_kept())
 
 
 def _agreement_table(title: str, agreements: dict[str, Agreement]) -> Table:
     rows = [
-        cells(_label(name), a.comparisons, percent(a.exact), coefficient(a.kappa), coefficient(a.alpha))
+        cells(type_title(name), a.comparisons, percent(a.exact), coefficient(a.kappa), coefficient(a.alpha))
         for name, a in agreements.items()
         if a.comparisons
     ]
@@ -144,10 +165,6 @@ def _agreement_table(title: str, agreements: dict[str, Agreement]) -> Table:
 
 def _means(row: Criterion | Difficulty) -> tuple[str, str]:
     return coefficient(row.judge_mean), coefficient(row.people_mean)
-
-
-def _label(name: str) -> str:
-    return name.replace("_", " ").capitalize().replace("Yes no", "Yes/no")
 
 
 def percent(share: float | None) -> str:

@@ -6,7 +6,14 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from mtqa.schemas.base import Record
-from mtqa.schemas.question_spec import BUILT_IN_TYPES, DEFAULT_SPEC, LABELS, OPTION_LETTERS, AnswerForm, fixed_choices
+from mtqa.schemas.question_spec import (
+    BUILT_IN_TYPES,
+    DEFAULT_SPEC,
+    LABELS,
+    AnswerForm,
+    fixed_choices,
+    lettered,
+)
 from mtqa.schemas.questions import Pair, Question, QuestionType
 from mtqa.schemas.relations import SLOTS
 from mtqa.schemas.track_names import can_swap as can_swap
@@ -79,8 +86,7 @@ class Item(Record):
     @property
     def shown_question(self) -> str:
         """This is the question as a person or a model reads it, with a line such as "(A) text" for each option."""
-        lettered = zip(OPTION_LETTERS, self.options, strict=False)
-        return "\n".join([self.question, *(f"({letter}) {option}" for letter, option in lettered)])
+        return "\n".join([self.question, *lettered(self.options)])
 
     def sided(self, text: str) -> str:
         """Return a text with Track A, Track B and so on in place of the tracks' names."""

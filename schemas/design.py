@@ -32,7 +32,8 @@ NEED_THREE_TRACKS = ("odd_one_out", "ordering")
 RESERVED_TYPES = ("choice", "grade", "all")
 RESERVED_CRITERIA = (
     "rationale", "note", "rater", "item_id", "pair_id", "id", "type", "question", "answer", "options", "reasoning",
-    "attribute", "source", "score", "judge", "outcome",
+    "attribute", "source", "score", "judge", "outcome", "rating_id", "audio_a", "audio_b", "audio_c", "audio_d",
+    "audio_e",
 )  # fmt: skip
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
 

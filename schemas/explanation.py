@@ -12,7 +12,7 @@ from mtqa.schemas.checks import Correction, EvidenceLevel, Finding, Flag, Questi
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.mends import Mend
 from mtqa.schemas.profile import Thresholds
-from mtqa.schemas.questions import Decision, Question, TrackQuestion, Verdict
+from mtqa.schemas.questions import CRITERIA, Decision, Question, TrackQuestion, Verdict
 from mtqa.schemas.reviews import Rating, Ruling
 from mtqa.schemas.summary import Summary
 from mtqa.schemas.tracks import Caption, Track
@@ -95,7 +95,7 @@ class Partnership(Record):
     """This is one of the pairs that a track is in."""
 
     pair_id: str
-    partner: str  # the other track's name
+    partner: str  # the other track's name, or the other tracks' names with commas between them
     decision: Ruling | None
 
 
@@ -105,10 +105,16 @@ class Explanation(Record):
     run_id: int
     policy: str
     thresholds: Thresholds
-    tracks: list[TrackAccount]  # two for a pair or question, and one for a track
+    tracks: list[TrackAccount]  # those of a pair or question, or else the one track
     pair: PairAccount | None
     pairs: list[Partnership]  # the pairs that a track is in
     cost_usd: float | None  # for all the calls listed; a track's calls are shared with its other pairs
+    unit: str = Field(default="pair", exclude_if=lambda unit: unit == "pair")  # or "group"
+
+    @property
+    def scales(self) -> tuple[str, ...]:
+        """These are the names of all that the judge and the raters score."""
+        return *CRITERIA, *self.thresholds.criteria, "difficulty"
 
 
 class Flip(Record):
@@ -119,8 +125,9 @@ class Flip(Record):
     track_b: str
     before: Decision
     after: Decision
-    cause: str  # the first stage whose output differs, or "filter"
+    cause: str  # the first stage whose output differs, or "design", "criteria", "mend", "keep" or "filter"
     override: str | None  # the outcome that a person has set, which the flip does not change
+    more_tracks: list[str] = Field(default_factory=list, exclude_if=lambda names: not names)
 
 
 class Change(Record):
@@ -141,6 +148,9 @@ class Diff(Record):
     flips: list[Flip]
     added: list[str]  # pair ids
     removed: list[str]
+    unit: str = Field(default="pair", exclude_if=lambda unit: unit == "pair")  # "group" if either run has groups
+    # These are the changed settings of the design that made other pairs, such as "pairing".
+    regrouped_by: list[str] = Field(default_factory=list, exclude_if=lambda settings: not settings)
 
 
 class Mended(Record):

@@ -57,6 +57,14 @@ def language_code(label: str) -> str | None:
     return _codes_by_own_name().get(text)
 
 
+def language_tag(name: str) -> str:
+    """Return the tag that HTML's `lang` takes for a language such as "German", "Swiss German" or "pt-BR", or ""."""
+    if re.fullmatch(r"[a-zA-Z]{2,3}([-_][a-zA-Z\d]{2,4})+", name):
+        return name.replace("_", "-")
+    named = (codes_by_name().get(word) for word in reversed(re.findall(r"\w+", name.casefold())))
+    return language_code(name) or next(filter(None, named), "")
+
+
 def are_close(one: str, another: str) -> bool:
     """Return whether two languages, given by their codes, are easily taken for each other."""
     return any({one, another} <= group for group in CLOSE_LANGUAGES)

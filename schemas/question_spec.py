@@ -4,6 +4,7 @@ The requests and response schemas for writing and judging questions are made fro
 their cache keys. Changing `DEFAULT_SPEC` would make every user pay again. `schemas/design.py` makes a profile's spec.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import permutations
@@ -128,6 +129,11 @@ def fixed_choices(form: str, tracks: int) -> tuple[str, ...]:
     if form == "ordering":
         return tuple(map(", ".join, permutations(LABELS[:tracks])))
     return {"yes_no": ("yes", "no"), "pick_track": LABELS[:tracks]}.get(form, ())
+
+
+def lettered(options: Iterable[str]) -> list[str]:
+    """Return the options of a multiple-choice question as people and models see them, as in "(A) the first"."""
+    return [f"({letter}) {option}" for letter, option in zip(OPTION_LETTERS, options, strict=False)]
 
 
 def type_title(name: str) -> str:

@@ -2,9 +2,10 @@
 
 import unicodedata
 import uuid
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field
 
@@ -51,6 +52,25 @@ class Opinion(Record):
     reasoning_quality: WholeScore
     difficulty: WholeScore
     note: Note = ""
+    # The scores on a profile's own criteria. A rating from before a criterion was added has none for it.
+    other_scores: dict[str, WholeScore] = Field(default_factory=dict, exclude_if=lambda scores: not scores)
+
+    def score(self, criterion: str) -> int | None:
+        """Return the score on a criterion or the difficulty, or None if the rater did not score it."""
+        return getattr(self, criterion) if criterion in SCALES else self.other_scores.get(criterion)
+
+    def lacks(self, scales: Iterable[str]) -> list[str]:
+        """Return those of the named criteria that the rater has not scored."""
+        return [name for name in scales if self.score(name) is None]
+
+    def repeats(self, earlier: "Opinion") -> bool:
+        """Return whether an earlier rating has the same note, and each score that this one gives."""
+        scales = (*SCALES, *self.other_scores)
+        return self.note == earlier.note and all(self.score(name) == earlier.score(name) for name in scales)
+
+    def following(self, earlier: "Opinion | None") -> Self:
+        """Return this rating, with the scores of the one that it replaces on any criteria that it leaves out."""
+        return self.model_copy(update={"other_scores": earlier.other_scores | self.other_scores}) if earlier else self
 
 
 class Rating(Opinion, Review):
@@ -67,7 +87,8 @@ class Rating(Opinion, Review):
 
     @property
     def opinion(self) -> tuple[int | str, ...]:
-        return *(getattr(self, scale) for scale in SCALES), self.note
+        own = (part for scored in sorted(self.other_scores.items()) for part in scored)
+        return *(getattr(self, scale) for scale in SCALES), self.note, *own
 
 
 class RaterChoice(Review):
@@ -105,6 +126,8 @@ class Exported(Record):
     audio: Path | None
     rated: int  # rows
     blank: int
+    incomplete: int = Field(default=0, exclude_if=lambda rows: not rows)  # rated rows that lack a newer criterion
+    rubrics: dict[str, str] = Field(default_factory=dict, exclude_if=lambda own: not own)  # of the own criteria
 
 
 class Imported(Record):
@@ -115,12 +138,15 @@ class Imported(Record):
     same: int
     blank: int
     outdated: list[str]  # the line numbers of rows that a later rating has replaced
+    # This counts the ratings that still have no score on one of the profile's own criteria, by criterion.
+    unscored: dict[str, int] = Field(default_factory=dict, exclude_if=lambda counts: not counts)
 
     def describe(self) -> str:
         counts = (
             f"New ratings: {self.new:,}. Changed: {self.changed:,}. Stored already: {self.same:,}. "
             f"Rows not filled in: {self.blank:,}."
         )
+        counts += "".join(f" Ratings without a score in the column {name}: {n:,}." for name, n in self.unscored.items())
         lines = ", ".join(self.outdated[:10]) + " and more" * (len(self.outdated) > 10)
         advice = "`mtqa ratings import --overwrite` imports them anyway."
         return f"{counts} Left out, since their rater has changed them since: {lines}. {advice}" if lines else counts

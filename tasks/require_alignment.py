@@ -43,7 +43,8 @@ def _next_steps(build: Build, alignment: Alignment, unjudged: int) -> str:
     failures = f" For {failed:,} of them the judge gave no verdict; mtqa status says why." * bool(failed)
     return (
         f"the profile requires the judge to agree with people, but {'; '.join(alignment.shortfalls or ())}.\n"
-        f"Pairs judged: {len(build.judged):,}.{failures} Not judged, and not paid for: {unjudged:,}.\n"
+        f"{alignment.unit.capitalize()}s judged: {len(build.judged):,}.{failures} "
+        f"Not judged, and not paid for: {unjudged:,}.\n"
         f"  1. Rate the sample, under Rate:  mtqa audit {about}\n"
         f"  2. See the figures:              mtqa align {about}\n"
         "  3. Run the same build again.\n"

@@ -111,7 +111,8 @@ def override(pair: str, action: str, *, by: str, note: str = "", workspace: Loca
     with access.reading(place) as connection:
         run, found = lookup.find(connection, pair)
         if not found.pair_id:
-            raise InputError(f"{pair!r} is a track, but an override needs a pair. mtqa explain lists its pairs.")
+            unit = run.profile.question_spec.unit
+            raise InputError(f"{pair!r} is a track, but an override needs a {unit}. mtqa explain lists its {unit}s.")
         made = overrides.override(run, found.pair_id, action, by, note)
     access.send(place, PendingEntry(override_log=[made]))
     return made

@@ -5,16 +5,17 @@ Nothing is stored: the figures come from the run's own verdicts, so they can nev
 
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import combinations, takewhile
 from statistics import fmean
 
 from mtqa.audit.sample import sample
 from mtqa.metrics.agreement import exact_agreement, ordinal_alpha, share_of, weighted_kappa
-from mtqa.schemas.alignment import Agreement, Alignment, Confusion, Criterion, Difficulty, Share
+from mtqa.schemas.alignment import Agreement, Alignment, Confusion, Criterion, Difficulty, Share, TypeAgreement
 from mtqa.schemas.profile import Calibration, Thresholds
-from mtqa.schemas.questions import CRITERIA, Comparison, Decision, Judgement, Verdict
+from mtqa.schemas.question_spec import DEFAULT_SPEC, QuestionSpec
+from mtqa.schemas.questions import Comparison, Decision, Judgement, Verdict
 from mtqa.schemas.reviews import SYNTHETIC_PREFIX, Rating
 from mtqa.store import counts, reviews
 from mtqa.store.runs import StoredRun
@@ -34,27 +35,33 @@ class _Item:
     verdict: Verdict
     ratings: dict[str, Rating]  # by rater
 
+    def scores(self, scale: str) -> dict[str, int]:
+        """Return each rater's score on a criterion or the difficulty, without the raters who did not score it."""
+        return {rater: score for rater, rating in self.ratings.items() if (score := rating.score(scale))}
+
 
 def align(run: StoredRun) -> Alignment:
     """Return how far a run's judge agrees with people, and whether that meets the profile's requirement."""
     excluded, thresholds = reviews.excluded_raters(run.connection), run.profile.thresholds
     ratings = [rating for rating in reviews.ratings(run.connection) if rating.rater.lower() not in excluded]
-    items = list(_items(run, ratings))
-    keeps = _keep_decisions(items, thresholds, len(run.profile.question_spec.types))
+    items, spec = list(_items(run, ratings)), run.profile.question_spec
+    keeps = _keep_decisions(items, thresholds, spec)
+    names = [criterion.name for criterion in spec.criteria]
+    by_type = {kind: some for kind in spec.forms if (some := [item for item in items if item.type == kind])}
     cells = Counter(keeps.values())
     found = Alignment(
         run_id=run.run_id,
         judge=counts.judge(run),
-        thresholds=thresholds.describe(),
+        thresholds=thresholds.model_copy(update={"difficulty": None}).describe(),
+        unit=spec.unit,
         raters=len({rater for item in items for rater in item.ratings}),
         questions=len(items),
         pairs=len(keeps),
-        criteria=[_criterion(name, items) for name in CRITERIA if items],
+        criteria=[_criterion(name, scored) for name in names if (scored := _scored_on(name, items))],
         difficulty=[
-            Difficulty(type=kind, questions=len(some), **_means("difficulty", some))
-            for kind in run.profile.question_spec.forms
-            if (some := [item for item in items if item.type == kind])
+            Difficulty(type=kind, questions=len(some), **_means("difficulty", some)) for kind, some in by_type.items()
         ],
+        by_type=[] if _is_the_papers(spec) else [_of_type(kind, some, names) for kind, some in by_type.items()],
         confusion=Confusion(
             both_keep=cells[True, True],
             only_judge_keeps=cells[True, False],
@@ -64,7 +71,7 @@ def align(run: StoredRun) -> Alignment:
         kept_by_people=share_of(cells[True, True], cells[True, True] + cells[True, False]),
         only_judge_keeps=[pair_id for pair_id, cell in keeps.items() if cell == (True, False)],
         only_people_keep=[pair_id for pair_id, cell in keeps.items() if cell == (False, True)],
-        cautions=list(_cautions(items, len(keeps), len(excluded))),
+        cautions=list(_cautions(items, spec, len(keeps), len(excluded))),
         excluded_raters=sorted(excluded),
         left_out=len(ratings) - sum(len(item.ratings) for item in items),
     )
@@ -75,10 +82,15 @@ def align(run: StoredRun) -> Alignment:
     sampled = sample(run)
     judged = len(run.makers("judge").keys() & sampled)
     if judged < MIN_JUDGED * len(sampled):
-        shortfalls = [f"only {judged} of the sample's {len(sampled)} pairs have a verdict (--retry-failed asks again)"]
+        counted = f"{judged} of the sample's {len(sampled)} {spec.unit}s"
+        shortfalls = [f"only {counted} have a verdict (--retry-failed asks again)"]
     else:
-        shortfalls = list(_shortfalls(found, required, max(judged, 1)))
+        shortfalls = list(_shortfalls(found, required, max(judged, 1), _unscored(items, spec)))
     return found.model_copy(update={"shortfalls": shortfalls})
+
+
+def _is_the_papers(spec: QuestionSpec) -> bool:
+    return spec.has_default_questions and spec.criteria == DEFAULT_SPEC.criteria
 
 
 def _wrong_answers(run: StoredRun, items: list[_Item]) -> dict[str, Share | int | None]:
@@ -104,16 +116,27 @@ def _items(run: StoredRun, ratings: list[Rating]) -> Iterator[_Item]:
     rated = {rating.pair_id for rating in ratings}
     comparisons = run.as_written.some("compare", Comparison, rated)
     for pair_id, judgement in run.some("judge", Judgement, rated).items():
-        for question, verdict in zip(comparisons[pair_id].questions, judgement.verdicts, strict=True):
-            if question.item_id in by_item:
-                yield _Item(pair_id, question.type, verdict, by_item[question.item_id])
+        verdicts = {verdict.item_id: verdict for verdict in judgement.verdicts}
+        for question in comparisons[pair_id].questions:
+            if question.item_id in by_item and question.item_id in verdicts:
+                yield _Item(pair_id, question.type, verdicts[question.item_id], by_item[question.item_id])
+
+
+def _scored_on(name: str, items: list[_Item]) -> list[_Item]:
+    """Return the questions that both the judge and a person scored on a criterion."""
+    return [item for item in items if item.verdict.score(name) and item.scores(name)]
+
+
+def _unscored(items: list[_Item], spec: QuestionSpec) -> Counter[str]:
+    """Count the ratings that lack each criterion, as those from before it was added do."""
+    return Counter(name for item in items for rating in item.ratings.values() for name in rating.lacks(spec.scales))
 
 
 def _means(scale: str, items: list[_Item]) -> dict[str, float]:
     """Return the judge's and people's mean score. Each question weighs the same, however many people rated it."""
     return {
-        "judge_mean": fmean(getattr(item.verdict, scale) for item in items),
-        "people_mean": fmean(fmean(getattr(rating, scale) for rating in item.ratings.values()) for item in items),
+        "judge_mean": fmean(score for item in items if (score := item.verdict.score(scale))),
+        "people_mean": fmean(fmean(item.scores(scale).values()) for item in items),
     }
 
 
@@ -122,7 +145,13 @@ def _score_pairs(name: str, items: list[_Item]) -> list[tuple[int, int]]:
 
     Raters are not averaged, so that the agreement figures are comparable with those between two people.
     """
-    return [(getattr(item.verdict, name), getattr(rating, name)) for item in items for rating in item.ratings.values()]
+    judged = ((item.verdict.score(name), item) for item in items)
+    return [(score, given) for score, item in judged if score for given in item.scores(name).values()]
+
+
+def _of_type(kind: str, items: list[_Item], names: list[str]) -> TypeAgreement:
+    exact = {name: exact_agreement(_score_pairs(name, items)) for name in names}
+    return TypeAgreement(type=kind, questions=len(items), exact=exact)
 
 
 def _criterion(name: str, items: list[_Item]) -> Criterion:
@@ -130,7 +159,7 @@ def _criterion(name: str, items: list[_Item]) -> Criterion:
     with_people = Agreement(
         comparisons=len(pairs), exact=exact_agreement(pairs), kappa=weighted_kappa(pairs), alpha=ordinal_alpha(pairs)
     )
-    units = [{rater: getattr(rating, name) for rater, rating in item.ratings.items()} for item in items]
+    units = [item.scores(name) for item in items]
     return Criterion(
         name=name, **_means(name, items), judge_with_people=with_people, between_people=_among_raters(units)
     )
@@ -156,32 +185,44 @@ def _among_raters(units: list[dict[str, int]]) -> Agreement:
     )
 
 
-def _keep_decisions(items: list[_Item], thresholds: Thresholds, types: int) -> dict[str, tuple[bool, bool]]:
-    """Return, for each fully rated pair, whether the judge keeps it and whether most of its raters would."""
+def _keep_decisions(items: list[_Item], thresholds: Thresholds, spec: QuestionSpec) -> dict[str, tuple[bool, bool]]:
+    """Return, for each fully rated pair, whether the judge keeps it and whether most of its raters would.
+
+    A pair is fully rated if one person has scored each of its questions on every criterion.
+    """
+
+    def pass_all(scores: Iterable[Verdict | Rating]) -> bool:
+        return not any(thresholds.missed_by(own, with_difficulty=False) for own in scores)
+
     by_pair: dict[str, list[_Item]] = defaultdict(list)
     for item in items:
         by_pair[item.pair_id].append(item)
     keeps = {}
     for pair_id, questions in by_pair.items():
-        raters = set.intersection(*(set(item.ratings) for item in questions))
-        if raters and len(questions) == types:
-            votes = [not any(thresholds.missed_by(item.ratings[rater]) for item in questions) for rater in raters]
-            judge_keeps = not any(thresholds.missed_by(item.verdict) for item in questions)
-            keeps[pair_id] = judge_keeps, 2 * sum(votes) > len(votes)
+        raters = set.intersection(*(set(item.scores(name)) for item in questions for name in spec.scales))
+        if raters and len(questions) == len(spec.types):
+            votes = [pass_all(item.ratings[rater] for item in questions) for rater in raters]
+            keeps[pair_id] = pass_all(item.verdict for item in questions), 2 * sum(votes) > len(votes)
     return keeps
 
 
-def _cautions(items: list[_Item], pairs: int, excluded: int) -> Iterator[str]:
+def _cautions(items: list[_Item], spec: QuestionSpec, pairs: int, excluded: int) -> Iterator[str]:
     if excluded:
         yield f"Raters who were excluded from these figures: {excluded}."
     if not items:
         return
     if any(rater.startswith(SYNTHETIC_PREFIX) for item in items for rater in item.ratings):
         yield "These figures include synthetic ratings, which no person gave."
+    for name, count in _unscored(items, spec).items():
+        yield (
+            f"Ratings without a score for {name.replace('_', ' ')}: {count:,}. They count for the other criteria, "
+            f"but their {spec.unit}s are not fully rated. The Rate page asks their raters for that score."
+        )
     if pairs < FEW_PAIRS:
-        yield f"Too few ratings to rely on. Fully rated pairs: {pairs}; at least {FEW_PAIRS} are needed."
+        yield f"Too few ratings to rely on. Fully rated {spec.unit}s: {pairs}; at least {FEW_PAIRS} are needed."
+    scores = {criterion.name: _score_pairs(criterion.name, items) for criterion in spec.criteria}
     for side, whose in enumerate(("the judge's", "people's")):
-        tops = {name: fmean(pair[side] == 5 for pair in _score_pairs(name, items)) for name in CRITERIA}
+        tops = {name: fmean(pair[side] == 5 for pair in both) for name, both in scores.items() if both}
         if crowded := [f"{name.replace('_', ' ')} ({top:.0%})" for name, top in tops.items() if top >= NEARLY_ALL]:
             yield (
                 f"Nearly all of {whose} scores are 5 for {', '.join(crowded)}. There κ and α mean little, "
@@ -191,12 +232,14 @@ def _cautions(items: list[_Item], pairs: int, excluded: int) -> Iterator[str]:
         yield "No question has two raters, so it is not known how far people agree with each other."
 
 
-def _shortfalls(found: Alignment, required: Calibration, needed: int) -> Iterator[str]:
+def _shortfalls(found: Alignment, required: Calibration, needed: int, unscored: Counter[str]) -> Iterator[str]:
     """Yield each way in which the agreement misses the requirement. An undefined figure always misses it."""
     if found.pairs < needed:
-        yield f"{found.pairs} of the {needed} pairs needed are fully rated"
+        lacking = ", ".join(f"{count:,} for {name.replace('_', ' ')}" for name, count in unscored.items())
+        why = f" (ratings without a score: {lacking})" * bool(lacking)
+        yield f"{found.pairs} of the {needed} {found.unit}s needed are fully rated{why}"
         return
-    figures = [("min_kept_share", "kept pairs", found.kept_by_people and found.kept_by_people.share)]
+    figures = [("min_kept_share", f"kept {found.unit}s", found.kept_by_people and found.kept_by_people.share)]
     for criterion in found.criteria:
         where, agreement = criterion.name.replace("_", " "), criterion.judge_with_people
         figures += [

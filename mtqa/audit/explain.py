@@ -1,6 +1,7 @@
 """This module collects everything that led to one pair, question or track."""
 
 from collections.abc import Iterable
+from itertools import chain
 
 from mtqa.audit.lookup import Found
 from mtqa.schemas.calls import PERHAPS_BILLED
@@ -36,6 +37,7 @@ def explain(run: StoredRun, found: Found) -> Explanation:
         pair=pair,
         pairs=[] if pair else _partnerships(run, found.id),
         cost_usd=cost_of(step for account in (*tracks, pair) if account for step in account.steps),
+        unit=run.profile.question_spec.unit,
     )
 
 
@@ -88,7 +90,7 @@ def _pair(run: StoredRun, pair_id: str) -> PairAccount:
                 verdict=(verdict := verdicts.get(question.item_id)),
                 missed=run.profile.thresholds.missed_by(verdict) if verdict else [],
                 ratings=[rating for rating in ratings if rating.item_id == question.item_id],
-                other_verdicts={stage: own[question.item_id] for stage, own in others.items()},
+                other_verdicts={s: own[question.item_id] for s, own in others.items() if question.item_id in own},
                 findings=checks[question.type].findings if checks else [],
                 flags=checks[question.type].flags if checks else [],
                 evidence=checks[question.type].evidence if checks else "unchecked",
@@ -110,12 +112,15 @@ def history_of(run: StoredRun, subject: str) -> list[Event]:
 
 def _partnerships(run: StoredRun, track_id: str) -> list[Partnership]:
     partners = {
-        pair_id: pair.track_b if pair.track_a == track_id else pair.track_a
+        pair_id: [i for i in pair.track_ids if i != track_id]
         for pair_id, pair in run.artifacts("pair", Pair)
         if track_id in pair.track_ids
     }
-    tracks, rulings = run.some("scan", Track, partners.values()), reviews.rulings(run, partners)
-    return [Partnership(pair_id=i, partner=tracks[t].name, decision=rulings.get(i)) for i, t in partners.items()]
+    tracks, rulings = run.some("scan", Track, chain.from_iterable(partners.values())), reviews.rulings(run, partners)
+    return [
+        Partnership(pair_id=pair_id, partner=", ".join(tracks[i].name for i in ids), decision=rulings.get(pair_id))
+        for pair_id, ids in partners.items()
+    ]
 
 
 def _steps(run: StoredRun, subject: str, *stages: str) -> list[Step]:

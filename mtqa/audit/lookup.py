@@ -72,13 +72,14 @@ def _find_in_comparative(
     is_later = run_id is None and latest and latest.run_id > (first.refiltered_from or first.run_id)
     for run in [first, latest] if latest and is_later else [first]:
         if matches := next(filter(None, _matches(run, text)), None):
-            return run, _require_one(matches, text)
+            return run, _require_one(matches, text, run.profile.question_spec.unit)
     for problem in first.notes("problem"):
         if problem.stage in ("scan", "measure") and _fold_case(text) in _fold_case(PurePath(problem.subject).name):
             raise InputError(f"{problem.subject} is not in run {first.run_id}. It was skipped: {problem.message}")
     other = "" if run_id is not None else " --run N looks in another run; mtqa status lists them."
     other += " The running build's own work shows once it has ended." * is_building
-    raise InputError(f"Run {first.run_id} has no pair, question or track called {text!r}.{other}")
+    unit = first.profile.question_spec.unit
+    raise InputError(f"Run {first.run_id} has no {unit}, question or track called {text!r}.{other}")
 
 
 def _matches(run: StoredRun, typed: str) -> Iterator[list[Found]]:
@@ -107,10 +108,11 @@ def _matches(run: StoredRun, typed: str) -> Iterator[list[Found]]:
     yield [found for found, names in tracks if any(text in name for name in names[:3])]
 
 
-def _require_one(matches: list[Found], text: str) -> Found:
+def _require_one(matches: list[Found], text: str, unit: str = "pair") -> Found:
     if len(matches) == 1:
         return matches[0]
-    listed = "".join(f"\n  {found.kind} {found.id} {found.name}".rstrip() for found in matches[:MATCHES_SHOWN])
+    shown = ((unit if found.kind == "pair" else found.kind, found) for found in matches[:MATCHES_SHOWN])
+    listed = "".join(f"\n  {kind} {found.id} {found.name}".rstrip() for kind, found in shown)
     more = f"\n  and {len(matches) - MATCHES_SHOWN:,} more" if len(matches) > MATCHES_SHOWN else ""
     raise _AmbiguousError(f"{text!r} could be any of these. Give one's id:{listed}{more}")
 

@@ -21,15 +21,16 @@ def override(run: StoredRun, pair_id: str, action: str, person: str, note: str) 
         raise InputError(f"An override is one of {', '.join(OUTCOMES)}, and not {action!r}.")
     if action == "keep" and run.recipe != MAIN_RECIPE:
         raise InputError(f"An item of --recipe {run.recipe} can be dropped, and a drop undone, but it cannot be kept.")
+    unit = run.profile.question_spec.unit
     if not reviews.rulings(run, [pair_id]):
-        raise InputError(f"Run {run.run_id} made no decision on the pair {pair_id}, so there is none to override.")
+        raise InputError(f"Run {run.run_id} made no decision on the {unit} {pair_id}, so there is none to override.")
     comparison = run.some("compare", Comparison, [pair_id]).get(pair_id)
     item_ids = " ".join(question.item_id for question in comparison.questions) if comparison else ""
     log = reviews.override_log(run.connection, pair_id)
     if action == "undo" and not (log and log[-1].outcome):
-        raise InputError(f"The pair {pair_id} has no override to undo.")
+        raise InputError(f"The {unit} {pair_id} has no override to undo.")
     if action == "keep" and not item_ids:
-        raise InputError(f"The pair {pair_id} has no questions, so it cannot be kept.")
+        raise InputError(f"The {unit} {pair_id} has no questions, so it cannot be kept.")
     if action != "undo" and not note.strip():
         raise InputError("An override needs a note that says why.")
     entry = {"pair_id": pair_id, "item_ids": item_ids, "outcome": OUTCOMES[action], "person": person, "note": note}

@@ -9,8 +9,9 @@ from mtqa.schemas.checks import Finding, rejects
 from mtqa.schemas.excerpts import ItemAccount
 from mtqa.schemas.explanation import Diff, Event, Explanation, PairAccount, QuestionAccount, Step, TrackAccount
 from mtqa.schemas.prices import dollars
-from mtqa.schemas.questions import SIDES
-from mtqa.schemas.reviews import SCALES, Ruling
+from mtqa.schemas.question_spec import LABELS, lettered
+from mtqa.schemas.questions import Question, Verdict
+from mtqa.schemas.reviews import Rating, Ruling
 from mtqa.schemas.summary import title as stage_title
 
 FLIPS_SHOWN = 20
@@ -22,6 +23,10 @@ CAUSE_TEXTS = {
     "correct": "a caption's correction changed",
     "observe": "what the ears or labels say changed",
     "review": "what the listening judge says changed",
+    "design": "the design of the questions changed",
+    "criteria": "the profile's own criteria changed",
+    "mend": "a person mended a question, or undid that",
+    "keep": "--keep needs more or fewer",
     "filter": "the filter changed",
 }
 
@@ -35,10 +40,11 @@ def print_explanation(found: Explanation | ItemAccount, is_brief: bool) -> None:
 
 def _print_pair_or_track(found: Explanation, is_brief: bool) -> None:
     """Print the stages in order, so that the decision comes last and stays on the screen."""
-    within = f" of pair {found.pair.pair_id}" if found.pair and found.kind == "question" else ""
-    say(f"{found.kind.capitalize()} {found.id}{within}, in run {found.run_id}", "bold")
+    within = f" of {found.unit} {found.pair.pair_id}" if found.pair and found.kind == "question" else ""
+    kind = found.unit if found.kind == "pair" else found.kind
+    say(f"{kind.capitalize()} {found.id}{within}, in run {found.run_id}", "bold")
     prompts: set[str] = set()
-    for title, account in zip(SIDES if found.pair else ["Track"], found.tracks, strict=True):
+    for title, account in zip(LABELS if found.pair else ["Track"], found.tracks, strict=False):
         _print_track(title, account, is_brief)
         for step in () if is_brief else account.steps:
             _print_step(step, prompts)
@@ -46,13 +52,13 @@ def _print_pair_or_track(found: Explanation, is_brief: bool) -> None:
         for step in () if is_brief else found.pair.steps:
             _print_step(step, prompts)
         for question in found.pair.questions:
-            _print_question(question)
+            _print_question(question, found.scales)
         _print_decision(found, found.pair)
     else:
-        say(f"\nPairs: {len(found.pairs)}", "bold")
+        say(f"\n{found.unit.capitalize()}s: {len(found.pairs)}", "bold")
         for pair in found.pairs:
             say(f"  {pair.pair_id} with {one_line(pair.partner)}\n    {_describe_decision(pair.decision)}")
-        say(f"\nCost: {dollars(found.cost_usd)}, without its pairs.")
+        say(f"\nCost: {dollars(found.cost_usd)}, without its {found.unit}s.")
 
 
 def _print_item(found: ItemAccount, is_brief: bool) -> None:
@@ -125,20 +131,19 @@ def _print_quoted(title: str, text: str) -> None:
     say(f"  {title}:\n{indent(text, '    | ', lambda _: True)}")
 
 
-def _print_question(account: QuestionAccount) -> None:
+def _print_question(account: QuestionAccount, scales: tuple[str, ...]) -> None:
     question = account.question
     say(f"\nQuestion {question.item_id}: {question.type}, on {', '.join(question.attributes)}", "bold")
-    say(f"  Q: {one_line(question.question)}\n  A: {one_line(question.answer)}")
+    _print_wording(question)
     say(f"  Reasoning: {one_line(question.reasoning)}")
     if verdict := account.verdict:
-        scores = (f"{s.replace('_', ' ')} {getattr(verdict, s)}{' (too low)' * (s in account.missed)}" for s in SCALES)
+        scores = (f"{s.replace('_', ' ')} {verdict.score(s)}{' (too low)' * (s in account.missed)}" for s in scales)
         say(f"  Judge: {', '.join(scores)}", "red" if account.missed else "")
         say(f"  Rationale: {one_line(verdict.rationale)}")
     else:
         say("  Judge: no verdict")
     for stage, second in account.other_verdicts.items():
-        own = ", ".join(str(getattr(second, scale)) for scale in SCALES)
-        say(f"  {stage_title(stage).removeprefix('4 ')}: {own}. {one_line(second.rationale)}")
+        say(f"  {stage_title(stage).removeprefix('4 ')}: {_scores(second, scales)}. {one_line(second.rationale)}")
     say(f"  Evidence: {account.evidence}")
     for finding in account.findings:
         say(f"  Claim {one_line(finding.describe())}", _finding_style(finding))
@@ -146,7 +151,18 @@ def _print_question(account: QuestionAccount) -> None:
         say(f"  Flag {flag.rule}: {one_line(flag.reason)}", "red" if rejects(flag.rule) else "")
     for rating in account.ratings:
         note = f"; {one_line(rating.note)}" if rating.note else ""
-        say(f"  Rated by {rating.rater}: {', '.join(str(getattr(rating, scale)) for scale in SCALES)}{note}")
+        say(f"  Rated by {rating.rater}: {_scores(rating, scales)}{note}")
+
+
+def _print_wording(question: Question) -> None:
+    say(f"  Q: {one_line(question.question)}")
+    for shown, option in zip(lettered(question.options or ()), question.options or (), strict=True):
+        say(f"   {'*' if option == question.answer else ' '} {one_line(shown)}")
+    say(f"  A: {one_line(question.answer)}")
+
+
+def _scores(given: Verdict | Rating, scales: tuple[str, ...]) -> str:
+    return ", ".join(str(given.score(scale) or "none") for scale in scales)
 
 
 def _finding_style(finding: Finding) -> str:
@@ -170,8 +186,9 @@ def _print_decision(found: Explanation, pair: PairAccount) -> None:
             say(f"The filter's decision: {decision.filter_outcome}, because {one_line(decision.filter_reason)}")
         say(f"Rule: {decision.filter_rule}, of the policy {found.policy} at {found.thresholds.describe()}.")
     if pair.has_lapsed_override:
-        say("An override kept this pair, but it has lapsed because the questions have changed.")
-    shares = f": {dollars(pair.cost_usd)} for the pair, and the rest for its tracks, which other pairs share"
+        say(f"An override kept this {found.unit}, but it has lapsed because the questions have changed.")
+    unit = found.unit
+    shares = f": {dollars(pair.cost_usd)} for the {unit}, and the rest for its tracks, which other {unit}s share"
     say(f"Cost: {dollars(found.cost_usd)}{shares * (found.cost_usd != pair.cost_usd)}.")
 
 
@@ -188,13 +205,16 @@ def print_diff(diff: Diff, show_all: bool) -> None:
     for change in diff.changes:
         say(f"  {change.setting}: {one_line(change.before)} → {one_line(change.after)}")
     say(f"Kept by the filter: {diff.kept_before:,} → {diff.kept_after:,}.")
-    say(f"Pairs unchanged: {diff.unchanged:,}. Added: {len(diff.added):,}. Removed: {len(diff.removed):,}.")
+    units = f"{diff.unit.capitalize()}s"
+    say(f"{units} unchanged: {diff.unchanged:,}. Added: {len(diff.added):,}. Removed: {len(diff.removed):,}.")
+    if diff.regrouped_by:
+        say(f"Changed settings that add or remove {diff.unit}s: {', '.join(diff.regrouped_by)}.")
     transitions = Counter(f"{flip.before.outcome} → {flip.after.outcome}" for flip in diff.flips)
     listed = ", ".join(f"{transition} {count:,}" for transition, count in transitions.most_common())
     say(f"Decisions that flipped: {len(diff.flips):,}{f' ({listed})' if listed else ''}.", "bold")
     for flip in diff.flips if show_all else diff.flips[:FLIPS_SHOWN]:
         say(f"\n{flip.pair_id}  {flip.before.outcome} → {flip.after.outcome}: {CAUSE_TEXTS[flip.cause]}", "bold")
-        say(f"  {one_line(flip.track_a)} | {one_line(flip.track_b)}")
+        say(f"  {one_line(' | '.join([flip.track_a, flip.track_b, *flip.more_tracks]))}")
         say(f"  Before: {one_line(flip.before.reason)}\n  After:  {one_line(flip.after.reason)}")
         if flip.override:
             say(f"  It stays {flip.override} because of an override.")

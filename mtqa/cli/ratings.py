@@ -12,7 +12,7 @@ from mtqa.cli import flags
 from mtqa.cli.conventions import arguments, print_result, reporting_errors, run_command
 from mtqa.cli.flags import argument, option, switch
 from mtqa.cli.print_alignment import print_alignment, print_grade_alignment
-from mtqa.cli.terminal import say
+from mtqa.cli.terminal import one_line, say
 from mtqa.errors import InputError
 from mtqa.schemas.alignment import Alignment
 from mtqa.schemas.recipe import MAIN_RECIPE, checked_recipe, recipe_flag
@@ -121,14 +121,18 @@ def export_ratings(
 
 def _print_exported(sheet: Exported) -> None:
     say(f"Wrote {sheet.file}. Ratings: {sheet.rated:,}. Rows to fill in: {sheet.blank:,}.")
+    if sheet.incomplete:
+        say(f"Ratings that still need a score on a criterion that was added later: {sheet.incomplete:,}.")
     if sheet.audio:
         say(f"Audio: {sheet.audio}")
+    for name, rubric in sheet.rubrics.items():
+        say(f"Give raters the rubric of the column {name}: {one_line(rubric)}")
 
 
 @ratings.command("import")
 def import_ratings(
     context: typer.Context,
-    file: Annotated[Path, argument("FILE", "Give a CSV file with item_id, rater and the four scores.")],
+    file: Annotated[Path, argument("FILE", "Give a CSV file with item_id, rater and a column for each score.")],
     rater: Annotated[str | None, option("NAME", "Use this name for rows that have no rater.")] = None,
     overwrite: Annotated[
         bool, switch("--overwrite", "Import a row even if its rater has changed that rating since.")

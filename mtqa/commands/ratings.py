@@ -37,7 +37,8 @@ def export_ratings(
         with replacing(audio) as staging:
             for track in sheet.tracks:
                 copy_without_tags(track.path, staging / track.opaque_name)
-    return _save_sheet(sheet, file, audio)
+    rubrics = {name: criterion.rubric for name, criterion in run.profile.criteria.items()}
+    return _save_sheet(sheet, file, audio).model_copy(update={"rubrics": rubrics})
 
 
 def import_ratings(workspace: Workspace, file: Path, rater: str | None, overwrites: bool) -> Imported:
@@ -102,4 +103,4 @@ def _save_sheet(sheet: rating_csv.Sheet, file: Path, audio: Path | None) -> Expo
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("xb") as out:
         out.write(sheet.data)
-    return Exported(file=file, audio=audio, rated=sheet.rated, blank=sheet.blank)
+    return Exported(file=file, audio=audio, rated=sheet.rated, blank=sheet.blank, incomplete=sheet.incomplete)

@@ -1,6 +1,7 @@
 """This module opens the DuckDB file and migrates it to this release's format."""
 
 import errno
+import json
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -65,9 +66,21 @@ def require_store(workspace: Workspace) -> None:
 
 
 def records(connection: Connection, kind: type[R], source: str, *parameters: Any) -> list[R]:
-    """Read rows as instances of `kind`, whose fields name the columns. `source` is the SQL that follows FROM."""
-    rows = connection.execute(f"SELECT {', '.join(kind.model_fields)} FROM {source}", parameters).fetchall()
-    return [kind(**dict(zip(kind.model_fields, row, strict=True))) for row in rows]
+    """Read rows as instances of `kind`, whose fields name the columns. `source` is the SQL that follows FROM.
+
+    A JSON column is parsed. Where it is NULL, its field has its default.
+    """
+    result = connection.execute(f"SELECT {', '.join(kind.model_fields)} FROM {source}", parameters)
+    as_json = [name for name, column_type, *_ in result.description if str(column_type) == "JSON"]
+
+    def read(row: tuple[Any, ...]) -> R:
+        values = dict(zip(kind.model_fields, row, strict=True))
+        for name in as_json:
+            if (text := values.pop(name)) is not None:
+                values[name] = json.loads(text)
+        return kind(**values)
+
+    return [read(row) for row in result.fetchall()]
 
 
 def fit_memory(connection: Connection) -> None:

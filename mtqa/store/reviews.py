@@ -8,7 +8,7 @@ from mtqa.schemas.recipe import MAIN_RECIPE, recipe_named
 from mtqa.schemas.retrieval import Grading
 from mtqa.schemas.reviews import Override, RaterChoice, Rating, Ruling
 from mtqa.store.database import Connection, records
-from mtqa.store.runs import StoredRun
+from mtqa.store.runs import StoredRun, all_runs
 
 
 def ratings(connection: Connection, pair_id: str | None = None) -> list[Rating]:
@@ -41,6 +41,11 @@ def known_questions(connection: Connection) -> dict[str, str]:
         "USING (artifact_id)"
     )
     return dict(connection.execute(sql).fetchall())
+
+
+def known_criteria(connection: Connection) -> list[str]:
+    """Return the names of the criteria that the profile of any run defined."""
+    return list(dict.fromkeys(name for run in all_runs(connection) for name in run.profile.criteria))
 
 
 def override_log(connection: Connection, pair_id: str) -> list[Override]:

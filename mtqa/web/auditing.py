@@ -103,7 +103,7 @@ class AuditPages:
             run = snapshot.shown if run_id is None else run_by_number(snapshot.connection, run_id)
             sql = "SELECT 1 FROM run_artifacts WHERE run_id = $run AND stage = 'pair' AND subject = $pair"
             if not run.query(sql, pair=pair_id):
-                raise HTTPException(404, f"Run {run.run_id} has no pair {pair_id}.")
+                raise HTTPException(404, f"Run {run.run_id} has no {run.profile.question_spec.unit} {pair_id}.")
             return self._page(
                 "pair",
                 snapshot,
@@ -117,7 +117,7 @@ class AuditPages:
         with self._store_copy.snapshot() as snapshot:
             made = override(snapshot.shown, request.path_params["pair_id"], change.action, change.person, change.note)
             if made.item_ids != change.item_ids:
-                raise HTTPException(409, "A build has changed this pair's questions. Reload the page, and look again.")
+                raise HTTPException(409, "These questions have changed meanwhile. Reload the page, and look again.")
             self._store_copy.send(PendingEntry(override_log=[made]))
         return JSONResponse(made.model_dump(mode="json"))
 
@@ -159,4 +159,5 @@ class AuditPages:
 
     def _page(self, name: str, snapshot: Snapshot, **values: Any) -> Response:
         is_behind = snapshot.is_dataset and is_export_behind(snapshot.connection, self._store_copy.workspace)
-        return self._site.page(name, snapshot=snapshot, is_export_behind=is_behind, **values)
+        spec = snapshot.shown.profile.question_spec if snapshot.has_pairs else None
+        return self._site.page(name, snapshot=snapshot, spec=spec, is_export_behind=is_behind, **values)

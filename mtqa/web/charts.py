@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from mtqa.schemas.reviews import SCALES
 from mtqa.schemas.scores import Leaderboard, form_of
 from mtqa.store.runs import StoredRun
+from mtqa.web.index import score_column
 from mtqa.web.search import Filters
 
 
@@ -30,9 +30,10 @@ def funnel(run: StoredRun) -> list[Bar]:
         "count(DISTINCT pair_id) FILTER (correctness IS NOT NULL), "
         "(SELECT count(*) FROM page.decisions WHERE outcome = 'kept') FROM page.items"
     ).fetchall()
+    spec = run.profile.question_spec
     return [
-        Bar("Paired", pairs, pairs, Filters()),
-        Bar("Questions written", written, pairs, Filters(type="yes_no")),
+        Bar("Paired" if spec.tracks == 2 else "Grouped", pairs, pairs, Filters()),
+        Bar("Questions written", written, pairs, Filters(type=spec.types[0].name)),
         Bar("Judged", judged, pairs),
         Bar("Kept", kept, pairs, Filters(outcome="kept")),
     ]
@@ -41,8 +42,8 @@ def funnel(run: StoredRun) -> list[Bar]:
 def scores(run: StoredRun) -> dict[str, list[Bar]]:
     """Count the questions that got each score from the judge, for each criterion and for difficulty."""
     charts = {}
-    for scale in SCALES:
-        sql = f"SELECT {scale}, count(*) FROM page.items WHERE {scale} IS NOT NULL GROUP BY 1"
+    for scale in run.profile.question_spec.scales:
+        sql = f"SELECT {score_column(scale)} AS score, count(*) FROM page.items WHERE score IS NOT NULL GROUP BY 1"
         counts = dict(run.connection.execute(sql).fetchall())
         charts[scale] = [
             Bar(
@@ -69,10 +70,10 @@ def reasons(run: StoredRun) -> list[Bar]:
 def retention(run: StoredRun, by: str) -> list[Bar]:
     """Count how many of the pairs were kept for each genre, or for each attribute such as tempo, as `by` says.
 
-    A pair counts under the genres of both its tracks, and the attributes of all its questions.
+    A pair counts under the genres of all its tracks, and the attributes of all its questions.
     """
     source = {
-        "genre": "SELECT pair_id, unnest([genre_a, genre_b]) AS label FROM page.pairs",
+        "genre": "SELECT pair_id, genre AS label FROM page.members",
         "attribute": "SELECT pair_id, unnest(attributes) AS label FROM page.items",
     }[by]
     found = run.connection.execute(

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from mtqa.schemas.question_spec import DEFAULT_SPEC
 from mtqa.store.database import Connection
 from mtqa.store.runs import StoredRun
 
@@ -20,6 +21,11 @@ def update_decisions(run: StoredRun) -> None:
         "coalesce(filter_outcome = 'kept' AND pair_id IN (FROM page.doubted), false) AS is_doubted "
         "FROM page.pairs LEFT JOIN decisions_of($run) USING (pair_id)"
     )
+
+
+def score_column(scale: str) -> str:
+    """Return the SQL for the judge's score on one of a run's criteria, or the difficulty, in `page.items`."""
+    return scale if scale in DEFAULT_SPEC.scales else f"other_scores['{scale}']"  # a profile's names hold no quote
 
 
 def rows(connection: Connection, sql: str, parameters: dict[str, Any] | None = None) -> list[dict[str, Any]]:

@@ -11,15 +11,18 @@ SELECT
     strip_accents(lower(concat_ws(' ', track_id, name, title, artist, genre, caption))) AS words
 FROM tracks LEFT JOIN captions USING (track_id);
 
-CREATE TABLE page.pairs AS
-SELECT pair_id, track_a, track_b, a.name AS name_a, b.name AS name_b, a.genre AS genre_a, b.genre AS genre_b
-FROM pairs JOIN page.tracks a ON a.track_id = track_a JOIN page.tracks b ON b.track_id = track_b;
+CREATE TABLE page.pairs AS SELECT pair_id, track_ids FROM pairs;
+
+CREATE TABLE page.members AS
+SELECT pair_id, track_id, place, name, genre
+FROM (SELECT pair_id, unnest(track_ids) AS track_id, generate_subscripts(track_ids, 1) AS place FROM page.pairs)
+JOIN page.tracks USING (track_id);
 
 CREATE TABLE page.items AS
 SELECT
     pair_id,
+    item_id,
     type,
-    list_position(['yes_no', 'short_answer', 'sentence'], type) AS position,
     attributes,
     question,
     evidence,
@@ -27,7 +30,8 @@ SELECT
     comparative_validity,
     reasoning_quality,
     difficulty,
-    strip_accents(lower(concat_ws(' ', item_id, question, answer, reasoning, rationale))) AS words
+    other_scores::MAP(VARCHAR, INTEGER) AS other_scores,
+    strip_accents(lower(concat_ws(' ', item_id, question, array_to_string(options, ' '), answer, reasoning, rationale))) AS words
 FROM questions LEFT JOIN verdicts USING (item_id);
 
 CREATE TABLE page.flags AS SELECT DISTINCT pair_id, rule FROM flags;

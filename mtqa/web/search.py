@@ -6,10 +6,11 @@ from urllib.parse import urlencode
 
 from pydantic import BaseModel, Field
 
+from mtqa.errors import InputError
 from mtqa.schemas.checks import EvidenceLevel
-from mtqa.schemas.questions import CRITERIA, QUESTION_TYPES
+from mtqa.schemas.question_spec import DEFAULT_SPEC
 from mtqa.store.runs import StoredRun
-from mtqa.web.index import rows
+from mtqa.web.index import rows, score_column
 
 PAGE_SIZE = 30
 MAX_WORDS = 12
@@ -28,10 +29,10 @@ class Filters(BaseModel):
     rule: str = ""
     flag: str = ""
     genre: str = ""
-    type: str = Field(default="", pattern=f"^({'|'.join(QUESTION_TYPES)})?$")
+    type: str = ""
     attribute: str = ""
     evidence: Literal["", EvidenceLevel] = ""
-    criterion: Literal["", "correctness", "comparative_validity", "reasoning_quality", "difficulty"] = ""
+    criterion: str = ""
     score: Literal["", "1", "2", "3", "4", "5", "under5"] = ""
 
     def query(self, **more: str | int) -> str:
@@ -43,7 +44,7 @@ class Filters(BaseModel):
 @dataclass(frozen=True)
 class Listing:
     total: int
-    pairs: list[dict[str, Any]]  # each with the questions that match
+    pairs: list[dict[str, Any]]  # each with its tracks, and the questions that match
 
 
 def listing(run: StoredRun, filters: Filters, page: int) -> Listing:
@@ -53,12 +54,17 @@ def listing(run: StoredRun, filters: Filters, page: int) -> Listing:
     sql = f"SELECT *, count(*) OVER () AS total FROM {source} ORDER BY {_ORDER} {limits}"
     pairs = rows(run.connection, sql, parameters)
     condition, parameters = _question_condition(run, filters)
+    is_listed, ids = "pair_id IN (SELECT unnest($ids::VARCHAR[]))", {"ids": [pair["pair_id"] for pair in pairs]}
     items = rows(
         run.connection,
-        f"FROM page.items WHERE pair_id IN (SELECT unnest($ids::VARCHAR[])) AND {condition} ORDER BY position",
-        parameters | {"ids": [pair["pair_id"] for pair in pairs]},
+        f"FROM page.items WHERE {is_listed} AND {condition} ORDER BY list_position($types, type)",
+        parameters | ids | {"types": list(run.profile.question_spec.forms)},
     )
+    members = rows(run.connection, f"FROM page.members WHERE {is_listed} ORDER BY place", ids)
+    for item in items:
+        item["scores"] = {scale: item[scale] for scale in DEFAULT_SPEC.scales} | (item["other_scores"] or {})
     for pair in pairs:
+        pair["tracks"] = [member for member in members if member["pair_id"] == pair["pair_id"]]
         pair["questions"] = [item for item in items if item["pair_id"] == pair["pair_id"]]
     return Listing(pairs[0]["total"] if pairs else 0, pairs)
 
@@ -104,7 +110,8 @@ def _pairs_sql(run: StoredRun, filters: Filters) -> tuple[str, dict[str, Any]]:
     conditions = [
         "true" if on_questions == "true" else f"pair_id IN (SELECT pair_id FROM page.items WHERE {on_questions})"
     ]
-    own = {"outcome": "outcome = $outcome", "rule": "rule = $rule", "genre": "$genre IN (genre_a, genre_b)"}
+    own = {"outcome": "outcome = $outcome", "rule": "rule = $rule"}
+    own["genre"] = "pair_id IN (SELECT pair_id FROM page.members WHERE genre = $genre)"
     own["flag"] = "pair_id IN (SELECT pair_id FROM page.flags WHERE rule = $flag)"
     for name, condition in own.items():
         if value := getattr(filters, name):
@@ -113,14 +120,18 @@ def _pairs_sql(run: StoredRun, filters: Filters) -> tuple[str, dict[str, Any]]:
     for number, word in enumerate(filters.q.split()[:MAX_WORDS]):
         has_word = f"contains(words, strip_accents(lower($word{number})))"
         tracks = f"(SELECT track_id FROM page.tracks WHERE {has_word})"
+        members = f"(SELECT pair_id FROM page.members WHERE track_id IN {tracks})"
         items = f"(SELECT pair_id FROM page.items WHERE {has_word} AND {on_questions})"
-        conditions.append(f"({has_word} OR track_a IN {tracks} OR track_b IN {tracks} OR pair_id IN {items})")
+        conditions.append(f"({has_word} OR pair_id IN {members} OR pair_id IN {items})")
         parameters[f"word{number}"] = word
     return f"page.pairs JOIN page.decisions USING (pair_id) WHERE {' AND '.join(conditions)}", parameters
 
 
 def _question_condition(run: StoredRun, filters: Filters) -> tuple[str, dict[str, Any]]:
-    conditions, parameters = ["true"], {}
+    conditions, parameters, spec = ["true"], {}, run.profile.question_spec
+    for name, known in (("type", tuple(spec.forms)), ("criterion", spec.scales)):
+        if (value := getattr(filters, name)) not in ("", *known):
+            raise InputError(f"Run {run.run_id} has no {name} called {value[:50]!r}. It has {', '.join(known)}.")
     if filters.type:
         conditions.append("type = $type")
         parameters["type"] = str(filters.type)
@@ -131,10 +142,11 @@ def _question_condition(run: StoredRun, filters: Filters) -> tuple[str, dict[str
         conditions.append("evidence = $evidence")
         parameters["evidence"] = filters.evidence
     if filters.score:
-        column = filters.criterion or f"least({', '.join(CRITERIA)})"
+        names = [filters.criterion] if filters.criterion else [criterion.name for criterion in spec.criteria]
+        column = f"least({', '.join(map(score_column, names))})"
         conditions.append(f"{column} < 5" if filters.score == "under5" else f"{column} = {int(filters.score)}")
     # If both a type and a low-score rule are chosen, the question of that type must be the one that scored low.
-    conditions += [
-        f"{c} < {minimum:d}" for c, minimum in run.profile.thresholds if filters.type and filters.rule == f"low_{c}"
-    ]
+    for name, minimum in run.profile.thresholds:
+        if filters.type and filters.rule == f"low_{name}":
+            conditions.append(f"{score_column(name)} < {minimum:d}")
     return " AND ".join(conditions), parameters

@@ -17,12 +17,12 @@ from mtqa.errors import InputError
 from mtqa.schemas.alignment import percent
 from mtqa.schemas.base import describe
 from mtqa.schemas.checks import flag_rules, rejects, rule_title
+from mtqa.schemas.languages import language_tag
 from mtqa.schemas.prices import dollars
-from mtqa.schemas.quality import TYPE_TITLES
-from mtqa.schemas.questions import CRITERIA
+from mtqa.schemas.question_spec import LABELS, OPTION_LETTERS, type_title
 from mtqa.schemas.recipe import MAIN_RECIPE, recipe_named
 from mtqa.schemas.relations import task_title
-from mtqa.schemas.reviews import MAX_NAME_LENGTH, MAX_NOTE_LENGTH, SCALES
+from mtqa.schemas.reviews import MAX_NAME_LENGTH, MAX_NOTE_LENGTH
 from mtqa.schemas.summary import TITLES
 from mtqa.web.store_copy import StoreCopy
 
@@ -41,16 +41,16 @@ _templates.filters |= {
     "dollars": dollars,
     "number": "{:,}".format,
     "moment": "{:%Y-%m-%d %H:%M} UTC".format,
-    "label": lambda name: TYPE_TITLES.get(name) or task_title(name).replace("_", " ").capitalize(),
+    "label": lambda name: type_title(task_title(name)),
+    "language_tag": language_tag,
 }
 _templates.globals |= {
-    "CRITERIA": CRITERIA,
-    "SCALES": SCALES,
+    "SIDES": [label[-1] for label in LABELS],
+    "OPTION_LETTERS": OPTION_LETTERS,
     "TITLES": TITLES,
     "rule_title": rule_title,
     "recipe_named": recipe_named,
     "REJECTING": list(filter(rejects, flag_rules())),
-    "TYPES": list(TYPE_TITLES),
     "MAX_NAME_LENGTH": MAX_NAME_LENGTH,
     "MAX_NOTE_LENGTH": MAX_NOTE_LENGTH,
 }

@@ -49,6 +49,7 @@ class Snapshot:
         self.tracks = self.shown.tracks() | (self.rated.tracks() if self.rated != self.shown else {})
         self.sample = sample(self.rated, scope.sample, scope.seed)
         self.questions = reviews.known_questions(connection)
+        self.criteria = reviews.known_criteria(connection)
         index.build(self.shown)
 
     def apply(self, pending: list[PendingEntry]) -> None:

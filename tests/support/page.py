@@ -1,5 +1,6 @@
 """Visiting the audit page over HTTP."""
 
+import re
 from contextlib import contextmanager
 
 import httpx
@@ -15,3 +16,13 @@ def visiting(place, **how):
     ):
         client.link = page.url
         yield client
+
+
+def listed(client, **filters):
+    found, page = [], 1
+    while True:
+        text = client.get("/pairs", params=filters | {"page": page}).raise_for_status().text
+        found += re.findall(r'class="entry" href="/pairs/(\w+)', text)
+        if 'data-key="j"' not in text:
+            return found
+        page += 1

@@ -19,7 +19,7 @@ from mtqa.errors import InputError
 from mtqa.schemas.reviews import SCALES
 from mtqa.store import access
 from mtqa.store.workspace import LOCK_WAIT_SECONDS, Workspace
-from tests.support.page import visiting
+from tests.support.page import listed, visiting
 from tests.support.ratings import RATER
 from tests.support.workspaces import Place
 
@@ -37,16 +37,6 @@ def shared(clean_build, tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _look_often(monkeypatch):
     monkeypatch.setattr("mtqa.web.store_copy.POLL_SECONDS", 0.02)
-
-
-def listed(client, **filters):
-    found, page = [], 1
-    while True:
-        text = client.get("/pairs", params=filters | {"page": page}).raise_for_status().text
-        found += re.findall(r'class="entry" href="/pairs/(\w+)', text)
-        if 'data-key="j"' not in text:
-            return found
-        page += 1
 
 
 def eventually(condition):

@@ -10,7 +10,7 @@ let sending = Promise.resolve();
 let timer;
 
 const keyOf = (itemId, rater) => `${prefix}${itemId} ${rater.toLowerCase()}`;
-const isComplete = (rating) => !Object.values(rating).includes(0); // 0 means not scored yet
+const isComplete = (rating) => !Object.values({ ...rating, ...rating.other_scores }).includes(0); // 0 is no score
 const unsent = () =>
   Object.entries(localStorage).filter(([key, text]) => key.startsWith(prefix) && isComplete(JSON.parse(text)));
 

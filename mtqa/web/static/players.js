@@ -1,4 +1,4 @@
-// Control the two audio players. Starting one pauses the other.
+// Control the audio players. Starting one pauses the others.
 
 import { onKey, errorMessage } from "./common.js";
 

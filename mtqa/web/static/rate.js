@@ -3,19 +3,22 @@
 import { onKey, showMessage } from "./common.js";
 import * as outbox from "./outbox.js";
 
-const rater = document.getElementById("rating").dataset.rater;
+const { rater, unit } = document.getElementById("rating").dataset;
 const forms = [...document.querySelectorAll("form[data-item]")];
 const rows = [...document.querySelectorAll(".scale")];
-const scales = [...new Set(rows.map((row) => row.dataset.scale))];
+const players = document.querySelector(".pinned");
 const nextLink = document.getElementById("next");
 let active = 0;
 let noteRow = 0; // a note goes to the question of the row just scored, although the next row is active
 
-const isScored = (row) => Boolean(row.querySelector(":checked"));
+const scoreIn = (row) => Number(row.querySelector(":checked")?.value ?? 0);
+const isScored = (row) => scoreIn(row) > 0;
+// A rating has the scores on a profile's own criteria in an object of their own.
+const scoresFor = (row, rating) => ("own" in row.dataset ? (rating.other_scores ??= {}) : rating);
 
 function store(form, delay = 0) {
   const rating = { item_id: form.dataset.item, rater, note: form.elements.note.value };
-  for (const scale of scales) rating[scale] = Number(form.elements[scale].value);
+  for (const row of form.querySelectorAll(".scale")) scoresFor(row, rating)[row.dataset.scale] = scoreIn(row);
   outbox.store(rating, delay);
   nextLink.classList.toggle("main", rows.every(isScored));
 }
@@ -27,7 +30,9 @@ function move(to, from) {
   for (const rubric of document.querySelectorAll("[data-rubric]")) {
     rubric.hidden = rubric.dataset.rubric !== rows[active].dataset.scale;
   }
+  document.body.style.setProperty("--players", `${players.offsetHeight}px`); // they cover the top of the window
   rows[active].closest("form").scrollIntoView({ block: "nearest" });
+  rows[active].scrollIntoView({ block: "nearest" }); // the form may be taller than the window
 }
 
 function score(value) {
@@ -38,7 +43,10 @@ function score(value) {
 
 for (const form of forms) {
   const stored = outbox.stored(form.dataset.item, rater);
-  for (const name of stored ? [...scales, "note"] : []) form.elements[name].value = stored[name];
+  if (stored) form.elements.note.value = stored.note;
+  for (const row of stored ? form.querySelectorAll(".scale") : []) {
+    form.elements[`score-${row.dataset.scale}`].value = scoresFor(row, stored)[row.dataset.scale];
+  }
   form.addEventListener("input", (event) => store(form, event.target.matches("textarea") ? outbox.TYPING_MS : 0));
   form.elements.note.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
@@ -57,7 +65,7 @@ nextLink.addEventListener("click", async (event) => {
   const open = rows.findIndex((row) => !isScored(row));
   if (open >= 0) {
     move(open);
-    showMessage("This pair still needs a score. To leave it for later, skip it.");
+    showMessage(`This ${unit} still needs a score. To leave it for later, skip it.`);
   } else if (await outbox.send()) {
     location.assign(nextLink.href);
   }
