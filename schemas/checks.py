@@ -35,6 +35,7 @@ class FlagRule(NamedTuple):
     title: str
     # This completes "Questions ..." in a report's faults. A flag without it is recorded, and never rejects a pair.
     fault: str | None = None
+    needs_options: bool = False  # whether reports list it only for a benchmark with multiple choice
 
 
 def flag_rules() -> dict[Rule, FlagRule]:

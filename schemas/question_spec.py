@@ -102,6 +102,11 @@ class QuestionSpec:
         return all(getattr(self, name) == getattr(DEFAULT_SPEC, name) for name in names)
 
     @property
+    def may_repeat_attributes(self) -> bool:
+        """This says whether there are too few attributes for each closed question of a group to have its own."""
+        return len(self.attributes) < sum(form != "sentence" for form in self.forms.values())
+
+    @property
     def count(self) -> str:
         """This is the number of questions on each group of tracks, as text for a sentence, such as "three"."""
         return NUMBER_WORDS.get(len(self.types), str(len(self.types)))

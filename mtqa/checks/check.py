@@ -41,8 +41,9 @@ class PairCase:
     tracks: dict[Side, Evidence]
     names: dict[str, str]  # the tracks' titles, artists and file names, keyed by their lower-case words
     texts: Sequence[str]  # for each question, the text that must contain none of those names
-    shown_names: tuple[str, str] | None = None  # what the questions call the tracks, if not Track A and Track B
+    shown_names: tuple[str, ...] | None = None  # what the questions call the tracks, if not Track A and Track B
     review: PairReview | None = None  # the findings of the ears that listened to the pair
+    may_repeat_attributes: bool = False  # whether the design has too few for each question to have its own
 
 
 Result = Finding | Flag | Confirmation
@@ -58,6 +59,9 @@ class Check:
     maker: str  # its name and version, which is part of the cache key: raise it whenever a result can change
     rules: tuple[FlagRule, ...]  # the kinds of flag that it raises
     run: Callable[[PairCase], Iterable[tuple[int, Result]]]  # gives each result with its question's index
+    # A check that reads English says here what is left undone in another language. It then gets the questions without
+    # their texts, because their words might be taken for English ones.
+    english_note: str = ""
 
 
 def flag_of(found: Finding) -> Flag | None:

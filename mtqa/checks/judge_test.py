@@ -65,7 +65,9 @@ class JudgeTester:
             wrong = {q.type for q in checked if any(flag.rule == "contradicted" for flag in q.flags)}
             captions = " ".join(self._captions[i].caption for i in pair.track_ids)
             correct_types = self._passing(scores) - wrong
-            self.probes += probes(pair_id, questions[pair_id], correct_types, captions, notes[pair.track_a])
+            self.probes += probes(
+                pair_id, questions[pair_id], correct_types, captions, notes[pair.track_a], self._spec.tracks
+            )
 
     def models(self) -> dict[str, tuple[ServedModel, Template]]:
         """Return each LLM judge with the prompt and parameters that it had in the run, not the current ones."""
@@ -101,9 +103,9 @@ class JudgeTester:
             tests.append(self._result("all judges together", *both))
         return tests
 
-    def _sides(self, probe: Probe) -> tuple[str, str]:
+    def _sides(self, probe: Probe) -> tuple[str, ...]:
         pair = self._pairs[probe.pair_id]
-        return (pair.track_a, pair.track_b) if probe.kind else (pair.track_b, pair.track_a)
+        return pair.track_ids if probe.kind else (pair.track_b, pair.track_a, *pair.more_tracks)
 
     def _requests(self) -> Iterator[Request]:
         for probe in self.probes:

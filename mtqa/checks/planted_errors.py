@@ -29,32 +29,46 @@ class Probe:
 
 
 def probes(
-    pair_id: str, questions: list[Question], correct_types: set[QuestionType], captions: str, notes: TrackQA
+    pair_id: str,
+    questions: list[Question],
+    correct_types: set[QuestionType],
+    captions: str,
+    notes: TrackQA,
+    tracks: int = 2,
 ) -> Iterator[Probe]:
     """Yield altered copies of a pair's questions: one with the tracks swapped, and one per kind of error that fits.
 
-    Errors go only into the question types in `correct_types`, because flipping a wrong answer may make it right.
+    Errors go only into the question types in `correct_types`, because flipping a wrong answer may make it right. Of
+    more than two tracks, the first two are swapped.
     """
     brief, by_type = Brief(pair_id), {question.type: question for question in questions}
-    swappable = {q.type for q in questions if can_swap(f"{q.question} {q.answer} {q.reasoning}")}
+    swappable = {
+        q.type for q in questions if can_swap(" ".join([q.question, q.answer, q.reasoning, *(q.options or ())]))
+    }
     if len(swappable) == len(questions):
-        yield Probe(pair_id, None, None, [_swap_tracks(q, "question", "answer", "reasoning") for q in questions])
+        yield Probe(
+            pair_id, None, None, [_swap_tracks(q, "question", "answer", "reasoning", "options") for q in questions]
+        )
     facts = [item for item in notes.items if not re.search("not described|unsure", item.answer, re.IGNORECASE)]
     unmentioned = [name for name in INSTRUMENTS if name not in captions.lower()]
-    targets: dict[Planted, tuple[QuestionType, ...]] = {
-        "flipped_answer": ("yes_no", "short_answer"),
-        "swapped_tracks": tuple(kind for kind in ("short_answer", "sentence") if kind in swappable),
-        "invented_attribute": ("sentence",) if unmentioned else (),
-        "one_track": ("sentence",) if facts else (),
-        "contrary_reasoning": ("short_answer",) if "short_answer" in swappable else (),
+    changed = [q for q in questions if q.type in swappable and swapped(q.answer) != q.answer]
+    picks = [q.type for q in changed if q.form in ("pick_track", "ordering")]
+    sentences = [q.type for q in questions if q.form == "sentence" and not q.language]  # what is added is English
+    targets: dict[Planted, list[QuestionType]] = {
+        "flipped_answer": [q.type for q in questions if q.form != "sentence"],
+        # Among more tracks, a sentence may say the same of the two that are swapped.
+        "swapped_tracks": [q.type for q in changed if q.type in picks or (q.form == "sentence" and tracks == 2)],
+        "invented_attribute": sentences if unmentioned else [],
+        "one_track": sentences if facts else [],
+        "contrary_reasoning": [kind for kind in picks if not by_type[kind].language],
     }
     for kind, types in targets.items():
         if not (possible := [one for one in types if one in correct_types]):
             continue
         question = by_type[brief.pick(kind, possible)]
         if kind == "flipped_answer":
-            opposite = {"yes": "no", "no": "yes", SIDES[0]: SIDES[1], SIDES[1]: SIDES[0]}[question.answer]
-            planted = question.model_copy(update={"answer": opposite})
+            wrong = [choice for choice in question.choices(tracks) if choice != question.answer]
+            planted = question.model_copy(update={"answer": brief.pick("wrong answer", wrong)})
         elif kind == "swapped_tracks":
             planted = _swap_tracks(question, "answer", "reasoning")
         elif kind == "invented_attribute":
@@ -78,8 +92,15 @@ def _swap_tracks(question: Question, *fields: str) -> Question:
 
     That list (`claims`) restates the reasoning as data, so the two must change together.
     """
-    claims = [claim.model_copy(update={"track": other(claim.track)}) for claim in question.claims]
-    return question.model_copy(update={name: swapped(getattr(question, name)) for name in fields} | {"claims": claims})
+    claims = [
+        claim.model_copy(
+            update={"track": swapped(claim.track), "other_track": claim.other_track and swapped(claim.other_track)}
+        )
+        for claim in question.claims
+    ]
+    texts = {name: getattr(question, name) for name in fields if getattr(question, name)}
+    texts = {name: swapped(own) if isinstance(own, str) else list(map(swapped, own)) for name, own in texts.items()}
+    return question.model_copy(update=texts | {"claims": claims})
 
 
 def _add_instrument(question: Question, side: Side, instrument: str) -> Question:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from mtqa.checks.judge_test import JudgeTester, judges_key
 from mtqa.checks.label_scores import label_scores
 from mtqa.checks.policy import closed_questions
-from mtqa.checks.run import CHECKER, INPUTS, Checks
+from mtqa.checks.run import CHECKER, INPUTS, Checks, not_run
 from mtqa.checks.tallies import Tallies, shortcut_solvers
 from mtqa.engine import keys
 from mtqa.metrics.blind import MIN_QUESTIONS
@@ -80,6 +80,7 @@ def _compute_report(run: StoredRun, kept: set[str]) -> Quality:
 
 def _limits(run: StoredRun, has_judge_test: bool, has_blind_test: bool) -> Iterator[str]:
     """Yield a sentence on each thing that the report could not check."""
+    yield from not_run(run.profile.question_spec.language)
     if isinstance(run.profile.caption, Measured) and CAPTIONER.maker in run.makers("caption").values():
         yield "Measured captions were written from the measurements that check them, so that check is not independent."
     if isinstance(run.profile.compare, Chat):

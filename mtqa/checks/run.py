@@ -1,6 +1,7 @@
 """This module runs all checks, on one pair or on every caption and pair of a run."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 from mtqa.checks.captions import caption_evidence
@@ -24,12 +25,28 @@ INPUTS = ("scan", "measure", "caption", "pair", "compare", "observe", "correct",
 
 def check_pair(case: PairCase) -> PairCheck:
     """Run every check on one pair's questions."""
-    results = [result for check in all_checks() for result in check.run(case)]
+    readable = replace(case, questions=list(map(_without_foreign_texts, case.questions)))
+    results = [result for check in all_checks() for result in check.run(readable if check.english_note else case)]
     checks = [
         _question_check(question, [result for at, result in results if at == index])
         for index, question in enumerate(case.questions)
     ]
     return PairCheck(questions=checks)
+
+
+def not_run(language: str | None) -> list[str]:
+    """Return a sentence on each check that cannot do its work on questions in this language."""
+    notes = (check.english_note for check in all_checks() if check.english_note and language)
+    return [f"{note}: that check reads only English, and did not run on {language}." for note in notes]
+
+
+def _without_foreign_texts(question: Draft) -> Draft:
+    """Return a question in another language with only its attributes, its listed claims and any fixed answer."""
+    if not question.language:
+        return question
+    is_free = question.form in ("sentence", "multiple_choice")
+    texts = {"question": "", "reasoning": "", "options": None, "answer": "" if is_free else question.answer}
+    return question.model_copy(update=texts)
 
 
 def _question_check(question: Draft, results: list[Result]) -> QuestionCheck:
@@ -42,7 +59,9 @@ def _question_check(question: Draft, results: list[Result]) -> QuestionCheck:
     elif any(flag.rule in ("doubted", "ambiguous") for flag in flags):
         evidence = "doubted"
     findings = [found for found in results if isinstance(found, Finding)]
-    return QuestionCheck(type=question.type, findings=findings, flags=flags, evidence=evidence)
+    return QuestionCheck(
+        type=question.type, findings=findings, flags=flags, evidence=evidence, not_run=not_run(question.language)
+    )
 
 
 class Checks:
@@ -82,13 +101,14 @@ class Checks:
 
     def _check_pairs(self) -> Iterator[tuple[str, Comparison, PairCheck]]:
         sides = {pair_id: pair.track_ids for pair_id, pair in self._run.artifacts("pair", Pair)}
+        may_repeat = self._run.profile.question_spec.may_repeat_attributes
         known = {track_id: names.names_of(track) for track_id, track in self._run.tracks().items()}
         for pair_id, comparison, review in self._run.beside(("compare", Comparison), ("review", PairReview)):
             if questions := comparison.questions:
                 tracks = {side: self._evidence[i][1] for side, i in zip(LABELS, sides[pair_id], strict=False)}
                 texts = ["\n".join([q.question, *(q.options or [q.answer])]) for q in questions]
                 own = {words: name for i in sides[pair_id] for words, name in known[i].items()}
-                case = PairCase(questions, tracks, own, texts, review=review)
+                case = PairCase(questions, tracks, own, texts, review=review, may_repeat_attributes=may_repeat)
                 yield pair_id, comparison, check_pair(case)
 
 

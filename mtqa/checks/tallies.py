@@ -46,6 +46,7 @@ class Tallies:
 
     def quality(self, policy: str | None, captions: Iterable[CaptionCheck]) -> Quality:
         """Return the quality report on the questions counted so far, without the conclusions in words."""
+        has_options = any(question.options for question in self.closed_questions)
         return Quality(
             policy=policy,
             pairs=len(self._pairs),
@@ -59,7 +60,8 @@ class Tallies:
                     kept=share_of(self._flagged[rule, True], self._questions[True]),
                     examples=(self._examples[rule, True] + self._examples[rule, False])[:MAX_EXAMPLES],
                 )
-                for rule in flag_rules()
+                for rule, own in flag_rules().items()
+                if has_options or not own.needs_options or self._flagged[rule, False]
             ],
             evidence=evidence_rows(self._evidence),
             balance=_balance(self.closed_questions),

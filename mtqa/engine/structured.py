@@ -1,5 +1,6 @@
 """This module makes the strict JSON Schema that is sent to a model, and parses the model's reply."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
@@ -34,6 +35,16 @@ def strict_schema(kind: Any) -> dict[str, Any]:
         fields = {name: strict_schema(field.annotation) for name, field in kind.model_fields.items()}
         return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
     return {"type": _JSON_TYPES[kind]}
+
+
+def parse_noting(text: str, kind: type[R], note: Callable[[str], None] | None) -> R:
+    """Parse a reply as `parse` does, and hand its text to `note` if it is usable but holds more than was asked for."""
+    with suppress(ValidationError):
+        return kind.model_validate_json(text, extra="forbid")
+    parsed = parse(text, kind)
+    if note:
+        note(text)
+    return parsed
 
 
 def parse(text: str, kind: type[R]) -> R:

@@ -8,9 +8,10 @@ from typing import Any
 
 from mtqa.engine.call_cache import Request
 from mtqa.engine.requests import json_request
-from mtqa.engine.structured import parse
+from mtqa.engine.structured import parse_noting
 from mtqa.questions.brief import Brief
 from mtqa.questions.response_schemas import writer_reply, wrong_option_fields
+from mtqa.questions.unasked import Note
 from mtqa.schemas.calls import BadReplyError
 from mtqa.schemas.question_spec import BUILT_IN_TYPES, QuestionSpec, TypeSpec
 from mtqa.schemas.questions import Comparison, Draft
@@ -31,10 +32,10 @@ OPTION_MARK = re.compile(r"\(?[A-Fa-f1-6][).:] ")
 OTHER_OPTIONS = re.compile(r"\b(?:(?:all|none|both) of (?:the above|these options)|options? (?-i:[A-F1-6])\b)", re.I)
 
 
-def writer_request(spec: QuestionSpec, pair_id: str, tracks: Iterable[bytes]) -> Request:
+def writer_request(spec: QuestionSpec, pair_id: str, tracks: Iterable[bytes], note: Note = None) -> Request:
     """Return the request that asks an LLM to write the questions on one pair, or larger group, of tracks.
 
-    `tracks` has each track's description, as JSON.
+    `tracks` has each track's description, as JSON. `note` gets each reply that has more than its schema.
     """
     brief = Brief(pair_id)
     suggested, orders = cycle(brief.in_order_of_preference(spec.suggested)), {}
@@ -44,15 +45,15 @@ def writer_request(spec: QuestionSpec, pair_id: str, tracks: Iterable[bytes]) ->
         wanted = {"wanted_answer": brief.pick(kind.name, choices)} if choices else {}
         orders[kind.name] = {"prefer": list(dict.fromkeys(islice(suggested, kind.suggestions))), **wanted}
     data = dict(zip(spec.track_keys, tracks, strict=True))
-    return json_request(pair_id, {**data, "brief": orders}, partial(read_questions, spec, brief))
+    return json_request(pair_id, {**data, "brief": orders}, partial(read_questions, spec, brief, note=note))
 
 
-def read_questions(spec: QuestionSpec, brief: Brief, text: str) -> Comparison:
+def read_questions(spec: QuestionSpec, brief: Brief, text: str, note: Note = None) -> Comparison:
     """Parse an LLM's reply into a pair's questions, or its reason for writing none. Raise BadReplyError if faulty.
 
     The answers that it was asked to aim for are not enforced, because that would press it to lie.
     """
-    reply = parse(text, writer_reply(spec)).model_dump()
+    reply = parse_noting(text, writer_reply(spec), note).model_dump()
     if reply["questions"] is None:
         if not (reason := (reply["decline_reason"] or "").strip()):
             raise BadReplyError(f"give {spec.count} questions, or a decline_reason")

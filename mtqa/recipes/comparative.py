@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from mtqa.rules.abilities import design_fault
 from mtqa.schemas.profile import STAGES
 from mtqa.schemas.recipe import Recipe
 from mtqa.store import reviews
@@ -22,6 +23,7 @@ RECIPE = Recipe(
     model_stages=STAGES,
     prompts=(*STAGES, "repair"),
     refused_options=(),
+    profile_fault=design_fault,
     rating_log="rating_log",
     questions=reviews.kept_items,
 )

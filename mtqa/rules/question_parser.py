@@ -102,18 +102,20 @@ def read_question(form: str, question: str) -> ParsedQuestion | None:
 
     Return None for any other type of question, or if a word is not understood.
     """
-    if form == "sentence":
+    if form not in ("yes_no", "pick_track"):
         return None
     text = plain(question)
     text, of_both = _BOTH.subn(" ", _OPTIONS.sub(" ", text) if form == "pick_track" else text)
     sides: list[Side] = _SIDE.findall(text)
     if form == "pick_track" and (sides or of_both):
         return None
-    words = _content_words(_SIDE.sub(" ", text))
+    words = content_words(_SIDE.sub(" ", text))
     if form == "pick_track":
-        return _ordering(words, ()) or _stated_value(text, ())
+        return parse_comparative(words, ()) or _stated_value(text, ())
     if len(set(sides)) == 2:
-        return _ordering(words, (other(sides[0]) if _SUBJECT_SECOND.match(text) else sides[0],)) or _sameness(words)
+        return parse_comparative(words, (other(sides[0]) if _SUBJECT_SECOND.match(text) else sides[0],)) or _sameness(
+            words
+        )
     if not sides and words == {"major", "minor", "key", "and"}:  # "Is one in a major key and the other in a minor key?"
         return ParsedQuestion("mode", "differs_from_other", SIDES[:1])
     return None if sides else _sameness(words) or (_stated_value(text, SIDES) if of_both else None)
@@ -129,15 +131,16 @@ def read_clause(clause: str) -> tuple[Claim, ...]:
     for short, full in _SHORT_FORMS.items():
         said = re.sub(short, full, said)
     parts = re.split(r",| and ", said)
-    read = (_ordering(_content_words(part), (subject,)) for part in parts)
+    read = (parse_comparative(content_words(part), (subject,)) for part in parts)
     return tuple(claim for asked in read if asked for claim, _ in asked.claims("yes"))
 
 
-def _content_words(text: str) -> frozenset[str]:
+def content_words(text: str) -> frozenset[str]:
+    """Return a text's words in lower case, without those that say nothing of what is asked."""
     return _words(re.sub(r"[\W_]+", " ", text.lower())) - FILLER
 
 
-def _ordering(words: frozenset[str], subjects: tuple[Side, ...]) -> ParsedQuestion | None:
+def parse_comparative(words: frozenset[str], subjects: tuple[Side, ...]) -> ParsedQuestion | None:
     """Parse a question's words as asking whether a track is higher or lower than the other in a property like tempo.
 
     Return None if they ask something else.
@@ -172,7 +175,7 @@ def _stated_value(text: str, subjects: tuple[Side, ...]) -> ParsedQuestion | Non
     """Parse a question that asks about one stated tempo, key or mode."""
     stated: list[tuple[Measure, str]] = [("tempo", span.text) for span in tempi(text)]
     stated += [("key" if " " in key else "mode", key) for key in keys(text)]
-    words = _content_words(_VALUE.sub(" ", text))
+    words = content_words(_VALUE.sub(" ", text))
     if len(stated) != 1 or not words <= {"tempo", "key", "keys", "mode", stated[0][1]}:
         return None
     return ParsedQuestion(stated[0][0], "is", subjects, stated[0][1])

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from mtqa.schemas.measurements import Measures
-from mtqa.schemas.questions import Attribute
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ def _bass_db(share: float) -> float:
     return 10 * math.log10(share / (1 - share))
 
 
-SCALES: dict[Attribute, Scale] = {
+SCALES: dict[str, Scale] = {
     "tempo": Scale("bpm", _octaves, math.log2(1.2), math.log2(1.05), "{:.0f} BPM"),
     "loudness": Scale("loudness_lufs", float, 4, 3, "{:.0f} LUFS"),
     "dynamics": Scale("loudness_range_lu", float, 5, 3.75, "{:.0f} LU"),

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
+from mtqa.rules.group_parser import NEGATED, Labels, is_paper_form
 from mtqa.rules.mentions import Mention, read_mentions
 from mtqa.rules.question_parser import FILLER, read_clause
 from mtqa.schemas.languages import codes_by_name
@@ -18,8 +19,9 @@ SoundClaim = tuple[Side, Mention]
 _CLAUSES = re.compile(r"[.!?;](?:\s|$)|\n|\b(?:while|whereas|but)\b|(?:,|\band)(?= (?:does |is )?Track)", re.IGNORECASE)
 _BOTH = re.compile(r"\b(?:both )?(?:Track A and Track B|Track B and Track A|Tracks A and B)(?: both)?\b", re.IGNORECASE)
 _BOTH_TRACKS = re.compile(r"\bboth (?:of the )?(?:tracks|songs|pieces)\b", re.IGNORECASE)
-_SIDE = re.compile(r"\bTrack [AB]\b")
+_SIDE = re.compile(r"\bTrack [A-E]\b")
 _OPTIONS = re.compile(r"\A(?:between|of|among) Track [AB] and Track [AB]|\bTrack [AB],? or Track [AB]\W*\Z", re.I)
+_OF_ALL = re.compile(r"\bof the (?:three|four|five)\b", re.IGNORECASE)
 _THE_OTHER = re.compile(r"\b(?:while|whereas|and) (?=the other\b)", re.IGNORECASE)
 _UNCLEAR = re.compile(
     r"\b(?:vs|versus|respectively|unlike|compared|other|against|if|whether|would|n?either|nor|less|fewer|than|differ\w*"
@@ -44,7 +46,7 @@ _PLAIN_WORDS = FILLER - {"one", "two"} | {
     "voice",
 }  # fmt: skip
 _ELLIPSIS = re.compile(
-    r"\W*Track [AB] (?:does|is)(?: not|n't)\W*"
+    r"\W*Track [A-E] (?:does|is)(?: not|n't)\W*"
 )  # as in "Track A has vocals, while Track B does not"
 _VALUE = re.compile(
     r" (?:at|of) (?:about |around |roughly )?\d+(?:\.\d+)? BPM"
@@ -65,22 +67,40 @@ class SoundClaims:
     is_whole: bool = False  # whether these claims, with any on measurements, are all that the answer says
 
 
-def read_sound_claims(question: Draft) -> SoundClaims:
+def read_sound_claims(question: Draft, labels: Labels = SIDES) -> SoundClaims:
     """Return what a question with its answer, and its reasoning, claim about the sounds of each track."""
-    if question.form == "sentence":
+    if not is_paper_form(question, labels):
+        claims = _read_in_group(question, labels)
+    elif question.form == "sentence":
         claims = _read_sentence(question.answer)
     elif question.form == "pick_track":
         claims = _read_choice(_OPTIONS.sub(" ", question.question), question.answer)
     else:
         claims = _read_yes_no(question.question, question.answer)
-    claims.reasoned = list(attributed_mentions(question.reasoning))
+    claims.reasoned = list(attributed_mentions(question.reasoning, labels))
     return claims
 
 
-def attributed_mentions(text: str) -> Iterator[SoundClaim]:
+def _read_in_group(question: Draft, labels: Labels) -> SoundClaims:
+    """Read a multiple-choice question, or one on more than two tracks. Only a choice of one track is read in full."""
+    text = question.question
+    if question.form == "sentence" or (question.options and not NEGATED.search(text)):
+        return SoundClaims(affirmed=list(attributed_mentions(question.answer, labels)))
+    if question.form == "yes_no" and question.answer == "yes" and not _OPEN_QUESTION.search(text):
+        return SoundClaims(affirmed=list(attributed_mentions(text, labels)))
+    if question.form != "pick_track" or _THE_OTHER.search(text):
+        return SoundClaims()
+    # With Track A as the answer, what is read of Track B is true of each track but the real answer.
+    two = _read_choice(_OF_ALL.sub(" ", text), SIDES[0])
+    sides = {SIDES[0]: [question.answer], SIDES[1]: [side for side in labels if side != question.answer]}
+    affirmed = [(side, mention) for own, mention in two.affirmed for side in sides[own] if two.is_whole]
+    return SoundClaims(affirmed=affirmed, is_whole=bool(affirmed))
+
+
+def attributed_mentions(text: str, labels: Labels = SIDES) -> Iterator[SoundClaim]:
     """Yield each statement that a text makes about one of the tracks, or about both."""
     last: list[Mention] = []  # the previous clause's statement, if that was all that it said
-    for sides, clause in clauses_by_track(text):
+    for sides, clause in clauses_by_track(text, labels):
         mentions = [] if _UNCLEAR.search(clause) or _AMOUNT.search(clause) else _plain_mentions(clause)
         if _ELLIPSIS.fullmatch(clause):
             mentions = list(map(negated, last))
@@ -88,11 +108,12 @@ def attributed_mentions(text: str) -> Iterator[SoundClaim]:
         last = mentions if len(mentions) == 1 and _has_only_words_of(clause, mentions) else []
 
 
-def clauses_by_track(text: str) -> Iterator[tuple[tuple[Side, ...], str]]:
+def clauses_by_track(text: str, labels: Labels = SIDES) -> Iterator[tuple[tuple[Side, ...], str]]:
     """Yield the clauses that are about one track, or say the same of both, with those tracks."""
-    for clause in _CLAUSES.split(_BOTH.sub("both tracks", text)):
+    for clause in _CLAUSES.split(_BOTH.sub("both tracks", text) if labels == SIDES else text):
         sides, is_of_both = tuple(set(_SIDE.findall(clause))), bool(_BOTH_TRACKS.search(clause))
-        if len(sides) + is_of_both == 1:
+        # In a larger group, "both tracks" does not say which two.
+        if len(sides) + is_of_both == 1 and set(sides) <= set(labels) and (sides or labels == SIDES):
             yield sides or SIDES, clause
 
 
@@ -157,7 +178,7 @@ def _read_yes_no(text: str, answer: str) -> SoundClaims:
         return SoundClaims(is_same_language=bool(same[1]) == is_yes if is_whole else None, is_whole=is_whole)
     if amount := _AMOUNT.search(text):
         is_whole = _has_only_words_of(_AMOUNT.sub(" ", text), []) and not _NEGATION.search(text)
-        if len(set(sides)) < 2 or " than " not in text or not is_whole:
+        if set(sides) != set(SIDES) or " than " not in text or not is_whole:
             return SoundClaims()
         return SoundClaims(more_singing=_with_more(amount, sides[0] if is_yes else sides[1]), is_whole=True)
     asked = list(attributed_mentions(text))

@@ -34,7 +34,7 @@ class SoundResult:
 
 def check_sounds(question: Draft, tracks: Tracks) -> SoundResult:
     """Return the findings on a question's claims about sounds, and the attributes on which they prove its answer."""
-    claims = read_sound_claims(question)
+    claims = read_sound_claims(question, tuple(tracks))
     decisive = [_check(claim, claims.affirmed, tracks) for claim in _distinct(claims.affirmed)]
     compared = list(filter(None, _check_comparisons(claims, tracks)))
     decisive += filter(None, [_check_denial(claims.denied, tracks), compared])

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from mtqa.schemas.questions import Attribute
-
 
 @dataclass(frozen=True)
 class Pole:
@@ -40,7 +38,7 @@ def _poles(
     return pole(0), pole(1)
 
 
-WORDING: dict[Attribute, Wording] = {
+WORDING: dict[str, Wording] = {
     "tempo": Wording(
         ("tempo", "pace"),
         "has a beat of about {}",

@@ -8,7 +8,7 @@ from mtqa.rules import wording
 from mtqa.rules.scales import SCALES, mode
 from mtqa.rules.wording import WORDING, Pole
 from mtqa.schemas.measurements import Measures
-from mtqa.schemas.questions import SIDES, Attribute, Claim, Comparison, Draft, QuestionType, Side, other
+from mtqa.schemas.questions import SIDES, Claim, Comparison, Draft, QuestionType, Side, other
 
 ATTRIBUTES_FOR_NO_REPEAT = 4  # one each for the yes/no and the short answer, and two for the sentence
 
@@ -48,7 +48,7 @@ def _write_comparison(case: tuple[Brief, Measures, Measures]) -> Comparison:
 
 def clear_differences(brief: Brief, a: Measures, b: Measures) -> list[Fact]:
     """Return the measurements in which two tracks clearly differ, in the order that the brief prefers."""
-    clear = [fact for name in brief.in_order_of_preference(SCALES) if (fact := _clear_difference(name, a, b))]
+    clear = [fact for name in brief.in_order_of_preference(SCALES) if (fact := clear_difference(name, a, b))]
     # One quiet intro can make a track's whole dynamic range, so that is asked about only if little else differs.
     steady = [fact for fact in clear if fact.attribute != "dynamics"]
     return steady if len(steady) >= 2 else clear
@@ -60,7 +60,7 @@ def decline(clear: list[Fact]) -> Comparison:
     return Comparison(questions=[], declined=f"{found} clearly, and three questions need two differences")
 
 
-def _clear_difference(attribute: Attribute, a: Measures, b: Measures) -> Fact | None:
+def clear_difference(attribute: str, a: Measures, b: Measures) -> Fact | None:
     """Return how two tracks differ in a property such as tempo, or None if the gap is small or a value is unsure."""
     scale = SCALES[attribute]
     gap, one, two = scale.gap(a, b), scale.value(a), scale.value(b)
@@ -69,8 +69,8 @@ def _clear_difference(attribute: Attribute, a: Measures, b: Measures) -> Fact | 
     higher: Side = "Track A" if gap > 0 else "Track B"
     values = {side: scale.spell(value) for side, value in zip(SIDES, (one, two), strict=True)}
     evidence = " ".join(f"{side} {WORDING[attribute].evidence.format(value)}." for side, value in values.items())
-    claims = [_claim(attribute, side, "is", value) for side, value in values.items()]
-    claims.append(_claim(attribute, higher, "higher_than_other"))
+    claims = [claim_of(attribute, side, "is", value) for side, value in values.items()]
+    claims.append(claim_of(attribute, higher, "higher_than_other"))
     own = WORDING[attribute]
     return Fact(attribute, evidence, claims, own.topics, {higher: own.more, other(higher): own.less})
 
@@ -82,15 +82,19 @@ def mode_fact(a: Measures, b: Measures) -> Fact | None:
     """
     if not (mode(a) and mode(b)):
         return None
-    claims = [_claim("mode", side, "is", mode(measures)) for side, measures in zip(SIDES, (a, b), strict=True)]
-    relation = _claim("mode", "Track A", "same_as_other" if mode(a) == mode(b) else "differs_from_other")
+    claims = [claim_of("mode", side, "is", mode(measures)) for side, measures in zip(SIDES, (a, b), strict=True)]
+    relation = claim_of("mode", "Track A", "same_as_other" if mode(a) == mode(b) else "differs_from_other")
     poles = {claim.track: Pole((), (), (f"is in a {claim.value} key",)) for claim in claims}
     evidence = " ".join(f"{side} {pole.clauses[0]}." for side, pole in poles.items())
     return Fact("key", evidence, [*claims, relation], (wording.MODE_TOPIC,), poles)
 
 
-def _claim(measure: str, track: Side, relation: str, value: str | None = None) -> Claim:
-    return Claim.model_validate({"measure": measure, "track": track, "relation": relation, "value": value})
+def claim_of(
+    measure: str, track: Side, relation: str, value: str | None = None, other_track: Side | None = None
+) -> Claim:
+    """Return a measurable statement that a question rests on."""
+    fields = {"measure": measure, "track": track, "relation": relation, "value": value, "other_track": other_track}
+    return Claim.model_validate(fields)
 
 
 def ask_yes_no(brief: Brief, fact: Fact) -> Draft:

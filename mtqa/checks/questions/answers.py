@@ -16,6 +16,7 @@ from mtqa.checks.questions.claims import (
     trusted_claims,
     value_claims,
 )
+from mtqa.rules.group_parser import between_two, is_paper_form, reading_of
 from mtqa.rules.question_parser import read_question
 from mtqa.rules.sound_claims import read_sound_claims
 from mtqa.rules.sound_findings import check_sounds
@@ -27,6 +28,7 @@ Tracks = dict[Side, Evidence]
 def _check(case: PairCase) -> Iterator[tuple[int, Confirmation]]:
     for index, question in enumerate(case.questions):
         prove = _proven_in_sentence if question.form == "sentence" else _proven_in_closed
+        prove = prove if is_paper_form(question, tuple(case.tracks)) else _proven_in_group
         yield index, Confirmation(prove(question, case.tracks))
 
 
@@ -38,9 +40,22 @@ def _proven_in_closed(question: Draft, tracks: Tracks) -> set[str]:
     return set(question.attributes) if is_measured or _settled_sounds(question, tracks) else set()
 
 
+def _proven_in_group(question: Draft, tracks: Tracks) -> set[str]:
+    """Do the same for multiple choice, whose other options must be proven wrong, and for more than two tracks."""
+    answers = (question.model_copy(update={"answer": own}) for own in question.options or [question.answer])
+    readings = [reading_of(own, tuple(tracks)) for own in answers]
+    implied = implied_claims(question, tracks)
+    is_read = all(own and own.claims and own.is_whole for own in readings) and implied == trusted_claims(
+        question, tracks
+    )
+    if is_read and _all_hold(implied, tracks):
+        return {topic_of(claim.measure) for claim, _ in implied}
+    return set(question.attributes) if _settled_sounds(question, tracks) else set()
+
+
 def _proven_in_sentence(question: Draft, tracks: Tracks) -> set[str]:
     """Return the attributes that a sentence compares, if the audio proves every part of it, and else none."""
-    implied, values = implied_claims(question, tracks), list(value_claims(question.answer))
+    implied, values = implied_claims(question, tracks), between_two(value_claims(question.answer), SIDES)
     measured = [*implied, *((claim, True) for claim in values)]
     if not measured and not any(track.ears for track in tracks.values()):
         return set()
@@ -69,4 +84,4 @@ def _settled_sounds(question: Draft, tracks: Tracks) -> frozenset[str]:
     return check_sounds(question, ears).settled if any(ears.values()) else frozenset()
 
 
-CHECK = Check("answers v1", (), _check)
+CHECK = Check("answers v1", (), _check, english_note="Answers were not proven from the audio")

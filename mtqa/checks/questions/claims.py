@@ -14,16 +14,16 @@ from mtqa.checks import values
 from mtqa.checks.check import CAPTION_REASON, Check, Evidence, PairCase, flag_of
 from mtqa.checks.labelled_values import labelled_measurement, weigh
 from mtqa.checks.values import UNSURE, finding
+from mtqa.rules.group_parser import NEGATED, between_two, is_paper_form, spelt_out
 from mtqa.rules.question_parser import read_clause, read_question
-from mtqa.rules.scales import SCALES, Scale
+from mtqa.rules.scales import SCALES
 from mtqa.rules.statement_parser import Span, Statements, keys, length, plain, read_statements, relative, tempi
 from mtqa.schemas.checks import Finding, Flag, FlagRule
 from mtqa.schemas.measurements import Measurement
-from mtqa.schemas.questions import Claim, Draft, Measure, Side, other
+from mtqa.schemas.questions import Claim, Draft, Measure, Side
 
 TOO_CLOSE, NO_VALUE = "as too close to call", "as it gives no value that is measured"
 EITHER_READING = "as it turns on half or double the tempo, or on the relative key"
-_SCALES: dict[str, Scale] = {name: scale for name, scale in SCALES.items()}  # noqa: C416 (widens the key's type)
 _UNITS = {"loudness": "LUFS", "dynamics": "LU", "brightness": "Hz", "bass_weight": "%", "rhythmic_density": "attacks"}
 _RELATIONS = {
     "higher_than_other": "higher than the other's",
@@ -42,7 +42,8 @@ _VALUES = {
     "key": re.compile(r"\b[A-G]\S{0,6}(?: flat| sharp)?\W(?i:major|minor)\b|(?i:major|minor)\W(?i:key|mode|tonal)"),
     "duration": re.compile(r"\d:\d\d|\d\W?(s|seconds?|minutes?)\b (long|in length)", re.IGNORECASE),
 }
-_SIDE = re.compile(r"\bTrack [AB]\b")
+_SIDE = re.compile(r"\bTrack [A-E]\b")
+_SUPPORT = {"contradicted": 0, "doubted": 1, "not_checkable": 2, "confirmed": 3}
 
 
 @dataclass(frozen=True)
@@ -70,11 +71,14 @@ def check_question(question: Draft, tracks: dict[Side, Evidence]) -> tuple[list[
     A result (a Finding) is confirmed, contradicted or not checkable. A fault (a Flag) is, for example, a contradicted
     statement or one that depends on an ambiguous value.
     """
+    labels = tuple(tracks)
     is_affirmed = question.answer == "yes" and not re.search(r"\b(or|either)\b", question.question)
-    in_answer = list(value_claims(question.answer if question.form == "sentence" else question.question * is_affirmed))
+    is_statement = question.form == "sentence" or (question.options and not NEGATED.search(question.question))
+    in_answer = between_two(value_claims(question.answer if is_statement else question.question * is_affirmed), labels)
     implied = trusted_claims(question, tracks)
-    relied_on = [*((claim, True) for claim in (*in_answer, *question.claims)), *implied]
-    claims = distinct_claims([*relied_on, *((claim, True) for claim in value_claims(question.reasoning))])
+    relied_on = [*((claim, True) for claim in (*in_answer, *between_two(question.claims, labels))), *implied]
+    in_reasoning = between_two(value_claims(question.reasoning), labels)
+    claims = distinct_claims([*relied_on, *((claim, True) for claim in in_reasoning)])
     stated = [claim for claim, is_affirmed in claims if is_affirmed and claim.relation == "is"]
     findings = [check_claim(claim, is_affirmed, tracks, stated) for claim, is_affirmed in claims]
 
@@ -111,6 +115,8 @@ def trusted_claims(question: Draft, tracks: dict[Side, Evidence]) -> list[tuple[
 
 def implied_claims(question: Draft, tracks: dict[Side, Evidence]) -> list[tuple[Claim, bool]]:
     """Return the comparisons that the question and answer imply, each with whether it is affirmed or denied."""
+    if not is_paper_form(question, tuple(tracks)):
+        return spelt_out(question, tuple(tracks), lambda claim: _SUPPORT[check_claim(claim, True, tracks, []).status])
     if question.form == "sentence":
         return [(claim, True) for clause in _CLAUSES.split(question.answer) for claim in read_clause(clause)]
     asked = read_question(question.form, question.question)
@@ -177,9 +183,9 @@ def distinct_claims(claims: list[tuple[Claim, bool]]) -> list[tuple[Claim, bool]
             value = _parse_value(claim)
             meaning: tuple[object, ...] = (claim.track, getattr(value, "value", value) or claim.value, is_affirmed)
         elif claim.relation in ("same_as_other", "differs_from_other"):
-            meaning = ((claim.relation == "same_as_other") == is_affirmed,)
+            meaning = ((claim.relation == "same_as_other") == is_affirmed, frozenset(claim.sides))
         else:
-            meaning = (claim.track if (claim.relation == "higher_than_other") == is_affirmed else other(claim.track),)
+            meaning = claim.sides[:: 1 if (claim.relation == "higher_than_other") == is_affirmed else -1]
         found.setdefault((claim.measure, *meaning), (claim, is_affirmed))
     return list(found.values())
 
@@ -209,19 +215,20 @@ def check_claim(claim: Claim, is_affirmed: bool, tracks: dict[Side, Evidence], s
         side: replace(track, measured=own)
         for side, track in tracks.items()
         if (own := labelled_measurement(track.measured, track.ears, claim.measure))
-        and (side == claim.track or claim.relation != "is")
+        and (side == claim.track or (claim.relation != "is" and side in claim.sides))
     }
     return weigh(found, _check_measured(claim, is_affirmed, tracks | labelled, stated)) if labelled else found
 
 
 def _check_measured(claim: Claim, is_affirmed: bool, tracks: dict[Side, Evidence], stated: list[Claim]) -> Finding:
     what = claim.value if claim.relation == "is" else _RELATIONS[claim.relation]
+    what = str(what).replace("the other's", f"{claim.other_track}'s") if len(tracks) > 2 else what
     statement = f"{claim.track}'s {claim.measure.replace('_', ' ')} is {'' if is_affirmed else 'not '}{what}"
     if claim.relation == "is":
         found = _check_value(claim, tracks[claim.track], stated)
         holds = None if found.why else (found.status == "confirmed") == is_affirmed
         return finding(claim.measure, statement, found.measured, holds, found.why)
-    sides = claim.track, other(claim.track)
+    sides = claim.sides
     readings = [_readings(claim.measure, tracks[side], [c for c in stated if c.track == side]) for side in sides]
     results = {_holds(claim, *both) for both in product(*readings)}
     measured = [_measured_value(claim.measure, tracks[side].measured) for side in sides]
@@ -244,19 +251,19 @@ def _check_value(claim: Claim, track: Evidence, stated: list[Claim]) -> Finding:
         return values.check_key(value, track.measured, () if " " in value else [*own, *track.said.keys])
     if isinstance(value, Span):
         return (values.check_tempo if claim.measure == "tempo" else values.check_length)(value, track.measured)
-    return finding(claim.measure, "", shown, _SCALES[claim.measure].is_near(value, measured), None)
+    return finding(claim.measure, "", shown, SCALES[claim.measure].is_near(value, measured), None)
 
 
 def _measured_value(measure: Measure, measured: Measurement | None) -> Any:
-    if not measured or measure in _SCALES:
-        return measured and _SCALES[measure].value(measured)
+    if not measured or measure in SCALES:
+        return measured and SCALES[measure].value(measured)
     return measured.duration if measure == "duration" else measured.key
 
 
 def _format_value(measure: Measure, value: Any) -> str:
     if value is None or isinstance(value, str):
         return value or "unsure"
-    return f"{value:.0f} s" if measure == "duration" else _SCALES[measure].spell(value)
+    return f"{value:.0f} s" if measure == "duration" else SCALES[measure].spell(value)
 
 
 def _readings(measure: Measure, track: Evidence, stated: list[Claim]) -> list[Any]:
@@ -292,7 +299,7 @@ def _holds(claim: Claim, own: Any, another: Any) -> bool | None:
     if claim.measure in ("tempo", "duration"):
         gap, margins = math.log2(own / another), EXACT_MARGINS
     else:
-        scale = _SCALES[claim.measure]
+        scale = SCALES[claim.measure]
         gap, margins = (scale.axis(own) - scale.axis(another)) / scale.clear, PERCEPTUAL_MARGINS
     if is_likeness:
         is_near = abs(gap) <= margins.same
@@ -316,4 +323,6 @@ RULES = (
     ),
     FlagRule("doubted", "An ear doubts it"),
 )
-CHECK = Check("claims v3", RULES, _check)
+CHECK = Check(
+    "claims v3", RULES, _check, english_note="Statements on tempo, key and the like were not read from the text"
+)

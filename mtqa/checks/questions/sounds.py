@@ -12,7 +12,7 @@ from mtqa.rules.mentions import Mention, read_mentions
 from mtqa.rules.sound_claims import clauses_by_track
 from mtqa.rules.sound_findings import check_sounds
 from mtqa.schemas.checks import Flag
-from mtqa.schemas.questions import Draft, Side, other
+from mtqa.schemas.questions import Draft, Side
 from mtqa.schemas.sounds import SOUNDS, with_broader
 
 
@@ -30,7 +30,7 @@ def _check(case: PairCase) -> Iterator[tuple[int, Result]]:
 def _caption_flags(question: Draft, case: PairCase) -> Iterator[Flag]:
     """Flag a question that is about something which a caption states and an ear doubts or contradicts."""
     for side, track in case.tracks.items():
-        text = _text_on(side, question) if track.disputed else ""
+        text = _text_on(side, question, tuple(case.tracks)) if track.disputed else ""
         mentions, flagged = read_mentions(text), set()
         for stated, found in track.disputed:
             rule = "doubted" if found.status == "doubted" else "caption_contradicted"
@@ -44,11 +44,11 @@ def _caption_flags(question: Draft, case: PairCase) -> Iterator[Flag]:
                 yield Flag(rule=rule, reason=reason, ear=found.ear)
 
 
-def _text_on(side: Side, question: Draft) -> str:
-    """Return a question's texts without the clauses of its answer and reasoning that are only about the other track."""
+def _text_on(side: Side, question: Draft, labels: tuple[Side, ...]) -> str:
+    """Return a question's texts without the clauses of its answer and reasoning that are only about another track."""
     text = f"{question.answer}\n{question.reasoning}"
-    for sides, clause in clauses_by_track(text):
-        text = text.replace(clause, " ") if sides == (other(side),) else text
+    for sides, clause in clauses_by_track(text, labels):
+        text = text.replace(clause, " ") if side not in sides else text
     return f"{question.question}\n{text}"
 
 
@@ -68,4 +68,4 @@ def _is_about(stated: Mention, is_any_voice: bool, question: Draft, text: str, m
     return is_named or any(m.value in SOUNDS and stated.value in with_broader(m.value) for m in mentions)
 
 
-CHECK = Check("sounds v1", (), _check)
+CHECK = Check("sounds v1", (), _check, english_note="Statements on voices and instruments were not read from the text")

@@ -7,7 +7,7 @@ from itertools import combinations
 from mtqa.checks.check import Check, PairCase
 from mtqa.rules.question_parser import FILLER, read_question
 from mtqa.schemas.checks import Flag, FlagRule
-from mtqa.schemas.questions import SIDES, Draft
+from mtqa.schemas.questions import SIDES, Draft, Side
 
 MIN_SHARED = 0.6  # a closed question repeats another if they have this share of content words in common
 MIN_REVEALED = 0.8  # a question gives its sentence answer away if it has this share of the answer's content words
@@ -38,7 +38,7 @@ _STOP_WORDS = FILLER | {
     "their",
 }
 _WORD = re.compile(r"[^\W_]+")
-_TRACK = r"Track [AB]"
+_TRACK = r"Track [A-E]"
 _COMPARATIVE = (
     r"(?:(?:more|less) \w+|(?!(?:other|either|neither|whether|over|under|after|per|former|latter)\b)\w{2,}er)"
 )
@@ -52,7 +52,7 @@ _HINTS = {
     "it describes a track before it asks": (
         rf"(?i:\A(?:given|since|because|considering|although|as|while)\b)[^?,]*{_TRACK} (?:is|has|features|uses)\b"
         rf"|\A{_TRACK} (?:is|has|features|uses)\b[^?]*[.;] |{_TRACK},? (?:which (?:is|has)|with its)\b"
-        rf"|{_TRACK} ?\((?![AB]\)|the (?:first|second)\b)[^)]+\)"
+        rf"|{_TRACK} ?\((?![A-E]\)|the (?:first|second)\b)[^)]+\)"
         rf"|\b[Tt]he (?:much |slightly )?{_COMPARATIVE} {_TRACK}\b(?! or| has| is)"
     ),
 }
@@ -65,10 +65,10 @@ def _content_words(text: str) -> set[str]:
     return {word.removesuffix("s") for word in _WORD.findall(text.lower()) if word not in _STOP_WORDS}
 
 
-def give_aways(question: Draft, names: tuple[str, str] | None = None) -> Iterator[Flag]:
+def give_aways(question: Draft, names: Sequence[str] | None = None, labels: Sequence[Side] = SIDES) -> Iterator[Flag]:
     """Flag a question whose wording reveals its answer. Pass the tracks' `names` if a model is shown them."""
     text = question.question.replace("’", "'")
-    named = [side for side in SIDES if re.search(rf"(Tracks?|or|and) {side[-1]}\b", text)]
+    named = [side for side in labels if re.search(rf"(Tracks?|or|and{'|,' * (len(labels) > 2)}) {side[-1]}\b", text)]
     reasons = []
     if question.form == "sentence":
         answer = _content_words(question.answer)
@@ -78,21 +78,22 @@ def give_aways(question: Draft, names: tuple[str, str] | None = None) -> Iterato
             reasons.append("it holds nearly all of its answer")
     else:
         reasons += [reason for reason, hint in _HINT_PATTERNS.items() if hint.search(text)]
-    if question.form == "pick_track" and len(named) == 1:
+    if question.form == "pick_track" and len(named) == 1 and (len(labels) == 2 or named == [question.answer]):
         reasons.append(f"it names only {named[0]}")
-    if question.form == "pick_track" and names and question.answer in SIDES:
-        own, rival = map(_content_words, names[:: 1 if question.answer == SIDES[0] else -1])
+    if question.form == "pick_track" and names and question.answer in labels:
+        by_side = dict(zip(labels, names, strict=True))
+        own, rival = _content_words(by_side.pop(question.answer)), _content_words(" ".join(by_side.values()))
         reasons += [f'the right track\'s name has "{word}"' for word in sorted((own - rival) & _content_words(text))]
     return (Flag(rule="gives_away", reason=reason) for reason in reasons[:1])
 
 
-def repeats(questions: Sequence[Draft]) -> Iterator[tuple[int, Flag]]:
+def repeats(questions: Sequence[Draft], may_repeat_attributes: bool = False) -> Iterator[tuple[int, Flag]]:
     """Yield a fault for each question that repeats others on the same pair, with the repeating question's index."""
-    words = [_content_words(question.question) for question in questions]
+    words = [_content_words(" ".join([question.question, *(question.options or ())])) for question in questions]
     for (first, one), (second, another) in combinations(enumerate(questions), 2):
         shared = len(words[first] & words[second]) / max(len(words[first] | words[second]), 1)
         earlier = f"the {one.type} question"
-        if "sentence" in (one.form, another.form):
+        if "sentence" in (one.form, another.form) or may_repeat_attributes:
             if one.question.casefold() == another.question.casefold():
                 yield second, Flag(rule="repeats", reason=f"it has the words of {earlier}")
         elif (topic := _topic(one)) and topic == _topic(another):
@@ -100,9 +101,10 @@ def repeats(questions: Sequence[Draft]) -> Iterator[tuple[int, Flag]]:
         elif shared >= MIN_SHARED and not (topic and _topic(another)):
             yield second, Flag(rule="repeats", reason=f"it has nearly the words of {earlier}")
     closed = {attribute for question in questions if question.form != "sentence" for attribute in question.attributes}
+    others = {2: "the other question asks", 3: "the other two questions ask"}.get(len(questions), "the others ask")
     for place, question in enumerate(questions):
         if question.form == "sentence" and question.attributes and set(question.attributes) <= closed:
-            yield place, Flag(rule="overlaps", reason="the other two questions ask about all that it compares")
+            yield place, Flag(rule="overlaps", reason=f"{others} about all that it compares")
 
 
 def _topic(question: Draft) -> str | None:
@@ -112,9 +114,11 @@ def _topic(question: Draft) -> str | None:
 
 
 def _check(case: PairCase) -> Iterator[tuple[int, Flag]]:
+    if any(question.language for question in case.questions):
+        return
     for index, question in enumerate(case.questions):
-        yield from ((index, flag) for flag in give_aways(question, case.shown_names))
-    yield from repeats(case.questions)
+        yield from ((index, flag) for flag in give_aways(question, case.shown_names, tuple(case.tracks)))
+    yield from repeats(case.questions, case.may_repeat_attributes)
 
 
 RULES = (
@@ -122,4 +126,4 @@ RULES = (
     FlagRule("repeats", "Repeats another question of the pair", "that repeat another of their pair"),
     FlagRule("overlaps", "A sentence on nothing but the other two's attributes"),
 )
-CHECK = Check("wording v1", RULES, _check)
+CHECK = Check("wording v1", RULES, _check, english_note="Give-aways and repeats were not looked for")
