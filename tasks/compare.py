@@ -1,4 +1,4 @@
-"""This stage, the third of four, writes the questions that compare two tracks."""
+"""This stage, the third of four, writes the questions that compare tracks."""
 
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -12,11 +12,13 @@ from mtqa.engine.compute import Job, compute, compute_with, uncached_jobs
 from mtqa.engine.requests import encoded
 from mtqa.engine.run import Stage
 from mtqa.questions.brief import Brief
+from mtqa.questions.unasked import Note, warning_of_unasked
 from mtqa.questions.writing import writer_request
 from mtqa.rules.balanced_writer import BALANCED_WRITER, BalancedWriter, PairFacts, undisputed
+from mtqa.rules.group_writer import GROUP_WRITER, Group
 from mtqa.rules.sound_facts import Content, content_of
 from mtqa.rules.writer import WRITER
-from mtqa.schemas.measurements import Measurement
+from mtqa.schemas.measurements import Measurement, Measures
 from mtqa.schemas.observations import LABELS
 from mtqa.schemas.profile import Chat
 from mtqa.schemas.questions import Comparison, Pair, TrackQA
@@ -27,12 +29,16 @@ from mtqa.tasks.stage import stage_task
 
 @stage_task
 def compare(build: Build) -> None:
-    """Write a yes/no, a short-answer and a sentence question on each pair, with an LLM or by rules."""
+    """Write one question of each of the profile's types on each pair, with an LLM or by rules."""
     ready = build.run.stored.makers("track_qa")
     pairs = [p for p in build.pairs.values() if all(track_id in ready for track_id in p.track_ids)]
     with build.stage("compare", len(pairs)) as stage:
         if stage.name in build.models.chat:
-            build.ask_stage_model(stage, partial(_requests, build, pairs))
+            with warning_of_unasked(stage, build.profile.question_spec) as note:
+                build.ask_stage_model(stage, partial(_requests, build, pairs, note))
+            return
+        if not build.profile.question_spec.has_default_questions:
+            compute(stage, GROUP_WRITER, _group_jobs(build, pairs))
             return
         if _is_judged_by_rules(build):
             # The questions depend on what the ears will hear, so a dry run cannot know those that a judge would get.
@@ -49,7 +55,7 @@ def compare(build: Build) -> None:
             compute(stage, WRITER, jobs)
 
 
-def _requests(build: Build, pairs: list[Pair]) -> Iterator[Request]:
+def _requests(build: Build, pairs: list[Pair], note: Note) -> Iterator[Request]:
     corrected = {i: {"caption": own.caption} for i, own in corrections(build.run.stored).items()}
     tracks = {
         track_id: encoded(
@@ -63,7 +69,21 @@ def _requests(build: Build, pairs: list[Pair]) -> Iterator[Request]:
         if qa
     }
     for pair in pairs:
-        yield writer_request(build.profile.question_spec, pair.pair_id, map(tracks.__getitem__, pair.track_ids))
+        yield writer_request(build.profile.question_spec, pair.pair_id, map(tracks.__getitem__, pair.track_ids), note)
+
+
+def _group_jobs(build: Build, pairs: list[Pair]) -> Iterator[Job[Group]]:
+    spec = build.profile.question_spec
+    measures = _undisputed_measures(build)
+    for pair in pairs:
+        tracks = {side: measures[i] for side, i in zip(spec.labels, pair.track_ids, strict=True)}
+        inputs = [list(spec.forms), sorted(spec.attributes), *(own.model_dump() for own in tracks.values())]
+        yield Job(pair.pair_id, Group(Brief(pair.pair_id), spec, tracks), inputs)
+
+
+def _undisputed_measures(build: Build) -> dict[str, Measures]:
+    labels = {i: ears[LABELS] for i, ears in observations(build.run.stored).items() if LABELS in ears}
+    return {i: undisputed(own.whole(), labels.get(i)) for i, own in build.run.stored.artifacts("measure", Measurement)}
 
 
 def _is_judged_by_rules(build: Build) -> bool:
@@ -92,10 +112,7 @@ def _known_contents(build: Build, stage: Stage) -> dict[str, Content]:
 
 def _write_balanced(build: Build, stage: Stage, pairs: list[Pair], contents: dict[str, Content]) -> None:
     """Write the questions of the new pairs, starting with those that have the fewest differences to choose from."""
-    labels = {i: ears[LABELS] for i, ears in observations(build.run.stored).items() if LABELS in ears}
-    measures = {
-        i: undisputed(own.whole(), labels.get(i)) for i, own in build.run.stored.artifacts("measure", Measurement)
-    }
+    measures = _undisputed_measures(build)
 
     def job(pair: Pair) -> Job[PairFacts]:
         a, b = pair.track_ids

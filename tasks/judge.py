@@ -1,4 +1,4 @@
-"""This last of four stages scores each question 1 to 5 on correctness, comparative validity and reasoning quality."""
+"""This last of four stages scores each question from 1 to 5 on each criterion, such as correctness."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -8,6 +8,7 @@ from mtqa.engine.call_cache import Request
 from mtqa.engine.compute import Job, compute
 from mtqa.engine.requests import encoded
 from mtqa.questions.judging import judge_request
+from mtqa.questions.unasked import Note, warning_of_unasked
 from mtqa.rules.judge import JUDGE, Case, case_of
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.questions import Comparison, Pair, Question
@@ -34,7 +35,8 @@ def judge_pairs(build: Build, title: str, pair_ids: set[str]) -> None:
 def _judge(build: Build, name: str, title: str, pair_ids: set[str]) -> None:
     with build.run.stage(name, title, len(pair_ids)) as stage:
         if name in build.models.chat:
-            build.ask_stage_model(stage, partial(_requests, build), only=pair_ids)
+            with warning_of_unasked(stage, build.profile.question_spec) as note:
+                build.ask_stage_model(stage, partial(_requests, build, note), only=pair_ids)
         else:
             compute(stage, JUDGE, (job for job in _jobs(build) if job.subject in pair_ids))
 
@@ -44,11 +46,13 @@ def _pairs_with_questions(build: Build) -> Iterator[tuple[Pair, list[Question]]]
     return ((pairs[i], c.questions) for i, c in run.artifacts("compare", Comparison) if c.questions)
 
 
-def _requests(build: Build) -> Iterator[Request]:
+def _requests(build: Build, note: Note) -> Iterator[Request]:
     # The judge sees only captions. Stage 2's notes must not vouch for the questions that were written from them.
     captions = {i: encoded(caption.as_data()) for i, caption in shown_captions(build.run.stored)}
     for pair, questions in _pairs_with_questions(build):
-        yield judge_request(build.profile.question_spec, pair.pair_id, [captions[i] for i in pair.track_ids], questions)
+        yield judge_request(
+            build.profile.question_spec, pair.pair_id, [captions[i] for i in pair.track_ids], questions, note
+        )
 
 
 def _jobs(build: Build) -> Iterator[Job[Case]]:

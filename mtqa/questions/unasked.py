@@ -6,11 +6,16 @@ The response schema comes from the profile. Whatever an edited prompt adds to it
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from mtqa.engine.run import Stage
 from mtqa.engine.structured import strict_schema
 from mtqa.questions.response_schemas import judge_reply, writer_reply
 from mtqa.replies.text import json_objects, visible_text
+from mtqa.schemas.base import printable
+from mtqa.schemas.design import plain_name
+from mtqa.schemas.profile import role
 from mtqa.schemas.question_spec import BUILT_IN_TYPES, DEFAULT_SPEC, QuestionSpec
 
 MAX_WARNINGS = 5  # for one stage
@@ -18,7 +23,7 @@ REPLIES = {"compare": writer_reply, "judge": judge_reply}
 _OPTIONS = re.compile(r"option|choice|distractor", re.IGNORECASE)
 _FOR_OPTIONS = 'For multiple choice, add "multiple_choice" to [questions] types in the profile.'
 FieldPath = tuple[str, ...]
-Note = Callable[[str], None] | None  # the method `UnaskedFields.note`
+Note = Callable[[str], None] | None  # takes the text of a reply that does not match its schema exactly
 
 
 def prompt_warnings(stage: str, prompt: str, spec: QuestionSpec) -> list[str]:
@@ -43,28 +48,26 @@ def _is_type(key: str, prompt: str) -> bool:
     return bool(re.search(rf'"{key}"\s*:\s*(?:\{{|[QV]\b)', prompt))
 
 
-class UnaskedFields:
-    """This class collects the fields that a stage's replies have beyond their response schema."""
+@contextmanager
+def warning_of_unasked(stage: Stage, spec: QuestionSpec) -> Iterator[Note]:
+    """Give a function that looks through a reply's text for fields beyond its schema, and warn of them at the end."""
+    name = role(stage.name)
+    schema, found = strict_schema(REPLIES[name](spec)), dict[str, bool]()  # whether each field is a type of question
 
-    def __init__(self, stage: str, spec: QuestionSpec) -> None:
-        self._stage, self._schema = stage, strict_schema(REPLIES[stage](spec))
-        self._is_type: dict[str, bool] = {}  # by the field's name
+    def note(reply: str) -> None:
+        objects = [value for value in json_objects(visible_text(reply)) if value.keys() & schema["properties"]]
+        for (*parents, field), value in _beyond(objects[-1] if objects else {}, schema, ()):
+            if len(found) < MAX_WARNINGS:
+                found.setdefault(field[:40], isinstance(value, dict) and parents == ["questions"] * (name == "compare"))
 
-    def note(self, reply: str) -> None:
-        """Look through the text of a reply that is usable, but does not match the schema exactly."""
-        objects = [value for value in json_objects(visible_text(reply)) if value.keys() & self._schema["properties"]]
-        for path, value in _beyond(objects[-1] if objects else {}, self._schema, ()):
-            if len(self._is_type) < MAX_WARNINGS:
-                is_type = isinstance(value, dict) and path[:-1] == (("questions",) if self._stage == "compare" else ())
-                self._is_type.setdefault(path[-1][:40], is_type)
-
-    def warnings(self) -> list[str]:
-        """Return a warning on each such field, which names the key of the profile that would keep it."""
-        return [
-            f'Replies have the field "{name}", which was not asked for and is left out. '
-            f"{_advice(self._stage, name, is_type)}"
-            for name, is_type in sorted(self._is_type.items())
-        ]
+    try:
+        yield note
+    finally:
+        for field, is_type in sorted(found.items()):
+            advice = _advice(name, field, is_type)
+            stage.warn(
+                f'Replies have the field "{printable(field)}", which was not asked for and is left out. {advice}'
+            )
 
 
 def _beyond(value: Any, schema: dict[str, Any], path: FieldPath) -> Iterator[tuple[FieldPath, Any]]:
@@ -74,7 +77,8 @@ def _beyond(value: Any, schema: dict[str, Any], path: FieldPath) -> Iterator[tup
         yield from _beyond(inner, fields[name], (*path, name)) if name in fields else [((*path, name), inner)]
 
 
-def _advice(stage: str, name: str, is_type: bool) -> str:
+def _advice(stage: str, field: str, is_type: bool) -> str:
+    name = re.sub(r"\W", "", plain_name(field), flags=re.ASCII) or "NAME"
     if name in BUILT_IN_TYPES:
         return f'To get that type, add "{name}" to [questions] types in the profile.'
     if _OPTIONS.search(name):

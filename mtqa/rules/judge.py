@@ -180,7 +180,8 @@ def _value_holds(claim: Claim, half: Measures, duration: float) -> bool:
 def _difficulty(question: Question, claims: list[Claim], tracks: dict[Side, Measurement]) -> int:
     """Return a question's difficulty from 1 to 5, which grows as the smallest difference that it asks about shrinks.
 
-    A sentence or an ordering gets one more. Telling major from minor counts as a difference just large enough to ask about.
+    A sentence or an ordering gets one more. Telling major from minor counts as a difference just large enough to ask
+    about.
     """
     gaps = [SCALES[c.measure].gap(tracks[c.track], tracks[c.sides[1]]) if c.measure in SCALES else 1 for c in claims]
     smallest = min((abs(gap or 0) for gap in gaps), default=EASY_GAPS[0])

@@ -20,8 +20,10 @@ from mtqa.libraries.track_questions import TrackQuestions, find_tables
 from mtqa.pairing.given_pairs import PairList
 from mtqa.prompts import load_prompts
 from mtqa.questions.instructions import design_prompts
+from mtqa.questions.unasked import prompt_warnings
+from mtqa.rules.abilities import design_warnings
 from mtqa.schemas.options import BuildOptions
-from mtqa.schemas.profile import LibraryQuestions, Profile
+from mtqa.schemas.profile import LibraryQuestions, Profile, role
 from mtqa.schemas.recipe import checked_recipe, recipe_named
 from mtqa.schemas.summary import Summary
 from mtqa.schemas.tracks import Entry
@@ -107,10 +109,20 @@ def _start(options: BuildOptions, opened: OpenWorkspace) -> Build:
     _check_models(opened, models, profile, entries)
 
     run = opened.start(profile, is_trial, options.dry_run, options.retry_failed, cluster)
+    for warning in _design_warnings(profile, models) if "compare" in models.makers else ():
+        run.silent_stage("design", 0).warn(warning)
     pairs = PairList(listed, options.limit) if listed else None
     # A user who names a library, and has all the files that it lists, means to use only those tracks.
     allows_missing = options.allow_missing or (bool(options.libraries) and not any(s.is_missing for s in skipped))
     return Build(workspace, run, models, entries, skipped, pairs, questions, allows_missing)
+
+
+def _design_warnings(profile: Profile, models: Models) -> Iterator[str]:
+    """Yield a sentence on each part of the profile's design, or of an edited prompt, that will have no effect."""
+    yield from profile.unused_definitions()
+    yield from design_warnings(profile)
+    for stage in sorted({"compare", "judge"}.intersection(map(role, models.chat))):
+        yield from prompt_warnings(stage, models.prompts[stage], profile.question_spec)
 
 
 def _check_models(opened: OpenWorkspace, models: Models, profile: Profile, entries: list[Entry]) -> None:
