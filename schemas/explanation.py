@@ -69,6 +69,26 @@ class QuestionAccount(Record):
     findings: list[Finding] = Field(default_factory=list)
     flags: list[Flag] = Field(default_factory=list)
     evidence: EvidenceLevel = "unchecked"
+    # The rest stay out of the JSON while they are unset.
+    not_run: list[str] = Field(default_factory=list, exclude_if=lambda notes: not notes)  # a sentence for each check
+    mends: list[Mend] = Field(default_factory=list, exclude_if=lambda log: not log)  # the log on it, oldest first
+    is_waiting: bool = Field(default=False, exclude_if=lambda is_so: not is_so)  # the run lacks the last of `mends`
+    # If the run has the question as a person changed it, this is the one that was written, judged and rated.
+    written: "QuestionAccount | None" = Field(default=None, exclude_if=lambda account: account is None)
+
+    @property
+    def as_written(self) -> Question:
+        """This is the question before any mend."""
+        return self.written.question if self.written else self.question
+
+    @property
+    def latest(self) -> Question | None:
+        """This is the question as its last mend leaves it, even if that mend waits, or None if that drops it."""
+        return self.mends[-1].applied_to(self.as_written) if self.mends else self.question
+
+    def had_id(self, item_id: str) -> bool:
+        """Return whether the question has this id, or had it before or after a mend."""
+        return item_id in (self.as_written.item_id, self.question.item_id, *(mend.mended_id for mend in self.mends))
 
 
 class Event(Record):
@@ -89,6 +109,9 @@ class PairAccount(Record):
     steps: list[Step]
     history: list[Event]  # each change of the decision, oldest first
     cost_usd: float | None  # for writing and judging the questions
+    dropped: list[QuestionAccount] = Field(default_factory=list, exclude_if=lambda questions: not questions)
+    # These are the mends of questions that have been written anew since.
+    lapsed_mends: list[Mend] = Field(default_factory=list, exclude_if=lambda log: not log)
 
 
 class Partnership(Record):

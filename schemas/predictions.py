@@ -67,6 +67,10 @@ class Marked(Prediction):
     grades: dict[str, Grade | None] = Field(default_factory=dict)  # by judge; None where its call failed
     controls: dict[Control, "Marked"] = Field(default_factory=dict)
 
+    def chosen_among(self, choices: tuple[str, ...]) -> str | None:
+        """Return the model's choice in the dataset's words. A user's class was shown options that name the tracks."""
+        return dict(zip(self.item.choices, choices, strict=False)).get(self.chosen or "")
+
 
 class Entrant(Record):
     """An entrant is a model on a leaderboard."""

@@ -17,7 +17,7 @@ from mtqa.schemas.profile import Calibration, Thresholds
 from mtqa.schemas.question_spec import DEFAULT_SPEC, QuestionSpec
 from mtqa.schemas.questions import Comparison, Decision, Judgement, Verdict
 from mtqa.schemas.reviews import SYNTHETIC_PREFIX, Rating
-from mtqa.store import counts, reviews
+from mtqa.store import counts, history, reviews
 from mtqa.store.runs import StoredRun
 
 MIN_RIGHT_SCORE = 3  # for correctness; the rubric's 2 and 1 say that a main part, or all, is wrong
@@ -97,13 +97,14 @@ def _wrong_answers(run: StoredRun, items: list[_Item]) -> dict[str, Share | int 
     """Estimate the share of wrong gold answers among the kept questions.
 
     Only the random sample counts, because pairs that people chose to rate, such as doubted ones, are not typical.
-    The sample goes on past the profile's size for as long as its pairs are rated. The filter's own decisions are used,
-    because dropping the wrong answers that the sample turned up does not fix the rest of the dataset.
+    The sample goes on past the profile's size for as long as its pairs are rated. The filter's own decisions from
+    before any mend are used, because mending the wrong answers of the sample does not fix the rest of the dataset.
     """
     ranked, rated = sample(run, size=sys.maxsize), {item.pair_id for item in items}
     size = run.profile.alignment.sample
     sampled = [*ranked[:size], *takewhile(rated.__contains__, ranked[size:])]
-    kept = {i for i, decision in run.some("filter", Decision, sampled).items() if decision.outcome == "kept"}
+    decided, unmended = run.some("filter", Decision, sampled), history.outcomes_before_mends(run)
+    kept = {i for i, decision in decided.items() if unmended.get(i, decision.outcome) == "kept"}
     scores = [fmean(rating.correctness for rating in item.ratings.values()) for item in items if item.pair_id in kept]
     wrong = share_of(sum(score < MIN_RIGHT_SCORE for score in scores), len(scores))
     return {"wrong_answers": wrong, "kept_in_sample": len(kept) * len(run.profile.question_spec.types)}

@@ -1,5 +1,6 @@
 """This module collects everything that led to one pair, question or track."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import chain
 
@@ -8,11 +9,12 @@ from mtqa.schemas.calls import PERHAPS_BILLED
 from mtqa.schemas.checks import ORDERS, CaptionCheck, Correction, PairCheck
 from mtqa.schemas.explanation import Event, Explanation, PairAccount, Partnership, QuestionAccount, Step, TrackAccount
 from mtqa.schemas.measurements import Measurement
+from mtqa.schemas.mends import Mend
 from mtqa.schemas.observations import TrackObservations
 from mtqa.schemas.prices import total
-from mtqa.schemas.questions import Comparison, Judgement, Pair, TrackQA
+from mtqa.schemas.questions import Comparison, Judgement, Pair, Question, TrackQA, Verdict
 from mtqa.schemas.tracks import Caption, Track
-from mtqa.store import history, reviews
+from mtqa.store import history, mends, reviews
 from mtqa.store.runs import StoredRun
 
 
@@ -24,7 +26,8 @@ def explain(run: StoredRun, found: Found) -> Explanation:
         tracks = _tracks(run, list(sides.track_ids))
         pair = _pair(run, found.pair_id)
         if found.kind == "question":
-            pair = pair.model_copy(update={"questions": [q for q in pair.questions if q.question.item_id == found.id]})
+            lists = {"questions": pair.questions, "dropped": pair.dropped}
+            pair = pair.model_copy(update={name: [q for q in own if q.had_id(found.id)] for name, own in lists.items()})
     else:
         tracks, pair = _tracks(run, [found.id]), None
     return Explanation(
@@ -65,42 +68,64 @@ def _tracks(run: StoredRun, ids: list[str]) -> list[TrackAccount]:
 
 def _pair(run: StoredRun, pair_id: str) -> PairAccount:
     comparison = run.some("compare", Comparison, [pair_id]).get(pair_id)
-    judgement = run.some("judge", Judgement, [pair_id]).get(pair_id)
-    verdicts = {verdict.item_id: verdict for verdict in judgement.verdicts} if judgement else {}
-    ratings, overrides = reviews.ratings(run.connection, pair_id), reviews.override_log(run.connection, pair_id)
+    overrides, log = reviews.override_log(run.connection, pair_id), history.mends_until(run, pair_id)
     decision, steps = reviews.rulings(run, [pair_id]).get(pair_id), _steps(run, pair_id, "compare", *run.profile.judges)
     for question in comparison.questions if comparison and run.profile.checks.tables else ():
         for order in ORDERS:
             about = f"{question.type.replace('_', ' ')} question{', tracks swapped' * (order == 'swapped')}"
             own_steps = _steps(run, f"{question.item_id}:{order}", *run.profile.checks.tables)
             steps += (step.model_copy(update={"about": about}) for step in own_steps)
-    others = {
-        stage: {verdict.item_id: verdict for verdict in found.verdicts}
-        for stage in list(run.profile.judges)[1:]
-        for found in run.some(stage, Judgement, [pair_id]).values()
-    }
-    checks = {q.type: q for found in run.some("check", PairCheck, [pair_id]).values() for q in found.questions}
+    written = run.as_written.some("compare", Comparison, [pair_id]).get(pair_id)
+    accounts = _questions(run, pair_id, written, comparison, log) if written and comparison else []
+    dropped = comparison.dropped if comparison else []
+    gone = {mend.item_id: mend for mend in log if not any(own.had_id(mend.item_id) for own in accounts)}
     return PairAccount(
         pair_id=pair_id,
         decision=decision,
         has_lapsed_override=bool(overrides and overrides[-1].outcome and decision and not decision.overridden_by),
-        questions=[
-            QuestionAccount(
-                question=question,
-                verdict=(verdict := verdicts.get(question.item_id)),
-                missed=run.profile.thresholds.missed_by(verdict) if verdict else [],
-                ratings=[rating for rating in ratings if rating.item_id == question.item_id],
-                other_verdicts={s: own[question.item_id] for s, own in others.items() if question.item_id in own},
-                findings=checks[question.type].findings if checks else [],
-                flags=checks[question.type].flags if checks else [],
-                evidence=checks[question.type].evidence if checks else "unchecked",
-            )
-            for question in (comparison.questions if comparison else ())
-        ],
+        questions=[account for account in accounts if account.question.item_id not in dropped],
         steps=steps,
         history=history_of(run, pair_id),
         cost_usd=cost_of(steps),
+        dropped=[account for account in accounts if account.question.item_id in dropped],
+        lapsed_mends=[mend for mend in gone.values() if mend.action != "undo"],
     )
+
+
+def _questions(
+    run: StoredRun, pair_id: str, written: Comparison, shown: Comparison, log: list[Mend]
+) -> list[QuestionAccount]:
+    """Return an account of each question that was written on a pair, in the version that the run has, if any."""
+    verdicts: dict[str, dict[str, Verdict]] = defaultdict(dict)  # by question and judge
+    for stage in run.profile.judges:
+        for judgement in run.some(stage, Judgement, [pair_id]).values():
+            for verdict in judgement.verdicts:
+                verdicts[verdict.item_id][stage] = verdict
+    ratings = reviews.ratings(run.connection, pair_id)
+    checks = {q.type: q for found in run.some("check", PairCheck, [pair_id]).values() for q in found.questions}
+
+    def scored(question: Question) -> QuestionAccount:
+        verdict = verdicts[question.item_id].get("judge")
+        return QuestionAccount(
+            question=question,
+            verdict=verdict,
+            missed=run.profile.thresholds.missed_by(verdict) if verdict else [],
+            ratings=[rating for rating in ratings if rating.item_id == question.item_id],
+            other_verdicts={stage: own for stage, own in verdicts[question.item_id].items() if stage != "judge"},
+        )
+
+    def account(original: Question) -> QuestionAccount:
+        current, own = mends.version_of(shown, original.item_id), [m for m in log if m.item_id == original.item_id]
+        check = checks.get(original.type) if current else None
+        checked = {name: getattr(check, name) for name in ("findings", "flags", "evidence", "not_run")} if check else {}
+        mended = {
+            "mends": own,
+            "is_waiting": bool(own) and own[-1].applied_to(original) != current,
+            "written": scored(original) if current and current.mended_from else None,
+        }
+        return scored(current or original).model_copy(update=checked | mended)
+
+    return [account(question) for question in written.questions]
 
 
 def history_of(run: StoredRun, subject: str) -> list[Event]:

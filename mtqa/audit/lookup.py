@@ -10,7 +10,7 @@ from mtqa.audit.select_run import other_datasets, shown_run
 from mtqa.errors import InputError
 from mtqa.schemas.recipe import OTHER_RECIPES
 from mtqa.schemas.reviews import ID_PREFIX
-from mtqa.store import runs
+from mtqa.store import mends, runs
 from mtqa.store.database import Connection
 from mtqa.store.runs import StoredRun
 
@@ -101,11 +101,18 @@ def _matches(run: StoredRun, typed: str) -> Iterator[list[Found]]:
     with_ids = [
         *(found for found, _ in tracks),
         *(Found("pair", pair_id, pair_id) for pair_id in run.makers("pair")),
-        *(Found("question", item_id, pair_id) for item_id, pair_id in run.question_pairs().items()),
+        *(Found("question", item_id, pair_id) for item_id, pair_id in _question_pairs(run).items()),
     ]
     start = text.removeprefix(ID_PREFIX) or text
     yield [found for found in with_ids if found.id.startswith(start)]
     yield [found for found, names in tracks if any(text in name for name in names[:3])]
+
+
+def _question_pairs(run: StoredRun) -> dict[str, str]:
+    """Return the pair id of each of a run's questions, by each id that it has had, before or after a mend."""
+    written = run.as_written.question_pairs()
+    log = mends.mend_log(run.connection)
+    return written | {mend.mended_id: mend.pair_id for mend in log if mend.mended_id and mend.item_id in written}
 
 
 def _require_one(matches: list[Found], text: str, unit: str = "pair") -> Found:

@@ -57,14 +57,17 @@ def _audio_columns(spec: QuestionSpec) -> list[str]:
 
 
 def write_sheet(run: StoredRun, sample: list[str], rater: str | None) -> Sheet:
-    """Return a sheet with all ratings, or one rater's, and a blank row for each unrated question of the sample."""
+    """Return a sheet with all ratings, or one rater's, and a blank row for each unrated question of the sample.
+
+    Ratings are compared with the judge's scores, so the questions are those that the judge saw, before any mend.
+    """
     ratings: dict[str, list[Rating]] = defaultdict(list)
     pair_ids = dict.fromkeys(sample)
     for rating in reviews.ratings(run.connection):
         if rater is None or rating.rater.lower() == rater.lower():
             ratings[rating.item_id].append(rating)
             pair_ids[rating.pair_id] = None
-    pairs, comparisons = run.some("pair", Pair, pair_ids), run.some("compare", Comparison, pair_ids)
+    pairs, comparisons = run.some("pair", Pair, pair_ids), run.as_written.some("compare", Comparison, pair_ids)
     sampled = set(sample)
     tracks = run.some("scan", Track, (i for pair in pairs.values() for i in pair.track_ids))
     spec = run.profile.question_spec

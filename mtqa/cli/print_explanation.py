@@ -8,6 +8,7 @@ from mtqa.cli.terminal import one_line, say
 from mtqa.schemas.checks import Finding, rejects
 from mtqa.schemas.excerpts import ItemAccount
 from mtqa.schemas.explanation import Diff, Event, Explanation, PairAccount, QuestionAccount, Step, TrackAccount
+from mtqa.schemas.mends import Mend
 from mtqa.schemas.prices import dollars
 from mtqa.schemas.question_spec import LABELS, lettered
 from mtqa.schemas.questions import Question, Verdict
@@ -53,6 +54,10 @@ def _print_pair_or_track(found: Explanation, is_brief: bool) -> None:
             _print_step(step, prompts)
         for question in found.pair.questions:
             _print_question(question, found.scales)
+        for question in found.pair.dropped:
+            _print_question(question, found.scales, is_dropped=True)
+        for mend in found.pair.lapsed_mends:
+            say(f"\nA mend has lapsed, because its question was written anew. {_describe_mend(mend)}")
         _print_decision(found, found.pair)
     else:
         say(f"\n{found.unit.capitalize()}s: {len(found.pairs)}", "bold")
@@ -131,34 +136,62 @@ def _print_quoted(title: str, text: str) -> None:
     say(f"  {title}:\n{indent(text, '    | ', lambda _: True)}")
 
 
-def _print_question(account: QuestionAccount, scales: tuple[str, ...]) -> None:
-    question = account.question
-    say(f"\nQuestion {question.item_id}: {question.type}, on {', '.join(question.attributes)}", "bold")
+def _print_question(account: QuestionAccount, scales: tuple[str, ...], is_dropped: bool = False) -> None:
+    question, title = account.question, "Dropped question" if is_dropped else "Question"
+    say(f"\n{title} {question.item_id}: {question.type}, on {', '.join(question.attributes)}", "bold")
     _print_wording(question)
-    say(f"  Reasoning: {one_line(question.reasoning)}")
-    if verdict := account.verdict:
-        scores = (f"{s.replace('_', ' ')} {verdict.score(s)}{' (too low)' * (s in account.missed)}" for s in scales)
-        say(f"  Judge: {', '.join(scores)}", "red" if account.missed else "")
-        say(f"  Rationale: {one_line(verdict.rationale)}")
-    else:
-        say("  Judge: no verdict")
-    for stage, second in account.other_verdicts.items():
-        say(f"  {stage_title(stage).removeprefix('4 ')}: {_scores(second, scales)}. {one_line(second.rationale)}")
-    say(f"  Evidence: {account.evidence}")
+    _print_verdicts(account, scales)
+    if not is_dropped:
+        say(f"  Evidence: {account.evidence}")
     for finding in account.findings:
         say(f"  Claim {one_line(finding.describe())}", _finding_style(finding))
     for flag in account.flags:
         say(f"  Flag {flag.rule}: {one_line(flag.reason)}", "red" if rejects(flag.rule) else "")
+    for sentence in account.not_run:
+        say(f"  {one_line(sentence)}")
+    _print_ratings(account, scales)
+    for mend in account.mends:
+        say(f"  Mend: {_describe_mend(mend)}", "bold")
+    if account.is_waiting:
+        say("  The last mend waits, and is not in this run. `mtqa export` or the next build applies it.", "yellow")
+        if account.latest:
+            _print_wording(account.latest, "    ")
+    if account.written:
+        say(f"  As it was written, with the id {account.as_written.item_id}:")
+        _print_wording(account.as_written, "    ")
+        _print_verdicts(account.written, scales, "    ")
+        _print_ratings(account.written, scales, "    ")
+
+
+def _print_wording(question: Question, margin: str = "  ") -> None:
+    say(f"{margin}Q: {one_line(question.question)}")
+    for shown, option in zip(lettered(question.options or ()), question.options or (), strict=True):
+        say(f"{margin} {'*' if option == question.answer else ' '} {one_line(shown)}")
+    say(f"{margin}A: {one_line(question.answer)}")
+    if question.reasoning or not question.mended_from:
+        say(f"{margin}Reasoning: {one_line(question.reasoning)}")
+
+
+def _print_verdicts(account: QuestionAccount, scales: tuple[str, ...], margin: str = "  ") -> None:
+    if verdict := account.verdict:
+        scores = (f"{s.replace('_', ' ')} {verdict.score(s)}{' (too low)' * (s in account.missed)}" for s in scales)
+        say(f"{margin}Judge: {', '.join(scores)}", "red" if account.missed else "")
+        say(f"{margin}Rationale: {one_line(verdict.rationale)}")
+    else:
+        say(f"{margin}Judge: no verdict{', because a person changed the question' * bool(account.written)}")
+    for stage, second in account.other_verdicts.items():
+        say(f"{margin}{stage_title(stage).removeprefix('4 ')}: {_scores(second, scales)}. {one_line(second.rationale)}")
+
+
+def _print_ratings(account: QuestionAccount, scales: tuple[str, ...], margin: str = "  ") -> None:
     for rating in account.ratings:
         note = f"; {one_line(rating.note)}" if rating.note else ""
-        say(f"  Rated by {rating.rater}: {_scores(rating, scales)}{note}")
+        say(f"{margin}Rated by {rating.rater}: {_scores(rating, scales)}{note}")
 
 
-def _print_wording(question: Question) -> None:
-    say(f"  Q: {one_line(question.question)}")
-    for shown, option in zip(lettered(question.options or ()), question.options or (), strict=True):
-        say(f"   {'*' if option == question.answer else ' '} {one_line(shown)}")
-    say(f"  A: {one_line(question.answer)}")
+def _describe_mend(mend: Mend) -> str:
+    note = f": {one_line(mend.note)}" if mend.note else "."
+    return f"{mend.made_at:%Y-%m-%d %H:%M} UTC, {mend.person} {mend.describe()}{note}"
 
 
 def _scores(given: Verdict | Rating, scales: tuple[str, ...]) -> str:

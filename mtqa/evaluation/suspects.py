@@ -52,7 +52,7 @@ def suspects(run: StoredRun) -> Suspects:
             item = items[answer.item.item_id]
             for found, own in ((heard, answer), (silent, answer.controls.get("no_audio"))):
                 if own and not own.has_failed:
-                    found[item][name] = _choice(item, own)
+                    found[item][name] = own.chosen_among(item.choices)
     models = sorted({name for chosen in heard.values() for name in chosen})
     if len(models) < MIN_MODELS:
         needed = "another model" if models else "two or more models"
@@ -98,11 +98,6 @@ def _distinct_models(run: StoredRun) -> list[tuple[str, list[Marked]]]:
         replies[entrant.maker].setdefault(name, {}).update(own)
         found.append((name, answers))
     return found
-
-
-def _choice(item: Item, answer: Marked) -> str | None:
-    """Return a model's choice in the dataset's words. A user's class was shown options that name the tracks."""
-    return dict(zip(answer.item.choices, item.choices, strict=False)).get(answer.chosen or "")
 
 
 def _same_wrong(choices: Choices) -> Iterator[_Case]:

@@ -31,10 +31,17 @@ def entries(connection: Connection, key: str | None = None) -> dict[str, Entries
     return found
 
 
-def models_on_dataset(connection: Connection) -> Iterator[tuple[Entrant, list[Marked]]]:
-    """Yield each model but the baselines with its scored answers on a split of the dataset, the earliest first."""
+def models_on_dataset(
+    connection: Connection, item_ids: list[str] | None = None
+) -> Iterator[tuple[Entrant, list[Marked]]]:
+    """Yield each model but the baselines with its scored answers on a split of the dataset, the earliest first.
+
+    `item_ids` limits the answers to those questions.
+    """
     sql = "SELECT name, run_id FROM latest_entrants WHERE starts_with(key, ?) ORDER BY run_id, name"
     stored = {run.run_id: run for run in runs.all_runs(connection, "evaluate")}
     for name, run_id in connection.execute(sql, [DATASET]).fetchall():
         if (entrant := stored[run_id].artifact("entrant", name, Entrant)).path != "baseline":
-            yield entrant, [answer for _, answer in stored[run_id].artifacts(f"marks {name}", Marked)]
+            run, stage = stored[run_id], f"marks {name}"
+            found = run.artifacts(stage, Marked) if item_ids is None else run.some(stage, Marked, item_ids).items()
+            yield entrant, [answer for _, answer in found]

@@ -4,11 +4,12 @@ import json
 
 from mtqa.schemas.calls import PERHAPS_BILLED, Template, Usage
 from mtqa.schemas.explanation import Call, Event, Step
+from mtqa.schemas.mends import Mend
 from mtqa.schemas.prices import cost_of
 from mtqa.schemas.questions import Decision
-from mtqa.store import cache
+from mtqa.store import cache, mends
 from mtqa.store.counts import USAGE_COLUMNS
-from mtqa.store.runs import StoredRun
+from mtqa.store.runs import WRITTEN, StoredRun
 
 
 def step(run: StoredRun, stage: str, subject: str) -> Step | None:
@@ -76,3 +77,23 @@ def decisions(run: StoredRun, pair_id: str) -> list[Event]:
         for run_id, at, kind, artifact_id in rows
         for decision in [Decision.model_validate_json(bodies[artifact_id])]
     ]
+
+
+def mends_until(run: StoredRun, pair_id: str) -> list[Mend]:
+    """Return the log of mends on a pair, oldest first. A run from before the dataset's gets those made by its end."""
+    later = "SELECT 1 FROM runs WHERE run_id > $run AND recipe = $recipe AND state = 'finished' AND NOT is_trial"
+    [(end,)] = run.query(
+        f"SELECT if(EXISTS ({later}), ended_at, NULL) FROM runs WHERE run_id = $run", recipe=run.recipe
+    )
+    return [mend for mend in mends.mend_log(run.connection, pair_id) if not end or mend.made_at <= end]
+
+
+def outcomes_before_mends(run: StoredRun) -> dict[str, str]:
+    """Return the filter's last outcome from before each of a run's mended pairs was mended, by pair id."""
+    mended = "SELECT run_id, subject FROM run_artifacts WHERE stage = $written"
+    sql = (
+        "SELECT subject, arg_max(body ->> 'outcome', run_id) FROM run_artifacts JOIN artifacts USING (artifact_id) "
+        f"SEMI JOIN ({mended} AND run_id = $run) USING (subject) ANTI JOIN ({mended}) USING (run_id, subject) "
+        "WHERE stage = 'filter' AND run_id < $run GROUP BY subject"
+    )
+    return dict(run.query(sql, written=WRITTEN))

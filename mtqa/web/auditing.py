@@ -4,6 +4,7 @@ Unlike the rating pages, they show the judge's scores and the tracks' names.
 """
 
 import math
+from contextlib import nullcontext
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -30,6 +31,7 @@ from mtqa.schemas.summary import runs_table
 from mtqa.store import counts
 from mtqa.store.inbox import PendingEntry
 from mtqa.web import charts, search
+from mtqa.web.model_answers import lists_with, model_answers
 from mtqa.web.site import Site, parameters, with_body
 from mtqa.web.store_copy import Snapshot
 
@@ -40,6 +42,7 @@ RUNS_NOTE = "Kept is the filter's own count, without overrides. mtqa diff compar
 class _Query(BaseModel):
     page: int = Field(1, ge=1, le=10**9)
     run: int | None = None
+    at: int = Field(1, ge=1, le=10**9)  # the position at which a list of suspects had the pair
     rater: Person | None = None
     matching: Matching = "fair"
     name: str = Field("the uploaded file", max_length=300)
@@ -89,27 +92,34 @@ class AuditPages:
     def browse(self, request: Request) -> Response:
         filters, page = parameters(request, search.Filters), parameters(request, _Query).page
         with self._store_copy.snapshot() as snapshot:
+            suspects = snapshot.suspects() if filters.suspect else None
             found = search.listing(snapshot.shown, filters, page)
             if not found.pairs and page > 1:  # overrides have shortened the list
                 found, page = search.listing(snapshot.shown, filters, 1), 1
             pages = math.ceil(found.total / search.PAGE_SIZE)
-            choices = search.choices(snapshot.shown)
-            return self._page("browse", snapshot, filters=filters, found=found, page=page, pages=pages, choices=choices)
+            menus = {"filters": filters, "choices": search.choices(snapshot.shown), "suspects": suspects}
+            return self._page("browse", snapshot, found=found, page=page, pages=pages, **menus)
 
     def pair(self, request: Request) -> Response:
-        pair_id, run_id = request.path_params["pair_id"], parameters(request, _Query).run
+        pair_id, query = request.path_params["pair_id"], parameters(request, _Query)
         filters = parameters(request, search.Filters)
         with self._store_copy.snapshot() as snapshot:
-            run = snapshot.shown if run_id is None else run_by_number(snapshot.connection, run_id)
+            run = snapshot.shown if query.run is None else run_by_number(snapshot.connection, query.run)
             sql = "SELECT 1 FROM run_artifacts WHERE run_id = $run AND stage = 'pair' AND subject = $pair"
             if not run.query(sql, pair=pair_id):
                 raise HTTPException(404, f"Run {run.run_id} has no {run.profile.question_spec.unit} {pair_id}.")
+            found, is_shown = explain(run, Found("pair", pair_id, pair_id)), run.run_id == snapshot.shown.run_id
+            accounts = [*found.pair.questions, *found.pair.dropped] if found.pair else []
+            answers = model_answers(run, [q for account in accounts for q in (account.question, account.as_written)])
+            suspects = snapshot.suspects() if is_shown and (answers or filters.suspect) else None
             return self._page(
                 "pair",
                 snapshot,
-                found=explain(run, Found("pair", pair_id, pair_id)),
+                found=found,
                 filters=filters,
-                around=search.neighbours(run, filters, pair_id) if run.run_id == snapshot.shown.run_id else None,
+                around=search.neighbours(run, filters, pair_id, query.at) if is_shown else None,
+                answers=answers,
+                lists={item_id: lists_with(suspects, item_id) for item_id in answers} if suspects else {},
             )
 
     def override(self, request: Request, body: bytes) -> Response:
@@ -129,7 +139,8 @@ class AuditPages:
         with self._store_copy.snapshot() as snapshot:
             if snapshot.shown.state != "finished":
                 raise HTTPException(404, f"Run {snapshot.shown.run_id} did not finish, so it has no dataset to check.")
-            return self._page("checks", snapshot, found=quality(snapshot.shown, may_store=True))
+            found = quality(snapshot.shown, may_store=True)
+            return self._page("checks", snapshot, found=found, suspects=snapshot.suspects())
 
     def leaderboard(self, request: Request) -> Response:
         matching = parameters(request, _Query).matching
@@ -154,7 +165,10 @@ class AuditPages:
 
     def publish(self, _request: Request, _body: bytes) -> Response:
         workspace = self._store_copy.workspace
-        export_current(workspace, workspace.export_folder(is_trial=False).resolve())
+        with self._store_copy.snapshot(needs_pairs=False) as snapshot:
+            applies_mends = bool(snapshot.waiting_mends)
+        with self._store_copy.changing_the_dataset() if applies_mends else nullcontext():
+            export_current(workspace, workspace.export_folder(is_trial=False).resolve())
         return JSONResponse({"message": "The dataset's folder is up to date."})
 
     def _page(self, name: str, snapshot: Snapshot, **values: Any) -> Response:

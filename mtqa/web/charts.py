@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from mtqa.schemas.scores import Leaderboard, form_of
 from mtqa.store.runs import StoredRun
 from mtqa.web.index import score_column
-from mtqa.web.search import Filters
+from mtqa.web.search import IS_WRITTEN, Filters
 
 
 @dataclass(frozen=True)
@@ -26,14 +26,13 @@ class Bar:
 def funnel(run: StoredRun) -> list[Bar]:
     """Return one bar each for the number of pairs that were made, got questions, were judged and were kept."""
     [(pairs, written, judged, kept)] = run.connection.execute(
-        "SELECT (SELECT count(*) FROM page.pairs), count(DISTINCT pair_id), "
-        "count(DISTINCT pair_id) FILTER (correctness IS NOT NULL), "
-        "(SELECT count(*) FROM page.decisions WHERE outcome = 'kept') FROM page.items"
+        f"SELECT count(*), count(*) FILTER ({IS_WRITTEN}), count(*) FILTER (is_judged), "
+        "count(*) FILTER (outcome = 'kept') FROM page.pairs JOIN page.decisions USING (pair_id)"
     ).fetchall()
     spec = run.profile.question_spec
     return [
         Bar("Paired" if spec.tracks == 2 else "Grouped", pairs, pairs, Filters()),
-        Bar("Questions written", written, pairs, Filters(type=spec.types[0].name)),
+        Bar("Questions written", written, pairs, Filters(only="written")),
         Bar("Judged", judged, pairs),
         Bar("Kept", kept, pairs, Filters(outcome="kept")),
     ]

@@ -11,7 +11,13 @@ SELECT
     strip_accents(lower(concat_ws(' ', track_id, name, title, artist, genre, caption))) AS words
 FROM tracks LEFT JOIN captions USING (track_id);
 
-CREATE TABLE page.pairs AS SELECT pair_id, track_ids FROM pairs;
+CREATE TABLE page.pairs AS
+SELECT
+    pair_id,
+    track_ids,
+    pair_id IN (SELECT subject FROM current_artifacts WHERE stage = 'judge') AS is_judged,
+    pair_id IN (SELECT subject FROM current_artifacts WHERE stage = 'written') AS is_mended
+FROM pairs;
 
 CREATE TABLE page.members AS
 SELECT pair_id, track_id, place, name, genre
@@ -25,6 +31,7 @@ SELECT
     type,
     attributes,
     question,
+    mended_from IS NOT NULL AS is_changed,
     evidence,
     correctness,
     comparative_validity,

@@ -39,7 +39,8 @@ class RatingPages:
     def rate(self, request: Request) -> Response:
         query = parameters(request, _Query)
         with self._store_copy.snapshot() as snapshot:
-            sample, comparisons = snapshot.sample, snapshot.rated.some("compare", Comparison, snapshot.sample)
+            sample = snapshot.sample
+            comparisons = snapshot.rated.as_written.some("compare", Comparison, sample)  # as the judge saw them
             pairs, ratings = snapshot.rated.some("pair", Pair, sample), reviews.ratings(snapshot.connection)
             spec = snapshot.rated.profile.question_spec
         by_rater: dict[str, dict[str, Rating]] = defaultdict(dict)

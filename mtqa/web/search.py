@@ -11,17 +11,21 @@ from mtqa.schemas.checks import EvidenceLevel
 from mtqa.schemas.question_spec import DEFAULT_SPEC
 from mtqa.store.runs import StoredRun
 from mtqa.web.index import rows, score_column
+from mtqa.web.model_answers import ListName
 
 PAGE_SIZE = 30
 MAX_WORDS = 12
 # Pairs that an ear doubts and the filter kept come first. A person's decision does not move them.
 _ORDER = "(NOT is_doubted)::INTEGER || pair_id"
+# On one of the models' lists, the strongest cases come first.
+_SUSPECT_ORDER = "(SELECT min(place) FROM page.suspects own WHERE list = $suspect AND own.pair_id = pairs.pair_id)"
+IS_WRITTEN = "(is_mended OR pair_id IN (SELECT pair_id FROM page.items))"
 
 
 class Filters(BaseModel):
     """These are the filters of the audit page's list of pairs.
 
-    A pair matches the filters on type, attribute, evidence and score only if one of its questions meets all of them.
+    A pair matches the filters on type, attribute, evidence, score and suspect only if one question meets all of them.
     """
 
     q: str = Field(default="", max_length=500)
@@ -34,6 +38,8 @@ class Filters(BaseModel):
     evidence: Literal["", EvidenceLevel] = ""
     criterion: str = ""
     score: Literal["", "1", "2", "3", "4", "5", "under5"] = ""
+    suspect: Literal["", ListName] = ""  # `Snapshot.suspects` must have been called
+    only: Literal["", "written", "mended"] = ""
 
     def query(self, **more: str | int) -> str:
         """Return the filters, and any further parameters, as a URL's query string."""
@@ -51,7 +57,7 @@ def listing(run: StoredRun, filters: Filters, page: int) -> Listing:
     """Return one page of the pairs that match the filters."""
     source, parameters = _pairs_sql(run, filters)
     limits = f"LIMIT {PAGE_SIZE} OFFSET {(page - 1) * PAGE_SIZE:d}"
-    sql = f"SELECT *, count(*) OVER () AS total FROM {source} ORDER BY {_ORDER} {limits}"
+    sql = f"SELECT *, count(*) OVER () AS total FROM {source} ORDER BY {_order(filters)} {limits}"
     pairs = rows(run.connection, sql, parameters)
     condition, parameters = _question_condition(run, filters)
     is_listed, ids = "pair_id IN (SELECT unnest($ids::VARCHAR[]))", {"ids": [pair["pair_id"] for pair in pairs]}
@@ -63,15 +69,27 @@ def listing(run: StoredRun, filters: Filters, page: int) -> Listing:
     members = rows(run.connection, f"FROM page.members WHERE {is_listed} ORDER BY place", ids)
     for item in items:
         item["scores"] = {scale: item[scale] for scale in DEFAULT_SPEC.scales} | (item["other_scores"] or {})
-    for pair in pairs:
+    for place, pair in enumerate(pairs, start=(page - 1) * PAGE_SIZE + 1):
+        pair["place"] = place
         pair["tracks"] = [member for member in members if member["pair_id"] == pair["pair_id"]]
         pair["questions"] = [item for item in items if item["pair_id"] == pair["pair_id"]]
     return Listing(pairs[0]["total"] if pairs else 0, pairs)
 
 
-def neighbours(run: StoredRun, filters: Filters, pair_id: str) -> dict[str, Any]:
-    """Return the pairs before and after one pair in the filtered list, and that pair's position."""
+def neighbours(run: StoredRun, filters: Filters, pair_id: str, was_at: int = 1) -> dict[str, Any]:
+    """Return the pairs before and after one pair in the filtered list, and that pair's position, or 0.
+
+    A mend takes a pair off a list of suspects. Its neighbours are then those of `was_at`, its old position.
+    """
     source, parameters = _pairs_sql(run, filters)
+    if filters.suspect:
+        listed = run.connection.execute(f"SELECT pair_id FROM {source} ORDER BY {_SUSPECT_ORDER}", parameters)
+        ids = [own for (own,) in listed.fetchall()]
+        place = ids.index(pair_id) + 1 if pair_id in ids else 0
+        before, after = (ids[: place - 1], ids[place:]) if place else (ids[: was_at - 1], ids[was_at - 1 :])
+        around = {"previous": before[-1] if before else None, "next": after[0] if after else None}
+        places = {"previous_at": len(before), "next_at": len(ids) - len(after) + 1}
+        return around | places | {"place": place, "total": len(ids)}
     sql = (
         f"WITH listed AS (SELECT pair_id, {_ORDER} AS rank FROM {source}), "
         f"here AS (SELECT {_ORDER} AS here FROM page.decisions WHERE pair_id = $here) "
@@ -79,7 +97,7 @@ def neighbours(run: StoredRun, filters: Filters, pair_id: str) -> dict[str, Any]
         "arg_min(pair_id, rank) FILTER (rank > here) AS next, "
         "count(*) FILTER (rank = here) * count(*) FILTER (rank <= here) AS place, count(*) AS total FROM listed, here"
     )
-    return rows(run.connection, sql, parameters | {"here": pair_id})[0]
+    return rows(run.connection, sql, parameters | {"here": pair_id})[0] | {"previous_at": 0, "next_at": 0}
 
 
 def count_to_review(run: StoredRun) -> int:
@@ -104,6 +122,10 @@ def choices(run: StoredRun) -> dict[str, list[str]]:
     }
 
 
+def _order(filters: Filters) -> str:
+    return _SUSPECT_ORDER if filters.suspect else _ORDER
+
+
 def _pairs_sql(run: StoredRun, filters: Filters) -> tuple[str, dict[str, Any]]:
     """Return the FROM and WHERE clauses that select the matching pairs, and their parameters."""
     on_questions, parameters = _question_condition(run, filters)
@@ -117,6 +139,8 @@ def _pairs_sql(run: StoredRun, filters: Filters) -> tuple[str, dict[str, Any]]:
         if value := getattr(filters, name):
             conditions.append(condition)
             parameters[name] = value
+    if filters.only:
+        conditions.append({"written": IS_WRITTEN, "mended": "is_mended"}[filters.only])
     for number, word in enumerate(filters.q.split()[:MAX_WORDS]):
         has_word = f"contains(words, strip_accents(lower($word{number})))"
         tracks = f"(SELECT track_id FROM page.tracks WHERE {has_word})"
@@ -141,6 +165,9 @@ def _question_condition(run: StoredRun, filters: Filters) -> tuple[str, dict[str
     if filters.evidence:
         conditions.append("evidence = $evidence")
         parameters["evidence"] = filters.evidence
+    if filters.suspect:
+        conditions.append("item_id IN (SELECT item_id FROM page.suspects WHERE list = $suspect)")
+        parameters["suspect"] = filters.suspect
     if filters.score:
         names = [filters.criterion] if filters.criterion else [criterion.name for criterion in spec.criteria]
         column = f"least({', '.join(map(score_column, names))})"

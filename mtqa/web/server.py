@@ -27,6 +27,7 @@ from mtqa.web.audio import TrackAudio
 from mtqa.web.auditing import AuditPages
 from mtqa.web.guard import Guard
 from mtqa.web.items import ItemPages
+from mtqa.web.mending import MendPages
 from mtqa.web.rating import RatingPages
 from mtqa.web.site import Site
 from mtqa.web.store_copy import Scope, StoreCopy
@@ -85,7 +86,7 @@ def serving(
 def _app(site: Site, folder: Path) -> Starlette:
     routes: list[BaseRoute] = [
         *([Route("/", lambda _: RedirectResponse("/rate"))] if site.is_rate_only else AuditPages(site).routes),
-        *([] if site.is_rate_only else ItemPages(site).routes),
+        *([] if site.is_rate_only else [*ItemPages(site).routes, *MendPages(site).routes]),
         *RatingPages(site).routes,
         *TrackAudio(site, folder).routes,
         Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),

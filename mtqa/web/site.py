@@ -24,6 +24,7 @@ from mtqa.schemas.recipe import MAIN_RECIPE, recipe_named
 from mtqa.schemas.relations import task_title
 from mtqa.schemas.reviews import MAX_NAME_LENGTH, MAX_NOTE_LENGTH
 from mtqa.schemas.summary import TITLES
+from mtqa.web.model_answers import LIST_TITLES
 from mtqa.web.store_copy import StoreCopy
 
 M = TypeVar("M", bound=BaseModel)
@@ -48,6 +49,7 @@ _templates.globals |= {
     "SIDES": [label[-1] for label in LABELS],
     "OPTION_LETTERS": OPTION_LETTERS,
     "TITLES": TITLES,
+    "LIST_TITLES": LIST_TITLES,
     "rule_title": rule_title,
     "recipe_named": recipe_named,
     "REJECTING": list(filter(rejects, flag_rules())),

@@ -3,18 +3,20 @@
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mtqa.audit.sample import sample
 from mtqa.audit.select_run import NoRunError, other_datasets, rated_run, shown_run
 from mtqa.errors import BusyError, InputError, MtqaError
 from mtqa.schemas.recipe import MAIN_RECIPE
 from mtqa.schemas.scores import Leaderboard
-from mtqa.store import access, inbox, reviews, runs
+from mtqa.schemas.suspects import Suspects
+from mtqa.store import access, inbox, mends, reviews, runs
 from mtqa.store.database import Connection, open_for_writing, reporting_a_full_disk
 from mtqa.store.inbox import PendingEntry
 from mtqa.store.workspace import Workspace
 from mtqa.web import index
+from mtqa.web.model_answers import index_suspects
 
 POLL_SECONDS = 1.0
 
@@ -36,6 +38,8 @@ class Snapshot:
         self.others = other_datasets(connection)
         self.clips = {clip_id for run in self.others.values() for clip_id in run.makers("clip")}
         self.leaderboards: dict[str, list[Leaderboard]] = {}  # cached by matching rule
+        self._suspects: Suspects | None = None
+        self.waiting_mends = 0  # those that the dataset has not applied yet
         try:
             self.shown, self.rated = shown_run(connection, scope.run_id), rated_run(connection, scope.run_id)
         except NoRunError:
@@ -46,19 +50,32 @@ class Snapshot:
         self.has_pairs = True
         current = runs.current_run(connection)
         self.is_dataset = bool(current and current.run_id == self.shown.run_id)
+        self.can_mend = self.is_dataset or scope.run_id is None  # a mend is for the dataset, or for the next build
         self.tracks = self.shown.tracks() | (self.rated.tracks() if self.rated != self.shown else {})
         self.sample = sample(self.rated, scope.sample, scope.seed)
         self.questions = reviews.known_questions(connection)
         self.criteria = reviews.known_criteria(connection)
         index.build(self.shown)
+        self._count_waiting_mends()
+
+    def suspects(self) -> Suspects:
+        """Return the questions that the models make suspect. The first call also makes them searchable."""
+        self._suspects = self._suspects or index_suspects(self.shown)
+        return self._suspects
 
     def apply(self, pending: list[PendingEntry]) -> None:
-        """Add people's new ratings and keep-or-drop decisions to this copy of the database."""
+        """Add people's new ratings, keep-or-drop decisions and mends to this copy of the database."""
         inbox.insert(self.connection, pending)
         if any(entry.override_log for entry in pending):
             self.leaderboards.clear()
+            self._suspects = None
             if self.has_pairs:
                 index.update_decisions(self.shown)
+        if any(entry.mend_log for entry in pending):
+            self._count_waiting_mends()
+
+    def _count_waiting_mends(self) -> None:
+        self.waiting_mends = mends.count_mends(self.shown).waiting if self.is_dataset else 0
 
 
 class StoreCopy:
@@ -71,6 +88,7 @@ class StoreCopy:
         self.workspace, self._scope = workspace, scope
         self.sync_error: str | None = None  # why the last attempt to read or write the store failed
         self._lock = threading.RLock()
+        self._syncing = threading.Lock()  # held while the real database is read or written, and taken before `_lock`
         self._exits, self._version = ExitStack(), (0, 0)
         self._snapshot: Snapshot | None = None
         self._entries: dict[str, PendingEntry] = {}  # every entry seen, because a new snapshot may lack some
@@ -102,39 +120,58 @@ class StoreCopy:
     def send(self, entry: PendingEntry) -> None:
         """Save a person's ratings or keep-or-drop decisions. When this returns, they are on the disk."""
         inbox.post(self.workspace, entry)
-        self._apply([entry])
+        self.apply([entry])
+
+    @contextmanager
+    def changing_the_dataset(self) -> Iterator[None]:
+        """Let the block write to the real database. The copy is brought up to date before and after it.
+
+        A page that was started with the number of the dataset's run goes on to the run that the block makes.
+        """
+        with self._syncing:
+            self._sync()
+            yield
+            if self._snapshot and self._snapshot.is_dataset:
+                self._scope = replace(self._scope, run_id=None)
+            self._sync()
 
     def close(self) -> None:
         self._is_closed.set()
         self._poller.join()
-        with self._lock, self._exits, suppress(MtqaError):  # undelivered entries stay in the inbox
+        with self._syncing, self._lock, self._exits, suppress(MtqaError):  # undelivered entries stay in the inbox
             self._snapshot = None
             self._deliver()
 
     def _poll(self) -> None:
         while not self._is_closed.wait(POLL_SECONDS):
-            try:
-                with suppress(BusyError):
-                    self._deliver()
-                if not self.workspace.is_locked() and self._version != self._read_version():
-                    self._load()
-                self.sync_error = None
-            except (MtqaError, OSError) as error:
-                self.sync_error = str(error)
+            with self._syncing:
+                self._sync()
+
+    def _sync(self) -> None:
+        """Deliver what waits, and copy the database again if it has changed and no build is using it."""
+        try:
+            with suppress(BusyError):
+                self._deliver()
+            if not self.workspace.is_locked() and self._version != self._read_version():
+                self._load()
+            self.sync_error = None
+        except (MtqaError, OSError) as error:
+            self.sync_error = str(error)
 
     def _deliver(self) -> None:
         """Move the waiting ratings and keep-or-drop decisions into the real database, unless a build is using it."""
         pending = inbox.waiting(self.workspace)
-        self._apply(pending.values())
+        self.apply(pending.values())
         if pending and not self.workspace.is_locked():
             with reporting_a_full_disk(), self.workspace.locked_for_command():
                 is_current = self._version == self._read_version()
                 with open_for_writing(self.workspace) as connection:
-                    self._apply(inbox.move_to_store(self.workspace, connection))
+                    self.apply(inbox.move_to_store(self.workspace, connection))
                 if is_current:  # the page's own write does not need a new snapshot
                     self._version = self._read_version()
 
-    def _apply(self, pending: Iterable[PendingEntry]) -> None:
+    def apply(self, pending: Iterable[PendingEntry]) -> None:
+        """Add entries that are already saved to the copy, so that the page shows them at once."""
         with self._lock:
             new = {entry.letter_id: entry for entry in pending if entry.letter_id not in self._entries}
             self._entries |= new

@@ -11,7 +11,8 @@ import av
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.music import SHARED_MUSIC, captioned_rows, needs_real_music, tone, write_manifest
+from tests.support.designs import write_profile
+from tests.support.music import SHARED_MUSIC, captioned_library, captioned_rows, needs_real_music, tone, write_manifest
 from tests.support.ratings import RATER, read_sheet, rewrite_sheet
 from tests.support.songs import write_song
 from tests.support.workspaces import COMMAND
@@ -186,6 +187,61 @@ def test_html_stays_text_on_every_page_and_sheets_go_out_and_in(workspace, serve
             expect(page.locator("main")).to_contain_text('<img src=x onerror="document.', ignore_case=True)
             assert (page.locator("main img, main script").count(), page.title()[-4:]) == (0, "mtqa")
         expect(page.get_by_label("Note").first).to_have_value(HOSTILE)
+
+
+# A form in a browser has its own meaning for the name of this criterion.
+DESIGN = """
+extends = "paper"
+questions = { types = ["multiple_choice", "ordering"], tracks = 3, language = "German" }
+criteria.length = { rubric = "It can be kept in mind while listening.", min_score = 1 }
+thresholds = { correctness = 1, comparative_validity = 1, reasoning_quality = 1 }
+"""
+
+
+def test_a_designed_benchmark_is_rated_on_its_own_criterion_and_a_question_is_mended(
+    workspace, server, page, port, tmp_path
+):
+    workspace.build(captioned_library(tmp_path, 8), profile=write_profile(tmp_path, DESIGN))
+    [(pair_id, item_id, options, answer)] = workspace.sql(
+        "SELECT pair_id, item_id, options, answer FROM benchmark WHERE options IS NOT NULL LIMIT 1"
+    )
+    letter = "B" if options[0] == answer else "A"
+    with served(workspace, port) as url:
+        page.goto(f"{url}rate?rater={RATER}")
+        until(page, "C", "duration > 3")
+        page.keyboard.press("c")
+        until(page, "C", "currentTime > 0.3")
+        page.keyboard.type("554")
+        expect(page.locator("[data-rubric]:visible")).to_contain_text("It can be kept in mind")
+        page.keyboard.press("ArrowDown")
+        page.keyboard.type("1" + "55532\n")
+        expect(page.locator("#message")).to_contain_text("This group still needs a score.")
+        page.reload()
+        expect(page.locator(".scale.active")).to_contain_text("Length")
+        page.keyboard.type("2\n")
+        expect(page.get_by_role("heading", name="Group 2 of 3")).to_be_visible()
+
+        page.goto(f"{url}pairs/{pair_id}")
+        card = page.locator(".question").first
+        card.get_by_text("Mend this question").click()
+        card.get_by_label(f"Option {letter}").fill("Track C ist <b>ruhiger</b>.")
+        card.get_by_label(f"The answer is ({letter})").check()
+        card.get_by_label("Mended by").fill(RATER)
+        card.get_by_role("button", name="Save the change").click()
+        expect(page.locator("#message")).to_have_text("A mend needs a note that says why.")
+        expect(card.get_by_label(f"Option {letter}")).to_have_value("Track C ist <b>ruhiger</b>.")
+        card.get_by_label("Why?").fill("Heard otherwise.")
+        card.get_by_role("button", name="Save the change").click()
+        expect(page.locator("#message")).to_contain_text("The group is kept.", timeout=30_000)
+        expect(card.locator(".right").first).to_contain_text(f"({letter}) Track C ist <b>ruhiger</b>.")
+        expect(card.locator(".before .right")).to_contain_text(answer)
+        expect(card).to_contain_text(f"{RATER} changed the multiple choice question: Heard otherwise.")
+
+    assert workspace.column("SELECT answer FROM benchmark WHERE mended_from = ?", item_id) == [
+        "Track C ist <b>ruhiger</b>."
+    ]
+    scores = "concat(correctness, comparative_validity, reasoning_quality, other_scores ->> 'length', difficulty)"
+    assert workspace.column(f"SELECT {scores} FROM ratings ORDER BY 1") == ["55421", "55532"]
 
 
 def test_a_format_that_the_browser_lacks_is_played_all_the_same(workspace, server, page, port, tmp_path):

@@ -12,9 +12,13 @@ document.addEventListener("keydown", (event) => {
   if (event.key === "Escape" && isTyping(event.target)) event.target.blur();
 });
 
-for (const input of document.querySelectorAll("[data-remember]")) {
+const nameFields = document.querySelectorAll("[data-remember]");
+for (const input of nameFields) {
   input.value ||= localStorage.getItem("mtqa-name") ?? "";
-  input.addEventListener("input", () => localStorage.setItem("mtqa-name", input.value));
+  input.addEventListener("input", () => {
+    localStorage.setItem("mtqa-name", input.value);
+    for (const other of nameFields) if (other !== input) other.value = input.value;
+  });
 }
 
 for (const form of document.querySelectorAll("form[data-post]")) {
@@ -27,6 +31,7 @@ for (const form of document.querySelectorAll("form[data-post]")) {
         ? await post(`${form.dataset.post}?${new URLSearchParams({ name: fields.sheet.name })}`, fields.sheet, "text/csv")
         : await post(form.dataset.post, JSON.stringify(fields));
       sessionStorage.setItem("mtqa-message", done.message ?? "");
+      if (done.is_warning) sessionStorage.setItem("mtqa-warning", "yes");
       form.reset();
       location.reload();
     } catch (error) {
@@ -36,5 +41,6 @@ for (const form of document.querySelectorAll("form[data-post]")) {
   });
 }
 
-showMessage(sessionStorage.getItem("mtqa-message") ?? "");
-sessionStorage.removeItem("mtqa-message");
+showMessage(sessionStorage.getItem("mtqa-message") ?? "", "mtqa-warning" in sessionStorage);
+for (const key of ["mtqa-message", "mtqa-warning"]) sessionStorage.removeItem(key);
+document.getElementById("message").addEventListener("click", () => showMessage("")); // it may cover a form's buttons

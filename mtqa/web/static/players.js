@@ -66,6 +66,7 @@ onKey((key, event) => {
   const named = players.find((player) => player.key === key);
   const direction = { arrowleft: -1, arrowright: 1 }[key];
   if (named) named.toggle();
+  else if (event.target.matches(".mend input")) return false; // Space and the arrows choose an option there
   else if (key === " " && !event.target.matches("button, summary")) last.toggle();
   else if (direction) last.seek(last.audio.currentTime + direction * (event.shiftKey ? LONG_STEP_SECONDS : STEP_SECONDS));
   else return false;
