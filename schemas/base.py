@@ -72,7 +72,8 @@ def _explain(fault: ErrorDetails, key: str, title: str) -> str:
     kind, path, value = fault["type"], fault["loc"], fault["input"]
     if kind == "value_error":  # a validator of ours wrote the message
         message = fault["msg"].removeprefix("Value error, ").removesuffix(".")
-        return f"{key}: {message}." if path else f"{message}."
+        message += "" if message.endswith("?") else "."
+        return f"{key}: {message}" if path else message
     if kind == "missing":
         return f"{key} is missing."
     if kind == "extra_forbidden":
@@ -102,7 +103,10 @@ def _explain_unknown_key(key: str, path: KeyPath, title: str) -> str:
     known = {name for kind in types for name in _keys_at(kind, path[:-1])}
     if path[-1] in known:
         return f'{key} cannot be used with this maker. To use an LLM, set maker = "openai" there, or extends = "paper".'
-    return f"{key} is not a known name.{suggestion(str(path[-1]), known)}"
+    advice = suggestion(str(path[-1]), known)
+    if not advice and list(path[:-1]) == ["thresholds"]:
+        advice = " The minimum of a criterion of your own is [criteria.NAME] min_score."
+    return f"{key} is not a known name.{advice}"
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

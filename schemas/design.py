@@ -65,7 +65,7 @@ def _language(text: str) -> str:
         return text if is_kept and code != "en" else language_name(code)
     if not any(word in codes_by_name() for word in re.findall(r"\w+", text.casefold())):
         advice = suggestion(text.title(), map(str.title, codes_by_name())) or ' Give its English name, as in "German".'
-        raise ValueError(f"{text!r} is not a language that mtqa knows.{advice}".removesuffix("?"))
+        raise ValueError(f"{text!r} is not a language that mtqa knows.{advice}")
     return text
 
 

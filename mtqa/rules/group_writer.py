@@ -182,14 +182,21 @@ def _ask_multiple_choice(group: Group, *rankings: Ranking) -> Draft:
 
 
 def _ask_for_sentence(group: Group, *rankings: Ranking) -> Draft:
-    clauses = (
-        f"{own.order[0]} has {wording.comparative(own.attribute, own.is_highest_first)} than {_listed(own.order[1:])}"
-        for own in rankings
-    )
+    if len(group.tracks) == len(rankings) == 2:
+        return writer.ask_for_sentence(group.brief, *map(_difference, rankings))
+
+    def has(side: Side, ranking: Ranking) -> str:
+        is_higher = ranking.is_highest_first == (side == ranking.order[0])
+        return f"{side} has {wording.comparative(ranking.attribute, is_higher)}"
+
+    if len(group.tracks) == 2:
+        question = _worded(group, "sentence", wording.SENTENCE, topic=_topics(rankings))
+        clauses = [has(side, rankings[0]) for side in group.tracks]
+    else:
+        ends = " and which has ".join(own.first_end for own in rankings)
+        question = _worded(group, "sentence", wording.SENTENCE_ON_A_GROUP, ends=ends)
+        clauses = [f"{has(own.order[0], own)} than {_listed(own.order[1:])}" for own in rankings]
     answer = f"{', while '.join(clauses)}."
-    frames = wording.SENTENCE if len(group.tracks) == 2 else wording.SENTENCE_ON_A_GROUP
-    ends = " and which has ".join(own.first_end for own in rankings)
-    question = _worded(group, "sentence", frames, topic=_topics(rankings), ends=ends)
     return _draft("sentence", rankings, question, answer, answer)
 
 
