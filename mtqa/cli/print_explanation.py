@@ -54,6 +54,7 @@ def _print_pair_or_track(found: Explanation, is_brief: bool) -> None:
             _print_step(step, prompts)
         for question in found.pair.questions:
             _print_question(question, found.scales)
+        _print_checks_not_run(found.pair.questions)
         for question in found.pair.dropped:
             _print_question(question, found.scales, is_dropped=True)
         for mend in found.pair.lapsed_mends:
@@ -147,8 +148,6 @@ def _print_question(account: QuestionAccount, scales: tuple[str, ...], is_droppe
         say(f"  Claim {one_line(finding.describe())}", _finding_style(finding))
     for flag in account.flags:
         say(f"  Flag {flag.rule}: {one_line(flag.reason)}", "red" if rejects(flag.rule) else "")
-    for sentence in account.not_run:
-        say(f"  {one_line(sentence)}")
     _print_ratings(account, scales)
     for mend in account.mends:
         say(f"  Mend: {_describe_mend(mend)}", "bold")
@@ -161,6 +160,16 @@ def _print_question(account: QuestionAccount, scales: tuple[str, ...], is_droppe
         _print_wording(account.as_written, "    ")
         _print_verdicts(account.written, scales, "    ")
         _print_ratings(account.written, scales, "    ")
+
+
+def _print_checks_not_run(accounts: list[QuestionAccount]) -> None:
+    """Print each check that did not run once, with the types of question concerned unless it is all of them."""
+    if sentences := dict.fromkeys(sentence for account in accounts for sentence in account.not_run):
+        say("\nChecks that did not run", "bold")
+    for sentence in sentences:
+        kinds = [account.question.type for account in accounts if sentence in account.not_run]
+        which = f"{', '.join(kinds)}: " if len(kinds) < len(accounts) else ""
+        say(f"  {which}{one_line(sentence)}")
 
 
 def _print_wording(question: Question, margin: str = "  ") -> None:

@@ -90,7 +90,7 @@ def test_the_pages_show_each_track_the_lettered_options_and_the_language_and_nev
     assert [(letter, html.unescape(text), bool(mark)) for letter, text, mark in lettered] == [
         (letter, option, option == answer) for letter, option in zip("ABCD", options, strict=True)
     ]
-    assert "Plain language" in pages["/"]
+    assert ("Plain language" in pages["/"], "did not run on German" in shown) == (True, True)
     for path, page in pages.items():
         text = re.sub(r"<pre>.*?</pre>|<table>.*?</table>|<[^>]*>", " ", page, flags=re.S)
         assert not re.findall(r".*\b(?i:pairs?|both tracks)\b.*", text), path
@@ -106,6 +106,7 @@ def test_explain_shows_a_group_with_its_options_and_own_scores(designed):
     assert re.findall(r"Track ([A-E]): \S+ \((\w+)\)", text) == list(zip("ABC", track_ids, strict=True))
     assert f"* ({'ABCD'[options.index(answer)]}) {answer}" in text
     assert f"plain language {score}" in text
+    assert "did not run on German" in text
     names = dict(designed.sql("SELECT track_id, name FROM tracks"))
     of_last = designed.cli("explain", track_ids[2], "--brief").output
     assert f"{pair_id} with {names[track_ids[0]]}, {names[track_ids[1]]}" in of_last
