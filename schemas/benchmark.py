@@ -79,6 +79,18 @@ class Item(Record):
         return self.clips or (self.track_a, self.track_b, *self.more_tracks)
 
     @property
+    def qa_type(self) -> str:
+        """This names the form of the answer as the paper's runner does, for which picking a track is "short_answer"."""
+        return "short_answer" if self.form == "pick_track" else self.form
+
+    @property
+    def form_prompts(self) -> tuple[str, ...]:
+        """These are the names of the prompts that tell a model how to answer."""
+        if self.form != "sentence":
+            return (f"form_{self.qa_type}",)
+        return "form_group_sentence" if self.more_tracks else "form_sentence", *["form_language"] * bool(self.language)
+
+    @property
     def labels(self) -> tuple[str, ...]:
         """These are the labels of a comparative question's tracks: "Track A", "Track B" and so on."""
         return LABELS[: 2 + len(self.more_tracks)]

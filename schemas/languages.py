@@ -61,10 +61,16 @@ def language_tag(name: str) -> str:
     """Return the tag that HTML's `lang` takes for a language such as "German", "Swiss German" or "pt-BR", or ""."""
     if re.fullmatch(r"[a-zA-Z]{2,3}([-_][a-zA-Z\d]{2,4})+", name):
         return name.replace("_", "-")
-    named = (codes_by_name().get(word) for word in reversed(re.findall(r"\w+", name.casefold())))
-    return language_code(name) or next(filter(None, named), "")
+    return code_in(name) or ""
 
 
 def are_close(one: str, another: str) -> bool:
     """Return whether two languages, given by their codes, are easily taken for each other."""
     return any({one, another} <= group for group in CLOSE_LANGUAGES)
+
+
+@cache
+def code_in(name: str) -> str | None:
+    """Return the ISO 639-1 code of a language or of a variety of one, such as "Swiss German", or else None."""
+    words = reversed(re.findall(r"\w+", name.casefold()))
+    return language_code(name) or next(filter(None, map(codes_by_name().get, words)), None)

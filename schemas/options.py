@@ -140,6 +140,7 @@ class EvaluateOptions(ScoreOptions):
     comparator: str | None = Field(None, min_length=1)
     name: str | None = Field(None, min_length=1, max_length=100)
     controls: bool = False
+    rotate_options: bool = False
     sample: int | None = Field(None, ge=1)
     split: str | None = None
     max_seconds: float | None = Field(None, ge=1, allow_inf_nan=False)

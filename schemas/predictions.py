@@ -15,6 +15,11 @@ ErrorKind = Literal["comparative_collapse", "attribute_hallucination", "granular
 FAILED = "<ERROR:"  # how the prediction of a failed call begins
 
 
+def is_failure(reply: str) -> bool:
+    """Return whether a prediction's text stands for a failed call."""
+    return reply.lstrip().startswith(FAILED)
+
+
 class Said(Record):
     """This is the text of one reply from a model under evaluation: an answer or a caption."""
 
@@ -50,11 +55,13 @@ class Prediction(Record):
 
     item: Item
     text: str
-    hearings: list[Hearing] = Field(default_factory=list)  # of A and B, where they are known
+    hearings: list[Hearing] = Field(default_factory=list)  # of each track, where they are known
+    # With --rotate-options, these are the replies to `item.rotated(1)`, `item.rotated(2)` and so on.
+    rotations: list[str] = Field(default_factory=list, exclude_if=lambda replies: not replies)
 
     @property
     def has_failed(self) -> bool:
-        return self.text.lstrip().startswith(FAILED)
+        return is_failure(self.text)
 
 
 class Marked(Prediction):
@@ -66,6 +73,8 @@ class Marked(Prediction):
     overlap: dict[str, float] = Field(default_factory=dict)  # for a sentence: each ROUGE, and BERTScore
     grades: dict[str, Grade | None] = Field(default_factory=dict)  # by judge; None where its call failed
     controls: dict[Control, "Marked"] = Field(default_factory=dict)
+    # For a question with rotations, this says whether the reply and all of those are right.
+    is_right_rotated: dict[Matching, bool] = Field(default_factory=dict, exclude_if=lambda marks: not marks)
 
     def chosen_among(self, choices: tuple[str, ...]) -> str | None:
         """Return the model's choice in the dataset's words. A user's class was shown options that name the tracks."""

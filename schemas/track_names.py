@@ -8,8 +8,8 @@ from mtqa.schemas.question_spec import LABELS
 
 LETTERS = "".join(label[-1] for label in LABELS)
 MIN_NAME_LENGTH = 4  # characters; a shorter one could be a word, and counts only in its own case
-# Thai, Chinese, Japanese and Korean put no space after a Latin word, as in "Track Aは".
-UNSPACED = r"\u0e00-\u0eff\u2e80-\ud7af\uf900-\ufaff"
+# These scripts, such as Thai, Chinese, Japanese and Korean, put no space after a Latin word, as in "Track Aは".
+UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\ud7af\uf900-\ufaff"
 START, END = rf"(?<![^\W{UNSPACED}])", rf"(?![^\W{UNSPACED}])"  # of a word in Latin letters
 
 _BOTH = re.compile(r"\b(?i:tracks) ([AB]) (and|or) ([AB])\b")

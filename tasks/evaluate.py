@@ -2,8 +2,8 @@
 
 from mtqa.evaluation.models import TestedModel
 from mtqa.evaluation.run import Evaluation
-from mtqa.schemas.benchmark import CLOSED, Item
-from mtqa.schemas.predictions import Control, Entrant
+from mtqa.schemas.benchmark import Item
+from mtqa.schemas.predictions import Control, Entrant, Prediction
 from mtqa.tasks.stage import stage_task
 
 
@@ -16,20 +16,36 @@ def take_audio(evaluation: Evaluation) -> None:
 
 @stage_task
 def answer(evaluation: Evaluation, model: TestedModel) -> None:
-    """Collect one model's answers to the questions and, with --controls, again with silence and with swapped tracks."""
+    """Collect one model's answers to the questions, and then those under any controls and rotations of the options."""
     context, audio = evaluation.context, evaluation.audio
-    closed = [item for item in audio.items if item.type in CLOSED]
+    closed = [item for item in audio.items if item.choices]
     versions: dict[Control | None, list[Item]] = {None: audio.items}
     if evaluation.options.controls:
         versions |= {"no_audio": closed, "swapped": [turned for item in closed if (turned := item.turned())]}
     try:
-        evaluation.predictions[model.name] = {
+        found = evaluation.predictions[model.name] = {
             control: model.answer(context, audio, f"{control or 'answer'} {model.name}", items, control == "no_audio")
             for control, items in versions.items()
             if items
         }
+        if evaluation.options.rotate_options:
+            found[None] = _with_rotations(evaluation, model, found[None])
     finally:
         model.unload()
+
+
+def _with_rotations(evaluation: Evaluation, model: TestedModel, predictions: list[Prediction]) -> list[Prediction]:
+    """Ask each multiple-choice question under the other rotations of its options, and add the replies."""
+    rotated = [
+        item.rotated(steps).model_copy(update={"item_id": f"{item.item_id}:rotated{steps}"})
+        for item in evaluation.audio.items
+        for steps in range(1, len(item.options))
+    ]
+    found = (
+        model.answer(evaluation.context, evaluation.audio, f"rotated {model.name}", rotated, False) if rotated else []
+    )
+    replies = (prediction.text for prediction in found)
+    return [p.model_copy(update={"rotations": [next(replies) for _ in p.item.options[1:]]}) for p in predictions]
 
 
 @stage_task

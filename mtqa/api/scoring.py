@@ -36,6 +36,7 @@ def evaluate(
     audio_dir: Location | Iterable[Location] = (),
     max_seconds: float | None = None,
     recipe: str = MAIN_RECIPE,
+    rotate_options: bool = False,
     **options: Unpack[ScoreKeywords],
 ) -> Standings:
     """Run models on a benchmark, store their answers, and return the leaderboard.
@@ -46,11 +47,13 @@ def evaluate(
             "majority", "measured" and "library". The default is the baselines.
         comparator: An LLM that answers from the captions that `model` writes (the paper's Cap path).
         name: The model's name on the leaderboard.
-        controls: Ask the closed questions again without audio, and with the two tracks swapped.
-        sample: Evaluate on a random sample of this many pairs.
+        controls: Ask the closed questions again without audio, and with the tracks swapped.
+        sample: Evaluate on a random sample of this many pairs or groups.
         split: The split of the dataset. The default is "test".
         audio_dir: Where to look for the benchmark file's audio.
         max_seconds: Give the model only this much of the start of each track.
+        rotate_options: Ask each multiple-choice question under every rotation of its options, and count it as right
+            only if it is right under all. The plain accuracy is given too.
         **options: The keywords of `score`.
     """
     from mtqa.session.evaluation import open_evaluation
@@ -60,6 +63,7 @@ def evaluate(
         "comparator": comparator and str(comparator),
         "name": name,
         "controls": controls,
+        "rotate_options": rotate_options,
     }
     benchmark = {
         "file": file,

@@ -57,9 +57,19 @@ def evaluate(
     ] = None,
     name: Annotated[str | None, option("TEXT", "Show the model under this name on the leaderboard.")] = None,
     controls: Annotated[
-        bool, switch("--controls", "Ask the closed questions again without audio, and with A and B swapped.")
+        bool, switch("--controls", "Ask the closed questions again without audio, and with the tracks swapped.")
     ] = False,
-    sample: Annotated[int | None, option("N", "Evaluate on a random sample of N pairs. Default: all pairs.")] = None,
+    rotate_options: Annotated[
+        bool,
+        switch(
+            "--rotate-options",
+            "Ask each multiple-choice question under every rotation of its options, and count it as right only if it "
+            "is right under all.",
+        ),
+    ] = False,
+    sample: Annotated[
+        int | None, option("N", "Evaluate on a random sample of N pairs or groups. Default: all.")
+    ] = None,
     seed: flags.Seed = 0,
     recipe: Annotated[str, option("comparative|relations", "Choose the dataset to evaluate on.")] = MAIN_RECIPE,
     split: Annotated[str | None, option("NAME", "Evaluate on this split of the dataset. Default: test.")] = None,

@@ -9,7 +9,7 @@ import numpy as np
 from mtqa.audio.convert import write_wav
 from mtqa.audio.decode import RATE, Samples, as_wav, load
 from mtqa.providers.chat_bodies import audio_part
-from mtqa.schemas.benchmark import RUNNER_SUFFIXES
+from mtqa.schemas.benchmark import RUNNER_SUFFIXES, Item
 from mtqa.schemas.predictions import Hearing
 
 SILENT_SECONDS = 3  # audio models refuse a request without a clip
@@ -85,5 +85,13 @@ class AudioPrompt:
     subject: str
     clips: dict[str, Clip]  # by their labels, in order
     question: str = ""
-    kind: str = ""  # the question's type; empty to ask for a caption
+    kind: str = ""  # the form of the answer, as `Item.qa_type` names it; empty to ask for a caption
     has_placeholders: bool = False  # whether the question has an <audio> placeholder for each clip
+    form_prompts: tuple[str, ...] = ()  # the prompts that say how to answer, if not just the kind's own
+
+    @classmethod
+    def asking(cls, item: Item, clips: dict[str, Clip], subject: str = "") -> "AudioPrompt":
+        """Return the prompt that asks a benchmark's question. Its reply is stored under `subject`, or else its id."""
+        return cls(
+            subject or item.item_id, clips, item.shown_question, item.qa_type, bool(item.clips), item.form_prompts
+        )

@@ -24,7 +24,7 @@ def find_audio(file: Path, items: Iterable[Item], folders: list[Path]) -> tuple[
     folders = list(map(absolute, folders))
     if absent := [folder for folder in folders if not folder.is_dir()]:
         raise InputError(f"{absent[0]}: no such folder. Give --audio-dir the folder that holds the audio.")
-    names = list(dict.fromkeys(name for item in items for name in (item.track_a, item.track_b)))
+    names = list(dict.fromkeys(name for item in items for name in item.heard))
     finder = Finder(file, folders[0], Context(tuple(folders)), names)
     files = {name: found for name in names if (found := finder.find(f"{file}, {name}", name))}
     skipped = list(finder.report())

@@ -30,7 +30,8 @@ from mtqa.schemas.prices import FREE
 from mtqa.schemas.profile import Local, LocalCaptioning
 from mtqa.schemas.relations import AUDIO_MARK
 
-REPLY_TOKENS = {"": 450, "sentence": 60}  # for estimates, by question type; "" is a caption, and a closed answer has 5
+# These are for estimates, by the form of the answer. "" is a caption, and any other answer has 5.
+REPLY_TOKENS = {"": 450, "sentence": 60, "ordering": 15}
 MAX_SERVED_SECONDS = 420  # for all clips of a request: as WAV in base64 that is 18 MB, and Azure's limit is 20
 PAUSE_SECONDS = 1  # between two clips that are joined into one
 
@@ -52,6 +53,10 @@ class AudioResponder(ABC):
     def hearing(self, clip: Clip) -> Hearing:
         """Return how much of a clip the model hears."""
         return clip.hearing
+
+    def expect_tracks(self, tracks: int) -> None:  # noqa: B027
+        """Prepare for questions on up to this many tracks, and raise InputError if the model cannot take them."""
+        pass
 
     def check(self) -> None:  # noqa: B027
         """Raise InputError if the model runs on this machine, and cannot do so."""
@@ -109,7 +114,8 @@ def _parts(context: RunContext, prompt: AudioPrompt) -> list[str | Clip]:
         *labels, question = question.split(AUDIO_MARK)
     labelled = zip(labels, prompt.clips.values(), strict=True)
     parts: list[str | Clip] = [part for label, clip in labelled for part in (label.strip(), clip) if part]
-    return [*parts, f"{question.strip()}\n{context.prompt(f'form_{prompt.kind}')}"]
+    form = " ".join(map(context.prompt, prompt.form_prompts or [f"form_{prompt.kind}"]))
+    return [*parts, f"{question.strip()}\n{form}"]
 
 
 def _content(parts: list[str | Clip]) -> Any:
@@ -243,6 +249,9 @@ class ClassResponder(AudioResponder):
     def fit_clip(self, clip: Clip, clips: int) -> Clip:
         return clip
 
+    def expect_tracks(self, tracks: int) -> None:
+        self._model.expect_tracks(tracks)
+
     def hearing(self, clip: Clip) -> Hearing:
         """Return how much of a clip the user's class hears, by its declared limit, as it cuts the files itself."""
         return clip.within(self._model.own_limit).hearing
@@ -256,7 +265,7 @@ class ClassResponder(AudioResponder):
                     files = [str(clip.file_in(Path(folder))) for clip in prompt.clips.values()]
                 except ItemError as error:
                     return error
-                if prompt.has_placeholders:
+                if self._model.takes_a_list:
                     return call(files, prompt.question, prompt.kind)
                 return call(*files, prompt.question, prompt.kind) if prompt.kind else call(*files)
 

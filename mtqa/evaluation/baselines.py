@@ -1,25 +1,24 @@
 """This module gives the answers of the baselines, which need no model: random, majority and measured."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
 from mtqa.checks.check import Evidence
 from mtqa.checks.questions.claims import check_claim
-from mtqa.questions.answers import read_answer
+from mtqa.questions.answers import gold_answer
 from mtqa.questions.brief import Brief
 from mtqa.rules.question_parser import read_question
 from mtqa.rules.scales import SCALES, mode
 from mtqa.rules.wording import WORDING
-from mtqa.schemas.benchmark import CHOICES, CLOSED, Item
+from mtqa.schemas.benchmark import Item
 from mtqa.schemas.measurements import Measurement
+from mtqa.schemas.question_spec import OPTION_LETTERS
 from mtqa.schemas.questions import SIDES
-
-PairMeasurements = tuple[Measurement | None, Measurement | None]
 
 
 class Baselines:
-    """This class answers a benchmark's questions by rule, always in terms of Track A and Track B."""
+    """This class answers a benchmark's questions by rule, always in terms of Track A, Track B and so on."""
 
     def __init__(self, items: Sequence[Item], seed: int) -> None:
         self._items, self._seed = items, seed
@@ -30,43 +29,61 @@ class Baselines:
         For a sentence question, give another pair's gold answer, which shows what BLEU and ROUGE award for style alone.
         """
         brief = Brief(f"{self._seed} {item.item_id} {item.track_a}")
-        if item.type in CLOSED:
-            return brief.pick("guess", CLOSED[item.type])
-        drawn = (brief.pick(f"guess {turn}", self._sentences) for turn in range(10))
+        if item.choices:
+            return brief.pick("guess", item.choices)
+        drawn = (brief.pick(f"guess {turn}", self._sentences[item.type]) for turn in range(10))
         return next((another.sided(another.answer) for another in drawn if another.pair_id != item.pair_id), "")
 
     def majority(self, item: Item) -> str:
-        """Return the most common gold answer of the question's type."""
-        return self._majority_answers.get(item.type, "")
+        """Return the most common gold answer of the question's type, or the option that has the most common letter."""
+        answer = self._majority_answers.get((item.type, len(item.options), len(item.labels)), "")
+        return item.options[OPTION_LETTERS.index(answer)] if item.options else answer
 
-    def measured(self, item: Item, both: PairMeasurements) -> str | None:
-        """Answer from the question's text and the measurements, or return None if they do not settle it."""
+    def measured(self, item: Item, measurements: Sequence[Measurement | None]) -> str | None:
+        """Answer from the question's text and its tracks' measurements, or return None if they do not settle it."""
         question = item.sided(item.question)
-        if item.type not in CHOICES:
-            return _comparison_sentence(question.lower(), *both)
+        if item.language:  # the rules read English only
+            return None
+        if item.more_tracks or item.form in ("multiple_choice", "ordering"):
+            return None
+        if not item.choices:
+            return _comparison_sentence(question.lower(), *measurements)
         if not (asked := read_question(item.form, question)):
             return None
-        tracks = dict(zip(SIDES, map(Evidence, both), strict=True))
+        tracks = dict(zip(SIDES, map(Evidence, measurements), strict=True))
         first, second = (
             {check_claim(claim, is_affirmed, tracks, []).status for claim, is_affirmed in asked.claims(choice)}
-            for choice in CHOICES[item.type]
+            for choice in item.choices
         )
-        for choice, own, others in zip(CHOICES[item.type], (first, second), (second, first), strict=True):
+        for choice, own, others in zip(item.choices, (first, second), (second, first), strict=True):
             if own == {"confirmed"} != others or ("contradicted" in others and "contradicted" not in own):
                 return choice
         return None
 
     @cached_property
-    def _sentences(self) -> list[Item]:
-        return [item for item in self._items if item.type == "sentence"]
+    def _sentences(self) -> dict[str, list[Item]]:
+        by_type = defaultdict(list)
+        for item in self._items:
+            by_type[item.type].append(item)
+        return by_type
 
     @cached_property
-    def _majority_answers(self) -> dict[str, str]:
-        golds = Counter(
-            (item.type, (read_answer(item, item.answer) or "") if item.type in CLOSED else item.sided(item.answer))
-            for item in self._items
-        )
+    def _majority_answers(self) -> dict[tuple[str, int, int], str]:
+        """These are the most common answers, by the type of question and its numbers of options and tracks."""
+        golds = Counter(((item.type, len(item.options), len(item.labels)), _counted(item)) for item in self._items)
         return {kind: gold for (kind, gold), _ in sorted(golds.items(), key=lambda found: (found[1], found[0]))}
+
+
+def _counted(item: Item) -> str:
+    """Return a gold answer in the form in which questions share it, which for multiple choice is its letter."""
+    if item.options:
+        return OPTION_LETTERS[item.options.index(item.answer)]
+    return (gold_answer(item) or "") if item.choices else item.sided(item.answer)
+
+
+def as_reply(item: Item, answer: str) -> str:
+    """Return a baseline's answer as a model should give it: with its option's letter, or with the tracks' names."""
+    return f"({OPTION_LETTERS[item.options.index(answer)]}) {answer}" if item.options else item.as_its_gold(answer)
 
 
 def _comparison_sentence(question: str, a: Measurement | None, b: Measurement | None) -> str | None:

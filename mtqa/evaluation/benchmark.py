@@ -19,6 +19,7 @@ from mtqa.schemas.benchmark import Item
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.options import EvaluateOptions
 from mtqa.schemas.paths import absolute
+from mtqa.schemas.question_spec import DEFAULT_SPEC
 from mtqa.schemas.recipe import recipe_named
 from mtqa.schemas.summary import TITLES
 from mtqa.schemas.tracks import Skipped, Split, Track
@@ -38,10 +39,16 @@ class Benchmark:
     source: StoredRun | None = None  # the run that built it, if this workspace did
     files: dict[str, Path] = field(default_factory=dict)  # otherwise the audio files, by track name
     skipped: list[Skipped] = field(default_factory=list)
+    tracks: int = 2  # the most that a comparative question has, whether or not it is in the sample
 
     @property
     def is_on_relations(self) -> bool:
         return bool(self.items[0].clips)
+
+    @property
+    def unit(self) -> str:
+        """This is the word for what several questions share: "pair", "group" or "anchor"."""
+        return "anchor" if self.is_on_relations else "pair" if self.tracks == 2 else "group"
 
 
 def from_dataset(run: StoredRun, options: EvaluateOptions) -> Benchmark:
@@ -52,7 +59,7 @@ def from_dataset(run: StoredRun, options: EvaluateOptions) -> Benchmark:
     if not items:
         raise InputError(f"The dataset has no question in the split {wanted}. mtqa status says what was kept.")
     title = evaluations.DATASET + f"'s {wanted} split" * (wanted != "test")
-    return Benchmark(title, title, _sample_pairs(items, options), run)
+    return Benchmark(title, title, _sample_pairs(items, options), run, tracks=len(items[0].labels))
 
 
 def from_recipe(run: StoredRun, workspace: Workspace, options: EvaluateOptions) -> Benchmark:
@@ -66,13 +73,20 @@ def from_recipe(run: StoredRun, workspace: Workspace, options: EvaluateOptions) 
 def from_file(file: Path, options: EvaluateOptions) -> Benchmark:
     """Read a benchmark from a file. It is identified by a hash of all its questions, whichever of them are sampled."""
     items = list(map(with_attribute, read_benchmark(file)))
-    key = short_id(sorted([item.item_id, *item.heard, item.question, item.answer] for item in items))
-    return Benchmark(f"{file.name} ({key[:6]})", key, _sample_pairs(items, options))
+    key = short_id(sorted(map(_identity, items)))
+    tracks = max(len(item.labels) for item in items)
+    return Benchmark(f"{file.name} ({key[:6]})", key, _sample_pairs(items, options), tracks=tracks)
+
+
+def _identity(item: Item) -> list[str]:
+    designed = filter(None, (item.own_form, item.language))
+    return [item.item_id, *item.heard, item.question, item.answer, *item.options, *designed]
 
 
 def with_attribute(item: Item) -> Item:
     """Fill in the attribute (such as tempo) that a question compares, if it is missing and the text shows it."""
-    asked = None if item.attribute or item.clips else read_question(item.form, item.sided(item.question))
+    is_readable = not (item.attribute or item.clips or item.language) and item.form in DEFAULT_SPEC.forms.values()
+    asked = read_question(item.form, item.sided(item.question)) if is_readable else None
     return item.model_copy(update={"attribute": asked.measure}) if asked else item
 
 
@@ -127,7 +141,8 @@ class BenchmarkAudio:
                 self.clips[name] = clip.within(self._max_seconds)
         self.items = [item for item in self.items if all(name in self.clips for name in item.heard)]
         if not self.items:
-            raise InputError(f"{self.benchmark.title}: no pair has both tracks. Name their folder with --audio-dir.")
+            lack = "no pair has both tracks" if self.benchmark.tracks == 2 else "no group has all its tracks"
+            raise InputError(f"{self.benchmark.title}: {lack}. Name their folder with --audio-dir.")
         if lost := len(self.benchmark.items) - len(self.items):
             self._run.progress.say(f"Warning: questions that are left out because their audio is missing: {lost:,}.")
 

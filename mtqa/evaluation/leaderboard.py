@@ -1,22 +1,33 @@
 """This module sums each model's scored answers into its figures, and ranks the models."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import fmean
 
 from mtqa.errors import InputError
 from mtqa.metrics import grouped, overlap
-from mtqa.schemas.benchmark import CLOSED, swapped
-from mtqa.schemas.predictions import MATCHINGS, Entrant, Marked, Matching
-from mtqa.schemas.questions import CRITERIA
+from mtqa.questions.reply_words import reply_words
+from mtqa.schemas.benchmark import Item
+from mtqa.schemas.predictions import MATCHINGS, Entrant, Marked, Matching, is_failure
+from mtqa.schemas.questions import CRITERIA, QUESTION_TYPES
 from mtqa.schemas.relations import group_of
-from mtqa.schemas.scores import METRICS, Difference, Figure, Leaderboard, Official, Score, form_of
+from mtqa.schemas.scores import (
+    METRICS,
+    ROTATED,
+    Difference,
+    Figure,
+    Leaderboard,
+    Official,
+    Score,
+    form_of,
+    in_order,
+    metric_of,
+)
 
 NOTABLE_GAP = 0.05  # warn if two matchings give accuracies that differ by this much
 WEAK_GRADE = 3  # the paper classifies the errors of sentences whose mean grade is below this
-ACCURACIES = [name for name, form in METRICS.items() if form.chance]
 
 
 @dataclass(frozen=True)
@@ -32,18 +43,20 @@ def leaderboard(
 ) -> Leaderboard:
     """Rank models by their accuracy on questions with fixed choices, and test whether the differences are significant.
 
-    Each model is tested against the next in rank on that accuracy. If two are `compared`, only those are tested, on
-    every metric.
+    If every model was asked under rotated options, that accuracy is the one under all rotations. Each model is tested
+    against the next in rank on it. If two are `compared`, only those are tested, on every metric.
     """
     by_name = {scored.entrant.name: scored for scored in all_scored}
-    scores = sorted((score(scored, matching) for scored in all_scored), key=_rank)
+    scores = [score(scored, matching) for scored in all_scored]
+    main = "closed" + ROTATED * all(found.is_rotated for found in scores)
+    scores.sort(key=lambda found: (-(found.figures[main].value if main in found.figures else -1), found.name))
     rivals = [tuple(compared)] if compared else list(pairwise(found.name for found in scores))
     differences = [
         found
         for one, another in rivals
         if one in by_name and another in by_name
         for found in _differences(by_name[one], by_name[another], matching)
-        if compared or found.metric == "closed"
+        if compared or found.metric == main
     ]
     return Leaderboard(benchmark=benchmark, matching=matching, scores=scores, differences=differences)
 
@@ -55,20 +68,16 @@ def require_compared(boards: Sequence[Leaderboard], compared: Sequence[str]) -> 
         raise InputError(f"{' and '.join(compared)} have answered no question in common. The models are: {names}.")
 
 
-def _rank(found: Score) -> tuple[float, str]:
-    return -(found.figures["closed"].value if "closed" in found.figures else -1), found.name
-
-
 def score(scored: ScoredAnswers, matching: Matching) -> Score:
     """Return all of one model's figures, with their intervals and any warnings."""
-    answers, figures = scored.answers, _figures(scored.answers, matching)
+    answers, is_rotated = scored.answers, _is_rotated(scored.answers)
+    figures = _figures(answers, matching, is_rotated)
     if bleu := grouped.pooled(((a.item.pair_id, a.bleu) for a in answers if a.bleu), overlap.bleu):
         figures["bleu"] = bleu
-    attributes: dict[str, list[Marked]] = defaultdict(list)
-    for answer in answers:
-        if answer.item.attribute:
-            attributes[answer.item.attribute].append(answer)
-    by_type = {kind: some for kind in CLOSED if (some := [a for a in answers if a.item.type == kind])}
+    attributes = _split(answers, lambda item: item.attribute)
+    sentences = _split(answers, lambda item: None if item.choices else item.type)
+    closed = _split(answers, lambda item: metric_of(item.type, item.form) if item.choices else None)
+    by_type = {kind: closed[kind] for kind in in_order(closed)}
     by_matching = {m: {kind: fmean(a.is_right[m] for a in some) for kind, some in by_type.items()} for m in MATCHINGS}
     tracks = {t: h for a in answers for t, h in zip(a.item.heard, a.hearings, strict=False)}
     found = Score(
@@ -80,7 +89,10 @@ def score(scored: ScoredAnswers, matching: Matching) -> Score:
         unreadable={kind: sum(not (a.chosen or a.is_right["fair"]) for a in some) for kind, some in by_type.items()},
         failed=sum(answer.has_failed for answer in answers),
         by_matching=by_matching,
-        by_attribute={name: _figures(some, matching) for name, some in sorted(attributes.items())},
+        by_attribute={name: _figures(some, matching, is_rotated) for name, some in attributes.items()},
+        by_sentence_type={name: _figures(some, matching) for name, some in sentences.items() if len(sentences) > 1},
+        chance=_chance([answer.item for answer in answers], is_rotated),
+        tracks=max(len(answer.item.labels) for answer in answers),
         error_kinds=_error_kinds(answers),
         controls=_controls(answers, matching),
         heard=sum(h.heard for h in tracks.values()) / sum(h.length for h in tracks.values()) if tracks else None,
@@ -89,21 +101,57 @@ def score(scored: ScoredAnswers, matching: Matching) -> Score:
     return found.model_copy(update={"warnings": list(_warnings(found, answers, len(tracks)))})
 
 
-def _values(answer: Marked, matching: Matching) -> dict[str, float]:
+def _split(answers: list[Marked], name_of: Callable[[Item], str | None]) -> dict[str, list[Marked]]:
+    """Return the answers under their questions' names, in alphabetical order, without those that have no name."""
+    found: dict[str, list[Marked]] = defaultdict(list)
+    for answer in answers:
+        if name := name_of(answer.item):
+            found[name].append(answer)
+    return dict(sorted(found.items()))
+
+
+def _is_rotated(answers: list[Marked]) -> bool:
+    return any(answer.is_right_rotated for answer in answers)
+
+
+def _accuracies(item: Item, is_rotated: bool) -> tuple[list[str], list[str]]:
+    """Return the accuracies that a closed question counts towards: the plain ones, and those under all rotations."""
+    own = metric_of(item.type, item.form)
+    group = [group_of(item.attribute)] if item.form == "choice" and item.attribute else []
+    rotated = [own + ROTATED] * bool(item.options) + ["closed" + ROTATED]
+    return [own, *group, "closed"], rotated * is_rotated
+
+
+def _chance(items: list[Item], is_rotated: bool) -> dict[str, float]:
+    """Return what guessing scores on each accuracy, or nothing for the paper's types, whose levels are in METRICS."""
+    if all(
+        item.clips or (item.type in QUESTION_TYPES and not item.own_form and not item.more_tracks) for item in items
+    ):
+        return {}
+    odds: dict[str, list[float]] = defaultdict(list)
+    for item in (item for item in items if item.choices):
+        for metrics, guesses in zip(_accuracies(item, is_rotated), (1, len(item.options) or 1), strict=True):
+            for metric in metrics:
+                odds[metric].append(len(item.choices) ** -guesses)
+    return {metric: fmean(own) for metric, own in odds.items()}
+
+
+def _values(answer: Marked, matching: Matching, is_rotated: bool) -> dict[str, float]:
     """Return one answer's value on each metric. A judge whose call failed gives none."""
     if answer.is_right:
-        group = [group_of(answer.item.attribute)] if answer.item.type == "choice" and answer.item.attribute else []
-        return dict.fromkeys((answer.item.type, *group, "closed"), float(answer.is_right[matching]))
+        plain, rotated = _accuracies(answer.item, is_rotated)
+        is_right, is_always = answer.is_right[matching], (answer.is_right_rotated or answer.is_right)[matching]
+        return dict.fromkeys(plain, float(is_right)) | dict.fromkeys(rotated, float(is_always))
     return answer.overlap | {f"judge {judge}": grade.mean for judge, grade in answer.grades.items() if grade}
 
 
-def _figures(answers: list[Marked], matching: Matching) -> dict[str, Figure]:
+def _figures(answers: list[Marked], matching: Matching, is_rotated: bool = False) -> dict[str, Figure]:
     scores: dict[str, list[tuple[str, float]]] = defaultdict(list)
     for answer in answers:
-        for metric, value in _values(answer, matching).items():
+        for metric, value in _values(answer, matching, is_rotated).items():
             scores[metric].append((answer.item.pair_id, value))
     figures = {
-        metric: grouped.accuracy(own) if metric in ACCURACIES else grouped.mean(own, *_range(metric))
+        metric: grouped.accuracy(own) if form_of(metric).is_accuracy else grouped.mean(own, *_range(metric))
         for metric, own in scores.items()
     }
     return {metric: figure for metric, figure in figures.items() if figure}
@@ -125,7 +173,7 @@ def _official(answers: list[Marked], figures: dict[str, Figure]) -> Official:
         counts=Counter(str(answer.item.type) for answer in answers),
         yes_no_accuracy=values.get("yes_no"),
         short_answer_accuracy=values.get("short_answer"),
-        sentence={name: values[name] for name in METRICS if name in values and name not in ACCURACIES} or None,
+        sentence={name: values[name] for name in METRICS if name in values and not METRICS[name].is_accuracy} or None,
         judge=judged,
     )
 
@@ -149,20 +197,23 @@ def _controls(answers: list[Marked], matching: Matching) -> dict[str, Figure]:
         "no_audio": grouped.accuracy((i, control.is_right[matching]) for i, _, control in silent),
         "listening": grouped.mean(((i, a.is_right[matching] - c.is_right[matching]) for i, a, c in silent), -1, 1),
         "swapped": grouped.accuracy((i, control.is_right[matching]) for i, _, control in swaps),
-        "consistent": grouped.accuracy((i, bool(a.chosen and swapped(a.chosen) == c.chosen)) for i, a, c in swaps),
+        "consistent": grouped.accuracy(
+            (i, bool(a.chosen and a.item.as_turned(a.chosen) == c.chosen)) for i, a, c in swaps
+        ),
     }
     return {name: figure for name, figure in figures.items() if figure}
 
 
 def _differences(one: ScoredAnswers, another: ScoredAnswers, matching: Matching) -> Iterator[Difference]:
     """Yield the paired difference between two models on each metric, over the questions that both answered."""
-    theirs = {_identity(answer): _values(answer, matching) for answer in another.answers}
+    is_rotated = _is_rotated(one.answers) and _is_rotated(another.answers)
+    theirs = {_identity(answer): _values(answer, matching, is_rotated) for answer in another.answers}
     gaps: dict[str, list[tuple[str, float]]] = defaultdict(list)
     for answer in one.answers:
-        for metric, value in _values(answer, matching).items():
+        for metric, value in _values(answer, matching, is_rotated).items():
             if metric in (rival := theirs.get(_identity(answer), {})):
                 gaps[metric].append((answer.item.pair_id, value - rival[metric]))
-    for metric in sorted(gaps, key=[*METRICS, *gaps].index):
+    for metric in in_order(gaps):
         least, most = _range(metric)
         if figure := grouped.mean(gaps[metric], least - most, most - least):
             names = {"one": one.entrant.name, "another": another.entrant.name}
@@ -179,11 +230,30 @@ def _warnings(found: Score, answers: list[Marked], tracks: int) -> Iterator[str]
     for matching in ("exact", "official") if found.matching == "fair" else ("fair",):
         others = found.by_matching[matching]
         if far := [kind for kind in own if abs(others[kind] - own[kind]) >= NOTABLE_GAP]:
-            gaps = (f"{METRICS[kind].heading.lower()} {others[kind]:.1%} against {own[kind]:.1%}" for kind in far)
+            gaps = (f"{form_of(kind).heading.lower()} {others[kind]:.1%} against {own[kind]:.1%}" for kind in far)
             yield f"--matching {matching} gives very different figures: {', '.join(gaps)}."
-    if failed := found.failed + sum(control.has_failed for a in answers for control in a.controls.values()):
+    repeats = (text for a in answers for text in (*a.rotations, *(control.text for control in a.controls.values())))
+    if failed := found.failed + sum(map(is_failure, repeats)):
         yield f"Failed calls, which count as wrong: {failed:,}."
     ungraded = Counter(judge for answer in answers for judge, grade in answer.grades.items() if not grade)
     yield from (f"Sentences without a score, since {judge}'s call failed: {n:,}." for judge, n in ungraded.items())
     if found.cropped:
         yield f"It heard only the start of {found.cropped:,} of {tracks:,} tracks: {found.heard:.0%} of the audio."
+    yield from _language_warnings([answer.item for answer in answers])
+
+
+def _language_warnings(items: list[Item]) -> Iterator[str]:
+    for language in sorted({item.language for item in items if item.language and item.choices}):
+        if not reply_words(language):
+            yield f"mtqa does not know the words for yes, no and track in {language}, and reads only the English ones."
+    for language in sorted({item.language for item in items if item.language and not item.choices}):
+        yield (
+            f"The sentences are in {language}, so BLEU uses the tokenizer {overlap.bleu_tokenizer(language)} and ROUGE "
+            "does not stem. Neither compares with figures for another language."
+        )
+    unnamed = (item for item in items if not (item.language or item.choices or item.answer.isascii()))
+    if foreign := sum(overlap.is_beyond_english(item.sided(item.answer)) for item in unnamed):
+        yield (
+            f"Gold sentences that do not look English, so that BLEU and ROUGE miss their words: {foreign:,}. "
+            "Name their language in a column `language`."
+        )

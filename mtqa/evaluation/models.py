@@ -17,7 +17,7 @@ from mtqa.engine.call_cache import Request
 from mtqa.engine.requests import as_data
 from mtqa.errors import InputError
 from mtqa.evaluation import captioners
-from mtqa.evaluation.baselines import Baselines
+from mtqa.evaluation.baselines import Baselines, as_reply
 from mtqa.evaluation.benchmark import BenchmarkAudio
 from mtqa.evaluation.captioners import Captioner, Captions
 from mtqa.providers.served import ServedModel
@@ -25,7 +25,6 @@ from mtqa.schemas import models
 from mtqa.schemas.benchmark import Item
 from mtqa.schemas.predictions import FAILED, Hearing, Prediction, Said
 from mtqa.schemas.profile import LocalCaptioning
-from mtqa.schemas.questions import SIDES
 
 COMPARATOR_TOKENS = 25  # of a reply, on average
 
@@ -49,6 +48,10 @@ class TestedModel(ABC):
         A dry run gives a placeholder of the usual length for each answer that is not cached.
         """
 
+    def expect_tracks(self, tracks: int) -> None:  # noqa: B027
+        """Prepare for questions on up to this many tracks, and raise InputError if the model cannot take them."""
+        pass
+
     def unload(self) -> None:  # noqa: B027
         """Free the memory that the model holds, if any."""
         pass
@@ -70,7 +73,9 @@ def _texts(context: RunContext, stage: str, items: Sequence[Item]) -> Iterator[s
 def _labels(item: Item) -> Sequence[str]:
     if item.clips:
         return list(map(str, range(len(item.clips))))
-    return [f"{side} ({name})" for side, name in zip(SIDES, item.heard, strict=True)] if item.is_by_name else SIDES
+    if item.is_by_name:
+        return [f"{side} ({name})" for side, name in zip(item.labels, item.heard, strict=True)]
+    return item.labels
 
 
 class MultiPath(TestedModel):
@@ -91,12 +96,14 @@ class MultiPath(TestedModel):
         for item in items:
             labels = _labels(item)
             clips = [c.silenced() if is_silent else responder.fit_clip(c, len(labels)) for c in audio.clips_of(item)]
-            labelled = dict(zip(labels, clips, strict=True))
-            prompts.append(AudioPrompt(item.item_id, labelled, item.question, item.type, bool(item.clips)))
+            prompts.append(AudioPrompt.asking(item, dict(zip(labels, clips, strict=True))))
         responder.ask(context, stage, prompts)
         hearings = ([] if is_silent else list(map(responder.hearing, prompt.clips.values())) for prompt in prompts)
         answers = zip(items, _texts(context, stage, items), hearings, strict=True)
         return [Prediction(item=item, text=text, hearings=heard) for item, text, heard in answers]
+
+    def expect_tracks(self, tracks: int) -> None:
+        self._responder.expect_tracks(tracks)
 
     def unload(self) -> None:
         self._responder.unload()
@@ -117,16 +124,25 @@ class CapPath(TestedModel):
         self, context: RunContext, audio: BenchmarkAudio, stage: str, items: Sequence[Item], is_silent: bool
     ) -> list[Prediction]:
         captions: Captions = dict.fromkeys(audio.clips, ("", None)) if is_silent else self._caption_all(context, audio)
-        ready = [item for item in items if item.track_a in captions and item.track_b in captions]
+        ready = [item for item in items if all(name in captions for name in item.heard)]
 
         def requests() -> Iterator[Request]:
             for item in ready:
-                a, b = ({"caption": captions[n][0]} | ({"name": n} if item.is_by_name else {}) for n in item.heard[:2])
-                form = context.prompt(f"form_{item.type}")
-                data = {"track_a": a, "track_b": b, "question": item.question, "form": form}
+                is_by_name = item.is_by_name
+                tracks = {
+                    side.lower().replace(" ", "_"): {"caption": captions[name][0]}
+                    | ({"name": name} if is_by_name else {})
+                    for side, name in zip(item.labels, item.heard, strict=True)
+                }
+                data = {
+                    **tracks,
+                    "question": item.shown_question,
+                    "form": " ".join(map(context.prompt, item.form_prompts)),
+                }
                 yield Request(item.item_id, as_data(data), responders.read_said)
 
-        template = self._comparator.template(context.prompt("comparator"))
+        prompts = ["comparator", *["comparator_group"] * (audio.benchmark.tracks > 2)]
+        template = self._comparator.template("\n\n".join(map(context.prompt, prompts)))
         with context.stage(stage, len(ready)) as running:
             context.ask(running, self._comparator, template, requests, COMPARATOR_TOKENS)
         return [
@@ -145,8 +161,8 @@ class CapPath(TestedModel):
 
 
 def _hearings(captions: Captions, item: Item) -> list[Hearing]:
-    found = [hearing for name in (item.track_a, item.track_b) if name in captions and (hearing := captions[name][1])]
-    return found if len(found) == 2 else []
+    found = [hearing for name in item.heard if name in captions and (hearing := captions[name][1])]
+    return found if len(found) == len(item.heard) else []
 
 
 class Baseline(TestedModel):
@@ -166,11 +182,11 @@ class Baseline(TestedModel):
         for item in items:
             text = rules.majority(item) if self._rule == "majority" else None
             if measured:
-                text = rules.measured(item, (measured.get(item.track_a), measured.get(item.track_b)))
+                text = rules.measured(item, list(map(measured.get, item.heard)))
                 guesses += text is None
             clips = audio.clips_of(item) if measured else ()
             hearings = [Hearing(heard=clip.seconds, length=clip.seconds) for clip in clips]
-            found.append(Prediction(item=item, text=item.as_its_gold(text or rules.random(item)), hearings=hearings))
+            found.append(Prediction(item=item, text=as_reply(item, text or rules.random(item)), hearings=hearings))
         source, needs_note = audio.benchmark.source, measured and not self.notes
         if needs_note and guesses:
             self.notes.append(f"It guessed at {guesses:,} of {len(items):,} questions, which no measurement settles.")

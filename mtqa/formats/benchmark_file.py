@@ -1,7 +1,7 @@
 """This module reads a benchmark's questions from a file.
 
-The file is Jamendo-MT-QA's `multi_qa.json`, with the questions nested by pair or flat, a table with similar columns, or
-a file of STEMMA-Bench, a benchmark on how clips relate.
+The file is Jamendo-MT-QA's `multi_qa.json`, with the questions nested by pair or flat, a table with similar columns,
+the samples of an Inspect task, or a file of STEMMA-Bench, a benchmark on how clips relate.
 """
 
 from collections import Counter
@@ -10,17 +10,20 @@ from pathlib import Path
 from typing import Any
 
 from mtqa.errors import InputError
-from mtqa.formats import stemma, tables
+from mtqa.formats import question_rows, stemma, tables
+from mtqa.formats.cells import field_text as field_text
 from mtqa.formats.pair_list import SIDES
-from mtqa.formats.spreadsheets import Columns, letters, require_valid
-from mtqa.formats.suffixes import without_suffix
+from mtqa.formats.spreadsheets import Columns, require_valid
 from mtqa.schemas.benchmark import Item
-from mtqa.schemas.questions import QUESTION_TYPES
 
-FIELDS = ("pair_id", "item_id", "qa_pairs", "qa_type", "type", "question", "answer", "reasoning", "attribute")
-PREDICTION_FIELDS = ("gold_answer", "prediction", "heard_seconds", "track_seconds")
-COLUMNS = Columns(names=(*SIDES[0], *SIDES[1], *FIELDS, *PREDICTION_FIELDS, *stemma.FIELDS), keys=(*SIDES[0], "audios"))
-TYPES = {letters(name): name for name in QUESTION_TYPES}
+PREDICTION_FIELDS = ("prediction", "rotated_predictions", "heard_seconds", "track_seconds")
+SAMPLE_FIELDS = ("input", "target", "metadata")  # Inspect's
+COLUMNS = Columns(
+    names=(*question_rows.FIELDS, "qa_pairs", *PREDICTION_FIELDS, *SAMPLE_FIELDS, *stemma.FIELDS),
+    keys=(*SIDES[0], "track_ids", "audios", "metadata"),
+    dispensable=(*question_rows.LETTER_COLUMNS, *SAMPLE_FIELDS),
+    lists=("track_ids", "metadata"),
+)
 
 
 def read_benchmark(file: Path) -> list[Item]:
@@ -34,13 +37,19 @@ def rows(file: Path) -> Iterator[tuple[str, Item, dict[str, Any]]]:
     number added.
     """
     seen: Counter[str] = Counter()
-    forms = set()
+    kinds = set()
+    forms: dict[str, str] = {}
     for place, row in _question_rows(file):
         try:
             item = _parse_item(row)
-            forms.add(bool(item.clips))
-            if len(forms) > 1:
+            kinds.add(bool(item.clips))
+            if len(kinds) > 1:
                 raise ValueError("it mixes comparative questions with questions on relations")
+            if (earlier := forms.setdefault(item.type, item.form)) != item.form:
+                raise ValueError(
+                    f"its answer has the form {item.form}, and earlier ones of the type {item.type} have {earlier}; "
+                    "correct the answer, or say which it is in a column `form`"
+                )
         except ValueError as error:
             raise InputError(f"{file}, {place}: {error}.") from error
         unique_id = item.item_id
@@ -57,7 +66,7 @@ def _question_rows(file: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     """Yield one row for each question, also where a pair's questions are nested under `qa_pairs`."""
     for place, row in require_valid(file, tables.rows(file, COLUMNS)):
         if not isinstance(nested := row.get("qa_pairs"), list):
-            yield place, row
+            yield place, _flattened(row)
             continue
         for number, value in enumerate(nested, start=1):
             if isinstance(inner := tables.record(value, COLUMNS), str):
@@ -69,34 +78,17 @@ def _parse_item(row: dict[str, Any]) -> Item:
     if row.get("audios") is not None and not field_text(row, *SIDES[0]):
         unique_id, pair_id, task, question = (field_text(row, name) for name in ("id", "pair_id", "task", "question"))
         return stemma.item(unique_id, pair_id, task, question, field_text(row, "gold_answer", "answer"), row["audios"])
-    one, another = (without_suffix(field_text(row, *names)) for names in SIDES)
-    kind = field_text(row, "qa_type", "type")
-    question, answer = field_text(row, "question"), field_text(row, "gold_answer", "answer")
-    if not one or not another:
-        raise ValueError("a question needs audio1 and audio2, or track_a and track_b")
-    if letters(kind) not in TYPES:
-        raise ValueError(f"the type is {kind[:40]!r}, and must be one of {', '.join(QUESTION_TYPES)}")
-    if not question or not answer:
-        raise ValueError(f"it has no {'answer' if question else 'question'}")
-    pair_id = field_text(row, "pair_id") or f"{one}__{another}"
-    return Item(
-        item_id=field_text(row, "item_id") or f"{pair_id}:{TYPES[letters(kind)]}",
-        pair_id=pair_id,
-        track_a=one,
-        track_b=another,
-        type=TYPES[letters(kind)],
-        question=question,
-        answer=answer,
-        reasoning=field_text(row, "reasoning") if isinstance(row.get("reasoning"), str) else "",
-        attribute=field_text(row, "attribute") or None,
-    )
+    return question_rows.item(row)
 
 
-def field_text(row: dict[str, Any], *names: str) -> str:
-    """Return a row's text in the first of the columns `names` that has a value, or an empty string."""
-    for name in names:
-        if isinstance(value := row.get(name), dict | list):
-            raise ValueError(f"{name} must be text")
-        if value not in (None, ""):
-            return str(value).strip().encode(errors="replace").decode()
-    return ""
+def _flattened(row: dict[str, Any]) -> dict[str, Any]:
+    """Return a sample of Inspect as a plain row, and any other row as it is.
+
+    A sample's question is the last text of its input, without the last line, which says how to answer.
+    """
+    match row:
+        case {"input": [*_, {"content": [*_, {"text": str(text)}]}], "target": target, "metadata": dict(metadata)}:
+            own = tables.record(metadata, COLUMNS)
+            asked = {"item_id": row.get("id"), "question": text.rpartition("\n")[0] or text, "answer": target}
+            return asked | (own if isinstance(own, dict) else {}) | row
+    return row

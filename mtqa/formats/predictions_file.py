@@ -8,10 +8,14 @@ from typing import Any
 
 from mtqa.errors import InputError
 from mtqa.formats import benchmark_file, stemma, tables
+from mtqa.formats.cells import field_list
 from mtqa.formats.spreadsheets import Columns, require_valid
+from mtqa.schemas.benchmark import Item
 from mtqa.schemas.predictions import FAILED, Hearing, Prediction
 
-BY_ID = Columns(("id", "item_id", "prediction"), keys=("id", "item_id"), required=("prediction",))
+BY_ID = Columns(
+    ("id", "item_id", "prediction", "rotated_predictions"), keys=("id", "item_id"), required=("prediction",)
+)
 
 
 def read_predictions(file: Path) -> list[Prediction]:
@@ -22,10 +26,12 @@ def read_predictions(file: Path) -> list[Prediction]:
             if "prediction" not in row:
                 raise ValueError("it has no prediction; for a benchmark's own file, use mtqa evaluate or mtqa check")
             text = benchmark_file.field_text(row, "prediction")
-            found.append(Prediction(item=item, text=text, hearings=_read_hearings(row)))
+            found.append(
+                Prediction(item=item, text=text, hearings=_read_hearings(row), rotations=_rotations(item, row))
+            )
         except ValueError as error:
             raise InputError(f"{file}, {place}: {error}.") from error
-    return found
+    return _require_even(file, found)
 
 
 def read_by_id(file: Path, gold: Path) -> list[Prediction]:
@@ -33,18 +39,40 @@ def read_by_id(file: Path, gold: Path) -> list[Prediction]:
 
     A question without a prediction counts as answered wrongly.
     """
-    items, texts = {item.item_id: item for item in benchmark_file.read_benchmark(gold)}, {}
+    items = {item.item_id: item for item in benchmark_file.read_benchmark(gold)}
+    found: dict[str, Prediction] = {}
     for place, row in require_valid(file, tables.rows(file, BY_ID)):
         try:
             item_id = benchmark_file.field_text(row, "item_id", "id")
-            if item_id not in items or item_id in texts:
-                raise ValueError(f"the id {item_id[:40]!r} is {'repeated' if item_id in texts else f'not in {gold}'}")
+            if item_id not in items or item_id in found:
+                raise ValueError(f"the id {item_id[:40]!r} is {'repeated' if item_id in found else f'not in {gold}'}")
             if "prediction" not in row:
                 raise ValueError("it has no prediction")
-            texts[item_id] = benchmark_file.field_text(row, "prediction")
+            item, text = items[item_id], benchmark_file.field_text(row, "prediction")
+            found[item_id] = Prediction(item=item, text=text, rotations=_rotations(item, row))
         except ValueError as error:
             raise InputError(f"{file}, {place}: {error}.") from error
-    return [Prediction(item=item, text=texts.get(i, f"{FAILED} no prediction>")) for i, item in items.items()]
+    _require_even(file, list(found.values()))
+    return [found.get(i) or Prediction(item=item, text=f"{FAILED} no prediction>") for i, item in items.items()]
+
+
+def _rotations(item: Item, row: dict[str, Any]) -> list[str]:
+    """Return a row's replies under the other rotations of its options, which `--rotate-options` records."""
+    replies, needed = field_list(row, "rotated_predictions"), len(item.options[1:])
+    if replies and len(replies) != needed:
+        raise ValueError(f"it has {len(replies)} rotated_predictions, and its options have {needed} other rotations")
+    return replies
+
+
+def _require_even(file: Path, predictions: list[Prediction]) -> list[Prediction]:
+    """Raise InputError if only some multiple-choice questions were rotated, since the rest would count too easily."""
+    plain = [found.item for found in predictions if found.item.options and not found.rotations]
+    if plain and any(found.rotations for found in predictions):
+        raise InputError(
+            f"{file}: the question {plain[0].item_id} has no rotated_predictions, though others have. "
+            "Give them for every multiple-choice question, or for none."
+        )
+    return predictions
 
 
 def _read_hearings(row: dict[str, Any]) -> list[Hearing]:
@@ -71,10 +99,15 @@ def _prediction_record(prediction: Prediction) -> dict[str, Any]:
     }
     if item.clips:
         return stemma.record(item) | {"prediction": prediction.text} | heard
+    designed = {
+        "form": item.own_form,
+        "options": item.options,
+        "language": item.language,
+        "rotated_predictions": prediction.rotations,
+    }
     return {
         "pair_id": item.pair_id,
-        "audio1": item.track_a,
-        "audio2": item.track_b,
+        **{f"audio{number}": name for number, name in enumerate(item.heard, start=1)},
         "qa_type": item.type,
         "question": item.question,
         "gold_answer": item.answer,
@@ -82,4 +115,5 @@ def _prediction_record(prediction: Prediction) -> dict[str, Any]:
         "item_id": item.item_id,
         "attribute": item.attribute,
         **heard,
+        **{name: value for name, value in designed.items() if value},
     }

@@ -53,6 +53,7 @@ class Columns:
     dispensable: tuple[
         str, ...
     ] = ()  # if one of these is repeated, its first column is read and the table is not refused
+    lists: tuple[str, ...] = ()  # those of the `keys` whose value in one row is a list
 
     @cached_property
     def name_of(self) -> Callable[[str], str | None]:

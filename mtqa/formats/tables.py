@@ -102,7 +102,9 @@ def _find_records(file: Path, document: Any, columns: Columns) -> Iterable[Any]:
         name for name, value in document.items() if isinstance(value, list) and value and isinstance(value[0], dict)
     ]
     keys = [value for name, value in document.items() if columns.name_of(name) in columns.keys]
-    is_single = any(isinstance(value, str) for value in keys)
+    known = {own: value for name, value in document.items() if (own := columns.name_of(name))}
+    telling = keys if known.keys().isdisjoint(columns.lists) else known.values()
+    is_single = any(isinstance(value, str) for value in telling)
     if lists and (file.suffix.lower() == ".json" or not is_single):
         if len(wrapped := [name for name in lists if name in ("data", "tracks")] or lists) > 1:
             raise InputError(f"{file}: the rows could be those under {wrapped[0]!r} or under {wrapped[1]!r}. Keep one.")

@@ -1,21 +1,36 @@
-"""This module computes BLEU, ROUGE and BERTScore with their usual libraries, set as in the paper's scoring script."""
+"""This module computes BLEU, ROUGE and BERTScore with their usual libraries, set as in the paper's scoring script.
+
+That script's tokenizers suit only English, so a text in another language is split by its own rules.
+"""
 
 import functools
+import re
 import sys
+import unicodedata
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from typing import Any
 
 from mtqa.errors import InputError
+from mtqa.schemas.languages import code_in
+from mtqa.schemas.track_names import UNSPACED
 
 ROUGES = ("rouge1", "rouge2", "rougeL")
 BERT_MODEL = "roberta-large"  # the package's choice for English
 BLEU_ORDERS = 4
+# These are sacrebleu's tokenizers for languages without spaces between words. Any other language gets "intl".
+BLEU_TOKENIZERS = {"zh": "zh"} | dict.fromkeys(("ja", "ko", "th", "lo", "km", "my"), "char")
+_TOKEN = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
 
 
-def bleu_counts(reference: str, text: str) -> list[int]:
+def bleu_tokenizer(language: str | None) -> str:
+    """Return the name of sacrebleu's tokenizer for a language. None stands for English."""
+    return BLEU_TOKENIZERS.get(code_in(language) or "", "intl") if language else "13a"
+
+
+def bleu_counts(reference: str, text: str, language: str | None = None) -> list[int]:
     """Return the n-gram counts and lengths of one sentence, which can be summed and given to `bleu`."""
-    found = _bleu().corpus_score([text], [[reference]])
+    found = _bleu(bleu_tokenizer(language)).corpus_score([text], [[reference]])
     return [*found.counts, *found.totals, found.sys_len, found.ref_len]
 
 
@@ -25,9 +40,23 @@ def bleu(counts: list[int]) -> float:
     return float(_bleu().compute_bleu(*parts, smooth_method=_bleu().smooth_method).score)
 
 
-def rouge(reference: str, text: str) -> dict[str, float]:
-    """Return each ROUGE F-measure, with stemming, from 0 to 100."""
-    return {name: 100 * found.fmeasure for name, found in _rouge().score(reference, text).items()}
+def rouge(reference: str, text: str, language: str | None = None) -> dict[str, float]:
+    """Return each ROUGE F-measure, from 0 to 100. Only English is stemmed."""
+    return {name: 100 * found.fmeasure for name, found in _rouge(not language).score(reference, text).items()}
+
+
+def is_beyond_english(text: str) -> bool:
+    """Return whether so many of a text's letters lie outside a to z that ROUGE for English would miss its words."""
+    letters = [letter for letter in text if letter.isalpha()]
+    return 4 * sum(not letter.isascii() for letter in letters) > len(letters)
+
+
+class _AnyScript:
+    """This ROUGE tokenizer keeps the letters of every script. Where words have no spaces, a character is a token."""
+
+    def tokenize(self, text: str) -> list[str]:
+        folded = unicodedata.normalize("NFKC", text).casefold()
+        return _TOKEN.findall("".join(own if unicodedata.category(own)[0] in "LMN" else " " for own in folded))
 
 
 class BertScore:
@@ -70,15 +99,16 @@ class BertScore:
 
 
 @functools.cache
-def _bleu() -> Any:
+def _bleu(tokenizer: str = "13a") -> Any:
     from sacrebleu import BLEU
 
-    return BLEU()
+    return BLEU(tokenize=tokenizer)
 
 
 @functools.cache
-def _rouge() -> Any:
+def _rouge(is_english: bool) -> Any:
     from rouge_score import rouge_scorer, tokenizers
 
     # Given no tokenizer, it logs that through absl, which then takes over the program's logging.
-    return rouge_scorer.RougeScorer(ROUGES, tokenizer=tokenizers.DefaultTokenizer(use_stemmer=True))
+    tokenizer = tokenizers.DefaultTokenizer(use_stemmer=True) if is_english else _AnyScript()
+    return rouge_scorer.RougeScorer(ROUGES, tokenizer=tokenizer)

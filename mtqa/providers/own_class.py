@@ -27,10 +27,35 @@ class OwnModel:
         self.name, self._instance = f"{self._code.module}:{self._code.name}", None
         with self._reporting_failure("could not be imported"), self._code.loaded() as kind:
             self._kind = kind
-        if not callable(getattr(kind, method, None)):
+        if method == "predict_multi" and not self._has(method) and self._has("predict_clips"):
+            self._method = "predict_clips"
+        if not self._has(self._method):
             raise self._missing_method_error()
         limit = getattr(kind, "max_seconds", None)
         self.own_limit = float(limit) if isinstance(limit, int | float) else None
+
+    @property
+    def takes_a_list(self) -> bool:
+        """This says whether the method takes its files as one list, and not as an argument each."""
+        return self._method == "predict_clips"
+
+    def expect_tracks(self, tracks: int) -> None:
+        """Choose a method that takes this many tracks, or raise InputError. The paper's `predict_multi` takes two."""
+        if tracks == 2 or self._method != "predict_multi":
+            return
+        if self._has("predict_clips"):
+            self._method = "predict_clips"
+            return
+        parameters = inspect.signature(getattr(self._kind, self._method)).parameters.values()
+        places = [own for own in parameters if own.name not in ("self", "cls") and own.default is own.empty]
+        if len(places) != tracks + 2 and not any(own.kind is own.VAR_POSITIONAL for own in parameters):
+            raise InputError(
+                f"These questions have {tracks} tracks, which {self.name}'s predict_multi() does not take. "
+                "Give it a method predict_clips(self, audio_paths, question, qa_type), which gets them as a list."
+            )
+
+    def _has(self, method: str) -> bool:
+        return callable(getattr(self._kind, method, None))
 
     def template(self) -> Template:
         """Return the part of the cache key that all calls to the class share.

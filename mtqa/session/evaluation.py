@@ -50,18 +50,30 @@ def open_evaluation(options: EvaluateOptions) -> Iterator[Evaluation]:
         if not benchmark and is_on_relations:
             benchmark = benchmarks.from_recipe(dataset_run(opened.connection, options.recipe), workspace, options)
         benchmark = benchmark or benchmarks.from_dataset(with_mends(dataset_run(opened.connection)), options)
+        _require_suitable(benchmark, models, options)
         if benchmark.source and not all(isinstance(model, Baseline) for model in models):
-            track_ids = {name for item in benchmark.items for name in (item.track_a, item.track_b)}
+            track_ids = {name for item in benchmark.items for name in item.heard}
             tracks = benchmark.source.some("scan", Track, track_ids)
             require_unchanged(opened.connection, tracks.values(), "no model was asked")
         context = opened.start_command(options)
-        pairs = f"{len({item.pair_id for item in benchmark.items}):,} {'anchors' if is_on_relations else 'pairs'}"
+        pairs = f"{len({item.pair_id for item in benchmark.items}):,} {benchmark.unit}s"
         context.run.progress.say(f"Evaluating on {benchmark.title}: {len(benchmark.items):,} questions on {pairs}")
         for model in models:
             context.run.progress.say(f"{model.name} ({model.path}): {model.maker}")
         context.check_models([*(server for model in models for server in model.servers), *scorer.judges.values()])
         audio = benchmarks.BenchmarkAudio(benchmark, context.run, options.max_seconds)
         yield Evaluation(options, context, audio, models, scorer)
+
+
+def _require_suitable(benchmark: benchmarks.Benchmark, models: list[TestedModel], options: EvaluateOptions) -> None:
+    """Raise InputError if a flag or a model does not fit the benchmark's questions."""
+    if options.rotate_options and not any(item.options for item in benchmark.items):
+        raise InputError(
+            f"There is nothing for --rotate-options to rotate: {benchmark.title} has no multiple-choice question with "
+            "written options. Leave out the flag."
+        )
+    for model in models:
+        model.expect_tracks(benchmark.tracks)
 
 
 def _tested_models(options: EvaluateOptions, has_audio: bool, is_on_relations: bool) -> list[TestedModel]:

@@ -243,7 +243,12 @@ SELECT
     (body ->> '$.is_right.fair')::BOOLEAN AS is_right,
     (body ->> '$.hearings[0].heard')::DOUBLE AS heard_a,
     (body ->> '$.hearings[1].heard')::DOUBLE AS heard_b,
-    body -> 'grades' AS grades
+    body -> 'grades' AS grades,
+    [body ->> '$.item.track_a', body ->> '$.item.track_b'] || (body ->> '$.item.more_tracks[*]') AS track_ids,
+    if(json_exists(body, '$.item.options'), body ->> '$.item.options[*]', NULL) AS options,
+    (body ->> '$.hearings[*].heard')::DOUBLE[] AS heard_seconds,
+    if(json_exists(body, '$.rotations'), body ->> '$.rotations[*]', NULL) AS rotated_predictions,
+    (body ->> '$.is_right_rotated.fair')::BOOLEAN AS is_right_rotated
 FROM latest_entrants latest
 JOIN run_artifacts ON run_artifacts.run_id = latest.run_id AND stage = 'marks ' || name
 JOIN artifacts USING (artifact_id);

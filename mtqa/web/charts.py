@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mtqa.schemas.scores import Leaderboard, form_of
+from mtqa.schemas.scores import Leaderboard
 from mtqa.store.runs import StoredRun
 from mtqa.web.index import score_column
 from mtqa.web.search import IS_WRITTEN, Filters
@@ -101,7 +101,7 @@ class Standing:
 def standings(board: Leaderboard) -> dict[str, list[Standing]]:
     charts: dict[str, list[Standing]] = {}
     for metric in (name for name in board.metrics if name not in ("closed", "rouge1", "rouge2")):
-        form = form_of(metric)
+        form = board.form(metric)
         charts[form.heading] = [
             Standing(
                 score.name,

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import random
+import re
 
 PASS_RATE = 0.96  # for each of nine scores, so that about seven pairs in ten are kept
 BUILT_IN_TYPES = ("yes_no", "short_answer", "sentence", "multiple_choice", "odd_one_out", "ordering")
@@ -52,7 +53,7 @@ def reply_to(body):
         return _questions(json.loads(first_messages(body)[-1]["content"])["brief"], _fields(body), mark[:8])
     chance = random.Random(mark)
     if stage in ("answer", "comparator"):
-        return _answer(json.dumps(body["messages"][-1]["content"])[-200:], chance)
+        return _answer(body["messages"][-1]["content"], chance)
     if stage == "query":
         excluded = ["drums"] * json.loads(first_messages(body)[-1]["content"])["excluded"]
         words = f"stand-in {mark[:8]}"
@@ -112,12 +113,22 @@ def _questions(brief, fields, mark):
     return {"questions": questions, "decline_reason": None}
 
 
-def _answer(ending, chance):
+def _answer(content, chance):
+    texts = content if isinstance(content, str) else json.dumps([part.get("text", "") for part in content])
+    ending = json.dumps(content)[-200:]
+    clips = texts.count('"caption"') if isinstance(content, str) else sum("input_audio" in part for part in content)
+    tracks = [f"Track {letter}" for letter in "ABCDE"[: max(clips, 2)]]
+    if "letter of the right option" in ending:
+        return chance.choice(re.findall(r"\\n(\([A-F]\)) ", texts))
+    if "separated by commas" in ending:
+        return ", ".join(chance.sample(tracks, len(tracks)))
     if "B, C, D or E" in ending:
         return f"Candidate {chance.choice('BCDE')}."
     if "yes or no" in ending:
         return chance.choice(["Yes.", "No."])
-    return f"**Track {chance.choice('AB')}**" if "one track" in ending else "Track A is brighter than Track B."
+    if "one track" in ending:
+        return f"**{chance.choice(tracks)}**"
+    return f"Track A is brighter than {' and '.join(tracks[1:])}."
 
 
 def _scores(fields, chance):
