@@ -15,6 +15,7 @@ from mtqa.schemas.quality import Quality
 from mtqa.schemas.questions import Question
 from mtqa.schemas.recipe import MAIN_RECIPE, recipe_named
 from mtqa.schemas.retrieval import GradeAlignment
+from mtqa.schemas.suspects import Suspects
 from mtqa.schemas.tables import Table, cells
 
 TITLES = {
@@ -157,6 +158,8 @@ class Checked(Spending, Quality):
     """This is the report of `mtqa check`."""
 
     source: str
+    unit: str = Field(default="pair", exclude_if=lambda unit: unit == "pair")  # or "group"
+    suspects: Suspects | None = Field(default=None, exclude_if=lambda found: found is None)  # None for a file
 
 
 class Example(Record):

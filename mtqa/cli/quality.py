@@ -10,6 +10,7 @@ from mtqa.cli import flags
 from mtqa.cli.conventions import HOW_TO_RESUME, run_command
 from mtqa.cli.flags import option, switch
 from mtqa.cli.print_summary import print_spending
+from mtqa.cli.print_suspects import print_suspects
 from mtqa.cli.terminal import one_line, print_table, say
 from mtqa.schemas.checks import rejects, rule_title
 from mtqa.schemas.summary import Checked
@@ -23,7 +24,7 @@ def check(
     blind: Annotated[
         list[str] | None, option("MODEL", "Have this LLM answer without audio. It costs money. May be repeated.")
     ] = None,
-    sample: Annotated[int, option("N", "Number of pairs for --judge and --blind.")] = 100,
+    sample: Annotated[int, option("N", "Number of pairs or groups for --judge and --blind.")] = 100,
     seed: flags.Seed = 0,
     dry_run: flags.DryRun = False,
     budget: flags.Budget = None,
@@ -39,7 +40,8 @@ def check(
 
 def _print_checked(found: Checked) -> None:
     policy = f", kept by the policy {found.policy}" if found.policy else ""
-    say(f"Checked {one_line(found.source)}: {found.questions:,} questions on {found.pairs:,} pairs{policy}.", "bold")
+    counts = f"{found.questions:,} questions on {found.pairs:,} {found.unit}s"
+    say(f"Checked {one_line(found.source)}: {counts}{policy}.", "bold")
     say("In brackets are 95% intervals.")
     for table in found.tables():
         print_table(table)
@@ -49,8 +51,10 @@ def _print_checked(found: Checked) -> None:
             for case in flag.examples:
                 outcome = "" if not found.policy else ", kept" if case.is_kept else ", not kept"
                 say(f"  {one_line(case.pair_id)}{outcome}: {one_line(case.question)}\n    {one_line(case.reason)}")
+    if found.suspects:
+        print_suspects(found.suspects)
     say("\nLimits", "bold")
-    for limit in found.limits:
+    for limit in [*found.limits, *(found.suspects.advice if found.suspects else ())]:
         say(f"  {limit}")
     print_spending(found)
     say()

@@ -14,19 +14,20 @@ from mtqa.checks.run import check_pair
 from mtqa.checks.tallies import Tallies
 from mtqa.context import external_audio
 from mtqa.errors import InputError
+from mtqa.evaluation.benchmark import asked_measure
+from mtqa.evaluation.suspects import suspects
 from mtqa.export.dataset import Dataset
 from mtqa.formats.benchmark_file import read_benchmark
 from mtqa.metrics.closed import closed_question
 from mtqa.providers.served import ServedModel, served_model
-from mtqa.questions.answers import read_answer
-from mtqa.rules.question_parser import read_question
-from mtqa.schemas.benchmark import CHOICES, Item
+from mtqa.questions.answers import gold_answer
+from mtqa.schemas.benchmark import Item
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.models import text_model
 from mtqa.schemas.options import CheckOptions
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.quality import BlindTest
-from mtqa.schemas.questions import SIDES, Attribute, Draft
+from mtqa.schemas.questions import Attribute, Draft
 from mtqa.schemas.summary import Checked, Spending
 from mtqa.session.workspace import finish_command, open_workspace
 from mtqa.store import access, reviews, runs
@@ -48,8 +49,12 @@ def check(options: CheckOptions) -> Checked:
     if options.judge or blind:
         return _check_with_models(options, workspace, blind)
     with access.reading(workspace) as connection:
-        run = _require_finished(shown_run(connection, options.run))
-        return Checked(**dict(quality(run)), source=f"run {run.run_id} of {workspace.root}")
+        return _report(_require_finished(shown_run(connection, options.run)), workspace, Spending())
+
+
+def _report(run: StoredRun, workspace: Workspace, spent: Spending) -> Checked:
+    source, unit = f"run {run.run_id} of {workspace.root}", run.profile.question_spec.unit
+    return Checked(**dict(quality(run)), **dict(spent), source=source, unit=unit, suspects=suspects(run))
 
 
 def _require_finished(run: StoredRun) -> StoredRun:
@@ -80,7 +85,7 @@ def _check_with_models(options: CheckOptions, workspace: Workspace, blind: list[
                 Dataset(source, workspace).write()
             except InputError as error:  # the figures are stored, and must still be shown
                 context.run.progress.say(f"Warning: the dataset's card does not have these figures yet. {error}")
-        return Checked(**dict(quality(source)), **dict(spent), source=f"run {source.run_id} of {workspace.root}")
+        return _report(source, workspace, spent)
 
 
 def _check_file(file: Path, options: CheckOptions, workspace: Workspace, blind: list[ServedModel]) -> Checked:
@@ -109,46 +114,53 @@ def _check_file(file: Path, options: CheckOptions, workspace: Workspace, blind: 
     else:
         limits.append("Nothing was checked against the audio. Name its folder with --audio-dir.")
     if unreadable:
-        limits.append(f"Gold answers that are not one of their two choices, and are left out: {unreadable:,}.")
+        two = "two " * all(len(item.choices) <= 2 for item in items)
+        limits.append(f"Gold answers that are not one of their {two}choices, and are left out: {unreadable:,}.")
     if not blind:
         limits.append("No LLM has tried the questions without audio: --blind MODEL does that, with paid calls.")
     found = add_conclusions(tallies.quality(None, ()), [], [] if options.dry_run else blind_results, limits)
-    return Checked(**dict(found), **dict(spent), source=str(file))
+    unit = "group" if any(item.more_tracks for item in items) else "pair"
+    return Checked(**dict(found), **dict(spent), source=str(file), unit=unit)
 
 
 def _tally_items(
     items: list[Item], measured: dict[str, Measurement], known: dict[str, names.Names]
 ) -> tuple[Tallies, int]:
     """Run the checks on a file's questions. Return the counts, and how many gold answers are unreadable."""
-    pairs: dict[tuple[str, str, str], list[Item]] = defaultdict(list)
+    pairs: dict[tuple[str, tuple[str, ...]], list[Item]] = defaultdict(list)
     for item in items:
-        pairs[item.pair_id, item.track_a, item.track_b].append(item)
+        pairs[item.pair_id, item.heard].append(item)
     tallies, unreadable = Tallies(), 0
-    for (pair_id, one, another), some in pairs.items():
-        drafts = list(map(_draft, some))
-        own = names.names([one, another]) | known.get(one, {}) | known.get(another, {})
-        mentions = [names.mentioned(item.question, own) for item in some]
-        shown = (one, another) if any(mentions) else None
-        tracks = {side: Evidence(measured.get(name)) for side, name in zip(SIDES, (one, another), strict=True)}
-        checked = check_pair(PairCase(drafts, tracks, own, [item.question for item in some], shown))
-        for item, draft, mention, found in zip(some, drafts, mentions, checked.questions, strict=True):
+    for (pair_id, heard), some in pairs.items():
+        sided = list(map(_sided, some))
+        drafts, texts = list(map(_draft, sided)), [item.shown_question for item in some]
+        own = names.names(heard) | {words: name for track in heard for words, name in known.get(track, {}).items()}
+        mentions = [names.mentioned(text, own) for text in texts]
+        tracks = {side: Evidence(measured.get(name)) for side, name in zip(some[0].labels, heard, strict=True)}
+        checked = check_pair(PairCase(drafts, tracks, own, texts, heard if any(mentions) else None))
+        for item, plain, draft, mention, found in zip(some, sided, drafts, mentions, checked.questions, strict=True):
             found = found if measured else found.model_copy(update={"findings": []})
             tallies.add(pair_id, item.question, draft.attributes[0] if draft.attributes else "other", found, True)
-            asked = read_question(item.form, draft.question)
-            attribute = item.attribute or (asked.measure if asked else None)
-            sided = item.model_copy(update={"question": draft.question, "answer": draft.answer, "attribute": attribute})
-            if closed := closed_question(sided, names=item.heard if mention else None):
+            plain = plain.model_copy(update={"attribute": item.attribute or asked_measure(item)})
+            if closed := closed_question(plain, names=heard if mention else None):
                 tallies.closed_questions.append(closed)
             else:
                 unreadable += bool(item.choices)
     return tallies, unreadable
 
 
+def _sided(item: Item) -> Item:
+    """Return a file's question with labels such as Track A for the tracks' names, and one of its choices as answer."""
+    answer = (gold_answer(item) or "") if item.choices else item.answer
+    texts = {"question": item.question, "answer": answer, "reasoning": item.reasoning}
+    options = tuple(map(item.sided, item.options))
+    return item.model_copy(update={name: item.sided(text) for name, text in texts.items()} | {"options": options})
+
+
 def _draft(item: Item) -> Draft:
-    """Convert a benchmark file's question to mtqa's own form, in which the tracks are called Track A and Track B."""
-    answer = (read_answer(item, item.answer) or "") if item.type in CHOICES else item.sided(item.answer)
-    texts = {"question": item.sided(item.question), "answer": answer, "reasoning": item.sided(item.reasoning)}
-    attributes = [item.attribute] if item.attribute in get_args(Attribute) and item.type in CHOICES else []
-    if not attributes and (asked := read_question(item.form, texts["question"])):
-        attributes = ["key" if asked.measure == "mode" else asked.measure]
-    return Draft.model_validate({"type": item.type, "attributes": attributes, "claims": [], **texts})
+    """Convert a question whose tracks have labels to the form that the checks read."""
+    attributes = [item.attribute] if item.attribute in get_args(Attribute) and item.choices else []
+    if not attributes and (measure := asked_measure(item)):
+        attributes = ["key" if measure == "mode" else measure]
+    texts = item.model_dump(include={"type", "question", "answer", "reasoning", "own_form", "options", "language"})
+    return Draft.model_validate({"attributes": attributes, "claims": [], **texts})

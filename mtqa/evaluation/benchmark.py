@@ -19,7 +19,6 @@ from mtqa.schemas.benchmark import Item
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.options import EvaluateOptions
 from mtqa.schemas.paths import absolute
-from mtqa.schemas.question_spec import DEFAULT_SPEC
 from mtqa.schemas.recipe import recipe_named
 from mtqa.schemas.summary import TITLES
 from mtqa.schemas.tracks import Skipped, Split, Track
@@ -85,9 +84,15 @@ def _identity(item: Item) -> list[str]:
 
 def with_attribute(item: Item) -> Item:
     """Fill in the attribute (such as tempo) that a question compares, if it is missing and the text shows it."""
-    is_readable = not (item.attribute or item.clips or item.language) and item.form in DEFAULT_SPEC.forms.values()
+    measure = None if item.attribute else asked_measure(item)
+    return item.model_copy(update={"attribute": measure}) if measure else item
+
+
+def asked_measure(item: Item) -> str | None:
+    """Return the measurable property, such as tempo, that an English yes/no or which-track question asks about."""
+    is_readable = not (item.clips or item.language) and item.form in ("yes_no", "pick_track")
     asked = read_question(item.form, item.sided(item.question)) if is_readable else None
-    return item.model_copy(update={"attribute": asked.measure}) if asked else item
+    return asked.measure if asked else None
 
 
 def audio_folders(file: Path, options: EvaluateOptions) -> list[Path]:

@@ -1,7 +1,8 @@
 """This ear has an audio model answer each closed question from the audio alone, and grade each sentence.
 
-The model sees no caption, reasoning or name. It answers with the tracks in both orders, because a model that cannot
-hear the difference tends to repeat one answer. Its requests are those of `mtqa evaluate`, so the two share their cache.
+The model sees no caption, reasoning or name. It answers twice, the second time with each track and each option in
+another place, because a model that cannot hear the difference tends to repeat one answer. Its requests are those of
+`mtqa evaluate`, so the two share their cache.
 """
 
 import re
@@ -23,38 +24,50 @@ from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.models import AudioModel, OwnClass, audio_model, short_name
 from mtqa.schemas.predictions import Said
 from mtqa.schemas.profile import Local
-from mtqa.schemas.questions import SIDES, Comparison, Pair, QuestionType, other
+from mtqa.schemas.questions import Comparison, Pair, QuestionType
 from mtqa.store import cache
 
 NAME = "listening_judge"
 MIN_TRUE_GRADE, MAX_FALSE_GRADE = 4, 2
-# A dry run asks this in place of a question that is not written yet. It is as long as a real question and answer.
-UNWRITTEN = {"yes_no": "x" * 100, "pick_track": "x" * 100, "sentence": "x" * 250}
+# A dry run asks a placeholder for a question that is not written yet. It is as long as a real question and answer.
+UNWRITTEN = {"yes_no": 100, "pick_track": 100, "ordering": 100, "multiple_choice": 400, "sentence": 250}  # characters
 
 Settings = AudioModel | Local | OwnClass
 
 
-def _require_usable(build: Build, settings: Settings) -> None:
+def _responder(build: Build, settings: Settings) -> AudioResponder:
     responder = responder_for(settings)
+    responder.expect_tracks(build.profile.question_spec.tracks)
+    return responder
+
+
+def _grading_prompt(build: Build) -> str:
+    names = ["listening_grade", *["listening_grade_group"] * (build.profile.question_spec.tracks > 2)]
+    return "\n\n".join(map(build.prompt, names))
+
+
+def _require_usable(build: Build, settings: Settings) -> None:
+    responder = _responder(build, settings)
     build.run.progress.say(f"Listening judge: {responder.maker}")
     for model in responder.servers:
         if not cache.has_replies_from(build.run.connection, model.provider, model.settings.model):
             for line in server_change_warnings(build.run.connection, NAME, model):
                 build.run.progress.say(line)
     build.check_models(responder.servers)
-    build.prompt("listening_grade")
+    _grading_prompt(build)
     if not build.run.is_dry and not cache.has_calls_in(build.run.connection, NAME):
         responder.check()
 
 
 def _review(build: Build, settings: Settings) -> Iterator[tuple[str, QuestionType, Finding]]:
-    responder, items = responder_for(settings), list(_items(build))
+    responder, items = _responder(build, settings), list(_items(build))
     if not items:
         return
     _warn_of_own_model(build, settings)
     durations = {i: measured.duration for i, measured in build.run.stored.artifacts("measure", Measurement)}
+    tracks = build.profile.question_spec.tracks
     clips = {
-        i: responder.fit_clip(Clip(i, i, build.tracks[i].path, seconds), len(SIDES)) for i, seconds in durations.items()
+        i: responder.fit_clip(Clip(i, i, build.tracks[i].path, seconds), tracks) for i, seconds in durations.items()
     }
     try:
         responder.ask(build, NAME, [prompt for item in items for prompt in _prompts(build, item, clips)])
@@ -93,19 +106,22 @@ def _items(build: Build) -> Iterator[Item]:
             yield from (item_of(pair, question) for question in comparison.questions)
         elif pair_id in open_pairs:
             for kind, form in run.profile.question_spec.forms.items():
-                yield Item(**dict(pair), item_id=f"{pair_id}-{kind}", type=kind, question=UNWRITTEN[form], answer="")
+                text = "x" * UNWRITTEN[form]
+                yield Item(
+                    **dict(pair), item_id=f"{pair_id}-{kind}", type=kind, own_form=form, question=text, answer=""
+                )
 
 
 def _prompts(build: Build, item: Item, clips: dict[str, Clip]) -> Iterator[AudioPrompt]:
     def labelled(own: Item) -> dict[str, Clip]:
-        return {side: clips[track_id] for side, track_id in zip(SIDES, own.heard, strict=True)}
+        return {side: clips[track_id] for side, track_id in zip(own.labels, own.heard, strict=True)}
 
     if item.form == "sentence":
-        text = f"{build.prompt('listening_grade')}\n\n{as_data({'question': item.question, 'answer': item.answer})}"
+        text = f"{_grading_prompt(build)}\n\n{as_data({'question': item.question, 'answer': item.answer})}"
         yield AudioPrompt(f"{item.item_id}:given", labelled(item), text, "grade")
     elif turned := item.turned():
-        yield AudioPrompt(f"{item.item_id}:given", labelled(item), item.question, item.type)
-        yield AudioPrompt(f"{item.item_id}:swapped", labelled(turned), turned.question, item.type)
+        for order, own in zip(ORDERS, (item, turned), strict=True):
+            yield AudioPrompt.asking(own, labelled(own), f"{item.item_id}:{order}")
 
 
 def _check_answers(item: Item, replies: list[Said | None]) -> tuple[str, Standing, str | None]:
@@ -113,7 +129,7 @@ def _check_answers(item: Item, replies: list[Said | None]) -> tuple[str, Standin
     if not (turned := item.turned()):
         return "not asked", "not_checkable", "as its wording does not let the tracks be swapped"
     first, second = (reply and read_answer(own, reply.text) for own, reply in zip((item, turned), replies, strict=True))
-    second = other(second) if second in SIDES else second
+    second = next((choice for choice in item.choices if item.as_turned(choice) == second), None)
     if first and first == second:
         return f"{first}, in both orders", "confirmed" if first == item.answer else "doubted", None
     why = "as its answer changes with the order of the tracks" if first and second else "as it gave no clear answer"
