@@ -10,7 +10,7 @@ from mtqa.checks.check import Evidence, PairCase
 from mtqa.checks.judge_test import JudgeTester, judges_key
 from mtqa.checks.questions import names
 from mtqa.checks.report import add_conclusions, blind_key, quality
-from mtqa.checks.run import check_pair
+from mtqa.checks.run import check_pair, not_run
 from mtqa.checks.tallies import Tallies
 from mtqa.context import external_audio
 from mtqa.errors import InputError
@@ -113,6 +113,7 @@ def _check_file(file: Path, options: CheckOptions, workspace: Workspace, blind: 
         limits.append("Only the tempi, keys and lengths that a question or an answer plainly states are checked.")
     else:
         limits.append("Nothing was checked against the audio. Name its folder with --audio-dir.")
+    limits += [note for name in dict.fromkeys(item.language for item in items) for note in not_run(name)]
     if unreadable:
         two = "two " * all(len(item.choices) <= 2 for item in items)
         limits.append(f"Gold answers that are not one of their {two}choices, and are left out: {unreadable:,}.")

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 
 from mtqa.checks.check import Evidence
 from mtqa.checks.questions.claims import check_claim
@@ -10,6 +11,7 @@ from mtqa.questions.answers import gold_answer
 from mtqa.questions.brief import Brief
 from mtqa.rules.question_parser import read_question
 from mtqa.rules.scales import SCALES, mode
+from mtqa.rules.solver import Tracks, measured_answer, places
 from mtqa.rules.wording import WORDING
 from mtqa.schemas.benchmark import Item
 from mtqa.schemas.measurements import Measurement
@@ -45,7 +47,7 @@ class Baselines:
         if item.language:  # the rules read English only
             return None
         if item.more_tracks or item.form in ("multiple_choice", "ordering"):
-            return None
+            return _group_answer(item, question, dict(zip(item.labels, measurements, strict=True)))
         if not item.choices:
             return _comparison_sentence(question.lower(), *measurements)
         if not (asked := read_question(item.form, question)):
@@ -84,6 +86,21 @@ def _counted(item: Item) -> str:
 def as_reply(item: Item, answer: str) -> str:
     """Return a baseline's answer as a model should give it: with its option's letter, or with the tracks' names."""
     return f"({OPTION_LETTERS[item.options.index(answer)]}) {answer}" if item.options else item.as_its_gold(answer)
+
+
+def _group_answer(item: Item, question: str, tracks: Tracks) -> str | None:
+    """Answer multiple choice, an ordering or any question on a group. A sentence orders the tracks on each topic."""
+    if item.choices:
+        options = list(map(item.sided, item.options))
+        answer = measured_answer(item.form, question, options, tracks)
+        return item.options[options.index(answer)] if answer and options else answer
+    topics = (name for name in SCALES if any(topic in question.lower() for topic in WORDING[name].topics))
+    clauses = [
+        f"{higher} {WORDING[name].more.clauses[0]} than {lower}"
+        for name in topics
+        for higher, lower in pairwise(reversed(places(name, tracks) or {}))
+    ]
+    return f"{', and '.join(clauses)}." if clauses else None
 
 
 def _comparison_sentence(question: str, a: Measurement | None, b: Measurement | None) -> str | None:

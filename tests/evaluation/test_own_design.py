@@ -7,6 +7,7 @@ import pytest
 
 import mtqa
 from mtqa.errors import BudgetError, InputError
+from mtqa.formats.benchmark_file import read_benchmark
 from tests.standin.server import StandIn
 from tests.support.designs import OWN_DESIGN, write_profile
 from tests.support.music import captioned_library
@@ -79,13 +80,18 @@ def designed(_built, workspace):
 
 @pytest.fixture
 def classes(designed, tmp_path):
-    """Gives the spec of a class in MODELS. Two of the classes contradict the first two yes/no answers."""
+    """Gives the settings file of a class in MODELS. Two of the classes contradict the first two yes/no answers."""
     rows = designed.sql("SELECT type, track_ids, item_id, answer FROM benchmark ORDER BY item_id")
     gold = {" ".join([kind.replace("swings_most", "short_answer"), *ids]): rest for kind, ids, *rest in rows}
     gold["flips"] = [item_id for kind, _, item_id, _ in rows if kind == "yes_no"][:2]
     (tmp_path / "gold.json").write_text(json.dumps(gold))
     (file := tmp_path / f"models_{tmp_path.name}.py").write_text(MODELS)
-    return lambda name: f"{file}:{name}"
+
+    def spec(name):
+        (settings := tmp_path / f"{name}.toml").write_text(f"maker = 'class'\nmodel = '{file}:{name}'")
+        return settings
+
+    return spec
 
 
 def evaluate(place, *models, **options):
@@ -149,11 +155,12 @@ def test_the_comparator_and_the_judge_are_told_of_every_track(designed, server):
         assert "track_c" in sent(call) or sent(call)["tracks"] == ["Track A", "Track B", "Track C"]
 
 
-def test_what_cannot_be_evaluated_is_refused_before_any_call(designed, classes, demo):
+def test_what_cannot_be_evaluated_is_refused_before_any_call(designed, classes, tmp_path):
     with pytest.raises(InputError, match=r"have 3 tracks.*predict_clips"):
         evaluate(designed, classes("ForPairs"))
+    (file := tmp_path / "plain.csv").write_text("track_a,track_b,type,question,answer\nx,y,yes_no,Is it?,yes")
     with pytest.raises(InputError, match="no multiple-choice question"):
-        evaluate(demo, rotate_options=True, dry_run=True)
+        evaluate(designed, file=file, rotate_options=True)
 
 
 def test_check_lists_what_all_models_contradict_and_what_needs_no_audio_until_it_is_mended(designed, classes, tmp_path):
@@ -192,3 +199,18 @@ def test_a_blind_llm_is_measured_against_each_types_own_chance(designed, server)
         assert {solver.type: solver.chance for solver in blind} == pytest.approx(CHANCE)
         assert {solver.right.of for solver in blind} == {found.pairs}
     assert len(server.calls) == 4 * found.pairs
+
+
+@pytest.mark.parametrize("export_format", ["hf", "inspect", "official"])
+def test_each_export_reads_back_as_the_same_questions(designed, tmp_path, export_format):
+    mtqa.export(workspace=designed.root, format=export_format, out=tmp_path / "out")
+    name = {"hf": "test/metadata.jsonl", "inspect": "test.jsonl", "official": "questions/multi_qa.json"}[export_format]
+
+    found = {
+        (i.item_id, i.type, list(i.heard) == ids, i.sided(i.question), i.sided(i.answer), *map(i.sided, i.options))
+        for i in read_benchmark(tmp_path / "out" / name)
+        for [ids] in designed.sql("SELECT track_ids FROM benchmark WHERE item_id = ?", i.item_id)
+    }
+
+    rows = designed.sql("SELECT item_id, type, true, question, answer, options FROM benchmark")
+    assert found == {(*row, *(options or ())) for *row, options in rows}

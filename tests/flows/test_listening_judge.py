@@ -6,6 +6,7 @@ import pytest
 
 import mtqa
 from mtqa.errors import InputError, StoppedError
+from tests.support.designs import OWN_DESIGN, write_profile
 from tests.support.music import captioned_library
 from tests.support.requests import pitch_and_seconds
 
@@ -109,3 +110,34 @@ def test_the_captioners_own_model_is_named_as_such(workspace, library, profile, 
     summary = workspace.build(library.parent / "audio", profile=own)
     assert any("is the captioner's own model" in warning for warning in summary.warnings)
     assert "captioner's own model" in (workspace.dataset / "README.md").read_text()
+
+
+@pytest.mark.slow
+def test_on_groups_it_follows_the_tracks_and_options_and_one_repeated_answer_confirms_nothing(
+    workspace, library, server, tmp_path
+):
+    def rising(call):
+        """Picks the highest tone, orders the tones upwards, and always takes the first option."""
+        if call.stage != "answer":
+            return None
+        pitches, text = heard(call)
+        order = [f"Track {'ABC'[pitches.index(pitch)]}" for pitch in sorted(pitches)]
+        return call.says(", ".join(order) if "commas" in text else order[-1] if "one track" in text else "A")
+
+    server.script = rising
+    own = write_profile(tmp_path, OWN_DESIGN.replace('"verified"', '"paper"') + JUDGE)
+    planned = workspace.build(library, profile=own, dry_run=True)
+    summary = workspace.build(library, profile=own)
+
+    assert planned.estimate.stages[-1].calls == 9 * summary.pairs
+    rows = workspace.sql(
+        "SELECT type, answer, track_ids, measured, status FROM benchmark JOIN claim_checks USING (pair_id, type)"
+    )
+    names = dict(workspace.sql("SELECT track_id, name FROM tracks"))
+    for kind, answer, track_ids, measured, status in rows:
+        order = [f"Track {'ABC'[track_ids.index(i)]}" for i in sorted(track_ids, key=names.get)]
+        if said := {"ordering": ", ".join(order), "swings_most": order[-1]}.get(kind):
+            assert (measured, status) == (f"{said}, in both orders", "confirmed" if said == answer else "doubted")
+        else:
+            assert status == "not_checkable"
+    assert len(rows) == 5 * summary.kept > 0
