@@ -11,6 +11,8 @@ MIN_NAME_LENGTH = 4  # characters; a shorter one could be a word, and counts onl
 # These scripts, such as Thai, Chinese, Japanese and Korean, put no space after a Latin word, as in "Track Aは".
 UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\ud7af\uf900-\ufaff"
 START, END = rf"(?<![^\W{UNSPACED}])", rf"(?![^\W{UNSPACED}])"  # of a word in Latin letters
+# Those two are slow to compile, so a regex that is made for each question reads a text that is split at these places.
+SCRIPT_CHANGE = re.compile(rf"(?<=[0-9A-Za-z])(?=[{UNSPACED}])|(?<=[{UNSPACED}])(?=[0-9A-Za-z])")
 
 _BOTH = re.compile(r"\b(?i:tracks) ([AB]) (and|or) ([AB])\b")
 _SEVERAL = re.compile(rf"\b(?i:tracks) ([A-E](?:, [A-E])*,? (?:and|or) [A-E]|[A-E](?:, [A-E])+){END}")
@@ -29,7 +31,9 @@ def named(text: str, *names: str) -> str:
 def labelled(text: str, names: Sequence[str]) -> str:
     """Replace the tracks' names in a text by Track A, Track B and any later labels."""
     pattern, sides = _names(tuple(names))
-    return pattern.sub(lambda name: sides[(name.lastindex or 1) - 1], text)
+    if not text.isascii() and all(map(str.isascii, names)):
+        text = SCRIPT_CHANGE.sub("\0", text)
+    return pattern.sub(lambda name: sides[(name.lastindex or 1) - 1], text).replace("\0", "")
 
 
 def swapped(text: str, tracks: int = 2) -> str:
@@ -74,6 +78,5 @@ def _names(given: tuple[str, ...]) -> tuple[re.Pattern[str], list[str]]:
     flags = ["i" * (len(name) >= MIN_NAME_LENGTH and are_distinct) for name, _ in names]
     groups = (f"((?{flag}:{re.escape(n).replace('_', blank)}))" for flag, (n, _) in zip(flags, names, strict=True))
     suffix = r"(?:\.(?:wav|mp3|flac|ogg))?"
-    letter = rf"[^\W_{UNSPACED if all(map(str.isascii, given)) else ''}]"
-    pattern = rf"(?<!{letter})(?:[Tt]rack )?(?:{'|'.join(groups)}){suffix}(?!{letter}|_{letter})"
+    pattern = rf"(?<![^\W_])(?:[Tt]rack )?(?:{'|'.join(groups)}){suffix}(?![^\W_]|_[^\W_])"
     return re.compile(pattern), [side for _, side in names]

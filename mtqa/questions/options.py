@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from mtqa.questions.hedges import DENIAL_BEFORE, is_affirmed
 from mtqa.schemas.benchmark import ORDINALS
 from mtqa.schemas.question_spec import OPTION_LETTERS
-from mtqa.schemas.track_names import END, START, UNSPACED
+from mtqa.schemas.track_names import SCRIPT_CHANGE, UNSPACED
 
 # While letters are looked for, each option's text is replaced by a private-use character, from this one upwards.
 _FIRST_MARK = 0xE000
@@ -71,7 +71,7 @@ def read_option(text: str, options: Sequence[str]) -> int | None:
 
 def _with_marks(text: str, options: Sequence[str]) -> str:
     """Replace each option's text by its mark. The longest is matched first, since it may contain another."""
-    words = [option.strip(" .!") for option in options]
+    words = [SCRIPT_CHANGE.sub(" ", option).strip(" .!") for option in options]
     folded = [own.casefold() for own in words]
     patterns = {
         index: _whole(own) if folded.count(own.casefold()) == 1 else f"(?-i:{_whole(own)})"
@@ -79,13 +79,13 @@ def _with_marks(text: str, options: Sequence[str]) -> str:
         if own and own.upper() not in OPTION_LETTERS and words.count(own) == 1
     }
     indices, either = list(patterns), "|".join(f"({pattern})" for pattern in patterns.values()) or "(?!)"
-    text = re.sub(_MARK, " ", text)
+    text = SCRIPT_CHANGE.sub(" ", re.sub(_MARK, " ", text))
     return re.sub(either, lambda found: chr(_FIRST_MARK + indices[(found.lastindex or 1) - 1]), text, flags=re.I)
 
 
 def _whole(words: str) -> str:
     start, end = (not re.match(rf"[{UNSPACED}]", edge) for edge in (words[0], words[-1]))
-    return START * start + r"\s+".join(map(re.escape, words.split())) + rf"{END}(?![♭♯#]|[.,]\d)" * end
+    return r"(?<!\w)" * start + r"\s+".join(map(re.escape, words.split())) + r"(?![\w♭♯#]|[.,]\d)" * end
 
 
 def _index(mark: str) -> int:

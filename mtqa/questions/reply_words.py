@@ -9,7 +9,7 @@ from typing import Any
 
 from mtqa.schemas.languages import code_in
 from mtqa.schemas.question_spec import LABELS
-from mtqa.schemas.track_names import END, START, UNSPACED
+from mtqa.schemas.track_names import SCRIPT_CHANGE, UNSPACED
 
 _NEVER = "(?!)"
 _CLAUSE_END = r"(?= *(?:[.,;:!\n/、。،।\u2013\u2014]|- |\Z))"
@@ -23,9 +23,12 @@ class ReplyWords:
         def any_of(name: str) -> str:
             return f"(?i:{unicodedata.normalize('NFKC', words.get(name, _NEVER))})"
 
+        is_unspaced = bool(re.search(rf"[{UNSPACED}]", words["yes"]))
+        start, end = ("", "(?![0-9A-Za-z])") if is_unspaced else (r"(?<!\w)", r"(?!\w)")
+
         def word(pattern: str) -> str:
             """Match a pattern as a whole word, in a script that has spaces between words."""
-            return rf"(?:{START}|(?=[{UNSPACED}]))(?:{pattern})(?:{END}|(?<=[{UNSPACED}]))"
+            return f"(?:{pattern})" if is_unspaced else rf"(?<!\w)(?:{pattern})(?!\w)"
 
         track, label = any_of("track"), r"(?=\(?(?:Track|option) |\(?[A-F]\b)"
         places = zip(words.get("places", ()), LABELS, strict=False)
@@ -35,8 +38,8 @@ class ReplyWords:
             (re.compile(pattern), english)
             for pattern, english in (
                 (rf"{word(any_of('answer'))} ?(?:{word(any_of('is'))} ?:?|:)", " answer: "),
-                (rf"(?:{START}|(?=[{UNSPACED}])){track} ?([A-E1-5]){END}", r" Track \1 "),
-                (rf"(?:{START}|(?=[{UNSPACED}])){any_of('option')} ?(?=\(?[A-F]{END})", " option "),
+                (rf"{start}{track} ?([A-E1-5]){end}", r" Track \1 "),
+                (rf"{start}{any_of('option')} ?(?=\(?[A-F]{end})", " option "),
                 *(
                     (rf"{word(f'(?i:{place})')} ?(?:{track}|[Tt]rack|(?=[.!。]?\Z|です))", f" {side} ")
                     for place, side in places
@@ -47,7 +50,7 @@ class ReplyWords:
                 (r"(?<=[A-F)]) *(?:です|입니다)", "."),
                 ("。", ". "),
                 ("[、،]", ", "),
-                (rf"(?<=[A-Za-z])(?=[{UNSPACED}])|(?<=[{UNSPACED}])(?=[A-Za-z])", " "),
+                (SCRIPT_CHANGE.pattern, " "),
                 (r" +(?=[ .,])", ""),
             )
         ]

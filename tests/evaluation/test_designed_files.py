@@ -126,14 +126,14 @@ def test_the_measured_baseline_answers_groups_and_options_from_the_measurements(
     order, option, sentence, mood = (Baselines(items, 0).measured(item, tempi) for item in items)
 
     assert (order, option, mood) == ("Track C, Track A, Track B", "two2 is the fastest.", None)
-    assert sentence.startswith("Track B is faster than Track A")
+    assert sentence == "Track B has a faster tempo than Track A, and Track A has a faster tempo than Track C."
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("language", "gold", "near", "far"),
     [
-        ("Russian", "Первая запись заметно быстрее второй.", "Первая запись заметно быстрее.", "Обе песни грустные."),
+        ("Russian", "Первая запись заметно быстрее второй.", "Первая запись заметно быстрее.", "Эти песни грустные."),
         ("Japanese", "最初の曲はテンポがとても速いです。", "最初の曲はテンポが速いです。", "どちらも悲しげな歌"),
         ("Chinese", "第一首的节奏比第二首快得多。", "第一首的节奏比第二首快。", "两个都很悲伤"),
     ],

@@ -127,7 +127,7 @@ def test_rotation_pays_only_for_the_other_orders_and_the_dry_run_and_the_budget_
     evaluate(designed, AUDIO, sample=2)
     plain = len(server.calls)
     asked = [call.body["messages"][-1]["content"] for call in server.calls]
-    assert {tuple(part.get("text") for part in own[:-1:2]) for own in asked} == {("Track A:", "Track B:", "Track C:")}
+    assert {tuple(part.get("text") for part in own[1:-1:2]) for own in asked} == {("Track A:", "Track B:", "Track C:")}
 
     planned = evaluate(designed, AUDIO, sample=2, rotate_options=True, dry_run=True)
     assert sum(stage.calls for stage in planned.estimate.stages) == 6
@@ -203,7 +203,7 @@ def test_a_blind_llm_is_measured_against_each_types_own_chance(designed, server)
 
 @pytest.mark.parametrize("export_format", ["hf", "inspect", "official"])
 def test_each_export_reads_back_as_the_same_questions(designed, tmp_path, export_format):
-    mtqa.export(workspace=designed.root, format=export_format, out=tmp_path / "out")
+    assert designed.cli("export", "--format", export_format, "--out", tmp_path / "out").exit_code == 0
     name = {"hf": "test/metadata.jsonl", "inspect": "test.jsonl", "official": "questions/multi_qa.json"}[export_format]
 
     found = {
