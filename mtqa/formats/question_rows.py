@@ -51,8 +51,6 @@ def item(row: dict[str, Any]) -> Item:
     """Return the question that a row holds."""
     track_a, track_b, *more = tracks = _tracks(row)
     question, answer = field_text(row, "question"), field_text(row, "gold_answer", "answer")
-    if not question or not answer:
-        raise ValueError(f"it has no {'answer' if question else 'question'}")
     kind, form = _type(field_text(row, "qa_type", "type")), _form(field_text(row, "form"))
     form = form or (BUILT_IN_TYPES[kind].form if kind in BUILT_IN_TYPES else None)
     options = _options(row, answer, reads_letters=kind not in QUESTION_TYPES)
@@ -73,6 +71,8 @@ def item(row: dict[str, Any]) -> Item:
         language=_language(field_text(row, "language")),
     )
     form = form or ("multiple_choice" if options else _form_of_answer(found))
+    if not question or not answer:
+        raise ValueError(f"it has no {'answer' if question else 'question'}")
     kind = kind or ("short_answer" if form == "pick_track" else form)
     is_built_in = kind in BUILT_IN_TYPES and BUILT_IN_TYPES[kind].form == form
     fields = {"item_id": field_text(row, "item_id") or f"{pair_id}:{kind}", "type": kind}

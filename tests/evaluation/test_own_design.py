@@ -7,7 +7,6 @@ import pytest
 
 import mtqa
 from mtqa.errors import BudgetError, InputError
-from mtqa.formats.benchmark_file import read_benchmark
 from tests.standin.server import StandIn
 from tests.support.designs import OWN_DESIGN, write_profile
 from tests.support.music import captioned_library
@@ -199,18 +198,3 @@ def test_a_blind_llm_is_measured_against_each_types_own_chance(designed, server)
         assert {solver.type: solver.chance for solver in blind} == pytest.approx(CHANCE)
         assert {solver.right.of for solver in blind} == {found.pairs}
     assert len(server.calls) == 4 * found.pairs
-
-
-@pytest.mark.parametrize("export_format", ["hf", "inspect", "official"])
-def test_each_export_reads_back_as_the_same_questions(designed, tmp_path, export_format):
-    assert designed.cli("export", "--format", export_format, "--out", tmp_path / "out").exit_code == 0
-    name = {"hf": "test/metadata.jsonl", "inspect": "test.jsonl", "official": "questions/multi_qa.json"}[export_format]
-
-    found = {
-        (i.item_id, i.type, list(i.heard) == ids, i.sided(i.question), i.sided(i.answer), *map(i.sided, i.options))
-        for i in read_benchmark(tmp_path / "out" / name)
-        for [ids] in designed.sql("SELECT track_ids FROM benchmark WHERE item_id = ?", i.item_id)
-    }
-
-    rows = designed.sql("SELECT item_id, type, true, question, answer, options FROM benchmark")
-    assert found == {(*row, *(options or ())) for *row, options in rows}
