@@ -116,7 +116,7 @@ def export_dataset(
     recipe: str = MAIN_RECIPE,
     only: str | None = None,
 ) -> Path:
-    """Write the current dataset, with the latest overrides and ratings, and return its folder.
+    """Write the current dataset, with the latest overrides, mends and ratings, and return its folder.
 
     Args:
         out: A folder that is new, empty or an earlier export. Only the files that an earlier export wrote are replaced.

@@ -7,16 +7,19 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from mtqa.audit.alignment import align
+from mtqa.export import design
 from mtqa.export.contents import Contents
 from mtqa.libraries import CREDITS
 from mtqa.rules.balanced_writer import BALANCED_WRITER
+from mtqa.rules.scales import SCALES
 from mtqa.schemas.alignment import NOT_COMPARED
 from mtqa.schemas.base import markdown_text
 from mtqa.schemas.licences import normalised
 from mtqa.schemas.profile import STAGES, Chat
+from mtqa.schemas.question_spec import DEFAULT_SPEC, NUMBER_WORDS
 from mtqa.schemas.summary import title
 from mtqa.schemas.tracks import SYNTHETIC_ARTIST
-from mtqa.store import counts
+from mtqa.store import counts, mends
 
 LICENCES_SHOWN = 20
 
@@ -34,11 +37,13 @@ def render(template: str, **values: Any) -> bytes:
     return environment.get_template(template).render(**values).encode(errors="replace")
 
 
-def render_card(contents: Contents, format: str) -> bytes:
-    """Return the README.md of a comparative dataset in the given export format."""
+def render_card(contents: Contents, format: str, metadata: str = "metadata.jsonl") -> bytes:
+    """Return the README.md of a comparative dataset in a format. For "hf", `metadata` names the file of questions."""
     run, tracks, decided = contents.run, contents.heard.values(), counts.decided(contents.run)
     licences = Counter(normalised(track.licence) or track.licence or "unknown" for track in tracks)
     stages = [*run.profile.makers, *run.profile.checks.stages]
+    mended = {pair_id: own for pair_id, own in contents.mended.items() if pair_id in contents.kept}
+    changed = [(pair_id, q.type) for pair_id, own in mended.items() for q in own.questions if q.mended_from]
     return render(
         "card.md.jinja",
         run=run,
@@ -48,9 +53,23 @@ def render_card(contents: Contents, format: str) -> bytes:
         splits=contents.splits,
         split_tracks=Counter(map(contents.split_of, contents.heard)),
         split_pairs=Counter(contents.split_of(pair.track_a) for pair in contents.kept.values()),
-        split_questions=Counter(
-            contents.split_of(pair.track_a) for i, pair in contents.kept.items() for _ in range(contents.sizes[i])
-        ),
+        split_questions=Counter({split: own.total() for split, own in contents.questions.items()}),
+        split_types=contents.questions,
+        types=[kind.name for kind in contents.types],
+        metadata=metadata,
+        spec=contents.spec,
+        numbers=NUMBER_WORDS,
+        has_papers_types=contents.spec.forms == DEFAULT_SPEC.forms,
+        language=design.language_tag(contents.spec),
+        differences=design.differences(run),
+        design_tables=design.tables(run.profile, sum(contents.questions.values(), Counter[str]())),
+        preference=design.PREFERENCES[run.profile.pairing.prefer],
+        measured=[name.replace("_", " ") for name in SCALES if name in contents.spec.attributes],
+        changed=sum(kind in contents.exported[pair_id] for pair_id, kind in changed),
+        dropped=sum(len(own.dropped) for own in mended.values()),
+        mends=mends.count_mends(run),
+        uncaptioned=len(contents.tracks) - len(run.makers("caption")),
+        format_warnings=contents.dataset.warnings,
         asks_of_sounds=BALANCED_WRITER in run.makers("compare").values(),
         only=contents.dataset.only,
         synthetic=sum(track.artist == SYNTHETIC_ARTIST for track in tracks),

@@ -3,6 +3,7 @@
 Exports hold no time, path or run id, so one store always gives the same bytes.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,18 +56,29 @@ class Contents:
         self.pairs, self.decisions = dict(self.run.artifacts("pair", Pair)), reviews.rulings(self.run)
         self.kept = {i: self.pairs[i] for i, decision in self.decisions.items() if decision.outcome == "kept"}
         self._checks = Checks(self.run)
+        self.spec = self.run.profile.question_spec
         self.mended = self.run.some("compare", Comparison, self.run.makers(WRITTEN))  # by pair id
-        types, dropped = len(self.run.profile.question_spec.types), {i: len(c.dropped) for i, c in self.mended.items()}
-        self.sizes = {i: types - dropped.get(i, 0) for i in self.kept}  # questions, by pair id
-        if dataset.only:
-            found = ((i, check) for i, _, check in self._checks.pairs() if i in self.kept)
-            sizes = {i: sum(q.evidence == dataset.only for q in check.questions) for i, check in found}
-            self.sizes = {i: size for i, size in sizes.items() if size}
-            self.kept = {i: pair for i, pair in self.kept.items() if i in self.sizes}
+        self.exported = self._exported_types()  # by pair id
+        self.kept = {i: pair for i, pair in self.kept.items() if i in self.exported}
         self.heard = {i: self.tracks[i] for pair in self.kept.values() for i in pair.track_ids}
         self._splits = {track_id: split.name for track_id, split in self.run.artifacts("split", Split)}
         filled = set(map(self.split_of, self.heard))
         self.splits = [name for name in SPLITS if name in filled] or [ONLY_SPLIT]  # `datasets` refuses an empty one
+        # The exported questions of each split are counted by type.
+        self.questions: dict[str, Counter[str]] = {split: Counter() for split in self.splits}
+        for pair_id, pair in self.kept.items():
+            self.questions[self.split_of(pair.track_a)].update(self.exported[pair_id])
+        self.types = [kind for kind in self.spec.types if any(kind.name in own for own in self.questions.values())]
+
+    def _exported_types(self) -> dict[str, tuple[str, ...]]:
+        """Return the types of the questions that the export has on each pair, leaving out the pairs with none."""
+        if only := self.dataset.only:
+            found = ((i, check) for i, _, check in self._checks.pairs() if i in self.kept)
+            types = {i: tuple(q.type for q in check.questions if q.evidence == only) for i, check in found}
+        else:
+            types = dict.fromkeys(self.kept, tuple(self.spec.forms))
+            types |= {i: tuple(q.type for q in own.questions) for i, own in self.mended.items() if i in types}
+        return {pair_id: own for pair_id, own in types.items() if own}
 
     def split_of(self, track_id: str) -> str:
         return self._splits.get(track_id, ONLY_SPLIT)
@@ -102,6 +114,27 @@ class Contents:
             else:
                 write_wav(track.path, folder / name)
         (folder / "attribution.csv").write_bytes(attribution(self.heard, files))
+
+
+def tracks_of(pair: Pair) -> Row:
+    """Return the columns that have a pair's id and its first two tracks."""
+    return {"pair_id": pair.pair_id, "track_a": pair.track_a, "track_b": pair.track_b}
+
+
+def design_of(pair: Pair, question: Question) -> Row:
+    """Return the columns that have all of a question's tracks, its form, options and language, and its mend."""
+    return {
+        "track_ids": pair.track_ids,
+        "form": question.form,
+        "options": question.options,
+        "language": question.language or "English",
+        **mend_of(question),
+    }
+
+
+def mend_of(question: Question) -> Row:
+    """Return the columns that say whether a person changed a question, and its id before that or else ""."""
+    return {"is_mended": bool(question.mended_from), "mended_from": question.mended_from or ""}
 
 
 def write_lines(file: Path, rows: Iterable[Row]) -> None:

@@ -37,6 +37,7 @@ class Dataset:
         """
         self.run, self.workspace, self.has_audio, self._may_store = run, workspace, has_audio, may_store
         self.only = only
+        self.warnings: list[str] = []  # a format adds what its readers will get wrong; the card has them too
         self.target = target or workspace.export_folder(run.is_trial, run.recipe)
 
     @cached_property
