@@ -183,6 +183,7 @@ class Mended(Record):
     before: Question | None  # None if the question was dropped
     after: Question | None  # None if it is dropped now
     is_waiting: bool  # the workspace is in use, or the question is not in the dataset yet
+    unit: str = "pair"  # or "group", for more than two tracks
     check: QuestionCheck | None = None
     decision_before: Ruling | None = None
     decision: Ruling | None = None  # None if the question is not in the dataset yet

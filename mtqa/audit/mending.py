@@ -143,7 +143,9 @@ def _change(target: Target, written: Question, request: MendRequest) -> dict[str
     fields = {name: getattr(after, name) for name in CHANGEABLE}
     if target.current and all(fields[name] == getattr(before, name) for name in CHANGEABLE):
         raise InputError("That would change nothing: the question is like that already.")
-    if all(fields[name] == getattr(written, name) for name in CHANGEABLE if name != "claims"):
+    # A question that is changed back gets its own reasoning back too, unless the person has asked for another.
+    ignored = ("claims", "reasoning") if request.reasoning is None and not after.reasoning else ("claims",)
+    if all(fields[name] == getattr(written, name) for name in CHANGEABLE if name not in ignored):
         return {"action": "undo"}
     # A fault that the question had before must not stand in the way of mending another.
     known = set(_faults(target, spec, before))

@@ -56,22 +56,26 @@ def mend(
 def _print_mended(found: Mended) -> None:
     entry = found.mend
     done = {"change": f"now has the id {entry.mended_id}", "drop": "is dropped", "undo": "is no longer mended"}
-    say(f"Question {entry.item_id} of pair {entry.pair_id} {done[entry.action]}.", "bold")
+    say(f"Question {entry.item_id} of {found.unit} {entry.pair_id} {done[entry.action]}.", "bold")
     if found.after:
         _print_question(found.after)
     if found.check:
         say(f"Evidence: {found.check.evidence}")
-        for line in (*(f.describe() for f in found.check.findings), *(f"Flag: {f.reason}" for f in found.check.flags)):
-            say(f"  {one_line(line)}")
+        for finding in found.check.findings:
+            say(f"  {one_line(finding.describe())}")
+        for flag in found.check.flags:
+            if not any(flag.rule == own.status and flag.reason.endswith(own.heard) for own in found.check.findings):
+                say(f"  Flag: {one_line(flag.reason)}")
     if found.is_contradicted:
         say("WARNING: the audio contradicts this question. Listen again; --undo takes a mend back.", "bold red")
     if found.decision:
         was = found.decision_before.outcome if found.decision_before else found.decision.outcome
         change = f" (it was {was})" * (was != found.decision.outcome)
         verb = "will be" if found.is_waiting else "is"
-        say(f"The pair {verb} {found.decision.outcome}{change}: {one_line(found.decision.reason)}", "bold")
+        say(f"The {found.unit} {verb} {found.decision.outcome}{change}: {one_line(found.decision.reason)}", "bold")
     for flip in found.other_flips[:FLIPS_SHOWN]:
-        say(f"Also, pair {flip.pair_id} goes from {flip.before.outcome} to {flip.after.outcome}: {flip.after.reason}")
+        change = f"goes from {flip.before.outcome} to {flip.after.outcome}"
+        say(f"Also, {found.unit} {flip.pair_id} {change}: {one_line(flip.after.reason)}")
     if (more := len(found.other_flips) - FLIPS_SHOWN) > 0:
         say(f"Other decisions that change: {more:,}. --json lists them.")
     for note in found.notes:

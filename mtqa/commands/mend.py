@@ -14,7 +14,7 @@ from mtqa.schemas.mends import Mend, MendRequest
 from mtqa.schemas.questions import Comparison, Pair, Question
 from mtqa.schemas.tracks import Track
 from mtqa.session.mending import with_mends
-from mtqa.store import access, inbox, mends, reviews, runs
+from mtqa.store import access, counts, inbox, mends, reviews, runs
 from mtqa.store.database import Connection, fit_memory
 from mtqa.store.runs import StoredRun
 from mtqa.store.workspace import Workspace
@@ -39,7 +39,8 @@ def mend(workspace: Workspace, name: str, request: MendRequest, kind: str | None
         else:
             inbox.insert(connection, [pending])
         after = entry.applied_to(target.written) if target.written else None
-        found = Mended(mend=entry, before=target.current, after=after, is_waiting=True)
+        unit = target.run.profile.question_spec.unit
+        found = Mended(mend=entry, before=target.current, after=after, is_waiting=True, unit=unit)
         if target.run != (source := runs.current_run(connection)) or not source:
             return found.model_copy(update={"notes": [f"Only run {target.run.run_id} has this question so far."]})
         run = with_mends(source)
@@ -93,7 +94,7 @@ def _with_result(found: Mended, source: StoredRun, run: StoredRun) -> Mended:
 
 def _notes(found: Mended, run: StoredRun) -> Iterator[str]:
     """Yield a sentence on each consequence of a mend that the person may not expect."""
-    before, after, pair_id, unit = found.before, found.after, found.mend.pair_id, run.profile.question_spec.unit
+    before, after, pair_id, unit = found.before, found.after, found.mend.pair_id, found.unit
     if found.mend.action == "change" and after and not after.reasoning and (not before or before.reasoning):
         yield "The old reasoning was removed, since it may not fit any more. --reasoning gives a new one."
     if found.decision_before and found.decision:
@@ -103,6 +104,8 @@ def _notes(found: Mended, run: StoredRun) -> Iterator[str]:
             yield f"An override decides this {unit}. `mtqa override {pair_id} undo` leaves it to the filter."
     if found.is_contradicted and run.profile.policy == "paper":
         yield "The policy paper only records the checks. `mtqa refilter --policy verified` acts on them."
+    if run.settings.keep and (kept := counts.kept(run)) < run.settings.keep:
+        yield f"Only {kept:,} of the {run.settings.keep:,} {unit}s that --keep asks for are kept. A build adds more."
     shown = run.some("compare", Comparison, [pair_id]).get(pair_id)
     if "listening_judge" in run.profile.checks.tables and shown and shown.questions:
         yield f"The next build asks the listening judge any of this {unit}'s questions that it has not answered."
