@@ -12,12 +12,13 @@ from mtqa.metrics.blind import MIN_QUESTIONS
 from mtqa.metrics.closed import ClosedQuestion
 from mtqa.rules.captions import CAPTIONER
 from mtqa.schemas.checks import flag_rules
+from mtqa.schemas.mends import MendCounts
 from mtqa.schemas.profile import Chat, Measured
 from mtqa.schemas.quality import PLANTED_TITLES, BlindTest, JudgeTest, Quality
 from mtqa.schemas.question_spec import type_title
 from mtqa.schemas.questions import Pair
 from mtqa.schemas.tracks import Split
-from mtqa.store import cache, reviews
+from mtqa.store import cache, mends, reviews
 from mtqa.store.runs import StoredRun
 
 LEAKING_SHARE = 0.01  # of the questions; it is above zero because the wording checks raise a few false alarms
@@ -80,6 +81,7 @@ def _compute_report(run: StoredRun, kept: set[str]) -> Quality:
 
 def _limits(run: StoredRun, has_judge_test: bool, has_blind_test: bool) -> Iterator[str]:
     """Yield a sentence on each thing that the report could not check."""
+    yield from MendCounts(waiting=mends.count_mends(run).waiting).lines()
     yield from not_run(run.profile.question_spec.language)
     if isinstance(run.profile.caption, Measured) and CAPTIONER.maker in run.makers("caption").values():
         yield "Measured captions were written from the measurements that check them, so that check is not independent."

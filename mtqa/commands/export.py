@@ -7,9 +7,8 @@ from mtqa.engine.progress import Progress
 from mtqa.errors import BusyError, InputError
 from mtqa.export.dataset import Dataset, formats
 from mtqa.schemas.checks import EVIDENCE_LEVELS
-from mtqa.schemas.mends import MendCounts
 from mtqa.schemas.recipe import MAIN_RECIPE, recipe_named
-from mtqa.session.mending import with_mends
+from mtqa.session.mending import warn_of_unapplied_mends, with_mends
 from mtqa.store import access, mends
 from mtqa.store.workspace import Workspace
 
@@ -55,9 +54,9 @@ def export_current(
         if inside := next((path for path in paths if path.is_relative_to(folder)), None):
             raise InputError(f"{folder} holds tracks of the library, such as {inside}. Choose another --out.")
         dataset.write(format)
-        lapsed = mends.count_mends(dataset.run).lapsed
-    notes = [*dataset.warnings, *MendCounts(lapsed=lapsed).lines()]
-    Progress(quiet=False, publish=lambda *_: None).warn_once(notes)
+        if recipe == MAIN_RECIPE:
+            warn_of_unapplied_mends(connection)
+    Progress(quiet=False, publish=lambda *_: None).warn_once(dataset.warnings)
 
 
 def _apply_waiting_mends(workspace: Workspace) -> None:

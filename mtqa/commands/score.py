@@ -18,6 +18,7 @@ from mtqa.schemas.predictions import Entrant
 from mtqa.schemas.ranking import RunScore
 from mtqa.schemas.scores import Scored, Standings
 from mtqa.schemas.summary import Spending
+from mtqa.session.mending import warn_of_unapplied_mends
 from mtqa.session.workspace import finish_command, open_workspace
 from mtqa.store import access, items
 from mtqa.store.workspace import Workspace
@@ -59,6 +60,7 @@ def rank(files: Sequence[Path], compared: Sequence[str], options: ScoreOptions) 
     else:
         with access.reading(Workspace.at(options.workspace)) as connection:
             boards, spent = standings(connection, options.matching, compared), Spending()
+            warn_of_unapplied_mends(connection)
     if not boards:
         raise InputError("No model has been evaluated on this workspace's questions yet. Run mtqa evaluate.")
     require_compared(boards, compared)

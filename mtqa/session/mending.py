@@ -11,9 +11,11 @@ from mtqa.engine.budget import Budget
 from mtqa.engine.progress import Progress
 from mtqa.engine.run import Run
 from mtqa.schemas.checks import PairReview
+from mtqa.schemas.mends import MendCounts
 from mtqa.schemas.questions import Comparison, Pair
 from mtqa.session.workspace import running
 from mtqa.store import mends, runs
+from mtqa.store.database import Connection
 from mtqa.store.runs import StoredRun
 
 
@@ -56,6 +58,14 @@ def with_mends(source: StoredRun) -> StoredRun:
         runs.copy_latest(stored, "blind_test", blind_key(source), blind_key(stored))
         runs.end_run(stored, "finished")
     return replace(stored, state="finished")
+
+
+def warn_of_unapplied_mends(connection: Connection) -> None:
+    """Print a warning if mends of the current dataset's questions wait or have lapsed."""
+    if run := runs.current_run(connection):
+        counts = mends.count_mends(run)
+        unapplied = MendCounts(waiting=counts.waiting, lapsed=counts.lapsed)
+        Progress(quiet=False, publish=lambda *_: None).warn_once(unapplied.lines())
 
 
 @contextmanager

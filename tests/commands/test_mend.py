@@ -7,8 +7,9 @@ import pytest
 
 import mtqa
 from mtqa.errors import BudgetError, BusyError, InputError
+from mtqa.flows import comparative
 from mtqa.store.workspace import Workspace
-from tests.support.music import folder_hashes
+from tests.support.music import captioned_library, folder_hashes
 from tests.support.ratings import rate_as_the_judge
 
 pytestmark = pytest.mark.slow
@@ -95,7 +96,8 @@ def test_a_mend_made_while_the_workspace_is_in_use_waits_and_nothing_passes_over
         assert (found.is_waiting, found.decision.outcome) == (True, "kept")
         with pytest.raises(BusyError, match="mends wait to be applied: 1"):
             mtqa.export_dataset(tmp_path / "early", workspace=built.root)
-    assert "Mends that are saved but not applied yet: 1" in built.cli("status").stdout
+    for command in ("status", "check", "leaderboard"):
+        assert "Mends that are saved but not applied yet: 1" in built.cli(command).output
     assert item_id in exported(built)
 
     mtqa.evaluate(workspace=built.root, model="random", quiet=True)
@@ -104,6 +106,26 @@ def test_a_mend_made_while_the_workspace_is_in_use_waits_and_nothing_passes_over
     mtqa.export_dataset(workspace=built.root)
     assert item_id not in exported(built)
     assert not mtqa.status(built.root).is_export_behind
+
+
+def test_a_build_applies_a_mend_made_while_it_ran_and_reports_one_that_came_too_late(built, server, monkeypatch):
+    early, late = built.column("SELECT min(item_id) FROM benchmark GROUP BY pair_id ORDER BY 1 LIMIT 2")
+
+    def after_a_mend(stage, item_id):
+        def run(build):
+            assert mend(built, item_id, drop=True).is_waiting
+            stage(build)
+
+        return run
+
+    monkeypatch.setattr(comparative, "measure", after_a_mend(comparative.measure, early))
+    monkeypatch.setattr(comparative, "export", after_a_mend(comparative.export, late))
+    summary = built.build()
+    assert (summary.mends.dropped, summary.mends.waiting, server.take_counts()) == (1, 1, {})
+    assert (early in exported(built), late in exported(built)) == (False, True)
+    assert "This export lacks mends" in (built.dataset / "README.md").read_text()
+    assert mtqa.status(built.root).is_export_behind
+    assert mtqa.refilter(built.root).mends.dropped == 2
 
 
 def test_a_mend_lapses_and_says_so_when_its_question_is_written_anew(built, server):
@@ -140,3 +162,20 @@ def test_a_keep_outlasts_a_drop_but_not_a_question_that_its_person_never_saw(bui
     found = json.loads(built.cli("mend", others[1], *arguments).stdout)
     assert found["decision"]["outcome"] == "rejected"
     assert any("has lapsed" in note for note in found["notes"])
+
+
+def test_what_the_listening_judge_said_of_the_old_wording_does_not_count_for_the_new(
+    workspace, profile, server, tmp_path
+):
+    server.script = lambda call: call.says("Grade: 5") if call.stage == "answer" else None
+    ear = profile('[checks.listening_judge]\nmodel = "gpt-audio-1.5"\n')
+    workspace.build(captioned_library(tmp_path / "music", 4), profile=ear)
+    item_id, *_ = first(workspace, "sentence", "evidence = 'confirmed'")
+    server.take_counts()
+
+    assert mend(workspace, item_id, reasoning="Anyone can hear it.").check.evidence == "confirmed"
+    found = mend(workspace, item_id, answer="Track A is calm, and Track B is not.")
+    assert (found.check.evidence, found.check.findings, server.take_counts()) == ("unchecked", [], {})
+    workspace.build()
+    assert server.take_counts() == {"answer": 1}
+    assert exported(workspace)[found.after.item_id]["evidence"] == "confirmed"

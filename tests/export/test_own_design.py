@@ -10,7 +10,10 @@ import mtqa
 from mtqa.export import column_types
 from mtqa.export.contents import write_lines
 from mtqa.export.design import language_tag
+from mtqa.formats.benchmark_file import read_benchmark
 from mtqa.schemas.question_spec import QuestionSpec
+from mtqa.store import access, reviews, runs
+from mtqa.store.workspace import Workspace
 from tests.support.exports import designed_build
 from tests.support.music import pitch
 
@@ -31,8 +34,8 @@ def test_hf_has_each_track_and_option_and_marks_the_mended_question(designed):
     rows = [(row, file.parent) for file in designed.dataset.glob("*/metadata.jsonl") for row in lines(file)]
     found = [(row["item_id"], row["track_ids"], row["options"], row["answer"]) for row, _ in rows]
     assert sorted(found) == designed.sql(f"{GOLD} ORDER BY 1")
-    for row, folder in rows[::5]:
-        heard = [pitch(folder / row[f"audio_{side}_file_name"]) for side in "abc"]
+    for row, _ in rows[::5]:
+        heard = [pitch(*designed.dataset.glob(f"*/{row[f'audio_{side}_file_name']}")) for side in "abc"]
         assert heard == [designed.pitches[i] for i in row["track_ids"]]
     own = next(row for row, _ in rows if row["type"] == "class")
     assert (own["form"], own["language"]) == ("pick_track", "Norwegian")
@@ -75,6 +78,17 @@ def test_official_has_every_track_and_warns_of_what_the_authors_runner_cannot_sc
         assert question["answer"] in question["options"] if options else "options" not in question
         assert question["is_mended"] == (question["item_id"] == designed.mended.after.item_id)
     assert not gold
+
+
+@pytest.mark.slow
+def test_mtqa_reads_its_own_exports_back(designed, tmp_path):
+    official = mtqa.export_dataset(tmp_path / "out", workspace=designed.root, format="official")
+    with access.reading(Workspace(designed.root)) as connection:
+        gold = {item.item_id: item for item in reviews.kept_items(runs.current_run(connection))}
+    rows = [item for file in designed.dataset.glob("*/metadata.jsonl") for item in read_benchmark(file)]
+    records = [item for file in official.glob("questions/*") for item in read_benchmark(file)]
+    assert {item.item_id: item for item in rows} == gold
+    assert {item.item_id: item for item in records} == {i: item.as_official() for i, item in gold.items()}
 
 
 @pytest.mark.slow

@@ -30,7 +30,7 @@ def _write(dataset: Dataset, folder: Path) -> None:
     write_lines(folder / "track_qa.jsonl", _track_qa(dataset.run))
     write_lines(folder / "tracks.jsonl", _tracks(contents, files if dataset.has_audio else {}))
     write_lines(folder / "pairs.jsonl", _pairs(contents))
-    (folder / "README.md").write_bytes(render_card(contents, "hf", metadata=metadata))
+    (folder / "README.md").write_bytes(render_card(contents, "hf", metadata))
 
 
 def _write_questions(contents: Contents, folder: Path) -> str:
