@@ -16,7 +16,7 @@ from mtqa.tasks.judge import judge
 from mtqa.tasks.listen import listen_to_pairs, listen_to_tracks, require_ears
 from mtqa.tasks.measure import measure
 from mtqa.tasks.mend import mend
-from mtqa.tasks.pair import pair
+from mtqa.tasks.pair import pair, require_groups
 from mtqa.tasks.require_alignment import require_alignment
 from mtqa.tasks.scan import scan
 from mtqa.tasks.track_qa import track_qa
@@ -35,10 +35,14 @@ def steps(build: Build) -> Summary:
         require_ears(build)
     scan(build)
     measure(build)
+    if build.pairs_by_caption:
+        require_groups(build)
+        caption(build)  # similar tracks are found by their captions
     pair(build)
     listen_to_tracks(build)  # hear each track's voice, language and instruments, or take them from its labels
 
-    caption(build)  # 1: describe each track in words
+    if not build.pairs_by_caption:
+        caption(build)  # 1: describe each track in words
     if build.profile.checks.correct_captions:
         correct_captions(build)  # leave out what the audio contradicts
     track_qa(build)  # 2: write eight questions on each track

@@ -54,14 +54,15 @@ class Settings(Record):
     batch: bool = False
     budget: float | None = None
 
-    def describe(self) -> str:
+    def describe(self, unit: str = "pair") -> str:
+        """Return the settings as a few lines of text. `unit` is the word for the tracks of one question."""
         model = f", model {self.model}" if self.model else ""
         calls = "calls in batches" if self.batch else f"{self.concurrency} calls at once"
         budget = "" if self.budget is None else f", budget {dollars(self.budget)}"
         rule = [self.policy, self.thresholds.describe() if self.thresholds else None]
         refiltered = f"\nFilter, as `mtqa refilter` set it: {', '.join(filter(None, rule))}" if any(rule) else ""
         audio = f", with audio in {', '.join(self.audio_dirs)}" if self.audio_dirs else ""
-        pairs = f"the pairs of {self.pairs}" if self.pairs else f"{self.pairs_per_track} pairs per track"
+        pairs = f"the {unit}s of {self.pairs}" if self.pairs else f"{self.pairs_per_track} {unit}s per track"
         splits = "".join(f"{name} {share:.0%}, " for name, share in self.splits.items())
         made = pairs if self.recipe == MAIN_RECIPE else f"recipe {self.recipe}"
         return (

@@ -12,6 +12,7 @@ from mtqa.schemas.options import COMMANDS, Settings
 from mtqa.schemas.prices import dollars, total
 from mtqa.schemas.profile import JUDGES, Thresholds
 from mtqa.schemas.quality import Quality
+from mtqa.schemas.question_spec import QuestionSpec
 from mtqa.schemas.questions import Question
 from mtqa.schemas.recipe import MAIN_RECIPE, recipe_named
 from mtqa.schemas.retrieval import GradeAlignment
@@ -59,6 +60,11 @@ def title(stage: str) -> str:
     A suffix after a space in its name, which tells an evaluation's similar stages apart, is ignored.
     """
     return TITLES.get(stage.partition(" ")[0]) or stage.replace("_", " ").capitalize()
+
+
+def unit_of(group_size: int) -> str:
+    """Return the word for the tracks of one question: "pair", or "group" if there are more than two."""
+    return QuestionSpec(tracks=group_size).unit
 
 
 class StageCount(Record):
@@ -167,6 +173,7 @@ class Example(Record):
     track_a: str  # names, not ids
     track_b: str
     questions: list[Question]
+    more_tracks: list[str] = Field(default_factory=list, exclude_if=lambda names: not names)  # Track C and later ones
 
 
 class Items(Record):
@@ -216,11 +223,12 @@ class Summary(Record):
     unknown_licences: int | None = None  # tracks with unknown or conflicting licences; only a build reports it
     items: Items | None = None
     mends: MendCounts = Field(default=MendCounts(), exclude_if=lambda counts: not counts)
+    group_size: int = Field(default=2, exclude_if=lambda size: size == 2)  # the tracks in each question
 
     @property
     def unit(self) -> str:
         """Return the plural noun for the things that this run keeps or rejects, such as "pairs"."""
-        return recipe_named(self.settings.recipe).unit
+        return "groups" if self.group_size > 2 else recipe_named(self.settings.recipe).unit
 
     @property
     def made(self) -> int:
@@ -260,7 +268,7 @@ class RunRow(Record):
         return self.kind if self.state in ("finished", "planned") else f"{self.kind}, {self.state}"
 
 
-def runs_table(runs: Iterable[RunRow], note: str) -> Table:
+def runs_table(runs: Iterable[RunRow], note: str, unit: str = "pair") -> Table:
     rows = [
         cells(
             str(run.run_id),
@@ -274,7 +282,7 @@ def runs_table(runs: Iterable[RunRow], note: str) -> Table:
         )
         for run in runs
     ]
-    headings = ("Run", "Started, UTC", "What", "Profile", "Filter", "Pairs", "Kept", "Cost")
+    headings = ("Run", "Started, UTC", "What", "Profile", "Filter", f"{unit.capitalize()}s", "Kept", "Cost")
     return Table("Runs", headings, rows, note, labels=0, text_columns=("What", "Profile", "Filter"))
 
 
@@ -322,4 +330,5 @@ class Status(Record):
     unstored_calls: int = 0  # kept aside when the disk was full, and not counted yet
     batches: list[OpenBatch] = Field(default_factory=list)
     runs: list[RunRow] = Field(default_factory=list)
+    group_size: int = Field(default=2, exclude_if=lambda size: size == 2)  # in the questions of `settings`
     is_export_behind: bool = False  # dataset/ was written before the latest ratings, overrides or mends

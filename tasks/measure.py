@@ -5,6 +5,8 @@ from mtqa.context.build import Build
 from mtqa.context.older_results import keep_older_measurements
 from mtqa.engine.compute import Job, compute
 from mtqa.errors import InputError
+from mtqa.schemas.question_spec import NUMBER_WORDS
+from mtqa.schemas.recipe import MAIN_RECIPE
 from mtqa.schemas.tracks import Track
 from mtqa.store import cache
 from mtqa.tasks.stage import stage_task
@@ -14,7 +16,7 @@ PROBLEMS_SHOWN = 5
 
 @stage_task
 def measure(build: Build) -> None:
-    """Measure each track's tempo, key, loudness and so on. Stop the build if fewer than two are usable."""
+    """Measure each track's tempo, key, loudness and so on. Stop the build if too few are usable."""
     files = {i: (track.path, bool(track.caption)) for i, track in build.run.stored.artifacts("scan", Track)}
     if new := files.keys() - cache.result_subjects(build.run.connection, "measure"):
         build.models.check_all(needs_captions=not all(files[track_id][1] for track_id in new))
@@ -24,9 +26,12 @@ def measure(build: Build) -> None:
     keep_older_measurements(build, stage)
 
     usable = len(build.run.stored.makers("measure"))
-    if usable < 2:
+    needed = build.profile.question_spec.tracks if build.run.stored.recipe == MAIN_RECIPE else 2
+    if usable < needed:
+        count = {0: "are none", 1: "is one"}.get(usable) or f"are {NUMBER_WORDS[usable]}"
+        why = f" The profile's questions compare {NUMBER_WORDS[needed]}." * (needed > 2)
         problems = [f"\n  {p.subject}: {p.message}" for p in build.run.stored.notes("problem")[:PROBLEMS_SHOWN]]
         raise InputError(
-            f"{', '.join(build.settings.libraries)}: a build needs at least two usable tracks, and there "
-            f"{'is one' if usable else 'are none'}.{''.join(problems)}"
+            f"{', '.join(build.settings.libraries)}: a build needs at least {NUMBER_WORDS[needed]} usable tracks, "
+            f"and there {count}.{why}{''.join(problems)}"
         )

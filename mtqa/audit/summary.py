@@ -56,15 +56,17 @@ def summarise(run: StoredRun, workspace: Workspace) -> Summary:
         alignment=align(run) if is_main and stages["judge"].done and run.state != "planned" else None,
         items=None if is_main else overview(run, is_behind),
         mends=mends.count_mends(run) if is_main else MendCounts(),
+        group_size=run.profile.question_spec.tracks if is_main else 2,
     )
 
 
 def _example(run: StoredRun, pair_id: str) -> Example:
-    pair = run.artifact("pair", pair_id, Pair)
+    first, second, *more = (run.artifact("scan", i, Track).name for i in run.artifact("pair", pair_id, Pair).track_ids)
     return Example(
         pair_id=pair_id,
-        track_a=run.artifact("scan", pair.track_a, Track).name,
-        track_b=run.artifact("scan", pair.track_b, Track).name,
+        track_a=first,
+        track_b=second,
+        more_tracks=more,
         questions=run.artifact("compare", pair_id, Comparison).questions,
     )
 
@@ -94,6 +96,7 @@ def stored_status(connection: Connection, workspace: Workspace) -> Status:
         unstored_calls=sum(table == "calls" for table, _ in DiskReserve(workspace.reserve).rows()),
         batches=batches.open_batches(connection),
         runs=counts.run_rows(connection),
+        group_size=remembered.profile.question_spec.tracks if remembered else 2,
         is_export_behind=bool(current) and is_export_behind(connection, workspace),
     )
 

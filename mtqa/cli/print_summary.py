@@ -7,9 +7,10 @@ from mtqa.cli.terminal import one_line, print_table, say
 from mtqa.schemas.prices import dollars
 from mtqa.schemas.profile import STAGES, Thresholds, role
 from mtqa.schemas.quality import Quality
+from mtqa.schemas.question_spec import LABELS, OPTION_LETTERS
 from mtqa.schemas.recipe import MAIN_RECIPE, recipe_flag
 from mtqa.schemas.relations import relation_of
-from mtqa.schemas.summary import TITLES, Estimate, Spending, Status, Summary, runs_table, title
+from mtqa.schemas.summary import TITLES, Estimate, Example, Spending, Status, Summary, runs_table, title, unit_of
 from mtqa.schemas.tables import Table, cells
 
 PROBLEMS_SHOWN = 10
@@ -35,22 +36,34 @@ def print_summary(summary: Summary) -> None:
     if summary.tracks_left:
         say(f"Tracks that left the dataset: {summary.tracks_left}. What was made for them stays in the cache.")
     elif summary.pairs_left:
-        say(f"Pairs that left the dataset: {summary.pairs_left}. What was made for them stays in the cache.")
+        units = f"{unit_of(summary.group_size).capitalize()}s"
+        say(f"{units} that left the dataset: {summary.pairs_left}. What was made for them stays in the cache.")
     _print_problems(summary)
     if summary.items and summary.items.example:
         say(f"\nExample: item {summary.items.example[0]}", "bold")
         say(f"  {one_line(summary.items.example[1])}")
-    if example := summary.example:
-        say(f"\nExample: pair {example.pair_id}", "bold")
-        say(f"  Track A: {one_line(example.track_a)}\n  Track B: {one_line(example.track_b)}")
-        for question in example.questions:
-            say(f"  Q: {one_line(question.question)}\n  A: {one_line(question.answer)}")
+    if summary.example:
+        _print_example(summary.example, unit_of(summary.group_size))
     if summary.quality and summary.kept:
         _print_evidence(summary.quality)
     if summary.state == "empty":
         say(f"\nThis build {STATE_TEXTS['empty']}. Its replies are stored for the next build.", "bold")
     else:
         say(f"\n{'Trial' if summary.is_trial else 'Dataset'}: {summary.dataset}")
+
+
+def _print_example(example: Example, unit: str) -> None:
+    say(f"\nExample: {unit} {example.pair_id}", "bold")
+    for label, name in zip(LABELS, [example.track_a, example.track_b, *example.more_tracks], strict=False):
+        say(f"  {label}: {one_line(name)}")
+    for question in example.questions:
+        say(f"  Q: {one_line(question.question)}")
+        options = {
+            text: f"({letter}) {text}" for letter, text in zip(OPTION_LETTERS, question.options or (), strict=False)
+        }
+        for option in options.values():
+            say(f"     {one_line(option)}")
+        say(f"  A: {one_line(options.get(question.answer, question.answer))}")
 
 
 def _print_evidence(quality: Quality) -> None:
@@ -63,7 +76,7 @@ def _print_evidence(quality: Quality) -> None:
 def print_status(status: Status) -> None:
     say(f"Workspace: {status.workspace}")
     if status.settings:
-        say(status.settings.describe())
+        say(status.settings.describe(unit_of(status.group_size)))
     if status.building:
         spent = dollars(status.building.cost_usd)
         what = "A build" if status.building.recipe == MAIN_RECIPE else f"A run of `{status.building.recipe}`"
@@ -100,7 +113,7 @@ def print_status(status: Status) -> None:
 
 
 def print_estimate(summary: Summary, estimate: Estimate) -> None:
-    size = "" if summary.items else f" of {summary.pairs:,} pairs"
+    size = "" if summary.items else f" of {summary.pairs:,} {summary.unit}"
     say(f"\nA build{size} from {summary.tracks:,} tracks would have this left to do", "bold")
     _print_work_left(estimate)
     if estimate.cost_usd and summary.settings.budget is not None and summary.settings.budget < estimate.cost_usd:
@@ -148,7 +161,7 @@ def _print_runs(status: Status) -> None:
         notes.append(f"These are the last {RUNS_SHOWN} runs; `mtqa status --json` lists all.")
     if status.current and status.current.overrides:
         notes.append("Kept is the filter's own count, without overrides.")
-    print_table(runs_table(status.runs[-RUNS_SHOWN:], " ".join(notes)))
+    print_table(runs_table(status.runs[-RUNS_SHOWN:], " ".join(notes), unit_of(status.group_size)))
 
 
 def _print_usage(status: Status) -> None:
@@ -189,6 +202,7 @@ def _print_run(summary: Summary) -> None:
 def print_outcome(summary: Summary) -> None:
     """Print how many pairs, questions or queries a run kept, and why it did not keep the others."""
     kept, items = f"Kept {summary.kept} of {summary.made} {summary.unit}", summary.items
+    unit = unit_of(summary.group_size)
     source = f"files, on {items.clips} clips" if items else f"tracks: {summary.questions} questions"
     say(f"{kept} from {summary.tracks} {source}. Rejected {summary.rejected}, failed {summary.failed}.", "bold")
     if items and items.kinds:
@@ -204,13 +218,13 @@ def print_outcome(summary: Summary) -> None:
     if summary.overrides:
         say(f"{summary.unit.capitalize()} that an override decided: {summary.overrides}.")
     if summary.lapsed_overrides:
-        say(f"Overrides that have lapsed because the kept pair's questions changed: {summary.lapsed_overrides}.")
+        say(f"Overrides that have lapsed because the kept {unit}'s questions changed: {summary.lapsed_overrides}.")
     for line in summary.mends.lines():
         say(line)
     if summary.state == "empty" and not items:
-        say(f"`mtqa audit --run {summary.run_id}` gives each pair's reason.")
+        say(f"`mtqa audit --run {summary.run_id}` gives each {unit}'s reason.")
     elif not summary.kept and not summary.failed and not items:
-        say("Each pair's reason is in pairs.jsonl. More tracks, or a larger --pairs-per-track, give more pairs.")
+        say(f"Each {unit}'s reason is in pairs.jsonl. More tracks, or a larger --pairs-per-track, give more {unit}s.")
 
 
 def _print_problems(summary: Summary | Spending, is_in_status: bool = True) -> None:

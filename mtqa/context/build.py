@@ -5,6 +5,7 @@ from collections.abc import Container
 from functools import cached_property
 from pathlib import Path
 
+from mtqa.context.grouping import Grouping
 from mtqa.context.models import Models
 from mtqa.context.run import RunContext
 from mtqa.engine.requests import Requests
@@ -54,6 +55,16 @@ class Build(RunContext):
     def pairs(self) -> dict[str, Pair]:
         """Return the pairs by id. The result is cached, so use it only after pairing."""
         return self.made("pair", Pair)
+
+    @cached_property
+    def grouping(self) -> Grouping:
+        """Return the object that makes the splits and groups. The result is cached, so use it only after measuring."""
+        return Grouping(self.run, self.tracks, self.listed)
+
+    @property
+    def pairs_by_caption(self) -> bool:
+        """Return whether the tracks must all be captioned before they can be paired."""
+        return self.profile.pairing.prefer == "similar" and not self.listed
 
     def is_batched(self, stage: str) -> bool:
         """Return whether this stage uses the Batch API.

@@ -5,14 +5,18 @@ counted, and is assumed to be as large as the known ones.
 """
 
 import json
+from dataclasses import replace
 from statistics import fmean
 
 from mtqa.context.build import Build
 from mtqa.schemas.prices import LIST_DATED, total
 from mtqa.schemas.profile import STAGES, role
+from mtqa.schemas.question_spec import DEFAULT_SPEC, QuestionSpec
 from mtqa.schemas.summary import Estimate, StageCount, StageEstimate
 from mtqa.schemas.tracks import Caption
 from mtqa.store import counts
+from mtqa.store.counts import CallStatistics
+from mtqa.store.runs import all_runs
 
 # These sizes are assumed until a workspace has calls of its own. They follow from what the default prompts ask for,
 # and allow for no reasoning tokens.
@@ -23,6 +27,7 @@ CAPTIONS_AND_CHARACTERS = {
     "query": (1, 100), "relevance": (0, 300),
 }  # fmt: skip
 OUTPUT_TOKENS = {"caption": 450, "track_qa": 400, "compare": 650, "judge": 300, "query": 60, "relevance": 60}
+RATIONALE_SCORES = 12  # A verdict's rationale is about as long as this many of its scores.
 
 
 def estimate(build: Build) -> Estimate:
@@ -64,7 +69,29 @@ def _estimate_stage(build: Build, count: StageCount, waiting: int) -> StageEstim
     name, model = count.stage, build.models.chat.get(count.stage)
     maker = _maker_name(build, count, is_used=bool(build.run.backlogs[name].subjects or waiting))
     served = (model, build.models.template(name)) if model else None
-    return build.estimate(name, maker, served, OUTPUT_TOKENS[role(name)], waiting, _request_size(build, role(name)))
+    stage, spec = role(name), build.profile.question_spec
+    reply_tokens, size = OUTPUT_TOKENS[stage] * _growth(spec, stage)[2], _request_size(build, spec, stage)
+
+    def rescale(past: CallStatistics) -> CallStatistics:
+        then = next(run for run in all_runs(build.run.connection, None) if run.run_id == past.other_run)
+        longer_reply = _growth(spec, stage)[2] / _growth(then.profile.question_spec, stage)[2]
+        longer = size / (_request_size(build, then.profile.question_spec, stage) or 1)
+        return replace(past, output_tokens=past.output_tokens * longer_reply, characters=past.characters * longer)
+
+    return build.estimate(name, maker, served, round(reply_tokens), waiting, size, rescale)
+
+
+def _growth(spec: QuestionSpec, stage: str) -> tuple[float, float, float]:
+    """Return how many times the default design's captions, other characters and reply a stage's request has."""
+    tracks, types = spec.tracks / DEFAULT_SPEC.tracks, len(spec.types) / len(DEFAULT_SPEC.types)
+    topics = len(spec.topics) / len(DEFAULT_SPEC.topics)
+    scores = (RATIONALE_SCORES + len(spec.scales)) / (RATIONALE_SCORES + len(DEFAULT_SPEC.scales))
+    questions = types * (1 + tracks) / 2  # About half of a question's text is the reasoning on each track.
+    return {
+        "track_qa": (1, 1, topics),
+        "compare": (tracks, tracks * topics, questions),
+        "judge": (tracks, questions, types * scores),
+    }.get(stage, (1, 1, 1))
 
 
 def _maker_name(build: Build, count: StageCount, is_used: bool) -> str:
@@ -75,9 +102,10 @@ def _maker_name(build: Build, count: StageCount, is_used: bool) -> str:
     return ", ".join(count.makers) or str(vars(build.models.makers[count.stage])["maker"])
 
 
-def _request_size(build: Build, stage: str) -> float:
+def _request_size(build: Build, spec: QuestionSpec, stage: str) -> float:
     """Return the assumed size in characters of one of the stage's requests, from the lengths of the captions."""
     captions, rest = CAPTIONS_AND_CHARACTERS[stage]
     known = [len(json.dumps(caption.caption)) for _, caption in build.run.stored.artifacts("caption", Caption)]
     lengths = known + [CAPTION_CHARACTERS] * len(build.run.backlogs["caption"].subjects)
-    return captions * fmean(lengths or [0]) + rest
+    more_captions, more_rest, _ = _growth(spec, stage)
+    return more_captions * captions * fmean(lengths or [0]) + more_rest * rest

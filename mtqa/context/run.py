@@ -1,6 +1,6 @@
 """This module defines the context that every stage receives, in a build or any other run that may call a model."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from contextlib import AbstractContextManager
 from functools import partial
 from typing import TypeVar
@@ -98,11 +98,12 @@ class RunContext:
         reply_tokens: int,
         waiting: int = 0,
         characters: float = 0,
+        rescale: Callable[[CallStatistics], CallStatistics] = lambda past: past,
     ) -> StageEstimate:
         """Estimate what a stage of a dry run has left to do, and what that costs if its model is on a server.
 
         `waiting` counts the requests that cannot be written yet because an earlier stage's output is missing, and
-        `characters` is the assumed size of each.
+        `characters` is the assumed size of each. `rescale` adapts the averages of calls that had another schema.
         """
         self.run.writer.flush()
         backlog, [count] = self.run.backlogs[stage], counts.stages(self.run.stored, (stage,))
@@ -115,6 +116,7 @@ class RunContext:
         model, template = served
         assumed = CallStatistics(0, 1, characters, 1 / BYTES_PER_TOKEN, 0, reply_tokens)
         past = counts.call_statistics(self.run.connection, stage, template) or assumed
+        past = rescale(past) if past.other_run else past
         calls, price = round(items * past.calls_per_item), price_of(model.settings, self.profile)
         usage = expected_usage(len(template.model_dump_json()), backlog, past, calls, model.max_output_tokens, price)
         tokens = {"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens}

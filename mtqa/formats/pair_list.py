@@ -1,39 +1,65 @@
-"""This module reads a list of track pairs, such as an export's `pairs.jsonl` or Jamendo-MT-QA's `multi_qa.json`."""
+"""This module reads a list of pairs or groups, such as an export's `pairs.jsonl` or Jamendo-MT-QA's `multi_qa.json`."""
 
+import json
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from mtqa.errors import InputError
 from mtqa.formats import tables
 from mtqa.formats.spreadsheets import Columns, require_valid
 from mtqa.schemas.options import SPLITS
+from mtqa.schemas.question_spec import LABELS
 
-SIDES = (("track_a", "audio1", "track1"), ("track_b", "audio2", "track2"))
-COLUMNS = Columns(names=(*SIDES[0], *SIDES[1], "split"), keys=SIDES[0])
+SIDES = tuple((f"track_{label[-1].lower()}", f"audio{n}", f"track{n}") for n, label in enumerate(LABELS, start=1))
+COLUMNS = Columns(
+    names=(*(name for side in SIDES for name in side), "track_ids", "split"), keys=(*SIDES[0], "track_ids")
+)
 
 
 @dataclass(frozen=True)
 class ListedPair:
-    """This class holds one pair from a user's list: two names or ids that are not yet matched to library tracks."""
+    """This class holds one pair or group from a user's list, whose tracks are not yet matched to the library's."""
 
-    one: str  # a track's id or name
-    another: str
+    names: tuple[str, ...]  # each track's id or name
     split: str | None
 
 
-def read_pairs(file: Path) -> list[ListedPair]:
-    """Return the distinct pairs of tracks that a table lists.
+def read_pairs(file: Path, size: int = 2) -> list[ListedPair]:
+    """Return the distinct groups of `size` tracks that a table lists.
 
     One bad row raises InputError for the whole file, since the other rows alone are not the list that the user gave.
     """
     pairs: dict[ListedPair, None] = {}
     for place, row in require_valid(file, tables.rows(file, COLUMNS)):
-        one, another = (next((str(row[name]).strip() for name in names if row.get(name)), "") for names in SIDES)
-        if not one or not another:
-            raise InputError(f"{file}, {place}: a pair needs track_a and track_b, or audio1 and audio2.")
+        names = _names(row, f"{file}, {place}")
+        if len(names) < 2 or not all(names):
+            columns = ", ".join(side[0] for side in SIDES[:size])
+            needed = "pair needs track_a and track_b, or audio1 and audio2"
+            raise InputError(f"{file}, {place}: a {needed if size == 2 else f'group needs {columns}, or track_ids'}.")
+        if len(names) != size:
+            raise InputError(
+                f"{file}, {place}: it lists {len(names)} tracks, but the profile's questions compare {size}. "
+                f"Set tracks = {len(names)} under [questions] in the profile, or give another --pairs, or --pairs none."
+            )
         if (split := row.get("split") or None) not in (None, *SPLITS):
             raise InputError(f"{file}, {place}: the split must be one of {', '.join(SPLITS)}.")
-        pairs[ListedPair(one, another, split)] = None
+        pairs[ListedPair(names, split)] = None
     if not pairs:
         raise InputError(f"{file}: it lists no pair.")
     return list(pairs)
+
+
+def _names(row: dict[str, Any], where: str) -> tuple[str, ...]:
+    """Return a row's tracks, from its `track_ids` or else from one column for each. A gap gives an empty name."""
+    if listed := row.get("track_ids"):
+        with suppress(ValueError, RecursionError):
+            listed = json.loads(listed) if isinstance(listed, str) else listed
+        if not isinstance(listed, list) or len(listed) > len(SIDES):
+            raise InputError(f'{where}: track_ids must be a list of up to {len(SIDES)}, such as ["one", "two"].')
+        return tuple("" if name is None else str(name).strip() for name in listed)
+    names = [next((str(row[name]).strip() for name in side if row.get(name)), "") for side in SIDES]
+    while names and not names[-1]:
+        names.pop()
+    return tuple(names)

@@ -6,10 +6,12 @@ Only tracks that are alike in duration and bass share are decoded again and comp
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import combinations
 
 from mtqa.audio.likeness import MIN_CORRELATION, SHIFT_SECONDS, VERSION, Likeness, likeness
 from mtqa.engine.compute import Function, Job, compute_and_store
 from mtqa.engine.run import Run
+from mtqa.pairing.partners import pair_of
 from mtqa.schemas.questions import Pair
 from mtqa.schemas.summary import TITLES
 from mtqa.schemas.tracks import Track
@@ -38,11 +40,12 @@ class DuplicateFinder:
         self._measurements = {track_id: (duration, bass) for track_id, duration, bass in rows}
 
     def find_new(self, pairs: Iterable[Pair]) -> bool:
-        """Compare the audio of the pairs not compared yet, and return whether any holds the same recording twice."""
+        """Compare every two tracks of these groups that were not compared yet, and return whether any are copies."""
+        alike = (two for pair in pairs for two in combinations(pair.track_ids, 2) if self._measure_alike(*two))
         jobs = [
-            Job(subject, (self._tracks[pair.track_a].path, self._tracks[pair.track_b].path), None)
-            for pair in pairs
-            if (subject := f"{pair.track_a} {pair.track_b}") not in self._compared and self._measure_alike(pair)
+            Job(subject, (self._tracks[one].path, self._tracks[another].path), None)
+            for one, another in dict.fromkeys(pair_of(*two).track_ids for two in alike)
+            if (subject := f"{one} {another}") not in self._compared
         ]
         self._compared.update(job.subject for job in jobs)
         seconds = sum(self._measurements[track_id][0] for job in jobs for track_id in job.subject.split())
@@ -55,7 +58,7 @@ class DuplicateFinder:
                     self.found.add(frozenset(subject.split()))
         return len(self.found) > before
 
-    def _measure_alike(self, pair: Pair) -> bool:
-        seconds, bass = self._measurements[pair.track_a]
-        other_seconds, other_bass = self._measurements[pair.track_b]
+    def _measure_alike(self, one: str, another: str) -> bool:
+        seconds, bass = self._measurements[one]
+        other_seconds, other_bass = self._measurements[another]
         return bool(abs(seconds - other_seconds) <= SHIFT_SECONDS and abs(bass - other_bass) <= MAX_BASS_SHARE_GAP)

@@ -19,7 +19,7 @@ class PairList:
 
     def __init__(self, listed: list[ListedPair], limit: int | None) -> None:
         self._listed, self._limit = listed, limit
-        self.pairs: list[tuple[str, str]] = []  # of track ids, once they are matched
+        self.pairs: list[tuple[str, ...]] = []  # of track ids, once they are matched
         self.splits: dict[str, str] = {}
 
     def match(self, file: str, copies: dict[str, list[Entry]], seed: int) -> Iterator[str]:
@@ -35,18 +35,19 @@ class PairList:
         faults: dict[str, list[str]] = {}
         found: dict[frozenset[str], str | None] = {}
         for pair in self._listed:
-            sides = {name: {name} if name in copies else _find_ids(name, names) for name in (pair.one, pair.another)}
+            sides = {name: {name} if name in copies else _find_ids(name, names) for name in pair.names}
             if absent := [name for name, ids in sides.items() if not ids]:
                 faults.setdefault("name a track that is not here", []).append(absent[0])
             elif ambiguous := [name for name, ids in sides.items() if len(ids) > 1]:
                 faults.setdefault("give a name that several tracks have", []).append(ambiguous[0])
-            elif len(ids := frozenset(set.union(*sides.values()))) == 1:
-                faults.setdefault("pair a track with its own audio", []).append(pair.one)
+            elif len(ids := frozenset(set.union(*sides.values()))) < len(pair.names):
+                faults.setdefault("pair a track with its own audio", []).append(pair.names[0])
             else:
                 found[ids] = pair.split
-        lines = [f"{len(some):,} of its pairs {fault}, such as {some[0]}" for fault, some in faults.items()]
+        units = "pairs" if len(self._listed[0].names) == 2 else "groups"
+        lines = [f"{len(some):,} of its {units} {fault}, such as {some[0]}" for fault, some in faults.items()]
         if not found:
-            raise InputError(f"{file}: none of its pairs can be built: {'; '.join(lines)}.")
+            raise InputError(f"{file}: none of its {units} can be built: {'; '.join(lines)}.")
         self._select_pairs(file, found, seed)
         return iter(lines)
 
@@ -59,7 +60,7 @@ class PairList:
         for ids in sorted(found, key=lambda ids: digest([seed, sorted(ids)])):
             if not self._limit or len(tracks) + len(ids - tracks) <= self._limit:
                 tracks |= ids
-                self.pairs.append((min(ids), max(ids)))
+                self.pairs.append(tuple(sorted(ids)))
                 for track_id in ids if has_splits else ():
                     if self.splits.setdefault(track_id, str(found[ids])) != found[ids]:
                         raise InputError(f"{file}: the track {track_id} is in two splits.")

@@ -1,25 +1,26 @@
-"""This module chooses which tracks to pair each track with, by a seeded hash, preferring another genre and artist."""
+"""This module has each track choose its partners: one for a pair, and up to four for a larger group."""
 
-import math
-import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from itertools import combinations, islice
 
 from mtqa.engine.keys import digest, short_id
+from mtqa.pairing.preferences import DifferentGenre, Preference
 from mtqa.schemas.questions import Pair
 from mtqa.schemas.tracks import Track
 
-MAX_CANDIDATES = 256  # considered for one choice, which keeps pairing linear in the library's size
+MAX_STARTS = 256  # incomplete groups that one choice tries, which bounds the time once few new groups are left
+
+Taken = dict[str, list[str]]  # the `partner_id` of each of a track's earlier choices, in order
 
 
 @dataclass(frozen=True)
 class Choice:
-    """This class records that one track chose another to be paired with. `position` numbers its choices from 0."""
+    """This class records that one track chose others to be compared with. `position` numbers its choices from 0."""
 
     track_id: str
     position: int
-    partner_id: str
+    partner_id: str  # for a group of more than two tracks, the ids of all its partners with spaces between them
 
 
 def pair_of(one: str, another: str) -> Pair:
@@ -41,97 +42,110 @@ def group_of(track_ids: Iterable[str]) -> Pair:
     return Pair(pair_id=group_id, track_a=first, track_b=second, more_tracks=tuple(more))
 
 
-def choose_pairs(
-    tracks: dict[str, Track],
-    taken: dict[str, list[str]],
-    per_track: int,
-    seed: int,
-    keeps_absent_partners: bool = False,
-    barred: Collection[frozenset[str]] = (),
-    elsewhere: Collection[str] = (),
-) -> tuple[list[Pair], list[Choice]]:
-    """Pair each track with `per_track` partner tracks, and return all the pairs and the newly made choices.
+def holds_any(members: Iterable[str], pairs: Collection[frozenset[str]]) -> bool:
+    """Return whether any two of a group's tracks are one of these pairs."""
+    return bool(pairs) and any(frozenset(two) in pairs for two in combinations(members, 2))
 
-    Each track keeps those of its partners from earlier builds (`taken`) that are still in the library. With
-    `keeps_absent_partners`, an absent partner is not replaced, because a trial on part of a library must not pay for
-    pairs that a full build would not make. A `barred` pair is never made, and a partner that is `elsewhere`, in another
-    split, counts as gone.
+
+class Partners:
+    """This class makes the groups of some tracks, such as those of one split. Each track chooses one at a time.
+
+    All tracks make their first choice before any makes its second, so that building with 2 groups for each track and
+    then with 3 gives the same groups as building with 3. `choices` holds the new ones, for the store.
     """
-    ids = sorted(tracks)
-    overlap = _TagOverlap(tracks)
-    partners = {
-        track_id: [
-            partner
-            for partner in taken.get(track_id, ())
-            if (partner in tracks or (keeps_absent_partners and partner not in elsewhere))
-            and frozenset((track_id, partner)) not in barred
-        ]
-        for track_id in ids
-    }
-    positions = {track_id: len(taken.get(track_id, ())) for track_id in ids}
-    unavailable = {frozenset((track_id, partner)) for track_id in ids for partner in partners[track_id]} | set(barred)
-    choices = []
-    # Partners are taken in rounds, so that building with 2 and then 3 gives the same pairs as building with 3.
-    for round_number in range(min(per_track, len(ids))):
-        for track_id in ids:
-            if len(partners[track_id]) != round_number:
-                continue
-            order = _seeded_order(ids, [seed, track_id, positions[track_id]])
-            free = (other for other in order if other != track_id and frozenset((track_id, other)) not in unavailable)
-            if partner := overlap.least_alike(track_id, free):
-                choices.append(Choice(track_id, positions[track_id], partner))
-                positions[track_id] += 1
-                partners[track_id].append(partner)
-                unavailable.add(frozenset((track_id, partner)))
-    pairs = [
-        pair_of(track_id, partner)
-        for track_id in ids
-        for partner in partners[track_id][:per_track]
-        if partner in tracks
-    ]
-    return pairs, choices
 
+    def __init__(
+        self,
+        tracks: dict[str, Track],
+        taken: Taken,
+        seed: int,
+        keeps_absent_partners: bool = False,
+        barred: Collection[frozenset[str]] = (),
+        elsewhere: Collection[str] = (),
+        size: int = 2,
+        preference: Preference | None = None,
+    ) -> None:
+        """Start from those choices of earlier builds (`taken`) whose tracks are all still in the library.
 
-def _seeded_order(ids: list[str], seed: object) -> Iterator[str]:
-    """Yield every id once, in an order that the seed decides, without shuffling the whole list."""
-    number = int(digest(seed), 16)
-    start, stride = number % len(ids), (number >> 128) % len(ids)
-    while math.gcd(stride, len(ids)) != 1:
-        stride += 1
-    return (ids[(start + step * stride) % len(ids)] for step in range(len(ids)))
-
-
-class _TagOverlap:
-    """This class tells which tracks share a genre or an artist."""
-
-    def __init__(self, tracks: dict[str, Track]) -> None:
-        genres = {i: _normalise_tags(*re.split("[,;]", track.genre or "")) for i, track in tracks.items()}
-        artists = {i: _normalise_tags(track.artist or track.artist_id or "") for i, track in tracks.items()}
-        # A tag that the whole library shares cannot be avoided, and looking would only waste time.
-        self._tags = [
-            {i: own - common if common else own for i, own in values.items()}
-            for values in (genres, artists)
-            if len(distinct := set(values.values())) > 1
-            for common in [frozenset.intersection(*distinct)]
-        ]
-
-    def least_alike(self, track_id: str, candidates: Iterator[str]) -> str | None:
-        """Return the first candidate track that shares neither a genre nor an artist with the given track.
-
-        Failing that, return the first with another genre, then the first with another artist, and then the first of
-        all.
+        With `keeps_absent_partners`, an absent partner is not replaced, because a trial on part of a library must not
+        pay for groups that a full build would not make. No group holds a `barred` pair, and a partner that is
+        `elsewhere`, in another split, counts as gone.
         """
-        best, least_shared = None, None
-        for _, other in zip(range(MAX_CANDIDATES), candidates, strict=False):
-            shared = [not values[track_id].isdisjoint(values[other]) for values in self._tags]
-            if not any(shared):
-                return other
-            if least_shared is None or shared < least_shared:
-                best, least_shared = other, shared
-        return best
+        self._tracks, self._seed, self._barred, self._size = tracks, seed, barred, size
+        self._preference = preference or DifferentGenre(tracks)
+        self._positions = {track_id: len(taken.get(track_id, ())) for track_id in sorted(tracks)}
+        self._groups: dict[str, list[tuple[str, ...]]] = {track_id: [] for track_id in self._positions}
+        self._made: set[tuple[str, ...]] = set()  # each group's sorted ids
+        self.choices: list[Choice] = []
+        for track_id in self._groups:
+            for members in ((track_id, *partners.split()) for partners in taken.get(track_id, ())):
+                is_here = all(i in tracks or (keeps_absent_partners and i not in elsewhere) for i in members)
+                if is_here and not holds_any(members, barred) and tuple(sorted(members)) not in self._made:
+                    self._add(members)
+
+    def by_turn(self) -> Iterator[list[Pair]]:
+        """Yield every track's first group, then every track's second, and so on until no track can choose another."""
+        turn = 0
+        while True:
+            for track_id, groups in self._groups.items():
+                if len(groups) == turn:
+                    self._choose(track_id)
+            if not (made := [groups[turn] for groups in self._groups.values() if len(groups) > turn]):
+                return
+            yield self._complete(made)
+            turn += 1
+
+    def first(self, per_track: int) -> list[Pair]:
+        """Return the first `per_track` groups of each track."""
+        return [group for groups in islice(self.by_turn(), per_track) for group in groups]
+
+    def so_far(self) -> Iterator[tuple[int, Pair]]:
+        """Yield each group that is chosen so far, after the number of groups that its track chose before it."""
+        for groups in self._groups.values():
+            yield from ((turn, group) for turn, own in enumerate(groups) for group in self._complete([own]))
+
+    def _complete(self, groups: list[tuple[str, ...]]) -> list[Pair]:
+        return [group_of(members) for members in groups if all(i in self._tracks for i in members)]
+
+    def _add(self, members: tuple[str, ...]) -> None:
+        self._groups[members[0]].append(members)
+        self._made.add(tuple(sorted(members)))
+        self._preference.note(members)
+
+    def _choose(self, track_id: str) -> None:
+        position, members = self._positions[track_id], None
+        for preference in filter(None, [self._preference, self._preference.fallback]):
+            members = members or self._fill(preference, (track_id,), [self._seed, track_id, position], set())
+        if members:
+            self.choices.append(Choice(track_id, position, " ".join(members[1:])))
+            self._positions[track_id] += 1
+            self._add(members)
+
+    def _fill(
+        self, preference: Preference, members: tuple[str, ...], seed: list[object], tried: set[frozenset[str]]
+    ) -> tuple[str, ...] | None:
+        """Return the best new group that starts with these members, or None if none is found."""
+        is_last = len(members) == self._size - 1
+
+        def is_free(other: str) -> bool:
+            if other in members or (self._barred and any(frozenset((i, other)) in self._barred for i in members)):
+                return False
+            if is_last:
+                return tuple(sorted((*members, other))) not in self._made
+            return frozenset((*members, other)) not in tried
+
+        for other in preference.ranked(members, seed, is_free):
+            if is_last:
+                return *members, other
+            if len(tried) >= MAX_STARTS:
+                break
+            tried.add(frozenset((*members, other)))
+            if group := self._fill(preference, (*members, other), [*seed, other], tried):
+                return group
+        return None
 
 
-@lru_cache(maxsize=4096)
-def _normalise_tags(*tags: str) -> frozenset[str]:
-    """Reduce tags to lower-case letters and digits, so that "Hip-Hop" and "hip hop" are one genre."""
-    return frozenset(filter(None, ("".join(filter(str.isalnum, tag.casefold())) for tag in tags)))
+def choose_pairs(tracks: dict[str, Track], taken: Taken, per_track: int, seed: int) -> tuple[list[Pair], list[Choice]]:
+    """Pair each track with `per_track` tracks of another genre, and return all the pairs and the newly made choices."""
+    partners = Partners(tracks, taken, seed)
+    return partners.first(per_track), partners.choices

@@ -24,7 +24,7 @@ from mtqa.questions.unasked import prompt_warnings
 from mtqa.rules.abilities import design_warnings
 from mtqa.schemas.options import BuildOptions
 from mtqa.schemas.profile import LibraryQuestions, Profile, role
-from mtqa.schemas.recipe import checked_recipe, recipe_named
+from mtqa.schemas.recipe import MAIN_RECIPE, checked_recipe, recipe_named
 from mtqa.schemas.summary import Summary
 from mtqa.schemas.tracks import Entry
 from mtqa.session.settings import NO_LIBRARY, resolve_recipe
@@ -80,14 +80,18 @@ def _start(options: BuildOptions, opened: OpenWorkspace) -> Build:
     require_replaceable(workspace.export_folder(is_trial, opened.recipe))
 
     progress = opened.prepare(settings, options.quiet, is_build=True)
-    progress.say(f"{'Dry run' if options.dry_run else 'Building'} in {workspace.root}\n{settings.describe()}")
+    described = settings.describe(profile.question_spec.unit)
+    progress.say(f"{'Dry run' if options.dry_run else 'Building'} in {workspace.root}\n{described}")
     if settings.budget is not None and options.budget is None:
         progress.say("That budget is what the unfinished build has left. Use --budget to change it.")
     if options.dry_run and (requests := sum(batch.requests for batch in before.batches)):
         progress.say(f"{requests:,} requests are in open batches. They count as new here, and will not be sent again.")
     if settings.pairs and any(Path(settings.pairs).is_relative_to(output) for output in workspace.outputs):
         raise InputError(f"{settings.pairs} is replaced by each build. Give --pairs a copy of it.")
-    listed = read_pairs(Path(settings.pairs)) if settings.pairs else None
+    size = profile.question_spec.tracks if opened.recipe == MAIN_RECIPE else 2
+    if options.limit and options.limit < size:
+        raise InputError(f"--limit must be at least {size}, because each of the profile's questions has {size} tracks.")
+    listed = read_pairs(Path(settings.pairs), size) if settings.pairs else None
     # With a list of pairs, a trial samples the pairs later, once it knows their tracks.
     limit = None if listed else options.limit
     context = Context(tuple(map(Path, settings.audio_dirs)), workspace.fetched, limit, progress.say)
@@ -99,7 +103,8 @@ def _start(options: BuildOptions, opened: OpenWorkspace) -> Build:
         questions = TrackQuestions(files, settings.libraries, context)
         skipped += questions.skipped
     if limit:
-        chosen = sample(entries, limit, settings.seed, runs.last_paired_run(connection))
+        is_main = opened.recipe == MAIN_RECIPE
+        chosen = sample(entries, limit, settings.seed, runs.last_paired_run(connection), profile if is_main else None)
         entries = with_whole_songs(chosen, entries) if recipe.uses_stems else chosen
     cluster = None
     if options.dask:

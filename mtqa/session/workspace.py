@@ -63,6 +63,8 @@ class OpenWorkspace:
         self, profile: Profile, is_trial: bool, is_dry: bool, retry_failed: bool, cluster: Cluster | None = None
     ) -> Run:
         """Record the run in the store and start it. Call `prepare` first."""
+        if self._shown is not self.before:
+            self._shown = self._shown.model_copy(update={"group_size": profile.question_spec.tracks})
         stored = runs.start_run(self.connection, self.recipe, is_trial, is_dry, self.settings, profile)
         run = running(stored, self.progress, self._budget, self._reserve, cluster, retry_failed)
         return self.exits.enter_context(run)

@@ -140,10 +140,13 @@ def replies(connection: Connection, call_ids: Iterable[int]) -> dict[int, Stored
     return {call_id: StoredReply(*rest) for call_id, *rest in rows}
 
 
-def partners(connection: Connection, seed: int) -> dict[str, list[str]]:
-    """Return the tracks that each track was paired with under this seed, in the order of pairing."""
-    sql = "SELECT track_id, list(partner_id ORDER BY position) FROM partners WHERE seed = ? GROUP BY track_id"
-    return dict(connection.execute(sql, [seed]).fetchall())
+def partners(connection: Connection, seed: int, method: str | None = None) -> dict[str, list[str]]:
+    """Return the partners that each track chose under this seed and method of pairing, in the order of its choices."""
+    sql = (
+        "SELECT track_id, list(partner_id ORDER BY position) FROM partners "
+        "WHERE seed = ? AND method IS NOT DISTINCT FROM ? GROUP BY track_id"
+    )
+    return dict(connection.execute(sql, [seed, method]).fetchall())
 
 
 def splits(connection: Connection, seed: int) -> dict[str, str]:

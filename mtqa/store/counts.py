@@ -1,7 +1,7 @@
 """This module computes totals, such as decisions, tokens and costs, over one run or all runs."""
 
 from dataclasses import dataclass, fields
-from typing import get_args
+from typing import Any, get_args
 
 from mtqa.schemas.alignment import Judge
 from mtqa.schemas.calls import PERHAPS_BILLED, TOKEN_COUNTS, Template, Usage
@@ -227,21 +227,32 @@ class CallStatistics:
     cached_share: float  # the share of text tokens that were read from the server's cache
     output_tokens: float
     written_share: float = 0  # the share of text tokens that were written to the server's cache
+    other_run: int | None = None  # the latest call's run, if the calls asked for replies of another schema
 
 
 def call_statistics(connection: Connection, stage: str, template: Template) -> CallStatistics | None:
     """Return averages over a stage's latest calls to a model, for estimating costs, or None if there are none.
 
     A call counts if it has full token counts and the same parameters, such as reasoning effort, whatever its prompt.
+    Calls with another response schema, as for other types of question, count only if there is none with this one.
     """
+    *own, _ = _call_averages(connection, stage, template, ("parameters", "response_schema"))
+    row = own if own[0] else _call_averages(connection, stage, template, ("parameters",))
+    return CallStatistics(*row) if row[0] else None
+
+
+def _call_averages(connection: Connection, stage: str, template: Template, same: tuple[str, ...]) -> tuple[Any, ...]:
+    """Return the fields of CallStatistics, over the calls whose templates have this one's `same` fields."""
+    conditions = " ".join(f"AND (body ->> '{name}') IS NOT DISTINCT FROM ($body ->> '{name}')" for name in same)
     [row] = connection.execute(
         "SELECT count(*), count(*) / count(DISTINCT key), avg(own), sum(text) / sum(own + fixed), "
-        "sum(cached_tokens) / sum(text), avg(output_tokens), sum(cache_write_tokens) / sum(text) FROM ("
-        "SELECT key, length(messages) AS own, fixed, input_tokens - audio_tokens AS text, cached_tokens, "
+        "sum(cached_tokens) / sum(text), avg(output_tokens), sum(cache_write_tokens) / sum(text), max(run_id) FROM ("
+        "SELECT key, run_id, length(messages) AS own, fixed, input_tokens - audio_tokens AS text, cached_tokens, "
         "cache_write_tokens, output_tokens "
-        "FROM calls JOIN (SELECT template_id, length(body) AS fixed FROM templates WHERE provider = ? AND model = ? "
-        "AND (body ->> 'parameters') = (? ->> 'parameters')) USING (template_id) "
-        "WHERE stage = ? AND input_tokens > audio_tokens AND NOT is_partial ORDER BY call_id DESC LIMIT ?)",
-        [template.provider, template.model, template.model_dump_json(), stage, LATEST_CALLS],
+        "FROM calls JOIN (SELECT template_id, length(body) AS fixed FROM templates "
+        f"WHERE provider = $provider AND model = $model {conditions}) USING (template_id) "
+        f"WHERE stage = $stage AND input_tokens > audio_tokens AND NOT is_partial "
+        f"ORDER BY call_id DESC LIMIT {LATEST_CALLS})",
+        {"provider": template.provider, "model": template.model, "body": template.model_dump_json(), "stage": stage},
     ).fetchall()
-    return CallStatistics(*row) if row[0] else None
+    return tuple(row)
