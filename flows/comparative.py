@@ -1,4 +1,4 @@
-"""This flow builds a benchmark of questions that compare two tracks, following Jamendo-MT-QA."""
+"""This flow builds a benchmark of questions that compare tracks, following Jamendo-MT-QA."""
 
 from prefect import flow
 
@@ -18,13 +18,14 @@ from mtqa.tasks.measure import measure
 from mtqa.tasks.mend import mend
 from mtqa.tasks.pair import pair, require_groups
 from mtqa.tasks.require_alignment import require_alignment
+from mtqa.tasks.rounds import rounds
 from mtqa.tasks.scan import scan
 from mtqa.tasks.track_qa import track_qa
 
 
 @flow(name="mtqa-comparative", persist_result=False)
 def comparative(options: BuildOptions) -> Summary:
-    """Build a benchmark of questions that compare two tracks of a music library."""
+    """Build a benchmark of questions that compare tracks of a music library."""
     with open_build(options, "comparative") as build:
         return steps(build)
 
@@ -38,21 +39,22 @@ def steps(build: Build) -> Summary:
     if build.pairs_by_caption:
         require_groups(build)
         caption(build)  # similar tracks are found by their captions
-    pair(build)
-    listen_to_tracks(build)  # hear each track's voice, language and instruments, or take them from its labels
 
-    if not build.pairs_by_caption:
-        caption(build)  # 1: describe each track in words
-    if build.profile.checks.correct_captions:
-        correct_captions(build)  # leave out what the audio contradicts
-    track_qa(build)  # 2: write eight questions on each track
-    compare(build)  # 3: write three questions on each pair
-    if build.profile.alignment.is_required:
-        require_alignment(build)  # people check the judge on a sample first
-    judge(build)  # 4: score each question on three criteria
-    mend(build)  # change or drop the questions that people have mended
-    if build.profile.checks.tables:
-        listen_to_pairs(build)  # a judge that hears the audio answers the questions itself
+    for number in rounds(build):  # one round or, with --keep, as many as it takes
+        pair(build)
+        listen_to_tracks(build)  # hear each track's voice, language and instruments, or take them from its labels
+        if not build.pairs_by_caption:
+            caption(build)  # 1: describe each track in words
+        if build.profile.checks.correct_captions:
+            correct_captions(build)  # leave out what the audio contradicts
+        track_qa(build)  # 2: write eight questions on each track
+        compare(build)  # 3: write three questions on each pair
+        if build.profile.alignment.is_required and number == 1:
+            require_alignment(build)  # people check the judge on a sample first
+        judge(build)  # 4: score each question on three criteria
+        mend(build)  # change or drop the questions that people have mended
+        if build.profile.checks.tables:
+            listen_to_pairs(build)  # a judge that hears the audio answers the questions itself
 
     if not build.run.is_dry:
         check(build)  # check claims against the audio, and look for questions that need no listening

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from mtqa.errors import InputError
 from mtqa.schemas.base import Record
@@ -17,7 +17,8 @@ SPLITS = ("train", "validation", "test")  # the folders that `datasets` knows
 # Each run records this number. Raise it when the same library can give another genre, caption or rule-written
 # question than before.
 READER = 4
-NONE = "none"  # This value clears a remembered --pairs or --splits.
+NONE = "none"  # This value clears a remembered --pairs, --splits or --keep.
+MAX_KEEP = 10_000_000
 
 
 def split_shares(text: str) -> dict[str, float]:
@@ -63,6 +64,8 @@ class Settings(Record):
         refiltered = f"\nFilter, as `mtqa refilter` set it: {', '.join(filter(None, rule))}" if any(rule) else ""
         audio = f", with audio in {', '.join(self.audio_dirs)}" if self.audio_dirs else ""
         pairs = f"the {unit}s of {self.pairs}" if self.pairs else f"{self.pairs_per_track} {unit}s per track"
+        if self.keep:
+            pairs = f"keeping {self.keep:,} " + (f"of {pairs}" if self.pairs else f"{unit}s")
         splits = "".join(f"{name} {share:.0%}, " for name, share in self.splits.items())
         made = pairs if self.recipe == MAIN_RECIPE else f"recipe {self.recipe}"
         return (
@@ -96,6 +99,12 @@ class BuildOptions(Record):
     splits: str | None = None
     take_new_tags: bool = False
     allow_missing: bool = False
+    keep: int | None = Field(None, ge=0, le=MAX_KEEP)  # 0 clears the remembered number
+
+    @field_validator("keep", mode="before")
+    @classmethod
+    def _none_is_zero(cls, keep: object) -> object:
+        return 0 if keep == NONE else keep
 
 
 class RunOptions(Record):

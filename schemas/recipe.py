@@ -49,7 +49,7 @@ class Recipe:
     write_demo: Callable[[Path], list[Path]]  # writes the demo's music into a folder, and returns the libraries
     model_stages: tuple[str, ...] = ()  # the sections of the profile that name its makers
     prompts: tuple[str, ...] = ()  # the prompts that are copied into the workspace and read before any work
-    refused_options: tuple[str, ...] = ("pairs_per_track", "pairs", "splits", "batch", "model")
+    refused_options: tuple[str, ...] = ("pairs_per_track", "pairs", "splits", "batch", "model", "keep")
     profile_fault: Callable[["Profile"], str | None] = lambda _: None  # says why a profile cannot be used
     uses_stems: bool = False  # whether a trial must take all the files of each song
     rating_log: str | None = None  # the store's table of people's ratings, whose new rows make an export out of date

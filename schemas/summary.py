@@ -19,6 +19,8 @@ from mtqa.schemas.retrieval import GradeAlignment
 from mtqa.schemas.suspects import Suspects
 from mtqa.schemas.tables import Table, cells
 
+SHORTFALL = "shortfall"  # the kind of a run's note on why it cannot keep as many pairs as --keep asks for
+PASS_RATE = "pass_rate"  # the kind of a dry run's note on the share of the pairs that it expects to pass
 TITLES = {
     "scan": "Read files",
     "measure": "Measure",
@@ -136,6 +138,9 @@ class Estimate(Record):
     calls: int
     cost_usd: float | None
     prices: str  # the source of the prices
+    pass_rate: str | None = Field(
+        default=None, exclude_if=lambda text: not text
+    )  # the one assumed for --keep, in words
 
     def table(self, is_narrow: bool = False) -> Table:
         """Return a table of the work left in each stage. A narrow one omits each stage's model, to fit 80 columns."""
@@ -224,6 +229,7 @@ class Summary(Record):
     items: Items | None = None
     mends: MendCounts = Field(default=MendCounts(), exclude_if=lambda counts: not counts)
     group_size: int = Field(default=2, exclude_if=lambda size: size == 2)  # the tracks in each question
+    shortfall: str | None = Field(default=None, exclude_if=lambda why: not why)  # why fewer are kept than --keep asks
 
     @property
     def unit(self) -> str:

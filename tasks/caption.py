@@ -21,9 +21,9 @@ from mtqa.tasks.stage import stage_task
 
 @stage_task
 def caption(build: Build) -> None:
-    """Caption each usable track. A track that comes with a caption keeps it, and needs no captioner."""
-    scanned = build.run.stored.artifacts("scan", Track)
-    caption_tracks(build, (track for i, track in scanned if i in build.tracks), len(build.tracks), "measure")
+    """Caption each track that is needed. A track that comes with a caption keeps it, and needs no captioner."""
+    scanned, needed = build.run.stored.artifacts("scan", Track), build.needed_tracks
+    caption_tracks(build, (track for i, track in scanned if i in needed), len(needed), "measure")
 
 
 def caption_tracks(build: Build, tracks: Iterable[Track], total: int, measured_in: str) -> None:
@@ -33,7 +33,7 @@ def caption_tracks(build: Build, tracks: Iterable[Track], total: int, measured_i
         for track in tracks:
             if track.caption:
                 stage.succeed(track.track_id, Caption(caption=track.caption), "library")
-            else:
+            elif not stage.skips(track.track_id):
                 todo.append(track)
         measurements = build.made(measured_in, Measurement) if todo else {}
         if todo and build.models.captioner:

@@ -3,9 +3,10 @@
 from collections import Counter
 
 from mtqa.context.build import Build
+from mtqa.context.grouping import SHARE_TOLERANCE
 from mtqa.errors import InputError
 from mtqa.schemas.question_spec import NUMBER_WORDS
-from mtqa.schemas.questions import Pair
+from mtqa.schemas.questions import Pair, Rank
 from mtqa.schemas.tracks import Split
 from mtqa.tasks.stage import stage_task
 
@@ -20,10 +21,16 @@ def require_groups(build: Build) -> None:
 
 @stage_task
 def pair(build: Build) -> None:
-    """Assign the tracks to splits, and group them within each split or as the user's list of pairs says."""
+    """Assign the tracks to splits, and group them within each split or as the user's list of pairs says.
+
+    With --keep, it stores the groups that are drawn so far, and the place of each in the order of drawing.
+    """
     grouping = build.grouping
-    if not (groups := grouping.fixed_groups()):
+    if not (groups := build.draw.hand_out() if build.draw else grouping.fixed_groups()):
         raise _no_group_error(build)
+    ranking = build.run.silent_stage("rank", len(groups))
+    for place, group in enumerate(groups if build.draw else ()):
+        ranking.succeed(group.pair_id, Rank(place=place))
     splitting = build.run.silent_stage("split", len(grouping.splits))
     for track_id in grouping.splits.keys() & build.tracks.keys():
         splitting.succeed(track_id, Split(name=grouping.splits[track_id]))
@@ -42,7 +49,16 @@ def _warn_of_unmade_groups(build: Build, groups: list[Pair]) -> None:
         build.run.progress.say(f"One of them is {' with '.join(known[0])}.")
     filled = {grouping.splits.get(group.track_a) for group in groups}
     if (empty := [name for name in build.settings.splits if name not in filled]) and not build.run.stored.is_trial:
-        stage.warn(f"There are too few tracks for a {unit} in the split {' and '.join(empty)}.")
+        cause = "There are too few tracks" + ", or --keep is too small," * bool(build.draw)
+        stage.warn(f"{cause} for a {unit} in the split {' and '.join(empty)}.")
+    elif build.draw and not build.run.stored.is_trial:
+        sizes = Counter(grouping.splits.get(group.track_a) for group in groups)
+        for name, share in build.settings.splits.items():
+            if sizes[name] < (share - SHARE_TOLERANCE) * len(groups) - 1:
+                stage.warn(
+                    f"The split {name} has {sizes[name] / len(groups):.0%} of the {unit}s instead of {share:.0%}, as "
+                    f"it has too few tracks or the {unit}s that were written before come first."
+                )
     for warning in grouping.missed_preferences(groups):
         stage.warn(warning)
 

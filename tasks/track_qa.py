@@ -22,10 +22,11 @@ from mtqa.tasks.stage import stage_task
 @stage_task
 def track_qa(build: Build) -> None:
     """Write eight questions and answers on each captioned track, or take the library's own."""
-    ready = build.run.stored.makers("correct" if build.profile.checks.correct_captions else "caption")
+    captioned = build.run.stored.makers("correct" if build.profile.checks.correct_captions else "caption")
+    ready = captioned.keys() & build.needed_tracks
     with build.stage("track_qa", len(ready)) as stage:
         if stage.name in build.models.chat:
-            build.ask_stage_model(stage, partial(_requests, build))
+            build.ask_stage_model(stage, partial(_requests, build), only=ready)
         elif build.questions:
             for track_id, own in _library_questions(build, {i: build.questions.by_track[i] for i in ready}):
                 stage.succeed(track_id, own, "library")

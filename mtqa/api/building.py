@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import Literal
 
 from mtqa.api.arguments import Location, as_paths, validate_options
 from mtqa.errors import InputError
@@ -36,11 +37,12 @@ def build(
     take_new_tags: bool = False,
     recipe: str = MAIN_RECIPE,
     allow_missing: bool = False,
+    keep: int | Literal["none"] | None = None,
 ) -> Summary:
     """Build, resume or extend a benchmark, and write its dataset into the workspace.
 
     The workspace remembers the libraries, `profile`, `model`, `pairs_per_track`, `seed`, `concurrency`, `audio_dir`,
-    `pairs`, `splits` and `take_new_tags`, so `build()` alone resumes. Cached calls are not paid for again.
+    `pairs`, `splits`, `keep` and `take_new_tags`, so `build()` alone resumes. Cached calls are not paid for again.
 
     Args:
         libraries: Every source of tracks: folders, manifests, "hf://datasets/…" or "module:function".
@@ -60,6 +62,8 @@ def build(
         take_new_tags: Use the genres and captions that an older mtqa did not read.
         recipe: The kind of benchmark: "comparative", "relations" or "retrieval".
         allow_missing: Continue even if many of the last build's tracks are gone.
+        keep: Build in rounds until exactly this many pairs are kept. If that cannot be done, the result's `shortfall`
+            says why. "none" or 0 keeps all that pass.
 
     Returns:
         The run's counts, problems and cost, and the dataset's folder.

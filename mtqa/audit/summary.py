@@ -10,7 +10,7 @@ from mtqa.schemas.profile import Thresholds
 from mtqa.schemas.questions import Comparison, Pair
 from mtqa.schemas.recipe import MAIN_RECIPE, OTHER_RECIPES, recipe_named
 from mtqa.schemas.reviews import REVISION_FILE
-from mtqa.schemas.summary import Example, Status, Summary
+from mtqa.schemas.summary import SHORTFALL, Example, Status, Summary
 from mtqa.schemas.tracks import Track
 from mtqa.store import access, batches, counts, mends, reviews, runs
 from mtqa.store.database import Connection
@@ -57,7 +57,21 @@ def summarise(run: StoredRun, workspace: Workspace) -> Summary:
         items=None if is_main else overview(run, is_behind),
         mends=mends.count_mends(run) if is_main else MendCounts(),
         group_size=run.profile.question_spec.tracks if is_main else 2,
+        shortfall=_shortfall(run, outcomes["kept"]),
     )
+
+
+def _shortfall(run: StoredRun, kept: int) -> str | None:
+    """Return why a run has fewer pairs than --keep asks for and what to do, or None if it has enough or never ended."""
+    if not (keep := run.settings.keep) or kept >= keep or run.is_trial:
+        return None
+    notes = [] if run.refiltered_from else run.notes(SHORTFALL)
+    if run.state == "planned":
+        return f"The build is not likely to reach --keep {keep}: {notes[0].message}" if notes else None
+    if run.state not in ("finished", "empty"):
+        return None
+    why = notes[0].message if notes else "some were rejected after the build. `mtqa build` tries to make up for them."
+    return f"The build kept {kept:,} of the {keep:,} that --keep asks for: {why}"
 
 
 def _example(run: StoredRun, pair_id: str) -> Example:

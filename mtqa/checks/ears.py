@@ -52,8 +52,10 @@ def record_observations(build: Build) -> None:
         for track_id, observations in check.observe(build, settings) if check.observe else ():
             found[track_id][check.name] = observations
     stage = build.run.silent_stage("observe", len(found))
-    for track_id, ears in found.items():
-        stage.succeed(track_id, TrackObservations(ears=ears))
+    for track_id in (
+        found.keys() & build.needed_tracks
+    ):  # A later round's track may not have been heard by all ears yet.
+        stage.succeed(track_id, TrackObservations(ears=found[track_id]))
     build.run.writer.flush()
 
 

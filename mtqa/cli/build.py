@@ -21,7 +21,7 @@ def demo(
     as_json: flags.Json = False,
 ) -> None:
     """Build a small benchmark from synthetic music, offline."""
-    _exit_if_nothing_kept(run_command(context, api.demo, _print_build, HOW_TO_RESUME))
+    _exit_if_too_little_kept(run_command(context, api.demo, _print_build, HOW_TO_RESUME))
 
 
 def build(
@@ -47,6 +47,10 @@ def build(
     model: Annotated[str | None, option("NAME", "Use this model in all of the profile's text LLM stages.")] = None,
     pairs_per_track: Annotated[
         int | None, option("K", "Number of partners for each track. Default: the workspace's last value, or 2.")
+    ] = None,
+    keep: Annotated[
+        str | None,
+        option("N|none", "Build in rounds until exactly N pairs are kept. `none` keeps all that pass again."),
     ] = None,
     pairs: Annotated[
         str | None,
@@ -92,7 +96,7 @@ def build(
 
     The workspace remembers the libraries and settings, so a bare `mtqa build` resumes.
     """
-    _exit_if_nothing_kept(run_command(context, api.build, _print_build, HOW_TO_RESUME))
+    _exit_if_too_little_kept(run_command(context, api.build, _print_build, HOW_TO_RESUME))
 
 
 def _print_build(summary: Summary) -> None:
@@ -102,6 +106,6 @@ def _print_build(summary: Summary) -> None:
         print_summary(summary)
 
 
-def _exit_if_nothing_kept(summary: Summary) -> None:
-    if summary.state == "empty" or not (summary.kept or summary.estimate):
+def _exit_if_too_little_kept(summary: Summary) -> None:
+    if summary.state == "empty" or not (summary.estimate or (summary.kept and not summary.shortfall)):
         raise typer.Exit(1)

@@ -116,6 +116,8 @@ def print_estimate(summary: Summary, estimate: Estimate) -> None:
     size = "" if summary.items else f" of {summary.pairs:,} {summary.unit}"
     say(f"\nA build{size} from {summary.tracks:,} tracks would have this left to do", "bold")
     _print_work_left(estimate)
+    for line in filter(None, [estimate.pass_rate, summary.shortfall]):
+        say(line)
     if estimate.cost_usd and summary.settings.budget is not None and summary.settings.budget < estimate.cost_usd:
         say(f"The budget of {dollars(summary.settings.budget)} would stop the build early.")
     if any(s.calls and not s.based_on for s in estimate.stages):
@@ -213,6 +215,8 @@ def print_outcome(summary: Summary) -> None:
     if summary.rules:
         reasons = ", ".join(f"{rule.replace('_', ' ')} {count}" for rule, count in summary.rules.items())
         say(f"Not kept: {reasons}.")
+    if summary.shortfall:
+        say(summary.shortfall, "bold")
     if summary.thresholds != Thresholds():
         say(f"The thresholds are {summary.thresholds.describe()} instead of the paper's 5/5/5.")
     if summary.overrides:
@@ -223,7 +227,7 @@ def print_outcome(summary: Summary) -> None:
         say(line)
     if summary.state == "empty" and not items:
         say(f"`mtqa audit --run {summary.run_id}` gives each {unit}'s reason.")
-    elif not summary.kept and not summary.failed and not items:
+    elif not summary.kept and not summary.failed and not items and not summary.shortfall:
         say(f"Each {unit}'s reason is in pairs.jsonl. More tracks, or a larger --pairs-per-track, give more {unit}s.")
 
 

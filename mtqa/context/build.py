@@ -1,10 +1,11 @@
 """This module defines the context that the stages of one build share."""
 
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Container, Set
 from functools import cached_property
 from pathlib import Path
 
+from mtqa.context.draw import Draw
 from mtqa.context.grouping import Grouping
 from mtqa.context.models import Models
 from mtqa.context.run import RunContext
@@ -45,6 +46,7 @@ class Build(RunContext):
         self.judged: set[str] = set()  # the pairs that were sent to the judge so far
         self.track_ids: dict[Path, str] = {}  # for each file that was read, including duplicates
         self.waiting: Counter[str] = Counter()  # in a dry run, each stage's items whose input does not exist yet
+        self.draw: Draw | None = None  # set in a build with --keep
 
     @cached_property
     def tracks(self) -> dict[str, Track]:
@@ -55,6 +57,17 @@ class Build(RunContext):
     def pairs(self) -> dict[str, Pair]:
         """Return the pairs by id. The result is cached, so use it only after pairing."""
         return self.made("pair", Pair)
+
+    @property
+    def needed_tracks(self) -> Set[str]:
+        """Return the ids of the tracks on which models are to work: all or, with --keep, those of the drawn pairs."""
+        return {i for pair in self.draw.drawn for i in pair.track_ids} if self.draw else self.tracks.keys()
+
+    def begin_round(self) -> None:
+        """Prepare for the stages from pairing to judging to run again, on further pairs."""
+        self.run.begin_round()
+        self.estimates.clear()  # Each stage's next estimate includes its earlier rounds.
+        vars(self).pop("pairs", None)
 
     @cached_property
     def grouping(self) -> Grouping:

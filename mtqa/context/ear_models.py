@@ -31,7 +31,7 @@ def require_usable(build: Build, stage: str, model: EarModel) -> None:
 
 
 def listen_to_tracks(build: Build, stage_name: str, model: EarModel) -> None:
-    """Store the model's output for each track as a stage, and load the model only if some of it is not cached.
+    """Store the model's output for each needed track as a stage, and load the model only if some is not cached.
 
     A dry run only counts the tracks that are not cached, because a library can take hours.
     """
@@ -41,12 +41,14 @@ def listen_to_tracks(build: Build, stage_name: str, model: EarModel) -> None:
         f"{checkpoint}, windows v{model.VERSION}",
         [None if model.folder else settings.revision, settings.dtype],
     )
+    needed = build.needed_tracks
     jobs = (
         Job(track_id, (path, measured.duration), inputs, name=str(path))
         for track_id, measured in run.stored.artifacts("measure", Measurement)
+        if track_id in needed
         for path in [build.tracks[track_id].path]
     )
-    with build.stage(stage_name, len(build.tracks)) as stage:
+    with build.stage(stage_name, len(needed)) as stage:
         todo = list(uncached_jobs(stage, maker, jobs))
         if run.is_dry:
             for job, _ in todo:

@@ -12,7 +12,7 @@ from mtqa.context.build import Build
 from mtqa.schemas.prices import LIST_DATED, total
 from mtqa.schemas.profile import STAGES, role
 from mtqa.schemas.question_spec import DEFAULT_SPEC, QuestionSpec
-from mtqa.schemas.summary import Estimate, StageCount, StageEstimate
+from mtqa.schemas.summary import PASS_RATE, Estimate, StageCount, StageEstimate
 from mtqa.schemas.tracks import Caption
 from mtqa.store import counts
 from mtqa.store.counts import CallStatistics
@@ -40,7 +40,8 @@ def estimate(build: Build) -> Estimate:
     stages += build.estimates  # These are for the recipe's stages that the profile does not name.
     own = models & build.profile.prices.keys()  # the models that the profile prices
     sources = [f"OpenAI's list of {LIST_DATED}"] * (own != models or not own) + ["the profile"] * bool(own)
-    return total_estimate(stages, " and ".join(sources) + (", halved for batches" if build.settings.batch else ""))
+    found = total_estimate(stages, " and ".join(sources) + (", halved for batches" if build.settings.batch else ""))
+    return found.model_copy(update={"pass_rate": next((n.message for n in build.run.stored.notes(PASS_RATE)), None)})
 
 
 def total_estimate(stages: list[StageEstimate], prices: str) -> Estimate:
@@ -53,6 +54,7 @@ def _count_waiting(build: Build) -> dict[str, int]:
     """Count, for each stage of a dry run, the tracks or pairs whose request needs an earlier stage's missing output."""
     deferred = {stage: build.run.backlogs[stage].subjects for stage in STAGES}
     deferred["caption"] = deferred["caption"] | build.run.backlogs["correct"].subjects
+    deferred["caption"] &= build.needed_tracks
     pending = deferred["caption"] | deferred["track_qa"]
     usable = pending | build.run.stored.makers("track_qa").keys()
     sides = (set(pair.track_ids) for pair in build.pairs.values())

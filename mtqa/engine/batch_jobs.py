@@ -172,6 +172,7 @@ class BatchJobs:
         """
         results = self._fetch(batch, state)
         requests = batches.unstored_requests(self._connection, batch)
+        replies = sum(not isinstance(results[key], CallError) for key in requests.keys() & results.keys())
         is_current = batch.template_id == self._cache.template_id
         cache = self._cache if is_current else self._cache.for_template(batch.template_id)
         collected = BatchResults(state, batch.requests, {})
@@ -181,16 +182,17 @@ class BatchJobs:
                 _, messages = requests.pop(key)
                 most_usd = self._served.most_usd(request, messages, is_batch=True)
                 call = Call(key, request, messages, most_usd, batch.batch_id)
-                collected.results[key] = self._store_result(cache, call, results.pop(key))
+                result = self._store_result(cache, call, results.pop(key))
+                if request.read is not _leave_unread:  # A reply that nothing has read is not known to be unusable.
+                    collected.results[key] = result
 
         for key, request in cache.with_keys(self._requests() if is_current and results else ()):
             store_if_new(key, request)
-        # The rest is stored too because it is paid for, although the library or the prompt has changed.
+        # The rest is paid for and so is stored too, although the library or prompt has changed, or its round is later.
         for key, (subject, _) in list(requests.items()):
             store_if_new(key, Request(subject, None, _leave_unread))
         self._run.writer.flush()
         self._end(batch.name, state.status)
-        replies = sum(not isinstance(result, CallError) for result in collected.results.values())
         self._run.progress.say(f"The batch {state.batch_id} {state.status}: {replies:,} of {batch.requests:,} replies.")
         return collected if is_current else None
 

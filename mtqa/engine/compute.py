@@ -58,6 +58,8 @@ def uncached_jobs(stage: Stage, maker: str, jobs: Iterable[Job[A]]) -> Iterator[
     """Record each cached job's result as the stage's output, and yield the other jobs with their cache keys."""
     cached = cache.results(stage.run.connection, stage.name)
     for job in jobs:
+        if stage.skips(job.subject) or (job.name and stage.skips(job.name)):  # A failure is stored under the name.
+            continue
         key = digest([stage.name, maker, job.subject, job.inputs])
         if key in cached:
             _report(stage, maker, job, key, *cached[key], is_cached=True)

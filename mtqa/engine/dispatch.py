@@ -20,7 +20,8 @@ def dispatch(
     """
 
     def chosen() -> Iterator[Request]:
-        return (request for request in requests() if only is None or request.subject in only)
+        wanted = (request for request in requests() if only is None or request.subject in only)
+        return (request for request in wanted if not served.cache.stage.skips(request.subject))
 
     if served.run.is_dry:
         return _count_requests(served, chosen())

@@ -20,7 +20,7 @@ def run_locally(cache: CallCache, requests: Iterable[Request], produce: Produce)
     `produce` is not called if everything is cached.
     """
     run, todo = cache.stage.run, []
-    for key, request in cache.with_keys(requests):
+    for key, request in cache.with_keys(own for own in requests if not cache.stage.skips(own.subject)):
         if outcome := cache.lookup(key, request).outcome:
             cache.finish_item(key, request, outcome, is_cached=True)
         elif run.is_dry:

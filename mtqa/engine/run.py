@@ -1,6 +1,7 @@
 """This module defines a run in progress, and the stages through which it stores its output."""
 
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -49,6 +50,33 @@ class Run:
         self.call_ids = itertools.count(self.first_call_id)
         self._artifact_ids = cache.artifact_ids(self.connection)
         self._rate_limits: dict[str, RateLimit] = {}
+        self.earlier: dict[str, set[str]] = {}  # by stage, the items that this run finished before `begin_round`
+        self._warnings: dict[tuple[str, str], str] = {}  # those from before `begin_round`, by stage and wording
+
+    def begin_round(self) -> None:
+        """Let stages run again in this run. Each then skips the items that it has already finished, failed or deferred.
+
+        A warning that differs from an earlier round's only in its numbers replaces that one.
+        """
+        self.writer.flush()
+        rows = self.stored.query(
+            "SELECT stage, list(subject) FROM (SELECT stage, subject FROM run_artifacts WHERE run_id = $run UNION "
+            "SELECT stage, subject FROM run_notes WHERE run_id = $run AND kind = 'problem') GROUP BY 1"
+        )
+        self.earlier = {stage: set(subjects) for stage, subjects in rows}
+        for stage, backlog in self.backlogs.items():
+            self.earlier.setdefault(stage, set()).update(backlog.subjects)
+        self._warnings = {(own.stage, _wording(own.message)): own.message for own in self.stored.notes("warning")}
+
+    def warn(self, stage: str, message: str) -> None:
+        """Show a warning, and store it with the run."""
+        if (earlier := self._warnings.pop((stage, _wording(message)), None)) == message:
+            return
+        if earlier:
+            sql = "DELETE FROM run_notes WHERE run_id = $run AND kind = 'warning' AND stage = $stage AND message = $old"
+            self.stored.query(sql, stage=stage, old=earlier)
+        self.note("warning", stage, "", message)
+        self.progress.say(f"Warning: {message}")
 
     def rate_limit(self, maker: str) -> RateLimit:
         """Return a model's rate limiter. Stages that use the same model share it, and the limits that it has learnt."""
@@ -85,17 +113,32 @@ class Run:
         )
 
 
+def _wording(message: str) -> str:
+    return re.sub(r"\d[\d,.]*", "", message)
+
+
 @dataclass(frozen=True)
 class Stage:
     """A stage collects the output of one step of a run.
 
-    Each item, such as a track or a pair, ends in one call of `succeed`, `fail` or, in a dry run, `defer`.
+    Each item, such as a track or a pair, ends in one call of `succeed`, `fail` or, in a dry run, `defer`. These
+    do nothing for an item that the stage finished in an earlier round of the run.
     """
 
     run: Run
     name: str
     total: int
     advance: Callable[[], None]
+    _skipped: set[str] = field(default_factory=set, init=False)
+
+    def skips(self, subject: str) -> bool:
+        """Return whether an earlier round of this run has finished the item, and if so count it as done."""
+        if subject not in self.run.earlier.get(self.name, ()):
+            return False
+        if subject not in self._skipped:
+            self._skipped.add(subject)
+            self.advance()
+        return True
 
     def succeed(
         self,
@@ -107,6 +150,8 @@ class Stage:
         is_cached: bool = False,
     ) -> None:
         """Record a result, or the id of a stored one, as this stage's output for `subject`, such as a track's id."""
+        if self.skips(subject):
+            return
         self.run.writer.add(
             "run_artifacts",
             run_id=self.run.stored.run_id,
@@ -121,17 +166,18 @@ class Stage:
         self._next()
 
     def fail(self, subject: str, message: str) -> None:
-        self.run.note("problem", self.name, subject, message)
-        self._next()
+        if not self.skips(subject):
+            self.run.note("problem", self.name, subject, message)
+            self._next()
 
     def defer(self, subject: str) -> None:
         """In a dry run, count an item, such as a track or a pair, that a real run would send to a model."""
-        self.run.backlogs[self.name].subjects.add(subject)
-        self._next()
+        if not self.skips(subject):
+            self.run.backlogs[self.name].subjects.add(subject)
+            self._next()
 
     def warn(self, message: str) -> None:
-        self.run.note("warning", self.name, "", message)
-        self.run.progress.say(f"Warning: {message}")
+        self.run.warn(self.name, message)
 
     def _next(self) -> None:
         self.advance()

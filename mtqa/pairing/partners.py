@@ -99,10 +99,9 @@ class Partners:
         """Return the first `per_track` groups of each track."""
         return [group for groups in islice(self.by_turn(), per_track) for group in groups]
 
-    def so_far(self) -> Iterator[tuple[int, Pair]]:
-        """Yield each group that is chosen so far, after the number of groups that its track chose before it."""
-        for groups in self._groups.values():
-            yield from ((turn, group) for turn, own in enumerate(groups) for group in self._complete([own]))
+    def so_far(self) -> list[Pair]:
+        """Return all groups that are chosen so far, including those of earlier builds."""
+        return self._complete([members for groups in self._groups.values() for members in groups])
 
     def _complete(self, groups: list[tuple[str, ...]]) -> list[Pair]:
         return [group_of(members) for members in groups if all(i in self._tracks for i in members)]

@@ -49,7 +49,7 @@ def resolve(options: BuildOptions, last: StoredRun | None, defaults: Settings) -
         given["libraries"] = list(dict.fromkeys(map(absolute_name, options.libraries)))
         if set(given["libraries"]).isdisjoint(remembered.libraries):  # The remembered values were for other music.
             given |= {"audio_dirs": [], "pairs": None}
-    given |= _source_settings(options)
+    given |= _source_settings(options) | ({} if options.keep is None else {"keep": options.keep or None})
     if options.profile:
         name = options.profile if options.profile in BUILT_IN else str(absolute(Path(options.profile)))
         # What was changed in one profile is not carried over to another.
@@ -62,6 +62,11 @@ def resolve(options: BuildOptions, last: StoredRun | None, defaults: Settings) -
         raise InputError(
             f"The pairs are those of {settings.pairs}, so --pairs-per-track and --splits do not apply. "
             f"--pairs {NONE} lets mtqa choose them."
+        )
+    if settings.keep and options.pairs_per_track:
+        raise InputError(
+            f"With --keep {settings.keep}, mtqa makes as many pairs as it needs, so --pairs-per-track does not apply. "
+            f"--keep {NONE} keeps all that pass."
         )
     profile = with_filter(load_profile(settings.profile), settings)
     if not any(isinstance(maker, Chat) for stage, maker in profile.makers.items() if stage != "caption"):

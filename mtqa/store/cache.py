@@ -163,6 +163,26 @@ def paid_pairs(connection: Connection) -> set[str]:
     return {row[0] for row in connection.execute(sql).fetchall()}
 
 
+def first_written(connection: Connection) -> dict[str, tuple[int, int]]:
+    """Return, for each pair that a real run has written or paid to have written, the first such run and its rank there.
+
+    A batch job's pairs count for the run that submitted it. A run without --keep gives all of its pairs the rank 0.
+    """
+    rows = connection.execute(
+        "SELECT subject, run_id, coalesce((body ->> 'place')::BIGINT, 0) FROM ("
+        "SELECT subject, min(run_id) AS run_id FROM ("
+        "SELECT subject, run_id FROM run_artifacts JOIN runs USING (run_id) "
+        "WHERE stage = 'compare' AND state != 'planned' "
+        "UNION ALL SELECT subject, coalesce(batches.run_id, calls.run_id) "
+        "FROM calls LEFT JOIN batches USING (batch_id) WHERE calls.stage = 'compare' AND status != 'error' "
+        "UNION ALL SELECT subject, run_id FROM batch_requests JOIN batches USING (name) WHERE stage = 'compare'"
+        ") GROUP BY 1) LEFT JOIN ("
+        "SELECT subject, run_id, body FROM run_artifacts JOIN artifacts USING (artifact_id) WHERE stage = 'rank'"
+        ") USING (subject, run_id)"
+    ).fetchall()
+    return {pair_id: (run_id, place) for pair_id, run_id, place in rows}
+
+
 def read_before(connection: Connection, reader: int) -> dict[str, dict[str, str | None]]:
     """Return each track's genre and caption as an older release last read them from the library.
 
