@@ -77,7 +77,7 @@ def test_exactly_n_are_kept_only_their_tracks_are_paid_for_and_a_larger_n_keeps_
 @pytest.mark.slow
 def test_a_build_that_its_budget_stops_resumes_without_paying_twice_and_respects_the_splits(lab, workspace, server):
     with pytest.raises(BudgetError):
-        lab.build(workspace, keep=20, budget=0.13, splits="train=0.6,test=0.4", concurrency=1)
+        lab.build(workspace, keep=20, budget=0.17, splits="train=0.6,test=0.4", concurrency=1)
     assert workspace.sql("FROM calls WHERE stage = 'compare'")
     summary = workspace.build(budget=5)
     assert (summary.kept, server.take_counts()["compare"]) == (20, summary.pairs)
