@@ -9,8 +9,15 @@ import mtqa
 from mtqa.errors import BudgetError, InputError
 from mtqa.pairing.rounds import is_stalled, next_round_size
 from tests.support.designs import write_profile
+from tests.support.music import captioned_rows, write_manifest
 
 UNREACHABLE = "[thresholds]\ndifficulty = 5\n"  # The stand-in gives all three questions a 5 in one pair of 125.
+EVERY_STAGE = """
+extends = "verified"
+caption = { maker = "openai", model = "gpt-audio-1.5" }
+other_judges = [{ maker = "openai", model = "gpt-6.1-terra" }]
+checks = { correct_captions = true, listening_judge = { model = "gpt-audio-1.5" } }
+"""
 
 
 def kept(place):
@@ -115,3 +122,18 @@ def test_a_build_in_which_almost_nothing_passes_stops_early(lab, workspace, serv
         monkeypatch.setattr(f"mtqa.{module}.rounds.MIN_RATE_WINDOW", 15)
     summary = lab.build(workspace, keep=10, profile=write_profile(tmp_path, lab.profile.read_text() + UNREACHABLE))
     assert (server.take_counts()["compare"], "only 0 of the last 15 pairs passed" in summary.shortfall) == (15, True)
+
+
+@pytest.mark.slow
+def test_every_judge_and_a_hosted_captioner_work_once_on_each_drawn_item(workspace, server, tmp_path):
+    rows = [row | {"caption": "", "vocals": "no"} for row in captioned_rows(tmp_path, range(16))]
+    own = write_profile(tmp_path, EVERY_STAGE)
+    summary = workspace.build(write_manifest(tmp_path / "own.csv", rows), profile=own, keep=3)
+    done, calls = {own.stage: own.done for own in summary.stages}, server.take_counts()
+    used = len(set(workspace.column("SELECT unnest(track_ids) FROM pairs")))
+    assert (summary.kept, summary.pairs > 3, used < 16) == (3, True, True)
+    assert (calls["caption"], done["correct"], calls["track_qa"]) == (used, used, used)
+    assert (calls["judge"], done["judge_2"]) == (2 * summary.pairs, summary.pairs)
+    heard = "SELECT pair_id FROM claim_checks WHERE ear = 'listening_judge'"
+    assert kept(workspace) <= set(workspace.column(heard))
+    assert (len(summary.warnings), workspace.build().calls) == (len(set(summary.warnings)), 0)
