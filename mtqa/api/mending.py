@@ -23,6 +23,7 @@ def mend(
     attributes: str | Iterable[str] = (),
     undo: bool = False,
     type: str | None = None,
+    export: bool = True,
     workspace: Location = "data",
 ) -> Mended:
     """Drop, reword or correct one question, check it against the audio, and rewrite the dataset. No model is called.
@@ -36,6 +37,7 @@ def mend(
         keep_reasoning: Keep the old reasoning, because the new wording means the same.
         attributes: What the question now compares, such as "tempo".
         undo: Go back to the question as it was written.
+        export: Whether to rewrite the dataset's folder, which takes most of the time.
 
     Returns:
         The logged mend, the checks' findings and the pair's decision. While a build runs, `is_waiting` is true.
@@ -45,7 +47,8 @@ def mend(
     given = {"question": question, "answer": answer, "options": _by_letter(options), "reasoning": reasoning}
     switches = {"drop": drop, "undo": undo, "keep_reasoning": keep_reasoning}
     others = {"attributes": as_strings(attributes), "person": by, "note": note}
-    return mend(Workspace.at(workspace), name, validate_options(MendRequest, given | switches | others), type)
+    request = validate_options(MendRequest, given | switches | others)
+    return mend(Workspace.at(workspace), name, request, type, export)
 
 
 def _by_letter(options: Mapping[str, str] | str | Iterable[str]) -> dict[str, str]:

@@ -43,6 +43,9 @@ def mend(
     ] = None,
     undo: Annotated[bool, switch("--undo", "Go back to the question as it was written.")] = False,
     type: Annotated[str | None, option("NAME", "Choose the pair's question of this type, such as yes_no.")] = None,
+    export: Annotated[
+        bool, switch("--export/--no-export", "Rewrite the dataset's folder. Use --no-export for a series of mends.")
+    ] = True,
     workspace: flags.Workspace = Path("data"),
     as_json: flags.Json = False,
 ) -> None:
@@ -86,6 +89,8 @@ def _print_mended(found: Mended) -> None:
         say("The mend is saved. The next build applies it, and checks it against the audio.")
     elif found.dataset:
         say(f"Dataset: {found.dataset}")
+    else:
+        say("To update the dataset's folder, run `mtqa export`.")
 
 
 def _print_question(question: Question) -> None:

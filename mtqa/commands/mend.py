@@ -20,11 +20,14 @@ from mtqa.store.runs import StoredRun
 from mtqa.store.workspace import Workspace
 
 
-def mend(workspace: Workspace, name: str, request: MendRequest, kind: str | None = None) -> Mended:
+def mend(
+    workspace: Workspace, name: str, request: MendRequest, kind: str | None = None, exports: bool = True
+) -> Mended:
     """Save a person's mend of one question, apply it to the dataset, and return what the checks and the filter say.
 
     `name` is a question's id, or a pair's id with the question's type as `kind`. While another process holds the
-    workspace, the mend waits in the inbox, and its result is found in a copy of the store.
+    workspace, the mend waits in the inbox, and its result is found in a copy of the store. `exports` says
+    whether to write the dataset's folder too.
     """
     with ExitStack() as exits:
         try:
@@ -45,7 +48,10 @@ def mend(workspace: Workspace, name: str, request: MendRequest, kind: str | None
             return found.model_copy(update={"notes": [f"Only run {target.run.run_id} has this question so far."]})
         run = with_mends(source)
         found = _with_result(found, source, run)
-        return _published(found, run, workspace) if is_free else found
+        if not is_free:
+            return found
+        found = found.model_copy(update={"is_waiting": False, "run_id": run.run_id})
+        return _exported(found, run, workspace) if exports else found
 
 
 def checked_mend(
@@ -113,9 +119,8 @@ def _notes(found: Mended, run: StoredRun) -> Iterator[str]:
         yield f"Earlier mends of this {unit} that have lapsed because their question was written anew: {lapsed}."
 
 
-def _published(found: Mended, run: StoredRun, workspace: Workspace) -> Mended:
+def _exported(found: Mended, run: StoredRun, workspace: Workspace) -> Mended:
     """Write the dataset's folder. If that fails, the mend is still applied in the store."""
-    found = found.model_copy(update={"is_waiting": False, "run_id": run.run_id})
     try:
         (dataset := Dataset(run, workspace)).write()
     except (InputError, StoppedError) as error:

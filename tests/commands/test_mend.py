@@ -157,7 +157,8 @@ def test_a_keep_outlasts_a_drop_but_not_a_question_that_its_person_never_saw(bui
     pair_id, spoilt = built.sql(SPOILT)[0]
     others = built.column("SELECT item_id FROM questions WHERE pair_id = ? AND item_id != ?", pair_id, spoilt)
     mtqa.override(pair_id, "keep", workspace=built.root, **WHO)
-    assert mend(built, others[0], drop=True).decision.rule == "override"
+    assert mend(built, others[0], drop=True, export=False).decision.rule == "override"
+    assert mtqa.status(built.root).is_export_behind
     arguments = "--question", "How do both tracks begin?", "--by", "synthetic", "--note", "n", "--json"
     found = json.loads(built.cli("mend", others[1], *arguments).stdout)
     assert found["decision"]["outcome"] == "rejected"

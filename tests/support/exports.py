@@ -64,4 +64,4 @@ def without_options_in_test(place):
     """Drop each multiple-choice question of the split `test`, whose column of options then has only nulls."""
     sql = "SELECT item_id FROM benchmark JOIN tracks ON track_id = track_a WHERE split = 'test' AND options IS NOT NULL"
     for item_id in place.column(sql):
-        mtqa.mend(item_id, drop=True, workspace=place.root, **WHO)
+        mtqa.mend(item_id, drop=True, export=False, workspace=place.root, **WHO)
