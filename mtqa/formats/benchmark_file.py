@@ -15,6 +15,7 @@ from mtqa.formats.cells import field_text as field_text
 from mtqa.formats.pair_list import SIDES
 from mtqa.formats.spreadsheets import Columns, require_valid
 from mtqa.schemas.benchmark import Item
+from mtqa.schemas.question_spec import OPTION_LETTERS
 
 PREDICTION_FIELDS = ("prediction", "rotated_predictions", "heard_seconds", "track_seconds")
 SAMPLE_FIELDS = ("input", "target", "metadata")  # Inspect's
@@ -90,5 +91,7 @@ def _flattened(row: dict[str, Any]) -> dict[str, Any]:
         case {"input": [*_, {"content": [*_, {"text": str(text)}]}], "target": target, "metadata": dict(metadata)}:
             own = tables.record(metadata, COLUMNS)
             asked = {"item_id": row.get("id"), "question": text.rpartition("\n")[0] or text, "answer": target}
+            if target in OPTION_LETTERS:  # in brackets, it cannot be taken for an option's text, such as the key of C
+                asked["answer"] = f"({target})"
             return asked | (own if isinstance(own, dict) else {}) | row
     return row
