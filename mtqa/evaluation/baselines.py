@@ -89,16 +89,21 @@ def as_reply(item: Item, answer: str) -> str:
 
 
 def _group_answer(item: Item, question: str, tracks: Tracks) -> str | None:
-    """Answer multiple choice, an ordering or any question on a group. A sentence orders the tracks on each topic."""
+    """Answer multiple choice, an ordering or any question on a group.
+
+    A sentence orders the tracks on the attributes that its question names, or else on the two that differ most.
+    """
     if item.choices:
         options = list(map(item.sided, item.options))
         answer = measured_answer(item.form, question, options, tracks)
         return item.options[options.index(answer)] if answer and options else answer
-    topics = (name for name in SCALES if any(topic in question.lower() for topic in WORDING[name].topics))
+    orders = {name: placed for name in SCALES if (placed := places(name, tracks))}
+    asked = [name for name in orders if any(topic in question.lower() for topic in WORDING[name].topics)]
+    widest = sorted(orders, key=lambda name: min(orders[name].values()) - max(orders[name].values()))[:2]
     clauses = [
         f"{higher} {WORDING[name].more.clauses[0]} than {lower}"
-        for name in topics
-        for higher, lower in pairwise(reversed(places(name, tracks) or {}))
+        for name in asked or widest
+        for higher, lower in pairwise(reversed(orders[name]))
     ]
     return f"{', and '.join(clauses)}." if clauses else None
 
