@@ -42,6 +42,7 @@ def test_dropping_the_one_weak_question_keeps_its_pair_and_leaves_the_judges_agr
         "WHERE least(correctness, comparative_validity, reasoning_quality) < 5 "
         "GROUP BY 1 HAVING count(*) = 1 ORDER BY 1 LIMIT 1"
     )
+    sampled = [row["item_id"] for row in read_sheet(mtqa.export_ratings(tmp_path / "a.csv", workspace=built.root).file)]
     rate_as_the_judge(built)
     before = mtqa.align(built.root)
     with visiting(built, run=before.run_id) as client:
@@ -50,7 +51,7 @@ def test_dropping_the_one_weak_question_keeps_its_pair_and_leaves_the_judges_agr
         assert (page.count("question dropped"), page.count("A &lt;i&gt;note")) == (1, 1)
         assert listed(client, only="mended", outcome="kept") == [pair_id]
         assert "A &lt;i&gt;note" not in client.get(f"/pairs/{pair_id}?run={before.run_id}").text
-        assert item_id in "".join(client.get(f"/rate?rater=synthetic&at={at}").text for at in range(1, 41))
+        assert item_id in client.get(f"/rate?rater=synthetic&at={sampled.index(f'q-{item_id}') // 3 + 1}").text
     assert len(built.sql("FROM benchmark WHERE pair_id = ?", pair_id)) == 2
     assert mtqa.align(built.root) == before.model_copy(update={"run_id": before.run_id + 1})
     assert len(read_sheet(mtqa.export_ratings(tmp_path / "sheet.csv", workspace=built.root).file)) == 120

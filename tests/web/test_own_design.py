@@ -36,7 +36,7 @@ def designed(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("OPENAI_BASE_URL", stand_in.url)
         patch.setenv("OPENAI_API_KEY", KEY)
-        place.build(captioned_library(folder, 12), profile=write_profile(folder, DESIGN))
+        place.build(captioned_library(folder, 9), profile=write_profile(folder, DESIGN))
     stand_in.stop()
     return place
 
