@@ -71,8 +71,9 @@ def _pair(run: StoredRun, pair_id: str) -> PairAccount:
     overrides, log = reviews.override_log(run.connection, pair_id), history.mends_until(run, pair_id)
     decision, steps = reviews.rulings(run, [pair_id]).get(pair_id), _steps(run, pair_id, "compare", *run.profile.judges)
     for question in comparison.questions if comparison and run.profile.checks.tables else ():
+        turned = ", tracks swapped" if run.profile.question_spec.tracks == 2 else ", tracks in another order"
         for order in ORDERS:
-            about = f"{question.type.replace('_', ' ')} question{', tracks swapped' * (order == 'swapped')}"
+            about = f"{question.type.replace('_', ' ')} question{turned * (order == 'swapped')}"
             own_steps = _steps(run, f"{question.item_id}:{order}", *run.profile.checks.tables)
             steps += (step.model_copy(update={"about": about}) for step in own_steps)
     written = run.as_written.some("compare", Comparison, [pair_id]).get(pair_id)
