@@ -140,9 +140,9 @@ class Alignment(Record):
         return f"Kept {self.unit}s that people would keep: {kept}."
 
     def _type_table(self) -> Table:
-        names = [criterion.name for criterion in self.criteria]
-        rows = [cells(type_title(t.type), *(percent(t.exact[name]) for name in names)) for t in self.by_type]
-        return Table("Same score as the judge, by type", ("Type", *map(type_title, names)), rows)
+        shares = ((own.type, name, share) for own in self.by_type for name, share in own.exact.items())
+        rows = [cells(type_title(kind), type_title(name), percent(share)) for kind, name, share in shares]
+        return Table("Judge against people, by type", ("Type", "Criterion", "Same score"), rows, labels=2)
 
     def _confusion_table(self) -> Table:
         rows = [

@@ -133,6 +133,7 @@ class Explanation(Record):
     pairs: list[Partnership]  # the pairs that a track is in
     cost_usd: float | None  # for all the calls listed; a track's calls are shared with its other pairs
     unit: str = Field(default="pair", exclude_if=lambda unit: unit == "pair")  # or "group"
+    keep: int | None = Field(default=None, exclude_if=lambda number: number is None)  # the run's --keep
 
     @property
     def scales(self) -> tuple[str, ...]:

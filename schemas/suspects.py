@@ -32,6 +32,11 @@ class SuspectList(Record):
     of: int = 0  # the number of questions that could have been listed
     by_chance: float = 0  # how many would be listed if nothing were wrong with any question
 
+    def describe(self) -> str:
+        """Say how long the list is, and how long chance alone would make it."""
+        expected = f"{self.by_chance:,.{0 if self.by_chance >= 10 else 1}f}"
+        return f"{len(self.questions):,} of {self.of:,} questions. Chance alone would give about {expected}."
+
 
 class Suspects(Record):
     """This holds what the evaluated models say about the dataset's questions. Baselines do not count as models."""

@@ -41,6 +41,7 @@ def explain(run: StoredRun, found: Found) -> Explanation:
         pairs=[] if pair else _partnerships(run, found.id),
         cost_usd=cost_of(step for account in (*tracks, pair) if account for step in account.steps),
         unit=run.profile.question_spec.unit,
+        keep=run.settings.keep,
     )
 
 

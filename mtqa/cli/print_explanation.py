@@ -62,6 +62,8 @@ def _print_pair_or_track(found: Explanation, is_brief: bool) -> None:
         _print_decision(found, found.pair)
     else:
         say(f"\n{found.unit.capitalize()}s: {len(found.pairs)}", "bold")
+        if found.keep and not found.pairs:
+            say(f"  With --keep {found.keep}, a build captions and uses only the tracks that it needs.")
         for pair in found.pairs:
             say(f"  {pair.pair_id} with {one_line(pair.partner)}\n    {_describe_decision(pair.decision)}")
         say(f"\nCost: {dollars(found.cost_usd)}, without its {found.unit}s.")

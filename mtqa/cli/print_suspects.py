@@ -1,7 +1,7 @@
 """This module prints the questions on which the evaluated models cast doubt."""
 
 from mtqa.cli.terminal import one_line, say
-from mtqa.schemas.suspects import Suspect, SuspectList, Suspects
+from mtqa.schemas.suspects import Suspect, Suspects
 
 SHOWN = 5  # of each list
 
@@ -13,24 +13,19 @@ def print_suspects(found: Suspects) -> None:
         return
     say(f"\nWhat the models show ({one_line(', '.join(found.models))})", "bold")
     if wrong.of:
-        say(f"Every model gave the same wrong answer, so the gold answer is suspect: {_count(wrong)}")
+        say(f"Every model gave the same wrong answer, so the gold answer is suspect: {wrong.describe()}")
         for case in wrong.questions[:SHOWN]:
             _print_case(case, f"All {case.asked} models chose: {case.chosen}")
     if silent.of:
-        say("\n" * bool(wrong.of) + f"A model was right with silence for audio: {_count(silent)}")
+        say("\n" * bool(wrong.of) + f"A model was right with silence for audio: {silent.describe()}")
         if always.of:
-            say(f"Every model was right with silence: {_count(always)}")
+            say(f"Every model was right with silence: {always.describe()}")
         for case in silent.questions[:SHOWN]:
             _print_case(case, f"Right with silence, {len(case.models)} of {case.asked}: {', '.join(case.models)}")
     if wrong.questions or silent.questions:
         is_cut = max(len(wrong.questions), len(silent.questions)) > SHOWN
         say("\nThe strongest cases are first." + " --json lists them all." * is_cut)
         say("Look at one with `mtqa explain ID`, and correct or drop it with `mtqa mend ID`.")
-
-
-def _count(listed: SuspectList) -> str:
-    expected = f"{listed.by_chance:,.{0 if listed.by_chance >= 10 else 1}f}"
-    return f"{len(listed.questions):,} of {listed.of:,} questions. Chance alone would give about {expected}."
 
 
 def _print_case(case: Suspect, finding: str) -> None:

@@ -36,7 +36,7 @@ def designed(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("OPENAI_BASE_URL", stand_in.url)
         patch.setenv("OPENAI_API_KEY", KEY)
-        place.build(captioned_library(folder, 9), profile=write_profile(folder, DESIGN))
+        place.build(captioned_library(folder, 12), profile=write_profile(folder, DESIGN))
     stand_in.stop()
     return place
 
@@ -186,9 +186,9 @@ def test_ratings_from_before_a_criterion_count_for_the_others_and_their_rater_is
     assert [c.judge_with_people.comparisons for c in mtqa.align(own.root).criteria] == [10] * 5
 
 
-def test_diff_names_a_changed_criterion_design_or_number_of_tracks_as_the_cause(own, server, tmp_path):
-    def change(text):
-        own.build(profile=write_profile(tmp_path, text))
+def test_diff_names_a_changed_criterion_design_or_pairing_as_the_cause(own, server, tmp_path):
+    def change(text, **options):
+        own.build(profile=write_profile(tmp_path, text), **options)
         found = mtqa.diff(workspace=own.root)
         return {change.setting for change in found.changes}, {flip.cause for flip in found.flips}, found.regrouped_by
 
@@ -198,4 +198,7 @@ def test_diff_names_a_changed_criterion_design_or_number_of_tracks_as_the_cause(
     settings, causes, _ = change(judged.replace("German", "French"))
     assert ("language" in settings, causes) == (True, {"design"})
     assert re.search(r"the design of the questions changed\n  song\d+ \| song\d+ \| song\d+\n", own.cli("diff").output)
-    assert change(judged.replace("tracks = 3", "tracks = 4"))[2] == ["tracks in a question"]
+    regrouped = judged.replace("tracks = 3", "tracks = 4") + '[pairing]\nprefer = "same_genre"\n'
+    assert change(regrouped, keep=1)[2] == ["tracks in a question", "pairing", "keep"]
+    [(unused,)] = own.sql("SELECT track_id FROM tracks ANTI JOIN captions USING (track_id) LIMIT 1")
+    assert "With --keep 1, a build captions and uses only" in own.cli("explain", unused).output
