@@ -62,9 +62,15 @@ def _most_alike(options: Sequence[str]) -> int:
     return max(range(len(options)), key=lambda index: sum(sorted(ratio(options[index], own) for own in options)))
 
 
+def _naming_most_tracks(options: Sequence[str]) -> int:
+    """Return the option with the most different tracks, since LLMs seldom make one track the answer to both halves."""
+    return max(range(len(options)), key=lambda index: sum(label in options[index] for label in LABELS))
+
+
 # These are ways to choose an option by its looks alone. Each returns an index, and takes the first of equal options.
 SHORTCUTS: dict[str, Callable[[Sequence[str]], int]] = {
     "the longest option": _longest,
     "the shortest option": _shortest,
     "the option most like the others": _most_alike,
+    "the option that names the most tracks": _naming_most_tracks,
 }

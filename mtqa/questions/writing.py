@@ -42,7 +42,9 @@ def writer_request(spec: QuestionSpec, pair_id: str, tracks: Iterable[bytes], no
     for kind in spec.types:
         # A wording cannot reach a wanted ordering. The tracks' order is drawn at random, which balances those.
         choices = () if kind.form == "ordering" else spec.choices(kind.form)
-        wanted = {"wanted_answer": brief.pick(kind.name, choices)} if choices else {}
+        wanted: dict[str, object] = {"wanted_answer": brief.pick(kind.name, choices)} if choices else {}
+        if kind == BUILT_IN_TYPES["multiple_choice"]:  # This is true as often as two tracks drawn at random are one.
+            wanted["one_track_twice"] = brief.pick("one track twice", range(spec.tracks)) == 0
         orders[kind.name] = {"prefer": list(dict.fromkeys(islice(suggested, kind.suggestions))), **wanted}
     data = dict(zip(spec.track_keys, tracks, strict=True))
     return json_request(pair_id, {**data, "brief": orders}, partial(read_questions, spec, brief, note=note))

@@ -13,7 +13,7 @@ from mtqa.metrics.running_balance import RunningBalance
 from mtqa.schemas.benchmark import Item
 
 WORDS = [f"{a}{b}{c}" for a in ("ba", "ko", "mit", "sul") for b in ("r", "len", "do", "wish") for c in ("", "y", "ux")]
-LONGEST, _, MOST_ALIKE = SHORTCUTS
+LONGEST, _, MOST_ALIKE, MOST_TRACKS = SHORTCUTS
 
 
 def benchmark(size, slots=(1, 1, 1, 1), leak=None, share=0.4, seed=0):
@@ -39,6 +39,10 @@ def changed_once(right, wrong):
     return right, [[*right[:place], f"{own[0]}o", *right[place + 1 :]] for place, own in enumerate(wrong)]
 
 
+def two_tracks(right, wrong):
+    return [*right, "Track A Track B"], [[*own, "Track A Track A"] for own in wrong]
+
+
 def telling_word(right, wrong):
     return ["subtle", *right[1:]], wrong
 
@@ -61,7 +65,14 @@ def one_by_one(questions):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("leak", "solver"), [(None, None), (longer, LONGEST), (changed_once, MOST_ALIKE), (telling_word, "text classifier")]
+    ("leak", "solver"),
+    [
+        (None, None),
+        (longer, LONGEST),
+        (changed_once, MOST_ALIKE),
+        (two_tracks, MOST_TRACKS),
+        (telling_word, "text classifier"),
+    ],
 )
 def test_a_planted_shortcut_is_reported_and_a_fair_benchmark_is_not(leak, solver):
     found = report(benchmark(400, leak=leak))
