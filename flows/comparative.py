@@ -6,6 +6,7 @@ from mtqa.context.build import Build
 from mtqa.schemas.options import BuildOptions
 from mtqa.schemas.summary import Summary
 from mtqa.session.build import finish, open_build
+from mtqa.session.rounds import rounds
 from mtqa.tasks.caption import caption
 from mtqa.tasks.check import check
 from mtqa.tasks.compare import compare
@@ -18,7 +19,6 @@ from mtqa.tasks.measure import measure
 from mtqa.tasks.mend import mend
 from mtqa.tasks.pair import pair, require_groups
 from mtqa.tasks.require_alignment import require_alignment
-from mtqa.tasks.rounds import rounds
 from mtqa.tasks.scan import scan
 from mtqa.tasks.track_qa import track_qa
 

@@ -49,9 +49,10 @@ def mend(
     workspace: flags.Workspace = Path("data"),
     as_json: flags.Json = False,
 ) -> None:
-    """Drop, reword or correct one question, and keep the rest of its pair.
+    """Drop, reword or correct one question of a pair.
 
-    It checks the question against the audio again and rewrites the dataset. No model is called.
+    The rest of the pair stays. It checks the question against the audio again and rewrites the dataset.
+    No model is called.
     """
     run_command(context, api.mend, _print_mended, "`mtqa status` says whether the mend was saved.")
 

@@ -70,7 +70,7 @@ def audit(
     workspace: flags.Workspace = Path("data"),
     as_json: flags.Json = False,
 ) -> None:
-    """Serve a web page to browse, hear, override, mend and rate questions."""
+    """Serve a web page to browse, hear, mend and rate questions."""
     with reporting_errors(as_json), api.audit_page(**arguments(context)) as page:
         print_result(context, {"url": page.url}, lambda _: _print_link(page.url, page.is_shared))
         with suppress(KeyboardInterrupt):

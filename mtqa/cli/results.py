@@ -45,7 +45,7 @@ def export(
     workspace: flags.Workspace = Path("data"),
     as_json: flags.Json = False,
 ) -> None:
-    """Write the dataset, with the latest overrides, mends and ratings."""
+    """Write the dataset, with all overrides, mends and ratings."""
     with reporting_errors(as_json):
         folder = api.export_dataset(**arguments(context))
     print_result(context, {"dataset": str(folder)}, lambda _: say(f"Dataset: {folder}"))

@@ -155,7 +155,7 @@ def _question_condition(run: StoredRun, filters: Filters) -> tuple[str, dict[str
     conditions, parameters, spec = ["true"], {}, run.profile.question_spec
     for name, known in (("type", tuple(spec.forms)), ("criterion", spec.scales)):
         if (value := getattr(filters, name)) not in ("", *known):
-            raise InputError(f"Run {run.run_id} has no {name} called {value[:50]!r}. It has {', '.join(known)}.")
+            raise InputError(f"{name} must be one of {', '.join(known)} in run {run.run_id}, not {value[:50]!r}.")
     if filters.type:
         conditions.append("type = $type")
         parameters["type"] = str(filters.type)

@@ -118,7 +118,7 @@ def test_a_list_that_is_too_short_gives_what_it_has_and_says_why(built, server, 
 
 @pytest.mark.slow
 def test_a_build_in_which_almost_nothing_passes_stops_early(lab, workspace, server, tmp_path, monkeypatch):
-    for module in ("pairing", "tasks"):
+    for module in ("pairing", "session"):
         monkeypatch.setattr(f"mtqa.{module}.rounds.MIN_RATE_WINDOW", 15)
     summary = lab.build(workspace, keep=10, profile=write_profile(tmp_path, lab.profile.read_text() + UNREACHABLE))
     assert (server.take_counts()["compare"], "only 0 of the last 15 pairs passed" in summary.shortfall) == (15, True)
