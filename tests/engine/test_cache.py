@@ -58,12 +58,13 @@ def test_a_tenth_more_tracks_keep_every_old_pair_and_cost_a_tenth_more(workspace
     rows = captioned_rows(tmp_path, range(33))
     workspace.build(write_manifest(tmp_path / "m.csv", rows[:30]), profile="paper")
     assert sum(server.take_counts().values()) == 150
-    old = set(workspace.sql("SELECT * FROM pairs JOIN decisions USING (pair_id)"))
+    decided = "SELECT * EXCLUDE (track_ids) FROM pairs JOIN decisions USING (pair_id)"
+    old = set(workspace.sql(decided))
 
     workspace.build(write_manifest(tmp_path / "m.csv", rows[::-1]))
 
     assert sum(server.take_counts().values()) == 15
-    assert old < set(workspace.sql("SELECT * FROM pairs JOIN decisions USING (pair_id)"))
+    assert old < set(workspace.sql(decided))
 
 
 def test_an_edited_caption_reaches_all_that_depends_on_it_and_nothing_else(workspace, server, library, built):

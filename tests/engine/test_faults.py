@@ -77,7 +77,7 @@ def test_billed_attempts_are_capped_across_runs_until_retry_failed(workspace, se
 
 def test_a_mended_parser_costs_no_call(workspace, server, library, monkeypatch):
     with monkeypatch.context() as broken:
-        broken.setattr(writing, "_faults", lambda *_: ["a bug"])
+        broken.setattr(writing, "text_faults", lambda *_: ["a bug"])
         assert workspace.build(library, profile="paper").failed == 12
     server.take_counts()
 
@@ -87,7 +87,7 @@ def test_a_mended_parser_costs_no_call(workspace, server, library, monkeypatch):
 
 def test_a_reply_that_crashes_the_parser_is_still_stored(workspace, server, library, monkeypatch):
     with monkeypatch.context() as broken:
-        broken.setattr(writing, "_faults", lambda *_: 1 / 0)
+        broken.setattr(writing, "text_faults", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             workspace.build(library, profile="paper")
 

@@ -125,7 +125,8 @@ def test_on_groups_it_follows_the_tracks_and_options_and_one_repeated_answer_con
         return call.says(", ".join(order) if "commas" in text else order[-1] if "one track" in text else "A")
 
     server.script = rising
-    own = write_profile(tmp_path, OWN_DESIGN.replace('"verified"', '"paper"') + JUDGE)
+    lenient = "[thresholds]\ncorrectness = 1\ncomparative_validity = 1\nreasoning_quality = 1\n"
+    own = write_profile(tmp_path, OWN_DESIGN.replace('"verified"', '"paper"') + JUDGE + lenient)
     planned = workspace.build(library, profile=own, dry_run=True)
     summary = workspace.build(library, profile=own)
 

@@ -15,7 +15,7 @@ UNREACHABLE = "[thresholds]\ndifficulty = 5\n"  # The stand-in gives all three q
 EVERY_STAGE = """
 extends = "verified"
 caption = { maker = "openai", model = "gpt-audio-1.5" }
-other_judges = [{ maker = "openai", model = "gpt-6.1-terra" }]
+other_judges = [{ maker = "openai", model = "gpt-5.1" }]
 checks = { correct_captions = true, listening_judge = { model = "gpt-audio-1.5" } }
 """
 

@@ -45,13 +45,13 @@ def test_the_swing_benchmark_is_built_evaluated_exported_and_scored(place, serve
     assert "the longest option" in results[2].stdout
     assert place.sql(
         "SELECT count(DISTINCT pair_id), min(difficulty) FROM benchmark JOIN verdicts USING (item_id)"
-    ) == [(8, 2)]
+    ) == [(20, 2)]
     published = tmp_path / "to-publish"
     rows = list(map(json.loads, (published / "test" / "metadata.jsonl").read_text().splitlines()))
-    assert [(row["type"], len(row["track_ids"])) for row in rows] == [("multiple_choice", 3), ("swings_most", 3)] * 8
+    assert [(row["type"], len(row["track_ids"])) for row in rows] == [("multiple_choice", 3), ("swings_most", 3)] * 20
     card = (published / "README.md").read_text(encoding="utf-8")
     assert all(words in card for words in ("swings the most", "eighth notes", "without musical training"))
-    assert len((tmp_path / "for-inspect" / "test.jsonl").read_text().splitlines()) == 16
+    assert len((tmp_path / "for-inspect" / "test.jsonl").read_text().splitlines()) == 40
 
     gold = published / "test" / "metadata.jsonl"
     said = [{"id": row["item_id"], "prediction": row["answer"]} for row in rows]

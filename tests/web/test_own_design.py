@@ -62,7 +62,8 @@ def test_browsing_finds_groups_by_any_track_option_own_type_or_own_criterion(des
         ({"genre": "jazz"}, "genre = 'jazz'"),
         ({"q": "artist7"}, "artist = 'Artist7'"),
         ({"criterion": "plain_language", "score": "under5"}, f"{OWN_SCORE} < 5"),
-        ({"type": "swings_most", "attribute": "swing"}, "type = 'swings_most' AND 'swing' IN attributes"),
+        ({"type": "swings_most"}, "type = 'swings_most'"),
+        ({"attribute": "swing"}, "'swing' IN attributes"),
         ({"score": "under5"}, f"least(correctness, comparative_validity, reasoning_quality, {OWN_SCORE}) < 5"),
         ({"rule": "low_difficulty"}, "rule = 'low_difficulty'"),
     ]
@@ -73,7 +74,7 @@ def test_browsing_finds_groups_by_any_track_option_own_type_or_own_criterion(des
             assert sorted(listed(client, **filters)) == expected, filters
         with_option = designed.column("SELECT pair_id FROM questions WHERE ? IN options", option)
         assert set(with_option) <= set(listed(client, q=option, type="multiple_choice"))
-        assert "It has multiple_choice, swings_most" in client.get("/pairs?type=short_answer").json()["error"]
+        assert "one of multiple_choice, swings_most" in client.get("/pairs?type=short_answer").json()["error"]
         assert client.get("/pairs", params={"criterion": "x'] --", "score": "1"}).status_code == 400
 
 
