@@ -32,7 +32,7 @@ from mtqa.schemas.profile import load_profile
 from mtqa.schemas.tracks import Caption, Track
 from mtqa.session.mending import rerunning
 from mtqa.store import runs
-from mtqa.store.database import open_for_writing
+from mtqa.store.database import fit_memory, open_for_writing
 from mtqa.store.workspace import Workspace
 from mtqa.tasks.pair import pair
 
@@ -73,6 +73,7 @@ def write_store(folder: Path, captions: list[str], tracks: int) -> None:
 def pair_store(folder: Path, prefer: str) -> None:
     """Run the stage that pairs the tracks, on that store."""
     with open_for_writing(workspace := Workspace(folder)) as connection:
+        fit_memory(connection)  # as every command does
         [stored] = runs.all_runs(connection)
         profile = stored.profile.model_copy(update={"pairing": Pairing.model_validate({"prefer": prefer})})
         with rerunning(replace(stored, profile=profile)) as run:

@@ -58,6 +58,8 @@ class Grouping:
                     break
             if not self.duplicates.find_new(groups):
                 self.store(choice for own in partners for choice in own.choices)
+                for similar in self._similar.values():
+                    similar.free_memory()
                 return groups
 
     def partners(self, holds_places: bool = False) -> dict[str | None, Partners]:
@@ -83,7 +85,9 @@ class Grouping:
     def store(self, choices: Iterable[Choice]) -> None:
         """Store new choices of partners. A dry run stores none, as the real build will make its own."""
         for choice in () if self._run.is_dry else choices:
-            self._run.writer.add("partners", seed=self._settings.seed, method=self._method, **vars(choice))
+            row = {"track_id": choice.track_id, "position": choice.position, "partner_id": choice.partner_id}
+            self._run.writer.add("partners", seed=self._settings.seed, method=self._method, **row)
+            self._run.writer.keep_up()
 
     def store_listed(self, groups: Iterable[Pair]) -> None:
         """Store each of the user's groups as one track's choice, so that a build without the list uses them first."""

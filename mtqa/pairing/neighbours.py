@@ -2,7 +2,9 @@
 
 import re
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +15,7 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
 Vectors = NDArray[np.float32]
-Rows = NDArray[np.intp]
+Rows = NDArray[np.signedinteger]
 
 DIMENSIONS = 64
 MAX_WORDS = 10_000
@@ -26,8 +28,13 @@ _QUOTED = re.compile(r'“[^“”]{12,}”|"[^"\n]{12,}"')  # These are lyrics,
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d_]{2,}")  # Chinese and Japanese have no spaces, so a character is a word.
 
 
-def _words(caption: str) -> list[str]:
-    return _WORD.findall(_QUOTED.sub(" ", caption).lower())
+def _words(caption: str) -> Iterator[str]:
+    return chain.from_iterable(map(_words_of_token, _QUOTED.sub(" ", caption).split()))
+
+
+@lru_cache(maxsize=50_000)  # Captions repeat their words, and a regex over all of their text takes three times as long.
+def _words_of_token(token: str) -> tuple[str, ...]:
+    return tuple(word for word in _WORD.findall(token.lower()) if word not in ENGLISH_STOP_WORDS)
 
 
 def caption_vectors(ids: Sequence[str], captions: Callable[[Sequence[str]], Iterable[str]], seed: int) -> Vectors:
@@ -37,7 +44,7 @@ def caption_vectors(ids: Sequence[str], captions: Callable[[Sequence[str]], Iter
     captions have too few words in common, the vectors have no dimension.
     """
     weights = TfidfVectorizer(
-        analyzer=lambda text: [word for word in _words(text) if word not in ENGLISH_STOP_WORDS],
+        analyzer=_words,
         min_df=2,
         max_features=MAX_WORDS,
         sublinear_tf=True,
@@ -51,20 +58,23 @@ def caption_vectors(ids: Sequence[str], captions: Callable[[Sequence[str]], Iter
         return np.zeros((len(ids), 0), np.float32)
     with np.errstate(divide="ignore", invalid="ignore"):  # Equal captions have no variance to explain.
         svd = TruncatedSVD(min(DIMENSIONS, *first.shape), random_state=seed % 2**32).fit(first)
-    weights.set_params(analyzer=_words)  # The stop words are not in the vocabulary, so they need no further test.
     later = (weights.transform(captions(ids[start : start + PAGE])) for start in range(PAGE, len(ids), PAGE))
     pages = [svd.transform(first), *map(svd.transform, later)]
     return np.asarray(normalize(np.vstack(pages)), np.float32)
 
 
 class Neighbours:
-    """This class finds the vectors near each one. It clusters them, and searches only in and around each cluster."""
+    """This class finds the vectors near each one. It clusters them, and searches only in and around each cluster.
+
+    `nearest` has, for each vector, the rows of the few nearest ones, nearest first. It may be among them.
+    """
 
     def __init__(self, vectors: Vectors, seed: int) -> None:
         self._vectors, cells = vectors, _cells(vectors, seed)
         centres = np.stack([vectors[cell].mean(axis=0) for cell in cells])
         search = NearestNeighbors(n_neighbors=min(CELLS_PER_VECTOR, len(cells)), algorithm="brute").fit(centres)
-        self._cell_of, self._nearest = np.zeros(len(vectors), np.intp), dict[int, Rows]()
+        self._cell_of, width = np.zeros(len(vectors), np.intp), min(NEIGHBOURS, len(vectors))
+        self.nearest = np.zeros((len(vectors), width), np.int32)
         self._areas: list[Rows] = []  # for each cell, the rows in and around it
         near_cells = search.kneighbors(vectors, return_distance=False)
         around = _places_by_label(near_cells.ravel(), len(cells))
@@ -73,13 +83,9 @@ class Neighbours:
             within = NearestNeighbors(n_neighbors=min(NEIGHBOURS, len(area)), algorithm="brute").fit(vectors[area])
             distances, found = within.kneighbors(vectors[cell])
             nearest = np.take_along_axis(area[found], np.lexsort((found, distances)), axis=1)
-            self._nearest.update(zip(cell.tolist(), nearest, strict=True))
+            self.nearest[cell] = np.pad(nearest, ((0, 0), (0, width - nearest.shape[1])), mode="edge")
             self._cell_of[cell] = number
             self._areas.append(area)
-
-    def nearest(self, row: int) -> Rows:
-        """Return the rows of the few vectors that are nearest to this one, nearest first. It may be among them."""
-        return self._nearest[row]
 
     def around(self, row: int) -> Rows:
         """Return the rows of all vectors in and around this one's cluster, nearest first."""

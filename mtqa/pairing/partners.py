@@ -14,7 +14,7 @@ MAX_STARTS = 256  # incomplete groups that one choice tries, which bounds the ti
 Taken = dict[str, list[str]]  # the `partner_id` of each of a track's earlier choices, in order
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Choice:
     """This class records that one track chose others to be compared with. `position` numbers its choices from 0."""
 

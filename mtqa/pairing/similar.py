@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import combinations
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,6 +24,7 @@ MAX_DEVIATIONS = 3  # A measurement that is further from the mean, in standard d
 COPY_COSINE = 0.995  # Captions whose vectors agree this well are the same text, but for a few words.
 MAX_USE = 2  # A track is avoided as a partner once it has been chosen this many times as often as the average track.
 GRID = 1 / 1024  # Vectors are rounded to this, so that sums are exact and the order of adding decides no tie.
+BLOCK = 500  # tracks whose neighbours' faults are computed at a time
 # These are the faults of a possible partner, as weights that put the worst kind first.
 COPY, NO_DIFFERENCE, SAME_ARTIST, OVERUSED, REPEATED, NO_ORDER = 32, 16, 8, 4, 2, 1
 
@@ -87,10 +89,8 @@ class Similar:
         if members[0] not in self._rows:
             return
         rows = [self._rows[i] for i in members]
-        searches = (self._neighbours.nearest, self._neighbours.around, self._neighbours.all)
-        for search, limit in zip(searches, (OVERUSED, math.inf, math.inf), strict=True):
-            others = search(rows[0])
-            faults = self._faults(rows, others)
+        for (others, lasting), limit in zip(self._searches(rows), (OVERUSED, math.inf, math.inf), strict=True):
+            faults = lasting + self._faults_of_use(rows, others)
             for place in faults.argsort(kind="stable"):
                 if faults[place] >= limit:
                     break
@@ -99,29 +99,62 @@ class Similar:
 
     def has_clear_differences(self, members: Sequence[str]) -> bool:
         """Return whether every two tracks of a group clearly differ in a measurement that questions may ask about."""
-        places = self._asked[:, [self._rows[i] for i in members if i in self._rows]]
-        differs = (np.abs(places[:, :, None] - places[:, None, :]) >= 1).any(axis=0)
-        return bool(differs.sum() == len(members) * (len(members) - 1))
-
-    def _faults(self, rows: list[int], others: "Rows") -> NDArray[np.int_]:
-        """Return the sum of the faults that each of the other tracks would have as a member of the group."""
-        own, members = self._asked[:, rows], np.array(rows)[:, None]
-        is_clear = np.abs(own[:, :, None] - self._asked[:, None, others]) >= 1  # by attribute, member and other track
-        faults = NO_DIFFERENCE * ~(is_clear.any(axis=0) | self._is_hopeless[members]).all(axis=0)
-        if len(rows) > 1:
-            is_ordered = (np.diff(np.sort(own, axis=1), axis=1) >= 1).all(axis=1)
-            faults += NO_ORDER * ~is_clear[is_ordered].all(axis=1).any(axis=0)
-        is_copy = (self._titles[members] == self._titles[others]) | (
-            self._texts[rows] @ self._texts[others].T >= self._copy_cosine
+        places = [self._asked[:, self._rows[i]].tolist() for i in members if i in self._rows]
+        return len(places) == len(members) and all(
+            any(abs(a - b) >= 1 for a, b in zip(*two, strict=True)) for two in combinations(places, 2)
         )
-        faults += COPY * is_copy.any(axis=0) + SAME_ARTIST * (self._artists[members] == self._artists[others]).any(0)
+
+    def free_memory(self) -> None:
+        """Forget the groups that were noted, and the vectors. A later search would compute those again."""
+        self.forget_groups()
+        for name in ("_texts", "_neighbours", "_faults_of_nearest"):
+            vars(self).pop(name, None)
+
+    def _searches(self, rows: list[int]) -> Iterator[tuple["Rows", "Rows"]]:
+        """Yield ever more tracks around the group's first, with their lasting faults: the nearest, and at last all."""
+
+        def with_faults(others: "Rows") -> tuple["Rows", "Rows"]:
+            return others, self._lasting_faults(np.array([rows]), others[None])[0]
+
+        nearest = self._neighbours.nearest[rows[0]]
+        yield (nearest, self._faults_of_nearest[rows[0]]) if len(rows) == 1 else with_faults(nearest)
+        yield with_faults(self._neighbours.around(rows[0]))
+        yield with_faults(self._neighbours.all(rows[0]))
+
+    def _lasting_faults(self, members: "Rows", others: "Rows") -> "Rows":
+        """Return the sum of the faults that each other track would have in a group, whatever other groups there are.
+
+        The arguments and the result have one row for each group.
+        """
+
+        def is_shared(tags: NDArray[np.int_]) -> NDArray[np.bool_]:
+            return np.asarray((tags[members][:, :, None] == tags[others][:, None]).any(axis=1))
+
+        own = self._asked[:, members]
+        # The axes are the attribute, the group, the member and the other track.
+        is_clear = np.abs(own[..., None] - self._asked[:, others][:, :, None]) >= 1
+        faults = NO_DIFFERENCE * ~(is_clear.any(axis=0) | self._is_hopeless[members][..., None]).all(axis=1)
+        if members.shape[1] > 1:
+            is_ordered = (np.diff(np.sort(own)) >= 1).all(axis=2)
+            faults += NO_ORDER * ~(is_clear.all(axis=2) & is_ordered[..., None]).any(axis=0)
+        cosines = self._texts[members] @ self._texts[others].transpose(0, 2, 1)
+        is_copy = is_shared(self._titles) | (cosines >= self._copy_cosine).any(axis=1)
+        return np.asarray(faults + COPY * is_copy + SAME_ARTIST * is_shared(self._artists), np.int8)
+
+    def _faults_of_use(self, rows: list[int], others: "Rows") -> NDArray[np.int_]:
+        """Return the sum of the faults that each other track would have because of the groups that it is in."""
         turn = self._total_uses // (self._partners * len(self._ids))
-        faults += OVERUSED * (self._uses[others] >= MAX_USE * self._partners * (turn + 1))
         mates = [mate for row in rows for mate in self._mates[row]]
         self._is_mate[mates] = True
-        faults += REPEATED * self._is_mate[others]
+        is_overused, is_repeated = self._uses[others] >= MAX_USE * self._partners * (turn + 1), self._is_mate[others]
         self._is_mate[mates] = False
-        return np.asarray(faults)
+        return np.asarray(OVERUSED * is_overused + REPEATED * is_repeated)
+
+    @cached_property
+    def _faults_of_nearest(self) -> "Rows":
+        """These are the lasting faults of each track's nearest tracks. Many at once take far less time than each."""
+        blocks = np.array_split(np.arange(len(self._ids)), len(self._ids) // BLOCK + 1)
+        return np.vstack([self._lasting_faults(rows[:, None], self._neighbours.nearest[rows]) for rows in blocks])
 
     @cached_property
     def _is_hopeless(self) -> NDArray[np.bool_]:
@@ -154,7 +187,7 @@ class Similar:
     def _copy_cosine(self) -> float:
         """This is the likeness of captions that marks a copy. Where most tracks have such a twin, none does."""
         sample = range(0, len(self._ids), len(self._ids) // 200 + 1)
-        twins = [(self._texts[self._neighbours.nearest(row)] @ self._texts[row] >= COPY_COSINE).sum() for row in sample]
+        twins = [(self._texts[self._neighbours.nearest[row]] @ self._texts[row] >= COPY_COSINE).sum() for row in sample]
         return COPY_COSINE if np.median(twins) <= 2 else math.inf
 
     @cached_property

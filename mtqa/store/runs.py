@@ -108,9 +108,10 @@ class StoredRun:
 
     def tracks(self) -> dict[str, Track]:
         """Return the tracks that were read and measured, without the library's captions and labels, to save memory."""
-        measured = self.makers("measure")
-        scanned = self.artifacts("scan", Track)
-        return {i: track.model_copy(update={"caption": None, "labels": None}) for i, track in scanned if i in measured}
+        measured, left_out = self.makers("measure"), {"caption": None, "labels": None}
+        fields = set(Track.model_fields)  # The tracks share this, as a set of its own would be a third of each.
+        scanned = ((i, vars(track) | left_out) for i, track in self.artifacts("scan", Track) if i in measured)
+        return {i: Track.model_construct(fields, **values) for i, values in scanned}
 
     def beside(self, first: tuple[str, type[R]], second: tuple[str, type[S]]) -> Iterator[tuple[str, R, S | None]]:
         """Join two stages' outputs: yield each track or pair id of the first, its output, and the second's or None."""

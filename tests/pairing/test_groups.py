@@ -125,7 +125,7 @@ def test_the_clustered_search_finds_nearly_all_true_neighbours():
     vectors = np.random.default_rng(0).normal(size=(8000, 8)).astype(np.float32)
     search = Neighbours(vectors, 0)
     assert len(search.around(0)) < 0.6 * len(vectors)
-    assert sum(len({*search.nearest(row)[:10]} & {*search.all(row)[:10]}) for row in range(100)) > 970
+    assert sum(len({*search.nearest[row][:10]} & {*search.all(row)[:10]}) for row in range(100)) > 970
 
 
 def test_a_list_gives_groups_in_columns_or_as_a_list_and_one_of_another_size_is_refused(tmp_path):

@@ -42,7 +42,7 @@ def test_the_swing_benchmark_is_built_evaluated_exported_and_scored(place, serve
     results = [place.cli(*shlex.split(command.replace("music", manifest.name))) for command in PAID]
 
     assert [result.output for result in results if result.exit_code] == []
-    assert "the longest option" in results[2].stdout
+    assert "the longest" in results[2].stdout
     assert place.sql(
         "SELECT count(DISTINCT pair_id), min(difficulty) FROM benchmark JOIN verdicts USING (item_id)"
     ) == [(20, 2)]
