@@ -135,8 +135,8 @@ class Similar:
         is_clear = np.abs(own[..., None] - self._asked[:, others][:, :, None]) >= 1
         faults = NO_DIFFERENCE * ~(is_clear.any(axis=0) | self._is_hopeless[members][..., None]).all(axis=1)
         if members.shape[1] > 1:
-            is_ordered = (np.diff(np.sort(own)) >= 1).all(axis=2)
-            faults += NO_ORDER * ~(is_clear.all(axis=2) & is_ordered[..., None]).any(axis=0)
+            is_ordered = (np.diff(np.sort(own)) >= 1).all(axis=2, keepdims=True)
+            faults += NO_ORDER * ~(is_clear.all(axis=2) & is_ordered).any(axis=0)
         cosines = self._texts[members] @ self._texts[others].transpose(0, 2, 1)
         is_copy = is_shared(self._titles) | (cosines >= self._copy_cosine).any(axis=1)
         return np.asarray(faults + COPY * is_copy + SAME_ARTIST * is_shared(self._artists), np.int8)
