@@ -279,8 +279,15 @@ def read_toml(file: Path) -> dict[str, Any]:
         raise InputError(f"{file}: cannot be read as TOML in UTF-8: {error}") from error
 
 
+def built_in_name(name_or_file: str, folder: Path = Path()) -> str | None:
+    """Return the built-in profile that a name means. Another letter case means it too, unless a file has that name."""
+    name = name_or_file.lower()
+    return name if name in BUILT_IN and (name == name_or_file or not (folder / name_or_file).is_file()) else None
+
+
 def _find(name_or_file: str, folder: Path) -> Path:
-    file = BUILT_IN.get(name_or_file) or folder / os.path.expanduser(name_or_file)  # noqa: PTH111 (see `absolute`)
+    file = folder / os.path.expanduser(name_or_file)  # noqa: PTH111 (see `absolute`)
+    file = BUILT_IN.get(built_in_name(name_or_file, folder) or "", file)
     if not os.path.isfile(file):  # noqa: PTH113 (pathlib raises on a name that is too long)
         raise InputError(f"{file}: no such profile. Give --profile a TOML file, or one of {', '.join(BUILT_IN)}.")
     return file.resolve()

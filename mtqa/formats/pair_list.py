@@ -1,13 +1,12 @@
 """This module reads a list of pairs or groups, such as an export's `pairs.jsonl` or Jamendo-MT-QA's `multi_qa.json`."""
 
-import json
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from mtqa.errors import InputError
 from mtqa.formats import tables
+from mtqa.formats.cells import SEPARATORS, field_list
 from mtqa.formats.spreadsheets import Columns, require_valid
 from mtqa.schemas.options import SPLITS
 from mtqa.schemas.question_spec import LABELS
@@ -38,6 +37,8 @@ def read_pairs(file: Path, size: int = 2) -> list[ListedPair]:
             columns = ", ".join(side[0] for side in SIDES[:size])
             needed = "pair needs track_a and track_b, or audio1 and audio2"
             raise InputError(f"{file}, {place}: a {needed if size == 2 else f'group needs {columns}, or track_ids'}.")
+        if len(names) > len(SIDES):
+            raise InputError(f"{file}, {place}: it lists {len(names):,} tracks, but a group has at most {len(SIDES)}.")
         if len(names) != size:
             raise InputError(
                 f"{file}, {place}: it lists {len(names)} tracks, but the profile's questions compare {size}. "
@@ -53,12 +54,11 @@ def read_pairs(file: Path, size: int = 2) -> list[ListedPair]:
 
 def _names(row: dict[str, Any], where: str) -> tuple[str, ...]:
     """Return a row's tracks, from its `track_ids` or else from one column for each. A gap gives an empty name."""
-    if listed := row.get("track_ids"):
-        with suppress(ValueError, RecursionError):
-            listed = json.loads(listed) if isinstance(listed, str) else listed
-        if not isinstance(listed, list) or len(listed) > len(SIDES):
-            raise InputError(f'{where}: track_ids must be a list of up to {len(SIDES)}, such as ["one", "two"].')
-        return tuple("" if name is None else str(name).strip() for name in listed)
+    try:
+        if listed := field_list(row, "track_ids", f"{SEPARATORS},"):
+            return tuple(listed)
+    except ValueError as error:
+        raise InputError(f'{where}: {error}, such as ["one", "two"].') from error
     names = [next((str(row[name]).strip() for name in side if row.get(name)), "") for side in SIDES]
     while names and not names[-1]:
         names.pop()

@@ -7,7 +7,7 @@ from mtqa.errors import InputError
 from mtqa.libraries import absolute_name
 from mtqa.schemas.options import NONE, READER, BuildOptions, Settings, split_shares
 from mtqa.schemas.paths import absolute
-from mtqa.schemas.profile import BUILT_IN, Chat, Profile, load_profile
+from mtqa.schemas.profile import Chat, Profile, built_in_name, load_profile
 from mtqa.schemas.recipe import MAIN_RECIPE, RECIPES, recipe_named
 from mtqa.store import counts, runs
 from mtqa.store.database import Connection
@@ -51,7 +51,7 @@ def resolve(options: BuildOptions, last: StoredRun | None, defaults: Settings) -
             given |= {"audio_dirs": [], "pairs": None}
     given |= _source_settings(options) | ({} if options.keep is None else {"keep": options.keep or None})
     if options.profile:
-        name = options.profile if options.profile in BUILT_IN else str(absolute(Path(options.profile)))
+        name = built_in_name(options.profile) or str(absolute(Path(options.profile)))
         # What was changed in one profile is not carried over to another.
         dropped = () if name == remembered.profile else ("model", "policy", "thresholds")
         given = dict.fromkeys(dropped) | given | {"profile": name}

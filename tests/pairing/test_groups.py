@@ -136,6 +136,9 @@ def test_a_list_gives_groups_in_columns_or_as_a_list_and_one_of_another_size_is_
         for size in (2, 4):
             with pytest.raises(InputError, match=f"{file.name}, .*it lists 3 tracks, .* compare {size}"):
                 read_pairs(file, size)
+    for cell in ("x|y|z", "x, y, z", "['x', 'y', 'z']", "[x, y, z]"):  # as people, pandas and DuckDB write a list
+        table.write_text(f'track_ids,split\n"{cell}",test\n')
+        assert [group.names for group in read_pairs(table, 3)] == [("x", "y", "z")]
     table.write_text("track_a,track_b,track_c\nx,,z\n")
     with pytest.raises(InputError, match="a group needs track_a, track_b, track_c, or track_ids"):
         read_pairs(table, 3)

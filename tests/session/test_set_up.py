@@ -6,6 +6,7 @@ import sys
 import duckdb
 import pytest
 
+from mtqa.schemas.profile import load_profile
 from tests.standin.refusals import MODELS
 from tests.standin.server import BAD_KEY
 from tests.support.music import captioned_rows, tone, write_manifest, write_wav
@@ -120,6 +121,12 @@ def test_a_model_name_that_is_too_long_for_the_file_system_is_refused(workspace,
 )
 def test_a_bad_argument(workspace, library, arguments, cause):
     assert cause in refused(workspace, library, *arguments)
+
+
+def test_a_built_in_profile_may_be_named_in_any_letter_case(workspace, server, library, tmp_path):
+    (own := tmp_path / "own.toml").write_text('extends = "Verified"')
+    assert load_profile(str(own)).policy == "verified"
+    assert workspace.build(library, profile="PAPER", dry_run=True).settings.profile == "paper"
 
 
 def test_a_first_build_needs_a_library(workspace):
