@@ -38,6 +38,8 @@ _PATTERNS = {
     "api_key_env": "the name of an environment variable, such as OPENAI_API_KEY",
     "model": "written as module:Class or path.py:Class",
 }
+# Where to set what users look for in other tables of a profile.
+_ELSEWHERE = {"keep": " Give the size with --keep.", "difficulty": " Its floor is [thresholds] difficulty."}
 _UNION_BRANCH = re.compile(r"str|int|float|bool|path|[\w-]+\[.*")  # pydantic puts these in an error's location
 KeyPath = Sequence[str | int]
 
@@ -106,7 +108,7 @@ def _explain_unknown_key(key: str, path: KeyPath, title: str) -> str:
     advice = suggestion(str(path[-1]), known)
     if not advice and list(path[:-1]) == ["thresholds"]:
         advice = " The minimum of a criterion of your own is [criteria.NAME] min_score."
-    return f"{key} is not a known name.{advice}"
+    return f"{key} is not a known name.{advice or _ELSEWHERE.get(str(path[-1]), '')}"
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

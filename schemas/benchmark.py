@@ -38,7 +38,8 @@ _FRAME = re.compile(
 )
 _BY_PLACE = re.compile(r"\b(the (first|second|former|latter)|(track|audio|clip|song|piece) ?(1|2|one|two))\b", re.I)
 _BY_LATER_PLACE = re.compile(
-    r"\b(the (third|fourth|fifth|last|middle) (track|audio|clip|song|piece|one)"
+    r"\b((third|fourth|fifth|last|final|opening|middle|next|previous|preceding|following|earlier|later) "
+    r"(tracks?|audio|clip|song|piece|one)|(before|after) (it|Track [A-E])|to the next|(order|sequence) (heard|played)"
     r"|(track|audio|clip|song|piece) ?([3-5]|three|four|five))\b",
     re.IGNORECASE,
 )
@@ -141,7 +142,10 @@ class Item(Record):
         Among more than two tracks, each moves to the next place. The options move too, so no letter stays right.
         """
         plain = " ".join(map(self.sided, (f"{self.question} {self.answer}", *self.options)))
-        is_by_place = _BY_PLACE.search(plain) or (self.more_tracks and _BY_LATER_PLACE.search(plain))
+        is_by_place = bool(_BY_PLACE.search(plain))
+        if self.more_tracks or self.options or self.own_form or self.language:
+            # One that names no track, such as "Does the tempo rise?", may rest on the order of playing.
+            is_by_place = is_by_place or bool(_BY_LATER_PLACE.search(plain)) or self.as_turned(plain) == plain
         if self.clips or is_by_place or not can_swap(plain, len(self.heard)):
             return None
         track_a, track_b, *more = self.heard[-1:] + self.heard[:-1]

@@ -36,6 +36,7 @@ class FlagRule(NamedTuple):
     # This completes "Questions ..." in a report's faults. A flag without it is recorded, and never rejects a pair.
     fault: str | None = None
     needs_options: bool = False  # whether reports list it only for a benchmark with multiple choice
+    needs_english: bool = False  # whether reports leave it out for a benchmark in another language
 
 
 def flag_rules() -> dict[Rule, FlagRule]:

@@ -85,7 +85,7 @@ class Lean(Record):
     """This says how far the answers in one group of questions lean towards yes or no, one track or one slot."""
 
     type: str
-    kind: str  # all, split, attribute or words
+    kind: str  # all, split, attribute, words or link
     label: str
     firsts: Share  # the answers that are `answer`, or else yes or Track A
     leans: bool  # whether the lean is beyond chance
@@ -209,7 +209,7 @@ class Quality(Record):
 
 def group_title(kind: str, label: str) -> str:
     """Return the words that describe a group of questions, such as "on tempo" or "in train"."""
-    titles = {"all": "all", "split": f"in {label}", "attribute": f"on {label.replace('_', ' ')}"}
+    titles = {"all": "all", "split": f"in {label}", "attribute": f"on {label.replace('_', ' ')}", "link": f"on {label}"}
     return titles.get(kind, f'with "{label}"')
 
 

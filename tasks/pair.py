@@ -29,8 +29,9 @@ def pair(build: Build) -> None:
     if not (groups := build.draw.hand_out() if build.draw else grouping.fixed_groups()):
         raise _no_group_error(build)
     ranking = build.run.silent_stage("rank", len(groups))
-    for place, group in enumerate(groups if build.draw else ()):
-        ranking.succeed(group.pair_id, Rank(place=place))
+    if build.draw:
+        for group in groups:
+            ranking.succeed(group.pair_id, Rank(place=build.draw.places[group.pair_id]))
     splitting = build.run.silent_stage("split", len(grouping.splits))
     for track_id in grouping.splits.keys() & build.tracks.keys():
         splitting.succeed(track_id, Split(name=grouping.splits[track_id]))

@@ -15,6 +15,8 @@ from mtqa.errors import InputError
 from mtqa.questions.brief import question_id
 from mtqa.questions.typed_answers import option_index, typed_answer
 from mtqa.questions.writing import LABEL, text_faults
+from mtqa.rules.group_parser import attributes_asked
+from mtqa.rules.scales import SCALES
 from mtqa.schemas.base import describe, printable, suggestion
 from mtqa.schemas.mends import (
     CHANGEABLE,
@@ -162,7 +164,9 @@ def _with_texts(spec: QuestionSpec, before: Question, request: MendRequest) -> Q
     right = options.index(answer) if options else None
     for letter, text in request.options.items():
         options[option_index(letter, len(options))] = _text("--option", text, MAX_QUESTION_LENGTH)
-    changes: dict[str, Any] = {"options": options or None, "answer": answer if right is None else options[right]}
+    if right is not None and request.answer is None:
+        answer = _right_option(before, options, right)
+    changes: dict[str, Any] = {"options": options or None, "answer": answer}
     if request.question is not None:
         changes["question"] = _text("--question", request.question, MAX_QUESTION_LENGTH)
     if request.answer is not None:
@@ -171,8 +175,25 @@ def _with_texts(spec: QuestionSpec, before: Question, request: MendRequest) -> Q
     for name in (name for name in request.attributes if name not in spec.attributes):
         advice = suggestion(name, spec.attributes) or f" It has {', '.join(spec.attributes)}."
         raise InputError(f"The benchmark has no attribute called {name[:50]!r}.{advice}")
-    changes["attributes"] = list(dict.fromkeys(request.attributes)) or before.attributes
-    return before.model_copy(update=changes)
+    after = before.model_copy(update=changes)
+    return after.model_copy(update={"attributes": list(dict.fromkeys(request.attributes)) or _attributes(spec, after)})
+
+
+def _attributes(spec: QuestionSpec, reworded: Question) -> list[str]:
+    """Return a question's attributes, which follow its words if those have moved from one measurement to another."""
+    asked = attributes_asked(reworded, spec.labels)
+    is_measured = set(reworded.attributes) <= {*SCALES, "key"}
+    is_moved = not set(asked) <= set(reworded.attributes) and set(asked) <= set(spec.attributes)
+    return asked if is_measured and is_moved else reworded.attributes
+
+
+def _right_option(before: Question, options: list[str], right: int) -> str:
+    """Return the right one of the reworded options: the old answer wherever it now stands, or else its new wording."""
+    if moved := [option for option in options if _words(option) == _words(before.answer)]:
+        return moved[0]
+    if _words(options[right]) in map(_words, before.options or ()):
+        raise InputError("That puts a wrong option in the place of the right one. Say which is right with --answer.")
+    return options[right]
 
 
 def _with_support(before: Question, after: Question, request: MendRequest) -> Question:
@@ -185,21 +206,24 @@ def _with_support(before: Question, after: Question, request: MendRequest) -> Qu
     is_repeated = bool(given) and _words(given or "") == _words(before.reasoning)
     if request.keep_reasoning and given is not None:
         raise InputError("Give either --reasoning or --keep-reasoning.")
-    if (request.keep_reasoning or is_repeated) and before.reasoning and _choice(before) != _choice(after):
+    if (request.keep_reasoning or is_repeated) and before.reasoning and _is_other_choice(before, after):
         raise InputError("The old reasoning argues for the old answer. Give a new one, or none.")
-    if given is None and (request.keep_reasoning or not is_reworded) and _choice(before) == _choice(after):
+    if given is None and (request.keep_reasoning or not is_reworded) and not _is_other_choice(before, after):
         return after
     # The checks read the values in a new reasoning, such as a tempo, from its own words.
     claims = [c for c in before.claims if is_repeated or c.relation != "is"]
-    is_other = is_reworded or _choice(before) != _choice(after)
+    is_other = is_reworded or _is_other_choice(before, after)
     return after.model_copy(update={"reasoning": given or "", "claims": [] if is_other else claims})
 
 
-def _choice(question: Question) -> str | int | None:
-    """Return which of its possible answers a question has, or None for a sentence."""
-    if question.options:
-        return question.options.index(question.answer)
-    return None if question.form == "sentence" else question.answer
+def _is_other_choice(before: Question, after: Question) -> bool:
+    """Return whether another of the possible answers is now right, and not just the same one moved or reworded."""
+    if before.form == "sentence" or _words(before.answer) == _words(after.answer):
+        return False
+    if not (before.options and after.options):
+        return True
+    is_in_place = before.options.index(before.answer) == after.options.index(after.answer)
+    return not is_in_place or _words(after.answer) in map(_words, before.options)
 
 
 def _words(text: str) -> list[str]:

@@ -1,10 +1,10 @@
 """This module decides which pairs are kept. A decision depends only on what the run stored."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from mtqa.checks.run import Checks
 from mtqa.metrics.balance import Group, rebalance
-from mtqa.metrics.closed import ClosedQuestion, closed_question
+from mtqa.metrics.closed import ClosedQuestion, closed_question, link_of
 from mtqa.metrics.running_balance import RunningBalance
 from mtqa.schemas.benchmark import item_of
 from mtqa.schemas.check_settings import CheckSettings
@@ -16,7 +16,7 @@ from mtqa.schemas.questions import Comparison, Decision, Judgement, Pair, Rank
 from mtqa.schemas.summary import Problem
 from mtqa.schemas.tracks import Split
 from mtqa.store import reviews
-from mtqa.store.runs import StoredRun
+from mtqa.store.runs import WRITTEN, StoredRun
 
 PAPER_THRESHOLDS = Thresholds()
 STAGE_TITLES = {"caption": "captioning", "track_qa": "single-track QA", "compare": "writing"}
@@ -29,22 +29,34 @@ def decisions(run: StoredRun, pairs: dict[str, Pair]) -> dict[str, Decision]:
     Every judge must pass a pair. Under the `verified` policy, it must also pass the checks and not unbalance the
     answers. With --keep, only the first pairs that pass are kept.
     """
-    decided = judges_decisions(run, pairs)
-    closed: dict[str, list[ClosedQuestion]] = {}  # the questions to balance, by pair id
+    decided, closed = _before_balance(run, pairs, Checks(run).pairs)
+    if run.profile.policy == "verified" and (mended := {i: pairs[i] for i in run.makers(WRITTEN) if i in pairs}):
+        # Mended pairs are balanced as they were written, so that a mend does not change which others are dropped.
+        written = run.as_written.within({*mended, *(i for pair in mended.values() for i in pair.track_ids)})
+        closed = {pair_id: questions for pair_id, questions in closed.items() if pair_id not in mended}
+        closed |= _before_balance(written, mended, Checks(written).compute_pairs)[1]
+    passed = {pair_id for pair_id, decision in decided.items() if decision.outcome == "kept"}
+    if run.settings.keep:
+        return decided | dict(_beyond_the_first(run, run.settings.keep, passed, closed))
+    tilting = rebalance([question for pair_id in sorted(closed) for question in closed[pair_id]])
+    return decided | {pair_id: _imbalance(group) for pair_id, group in tilting.items() if pair_id in passed}
+
+
+def _before_balance(
+    run: StoredRun, pairs: dict[str, Pair], checked: Callable[[], Iterator[tuple[str, Comparison, PairCheck]]]
+) -> tuple[dict[str, Decision], dict[str, list[ClosedQuestion]]]:
+    """Return each pair's decision by its judges and checks, and the questions to balance of those that pass."""
+    decided, closed = judges_decisions(run, pairs), dict[str, list[ClosedQuestion]]()
     if run.profile.policy == "verified":
         splits = dict(run.artifacts("split", Split))
-        for pair_id, comparison, check in Checks(run).pairs():
+        for pair_id, comparison, check in checked():
             if pair_id not in decided or decided[pair_id].outcome != "kept":
                 continue
             if rejection := flag_rejection(check, run.profile.checks):
                 decided[pair_id] = rejection
             else:
                 closed[pair_id] = closed_questions(pairs[pair_id], comparison, splits)
-    if run.settings.keep:
-        passed = [pair_id for pair_id, decision in decided.items() if decision.outcome == "kept"]
-        return decided | dict(_beyond_the_first(run, run.settings.keep, passed, closed))
-    tilting = rebalance([question for questions in closed.values() for question in questions])
-    return decided | {pair_id: _imbalance(group) for pair_id, group in tilting.items()}
+    return decided, closed
 
 
 def kept_ids(run: StoredRun, decided: dict[str, Decision]) -> set[str]:
@@ -54,7 +66,7 @@ def kept_ids(run: StoredRun, decided: dict[str, Decision]) -> set[str]:
 
 
 def _beyond_the_first(
-    run: StoredRun, keep: int, passed: list[str], closed: dict[str, list[ClosedQuestion]]
+    run: StoredRun, keep: int, passed: set[str], closed: dict[str, list[ClosedQuestion]]
 ) -> Iterator[tuple[str, Decision]]:
     """Take the pairs that passed in their order until there are `keep`, and reject those that are not taken.
 
@@ -65,8 +77,10 @@ def _beyond_the_first(
     overridden, balance = reviews.overrides_in_force(run), RunningBalance()
     missing = keep - sum(outcome == "kept" for pair_id, outcome in overridden.items() if pair_id in places)
     reason = f"it is sound, but comes after the {keep:,} that --keep asks for"
-    for pair_id in sorted(passed, key=places.__getitem__):
-        if missing <= 0:
+    for pair_id in sorted(passed.union(closed), key=places.__getitem__):
+        if pair_id not in passed:  # It passed until a person mended it.
+            balance.take(closed[pair_id])
+        elif missing <= 0:
             yield pair_id, Decision(outcome="rejected", rule="surplus", reason=reason)
         elif group := balance.take(closed.get(pair_id, [])):
             yield pair_id, _imbalance(group)
@@ -89,8 +103,9 @@ def judges_decisions(run: StoredRun, pairs: dict[str, Pair]) -> dict[str, Decisi
 def closed_questions(pair: Pair, comparison: Comparison, splits: dict[str, Split]) -> list[ClosedQuestion]:
     """Return a pair's questions but for its sentences, to test their balance and whether they need the audio."""
     split = splits[pair.track_a].name if splits else None
-    items = (item_of(pair, question) for question in comparison.questions if question.form != "sentence")
-    return [closed for item in items if (closed := closed_question(item, split))]
+    asked = (question for question in comparison.questions if question.form != "sentence")
+    found = (closed_question(item_of(pair, own), split, link=link_of(own, len(pair.track_ids))) for own in asked)
+    return list(filter(None, found))
 
 
 def flag_rejection(check: PairCheck, settings: CheckSettings) -> Decision | None:
@@ -148,7 +163,8 @@ def decide(
 ) -> Decision:
     """Keep a pair only if all of its questions reach the thresholds: in the paper, 5/5/5.
 
-    The judge never saw a question as a person mended it, so that person vouches for it.
+    The judge never saw a question as a person mended it, so that person vouches for it. Its difficulty is still
+    that of the question as it was written.
     """
     if comparison and comparison.declined:
         return Decision(outcome="rejected", rule="declined", reason=f"the writer declined: {comparison.declined}")
@@ -161,11 +177,15 @@ def decide(
     if missing := [kind for kind in expected if kind not in judged]:
         return Decision(outcome="failed", rule="no_verdict", reason=f"no verdict on {', '.join(missing)}")
     needed = min_scores(spec, thresholds) | dict(thresholds)
-    scores = ((c, kind, verdict.score(c)) for c in needed for kind, verdict in judged.items())
+    written = {own.type: verdicts[own.mended_from] for own in questions if own.mended_from in verdicts}
+    scored = {c: judged | written if c == "difficulty" else judged for c in needed}
+    scores = ((c, kind, verdict.score(c)) for c in needed for kind, verdict in scored[c].items())
     if low := [(c, kind, score) for c, kind, score in scores if score and score < needed[c]]:
         reason = "; ".join(f"{kind} scored {score} for {criterion.replace('_', ' ')}" for criterion, kind, score in low)
         return Decision(outcome="rejected", rule=f"low_{low[0][0]}", reason=reason)
-    which = "its question" if len(spec.types) == 1 else f"all {spec.count} questions"
+    if is_mended and not judged:
+        return Decision(outcome="kept", rule="meets_thresholds", reason="a person mended each of its questions")
+    which = {1: "its question", 2: "both questions"}.get(len(spec.types), f"all {spec.count} questions")
     which = "each question that no person mended" if is_mended else which
     if set(needed.values()) == {5}:
         return Decision(outcome="kept", rule="all_top_scores", reason=f"{which} scored {thresholds.describe()}")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from mtqa.checks.judge_test import JudgeTester, judges_key
 from mtqa.checks.label_scores import label_scores
 from mtqa.checks.policy import closed_questions
-from mtqa.checks.run import CHECKER, INPUTS, Checks, not_run
+from mtqa.checks.run import CHECKER, INPUTS, Checks, not_run, rules_not_run
 from mtqa.checks.tallies import Tallies, shortcut_solvers
 from mtqa.engine import keys
 from mtqa.metrics.blind import MIN_QUESTIONS
@@ -23,7 +23,7 @@ from mtqa.store.runs import StoredRun
 
 LEAKING_SHARE = 0.01  # of the questions; it is above zero because the wording checks raise a few false alarms
 FEW_QUESTIONS = 100  # with fewer of a type, a solver could be right 60% of the time unnoticed
-REPORTER = "quality report v2"  # raise the version whenever a figure can change
+REPORTER = "quality report v3"  # raise the version whenever a figure can change
 RULE_JUDGES_SAMPLE = 100  # pairs
 
 
@@ -73,7 +73,9 @@ def _compute_report(run: StoredRun, kept: set[str]) -> Quality:
     leaks = [solver for solver in shortcut_solvers(with_options) if solver.is_above_chance]
     is_circular = not isinstance(run.profile.compare, Chat)
     own = {"against_labels": label_scores(run), "is_circular": is_circular, "written_leaks": leaks}
-    found = found.model_copy(update=own)
+    # A flag that could not be raised must not be shown as one that was never found.
+    unraised = rules_not_run(run.profile.question_spec.language)
+    found = found.model_copy(update=own | {"flags": [flag for flag in found.flags if flag.rule not in unraised]})
     if any(isinstance(maker, Chat) for maker in run.profile.judges.values()):
         return found
     return found.model_copy(update={"judges": JudgeTester(run, RULE_JUDGES_SAMPLE, 0).test(None)})

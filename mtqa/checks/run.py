@@ -9,7 +9,17 @@ from mtqa.checks.check import Confirmation, Evidence, PairCase, Result, all_chec
 from mtqa.checks.questions import names
 from mtqa.engine.keys import digest
 from mtqa.engine.run import Run
-from mtqa.schemas.checks import CaptionCheck, EvidenceLevel, Finding, Flag, PairCheck, PairReview, QuestionCheck
+from mtqa.schemas.checks import (
+    CaptionCheck,
+    EvidenceLevel,
+    Finding,
+    Flag,
+    PairCheck,
+    PairReview,
+    QuestionCheck,
+    Rule,
+    flag_rules,
+)
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.question_spec import LABELS
 from mtqa.schemas.questions import Comparison, Draft, Pair
@@ -38,6 +48,11 @@ def not_run(language: str | None) -> list[str]:
     """Return a sentence on each check that cannot do its work on questions in this language."""
     notes = (check.english_note for check in all_checks() if check.english_note and language)
     return [f"{note}: that check reads only English, and did not run on {language}." for note in notes]
+
+
+def rules_not_run(language: str | None) -> set[Rule]:
+    """Return the flags that no question in this language can get, because only English words raise them."""
+    return {name for name, rule in flag_rules().items() if language and rule.needs_english}
 
 
 def _without_foreign_texts(question: Draft) -> Draft:
@@ -83,7 +98,7 @@ class Checks:
         if self.are_stored:
             found = self._run.beside(("compare", Comparison), ("check", PairCheck))
             return ((pair_id, comparison, check) for pair_id, comparison, check in found if check)
-        return self._check_pairs()
+        return self.compute_pairs()
 
     @cached_property
     def _evidence(self) -> dict[str, tuple[CaptionCheck, Evidence]]:
@@ -99,7 +114,8 @@ class Checks:
                 found[i] = original.caption, shown
         return found
 
-    def _check_pairs(self) -> Iterator[tuple[str, Comparison, PairCheck]]:
+    def compute_pairs(self) -> Iterator[tuple[str, Comparison, PairCheck]]:
+        """Yield what `pairs` does, but check each pair anew."""
         sides = {pair_id: pair.track_ids for pair_id, pair in self._run.artifacts("pair", Pair)}
         may_repeat = self._run.profile.question_spec.may_repeat_attributes
         known = {track_id: names.names_of(track) for track_id, track in self._run.tracks().items()}

@@ -97,17 +97,18 @@ def _tally_rows(counts: Counter[tuple[str, str]]) -> list[Tally]:
 def _balance(questions: list[ClosedQuestion]) -> list[Lean]:
     """Return how evenly the possible answers occur: overall, in each split and for each musical attribute.
 
-    Wordings that predict the answer are reported too. Where there are more than two answers, each has a row, so an
-    attribute is listed only if it leans.
+    Wordings and links that predict the answer are listed too. Where there are more than two answers, each has a row,
+    so an attribute is listed only if it leans.
     """
     found = groups(questions)
     words = [group for group in found if group.key.kind == "words" and group.leans][:WORDS_SHOWN]
+    links = [group for group in found if group.key.kind == "link" and group.leans]
     kinds = ("all", "split", "attribute")
     others = sorted((g for g in found if g.key.kind in kinds), key=lambda g: (kinds.index(g.key.kind), g.key))
     return [
         Lean(type=kind, kind=key.kind, label=key.label, firsts=share, leans=group.leans, **_counted_answer(key))
         for kind in _types(questions)
-        for group in others + words
+        for group in others + words + links
         if (key := group.key).type == kind and (share := share_of(group.count, group.size))
         if group.leans or key.kind != "attribute" or len(key.choices) == 2
     ]

@@ -89,7 +89,7 @@ def print_status(status: Status) -> None:
         say(f"\nDataset, from run {status.current.run_id}: {status.current.dataset}", "bold")
         _print_run(status.current)
         if status.is_export_behind and not status.building:
-            say("The dataset's folder is older than the latest ratings or overrides. Run `mtqa export` to update it.")
+            say("The dataset's folder is older than the latest ratings, overrides or mends. `mtqa export` updates it.")
     elif not status.others:
         say("\nNo build has finished here yet.")
     for run in filter(None, [None if status.building else status.latest, *status.others]):

@@ -75,13 +75,6 @@ def _texts(question: Question) -> set[str]:
     return {question.question, *(question.options or [question.answer])}
 
 
-def apply_waiting_mends(workspace: Workspace) -> None:
-    """Apply the mends that wait for the dataset, and write its folder. Raise BusyError if the workspace is in use."""
-    with access.writing(workspace) as connection:
-        if (source := runs.current_run(connection)) and (run := with_mends(source)) != source:
-            Dataset(run, workspace).write()
-
-
 def _with_result(found: Mended, source: StoredRun, run: StoredRun) -> Mended:
     """Add the checks' findings on the mended question, and the decisions before and after the mend."""
     pair_id = found.mend.pair_id
@@ -103,6 +96,9 @@ def _notes(found: Mended, run: StoredRun) -> Iterator[str]:
     before, after, pair_id, unit = found.before, found.after, found.mend.pair_id, found.unit
     if found.mend.action == "change" and after and not after.reasoning and (not before or before.reasoning):
         yield "The old reasoning was removed, since it may not fit any more. --reasoning gives a new one."
+    if before and after and before.question != after.question and found.check and found.check.evidence == "unchecked":
+        answer = "is still " if before.answer == after.answer else "is "
+        yield f"Nothing could check the new wording against the audio. Make sure that the answer {answer}{after.answer}"
     if found.decision_before and found.decision:
         if found.decision_before.overridden_by and not found.decision.overridden_by:
             yield f"The override that kept this {unit} has lapsed, since it was for other questions."

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from mtqa.evaluation.leaderboard import ScoredAnswers, leaderboard
 from mtqa.schemas.predictions import Matching
 from mtqa.schemas.recipe import OTHER_RECIPES
-from mtqa.schemas.scores import Leaderboard
+from mtqa.schemas.scores import Leaderboard, Score
 from mtqa.store import evaluations, items, reviews, runs
 from mtqa.store.database import Connection
 
@@ -15,7 +15,7 @@ def standings(
 ) -> list[Leaderboard]:
     """Return a leaderboard for each benchmark, with the workspace's own dataset first.
 
-    An answer no longer counts once a rebuild or an override has removed its question from the dataset.
+    An answer no longer counts once a rebuild, an override or a mend has removed its question from the dataset.
     """
     boards, found = [], evaluations.entries(connection, key)
     for own_key in sorted(found, key=lambda name: not name.startswith(evaluations.DATASET)):
@@ -25,8 +25,20 @@ def standings(
             for entrant, answers in found[own_key]
         ]
         if all_scored := [scored for scored in all_scored if scored.answers]:
-            boards.append(leaderboard(all_scored[0].entrant.benchmark, all_scored, matching, compared))
+            board = leaderboard(all_scored[0].entrant.benchmark, all_scored, matching, compared)
+            asked = {entrant.name: len(answers) for entrant, answers in found[own_key]}
+            boards.append(
+                board.model_copy(update={"scores": [_with_note(own, asked[own.name]) for own in board.scores]})
+            )
     return boards
+
+
+def _with_note(score: Score, asked: int) -> Score:
+    """Add a warning to a model's figures if some of the questions that it was asked have left the dataset."""
+    if not (gone := asked - sum(score.counts.values())):
+        return score
+    note = f"Its answers that are left out, as their questions were mended or removed: {gone:,}. Evaluate it again."
+    return score.model_copy(update={"warnings": [*score.warnings, note]})
 
 
 def _kept_ids(connection: Connection, key: str) -> set[str] | None:

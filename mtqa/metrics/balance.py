@@ -27,6 +27,7 @@ from mtqa.metrics.closed import SHORTCUTS, ClosedQuestion
 
 MIN_PAIRS = 100  # this many must be left: with fewer, chance alone is wider than the tolerance
 TOLERANCE = 0.03  # how far from an even share that of an answer may be, among all questions of a type
+MIN_LINKS = 5  # questions on the same two measurements; fewer cannot show how those go together
 MAX_ROUNDS, GROUPS_PER_ROUND = 20, 8
 MAX_NODES = 200  # in the integer solver's search; a time limit would make the result depend on the machine
 
@@ -35,7 +36,7 @@ class Key(NamedTuple):
     """This names a group of questions of one type, and the answer that is counted in it."""
 
     type: str
-    kind: str  # the grouping: "all", "split", "attribute", "words", or "shortcut" for all that have options
+    kind: str  # the grouping: "all", "split", "attribute", "words", "link", or "shortcut" for all that have options
     label: str  # the grouping's value, such as the attribute
     answer: str  # one of the choices, or the option that a shortcut takes; of two choices only the first is counted
     choices: tuple[str, ...]
@@ -76,6 +77,8 @@ def counted_in(question: ClosedQuestion) -> Iterator[tuple[Key, bool]]:
             yield Key(question.type, kind, label, answer, choices), index == question.answer
     for name, choose in SHORTCUTS.items() if question.options else ():
         yield Key(question.type, "shortcut", "", name, choices), choose(question.options) == question.answer
+    if link := question.link:
+        yield Key(question.type, "link", link.label, link.choices[0], link.choices), link.is_first
 
 
 def groups(questions: Sequence[ClosedQuestion]) -> list[Group]:
@@ -141,8 +144,12 @@ def _next_limits(found: list[Group], left: list[ClosedQuestion], limits: dict[Ke
     """
     whole = [group for group in found if group.size >= MIN_PAIRS and _is_uneven_overall(group)]
     unlimited = [group for group in found if group.key not in limits and group.size >= MIN_QUESTIONS]
+    # The links of many pairs of measurements add up, so even a slight lean in one is limited.
+    links = [
+        g for g in found if g.key.kind == "link" and g.key not in limits and g.size >= MIN_LINKS and g.strength > 1
+    ]
     # A whole type or split is limited first: while it leans, so does each of its parts.
-    chosen = whole or [group for group in unlimited if group.leans][:GROUPS_PER_ROUND]
+    chosen = whole or links or [group for group in unlimited if group.leans][:GROUPS_PER_ROUND]
     # No group leans by itself, but a classifier can add up many slight leans. The words of options form no groups.
     for type_ in () if chosen else sorted({question.type for question in left if not question.options}):
         hits = classifier_hits(some := [question for question in left if question.type == type_])

@@ -13,8 +13,10 @@ from mtqa.metrics.blind import z_distance
 from mtqa.metrics.closed import ClosedQuestion
 
 MIN_SURPLUS = 3  # questions; an answer may always be this far from its even count, which is the tolerance at 100
-# This is how many standard deviations each kind of group may lean. Each is a little below what the report calls a lean.
-MAX_STRENGTH = {"all": Z_95, "split": Z_95, "shortcut": Z_95, "attribute": 3, "words": 3.5}
+MIN_LINK_SURPLUS = 1
+# This is how many standard deviations each kind of group may lean, which is a little below what the report calls a
+# lean. A link may lean less, because the links of many pairs of measurements add up.
+MAX_STRENGTH = {"all": Z_95, "split": Z_95, "shortcut": Z_95, "attribute": 3, "words": 3.5, "link": 0.5}
 
 
 class RunningBalance:
@@ -41,4 +43,4 @@ class RunningBalance:
         allowed = MAX_STRENGTH[key.kind] * key.deviation(size)
         if key.kind in ("all", "split"):
             allowed = min(allowed, TOLERANCE * size)
-        return after > max(MIN_SURPLUS, allowed, abs(before))
+        return after > max(MIN_LINK_SURPLUS if key.kind == "link" else MIN_SURPLUS, allowed, abs(before))

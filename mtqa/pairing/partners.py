@@ -142,9 +142,3 @@ class Partners:
             if group := self._fill(preference, (*members, other), [*seed, other], tried):
                 return group
         return None
-
-
-def choose_pairs(tracks: dict[str, Track], taken: Taken, per_track: int, seed: int) -> tuple[list[Pair], list[Choice]]:
-    """Pair each track with `per_track` tracks of another genre, and return all the pairs and the newly made choices."""
-    partners = Partners(tracks, taken, seed)
-    return partners.first(per_track), partners.choices

@@ -43,6 +43,7 @@ _BARE_BOTH = re.compile(r"\W*([a-e1-5]|first|second)(\W+((and|or)\W+)?([a-e1-5]|
 _CLAUSE_BREAK = re.compile(r"[.;:!]\s|\n|,? (?:because|since|as|while|whereas)\b| [-\u2013\u2014] ")
 _ONLY_A_TRACK = re.compile(r"\W*(?:(?:or|and|maybe|perhaps) )*track [a-e]\W*")
 _SINGLES_OUT = re.compile(r"\b(?:odd one|stands? (?:apart|out)|outlier|(?:is|has) the (?:\w+est|most|least|only))\b")
+_IS_ALIKE = re.compile(r"track [a-e] (?:is|sounds) (?:\w+ly |very )?(?:similar|like|the same)\b[^.;]*\.?")
 _NO_NOTE = r"\b(?![♭♯#'-]|\.\w| (?:m(?:aj|in)or|flat|sharp))"
 _CANDIDATE = re.compile(
     rf"(?i:\b(?:candidate|audio|option|clip)s? ?([a-e])\b)|(?<!in )(?<!key of )\b([A-E]){_NO_NOTE}"
@@ -84,12 +85,14 @@ def _parse(item: Item, reply: str) -> str | None:
         text, *options = (_plain(item, own, words) for own in (reply, *item.options))
         return None if (index := read_option(text, options)) is None else item.options[index]
     if item.form == "ordering":
-        return read_ordering(_plain(item, reply, words), item.labels, *([words.then] if words else []))
+        return read_ordering(_plain(item, reply, words), item.labels, words.then if words else "(?!)", item.question)
     text = _plain(item, reply, words) if item.language else item.sided(reply)
     text = _bare_letter(tracks).sub(r"Track \1", _ARTICLE.sub(r"\1", text))
     text = re.sub(r" +", " ", _MARKUP.sub(" ", _normalised(text))).strip().lower()
     if item.form == "yes_no":
         return _read_yes_or_no(text, words.verdicts(text) if words else set())
+    if item.type == "odd_one_out" and _IS_ALIKE.fullmatch(text):
+        return None
     return _read_track(text, tracks) or (_read_opening_track(text, tracks) if tracks > 2 else None)
 
 

@@ -3,7 +3,9 @@
 import re
 
 LEAD_IN = r"\b(?:answer|choice|verdict|statement|claim)(?: is| would be)?\W*"
-DENIAL_BEFORE = re.compile(r"(\b(not|neither|nor|than|except)|n't)( be| say| the| think the answer is)?\W*\Z")
+DENIAL_BEFORE = re.compile(
+    r"(\b(not|neither|nor|than|except|doubt( that)?)|n't)( be| say| the| think the answer is)?\W*\Z"
+)
 DENIAL_AFTER = re.compile(r" (is|does|has)( not|n't)\b")
 _DOUBT = re.compile(
     r"\b(not (sure|certain)|unsure|no idea|unable to|n/a"

@@ -40,7 +40,7 @@ _ANOTHER = re.compile(
 _OWN_TEXT = re.compile(rf"[ .:)(,\u2013\u2014-]*({_MARK})")
 _REJECTED_BEFORE = re.compile(r"\b(?:no|without|unlike|rules? out|(?:not true|false|not the case) that)\W*\Z")
 _REJECTED_AFTER = re.compile(
-    rf"[ .:)]*{_MARK}?[ .:,(\u2013\u2014-]*(?:(?:is|are|would be|seems) )?"
+    rf"{_MARK}?\? no\b|[ .:)]*{_MARK}?[ .:,(\u2013\u2014-]*(?:(?:is|are|would be|seems) )?"
     r"(?:(?:wrong|false|incorrect|untrue)\b|(?<=is )not\b|(?:does not|doesn't|isn't|cannot|can't)\b)",
     re.IGNORECASE,
 )

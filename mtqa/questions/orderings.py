@@ -29,15 +29,22 @@ _STEP = r"\b(?:and|then|next|finally|lastly|last|first|second|third|fourth|fifth
 _DESCRIBED = re.compile(r" (?:are|have|all|sound|is not)\b")
 _RANK = re.compile(rf"\b(?:([1-5])(?:st|nd|rd|th)?|({'|'.join(ORDINALS)}))\b")
 _OR = re.compile(r"\bor\b")
+_NO_ORDER_BEFORE = re.compile(
+    r"\b(?:(?:listen(?:ed|ing)? to|hear(?:d|ing)?|compar(?:e|ed|ing)|between|among)|(?:hard|difficult) to \w+) \Z"
+)
+_END = r"(?<!second )(?<!third )(?<!next )\b(\w{3,}est|most|least)\b"  # as in "the fastest"
+_DIRECTION = re.compile(rf"{_END}[^.:\n]{{0,40}}? to (?:the )?{_END}", re.IGNORECASE)
+_REMARK_ON_AN_END = re.compile(rf"\b([A-E]) ?\((?:the )?{_END}", re.IGNORECASE)
 MAX_GAP = 60  # characters between two tracks of one list
 
 
-def read_ordering(text: str, labels: Sequence[str], then: str = "(?!)") -> str | None:
+def read_ordering(text: str, labels: Sequence[str], then: str = "(?!)", question: str = "") -> str | None:
     """Return the order that a reply gives, as in "Track B, Track A, Track C", or None if it gives none or several.
 
-    `then` is a regular expression for the words that join the steps of an order in the reply's language.
+    `then` is a regular expression for the words that join the steps of an order in the reply's language. A reply that
+    says that it lists the tracks from the other end than the `question` does is read backwards.
     """
-    letters = LETTERS[: len(labels)]
+    letters, ends = LETTERS[: len(labels)], _REMARK_ON_AN_END.findall(text)
     if only := _ONLY_SYMBOLS.fullmatch(text):
         text = ", ".join(LETTERS[int(own) - 1] if own.isdigit() else own.upper() for own in re.findall(r"\w", only[1]))
         text = "" if re.search(r"=(?!>)", only[1]) else text
@@ -56,7 +63,19 @@ def read_ordering(text: str, labels: Sequence[str], then: str = "(?!)") -> str |
     if len(orders) != 1:
         return None
     [(order, start)] = orders.items()
+    asked = _direction(question)
+    if asked and _direction(text[:start]) == asked[::-1] != asked:
+        order = order[::-1]
+    for letter, end in ends:  # A remark such as "Track B (slowest)" must fit the track's place.
+        places = [place for place, own in zip((0, -1), asked, strict=False) if own == end.lower()] or [0, -1]
+        if letter.upper() not in (order[place] for place in places):
+            return None
     return ", ".join(labels[letters.index(letter)] for letter in order) if is_affirmed(text, start) else None
+
+
+def _direction(text: str) -> tuple[str, ...]:
+    """Return the two ends of a text's last "from the slowest to the fastest", or nothing."""
+    return tuple(map(str.lower, (_DIRECTION.findall(text) or [()])[-1]))
 
 
 def _as_label(found: re.Match[str]) -> str:
@@ -88,6 +107,7 @@ def _lists(text: str, gap: re.Pattern[str], tracks: int) -> Iterator[tuple[int, 
 
 
 def _is_an_order(text: str, start: int, end: int) -> bool:
-    """Return whether a list is neither the subject of a sentence, nor has ranks that go against its order."""
+    """Return whether a list is no subject or object of a sentence, and has no ranks that go against its order."""
     ranks = [int(own[1]) if own[1] else ORDINALS.index(own[2]) + 1 for own in _RANK.finditer(text, start, end)]
-    return ranks == sorted(ranks) and not _DESCRIBED.match(text, end)
+    is_in_prose = _DESCRIBED.match(text, end) or _NO_ORDER_BEFORE.search(text[max(start - 30, 0) : start].lower())
+    return ranks == sorted(ranks) and not is_in_prose

@@ -3,14 +3,14 @@
 import re
 
 from mtqa.errors import InputError
+from mtqa.schemas.benchmark import ORDINALS
 from mtqa.schemas.question_spec import LABELS, OPTION_LETTERS
 from mtqa.schemas.questions import Draft
 
 _VERDICTS = {"yes": "yes", "y": "yes", "true": "yes", "no": "no", "n": "no", "false": "no"}
-_ORDINALS = ("first", "second", "third", "fourth", "fifth")
 _TRACKS = {
     spelling: label
-    for number, (label, ordinal) in enumerate(zip(LABELS, _ORDINALS, strict=True), start=1)
+    for number, (label, ordinal) in enumerate(zip(LABELS, ORDINALS, strict=True), start=1)
     for spelling in (label[-1].lower(), str(number), ordinal)
 }
 _FILLER = re.compile(r"tracks?|\b(?:the|then|and)\b|[_,;.>()→-]")

@@ -21,6 +21,7 @@ from mtqa.schemas.question_spec import BUILT_IN_TYPES, DEFAULT_SPEC, QuestionSpe
 MAX_WARNINGS = 5  # for one stage
 REPLIES = {"compare": writer_reply, "judge": judge_reply}
 _OPTIONS = re.compile(r"option|choice|distractor", re.IGNORECASE)
+_FIELD = re.compile(r'"(\w{1,40})"\s*:|\b(?:field|key|criterion) (?:called|named) [`"\']?(\w{1,40})')
 _FOR_OPTIONS = 'For multiple choice, add "multiple_choice" to [questions] types in the profile.'
 FieldPath = tuple[str, ...]
 Note = Callable[[str], None] | None  # takes the text of a reply that does not match its schema exactly
@@ -30,7 +31,8 @@ def prompt_warnings(stage: str, prompt: str, spec: QuestionSpec) -> list[str]:
     """Return a warning on each JSON key that the prompt of the writer or a judge shows, and that no reply can have."""
     schemas = json.dumps([strict_schema(reply(own)) for reply in REPLIES.values() for own in (spec, DEFAULT_SPEC)])
     sent = {"caption", "notes", "partial", "brief", "prefer", "wanted_answer", *spec.track_keys}
-    keys = [key for key in re.findall(r'"(\w{1,40})"\s*:', prompt) if f'"{key}":' not in schemas and key not in sent]
+    shown = (quoted or named for quoted, named in _FIELD.findall(prompt))
+    keys = [key for key in shown if f'"{key}":' not in schemas and key not in sent]
     has_options = "multiple_choice" in spec.forms.values()
     found = [
         f'{stage}.md shows the field "{key}", which replies cannot have. {_advice(stage, key, _is_type(key, prompt))}'

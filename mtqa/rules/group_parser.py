@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import cast
 
-from mtqa.rules.question_parser import ParsedQuestion, content_words, parse_comparative
+from mtqa.rules.question_parser import ParsedQuestion, content_words, parse_comparative, read_question
 from mtqa.rules.wording import WORDING
 from mtqa.schemas.questions import Claim, Draft, Measure, Side
 
@@ -23,6 +23,8 @@ _COMPARATIVES = {"most": "more", "least": "less", "widest": "wider", "largest": 
         "light", "busi", "dens", "spars", "few", "high", "low", "great",
     )
 }  # fmt: skip
+# "From darkest to brightest" leaves out its noun. The checks trust that reading only if the attribute agrees with it.
+_IMPLIED_NOUNS = {"brighter": "tone", "darker": "tone", "busier": "rhythmic", "sparser": "rhythmic"}
 _OF_ALL = frozenset({"three", "four", "five", "all", "among"})
 _ORDER_WORDS = _OF_ALL | {"put", "order", "rank", "arrange", "sort", "list", "by", "what"}
 _ODD_WORDS = _OF_ALL | {"stands", "apart", "out", "odd", "from", "others", "rest", "differs", "unlike", "most", "by"}
@@ -71,6 +73,16 @@ def reading_of(question: Draft, labels: Labels) -> Reading | None:
     if question.language or is_paper_form(question, labels):
         return None
     return read_answer_claims(question.form, question.question, question.answer, labels)
+
+
+def attributes_asked(question: Draft, labels: Labels) -> list[str]:
+    """Return the measurable attributes that a question's words compare, or nothing if not all are understood."""
+    if is_paper_form(question, labels):
+        asked = None if question.language else read_question(question.form, question.question)
+        return ["key" if asked.measure == "mode" else asked.measure] if asked else []
+    if not (reading := reading_of(question, labels)) or not reading.is_whole:
+        return []
+    return [reading.odd_one[0]] if reading.odd_one else list(dict.fromkeys(own.measure for own in reading.claims))
 
 
 def spelt_out(question: Draft, labels: Labels, support: Callable[[Claim], float]) -> list[tuple[Claim, bool]]:
@@ -162,7 +174,8 @@ def _read_comparison(subject: Side, text: str, labels: Labels) -> tuple[Claim, .
 
 def _parse_end(text: str, ignored: frozenset[str]) -> ParsedQuestion | None:
     """Parse words such as "the fastest tempo" or "a faster tempo" into their property and direction."""
-    return parse_comparative(frozenset(_COMPARATIVES.get(word, word) for word in content_words(text) - ignored), ())
+    words = frozenset(_COMPARATIVES.get(word, word) for word in content_words(text) - ignored)
+    return parse_comparative(words | {_IMPLIED_NOUNS[word] for word in words if word in _IMPLIED_NOUNS}, ())
 
 
 def _claim(parsed: ParsedQuestion, track: Side, rival: Side) -> Claim:

@@ -161,8 +161,9 @@ def _ask_ordering(group: Group, ranking: Ranking, kind: str = "ordering") -> Dra
 
 
 def _ask_multiple_choice(group: Group, *rankings: Ranking) -> Draft:
-    """Cross the right track and a wrong one on each of two properties, so that no option stands out.
+    """Write a multiple-choice question whose options each name one track for each of two properties.
 
+    Each property has its right track and one wrong track. The options are the four combinations, so none stands out.
     With one property, the options are the right order, another one, and the reverse of each.
     """
     brief = group.brief

@@ -24,6 +24,7 @@ from mtqa.schemas.scores import Standings
 from mtqa.schemas.tracks import Track
 from mtqa.session.mending import with_mends
 from mtqa.session.workspace import finish_command, open_workspace
+from mtqa.store import mends
 from mtqa.store.database import require_store
 from mtqa.store.workspace import Workspace
 
@@ -49,6 +50,7 @@ def open_evaluation(options: EvaluateOptions) -> Iterator[Evaluation]:
     with open_workspace(workspace, "evaluate") as opened:
         if not benchmark and is_on_relations:
             benchmark = benchmarks.from_recipe(dataset_run(opened.connection, options.recipe), workspace, options)
+        waiting = 0 if benchmark else mends.count_mends(dataset_run(opened.connection)).waiting
         benchmark = benchmark or benchmarks.from_dataset(with_mends(dataset_run(opened.connection)), options)
         _require_suitable(benchmark, models, options)
         if benchmark.source and not all(isinstance(model, Baseline) for model in models):
@@ -58,6 +60,8 @@ def open_evaluation(options: EvaluateOptions) -> Iterator[Evaluation]:
         context = opened.start_command(options)
         pairs = f"{len({item.pair_id for item in benchmark.items}):,} {benchmark.unit}s"
         context.run.progress.say(f"Evaluating on {benchmark.title}: {len(benchmark.items):,} questions on {pairs}")
+        if waiting:
+            context.run.progress.say(f"Mends that were applied first: {waiting:,}. `mtqa export` updates dataset/.")
         for model in models:
             context.run.progress.say(f"{model.name} ({model.path}): {model.maker}")
         context.check_models([*(server for model in models for server in model.servers), *scorer.judges.values()])

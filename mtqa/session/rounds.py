@@ -11,8 +11,11 @@ from mtqa.pairing.rounds import MIN_RATE_WINDOW, is_stalled, next_round_size
 from mtqa.schemas.summary import PASS_RATE, SHORTFALL
 from mtqa.store import counts, runs
 
-ASSUMED_RATE = 0.7  # A dry run assumes that this share of the pairs pass, until the workspace has decided some.
+ASSUMED_RATE = 0.7  # A dry run assumes that this share of the paper's pairs pass, until the workspace has decided some.
+PAPER_SCORES = 9  # that such a pair must pass; a design with more is assumed to pass each as often
 MIN_DECIDED = 10  # Fewer decisions say less about the pass rate than that assumption.
+# Without a budget, a build stops before a paid round of so many pairs that takes it to so many times N.
+COSTLY_ROUND, COSTLY_MULTIPLE = 1_000, 10
 
 
 class Tally(NamedTuple):
@@ -41,19 +44,34 @@ def rounds(build: Build) -> Iterator[int]:
             yield from _estimate_the_rest(build, draw, tally, number + 1)
             return
         kept, drawn = sum(tally.passed), len(draw.drawn)
-        build.run.progress.say(f"Round {number}: {drawn:,} {units} written so far, and {kept:,} of {keep:,} kept.")
+        build.run.progress.say(f"Round {number}: {kept:,} of {keep:,} kept so far, out of {drawn:,} {units}.")
         if kept >= keep:
             return
         if is_stalled(latest := tally.passed[-max(MIN_RATE_WINDOW, drawn - before) :]):
             _fall_short(
                 build,
-                f"only {sum(latest):,} of the last {len(latest):,} {units} passed, so it stopped before spending more. "
-                "`mtqa audit` gives the reasons. Lower the thresholds or change the profile, and build again.",
+                f"{sum(latest):,} of the last {len(latest):,} {units} passed, so it stopped writing more. `mtqa audit` "
+                "gives the reasons. Change the design or lower the thresholds, and build again.",
             )
             return
-        if not draw.prepare(next_round_size(keep, kept, drawn)):
+        size = next_round_size(keep, kept, drawn)
+        if _needs_a_budget(build, draw, size):
+            _fall_short(
+                build,
+                f"only {kept:,} of {drawn:,} {units} passed, so it would take about {keep * drawn // max(kept, 1):,}. "
+                "To pay for that many, build again with --budget. --dry-run estimates the cost.",
+            )
+            return
+        if not draw.prepare(size):
             _fall_short(build, _exhausted(build, drawn))
             return
+
+
+def _needs_a_budget(build: Build, draw: Draw, size: int) -> bool:
+    """Return whether the next round would pay, with no limit, for far more than anyone would expect of this --keep."""
+    is_paid = bool(build.models.chat.keys() & {"compare", "judge"}) and not (draw.written_left or build.run.is_dry)
+    is_costly = size > COSTLY_ROUND and len(draw.drawn) + size > COSTLY_MULTIPLE * (build.settings.keep or 0)
+    return is_paid and is_costly and build.settings.budget is None
 
 
 def _count(build: Build, draw: Draw) -> Tally:
@@ -90,7 +108,8 @@ def _pass_rate(build: Build, kept: int, decided: int) -> tuple[float, str]:
             passed, made = found.outcomes["kept"] + found.rules.get("surplus", 0), sum(found.outcomes.values())
             if made >= MIN_DECIDED:
                 return max(passed, 1) / made, f"as of the {made:,} in run {run.run_id}"
-    return ASSUMED_RATE, "which is assumed"
+    spec = build.profile.question_spec
+    return ASSUMED_RATE ** max(len(spec.types) * len(spec.criteria) / PAPER_SCORES, 1), "which is assumed"
 
 
 def _exhausted(build: Build, drawn: int) -> str:

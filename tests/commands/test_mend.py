@@ -9,6 +9,7 @@ import mtqa
 from mtqa.errors import BudgetError, BusyError, InputError
 from mtqa.flows import comparative
 from mtqa.store.workspace import Workspace
+from tests.support.designs import write_profile
 from tests.support.music import captioned_library, folder_hashes
 from tests.support.ratings import rate_as_the_judge
 
@@ -180,3 +181,47 @@ def test_what_the_listening_judge_said_of_the_old_wording_does_not_count_for_the
     workspace.build()
     assert server.take_counts() == {"answer": 1}
     assert exported(workspace)[found.after.item_id]["evidence"] == "confirmed"
+
+
+def test_moving_an_option_keeps_the_right_one_and_never_makes_a_wrong_one_right(lab, workspace, server, tmp_path):
+    design = '[questions]\ntypes = ["multiple_choice"]\n'
+    lab.build(workspace, profile=write_profile(tmp_path, lab.profile.read_text() + design), keep=1)
+    [(item_id, options, answer)] = workspace.sql("SELECT item_id, options, answer FROM benchmark")
+    right, wrong = (at := options.index(answer)), (at + 1) % 4
+
+    with pytest.raises(InputError, match="Say which is right with --answer"):
+        mend(workspace, item_id, options={"ABCD"[right]: options[wrong], "ABCD"[wrong]: "It is new in Track A."})
+    found = mend(workspace, item_id, options={"ABCD"[right]: options[wrong], "ABCD"[wrong]: answer})
+
+    assert (found.after.answer, found.after.options[wrong]) == (answer, answer)
+    assert found.after.reasoning == found.before.reasoning
+
+
+def test_a_reworded_ordering_is_checked_on_what_it_now_asks_or_said_to_be_unchecked(measured, tmp_path):
+    design = '[questions]\ntypes = ["ordering"]\ntracks = 3\nattributes = ["brightness", "loudness"]\n'
+    measured.build(profile=write_profile(tmp_path, design), pairs_per_track=6)
+    item_id, _, answer = first(measured, "ordering", "attribute = 'brightness'")
+
+    worded = (f"Order the tracks from {ends}." for ends in ("darkest to brightest", "brightest to darkest"))
+    assert {mend(measured, item_id, question=own).check.evidence for own in worded} == {"confirmed", "contradicted"}
+    moved = mend(measured, item_id, question="Order the tracks from the loudest to the quietest.")
+    assert moved.after.attributes == ["loudness"]
+    unread = mend(measured, item_id, question="Order the tracks by how much they sparkle.")
+    assert any(f"the answer is still {answer}" in note for note in unread.notes)
+
+
+def test_a_mend_changes_no_other_pair_but_the_last_and_leaves_the_floor_on_difficulty(lab, workspace, server):
+    lab.build(workspace, keep=40)
+    mtqa.refilter(workspace.root, policy="verified")
+    workspace.build()
+    assert workspace.sql("FROM decisions WHERE rule = 'rebalanced'")
+    mtqa.evaluate(workspace=workspace.root, model="random", quiet=True)
+    said_yes = "SELECT item_id FROM benchmark WHERE answer = 'yes' ORDER BY 1 LIMIT 6"
+    assert [mend(workspace, i, answer="no", export=False).other_flips for i in workspace.column(said_yes)] == [[]] * 6
+    assert "were mended or removed: 6" in " ".join(workspace.cli("leaderboard").stdout.split())
+
+    too_easy = "SELECT pair_id FROM mends JOIN verdicts USING (item_id) WHERE difficulty < 3"
+    mtqa.refilter(workspace.root, min_difficulty=3)
+    reasons = workspace.column(f"SELECT reason FROM decisions WHERE pair_id IN ({too_easy})")
+    assert reasons
+    assert all("yes_no scored" in reason for reason in reasons)

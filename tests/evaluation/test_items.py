@@ -52,6 +52,21 @@ def test_a_question_whose_tracks_cannot_all_be_relabelled_is_not_turned(question
     assert item("yes_no", question, "yes").turned() is None
 
 
+@pytest.mark.parametrize(
+    "asked",
+    [
+        item("yes_no", "Are the three tracks in order of increasing loudness?", "yes"),
+        item("yes_no", "Is Track A faster than the final track?", "yes"),
+        item("short_answer", "Which track is faster than the one before it?", "Track B"),
+        item("multiple_choice", "What does the tempo do?", "It rises", 2, options=("It rises", "It falls")),
+        item("multiple_choice", "Which order is from slow to fast?", "BCA", options=("ABC", "BCA")),
+        item("yes_no", "Ist das erste Stück schneller als das zweite?", "yes", 2, language="German"),
+    ],
+)
+def test_a_question_that_may_rest_on_the_order_of_playing_is_not_turned(asked):
+    assert asked.turned() is None
+
+
 def test_labels_are_found_in_a_language_without_spaces():
     asked = item("yes_no", "Track AはTrack Cより速いですか", "yes", language="Japanese")
 

@@ -164,3 +164,23 @@ def test_no_reply_is_right_under_two_gold_answers(parts):
         graded = [grade_answer(asked.model_copy(update={"answer": gold}), "".join(parts))[1] for gold in asked.choices]
         assert sum(own["fair"] for own in graded) <= 1
         assert sum(own["exact"] for own in graded) <= 1
+
+
+@pytest.mark.parametrize(
+    ("replies", "answer"),
+    [
+        (["From fastest to slowest: Track C, Track A, Track B", "From the slowest to the fastest: B, A, C"], "B, A, C"),
+        (["Track B (slowest), Track A (second slowest), Track C (fastest)"], "B, A, C"),
+        (["Track A (medium), Track B (slowest), Track C (fastest)", "C (fastest), A, B (slowest)"], None),
+        (["I listened to Track A, Track B and Track C.", "It is hard to order Track A, Track B and Track C"], None),
+    ],
+)
+def test_an_order_follows_the_direction_that_the_reply_states(replies, answer):
+    asked = item("ordering").model_copy(update={"question": "Rank them from the slowest beat to the fastest beat."})
+    assert misread(asked, replies, answer and ", ".join(f"Track {own}" for own in answer.split(", "))) == {}
+
+
+def test_a_reply_that_only_dismisses_an_answer_does_not_give_it():
+    dismissals = ["I doubt Track A is faster", "Track A is faster? No."]
+    assert misread(item("multiple_choice", options=OPTIONS), dismissals, None) == {}
+    assert misread(item("odd_one_out"), ["Track A is similar to the others"], None) == {}

@@ -2,15 +2,17 @@
 
 import random
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
 from mtqa.checks.report import add_conclusions
 from mtqa.checks.tallies import Tallies
-from mtqa.metrics.balance import rebalance
-from mtqa.metrics.closed import SHORTCUTS, closed_question
+from mtqa.metrics.balance import groups, rebalance
+from mtqa.metrics.closed import SHORTCUTS, closed_question, link_of
 from mtqa.metrics.running_balance import RunningBalance
 from mtqa.schemas.benchmark import Item
+from mtqa.schemas.questions import Claim, Question
 
 WORDS = [f"{a}{b}{c}" for a in ("ba", "ko", "mit", "sul") for b in ("r", "len", "do", "wish") for c in ("", "y", "ux")]
 LONGEST, _, MOST_ALIKE, MOST_TRACKS = SHORTCUTS
@@ -98,6 +100,36 @@ def test_a_shortcut_is_brought_back_to_chance_and_not_turned_around(balanced, le
     hits = sum(SHORTCUTS[name](question.options) == question.answer for question in left)
     assert hits / len(left) == pytest.approx(0.27, abs=0.035)
     assert len(left) > 200
+
+
+def linked(size, tracks, together):
+    """In that share of the questions, the brightest track is the busiest too. Each half may name either end."""
+    chance, labels = random.Random(0), ["Track A", "Track B", "Track C"][:tracks]
+    for asked in benchmark(size):
+        bright = chance.sample(labels, tracks)
+        orders = {"brightness": bright, "rhythmic_density": bright if chance.random() < together else bright[::-1]}
+        ends = [chance.choice([(0, "higher_than_other"), (-1, "lower_than_other")]) for _ in orders]
+        claims = [
+            Claim(measure=measure, track=order[place], relation=relation, value=None)
+            for (measure, order), (place, relation) in zip(orders.items(), ends, strict=True)
+        ]
+        texts = {"item_id": "", "question": "Which?", "answer": "a", "options": ["a", "b"], "reasoning": "So."}
+        question = Question(type="multiple_choice", attributes=list(orders), claims=claims, **texts)
+        yield replace(asked, link=link_of(question, tracks))
+
+
+@pytest.mark.parametrize("tracks", [2, 3])
+@pytest.mark.parametrize("balanced", [all_at_once, one_by_one])
+def test_two_measurements_that_go_together_are_reported_and_balanced(balanced, tracks):
+    def leaning(questions):
+        return [group.key.label for group in groups(questions) if group.leans]
+
+    questions = list(linked(450, tracks, together=0.8))
+    left = balanced(questions)
+
+    assert leaning(questions)[0].startswith("brightness and rhythmic density")
+    assert (leaning(left), len(left) > 100) == ([], True)
+    assert sum(question.link.is_first for question in left) / len(left) == pytest.approx(1 / tracks, abs=0.05)
 
 
 def test_taking_more_questions_one_by_one_keeps_the_first_ones():

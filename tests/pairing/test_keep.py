@@ -121,7 +121,7 @@ def test_a_build_in_which_almost_nothing_passes_stops_early(lab, workspace, serv
     for module in ("pairing", "session"):
         monkeypatch.setattr(f"mtqa.{module}.rounds.MIN_RATE_WINDOW", 15)
     summary = lab.build(workspace, keep=10, profile=write_profile(tmp_path, lab.profile.read_text() + UNREACHABLE))
-    assert (server.take_counts()["compare"], "only 0 of the last 15 pairs passed" in summary.shortfall) == (15, True)
+    assert (server.take_counts()["compare"], "0 of the last 15 pairs passed" in summary.shortfall) == (15, True)
 
 
 @pytest.mark.slow
@@ -137,3 +137,26 @@ def test_every_judge_and_a_hosted_captioner_work_once_on_each_drawn_item(workspa
     heard = "SELECT pair_id FROM claim_checks WHERE ear = 'listening_judge'"
     assert kept(workspace) <= set(workspace.column(heard))
     assert (len(summary.warnings), workspace.build().calls) == (len(set(summary.warnings)), 0)
+
+
+@pytest.mark.slow
+def test_a_pair_that_a_person_kept_stays_however_late_it_was_drawn(lab, workspace, server):
+    written = lab.build(workspace, keep=12).pairs
+    rescued = set(workspace.column("SELECT pair_id FROM decisions WHERE outcome = 'rejected'"))
+    for pair_id in rescued:
+        mtqa.override(pair_id, "keep", by="synthetic rater", note="fine", workspace=workspace.root)
+    server.take_counts()
+
+    summary = workspace.build()
+
+    assert (written > 12, summary.kept, rescued <= kept(workspace), server.take_counts()) == (True, 12, True, {})
+
+
+@pytest.mark.slow
+def test_far_more_pairs_than_expected_are_paid_for_only_under_a_budget(lab, workspace, server, tmp_path, monkeypatch):
+    monkeypatch.setattr("mtqa.session.rounds.COSTLY_ROUND", 3)
+    monkeypatch.setattr("mtqa.session.rounds.COSTLY_MULTIPLE", 1)
+    hard = write_profile(tmp_path, lab.profile.read_text() + "[thresholds]\ndifficulty = 2\n")
+    summary = lab.build(workspace, keep=12, profile=hard)
+    assert (server.take_counts()["compare"], "build again with --budget" in summary.shortfall) == (12, True)
+    assert workspace.build(budget=5).kept == 12

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mtqa.engine.keys import short_id
-from mtqa.pairing.partners import choose_pairs
+from mtqa.pairing.partners import Partners
 from mtqa.questions.brief import Brief
 from mtqa.schemas.tracks import Track
 
@@ -20,7 +20,8 @@ def tracks(count, genres=5, artists=7):
 
 
 def pair_up(library, taken, per_track=2, seed=0):
-    pairs, choices = choose_pairs(library, taken, per_track, seed)
+    partners = Partners(library, taken, seed)
+    pairs, choices = partners.first(per_track), partners.choices
     for choice in choices:
         assert choice.position == len(taken.setdefault(choice.track_id, []))
         taken[choice.track_id].append(choice.partner_id)

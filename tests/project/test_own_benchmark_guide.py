@@ -63,6 +63,8 @@ def test_the_swing_benchmark_is_built_evaluated_exported_and_scored(place, serve
 def test_in_german_the_checks_that_read_english_say_that_they_did_not_run(place, server, manifest):
     place.build(manifest, profile="german.toml")
 
-    assert sum("did not run on German" in limit for limit in mtqa.check(workspace=place.root).limits) == 4
+    report = mtqa.check(workspace=place.root)
+    assert sum("did not run on German" in limit for limit in report.limits) == 4
+    assert {"contradicted", "gives_away", "repeats"} & {flag.rule for flag in report.flags} == {"contradicted"}
     assert "did not run on German" in (place.dataset / "README.md").read_text(encoding="utf-8")
     assert "did not run on German" in place.cli("explain", place.column("SELECT pair_id FROM benchmark")[0]).stdout

@@ -150,7 +150,8 @@ def test_a_prompt_that_asks_for_more_than_the_design_names_the_key_to_use(tmp_pa
     ] == [[]] * 4
     [criterion] = prompt_warnings("judge", prompts["judge"].replace('"difficulty": n', '"clarity": n'), DEFAULT_SPEC)
     [choice] = prompt_warnings("compare", prompts["compare"] + "\nMake it multiple choice.", DEFAULT_SPEC)
-    assert "[criteria.clarity]" in criterion
+    [in_prose] = prompt_warnings("judge", prompts["judge"] + "\nAdd a field called wit.", DEFAULT_SPEC)
+    assert ("[criteria.clarity]" in criterion, "[criteria.wit]" in in_prose) == (True, True)
     assert '"multiple_choice" to [questions] types' in choice
 
 

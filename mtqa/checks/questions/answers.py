@@ -41,7 +41,10 @@ def _proven_in_closed(question: Draft, tracks: Tracks) -> set[str]:
 
 
 def _proven_in_group(question: Draft, tracks: Tracks) -> set[str]:
-    """Do the same for multiple choice, whose other options must be proven wrong, and for more than two tracks."""
+    """Return the attributes of a question with options or more than two tracks, if the audio proves its answer.
+
+    Each wrong option must be proven wrong too.
+    """
     answers = (question.model_copy(update={"answer": own}) for own in question.options or [question.answer])
     readings = [reading_of(own, tuple(tracks)) for own in answers]
     implied = implied_claims(question, tracks)

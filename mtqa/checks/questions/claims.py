@@ -82,7 +82,12 @@ def check_question(question: Draft, tracks: dict[Side, Evidence]) -> tuple[list[
     stated = [claim for claim, is_affirmed in claims if is_affirmed and claim.relation == "is"]
     findings = [check_claim(claim, is_affirmed, tracks, stated) for claim, is_affirmed in claims]
 
-    flags = list(filter(None, map(flag_of, findings)))
+    flags = []
+    for (_, is_so), flag in zip(claims, map(flag_of, findings), strict=True):
+        if flag and question.options and not is_so:  # Only a wrong option is denied.
+            flags.append(flag.model_copy(update={"reason": f"a wrong option may be true too: {flag.reason}"}))
+        elif flag:
+            flags.append(flag)
     topics = {topic_of(name) for name in (*question.attributes, *(claim.measure for claim, _ in relied_on))}
     checked = [(claim, found) for (claim, _), found in zip(claims, findings, strict=True)]
     compared = {topic_of(claim.measure) for claim, _ in checked if claim.relation != "is"}

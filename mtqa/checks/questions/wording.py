@@ -122,8 +122,12 @@ def _check(case: PairCase) -> Iterator[tuple[int, Flag]]:
 
 
 RULES = (
-    FlagRule("gives_away", "The wording gives the answer away", "whose wording gives the answer away"),
-    FlagRule("repeats", "Repeats another question of the pair", "that repeat another of their pair"),
-    FlagRule("overlaps", "A sentence on nothing but the other two's attributes"),
+    FlagRule(
+        "gives_away", "The wording gives the answer away", "whose wording gives the answer away", needs_english=True
+    ),
+    FlagRule(
+        "repeats", "Repeats another question of the pair", "that repeat another of their pair", needs_english=True
+    ),
+    FlagRule("overlaps", "A sentence on nothing but the other two's attributes", needs_english=True),
 )
 CHECK = Check("wording v1", RULES, _check, english_note="Give-aways and repeats were not looked for")
