@@ -18,6 +18,7 @@ from mtqa.schemas.measurements import Measures
 from mtqa.schemas.question_spec import NUMBER_WORDS, QuestionSpec, type_title
 from mtqa.schemas.questions import Claim, Comparison, Draft, Side
 
+CLOSELY_LINKED = {"brightness", "rhythmic_density"}  # In real music, the brighter track is nearly always the busier.
 MIN_ODD_MARGIN = 1  # in clear differences; the odd track is this much farther from the others than they are apart
 
 
@@ -110,13 +111,26 @@ def _usable(kind: str, rankings: list[Ranking]) -> Iterator[tuple[Ranking, ...]]
         margins = ((own, odd_margin(own.attribute, own.order[0], own.group.tracks) or 0) for own in ends)
         yield from ((ranking,) for ranking, margin in margins if margin >= MIN_ODD_MARGIN)
     elif kind in ("multiple_choice", "sentence"):
-        yield from ((one, another) for one, another in permutations(ends, 2) if one.attribute != another.attribute)
+        twos = [(one, another) for one, another in permutations(ends, 2) if one.attribute != another.attribute]
+        yield from sorted(twos, key=_predictability) if kind == "multiple_choice" else twos
         if kind == "multiple_choice":
             yield from orders
         elif ends and len(SCALES.keys() & set(ends[0].group.spec.attributes)) == 1:
             yield (ends[0],)
     else:
         yield from ((ranking,) for ranking in ends)
+
+
+def _predictability(two: tuple[Ranking, Ranking]) -> tuple[bool, bool]:
+    """Return a sort key that puts last the two properties of which a solver could guess one from the other.
+
+    The brief decides whether the right option of a pair should have one track higher in both. The filter drops what
+    is still uneven, and this leaves it less to drop.
+    """
+    one, another = two
+    is_together = (one.order[0] == another.order[0]) == (one.is_highest_first == another.is_highest_first)
+    is_unwanted = len(one.order) == 2 and is_together != one.group.brief.pick("together", (True, False))
+    return {one.attribute, another.attribute} == CLOSELY_LINKED, is_unwanted
 
 
 def _assign(

@@ -106,7 +106,7 @@ def _items(build: Build) -> Iterator[Item]:
             yield from (item_of(pair, question) for question in comparison.questions)
         elif pair_id in open_pairs:
             for kind, form in run.profile.question_spec.forms.items():
-                text = "x" * UNWRITTEN[form]
+                text = "Track A ".ljust(UNWRITTEN[form], "x")  # A question that names no track would not be asked.
                 yield Item(
                     **dict(pair), item_id=f"{pair_id}-{kind}", type=kind, own_form=form, question=text, answer=""
                 )
