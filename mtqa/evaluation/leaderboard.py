@@ -10,21 +10,11 @@ from mtqa.errors import InputError
 from mtqa.metrics import grouped, overlap
 from mtqa.questions.reply_words import reply_words
 from mtqa.schemas.benchmark import Item
+from mtqa.schemas.metric_forms import METRICS, ROTATED, form_of, in_order, metric_of
 from mtqa.schemas.predictions import MATCHINGS, Entrant, Marked, Matching, is_failure
 from mtqa.schemas.questions import CRITERIA, QUESTION_TYPES
 from mtqa.schemas.relations import group_of
-from mtqa.schemas.scores import (
-    METRICS,
-    ROTATED,
-    Difference,
-    Figure,
-    Leaderboard,
-    Official,
-    Score,
-    form_of,
-    in_order,
-    metric_of,
-)
+from mtqa.schemas.scores import Difference, Figure, Leaderboard, Official, Score
 
 NOTABLE_GAP = 0.05  # warn if two matchings give accuracies that differ by this much
 WEAK_GRADE = 3  # the paper classifies the errors of sentences whose mean grade is below this
