@@ -10,11 +10,13 @@ class Measures(Record):
 
     bpm: float | None = None
     key: str | None = None  # such as "F# minor"
-    loudness_lufs: float | None = None
+    loudness_lufs: float | None = None  # over all of a file's channels, at their own sample rate
     loudness_range_lu: float | None = None
     brightness_hz: float | None = None
     bass_share: float | None = None  # of the energy, 0 to 1
     onsets_per_second: float | None = None
+    # This is the loudness of the mono mix that models hear. If it is not set, `loudness_lufs` is that.
+    mix_loudness_lufs: float | None = Field(default=None, exclude_if=lambda value: value is None)
 
 
 class Measurement(Measures):
@@ -25,6 +27,7 @@ class Measurement(Measures):
     # Where `bpm` or `key` is unsure, one of these is very likely the true value. Empty means that nothing is known.
     possible_bpm: tuple[float, ...] = Field(default=(), exclude_if=lambda values: not values)
     possible_keys: tuple[str, ...] = Field(default=(), exclude_if=lambda values: not values)
+    has_opposed_channels: bool = Field(default=False, exclude_if=lambda value: not value)  # The mix inverts some.
 
     def whole(self) -> Measures:
         """Return the whole track's measurements, without those of its halves.

@@ -39,10 +39,10 @@ def caption_tracks(build: Build, tracks: Iterable[Track], total: int, measured_i
         if todo and build.models.captioner:
             clips = {track.track_id: (track.path, measurements[track.track_id].duration) for track in todo}
             check = partial(build.models.check_from, "caption")
-            caption_locally(stage, build.models.captioner, build.models.prompts["caption"], clips, check)
+            caption_locally(stage, build.models.captioner, build.models.prompts["caption"], clips, check, build.opposed_tracks)
         elif todo and isinstance(settings := build.profile.caption, AudioChat):
             request = partial(_served_request, max_seconds=settings.max_seconds)
-            build.ask_stage_model(stage, lambda: (request(t, measurements[t.track_id].duration) for t in todo))
+            build.ask_stage_model(stage, lambda: (request(t, measurements[t.track_id]) for t in todo))
         else:
             facts = ((track.track_id, measurements[track.track_id], track.genre) for track in todo)
             compute(stage, CAPTIONER, (Job(i, (m, genre), [m.model_dump(), genre]) for i, m, genre in facts))
@@ -54,8 +54,9 @@ def caption_tracks(build: Build, tracks: Iterable[Track], total: int, measured_i
     _warn_of_poor_captions(stage, (caption for _, caption in build.run.stored.artifacts("caption", Caption)))
 
 
-def _served_request(track: Track, duration: float, max_seconds: float) -> Request:
-    clip = Clip(track.track_id, track.name, track.path, duration).within(max_seconds)
+def _served_request(track: Track, measured: Measurement, max_seconds: float) -> Request:
+    clip = Clip(track.track_id, track.name, track.path, measured.duration, None, measured.has_opposed_channels)
+    clip = clip.within(max_seconds)
 
     def read(response: str) -> Caption:
         return Caption(caption=caption_text(reply_text(response)), heard_seconds=clip.cut_at)

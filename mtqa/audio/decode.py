@@ -3,8 +3,9 @@
 import hashlib
 import io
 import wave
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,10 @@ from av.audio.stream import AudioStream
 from av.container import InputContainer
 from numpy.typing import NDArray
 
+from mtqa.audio.mix import Mix, mix_down
 from mtqa.charsets import TAG_ENCODINGS, detect_encoding
 from mtqa.errors import AudioError
+from mtqa.schemas.audio_formats import DEMUXERS, LOSSLESS_DEMUXERS
 from mtqa.schemas.base import Record
 from mtqa.schemas.tracks import Identity, Tags
 
@@ -25,10 +28,6 @@ Samples = NDArray[np.float32]
 RATE = 16_000  # Hz: the sample rate that the audio models under test hear
 IDENTIFIER = "identify v1"  # the cache name of `identify`; raise it whenever a result can change
 LENGTH = "length v1"  # the cache name of `length_of`
-BLOCK = 1 << 16  # samples handed from FFmpeg to Python at a time
-FRAMES_PER_PULL = 64  # asking the filters for output costs half as much as decoding a frame
-# A file is opened as one of these or not at all: a playlist named .mp3 must not make FFmpeg open other files or URLs.
-CONTAINERS = "wav,w64,aiff,flac,mp3,ogg,mov,aac,matroska"
 TAGS = {
     "genre": ("genre",),
     "artist": ("artist", "album_artist"),
@@ -53,7 +52,7 @@ def open_audio(path: Path) -> Iterator[tuple[InputContainer, AudioStream]]:
     try:
         if path.stat().st_size == 0:  # also true of pipes and devices, which could block for ever
             raise AudioError("unreadable: the file is empty")
-        options = {"format_whitelist": CONTAINERS}
+        options = {"format_whitelist": ",".join(DEMUXERS)}
         with av.open(f"file:{path}", container_options=options, **KEEP_TAG_BYTES) as container:
             if not container.streams.audio or container.streams.audio[0].codec_context is None:
                 raise AudioError(NO_AUDIO)
@@ -87,7 +86,7 @@ def identify(path: Path) -> Identity:
         # Ogg keeps tags on the stream, the other formats on the container.
         tags = _tags(stream.metadata | container.metadata)
         codec = stream.codec_context
-        lossless = codec.name.startswith(LOSSLESS)
+        lossless = codec.name.startswith(LOSSLESS) or container.format.name in LOSSLESS_DEMUXERS
         digest = hashlib.sha256(f"{codec.sample_rate} Hz, {codec.layout.nb_channels} channels".encode())
         size = 0
         for chunk in _interleaved_samples(container, stream) if lossless else _packets(container, stream):
@@ -135,27 +134,39 @@ def _without_trailing_tag(packet: bytes) -> bytes:
 
 
 def load(path: Path, rate: int = RATE) -> Samples:
-    """Decode a file to mono samples at `rate`, as the mean of its channels.
+    """Decode a file to mono samples at `rate`. Raise AudioError if the file is too long, cut off or damaged."""
+    return load_mix(path, rate).samples
 
-    Raise AudioError if the file is too long, cut off or damaged.
-    """
-    with open_audio(path) as (container, stream):
-        # The buffer grows in place, so that a long track is held once and not twice.
-        buffer = bytearray()
-        for block in mono_blocks(frames(container, stream), rate):
-            buffer += block.to_ndarray().data
-            if len(buffer) > 4 * rate * MAX_HOURS * 3600:  # the header may understate the length
+
+def load_mix(path: Path, rate: int = RATE, on_block: Callable[[AudioFrame], None] = lambda _: None) -> Mix:
+    """Decode a file as `load` does, and give `on_block` each block of its channels before they are mixed."""
+    mix = mix_down(partial(_all_frames, path), rate, on_block)
+    if not np.isfinite(mix.samples.sum(dtype=np.float64)):
+        raise AudioError("unreadable: some samples are not numbers")
+    return mix
+
+
+@contextmanager
+def _all_frames(path: Path) -> Iterator[Iterator[AudioFrame]]:
+    """Give the `with` block a file's frames, and then raise AudioError if they were far fewer than it states."""
+    decoded = 0.0
+
+    def counted(found: Iterator[AudioFrame]) -> Iterator[AudioFrame]:
+        nonlocal decoded
+        for frame in found:
+            decoded += frame.samples / frame.sample_rate
+            if decoded > MAX_HOURS * 3600:  # the header may understate the length
                 raise AudioError(TOO_LONG)
-        samples = np.frombuffer(buffer, dtype=np.float32)
-        stated, decoded = (container.duration or 0) / av.time_base, len(samples) / rate
+            yield frame
+
+    with open_audio(path) as (container, stream):
+        yield counted(frames(container, stream))
+        stated = (container.duration or 0) / av.time_base
         estimated = container.format.name in ("mp3", "aac") and not stream.start_time
-    if not len(samples):
+    if not decoded:
         raise AudioError(NO_AUDIO)
     if decoded < MIN_DECODED_SHARE * stated and not estimated:
         raise AudioError(f"unreadable: cut off or damaged, only {decoded:.1f} s of {stated:.1f} s can be decoded")
-    if not np.isfinite(samples.sum(dtype=np.float64)):
-        raise AudioError("unreadable: some samples are not numbers")
-    return samples
 
 
 class Length(Record):
@@ -179,55 +190,6 @@ def native_rate(path: Path) -> int:
     """Return the sample rate at which a file is stored, in Hz."""
     with open_audio(path) as (_, stream):
         return int(stream.codec_context.sample_rate)
-
-
-def mono_blocks(decoded: Iterator[AudioFrame], rate: int) -> Iterator[AudioFrame]:
-    """Turn decoded frames into blocks of mono samples at `rate`, as the mean of their channels."""
-    graph, shape = None, None
-    for number, frame in enumerate(decoded):
-        # Joined MP3s and chained Oggs can change their rate or channels partway through.
-        if (this := (frame.sample_rate, frame.layout.name, frame.format.name)) != shape or graph is None:
-            if graph is not None:
-                yield from _push_and_pull(graph, None)
-            graph, shape = _downmix_graph(frame, rate), this
-        frame.pts = None
-        if number % FRAMES_PER_PULL:
-            graph.push(frame)
-        else:
-            yield from _push_and_pull(graph, frame)
-    if graph is not None:
-        yield from _push_and_pull(graph, None)
-
-
-def _downmix_graph(frame: AudioFrame, rate: int) -> av.filter.Graph:
-    """Build the FFmpeg filters that turn frames like this one into blocks of mono samples at `rate`."""
-    # FFmpeg's own mono downmix is 3 dB louder than the mean.
-    channels = frame.layout.nb_channels
-    mean = "+".join(f"{1 / channels}*c{channel}" for channel in range(channels))
-    graph = av.filter.Graph()
-    graph.threads = 1
-    graph.link_nodes(
-        graph.add_abuffer(sample_rate=frame.sample_rate, format=frame.format.name, layout=frame.layout.name),
-        graph.add("asetnsamples", f"n={BLOCK // 4}:p=0"),  # each filter has a cost for each block, however small
-        graph.add("aformat", "sample_fmts=fltp"),
-        graph.add("pan", f"mono|c0={mean}"),
-        graph.add("aformat", f"sample_fmts=flt:sample_rates={rate}"),
-        graph.add("asetnsamples", f"n={BLOCK}:p=0"),
-        graph.add("abuffersink"),
-    ).configure()
-    return graph
-
-
-def _push_and_pull(graph: av.filter.Graph, frame: AudioFrame | None) -> Iterator[AudioFrame]:
-    """Give FFmpeg's filters a frame, or None at the end of the audio, and yield the finished blocks of samples."""
-    graph.push(frame)
-    while True:
-        try:
-            block = graph.pull()
-        except (av.BlockingIOError, av.EOFError):
-            return
-        assert isinstance(block, AudioFrame)
-        yield block
 
 
 def as_wav(samples: Samples, rate: int = RATE) -> bytes:

@@ -1,19 +1,26 @@
 """This module measures one track's tempo, key, loudness, dynamics, brightness, bass weight and rhythmic density.
 
-It measures the audio as a model under evaluation hears it: mono, at 16 kHz.
+It measures the audio as a model under evaluation hears it: mono, at 16 kHz. Only a file's loudness is also measured
+over all its channels, as ITU-R BS.1770 asks.
 """
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from mtqa.audio import key, rhythm, sound, spectra
-from mtqa.audio.decode import RATE, Samples, load
+from mtqa.audio.decode import RATE, Samples, load_mix
+from mtqa.audio.meter import Meter
 from mtqa.errors import AudioError
 from mtqa.schemas.measurements import Measurement, Measures
 
-VERSION = 2  # part of the cache key: raise it whenever a value can change
+VERSION = 3  # part of the cache key: raise it whenever a value can change
 MEASURER = f"signal analysis v{VERSION}"
 MIN_SECONDS = 3
+
+M = TypeVar("M", bound=Measures)
 
 
 class _Span(NamedTuple):
@@ -25,7 +32,20 @@ class _Span(NamedTuple):
 
 
 def measure_file(path: Path) -> Measurement:
-    return measure(load(path))
+    meter = Meter()
+    mix = load_mix(path, on_block=meter.add)
+    measured = measure(mix.samples)
+    if (powers := meter.powers()) is not None:
+        halves = tuple(map(_with_loudness, measured.halves, np.array_split(powers, 2)))
+        measured = _with_loudness(measured, powers).model_copy(update={"halves": halves})
+    return measured.model_copy(update={"has_opposed_channels": mix.has_opposed_channels})
+
+
+def _with_loudness(measures: M, powers: NDArray[np.floating]) -> M:
+    """Return the measurements of a mono mix, with the loudness of the channels that it was made from."""
+    if measures.loudness_lufs is None or (loudness := sound.gated_loudness(powers)) is None:
+        return measures
+    return measures.model_copy(update={"loudness_lufs": loudness, "mix_loudness_lufs": measures.loudness_lufs})
 
 
 def measure(samples: Samples) -> Measurement:
@@ -39,7 +59,7 @@ def measure(samples: Samples) -> Measurement:
     bands, frames = spectra.band_levels(samples), spectra.slow_frames(samples)
     whole = _measure_span(bands, frames)
     if whole.measures.loudness_lufs is None:
-        raise AudioError(f"silent: as mono, it never rises above {sound.SILENCE_LUFS} LUFS")
+        raise AudioError(f"silent: it never rises above {sound.SILENCE_LUFS} LUFS")
     fast, slow = len(bands) // 2, len(frames.power) // 2
     halves = _measure_span(bands[:fast], frames.part(0, slow)), _measure_span(bands[fast:], frames.part(slow, 2 * slow))
     return Measurement(

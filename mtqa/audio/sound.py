@@ -13,13 +13,18 @@ RANGE_PERCENTILES = (15, 95)
 
 def loudness(frames: SlowFrames) -> float | None:
     """Return the gated loudness in LUFS, following ITU-R BS.1770, or None for silence."""
-    blocks = _gated_blocks(frames, seconds=0.3, below_mean_db=10)  # three frames span about the standard's 400 ms
+    return gated_loudness(frames.weighted_power, seconds=0.3)  # three frames span about the standard's 400 ms
+
+
+def gated_loudness(powers: NDArray[np.floating], seconds: float = 0.4) -> float | None:
+    """Return the loudness in LUFS, or None for silence, given the K-weighted power for each 100 ms."""
+    blocks = _gated_blocks(powers, seconds, below_mean_db=10) if len(powers) else powers
     return round(float(_lufs(blocks.mean())), 1) if len(blocks) else None
 
 
 def loudness_range(frames: SlowFrames) -> float | None:
     """Return the distance in LU between the quiet and the loud three-second blocks, or None for too little sound."""
-    blocks = _gated_blocks(frames, seconds=3, below_mean_db=20)
+    blocks = _gated_blocks(frames.weighted_power, seconds=3, below_mean_db=20)
     if len(frames.power) < MIN_SECONDS_FOR_RANGE * SLOW_RATE or len(blocks) < SLOW_RATE:
         return None
     quiet, loud = np.percentile(_lufs(blocks), RANGE_PERCENTILES)
@@ -36,10 +41,10 @@ def bass_share(frames: SlowFrames) -> float:
     return round(float(frames.bass_power.sum() / frames.power.sum()), 3)
 
 
-def _gated_blocks(frames: SlowFrames, seconds: float, below_mean_db: float) -> NDArray[np.floating]:
+def _gated_blocks(powers: NDArray[np.floating], seconds: float, below_mean_db: float) -> NDArray[np.floating]:
     """Return the K-weighted power of each block of `seconds`, except those that are silent or far below the mean."""
-    width = min(round(seconds * SLOW_RATE), len(frames.power))
-    blocks = np.convolve(frames.weighted_power, np.full(width, 1 / width), "valid")
+    width = min(round(seconds * SLOW_RATE), len(powers))
+    blocks = np.convolve(powers, np.full(width, 1 / width), "valid")
     blocks = blocks[_lufs(blocks) > SILENCE_LUFS]
     return blocks[blocks > blocks.mean() * 10 ** (-below_mean_db / 10)] if len(blocks) else blocks
 

@@ -1,18 +1,21 @@
 """This module decodes short stretches of a track, so that time and memory do not grow with the track's length."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import cast
 
 import av
-import numpy as np
 from av.audio.frame import AudioFrame
 from av.audio.stream import AudioStream
 from av.container import Flags, InputContainer
 
-from mtqa.audio.decode import NO_AUDIO, RATE, Samples, frames, mono_blocks, open_audio
+from mtqa.audio.decode import NO_AUDIO, RATE, Samples, frames, open_audio
+from mtqa.audio.mix import mix_down
 from mtqa.errors import AudioError
 
+RESAMPLER_SECONDS = 0.1
 EXACT_SEEK_SECONDS = 600  # An exact seek in an MP3 reads all that comes before, so later places are estimated.
 
 
@@ -30,18 +33,25 @@ def window_starts(duration: float, seconds: float, count: int) -> list[float]:
 
 def load_windows(path: Path, starts: Sequence[float], seconds: float, rate: int = RATE) -> list[Samples]:
     """Decode `seconds` of mono audio from each start. A window's place is approximate, and it ends with the file."""
-    windows = []
-    for start in starts:
-        with open_audio(path) as (container, stream):
-            blocks, missing = [], round(seconds * rate)
-            for block in mono_blocks(_frames_from(container, stream, start), rate):
-                blocks.append(block.to_ndarray().ravel()[:missing])
-                if (missing := missing - len(blocks[-1])) <= 0:
-                    break
-        windows += [np.concatenate(blocks, dtype=np.float32)] if blocks else []
-    if not windows:
+    mixes = (mix_down(partial(_window, path, start, seconds), rate).samples for start in starts)
+    if not (windows := [samples[: round(seconds * rate)] for samples in mixes if len(samples)]):
         raise AudioError(NO_AUDIO)
     return windows
+
+
+@contextmanager
+def _window(path: Path, start: float, seconds: float) -> Iterator[Iterator[AudioFrame]]:
+    """Give the `with` block the frames of a window, and enough more for the resampler to finish its last samples."""
+
+    def enough(found: Iterator[AudioFrame]) -> Iterator[AudioFrame]:
+        missing = seconds + RESAMPLER_SECONDS
+        for frame in found:
+            yield frame
+            if (missing := missing - frame.samples / frame.sample_rate) <= 0:
+                return
+
+    with open_audio(path) as (container, stream):
+        yield enough(_frames_from(container, stream, start))
 
 
 def _frames_from(container: InputContainer, stream: AudioStream, start: float) -> Iterator[AudioFrame]:

@@ -6,13 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from mtqa.audio.convert import write_wav
+from mtqa.audio.convert import write_decoded
 from mtqa.audio.decode import RATE, Samples, as_wav, load
 from mtqa.providers.chat_bodies import audio_part
 from mtqa.schemas.benchmark import RUNNER_SUFFIXES, Item
 from mtqa.schemas.predictions import Hearing
 
 SILENT_SECONDS = 3  # audio models refuse a request without a clip
+
+
+def mix_key(has_opposed_channels: bool) -> dict[str, str]:
+    """Return the part of a cache key that sets a track's aligned channels apart from their plain mean."""
+    return {"channels": "aligned"} if has_opposed_channels else {}
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,7 @@ class Clip:
     path: Path | None  # None is silence
     seconds: float
     cut_at: float | None = None
+    has_opposed_channels: bool = False
 
     def within(self, max_seconds: float | None) -> "Clip":
         """Return the clip, cut to `max_seconds` if it is longer."""
@@ -48,7 +54,7 @@ class Clip:
 
         It holds a length limit only if that cuts the clip, so raising the limit pays again only for the cut clips.
         """
-        return {"audio": self.audio_id, "seconds": self.cut_at}
+        return {"audio": self.audio_id, "seconds": self.cut_at, **mix_key(self.has_opposed_channels)}
 
     def samples(self) -> Samples:
         whole = load(self.path) if self.path else np.zeros(SILENT_SECONDS * RATE, dtype=np.float32)
@@ -62,9 +68,9 @@ class Clip:
         """Put the clip into a folder under its name, and return its path.
 
         It is a link if the clip is a whole file in a format that the paper's evaluation script reads, and otherwise a
-        WAV.
+        WAV. Opposed channels are mixed first, or the model's own code would cancel them.
         """
-        suffix = self.path.suffix.lower() if self.path and not self.cut_at else ""
+        suffix = self.path.suffix.lower() if self.path and not (self.cut_at or self.has_opposed_channels) else ""
         stem = self.name.replace("\\", "/").rpartition("/")[2]
         file = folder / self.audio_id / f"{stem}{suffix if suffix in RUNNER_SUFFIXES else '.wav'}"
         if not file.exists():
@@ -72,7 +78,7 @@ class Clip:
             if self.path and suffix in RUNNER_SUFFIXES:
                 file.symlink_to(self.path)
             elif self.path and suffix:
-                write_wav(self.path, file)
+                write_decoded(self.path, file)
             else:
                 file.write_bytes(as_wav(self.samples()))
         return file

@@ -19,6 +19,7 @@ from mtqa.schemas.quality import Quality
 from mtqa.schemas.questions import Pair
 from mtqa.schemas.summary import Summary
 from mtqa.schemas.tracks import Entry, Skipped, Track
+from mtqa.store import runs
 from mtqa.store.workspace import Workspace
 
 
@@ -52,6 +53,11 @@ class Build(RunContext):
     def tracks(self) -> dict[str, Track]:
         """Return the usable tracks by id. The result is cached, so use it only after measuring."""
         return self.run.stored.tracks()
+
+    @cached_property
+    def opposed_tracks(self) -> set[str]:
+        """Return the ids of the tracks whose channels are opposed. Use it only after measuring."""
+        return runs.opposed_tracks(self.run.stored)
 
     @cached_property
     def pairs(self) -> dict[str, Pair]:

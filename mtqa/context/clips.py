@@ -1,10 +1,11 @@
 """This module cuts a build's clips from its tracks, and keeps them in the workspace as files named by clip id."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from pathlib import Path
 
 from mtqa.audio.excerpts import write_clips
+from mtqa.context.audio_prompts import mix_key
 from mtqa.context.build import Build
 from mtqa.engine.keys import short_id
 from mtqa.engine.workers import in_workers
@@ -13,13 +14,14 @@ from mtqa.schemas.excerpts import Excerpt
 from mtqa.schemas.tracks import GENERATED_MARK
 
 
-def excerpt(sources: Iterable[str], start: float, seconds: float, gain_db: float = 0) -> Excerpt:
+def excerpt(sources: Iterable[str], start: float, seconds: float, gain_db: float = 0, opposed: Set[str] = frozenset()) -> Excerpt:
     """Return the description, without samples, of a time span in a mix of the given tracks (such as a song's stems).
 
-    Its clip id is a hash of that description.
+    Its clip id is a hash of that description. `opposed` has the ids of the tracks whose channels are opposed.
     """
-    own = {"sources": tuple(sorted(sources)), "start": start, "end": round(start + seconds, 3), "gain_db": gain_db}
-    return Excerpt.model_validate(own | {"clip_id": short_id(own)})
+    ids = tuple(sorted(sources))
+    own = {"sources": ids, "start": start, "end": round(start + seconds, 3), "gain_db": gain_db}
+    return Excerpt.model_validate(own | {"clip_id": short_id(own | mix_key(not opposed.isdisjoint(ids)))})
 
 
 def cut(build: Build, excerpts: Iterable[Excerpt]) -> None:

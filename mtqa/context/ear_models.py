@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from mtqa.context import worker_models
+from mtqa.context.audio_prompts import mix_key
 from mtqa.context.build import Build
 from mtqa.context.local_models import folder_hash, loaded_here
 from mtqa.engine.compute import Job, Results, compute_with, uncached_jobs
@@ -43,7 +44,7 @@ def listen_to_tracks(build: Build, stage_name: str, model: EarModel) -> None:
     )
     needed = build.needed_tracks
     jobs = (
-        Job(track_id, (path, measured.duration), inputs, name=str(path))
+        Job(track_id, (path, measured.duration), [*inputs, *mix_key(measured.has_opposed_channels)], name=str(path))
         for track_id, measured in run.stored.artifacts("measure", Measurement)
         if track_id in needed
         for path in [build.tracks[track_id].path]

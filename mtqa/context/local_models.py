@@ -1,11 +1,12 @@
 """This module runs a local captioning model, in the build's own process or in each worker of a Dask cluster."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
 
 from mtqa.context import worker_models
+from mtqa.context.audio_prompts import mix_key
 from mtqa.engine.call_cache import CallCache, Request
 from mtqa.engine.compute import Function, compute_per_file
 from mtqa.engine.keys import FileHash, digest, hash_file
@@ -67,11 +68,12 @@ def _caption_on_worker(settings: LocalCaptioning, template: Template, clips: lis
 
 
 def caption_locally(
-    stage: Stage, model: LocalCaptioner, prompt: str, clips: dict[str, Clip], check: Callable[[], None]
+    stage: Stage, model: LocalCaptioner, prompt: str, clips: dict[str, Clip], check: Callable[[], None], opposed: Container[str] = ()
 ) -> None:
     """Caption the tracks in `clips`, which is keyed by track id, with a local model, reusing cached captions.
 
-    `check` is called just before the model is loaded, and so not at all if every caption is cached.
+    `check` is called just before the model is loaded, and so not at all if every caption is cached. `opposed` has the
+    ids of the tracks whose channels are opposed.
     """
     template = model.template(prompt, folder_hash(stage.run, model))
 
@@ -84,7 +86,8 @@ def caption_locally(
         # The limit is in the key only where it cuts the track, so setting it keeps the captions of shorter ones.
         limit = {"seconds": model.max_seconds} if seconds > model.max_seconds else {}
         heard_seconds = min(seconds, model.max_seconds)
-        return Request(track_id, {"audio": track_id, **limit}, read_caption, audio_seconds=heard_seconds)
+        content = {"audio": track_id, **limit, **mix_key(track_id in opposed)}
+        return Request(track_id, content, read_caption, audio_seconds=heard_seconds)
 
     requests = (request(track_id, seconds) for track_id, (_, seconds) in clips.items())
     run_locally(CallCache(stage, template, f"{model.NAME} ({template.model})", FREE), requests, produce)

@@ -21,6 +21,8 @@ class Source:
     artist: str | None
     genre: str | None
     instruments: list[str]
+    opposed: frozenset[str]  # the ids of its tracks whose channels are opposed
+    blended: int = 0  # the number of its files that are no stems, because other instruments sound in them
 
     @property
     def name(self) -> str:
@@ -40,7 +42,8 @@ def songs(build: Build) -> dict[str, Source]:
             track = build.tracks[track_id]
             instruments = sorted(tag.partition("---")[2] for tag in track.tags if tag.startswith("instrument---"))
             tags = track.title, track.artist, track.genre
-            found.append(Source(track_id, "tracks", track.path, [track_id], {}, *tags, instruments))
+            opposed = frozenset(build.opposed_tracks & {track_id})
+            found.append(Source(track_id, "tracks", track.path, [track_id], {}, *tags, instruments, opposed))
     return {source.song: source for source in found}
 
 
@@ -51,11 +54,13 @@ def _song_with_stems(build: Build, song: SongFiles, ids: dict[Path, str]) -> Sou
     """
     usable = {name: sorted({ids[file] for file in files if file in ids}) for name, files in song.stems.items()}
     stems = {name: track_ids for name, track_ids in sorted(usable.items()) if track_ids}
-    mix = [ids[song.mix]] if song.mix in ids else sorted({i for track_ids in stems.values() for i in track_ids})
+    parts = {ids[file] for file in song.parts if file in ids}
+    mix = [ids[song.mix]] if song.mix in ids else sorted(parts)
     if not mix:
         return None
     first = build.tracks[mix[0]]
     title = song.tags.get("title")
     artist, genre = song.tags.get("artist") or first.artist, song.tags.get("genre") or first.genre
     stems = stems if len(stems) > 1 else {}  # A single stem is just the mix.
-    return Source(short_id([mix, stems]), song.corpus, song.folder, mix, stems, title, artist, genre, [])
+    tags, opposed = (title, artist, genre), frozenset(build.opposed_tracks & {*mix, *parts})
+    return Source(short_id([mix, stems]), song.corpus, song.folder, mix, stems, *tags, [], opposed, len(song.blended))

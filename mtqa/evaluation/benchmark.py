@@ -133,16 +133,19 @@ class BenchmarkAudio:
         They are dropped for all models, since no model is at fault.
         """
         names = {name for item in self.items for name in item.heard}
+        opposed: set[str] = set()
         if source := self.benchmark.source:
             self.tracks = source.some("scan", Track, names)
             seconds = {name: found.duration for name, found in self.measurements.items()}
+            opposed = {name for name, found in self.measurements.items() if found.has_opposed_channels}
         else:
             self.tracks = external_audio.identify_tracks(self._run, self.benchmark.files, self.benchmark.skipped)
             seconds = self._lengths()
         hides_names = self.benchmark.is_on_relations  # a clip's name says which song and section it is
         for name, track in self.tracks.items():
             if name in seconds:
-                clip = Clip(track.track_id, track.track_id if hides_names else name, track.path, seconds[name])
+                shown = track.track_id if hides_names else name
+                clip = Clip(track.track_id, shown, track.path, seconds[name], None, name in opposed)
                 self.clips[name] = clip.within(self._max_seconds)
         self.items = [item for item in self.items if all(name in self.clips for name in item.heard)]
         if not self.items:

@@ -53,7 +53,8 @@ def local_captioner(settings: LocalCaptioning) -> Captioner:
     def caption(context: RunContext, audio: BenchmarkAudio, stage: str) -> Captions:
         files = {clip.audio_id: (audio.tracks[name].path, clip.seconds) for name, clip in audio.clips.items()}
         with context.stage(stage, len(files)) as running:
-            caption_locally(running, model, context.prompt("caption"), files, model.check)
+            opposed = {clip.audio_id for clip in audio.clips.values() if clip.has_opposed_channels}
+            caption_locally(running, model, context.prompt("caption"), files, model.check, opposed)
         return _captions_by_name(audio, context.made(stage, Caption))
 
     return Captioner(f"{model.NAME} ({settings.model})", caption)

@@ -14,6 +14,7 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
+from mtqa.audio import polarity
 from mtqa.metrics import overlap
 from mtqa.questions.matching import grade_answer
 from mtqa.questions.sentences import blank_if_no_answer, strip_thinking
@@ -84,7 +85,10 @@ def _item(doc: Doc) -> Item:
 
 @lru_cache(maxsize=2 * len(LABELS))  # The questions on one pair come together.
 def _samples(file: Path, seconds: int | None) -> NDArray[np.float32]:
-    """Decode a file to the mean of its channels. FFmpeg's own downmix would make stereo 3 dB louder than mono."""
+    """Decode a file to the mean of its channels, with any opposed one inverted.
+
+    FFmpeg's own downmix would make stereo 3 dB louder than mono.
+    """
     blocks: list[NDArray[Any]] = []
     resampler, shape, length = av.AudioResampler(), None, 0
     with av.open(str(file)) as container:
@@ -98,11 +102,16 @@ def _samples(file: Path, seconds: int | None) -> NDArray[np.float32]:
                 if (this := (frame.sample_rate, frame.layout.name, frame.format.name)) != shape:
                     resampler, shape = av.AudioResampler("fltp", frame.layout, RATE), this
                 frame.pts, length = None, length + frame.samples * RATE // frame.sample_rate
-                blocks += [part.to_ndarray().mean(axis=0) for part in resampler.resample(frame)]
+                blocks += [part.to_ndarray() for part in resampler.resample(frame)]
             if seconds and length > seconds * RATE:
                 break
-    blocks += [part.to_ndarray().mean(axis=0) for part in resampler.resample(None)]
-    return np.concatenate(blocks, dtype=np.float32)[: seconds and seconds * RATE]
+    blocks += [part.to_ndarray() for part in resampler.resample(None)]
+    found = polarity.Polarity()
+    for block in blocks:
+        found.add(block, RATE)
+    signs = found.signs() or [np.ones(len(block), np.float32) for block in blocks]
+    mixes = list(map(polarity.mixed, blocks, signs, [*signs[:1], *signs]))
+    return np.concatenate(mixes, dtype=np.float32)[: seconds and seconds * RATE]
 
 
 @cache

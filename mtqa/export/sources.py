@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
-from mtqa.audio.convert import write_wav
+from mtqa.audio.convert import write_decoded
 from mtqa.audio.decode import IDENTIFIER, identify
 from mtqa.audio.untag import COPIER, copy_without_tags
 from mtqa.engine.keys import file_key
@@ -23,7 +23,7 @@ def audio_copy(track: Track, name: str) -> LargeFile:
 def write_copy(track: Track, target: Path) -> None:
     """Write a track's audio without tags, and raise an InputError that names its file if that is damaged."""
     try:
-        (copy_without_tags if target.name == track.opaque_name else write_wav)(track.path, target)
+        (copy_without_tags if target.name == track.opaque_name else write_decoded)(track.path, target)
     except AudioError as error:
         raise InputError(
             f"{track.path}: {error}. Convert it or take it out of the library, and build again."

@@ -25,6 +25,10 @@ ROLES = frozenset(
     """.split()  # noqa: SIM905
 )
 QUALIFIERS = frozenset("ac acoustic amp backing di dt elec electric final full l main mic no r stem".split())  # noqa: SIM905
+# A stem of this name was recorded with microphones that hear the whole room. MedleyDB calls it "Main System".
+_ROOM = re.compile(r"(main_system|rooms?|room_?mics?|amb(ience|iance)?|audience|crowd)(_(mics?|l|r|left|right|stereo))*")
+
+Stems = dict[str, list[Path]]  # the files of each role
 
 
 @dataclass(frozen=True)
@@ -34,8 +38,14 @@ class SongFiles:
     corpus: str
     folder: Path
     mix: Path | None
-    stems: dict[str, list[Path]]
+    stems: Stems
     tags: dict[str, str | None] = field(default_factory=dict)  # artist, title and genre
+    blended: list[Path] = field(default_factory=list)  # parts of the mix in which other instruments sound too
+
+    @property
+    def parts(self) -> list[Path]:
+        """These are the files that add up to the song's mix."""
+        return [*(file for files in self.stems.values() for file in files), *self.blended]
 
 
 def find_songs(files: Iterable[Path]) -> tuple[list[SongFiles], list[Path]]:
@@ -80,11 +90,27 @@ def _read_medleydb(root: Path) -> SongFiles | None:
         data = yaml.safe_load(read_text(file))
         folder = root / f"{root.name}_STEMS"
         files = ((stem["instrument"], folder / stem["filename"]) for stem in data["stems"].values())
-        stems = _group_by_role((name if isinstance(name, str) else name[0], path) for name, path in files)
+        stems = _group_by_role((_medleydb_name(names), path) for names, path in files)
     except (yaml.YAMLError, LookupError, TypeError, AttributeError) as error:
         raise InputError(f"{file}: this is not a MedleyDB song file ({type(error).__name__}: {error}).") from error
     mix = root / f"{root.name}_MIX.wav"
-    return SongFiles("medleydb", root, mix if mix.is_file() else None, stems, _tags(data, "title"))
+    stems, blended = _set_blended_apart(stems, has_bleed=str(data.get("has_bleed")).lower() in ("yes", "true"))
+    return SongFiles("medleydb", root, mix if mix.is_file() else None, stems, _tags(data, "title"), blended)
+
+
+def _medleydb_name(instruments: str | list[str]) -> str:
+    """Return the name of a stem's first instrument or, if it lists the room's microphones, theirs."""
+    names = [instruments] if isinstance(instruments, str) else instruments
+    return next((name for name in names if _ROOM.fullmatch("_".join(_words(name)))), names[0])
+
+
+def _set_blended_apart(stems: Stems, has_bleed: bool = False) -> tuple[Stems, list[Path]]:
+    """Return the stems that hold one part alone, and the files of the others.
+
+    MedleyDB says only whether a song has bleed, and not in which stems, so none of such a song's stems counts.
+    """
+    isolated = {} if has_bleed else {name: files for name, files in stems.items() if not _ROOM.fullmatch(name)}
+    return isolated, [file for name, files in stems.items() if name not in isolated for file in files]
 
 
 def _song_from_file_names(folder: Path, files: list[Path], above: list[Path]) -> SongFiles | None:
@@ -113,15 +139,16 @@ def _song_from_file_names(folder: Path, files: list[Path], above: list[Path]) ->
     is_musdb = mixes and stems.keys() == {"vocals", "drums", "bass", "other"}
     artist, _, title = song_folder.name.rpartition(" - ")
     tags = {"artist": artist or None, "title": title}
-    return SongFiles("musdb18hq" if is_musdb else "stems", song_folder, mixes[0] if mixes else None, stems, tags)
+    stems, blended = _set_blended_apart(stems)
+    return SongFiles("musdb18hq" if is_musdb else "stems", song_folder, next(iter(mixes), None), stems, tags, blended)
 
 
-def _group_by_role(named: Iterator[tuple[str, Path]]) -> dict[str, list[Path]]:
+def _group_by_role(named: Iterator[tuple[str, Path]]) -> Stems:
     """Group a song's files into stems by the instrument in their names.
 
     Two guitars become one stem, or else a question about "another stem" could offer the same instrument.
     """
-    stems: dict[str, list[Path]] = defaultdict(list)
+    stems: Stems = defaultdict(list)
     for name, file in named:
         stems["_".join(_words(name)) or file.stem].append(file)
     return dict(stems)

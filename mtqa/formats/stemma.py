@@ -8,7 +8,7 @@ from typing import Any
 from mtqa.errors import InputError
 from mtqa.formats import tables
 from mtqa.formats.spreadsheets import Columns
-from mtqa.formats.suffixes import SUFFIXES
+from mtqa.schemas.audio_formats import SUFFIXES
 from mtqa.schemas.benchmark import CLOSED, Item
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.relations import AUDIO_MARK, SLOTS

@@ -1,6 +1,6 @@
-"""This module lists the file name suffixes of the audio formats that mtqa reads."""
+"""This module takes the suffix of an audio format off a track's name."""
 
-SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".m4a")
+from mtqa.schemas.audio_formats import SUFFIXES
 
 
 def without_suffix(name: str) -> str:

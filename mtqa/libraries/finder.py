@@ -12,7 +12,8 @@ from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 
-from mtqa.formats.suffixes import SUFFIXES, without_suffix
+from mtqa.formats.suffixes import without_suffix
+from mtqa.schemas.audio_formats import SUFFIXES
 from mtqa.libraries import folder
 from mtqa.libraries.source import Context
 from mtqa.schemas.tracks import NO_SUCH_FILE, Skipped

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from mtqa.formats.suffixes import SUFFIXES
+from mtqa.schemas.audio_formats import SUFFIXES
 from mtqa.libraries.source import Context
 from mtqa.schemas.tracks import GENERATED_MARK, Entry, Skipped
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from mtqa.formats import tables
 from mtqa.formats.spreadsheets import Columns, Row, top_rows
-from mtqa.formats.suffixes import SUFFIXES
+from mtqa.schemas.audio_formats import SUFFIXES
 from mtqa.libraries.finder import Finder
 from mtqa.libraries.jamendo_names import with_genres
 from mtqa.libraries.labels import LABEL_HEADINGS, LabelReader

@@ -11,7 +11,7 @@ from typing import Any, get_args
 from mtqa.errors import InputError
 from mtqa.formats import tables
 from mtqa.formats.spreadsheets import Columns
-from mtqa.formats.suffixes import SUFFIXES
+from mtqa.schemas.audio_formats import SUFFIXES
 from mtqa.libraries import manifest
 from mtqa.libraries.finder import Finder
 from mtqa.libraries.source import Context

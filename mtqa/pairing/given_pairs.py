@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from mtqa.engine.keys import digest
 from mtqa.errors import InputError
 from mtqa.formats.pair_list import ListedPair
-from mtqa.formats.suffixes import SUFFIXES
+from mtqa.schemas.audio_formats import SUFFIXES
 from mtqa.schemas.tracks import Entry
 
 

@@ -39,7 +39,7 @@ def asked_measures(attributes: Collection[str]) -> tuple[str, ...]:
 def positions(measures: Measures) -> list[float]:
     """Return a track's place on the axis of each of `MEASURED`, on which 1 is a clear difference. NaN means unsure."""
     places = [
-        math.nan if (value := scale.value(measures)) is None else scale.axis(value) / scale.clear
+        math.nan if (value := scale.heard(measures)) is None else scale.axis(value) / scale.clear
         for scale in SCALES.values()
     ]
     return [*places, float(own == "major") if (own := mode(measures)) else math.nan]

@@ -46,7 +46,8 @@ def _sentences(measured: Measurement) -> dict[Attribute, str]:
             name = "dynamic range" if attribute == "dynamics" else attribute.replace("_", " ")
             sentences[attribute] = f"The {name} is unsure."
         else:
-            sentences[attribute] = sentence.format(words[bisect(limits, value)], SCALES[attribute].spell(value))
+            word = words[bisect(limits, SCALES[attribute].heard(measured) or value)]
+            sentences[attribute] = sentence.format(word, SCALES[attribute].spell(value))
     return {attribute: sentences[attribute] for attribute in QUESTIONS}
 
 

@@ -5,7 +5,7 @@ No wording depends on which track is the answer, and the tracks' order is drawn 
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, permutations, product
+from itertools import combinations, pairwise, permutations, product
 
 from mtqa.engine.compute import Function
 from mtqa.questions.brief import Brief
@@ -95,6 +95,9 @@ def _rankings(group: Group) -> Iterator[Ranking]:
     # Loudness says least about the music, and one quiet intro can make a whole dynamic range, so they come last.
     for name in sorted(brief.in_order_of_preference(names), key=lambda name: (name == "dynamics", name == "loudness")):
         placed = places(name, group.tracks) or {}
+        clear = (two for two in combinations(placed, 2) if placed[two[1]] - placed[two[0]] >= 1)
+        if not all(SCALES[name].is_stated_in_order(group.tracks[high], group.tracks[low]) for low, high in clear):
+            continue
         for is_highest_first in brief.pick(f"end {name}", ((True, False), (False, True))) if placed else ():
             order = tuple(placed)[:: -1 if is_highest_first else 1]
             gaps = tuple(abs(placed[one] - placed[another]) for one, another in pairwise(order))

@@ -68,7 +68,7 @@ def facts_of(measured: Measures, genre: str | None) -> Facts:
     facts: Facts = {
         name: [PHRASES[name][bisect(limits, value)]]
         for name, (_, limits, _) in GRADES.items()
-        if name in PHRASES and (value := SCALES[name].value(measured)) is not None
+        if name in PHRASES and (value := SCALES[name].heard(measured)) is not None
     }
     tags = (" ".join(tag.casefold().split()) for tag in re.split("[,;]", genre or ""))
     genres = [f"a {tag} sound" for tag in tags if tag]

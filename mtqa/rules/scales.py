@@ -26,12 +26,24 @@ class Scale:
         value: float | None = getattr(measures, self.field)
         return value
 
+    def heard(self, measures: Measures) -> float | None:
+        """Return the value by which tracks are compared, which is that of the mono mix that models hear.
+
+        Only loudness has another: over its channels, a stereo file measures 3 LU above a mono file that sounds as loud.
+        """
+        is_mix = self.field == "loudness_lufs" and measures.mix_loudness_lufs is not None
+        return measures.mix_loudness_lufs if is_mix else self.value(measures)
+
+    def is_stated_in_order(self, high: Measures, low: Measures) -> bool:
+        """Return whether the values that a question would state for two tracks agree that the first is the higher."""
+        return self.spell(one := self.value(high) or 0) != self.spell(another := self.value(low) or 0) and one > another
+
     def gap(self, one: Measures, another: Measures) -> float | None:
         """Return how far the first track's value is above the second's, or None if either is unsure.
 
         The unit is `clear`, the smallest difference that questions ask about.
         """
-        high, low = self.value(one), self.value(another)
+        high, low = self.heard(one), self.heard(another)
         return None if high is None or low is None else (self.axis(high) - self.axis(low)) / self.clear
 
     def is_near(self, stated: float, measured: float) -> bool:

@@ -66,6 +66,8 @@ def clear_difference(attribute: str, a: Measures, b: Measures) -> Fact | None:
     gap, one, two = scale.gap(a, b), scale.value(a), scale.value(b)
     if gap is None or one is None or two is None or abs(gap) < 1:
         return None
+    if not scale.is_stated_in_order(*((a, b) if gap > 0 else (b, a))):
+        return None
     higher: Side = "Track A" if gap > 0 else "Track B"
     values = {side: scale.spell(value) for side, value in zip(SIDES, (one, two), strict=True)}
     evidence = " ".join(f"{side} {WORDING[attribute].evidence.format(value)}." for side, value in values.items())

@@ -67,6 +67,6 @@ def with_whole_songs(chosen: list[Entry], entries: list[Entry]) -> list[Entry]:
     """Return the chosen files, together with all other files of any song to which one of them belongs."""
     paths = {entry.path for entry in chosen}
     for song in find_songs(entry.path for entry in entries)[0]:
-        if paths & (files := {file for own in song.stems.values() for file in own} | {song.mix or song.folder}):
+        if paths & (files := {*song.parts, song.mix or song.folder}):
             paths |= files
     return [entry for entry in entries if entry.path in paths]

@@ -313,3 +313,12 @@ def _runs(connection: Connection, recipe: str | None, clauses: str) -> list[Stor
         settings, profile = Settings.model_validate_json(settings), Profile.model_validate_json(profile)
         found.append(StoredRun(connection, run_id, state, is_trial, version, settings, profile, *rest))
     return found
+
+
+def opposed_tracks(run: StoredRun) -> set[str]:
+    """Return the ids of a run's tracks whose channels were measured as opposed."""
+    rows = run.query(
+        "SELECT subject FROM run_artifacts JOIN artifacts USING (artifact_id) "
+        "WHERE run_id = $run AND stage = 'measure' AND (body ->> 'has_opposed_channels')::BOOLEAN"
+    )
+    return {track_id for (track_id,) in rows}

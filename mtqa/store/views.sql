@@ -21,7 +21,9 @@ SELECT
     (body ->> 'duration')::DOUBLE AS duration,
     body -> 'halves' AS halves,
     has_voice,
-    language
+    language,
+    coalesce(body ->> 'mix_loudness_lufs', body ->> 'loudness_lufs')::DOUBLE AS mix_loudness_lufs,
+    coalesce((body ->> 'has_opposed_channels')::BOOLEAN, false) AS has_opposed_channels
 FROM current_artifacts LEFT JOIN (
     SELECT
         subject,

@@ -39,7 +39,8 @@ def catalogue(build: Build) -> None:
         mix, *stems = ([build.tracks[i].path for i in ids] for ids in (source.mix, *source.stems.values()))
         sections = annotations[source.song]
         parts = Parts(mix, dict(zip(source.stems, stems, strict=True)), sections, seconds)
-        return Job(source.song, parts, [seconds, [dict(section) for section in sections or ()]], str(source.place))
+        inputs = [seconds, [dict(section) for section in sections or ()], *sorted(source.opposed)]
+        return Job(source.song, parts, inputs, str(source.place))
 
     with build.stage("sections", len(sources)) as stage:
         compute(stage, Function(analyse, ANALYSER, is_heavy=True), map(job, sources.values()))
@@ -55,6 +56,8 @@ def catalogue(build: Build) -> None:
                 f"Files that are as long as another in their folder, such as {sources[suspects[0][0]].place.name}: "
                 f"{sum(map(len, suspects)):,}. They count as one song. If they are stems, name them by role."
             )
+        if blended := sum(source.blended for source in sources.values()):
+            stage.warn(f"Room microphones and stems with bleed, which are not asked about as stems: {blended:,}.")
         for song, analysis in analyses.items():
             is_annotated = bool(annotations[song])
             rows = list(_rows(sources[song], analysis, families[song], is_annotated, seconds))
@@ -115,7 +118,7 @@ def _rows(source: Source, analysis: Analysis, family: str, is_annotated: bool, s
         audible = (own for own in analysis.windows if own.start == window.start and own.share_db >= AUDIBLE_DB)
         names = [*(own.stem for own in audible if own.stem), *source.instruments]
         yield Row(
-            **dict(excerpt(ids, window.start, seconds, round(level - window.level_db, 2))),
+            **dict(excerpt(ids, window.start, seconds, round(level - window.level_db, 2), source.opposed)),
             **window.model_dump(include={"section", "edge", "stem", "share_db", "bpm", "key"}),
             rms_db=round(level - window.crest_db / 2, 2),
             peak_db=round(level + window.crest_db / 2, 2),

@@ -29,7 +29,8 @@ def cut_corpus(build: Build) -> None:
             build.run.note("problem", "clip", str(song.place), cause)
         else:
             tenths = int(digest([build.settings.seed, song.mix]), 16) % (int(10 * (length - seconds)) + 1)
-            clips.append(excerpt(song.mix, tenths / 10, seconds, HEADROOM_DB * (len(song.mix) > 1)))
+            gain_db = HEADROOM_DB * (len(song.mix) > 1)
+            clips.append(excerpt(song.mix, tenths / 10, seconds, gain_db, song.opposed))
     if len(clips) < 2:
         raise InputError(f"Retrieval needs two tracks of {seconds:g} s or more. Lower [retrieval] seconds.")
     cut(build, clips)

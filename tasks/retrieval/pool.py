@@ -101,7 +101,7 @@ def _sound_retriever(measured: dict[str, Measurement]) -> Retriever:
     places = {clip_id: place for place, clip_id in enumerate(measured)}
 
     def position(track: Measurement) -> list[float]:
-        return [np.nan if (value := s.value(track)) is None else s.axis(value) / s.clear for s in SCALES.values()]
+        return [np.nan if (value := s.heard(track)) is None else s.axis(value) / s.clear for s in SCALES.values()]
 
     points = np.array(list(map(position, measured.values())))
     # An unsure measurement counts as one clear difference.

@@ -290,7 +290,7 @@ def _readings(measure: Measure, track: Evidence, stated: list[Claim]) -> list[An
             return [name for name in names if measure == "mode" or " " in name][:1] or [None]
         full_keys = [name for name in names if " " in name] or names
         return [measured, *(relative(measured) for name in full_keys if relative(measured).endswith(name))]
-    return [measured]
+    return [SCALES[measure].heard(track.measured) if track.measured and measure in SCALES else measured]
 
 
 def _holds(claim: Claim, own: Any, another: Any) -> bool | None:
