@@ -19,7 +19,7 @@ import av
 from mtqa.audio.key import MODES, TONICS
 from mtqa.audio.measure import measure_file
 from mtqa.checks.values import check_caption
-from mtqa.libraries.folder import audio_files
+from mtqa.libraries.walk import audio_files
 from mtqa.rules.statement_parser import read_statements
 
 ROUNDS = 20

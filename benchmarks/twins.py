@@ -10,7 +10,7 @@ from unittest.mock import patch
 from mtqa.audio import likeness
 from mtqa.audio.decode import load
 from mtqa.audio.measure import measure_file
-from mtqa.libraries.folder import audio_files
+from mtqa.libraries.walk import audio_files
 from mtqa.pairing.duplicates import MAX_BASS_SHARE_GAP
 
 ENCODINGS = {

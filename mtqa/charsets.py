@@ -2,19 +2,24 @@
 
 import io
 import re
+from collections.abc import Mapping
 from itertools import islice
 
 UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 WESTERN = "cp1252"
-LATIN_PAGES = (WESTERN, "cp1250", "mac-roman")
-OTHER_PAGES = ("cp1251", "gb18030", "cp932", "cp949")  # what Windows saves in Russia, China, Japan and Korea
-CODE_PAGES = LATIN_PAGES + OTHER_PAGES
+# These are the other code pages that chardet may choose, each only for a text with bytes that are typical of it.
+LATIN_PAGES = {
+    "cp1250": rb"[\x8d\x8f\x9c\x9d\x9f\xa3\xaf\xb3\xb9\xba\xbe\xbf\xc8\xe6\xe8\xea\xec\xf0-\xf2\xf5\xf8\xf9\xfb]",
+    "mac-roman": rb"[\x81-\x83\x87-\x8b\x8d-\x90\x98\x9a\x9b\x9d-\x9f]|[a-z][\x96\x97\xa7\xd0\xd1\xd3\xd5]",
+}
+# Russian, Chinese, Japanese and Korean come in runs of such bytes, and accented Latin letters do not.
+OTHER_PAGES = dict.fromkeys(("cp1251", "gb18030", "cp932", "cp949"), rb"[\x80-\xff]{3}")
+CODE_PAGES = (WESTERN, *LATIN_PAGES, *OTHER_PAGES)
 # A few accents fit several code pages, and most such files are Western. Without this factor on its score, chardet
-# misread one in six Western manifests that each held ten names such as "Mylène".
+# misread 34 of 300 Western manifests that each held two words such as "Mylène". With it, it misread 3.
 WESTERN_WEIGHT = 2.5
 MAX_LINES_SAMPLED = 2_000
 _WORD = re.compile(rb"[0-9@-\xff]+")  # The second byte of a Chinese or Japanese character can be any of these.
-_NOT_LATIN = re.compile(rb"[\x80-\xff]{3}")  # In Latin letters, three accents hardly ever follow each other.
 
 
 def unicode_encoding(data: bytes) -> str | None:
@@ -29,15 +34,15 @@ def unicode_encoding(data: bytes) -> str | None:
     return None if found == WESTERN else found or "utf-8"
 
 
-def code_page(data: bytes, latin_pages: tuple[str, ...] = LATIN_PAGES) -> str:
-    """Return the code page that most likely wrote the bytes.
+def code_page(data: bytes, pages: Mapping[str, bytes] = LATIN_PAGES | OTHER_PAGES) -> str:
+    """Return the code page that most likely wrote the bytes: Windows-1252, or one of `pages`.
 
     Only the words beyond ASCII are judged, because a table's English would drown out a few Russian names.
     """
     sample = b" %b " % b" ".join(legacy_words(data))
-    among = latin_pages + OTHER_PAGES * bool(_NOT_LATIN.search(sample))
+    among = [WESTERN, *(page for page, typical in pages.items() if re.search(typical, sample))]
     if len(among) == 1:
-        return among[0]
+        return WESTERN
     import chardet
 
     found = chardet.detect_all(sample, ignore_threshold=True, include_encodings=among, compat_names=False)

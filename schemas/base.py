@@ -10,6 +10,10 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails, to_json
 
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# This matches a terminal's escape sequences, and then any control character but a tab or a line break.
+_ESCAPES = re.compile(
+    rf"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|(?![\t\r]){_CONTROLS.pattern}"
+)
 MAX_FAULTS = 5  # in one message
 MAX_VALUE_LENGTH = 60  # characters of a wrong value that a message repeats
 # What a value must be, by the type of pydantic's error, or by that type's first word.
@@ -152,6 +156,11 @@ def describe_for_model(error: ValidationError) -> str:
 def printable(text: str) -> str:
     """Escape the control characters in a user's or a model's text, so that a terminal does not act on them."""
     return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def without_controls(text: str) -> str:
+    """Remove escape sequences and control characters from a tag, which is shown and published as it is."""
+    return text if text.isprintable() else _ESCAPES.sub("", text).strip()
 
 
 def markdown_text(text: str) -> str:

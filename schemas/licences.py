@@ -5,7 +5,9 @@ from functools import lru_cache
 
 UNKNOWN, RESERVED = "unknown", "All rights reserved"
 MAX_LENGTH = 300  # characters; a longer text is not the name of a licence
-_URL = re.compile(r"creativecommons\.org/(licenses|publicdomain)/([a-z+_-]+)(?:/(\d\.\d))?(?:/([a-z]{2,3})(?![a-z.]))?")
+_URL = re.compile(
+    r"creativecommons\.org/(licenses|publicdomain)/([a-z+_-]+)(?:/(\d\.\d))?(?:/([a-z]{2,3}|scotland)(?![a-z.]))?"
+)
 _ADDRESS = re.compile(r"\S*creativecommons\.org\S*")
 _WORDS = {
     r"creative ?commons": "cc",
@@ -15,11 +17,25 @@ _WORDS = {
     r"share ?alike": "sa",
     r"\b(licen[cs]ed under( an?| the)?|(public )?licen[cs]e|version|deed)\b": "",
     r"\b(international|unported|generic|universal|aka music sharing)\b": "",
+    r"will not appear in vimeo music store": "",  # FMA adds this to some licences.
     r"\bv ?(?=\d)": "",
 }
 _TERMS = re.compile(r"(?:cc ?)?by((?: ?(?:nc|nd|sa))*)(?: ?([1-4](?:\.\d)?)(?: ([a-z ]+))?)?")
-_PORTS = {"united states": "US", "germany": "DE", "france": "FR", "uk england": "UK", "netherlands": "NL",
-          "spain": "ES", "italy": "IT", "canada": "CA", "australia": "AU", "japan": "JP", "brazil": "BR"}  # fmt: skip
+# These are the ports whose names, or whose codes at Creative Commons, are not those of a country.
+_PORTS = {
+    **dict.fromkeys(
+        ("uk england", "uk england wales", "uk england and wales", "england wales", "united kingdom"), "UK"
+    ),
+    **dict.fromkeys(("uk scotland", "scotland"), "SCOTLAND"),
+    **{
+        "china mainland": "CN",
+        "czech republic": "CZ",
+        "korea": "KR",
+        "hong kong": "HK",
+        "macedonia": "MK",
+        "usa": "US",
+    },
+}
 _OTHERS = {
     r"(cc ?0|cc zero)( 1(\.0)?)?( public domain dedication)?": "CC0",
     r"(cc )?(public ?domain( mark)?|pdm?)( 1\.0)?": "Public domain",
@@ -68,7 +84,7 @@ def allows_sharing(licence: str | None) -> bool:
 def is_among(text: str | None, admitted: list[str]) -> bool:
     """Return whether a licence is one of those admitted. An admitted name without a version covers every version."""
     licence = normalised(text) or UNKNOWN
-    patterns = (rf"{re.escape(name)}( \d\.\d)?( [A-Z]{{2,3}})?" for name in admitted)
+    patterns = (rf"{re.escape(name)}( \d\.\d)?( [A-Z]{{2,8}})?" for name in admitted)
     return any(re.fullmatch(pattern, licence) for pattern in patterns)
 
 
@@ -87,7 +103,15 @@ def _from_words(text: str) -> str | None:
         return next((name for pattern, name in _OTHERS.items() if re.fullmatch(pattern, words)), None)
     terms, version, place = [term for term in ("nc", "nd", "sa") if term in found[1]], found[2], found[3]
     is_code = place and len(place) <= 3 and place not in ("nc", "nd", "sa")
-    port = place.upper() if is_code else _PORTS.get(place)
+    port = place.upper() if is_code else place and _port(place)
     if (place and not port) or {"nd", "sa"} <= set(terms):
         return None
     return " ".join(filter(None, ["CC", "-".join(["by", *terms]).upper(), version and f"{float(version):.1f}", port]))
+
+
+def _port(place: str) -> str | None:
+    """Return the code of the country for whose law a licence was adapted, given its English name in lower case."""
+    from babel import Locale
+
+    countries = {name.lower(): code for code, name in Locale("en").territories.items() if code.isalpha()}
+    return _PORTS.get(place) or countries.get(place)

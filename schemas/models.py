@@ -10,8 +10,9 @@ from mtqa.errors import InputError
 from mtqa.schemas.base import Record, describe
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.prices import Price
-from mtqa.schemas.profile import Chat, Local, Name, anchor_checkpoint, read_toml
+from mtqa.schemas.profile import Chat, Local, Name, anchor_checkpoint
 from mtqa.schemas.provider import DEFAULT_PROVIDER, made_by, providers
+from mtqa.schemas.toml_files import read_toml
 
 BASELINES = ("random", "majority", "measured")
 
@@ -104,4 +105,4 @@ def text_model(spec: str) -> TextModel:
 
 def settings_in(spec: str) -> dict[str, Any] | None:
     """Return the content of the TOML file that `spec` names, or None if `spec` does not end in .toml."""
-    return (read_toml(absolute(Path(spec))) or {"model": ""}) if spec.lower().endswith(".toml") else None
+    return read_toml(absolute(Path(spec))) if spec.lower().endswith(".toml") else None

@@ -17,8 +17,9 @@ COMMANDS = ("check", "evaluate", "score", MERGE)  # Their runs are stored under 
 SPLITS = ("train", "validation", "test")  # the folders that `datasets` knows
 # Each run records this number. Raise it when the same library can give another genre, caption or rule-written
 # question than before.
-READER = 4
-NONE = "none"  # This value clears a remembered --pairs, --splits or --keep.
+READER = 5
+LIBRARIES_READER = 5  # the first that read lists of tags, metadata tables, rare formats, clips and all channels
+NONE = "none"  # This value clears a remembered flag, such as --pairs.
 MAX_KEEP = 10_000_000
 
 
@@ -47,6 +48,8 @@ class Settings(Record):
     pairs: str | None = None  # the path of a list of pairs
     splits: dict[str, float] = Field(default_factory=dict)
     keep: int | None = Field(default=None, exclude_if=lambda keep: keep is None)  # the number of pairs to keep
+    columns: list[str] = Field(default_factory=list, exclude_if=lambda columns: not columns)  # each as FIELD=HEADING
+    encoding: str | None = Field(default=None, exclude_if=lambda encoding: encoding is None)
     takes_new_tags: bool = False
     tags_taken_by: int = 1  # the READER to which --take-new-tags was given
     # `mtqa refilter` sets these two, and they replace the profile's.
@@ -56,6 +59,10 @@ class Settings(Record):
     batch: bool = False
     budget: float | None = None
 
+    def has_taken_new_tags(self, reader: int) -> bool:
+        """Return whether the user has given --take-new-tags to a release with this READER, or to a later one."""
+        return self.takes_new_tags and self.tags_taken_by >= reader
+
     def describe(self, unit: str = "pair") -> str:
         """Return the settings as a few lines of text. `unit` is the word for the tracks of one question."""
         model = f", model {self.model}" if self.model else ""
@@ -64,6 +71,8 @@ class Settings(Record):
         rule = [self.policy, self.thresholds.describe() if self.thresholds else None]
         refiltered = f"\nFilter, as `mtqa refilter` set it: {', '.join(filter(None, rule))}" if any(rule) else ""
         audio = f", with audio in {', '.join(self.audio_dirs)}" if self.audio_dirs else ""
+        audio += f", with the columns {', '.join(self.columns)}" * bool(self.columns)
+        audio += f", with the encoding {self.encoding}" * bool(self.encoding)
         pairs = f"the {unit}s of {self.pairs}" if self.pairs else f"{self.pairs_per_track} {unit}s per track"
         if self.keep:
             pairs = f"keeping {self.keep:,} " + (f"of {pairs}" if self.pairs else f"{unit}s")
@@ -83,7 +92,7 @@ class BuildOptions(Record):
 
     libraries: list[Path] = Field(default_factory=list)
     workspace: Path = Path("data")
-    profile: str | None = None
+    profile: str | None = Field(None, min_length=1)
     model: str | None = Field(None, min_length=1)
     pairs_per_track: int | None = Field(None, ge=1, le=1000)
     seed: int | None = Field(None, ge=-(2**63), lt=2**63)
@@ -101,6 +110,8 @@ class BuildOptions(Record):
     take_new_tags: bool = False
     allow_missing: bool = False
     keep: int | None = Field(None, ge=0, le=MAX_KEEP)  # 0 clears the remembered number
+    column: list[str] | None = None  # each as FIELD=HEADING
+    encoding: str | None = None
 
     @field_validator("keep", mode="before")
     @classmethod

@@ -5,7 +5,6 @@ docs/reference/profiles.md describes the file.
 
 import json
 import os
-import tomllib
 from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -24,6 +23,7 @@ from mtqa.schemas.prices import LIST_PRICES, Price
 from mtqa.schemas.provider import is_local, made_by
 from mtqa.schemas.recipe import MAIN_RECIPE, RECIPES, recipe_named
 from mtqa.schemas.thresholds import Thresholds as Thresholds
+from mtqa.schemas.toml_files import read_toml
 
 BUILT_IN = {file.stem: file for file in sorted(Path(__file__).with_name("profiles").glob("*.toml"))}
 TEXT_STAGES = ("track_qa", "compare", "judge")
@@ -270,13 +270,6 @@ def load_profile(name_or_file: str) -> Profile:
         raise InputError(f"{file}: {faults}")
     minimums = {name: own.min_score for name, own in profile.criteria.items()}
     return profile.model_copy(update={"thresholds": profile.thresholds.model_copy(update={"criteria": minimums})})
-
-
-def read_toml(file: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise InputError(f"{file}: cannot be read as TOML in UTF-8: {error}") from error
 
 
 def built_in_name(name_or_file: str, folder: Path = Path()) -> str | None:

@@ -5,13 +5,20 @@ from typing import Literal
 
 from pydantic import Field
 
-from mtqa.schemas.base import Record
+from mtqa.schemas.audio_formats import CONVERTED_SUFFIXES
+from mtqa.schemas.base import Record, without_controls
 from mtqa.schemas.licences import RESERVED, allows_sharing, family, normalised
 
 GENERATED_MARK = ".mtqa"  # a file in each folder that mtqa wrote; such a folder is not scanned for music
 ID_LENGTH = 16  # hex digits of the audio's hash that make a track's id
 NO_SUCH_FILE = "no such file"
 SYNTHETIC_ARTIST = "mtqa demo (synthetic)"
+# These are the same formats, under the suffixes that `datasets` knows as audio.
+_SAME_FORMAT = {
+    **dict.fromkeys((".m4a", ".m4b", ".m4r"), ".mp4"),
+    **dict.fromkeys((".aif", ".aifc"), ".aiff"),
+    **{".oga": ".ogg", ".wave": ".wav", ".weba": ".webm"},
+}
 
 
 class Tags(Record):
@@ -37,11 +44,30 @@ class Labels(Record):
     lyrics: str | None = None
 
 
+class LegacyTags(Record):
+    """These are those of a file's tags that are not Unicode, and the code page that they are most likely in."""
+
+    encoding: str
+    texts: dict[str, str]  # each field's bytes, as Latin-1
+
+    def applied_to(self, tags: Tags, encoding: str | None = None) -> Tags:
+        """Return a file's tags with these ones read in `encoding`, or else in their likeliest code page."""
+        data = {field: text.encode("latin-1") for field, text in self.texts.items()}
+        texts = {field: own.decode(encoding or self.encoding, "replace") for field, own in data.items()}
+        return tags.model_copy(update={field: without_controls(text) or None for field, text in texts.items()})
+
+
 class Identity(Record):
     """This holds the hash of a file's audio, and the tags embedded in the file."""
 
     audio_hash: str
     tags: Tags
+    legacy: LegacyTags | None = None
+    corrected: tuple[str, ...] = ()  # the fields that FFmpeg alone reads otherwise, as older releases did
+
+    def tags_in(self, encoding: str | None) -> Tags:
+        """Return the tags, with those that are not Unicode read in `encoding`, or else in their likeliest code page."""
+        return self.legacy.applied_to(self.tags, encoding) if self.legacy and encoding else self.tags
 
 
 class Described(Tags):
@@ -61,8 +87,20 @@ class Entry(Described):
     """An entry is a file as a library lists it. Its values take priority over the file's embedded tags."""
 
     licence_source: str | None = None
-    inferred: tuple[str, ...] = ()  # "genre" or "caption", if the value was not in a manifest's column of that name
+    # This names the fields that an older release may have read otherwise. "path" means that it did not find the file.
+    inferred: tuple[str, ...] = ()
     inferred_since: tuple[tuple[str, int], ...] = ()  # the READER that first inferred a field in this way, if not 1
+    span: tuple[float, float] | None = None  # the start and the end, in seconds, if only a clip of the file is meant
+    cut_from: Path | None = None  # the listed file, once `path` is that of its clip
+    is_genre_from_folder: bool = False  # Such a genre counts only if the file's own tags have none.
+    is_from_older_library: bool = False  # An older release read the library that lists it.
+
+    def inferred_by(self, reader: int, *fields: str) -> "Entry":
+        """Return a copy which records that releases before `reader` did not read these fields in this way."""
+        since = dict(self.inferred_since)
+        since |= {field: max(reader, since.get(field, 1)) for field in fields}
+        inferred = tuple(dict.fromkeys((*self.inferred, *fields)))
+        return self.model_copy(update={"inferred": inferred, "inferred_since": tuple(since.items())})
 
 
 class Skipped(Record):
@@ -124,9 +162,13 @@ class Track(Described):
     @property
     def opaque_name(self) -> str:
         """Return an exported copy's file name, made from the id, as the original name often gives the genre away."""
-        suffix = self.path.suffix.lower()
-        # These are the same formats, under the suffixes that `datasets` knows as audio.
-        return self.track_id + {".m4a": ".mp4", ".oga": ".ogg"}.get(suffix, suffix)
+        suffix = ".flac" if self.is_published_decoded else self.path.suffix.lower()
+        return self.track_id + _SAME_FORMAT.get(suffix, suffix)
+
+    @property
+    def is_published_decoded(self) -> bool:
+        """Return whether the track is in a format so rare that its published copy is a FLAC file."""
+        return self.path.suffix.lower() in CONVERTED_SUFFIXES
 
 
 class Caption(Record):

@@ -39,7 +39,9 @@ def caption_tracks(build: Build, tracks: Iterable[Track], total: int, measured_i
         if todo and build.models.captioner:
             clips = {track.track_id: (track.path, measurements[track.track_id].duration) for track in todo}
             check = partial(build.models.check_from, "caption")
-            caption_locally(stage, build.models.captioner, build.models.prompts["caption"], clips, check, build.opposed_tracks)
+            caption_locally(
+                stage, build.models.captioner, build.models.prompts["caption"], clips, check, build.opposed_tracks
+            )
         elif todo and isinstance(settings := build.profile.caption, AudioChat):
             request = partial(_served_request, max_seconds=settings.max_seconds)
             build.ask_stage_model(stage, lambda: (request(t, measurements[t.track_id]) for t in todo))

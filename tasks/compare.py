@@ -7,7 +7,7 @@ from functools import partial
 from mtqa.checks.ears import unheard_tracks
 from mtqa.context.build import Build
 from mtqa.context.merged_notes import answered_request, other_notes
-from mtqa.context.older_results import keeps_older_results
+from mtqa.context.older_results import EARS_READER, keeps_older_results
 from mtqa.engine.call_cache import Request
 from mtqa.engine.compute import Job, compute, compute_with, uncached_jobs
 from mtqa.engine.requests import encoded
@@ -102,7 +102,7 @@ def _known_contents(build: Build, stage: Stage) -> dict[str, Content]:
     contents = {track_id: content_of(ears.get(track_id, {})) for track_id in (build.tracks if ears else ())}
     if set(contents.values()) <= {content_of({})}:
         return {}
-    if not build.profile.checks.tables and keeps_older_results(build):
+    if not build.profile.checks.tables and keeps_older_results(build, EARS_READER):
         stage.warn(
             "The library's labels are not asked about, to keep the questions that were rated or paid for. "
             "--take-new-tags writes new questions with them."

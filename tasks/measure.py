@@ -24,6 +24,11 @@ def measure(build: Build) -> None:
         # The track's id is the hash of its audio, so there is no other input.
         compute(stage, MEASURE, (Job(i, path, None, name=str(path)) for i, (path, _) in files.items()))
     keep_older_measurements(build, stage)
+    if opposed := build.opposed_tracks:
+        stage.warn(
+            f"Tracks whose channels are opposed, such as {min(opposed)}: {len(opposed):,}. mtqa inverts a channel when "
+            "it mixes them to mono. Published copies are unchanged, so another program's mix of them may be quiet."
+        )
 
     usable = len(build.run.stored.makers("measure"))
     needed = build.profile.question_spec.tracks if build.run.stored.recipe == MAIN_RECIPE else 2

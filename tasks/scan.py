@@ -2,20 +2,22 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Set
-from functools import lru_cache, partial
+from collections.abc import Iterable, Iterator, Set
 from pathlib import Path
+from typing import cast
 
-from mtqa.charsets import CODE_PAGES
 from mtqa.context.audio_functions import IDENTIFY
 from mtqa.context.build import Build
+from mtqa.context.older_tags import OlderTags
+from mtqa.context.spans import cut_to_spans
 from mtqa.engine.compute import compute_per_file
 from mtqa.engine.run import Stage
 from mtqa.errors import InputError, ItemError
 from mtqa.schemas import licences
+from mtqa.schemas.options import LIBRARIES_READER
 from mtqa.schemas.profile import LibraryCaptions
 from mtqa.schemas.tracks import ID_LENGTH, Described, Entry, Identity, Statement, Tags, Track
-from mtqa.store import cache, runs
+from mtqa.store import runs
 from mtqa.tasks.stage import stage_task
 
 MISSING_SHARE = 0.05  # A build stops if this share of the last build's tracks is missing, within the two bounds below.
@@ -27,7 +29,6 @@ OWN_TAGS = "the file's tags"
 # Only these fields rank the copies of a track. With more, another copy's genre could win, and the track would be paid
 # for again.
 RANKED_FIELDS = {*Tags.model_fields, "caption"}
-CHARSET_READER = 3  # the first READER that did not take every code page for Windows-1252
 
 Copies = dict[str, list[Entry]]  # the files that have the same audio, by track id
 
@@ -36,29 +37,40 @@ Copies = dict[str, list[Entry]]  # the files that have the same audio, by track 
 def scan(build: Build) -> None:
     """Hash each file's audio, merge copies into one track, and leave out the tracks that the build cannot use."""
     run = build.run
-    files = list(dict.fromkeys(entry.path for entry in build.entries))
-    with run.progress.stage("scan", "Read files", len(files)) as advance:
-        identities = compute_per_file(run, IDENTIFY, Identity, files, advance)
+    older = OlderTags(build)
+    identities = _identify(build, {})
+    if uncut := cut_to_spans(build, identities, older.read_before(LIBRARIES_READER)):
+        run.warn(
+            "scan",
+            f"Tracks that stay whole, as an older mtqa read them, to keep their calls cached: {uncut:,}. "
+            "--take-new-tags cuts them to their clips, and pays again for those tracks and their pairs.",
+        )
+    identities = _identify(build, identities)
 
     skipped = {(item.subject, item.message) for item in build.skipped}
     copies: Copies = defaultdict(list)
-    embedded: dict[Path, Tags] = {}
+    files: dict[Path, Identity] = {}
+    folder_genres: dict[Path, str | None] = {}
     for entry in build.entries:
-        identity = identities[entry.path]
-        if isinstance(identity, ItemError):
-            skipped.add((str(entry.path), str(identity)))
-        else:
-            build.track_ids[entry.path] = track_id = identity.audio_hash[:ID_LENGTH]
-            copies[track_id].append(entry)
-            embedded[entry.path] = identity.tags
+        if isinstance(identity := identities[entry.path], ItemError):
+            skipped.add((str(entry.cut_from or entry.path), str(identity)))
+            continue
+        build.track_ids[entry.path] = track_id = identity.audio_hash[:ID_LENGTH]
+        files[entry.path] = cast(Identity, identities[entry.cut_from or entry.path])  # A clip has no tags of its own.
+        if entry.is_genre_from_folder:
+            folder_genres[entry.path], entry = entry.genre, entry.model_copy(update={"genre": None})
+        copies[track_id].append(entry)
+    _report_encodings(build, files.values())
 
     stage = run.silent_stage("scan", len(copies))
     tracks = {}
     for track_id, entries in copies.items():
         entries.sort(key=_rank)
-        tracks[track_id] = _merge_copies(track_id, entries, [embedded[entry.path] for entry in entries])
+        embedded = [files[entry.path].tags_in(build.settings.encoding) for entry in entries]
+        embedded += [Tags(genre=folder_genres[entry.path]) for entry in entries if entry.path in folder_genres]
+        tracks[track_id] = _merge_copies(track_id, entries, embedded)
         skipped.update(_other_copies(tracks[track_id], entries))
-    _keep_paid_tags(build, stage, tracks, copies)
+    older.keep(stage, tracks, copies, files)
     if build.questions:
         skipped.update(_drop_without_questions(build, tracks, copies))
     _require_earlier_tracks(build, stage, tracks.keys())
@@ -73,6 +85,14 @@ def scan(build: Build) -> None:
     run.writer.flush()
 
 
+def _identify(build: Build, known: dict[Path, Identity | ItemError]) -> dict[Path, Identity | ItemError]:
+    """Return the hash and the tags of each of the build's files, and read those that are not `known` yet."""
+    if not (files := list(dict.fromkeys(entry.path for entry in build.entries if entry.path not in known))):
+        return known
+    with build.run.progress.stage("scan", "Read clips" if known else "Read files", len(files)) as advance:
+        return known | compute_per_file(build.run, IDENTIFY, Identity, files, advance)
+
+
 def _rank(entry: Entry) -> tuple[bool, int, str, str]:
     """Return the sort key that picks the preferred one among files with the same audio.
 
@@ -85,7 +105,7 @@ def _rank(entry: Entry) -> tuple[bool, int, str, str]:
 def _merge_copies(track_id: str, entries: list[Entry], embedded: list[Tags]) -> Track:
     """Merge files with the same audio into one track.
 
-    Each field comes from the first source that has it: the libraries, and then the files' own tags.
+    Each field comes from the first source that has it: the libraries, the files' own tags, and then their folders.
     """
     sources = [*entries, *embedded]
     values = {name: value for source in reversed(sources) for name, value in vars(source).items() if value}
@@ -109,45 +129,17 @@ def _other_copies(track: Track, entries: list[Entry]) -> Iterator[tuple[str, str
             yield str(entry.path), "listed again with other values; only one row's are used"
 
 
-def _keep_paid_tags(build: Build, stage: Stage, tracks: dict[str, Track], copies: Copies) -> None:
-    """Keep the genres and captions that an older release read, unless the user asked for new ones.
-
-    Both are part of requests, so changing them would make the user pay again after an upgrade.
-    """
-    taken_by = build.settings.tags_taken_by if build.settings.takes_new_tags else 0
-    read_before = lru_cache(partial(cache.read_before, build.run.connection))
-    kept = 0
-    for track_id, entries in copies.items():
-        readers = {name: dict(entry.inferred_since).get(name, 1) for entry in entries for name in entry.inferred}
-        for name, text in read_before(CHARSET_READER).get(track_id, {}).items():
-            if _was_misread(text, getattr(tracks[track_id], name)):
-                readers[name] = CHARSET_READER
-        changed = {
-            name: old[name]
-            for name, reader in readers.items()
-            if reader > taken_by
-            and (old := read_before(reader).get(track_id))
-            and getattr(tracks[track_id], name) != old[name]
-        }
-        if changed:
-            tracks[track_id] = tracks[track_id].model_copy(update=changed)
-            kept += 1
-    if kept:
-        stage.warn(
-            f"Tracks that keep the genre or caption that an older mtqa read, to keep their calls cached: {kept:,}. "
-            "--take-new-tags uses the library's, and pays again for those tracks and their pairs."
+def _report_encodings(build: Build, identities: Iterable[Identity]) -> None:
+    """Tell the user in which code pages the tags that are not Unicode were read."""
+    found: dict[str, list[str]] = defaultdict(list)
+    for legacy in filter(None, (identity.legacy for identity in identities)):
+        tags = legacy.applied_to(Tags(), build.settings.encoding)
+        found[build.settings.encoding or legacy.encoding].append(getattr(tags, min(legacy.texts)) or "")
+    for encoding, texts in sorted(found.items()):
+        build.run.progress.say(
+            f"Files whose tags are not UTF-8, and are read as {encoding}: {len(texts):,}, as in {texts[0][:40]!r}. "
+            "If that is wrong, name their encoding with --encoding."
         )
-
-
-def _was_misread(old: str | None, new: str | None) -> bool:
-    """Return whether the tag `old` is just `new` wrongly decoded as Windows-1252, and so the user did not edit it."""
-    if not old or not new or old == new:
-        return False
-    misreadings = (new.encode(page, "replace").decode("cp1252", "replace").strip() for page in CODE_PAGES)
-    # A tag that was cut off in the middle of a character cannot be encoded back.
-    return old.strip() in misreadings or (
-        new.endswith("\ufffd") and old.startswith(new[:-1].encode().decode("cp1252", "replace"))
-    )
 
 
 def _drop_refused(build: Build, tracks: dict[str, Track]) -> Iterator[tuple[str, str]]:

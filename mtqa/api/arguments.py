@@ -11,6 +11,7 @@ from mtqa.schemas.base import KeyPath, Record, describe
 from mtqa.schemas.design import plain_name
 
 Location = str | Path
+Headings = Mapping[str, str] | Iterable[str] | str
 R = TypeVar("R", bound=Record)
 NOT_FLAGS = ("libraries", "file", "quiet")
 
@@ -34,6 +35,13 @@ def as_paths(locations: Location | Iterable[Location]) -> list[Path]:
 def as_strings(names: str | Path | Iterable[str | Path]) -> list[str]:
     """Return one name or path, or several, as a list of strings."""
     return list(map(str, [names] if isinstance(names, str | Path) else names))
+
+
+def as_headings(given: Headings) -> list[str]:
+    """Return the values of --column, such as "path=mp3_file", from a dict of fields and headings or from such texts."""
+    return (
+        [f"{field}={heading}" for field, heading in given.items()] if isinstance(given, Mapping) else as_strings(given)
+    )
 
 
 def validate_options(kind: type[R], given: Mapping[str, object]) -> R:

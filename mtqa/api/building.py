@@ -5,9 +5,9 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Literal
 
-from mtqa.api.arguments import Location, as_paths, validate_options
+from mtqa.api.arguments import Headings, Location, as_headings, as_paths, validate_options
 from mtqa.errors import InputError
-from mtqa.schemas.options import BuildOptions
+from mtqa.schemas.options import NONE, BuildOptions
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.recipe import MAIN_RECIPE, checked_recipe, recipe_named
 from mtqa.schemas.summary import Status, Summary
@@ -38,14 +38,17 @@ def build(
     recipe: str = MAIN_RECIPE,
     allow_missing: bool = False,
     keep: int | Literal["none"] | None = None,
+    column: Headings | None = None,
+    encoding: str | None = None,
 ) -> Summary:
     """Build, resume or extend a benchmark, and write its dataset into the workspace.
 
     The workspace remembers the libraries, `profile`, `model`, `pairs_per_track`, `seed`, `concurrency`, `audio_dir`,
-    `pairs`, `splits`, `keep` and `take_new_tags`, so `build()` alone resumes. Cached calls are not paid for again.
+    `column`, `encoding`, `pairs`, `splits`, `keep` and `take_new_tags`, so `build()` alone resumes. Cached calls are
+    not paid for again.
 
     Args:
-        libraries: Every source of tracks: folders, manifests, "hf://datasets/…" or "module:function".
+        libraries: Every source of tracks: folders, manifests, playlists, "hf://datasets/…" or "module:function".
         profile: "offline" (the first default), "paper", "verified" or a TOML file. It chooses the models and the
             filter.
         model: A model to use in all of the profile's text LLM stages.
@@ -59,11 +62,13 @@ def build(
         audio_dir: Where to look for audio that is not beside the file that lists it.
         pairs: A pairs.jsonl or multi_qa.json whose pairs to use. "none" lets mtqa choose them again.
         splits: The shares of splits that have no track in common, such as "train=0.8,test=0.2", or "none".
-        take_new_tags: Use the genres and captions that an older mtqa did not read.
+        take_new_tags: Use the files, tags and measurements that an older mtqa missed or read otherwise.
         recipe: The kind of benchmark: "comparative", "relations" or "retrieval".
         allow_missing: Continue even if many of the last build's tracks are gone.
         keep: Build in rounds until exactly this many pairs are kept. If that cannot be done, the result's `shortfall`
             says why. "none" or 0 keeps all that pass.
+        column: The headings of a manifest's fields, as {"path": "mp3_file"} or "path=mp3_file". "none" forgets them.
+        encoding: The encoding of tables, playlists and tags that are not Unicode. "none" lets mtqa guess it again.
 
     Returns:
         The run's counts, problems and cost, and the dataset's folder.
@@ -75,6 +80,7 @@ def build(
     """
     given = locals() | {"libraries": as_paths(libraries), "profile": None if profile is None else str(profile)}
     given["audio_dir"] = None if audio_dir is None else as_paths(audio_dir)
+    given["column"] = None if column is None else as_headings(column)
     options = validate_options(BuildOptions, {name: given[name] for name in BuildOptions.model_fields})
 
     from mtqa.session.build import open_build
@@ -153,17 +159,23 @@ def preview(
     workspace: Location = "data",
     audio_dir: Location | Iterable[Location] = (),
     quiet: bool = False,
+    column: Headings = (),
+    encoding: str | None = None,
 ) -> Preview:
     """Return the tracks that a build would read from the libraries, and the rows that it would skip.
 
-    It opens no audio. From the Hugging Face hub, it fetches at most the first shard. `libraries` and `audio_dir` are as
-    in `build`.
+    It decodes no audio, and reads no tags. From the Hugging Face hub, it fetches at most the first shard. `libraries`,
+    `audio_dir`, `column` and `encoding` are as in `build`.
     """
     from mtqa.engine.progress import Progress
     from mtqa.libraries import absolute_name, read_libraries
+    from mtqa.libraries.chosen_columns import ChosenColumns
     from mtqa.libraries.source import Context
+    from mtqa.text_files import codec_named
 
     place, say = Workspace.at(workspace), Progress(quiet).say
-    context = Context(tuple(map(absolute, as_paths(audio_dir))), place.fetched, 1, say)
+    codec = None if encoding in (None, NONE) else codec_named(str(encoding))
+    columns = ChosenColumns(text for text in as_headings(column) if text != NONE)
+    context = Context(tuple(map(absolute, as_paths(audio_dir))), place.fetched, 1, say, codec, columns)
     entries, skipped = read_libraries(map(absolute_name, as_paths(libraries)), place.outputs, context)
     return Preview(entries=entries, skipped=skipped)

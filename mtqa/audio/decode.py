@@ -1,4 +1,4 @@
-"""This module reads audio files and their tags with PyAV, which bundles FFmpeg."""
+"""This module reads audio files with PyAV, which bundles FFmpeg."""
 
 import hashlib
 import io
@@ -17,23 +17,17 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 
 from mtqa.audio.mix import Mix, mix_down
-from mtqa.charsets import TAG_ENCODINGS, detect_encoding
+from mtqa.audio.tags import read_tags
 from mtqa.errors import AudioError
 from mtqa.schemas.audio_formats import DEMUXERS, LOSSLESS_DEMUXERS
 from mtqa.schemas.base import Record
-from mtqa.schemas.tracks import Identity, Tags
+from mtqa.schemas.tracks import Identity
 
 Samples = NDArray[np.float32]
 
 RATE = 16_000  # Hz: the sample rate that the audio models under test hear
-IDENTIFIER = "identify v1"  # the cache name of `identify`; raise it whenever a result can change
+IDENTIFIER = "identify v2"  # the cache name of `identify`; raise it whenever a result can change
 LENGTH = "length v1"  # the cache name of `length_of`
-TAGS = {
-    "genre": ("genre",),
-    "artist": ("artist", "album_artist"),
-    "title": ("title",),
-    "licence": ("license", "licence", "copyright"),  # Jamendo puts the licence's URL under copyright
-}
 MAX_HOURS = 4  # Jamendo-QA's longest track has 34 minutes; measuring 4 hours takes about 2 GB
 TOO_LONG = f"too long: a track may last {MAX_HOURS} hours at most"
 NO_AUDIO = "unreadable: the file holds no audio that can be decoded"
@@ -84,7 +78,7 @@ def identify(path: Path) -> Identity:
         if (container.duration or 0) / av.time_base > MAX_HOURS * 3600:
             raise AudioError(TOO_LONG)
         # Ogg keeps tags on the stream, the other formats on the container.
-        tags = _tags(stream.metadata | container.metadata)
+        tags, legacy, corrected = read_tags(path, stream.metadata | container.metadata)
         codec = stream.codec_context
         lossless = codec.name.startswith(LOSSLESS) or container.format.name in LOSSLESS_DEMUXERS
         digest = hashlib.sha256(f"{codec.sample_rate} Hz, {codec.layout.nb_channels} channels".encode())
@@ -94,18 +88,7 @@ def identify(path: Path) -> Identity:
             size += len(chunk)
         if not size:
             raise AudioError(NO_AUDIO)
-        return Identity(audio_hash=digest.hexdigest(), tags=tags)
-
-
-def _tags(metadata: dict[str, str]) -> Tags:
-    found = {name.lower(): text.strip() for name, text in metadata.items() if text.strip()}
-    return Tags(**{tag: next((_tag_text(found[n]) for n in names if n in found), None) for tag, names in TAGS.items()})
-
-
-def _tag_text(tag: str) -> str:
-    """Decode a tag from its original bytes, since WAV and ID3v1 tags do not name their encoding."""
-    data = tag.encode(errors="surrogateescape")
-    return data.decode(detect_encoding(data, TAG_ENCODINGS), errors="replace")
+        return Identity(audio_hash=digest.hexdigest(), tags=tags, legacy=legacy, corrected=corrected)
 
 
 def _interleaved_samples(container: InputContainer, stream: AudioStream) -> Iterator[bytes]:

@@ -16,6 +16,7 @@ SHELF_HZ, SHELF_DB, SHELF_Q = 1681.97445, 3.99984385, 0.70717524
 HIGH_PASS_HZ, HIGH_PASS_Q = 38.1354709, 0.50032704
 CHANNEL_WEIGHTS = {"LFE": 0, "LFE2": 0, "SL": 1.41, "SR": 1.41, "BL": 1.41, "BR": 1.41}  # The others have 1.
 STEPS_PER_BLOCK = 10
+MAX_UNNAMED_CHANNELS = 8
 
 
 class Meter:
@@ -52,11 +53,22 @@ def _k_weighting(block: AudioFrame) -> Chain:
     """Return the standard's high shelf and high pass for a block's sample rate, by the bilinear transform."""
     k, gain = math.tan(math.pi * HIGH_PASS_HZ / block.sample_rate), 10 ** (SHELF_DB / 20)
     poles = _quadratic(1, k / HIGH_PASS_Q, k)
-    chain = [_biquad([poles[0], -2 * poles[0], poles[0]], poles)]
+    chain = [*_naming(block), _biquad([poles[0], -2 * poles[0], poles[0]], poles)]
     if block.sample_rate > 2 * SHELF_HZ:
         k = math.tan(math.pi * SHELF_HZ / block.sample_rate)
         chain.append(_biquad(_quadratic(gain, math.sqrt(gain) * k / SHELF_Q, k), _quadratic(1, k / SHELF_Q, k)))
     return [*chain, ("asetnsamples", f"n={STEPS_PER_BLOCK * _step(block)}:p=0")]
+
+
+def _naming(block: AudioFrame) -> Chain:
+    """Return a filter that names the channels if the file does not, since FFmpeg's biquad skips unnamed ones.
+
+    Up to 7.1, they get the usual layout for their number. Of more, which hardly any music has, the first eight count.
+    """
+    if not block.layout.name.endswith("channels"):
+        return []
+    count = min(block.layout.nb_channels, MAX_UNNAMED_CHANNELS)
+    return [("pan", "|".join([f"{count}c", *(f"c{number}=c{number}" for number in range(count))]))]
 
 
 def _quadratic(high: float, middle: float, k: float) -> list[float]:

@@ -6,11 +6,12 @@ quieter than the music, and lacks whatever lies in the centre, such as the voice
 
 from collections import defaultdict
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Block = NDArray[np.float32]  # samples, with one row for each channel
+Block = NDArray[Any]  # samples, with one row for each channel
 Signs = NDArray[np.float32]  # 1 or -1 for each channel
 Products = NDArray[np.float64]  # for each two channels, the sum of the products of their samples
 
@@ -60,4 +61,4 @@ def mixed(block: Block, signs: Signs, before: Signs) -> NDArray[np.float32]:
     if len(before) == len(signs):
         start = block[:, :FADE_SAMPLES]
         mix[:FADE_SAMPLES] += (before - signs) @ start * np.linspace(1, 0, start.shape[1], dtype=np.float32)
-    return mix / len(signs)
+    return np.asarray(mix / len(signs), np.float32)

@@ -8,6 +8,7 @@ from pathlib import PurePath
 
 from pydantic import ValidationError
 
+from mtqa import text_files
 from mtqa.audit.select_run import NoRunError, rated_run
 from mtqa.errors import InputError
 from mtqa.formats import spreadsheets
@@ -163,7 +164,7 @@ def read_rows(file: str, data: bytes, columns: spreadsheets.Columns, filled: Seq
     `take` raises ValueError for a bad row. All such rows are then reported in one InputError.
     """
     faults, blank = [], 0
-    for line, row in spreadsheets.csv_rows(file, spreadsheets.decoded(file, data), columns):
+    for line, row in spreadsheets.csv_rows(file, text_files.decoded(file, data), columns):
         try:
             if isinstance(row, str):
                 raise ValueError(row)

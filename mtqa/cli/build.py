@@ -30,7 +30,7 @@ def build(
         list[Path] | None,
         argument(
             "LIBRARY",
-            "Give every library: folders, manifests, hf://datasets/… or module:function. Default: the "
+            "Give every library: folders, manifests, playlists, hf://datasets/… or module:function. Default: the "
             "workspace's last list.",
         ),
     ] = None,
@@ -61,11 +61,13 @@ def build(
         option("SHARES|none", "Make splits that share no track, as in train=0.8,test=0.2. `none` removes the splits."),
     ] = None,
     audio_dir: flags.AudioDir = None,
+    column: flags.Column = None,
+    encoding: flags.Encoding = None,
     take_new_tags: Annotated[
         bool,
         switch(
             "--take-new-tags",
-            "Use the genres and captions that an older mtqa did not read. Calls that use them are paid for again.",
+            "Use the files, tags and measurements that an older mtqa missed or read otherwise. This may cost calls.",
         ),
     ] = False,
     allow_missing: Annotated[

@@ -36,7 +36,10 @@ def arguments(context: typer.Context) -> dict[str, Any]:
 def print_result(context: typer.Context, result: R, print_text: Callable[[R], None]) -> None:
     """Print a result as JSON if --json was given, and otherwise as text."""
     if context.params["as_json"]:
-        print(result.model_dump_json() if isinstance(result, BaseModel) else json.dumps(result), flush=True)
+        # Only UTF-8 can carry every character, and a program that reads JSON expects no other encoding.
+        is_ascii = (sys.stdout.encoding or "").lower().replace("-", "") != "utf8"
+        text = result.model_dump_json(ensure_ascii=is_ascii) if isinstance(result, BaseModel) else json.dumps(result)
+        print(text, flush=True)
     else:
         print_text(result)
 

@@ -32,6 +32,13 @@ Run = Annotated[
 AudioDir = Annotated[
     list[Path] | None, option("DIR", "Look for audio here if it is not beside the file that lists it. May be repeated.")
 ]
+Column = Annotated[
+    list[str] | None,
+    option("FIELD=HEADING", "Read a manifest's field from this column, as in path=mp3_file. May be repeated."),
+]
+Encoding = Annotated[
+    str | None, option("NAME", "Read tables, playlists and tags that are not Unicode in this encoding, such as cp1250.")
+]
 Recipe = Annotated[str, option("|".join(RECIPES), "Choose the kind of benchmark.")]
 Json = Annotated[bool, switch("--json", "Print the result as one JSON object.")]
 Benchmark = Annotated[

@@ -21,13 +21,15 @@ SKIPPED_SHOWN, MAX_FIELD_LENGTH = 10, 200
 def preview(
     context: typer.Context,
     libraries: Annotated[
-        list[Path], argument("LIBRARY", "Give folders, manifests, hf://datasets/… or module:function.")
+        list[Path], argument("LIBRARY", "Give folders, manifests, playlists, hf://datasets/… or module:function.")
     ],
     audio_dir: flags.AudioDir = None,
+    column: flags.Column = None,
+    encoding: flags.Encoding = None,
     workspace: flags.Workspace = Path("data"),
     as_json: flags.Json = False,
 ) -> None:
-    """Show which tracks a build would read and skip. It opens no audio."""
+    """Show which tracks a build would read and skip. It decodes no audio, and reads no tags."""
     run_command(context, api.preview, _print_preview)
 
 
@@ -50,6 +52,8 @@ def _print_preview(found: Preview) -> None:
     )
     say(f"Files: {len({entry.path for entry in found.entries}):,}", "bold")
     say(f"Given by the library: {field_counts}. A build takes the rest from the files' own tags.")
+    if clips := sum(bool(entry.span) for entry in found.entries):
+        say(f"Rows with a start and an end, to which a longer file is cut: {clips:,}.")
     labels = Counter(name for entry in found.entries for name in _label_names(entry))
     if labels:
         say(f"Labels, which are used as evidence: {', '.join(f'{name} {count:,}' for name, count in labels.items())}.")

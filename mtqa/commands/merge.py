@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from mtqa.context.older_results import EARS_READER, has_taken_new_results
 from mtqa.errors import InputError
 from mtqa.prompts import read_prompt
-from mtqa.schemas.options import MERGE, READER, Settings
+from mtqa.schemas.options import LIBRARIES_READER, MERGE, READER, Settings
 from mtqa.schemas.profile import Profile, load_profile
 from mtqa.schemas.publishing import Merged
 from mtqa.session.workspace import open_workspace
@@ -70,12 +69,12 @@ def _read_source(connection: Connection) -> _Source:
     [(oldest, newest)] = connection.execute(
         "SELECT min(reader), max(reader) FROM runs WHERE state != 'planned'"
     ).fetchall()
-    is_older = (newest or 0) < EARS_READER or bool(built and older_runs.were_used(built, EARS_READER))
+    is_older = (newest or 0) < LIBRARIES_READER or bool(built and older_runs.were_used(built, LIBRARIES_READER))
     return _Source(
         profile=last.profile if last else load_profile("offline"),
         settings=built.settings.model_copy(update={"budget": None, "batch": False}) if built else None,
         reader=READER if oldest is None else oldest,
-        keeps_older_results=is_older and not (built and has_taken_new_results(built.settings)),
+        keeps_older_results=is_older and not (built and built.settings.has_taken_new_tags(LIBRARIES_READER)),
         open_requests=sum(batch.requests for batch in batches.open_batches(connection)),
     )
 

@@ -3,13 +3,13 @@
 import shutil
 from pathlib import Path
 
+from mtqa import text_files
 from mtqa.audit import grades, rating_csv
 from mtqa.audit.sample import sample
 from mtqa.audit.select_run import dataset_run, rated_run
 from mtqa.errors import InputError
 from mtqa.export.folders import replacing
 from mtqa.export.sources import require_unchanged, write_copy
-from mtqa.formats import spreadsheets
 from mtqa.schemas.reviews import Exported, Imported, RaterChoice
 from mtqa.store import access, items, reviews
 from mtqa.store.inbox import PendingEntry
@@ -42,7 +42,7 @@ def export_ratings(
 
 def import_ratings(workspace: Workspace, file: Path, rater: str | None, overwrites: bool) -> Imported:
     """Store the new and changed ratings of a filled-in sheet."""
-    data = spreadsheets.read_bytes(file, rating_csv.MAX_BYTES)
+    data = text_files.read_bytes(file, rating_csv.MAX_BYTES)
     with access.reading(workspace) as connection:
         ratings, counted = rating_csv.read_sheet(connection, str(file), data, rater, overwrites)
     if ratings:
@@ -79,7 +79,7 @@ def export_grades(
 
 def import_grades(workspace: Workspace, file: Path, rater: str | None) -> Imported:
     """Store the new and changed grades of a filled-in sheet."""
-    data = spreadsheets.read_bytes(file, rating_csv.MAX_BYTES)
+    data = text_files.read_bytes(file, rating_csv.MAX_BYTES)
     with access.reading(workspace) as connection:
         gradings, counted = grades.read_sheet(dataset_run(connection, "retrieval"), str(file), data, rater)
     if gradings:

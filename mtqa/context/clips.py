@@ -14,7 +14,9 @@ from mtqa.schemas.excerpts import Excerpt
 from mtqa.schemas.tracks import GENERATED_MARK
 
 
-def excerpt(sources: Iterable[str], start: float, seconds: float, gain_db: float = 0, opposed: Set[str] = frozenset()) -> Excerpt:
+def excerpt(
+    sources: Iterable[str], start: float, seconds: float, gain_db: float = 0, opposed: Set[str] = frozenset()
+) -> Excerpt:
     """Return the description, without samples, of a time span in a mix of the given tracks (such as a song's stems).
 
     Its clip id is a hash of that description. `opposed` has the ids of the tracks whose channels are opposed.

@@ -68,7 +68,12 @@ def _caption_on_worker(settings: LocalCaptioning, template: Template, clips: lis
 
 
 def caption_locally(
-    stage: Stage, model: LocalCaptioner, prompt: str, clips: dict[str, Clip], check: Callable[[], None], opposed: Container[str] = ()
+    stage: Stage,
+    model: LocalCaptioner,
+    prompt: str,
+    clips: dict[str, Clip],
+    check: Callable[[], None],
+    opposed: Container[str] = (),
 ) -> None:
     """Caption the tracks in `clips`, which is keyed by track id, with a local model, reusing cached captions.
 

@@ -14,7 +14,7 @@ from mtqa.checks.run import Checks
 from mtqa.errors import InputError
 from mtqa.export.attribution import attribution
 from mtqa.export.dataset import Dataset
-from mtqa.export.sources import audio_copy, require_unchanged
+from mtqa.export.sources import audio_copy, is_copied, require_unchanged
 from mtqa.schemas.base import compact_json
 from mtqa.schemas.checks import QuestionCheck
 from mtqa.schemas.options import SPLITS
@@ -117,7 +117,7 @@ class Contents:
         files = files if self.has_audio else {}
         if files:
             require_unchanged(self.run.connection, self.heard.values())
-        self.is_converted = any(not name.endswith(self.heard[i].opaque_name) for i, name in files.items())
+        self.is_converted = not all(is_copied(self.heard[i], name) for i, name in files.items())
         self.dataset.large_files.add([audio_copy(self.heard[track_id], name) for track_id, name in files.items()])
         self.write_attribution(folder, files)
 

@@ -16,14 +16,19 @@ from mtqa.store.database import Connection
 
 
 def audio_copy(track: Track, name: str) -> LargeFile:
-    """Return a track's file in an export. It is a copy without tags, or a WAV file if `name` has another suffix."""
+    """Return a track's file in an export. It is a copy without tags, or is decoded to the format of `name`."""
     return LargeFile(name, COPIER, partial(write_copy, track), track.path.stat().st_size)
+
+
+def is_copied(track: Track, name: str) -> bool:
+    """Return whether a track's published file of this name keeps its format. Otherwise it is decoded."""
+    return name.endswith(track.opaque_name) and not track.is_published_decoded
 
 
 def write_copy(track: Track, target: Path) -> None:
     """Write a track's audio without tags, and raise an InputError that names its file if that is damaged."""
     try:
-        (copy_without_tags if target.name == track.opaque_name else write_decoded)(track.path, target)
+        (copy_without_tags if is_copied(track, target.name) else write_decoded)(track.path, target)
     except AudioError as error:
         raise InputError(
             f"{track.path}: {error}. Convert it or take it out of the library, and build again."

@@ -1,18 +1,18 @@
 """This module reads a user's annotations of a song's sections: a start, an end and perhaps a label on each line."""
 
-import re
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
+from mtqa import text_files
 from mtqa.errors import InputError
 from mtqa.formats import spreadsheets
+from mtqa.formats.cells import as_seconds
 from mtqa.schemas.relations import Section
 
 COLUMNS = spreadsheets.Columns(("start", "end", "label"), keys=("start",), required=("end",))
 MAX_OVERLAP_SECONDS = 0.05  # sections may overlap a little, since their times are rounded
 OPEN_END_SECONDS = 999_999  # stands for the end of a section that runs to the end of its song
-_TIME = re.compile(r"(?:(\d{1,3}):)?(\d{1,6}(?:[.,]\d*)?(?:[eE][+-]?0?\d)?)")
 
 
 def sections_of(song: Path) -> list[Section] | None:
@@ -29,16 +29,20 @@ def sections_of(song: Path) -> list[Section] | None:
 
 def _read_sections(file: Path) -> list[Section]:
     rows = list(_read_rows(file))
-    if rows and all(_seconds(end) in (None, _seconds(start)) for _, start, end, _ in rows) and file.suffix != ".csv":
+    if (
+        rows
+        and all(as_seconds(end) in (None, as_seconds(start)) for _, start, end, _ in rows)
+        and file.suffix != ".csv"
+    ):
         ends = [*(start for _, start, *_ in rows[1:]), str(OPEN_END_SECONDS)]  # the lines give only the starts
         rows = [
-            (place, start, end, label if _seconds(own) is not None else f"{own} {label}")
+            (place, start, end, label if as_seconds(own) is not None else f"{own} {label}")
             for (place, start, own, label), end in zip(rows, ends, strict=True)
             if start != end
         ]
     found = []
     for place, start, end, label in rows:
-        times = [_seconds(text) for text in (start, end)]
+        times = [as_seconds(text) for text in (start, end)]
         if times[0] is None or times[1] is None or times[0] >= times[1]:
             raise InputError(
                 f"{file}, {place}: give a start and a later end, in seconds or as 1:23.5, and then a label."
@@ -55,7 +59,7 @@ def _read_sections(file: Path) -> list[Section]:
 
 
 def _read_rows(file: Path) -> Iterator[tuple[str, str, str, str]]:
-    text = spreadsheets.read_text(file)
+    text = text_files.read_text(file)
     if file.suffix.lower() == ".csv":
         for place, row in spreadsheets.require_valid(file, spreadsheets.csv_rows(file, text, COLUMNS)):
             yield place, row["start"], row["end"], row.get("label", "")
@@ -65,8 +69,3 @@ def _read_rows(file: Path) -> Iterator[tuple[str, str, str, str]]:
         if line.strip() and not line.lower().startswith(("# ", "\\", "start")):
             start, end, label, *_ = *line.split(maxsplit=2), "", ""
             yield f"line {number}", start, end, label
-
-
-def _seconds(text: str) -> float | None:
-    found = _TIME.fullmatch(text.strip())
-    return round(60 * int(found[1] or 0) + float(found[2].replace(",", ".")), 3) if found else None

@@ -1,4 +1,4 @@
-"""This module reads a text or a list from a row's cell. In a spreadsheet, a list is written as text too."""
+"""This module reads a text, a list or a time from a row's cell. In a spreadsheet, a list is written as text too."""
 
 import ast
 import json
@@ -10,6 +10,7 @@ SEPARATORS = "\n|;"
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 # This is an entry of a list as Python, NumPy or DuckDB print it. NumPy writes no commas, and DuckDB few quotes.
 _ENTRY = re.compile(rf"\s*(?:({_QUOTED})(?=[\s,]|\Z)|([^,]+))\s*,?")
+_TIME = re.compile(r"(?:(\d{1,3}):)?(\d{1,6}(?:[.,]\d*)?(?:[eE][+-]?0?\d)?)")
 
 
 def field_text(row: dict[str, Any], *names: str) -> str:
@@ -47,3 +48,8 @@ def _parsed(text: str, separators: str) -> Any:
             return [ast.literal_eval(own[1]) if own[1] else own[2] for own in _ENTRY.finditer(text[1:-1].strip())]
     separator = next((own for own in separators if own in text), "\n")
     return [own for own in text.split(separator) if own.strip()]
+
+
+def as_seconds(text: str) -> float | None:
+    found = _TIME.fullmatch(text.strip())
+    return round(60 * int(found[1] or 0) + float(found[2].replace(",", ".")), 3) if found else None

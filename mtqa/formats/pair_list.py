@@ -10,6 +10,7 @@ from mtqa.formats.cells import SEPARATORS, field_list
 from mtqa.formats.spreadsheets import Columns, require_valid
 from mtqa.schemas.options import SPLITS
 from mtqa.schemas.question_spec import LABELS
+from mtqa.text_files import Say
 
 SIDES = tuple((f"track_{label[-1].lower()}", f"audio{n}", f"track{n}") for n, label in enumerate(LABELS, start=1))
 COLUMNS = Columns(
@@ -25,13 +26,13 @@ class ListedPair:
     split: str | None
 
 
-def read_pairs(file: Path, size: int = 2) -> list[ListedPair]:
+def read_pairs(file: Path, size: int = 2, say: Say | None = None, encoding: str | None = None) -> list[ListedPair]:
     """Return the distinct groups of `size` tracks that a table lists.
 
     One bad row raises InputError for the whole file, since the other rows alone are not the list that the user gave.
     """
     pairs: dict[ListedPair, None] = {}
-    for place, row in require_valid(file, tables.rows(file, COLUMNS)):
+    for place, row in require_valid(file, tables.rows(file, COLUMNS, say, encoding)):
         names = _names(row, f"{file}, {place}")
         if len(names) < 2 or not all(names):
             columns = ", ".join(side[0] for side in SIDES[:size])

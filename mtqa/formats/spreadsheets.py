@@ -2,21 +2,20 @@
 
 import csv
 import io
-import os
 import re
+import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
-from mtqa.charsets import CODE_PAGES, detect_encoding
 from mtqa.errors import InputError
+from mtqa.schemas.audio_formats import SUFFIXES
+from mtqa.text_files import first_lines
 
-MOST_BYTES = 10**9  # FMA's table of 106,574 tracks has 260 MB
 MOST_CHARACTERS = 10**6  # in one row
 TOO_LONG = f"the row has over {MOST_CHARACTERS:,} characters, which is the limit"
 STRAY_QUOTE = "a quote in this row takes in the lines below it, or is not closed; fix the quotes"
@@ -27,9 +26,6 @@ HEADER_WITHIN = 20  # rows: a spreadsheet often has a title above its table
 # is guarded too, so that removing the guard is never a guess.
 _NEEDS_GUARD = re.compile(r"\s*[=+\-@＝＋－＠']|[\t\r\n]")  # noqa: RUF001 (East Asian Excel takes the wide forms)
 
-# These bytes are accented letters and punctuation in UTF-8, and are unlikely in Windows-1252.
-_UTF8_LETTER = re.compile(rb"[\xc2-\xc5][\x80-\xbf]|\xe2[\x80-\x99][\x80-\xbf]")
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how xlsx (zip) and xls files begin
 
 Row = tuple[str, dict[str, Any] | str]  # a row's place, such as "line 3", and its values or what is wrong with it
 Cells = tuple[str, list[str]]
@@ -54,6 +50,7 @@ class Columns:
         str, ...
     ] = ()  # if one of these is repeated, its first column is read and the table is not refused
     lists: tuple[str, ...] = ()  # those of the `keys` whose value in one row is a list
+    has_column_flag: bool = False  # whether the user can name another heading with --column
 
     @cached_property
     def name_of(self) -> Callable[[str], str | None]:
@@ -74,10 +71,12 @@ class Columns:
         fits = [self.fit(cells) for _, cells in rows[:HEADER_WITHIN]]
         return fits.index(max(fits)) if fits and max(fits)[0] else None
 
-    def header(self, file: Path | str, headings: Sequence[str]) -> list[str | None]:
+    def header(
+        self, file: Path | str, headings: Sequence[str], below: Sequence[Sequence[Any]] = ()
+    ) -> list[str | None]:
         """Return the column name that each heading stands for, or None for an unknown heading.
 
-        Raise InputError if a column is repeated or missing.
+        Raise InputError if a column is repeated or missing. `below` has a few rows, for the advice in that error.
         """
         header = [self.name_of(heading) for heading in headings]
         header = [None if n in self.dispensable and n in header[:at] else n for at, n in enumerate(header)]
@@ -85,76 +84,20 @@ class Columns:
             raise InputError(f"{file}: more than one column is named {', '.join(sorted(repeated))}. Keep one.")
         missing = [name for name in self.required if name not in header]
         if missing := [self.keys[0]] if set(header).isdisjoint(self.keys) else missing:
+            advice = f". {path_advice(headings, below)}" * self.has_column_flag
             raise InputError(
-                f"{file}: no column is named {', '.join(missing)}. It begins: {', '.join(headings)[:200]!r}"
+                f"{file}: no column is named {', '.join(missing)}. It begins: {', '.join(headings)[:200]!r}{advice}"
             )
         return header
 
 
-def read_bytes(file: Path, most_bytes: int = MOST_BYTES) -> bytes:
-    """Return a file's bytes. Raise InputError if it cannot be read, or is larger than `most_bytes`."""
-    try:
-        with file.open("rb") as opened:
-            size = os.fstat(opened.fileno()).st_size  # 0 for a pipe
-            data = b"" if size > most_bytes else opened.read(size or most_bytes + 1)
-    except OSError as error:
-        raise InputError(f"{file}: cannot be read: {error.strerror}.") from error
-    if max(size, len(data)) > most_bytes:
-        raise InputError(f"{file}: the file is over {most_bytes // 10**6:,} MB, which is the limit. Split it.")
-    return data
-
-
-def read_text(file: Path, say: Callable[[str], None] = lambda _: None) -> str:
-    """Return a text file's contents with Unix line ends, detecting its encoding as `decoded` does."""
-    return decoded(file, read_bytes(file), say)
-
-
-def decoded(file: Path | str, data: bytes, say: Callable[[str], None] = lambda _: None) -> str:
-    """Return the text in a file's bytes, with Unix line ends. Raise InputError if they are empty or are not text.
-
-    Any encoding but Unicode is a guess, so the callback `say` gets a message for the user that names it.
-    """
-    if data.startswith(_WORKBOOKS):
-        raise InputError(f"{file}: this is a workbook or an archive. Save the sheet as CSV.")
-    encoding = detect_encoding(data)
-    try:
-        if encoding in CODE_PAGES and _is_partly_utf8(data, encoding):
-            data.decode()  # refuses the mix, and finds the line where it stops being UTF-8
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"{file}, line {line}: not UTF-8, and not all in one other encoding. Save it as UTF-8."
-        ) from error
-    if encoding in CODE_PAGES:
-        say(f"{file} is not UTF-8, and is read as {encoding}. If its text comes out wrong, save it as UTF-8.")
-    del data
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise InputError(f"{file}, line {line}: holds a NUL character. Remove it, or save the file as UTF-8.")
-    if not text or text.isspace():
-        raise InputError(f"{file}: the file is empty.")
-    if "\r\r" in text:
-        text = re.sub(r"(?<!\r)\r++\n", "\n", text)
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _is_partly_utf8(data: bytes, code_page: str) -> bool:
-    """Return whether a file that is not valid UTF-8 holds UTF-8 text all the same, which a code page would garble."""
-    text = data.decode(errors="replace")
-    invalid = text.count("\ufffd")
-    valid = len(text) - len(text.encode("ascii", "ignore")) - invalid  # characters beyond ASCII
-    return valid >= invalid or (code_page == "cp1252" and bool(_UTF8_LETTER.search(data)))
-
-
-def first_lines(file: Path) -> list[str]:
-    """Return the lines in a file's first 8 kB, to tell what kind of file it is. An unreadable file has none."""
-    start = b""
-    with suppress(OSError):
-        if file.is_file():
-            with file.open("rb") as opened:
-                start = opened.read(8192)
-    return start.decode(detect_encoding(start), errors="ignore").splitlines()
+def path_advice(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
+    """Return a sentence on the flag that names the column of paths, with the heading of a column that holds any."""
+    if any(heading.strip().lower().endswith(SUFFIXES) for heading in headings):
+        return "Add a first row of headings, such as path and genre."
+    cells = (cell for row in rows for cell in zip(headings, row, strict=False))
+    heading = next((heading for heading, cell in cells if str(cell).strip().lower().endswith(SUFFIXES)), "HEADING")
+    return f"Name the column of files or ids with --column {shlex.quote(f'path={heading.strip()[:100]}')}."
 
 
 def top_rows(file: Path) -> tuple[str, list[list[str]]]:
@@ -189,7 +132,8 @@ def lines(text: str) -> Iterator[str]:
 def csv_rows(file: Path | str, text: str, columns: Columns) -> Iterator[Row]:
     """Find the delimiter and the header of a CSV or TSV text, and return the rows below the header."""
     top = [line[:MOST_CHARACTERS] for line in islice(filter(str.strip, lines(text)), HEADER_WITHIN)]
-    delimiter = _best_delimiter(top, columns.fit)
+    has_header = any(columns.fit(line.split(sign))[0] for line in top for sign in DELIMITERS)
+    delimiter = _best_delimiter(top, columns.fit if has_header else len)
     rows = csv_cells(file, text, delimiter, is_quoted=True)
     is_quoted = True
     if delimiter == "\t":
@@ -214,7 +158,7 @@ def under_header(file: Path | str, rows: Iterator[Cells], columns: Columns, is_r
     top = list(islice(rows, HEADER_WITHIN))
     start = columns.find_header(top) or 0
     headings = top[start][1] if top else []
-    header = columns.header(file, headings)
+    header = columns.header(file, headings, [cells for _, cells in top[start + 1 :]])
     width = max(len(header), min((len(cells) for _, cells in top[start + 1 :]), default=0))
     for place, cells in chain(top[start + 1 :], rows):
         if cells != headings and len(cells) == len(headings) and set(cells) == set(headings):

@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from mtqa.errors import InputError
-from mtqa.formats.spreadsheets import read_text
+from mtqa.text_files import read_text
 
 MIXES = frozenset({"mix", "mixture", "mixdown", "master", "mastered"})
 SUBMIXES = frozenset({"instrumental", "accompaniment", "no_vocals"})  # these contain the song's other stems
@@ -26,7 +26,9 @@ ROLES = frozenset(
 )
 QUALIFIERS = frozenset("ac acoustic amp backing di dt elec electric final full l main mic no r stem".split())  # noqa: SIM905
 # A stem of this name was recorded with microphones that hear the whole room. MedleyDB calls it "Main System".
-_ROOM = re.compile(r"(main_system|rooms?|room_?mics?|amb(ience|iance)?|audience|crowd)(_(mics?|l|r|left|right|stereo))*")
+_ROOM = re.compile(
+    r"(main_system|rooms?|room_?mics?|amb(ience|iance)?|audience|crowd)(_(mics?|l|r|left|right|stereo))*"
+)
 
 Stems = dict[str, list[Path]]  # the files of each role
 

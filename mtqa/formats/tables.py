@@ -2,11 +2,8 @@
 
 import glob
 import json
-import re
-import warnings
-import zipfile
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -15,8 +12,9 @@ import duckdb
 
 from mtqa.connections import connect
 from mtqa.errors import InputError
-from mtqa.formats import spreadsheets
-from mtqa.formats.spreadsheets import CSV_SUFFIXES, MOST_BYTES, MOST_CHARACTERS, Columns, Row
+from mtqa.formats import spreadsheets, workbooks
+from mtqa.formats.spreadsheets import CSV_SUFFIXES, MOST_CHARACTERS, Columns, Row
+from mtqa.text_files import Say, read_text
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (*CSV_SUFFIXES, *JSON_SUFFIXES, ".parquet", ".xlsx")
@@ -46,20 +44,25 @@ _decode = json.JSONDecoder(
 ).decode
 
 
-def rows(file: Path, columns: Columns, say: Callable[[str], None] = lambda _: None) -> Iterator[Row]:
+def rows(file: Path, columns: Columns, say: Say | None = None, encoding: str | None = None) -> Iterator[Row]:
     """Yield each row's location, such as "line 3", with its values for the known `columns`, or an error message.
 
-    The callback `say` gets a message for the user if the file's encoding had to be guessed.
+    `say` and `encoding` are for text that is not Unicode, as in `text_files.decoded`.
     """
     suffix = file.suffix.lower()
     if suffix == ".parquet":
         found = _parquet_rows(file, columns)
     elif suffix == ".xlsx":
-        found = _workbook_rows(file, columns)
+        found = workbooks.rows(file, columns)
     elif suffix in JSON_SUFFIXES:
-        found = _json_rows(file, spreadsheets.read_text(file, say), columns)
+        found = _json_rows(file, read_text(file, say, encoding), columns)
     else:
-        found = spreadsheets.csv_rows(file, spreadsheets.read_text(file, say), columns)
+        found = spreadsheets.csv_rows(file, read_text(file, say, encoding), columns)
+    yield from limited(file, found)
+
+
+def limited(file: Path, found: Iterable[Row]) -> Iterator[Row]:
+    """Yield a file's rows, and raise InputError if there are too many."""
     for number, row in enumerate(found):
         if number >= MAX_ROWS:
             raise InputError(f"{file}: it has more than {MAX_ROWS:,} rows, which is the limit. Split it.")
@@ -71,6 +74,8 @@ def record(value: Any, columns: Columns) -> dict[str, Any] | str:
     if not isinstance(value, dict):
         return "not a JSON object, as each row must be"
     known = [(name, cell) for heading, cell in value.items() if (name := columns.name_of(str(heading)))]
+    if columns.has_column_flag and value and set(dict(known)).isdisjoint(columns.keys):
+        return f"the row has no path. {spreadsheets.path_advice(list(map(str, value)), [list(value.values())])[:-1]}"
     return dict(known) if len(dict(known)) == len(known) else "two of its fields differ only in spelling; keep one"
 
 
@@ -110,7 +115,7 @@ def _find_records(file: Path, document: Any, columns: Columns) -> Iterable[Any]:
         if len(wrapped := [name for name in lists if name in ("data", "tracks")] or lists) > 1:
             raise InputError(f"{file}: the rows could be those under {wrapped[0]!r} or under {wrapped[1]!r}. Keep one.")
         return list(document[wrapped[0]])
-    if is_single:
+    if is_single or (document and not any(isinstance(value, dict | list) for value in document.values())):
         return [document]
     if keys:  # column by column, as pandas writes by default
         if len({len(column) for column in document.values() if isinstance(column, list)}) > 1:
@@ -171,39 +176,3 @@ def _parquet_rows(file: Path, columns: Columns) -> Iterator[Row]:
         known = [heading for heading, name in zip(table.headings, header, strict=True) if name]
         for number, row in enumerate(table.rows(known, batch_size=1000), start=1):
             yield f"row {number}", record(row, columns)
-
-
-def _workbook_rows(file: Path, columns: Columns) -> Iterator[Row]:
-    import openpyxl
-
-    try:
-        with zipfile.ZipFile(file) as archive:
-            if sum(part.file_size for part in archive.infolist()) > MOST_BYTES:
-                raise InputError(f"{file}: unpacked, it is over {MOST_BYTES // 10**6:,} MB, which is the limit.")
-        with (
-            warnings.catch_warnings(action="ignore"),  # it warns of styles and extensions that are not read
-            closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book,
-        ):
-            sheets = {sheet.title: _sheet_cells(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"}
-    except InputError:
-        raise
-    except Exception as error:  # openpyxl lets any of its parsers' errors through
-        raise InputError(f"{file}: not an xlsx workbook, or damaged ({type(error).__name__}).") from error
-    tables = [title for title, cells in sheets.items() if columns.find_header(cells) is not None] or list(sheets)[:1]
-    if len(tables) != 1:
-        raise InputError(f"{file}: it must have one sheet of tracks, and has {', '.join(map(repr, tables)) or 'none'}.")
-    return spreadsheets.under_header(file, iter(sheets[tables[0]]), columns)
-
-
-def _sheet_cells(sheet: Any) -> list[tuple[str, list[str]]]:
-    sheet.reset_dimensions()  # some programs record a sheet's size wrongly
-    found = ((number, [_displayed_text(cell) for cell in row]) for number, row in enumerate(sheet.iter_rows(), start=1))
-    return [(f"row {number}", cells) for number, cells in found if any(cells)]
-
-
-def _displayed_text(cell: Any) -> str:
-    """Return a cell's text as the spreadsheet shows it, since an id may be a number formatted with leading zeros."""
-    value = cell.value
-    if isinstance(value, int | float) and not isinstance(value, bool) and value % 1 == 0:
-        return str(int(value)).zfill(len(cell.number_format) if re.fullmatch("0+", cell.number_format or "") else 0)
-    return "" if value is None or cell.data_type == "e" else str(value).replace("_x000D_", "")

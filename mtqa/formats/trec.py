@@ -5,6 +5,7 @@ from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
+from mtqa import text_files
 from mtqa.errors import InputError
 from mtqa.formats import spreadsheets, tables
 
@@ -13,7 +14,7 @@ QRELS = spreadsheets.Columns(("query_id", "corpus_id", "score"), keys=("query_id
 
 def is_run(file: Path) -> bool:
     """Return whether a file holds a retriever's ranked results in TREC's format, by its first line or its suffix."""
-    cells = next(filter(None, map(str.split, spreadsheets.first_lines(file))), [])
+    cells = next(filter(None, map(str.split, text_files.first_lines(file))), [])
     has_run_line = len(cells) > 1 and cells[1] in ("Q0", "0") and not cells[0].startswith(("[", "{"))
     return has_run_line or (file.suffix.lower() in (".trec", ".run") and file.is_file())
 
@@ -24,7 +25,7 @@ def read_run(file: Path) -> dict[str, dict[str, float]]:
     As in trec_eval, the score decides the order, and the rank is ignored.
     """
     run: dict[str, dict[str, float]] = defaultdict(dict)
-    for number, line in enumerate(spreadsheets.read_text(file).splitlines(), start=1):
+    for number, line in enumerate(text_files.read_text(file).splitlines(), start=1):
         if not (cells := line.split()):
             continue
         score = math.nan
@@ -47,7 +48,7 @@ def read_qrels(file: Path) -> dict[str, dict[str, int]]:
         table = tables.rows(file, QRELS)
         rows = [(place, [] if isinstance(row, str) else [row.get(n) for n in QRELS.names]) for place, row in table]
     else:
-        lines = enumerate(map(str.split, spreadsheets.read_text(file).splitlines()), start=1)
+        lines = enumerate(map(str.split, text_files.read_text(file).splitlines()), start=1)
         rows = [(f"line {number}", [*cells[:1], *cells[2:]]) for number, cells in lines if cells]
     qrels: dict[str, dict[str, int]] = defaultdict(dict)
     for place, cells in rows:

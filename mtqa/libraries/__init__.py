@@ -5,19 +5,43 @@ Each kind of library has a module that yields its tracks, and reports the files 
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from mtqa.errors import InputError
 from mtqa.formats import tables
-from mtqa.libraries import fma, folder, hub, jamendo_qa, manifest, mtg_jamendo, own_loader, song_describer
+from mtqa.libraries import (
+    fma,
+    folder,
+    hub,
+    jamendo_qa,
+    manifest,
+    mtg_jamendo,
+    musiccaps,
+    own_loader,
+    playlist,
+    song_describer,
+)
 from mtqa.libraries.source import Context, Kind
 from mtqa.own_code import OwnCode
+from mtqa.schemas.base import without_controls
+from mtqa.schemas.options import LIBRARIES_READER
 from mtqa.schemas.paths import absolute
-from mtqa.schemas.tracks import NO_SUCH_FILE, Entry, Skipped
+from mtqa.schemas.tracks import NO_SUCH_FILE, Entry, Skipped, Tags
 
 # The first kind that recognises a library reads it. Song Describer comes before MTG-Jamendo, because its folder also
 # holds one of MTG-Jamendo's TSV files.
-KINDS: tuple[Kind, ...] = (own_loader, jamendo_qa, song_describer, mtg_jamendo, fma, folder, manifest)
+KINDS: tuple[Kind, ...] = (
+    own_loader,
+    jamendo_qa,
+    song_describer,
+    mtg_jamendo,
+    fma,
+    musiccaps,
+    folder,
+    playlist,
+    manifest,
+)
 CREDITS = {kind.NAME: kind.CREDIT for kind in KINDS if kind.CREDIT}
 
 
@@ -36,7 +60,9 @@ def kind_of(library: str) -> Kind:
     for kind in KINDS:
         if kind.recognises(library):
             return kind
-    raise InputError(f"{library}: a library must be a folder of audio, or a manifest ({', '.join(tables.SUFFIXES)}).")
+    raise InputError(
+        f"{library}: a library must be a folder of audio, an M3U playlist or a manifest ({', '.join(tables.SUFFIXES)})."
+    )
 
 
 def read_libraries(
@@ -47,31 +73,35 @@ def read_libraries(
     Files in `outputs`, the folders that the build will replace, are skipped. A library without any usable file raises
     InputError.
     """
-    outputs, context = list(outputs), context or Context()
+    names, outputs = list(map(str, libraries)), list(outputs)
+    context = replace(context or Context(), libraries=frozenset(names))
     for place in context.audio_dirs:
         if not place.is_dir():
             raise InputError(f"{place}: no such folder. Give --audio-dir the folder that holds the audio.")
     entries: list[Entry] = []
     skipped: list[Skipped] = []
-    for library, kind in [(name, kind_of(name)) for name in map(str, libraries)]:  # finds a typo before any download
+    for library, kind in [(name, kind_of(name)) for name in names]:  # finds a typo before any download
         if any(Path(library).is_relative_to(output) for output in outputs):
             raise InputError(f"{library} is this workspace's own output. Name the music that it was built from.")
         if kind.CREDIT:
             context.say(f"{library} is read as {kind.NAME}.")
         found = [_check_entry(item, outputs) for item in kind.read(library, context)]
         usable = [item for item in found if isinstance(item, Entry)]
+        if library in context.older_libraries:
+            usable = [entry.model_copy(update={"is_from_older_library": True}) for entry in usable]
         unusable = [item for item in found if isinstance(item, Skipped)]
         if not usable:
-            empty = f"It reads {folder.FORMATS}" if Path(library).is_dir() else "The manifest has no rows"
+            empty = f"It reads {folder.FORMATS}" if Path(library).is_dir() else "It lists none"
             first = f"{unusable[0].subject}: {unusable[0].message}".removeprefix(f"{library}: ") if unusable else empty
             raise InputError(f"{library}: mtqa finds no audio files here. {first}.")
         entries += usable
         skipped += unusable
+    context.columns.require_used()
     return list(dict.fromkeys(entries)), list(dict.fromkeys(skipped))
 
 
 def _check_entry(item: Entry | Skipped, outputs: list[Path]) -> Entry | Skipped:
-    """Return a library's listed file unchanged if it can be used, or else the reason to skip it."""
+    """Return a library's listed file if it can be used, or else the reason to skip it."""
     if isinstance(item, Skipped):
         return item
     name = str(item.path).encode(errors="replace").decode()
@@ -82,4 +112,13 @@ def _check_entry(item: Entry | Skipped, outputs: list[Path]) -> Entry | Skipped:
     real = os.path.realpath(name) + os.sep
     if any(real.startswith(f"{output}{os.sep}") for output in outputs):
         return Skipped(subject=name, message="this workspace's own output is never read as input")
-    return item
+    return _without_controls(item)
+
+
+def _without_controls(entry: Entry) -> Entry:
+    """Remove escape sequences from the values that are shown and published. A caption is left as it is."""
+    texts = ((field, getattr(entry, field)) for field in (*Tags.model_fields, "url"))
+    changed = {field: clean or None for field, text in texts if text and (clean := without_controls(text)) != text}
+    if not changed:
+        return entry
+    return entry.model_copy(update=changed).inferred_by(LIBRARIES_READER, *changed.keys() & {"genre", "licence"})

@@ -12,14 +12,15 @@ from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 
-from mtqa.formats.suffixes import without_suffix
-from mtqa.schemas.audio_formats import SUFFIXES
-from mtqa.libraries import folder
+from mtqa.formats.suffixes import plain_path, without_suffix
 from mtqa.libraries.source import Context
+from mtqa.libraries.walk import audio_files
+from mtqa.schemas.audio_formats import COMMON_SUFFIXES
 from mtqa.schemas.tracks import NO_SUCH_FILE, Skipped
 
 MAX_DEFAULT_DEPTH = 3  # levels of folders that are searched below a table, without --audio-dir
 MAX_ROWS_LISTED = 10  # more rows with the same fault are reported in one line
+_VIDEO_ID = r"[\w-]{11}"
 
 Parts = tuple[str, ...]
 
@@ -54,6 +55,11 @@ def _stem(name: str) -> str:
     return name.rpartition(".")[0]
 
 
+def _video_id(name: str) -> str:
+    """Return the id in a name such as "Title [-0Gj8-vB1q4].webm", which yt-dlp gives a download."""
+    return found[1] if (found := re.search(rf"\[({_VIDEO_ID})\]\.\w+\Z", name)) else ""
+
+
 def _unpadded(name: str) -> str:
     """Remove the leading zeros from a numeric id, as a spreadsheet does."""
     return name.lstrip("0") if name.isdecimal() else name
@@ -78,13 +84,15 @@ class _AudioTree:
     @cached_property
     def _files(self) -> list[tuple[Parts, Path]]:
         start = len(str(self.root))
-        return [(_folded_parts(str(file)[start:]), file) for file in folder.audio_files(self.root, self._depth)]
+        return [(_folded_parts(str(file)[start:]), file) for file in audio_files(self.root, self._depth)]
 
     def longest_match(self, parts: Parts) -> tuple[Parts, list[Path]]:
         """Return the most trailing components of the path `parts` that any file here matches, and those files."""
         forms: dict[str, tuple[Callable[[str], str], str]] = {"name": (str, parts[-1])}
-        if not parts[-1].endswith(SUFFIXES):
-            forms = {"stem": (_stem, parts[-1]), "number": (lambda n: _unpadded(_stem(n)), _unpadded(parts[-1]))}
+        if not parts[-1].endswith(COMMON_SUFFIXES):
+            forms = forms if "." in parts[-1] else {}
+            forms |= {"stem": (_stem, parts[-1]), "number": (lambda n: _unpadded(_stem(n)), _unpadded(parts[-1]))}
+            forms |= {"video": (_video_id, parts[-1])} if re.fullmatch(_VIDEO_ID, parts[-1]) else {}
         for form, (convert, last) in forms.items():
             if form not in self._indexes:
                 index = self._indexes[form] = defaultdict(list)
@@ -109,7 +117,8 @@ class Finder:
     """
 
     def __init__(self, table: Path | str, home: Path, context: Context, names: Sequence[str] | None = None) -> None:
-        self._table, self._home, self._context, self._names = table, home, context, names
+        self._table, self._home, self._context = table, home, context
+        self._names = names and [plain_path(name) if name.lower().startswith("file:") else name for name in names]
         self._default_tree = _AudioTree(home, MAX_DEFAULT_DEPTH)
         self._given_trees = [_AudioTree(root, None) for root in context.audio_dirs]
         self._missing: list[Skipped] = []
@@ -124,12 +133,14 @@ class Finder:
         """
         self._rows += 1
         try:
-            if file := next(filter(None, map(self._locate, spellings)), None):
+            tried = dict.fromkeys(own for name in spellings for own in (name, plain_path(name)))
+            if file := next(filter(None, map(self._locate, tried)), None):
                 return file
         except _AmbiguousError as error:
             self._ambiguous.append(Skipped(subject=where, message=f"{spellings[0]} {error}"))
             return None
-        self._missing.append(Skipped(subject=where, message=f"{NO_SUCH_FILE}: {spellings[0][:300]}"))
+        advice = "; download it first" * bool(re.match(r"(?i)https?://", spellings[0]))
+        self._missing.append(Skipped(subject=where, message=f"{NO_SUCH_FILE}: {spellings[0][:300]}{advice}"))
         return None
 
     def _locate(self, name: str) -> Path | None:
@@ -170,7 +181,7 @@ class Finder:
         # --audio-dir serves all libraries, so it may hold another file with the same name as one below this table.
         real = {os.path.realpath(file) for file in own}
         files = [file for file in given if os.path.realpath(file) in real] or given + own
-        files = self._best_case_matches(name, files)
+        files = self._best_case_matches(name, [f for f in files if f.suffix.lower() in COMMON_SUFFIXES] or files)
         if len(distinct := list({os.path.realpath(file): file for file in files}.values())) > 1:
             raise _AmbiguousError(f"could be {distinct[0]} or {distinct[1]}")
         differs_in_zeros = files and parts[-1].isdecimal() and files[0].stem != parts[-1]

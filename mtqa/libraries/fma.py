@@ -3,7 +3,7 @@
 Its `tracks.csv` has three header rows, and its audio files have paths such as `000/000002.mp3`.
 """
 
-import ast
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice, zip_longest
@@ -11,6 +11,7 @@ from pathlib import Path
 
 from mtqa.errors import InputError
 from mtqa.formats import spreadsheets
+from mtqa.formats.cells import field_list
 from mtqa.libraries import folder
 from mtqa.libraries.finder import Finder
 from mtqa.libraries.labels import LabelReader
@@ -20,6 +21,7 @@ from mtqa.schemas.tracks import Entry, Skipped
 NAME = "FMA"
 CREDIT: str | None = "FMA (Defferrard et al., 2017), from the Free Music Archive. Its metadata is under CC BY 4.0"
 METADATA = "fma_metadata"
+_CURLY_QUOTED = re.compile(r"\A[\u2018\u2019\u201c\u201d](.*)[\u2018\u2019\u201c\u201d]\Z")
 
 
 def recognises(library: str) -> bool:
@@ -31,10 +33,10 @@ def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
     assert table
     holds_audio = root.is_dir() and root.name != METADATA
     home = root if holds_audio else table.parents[table.parent.name == METADATA]
-    genres = _read_mapping(table.with_name("genres.csv"), "genre_id", "title")
-    urls = _read_mapping(table.with_name("raw_tracks.csv"), "track_id", "track_url")
+    genres = _read_mapping(table.with_name("genres.csv"), "genre_id", "title", context)
+    urls = _read_mapping(table.with_name("raw_tracks.csv"), "track_id", "track_url", context)
     delimiter, top = spreadsheets.top_rows(table)
-    cells = spreadsheets.csv_cells(table, spreadsheets.read_text(table), delimiter, is_quoted=True)
+    cells = spreadsheets.csv_cells(table, context.read_text(table), delimiter, is_quoted=True)
     rows = (row for row in cells if any(map(spreadsheets.letters, row[1])))
     end = _header_end(top)
     header = [list(map(spreadsheets.letters, row)) for _, row in islice(rows, end)][-3:]
@@ -93,16 +95,17 @@ def _header_end(top: list[list[str]]) -> int:
     return 0
 
 
-def _read_mapping(file: Path, key: str, value: str) -> dict[str, str]:
+def _read_mapping(file: Path, key: str, value: str, context: Context) -> dict[str, str]:
     """Return a dict from one column of a CSV file to another, which is empty if the file does not exist."""
     if not file.is_file():
         return {}
-    rows = spreadsheets.csv_rows(file, spreadsheets.read_text(file), spreadsheets.Columns((key, value), (key,)))
+    rows = spreadsheets.csv_rows(file, context.read_text(file), spreadsheets.Columns((key, value), (key,)))
     return {row[key]: row.get(value, "") for _, row in rows if not isinstance(row, str) and key in row}
 
 
 def _parse_list(literal: str | None) -> list[str]:
     """Return the items of a cell that holds a Python list, such as "[21, 38]", or an empty list for any other cell."""
-    with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-        return [str(item) for item in value] if isinstance(value := ast.literal_eval(literal or "[]"), list) else []
+    with suppress(ValueError, MemoryError):
+        items = field_list({"cell": literal}, "cell") if literal and literal[0] + literal[-1] == "[]" else []
+        return [_CURLY_QUOTED.sub(r"\1", item) for item in items]
     return []

@@ -1,18 +1,32 @@
 """This module reads a library that is a folder of audio files, at any depth, or a single audio file."""
 
-import os
+import mimetypes
+from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from mtqa.schemas.audio_formats import SUFFIXES
+from mtqa.errors import AudioError
+from mtqa.libraries.folder_genres import with_folder_genres
+from mtqa.libraries.folder_tables import with_tables
 from mtqa.libraries.source import Context
-from mtqa.schemas.tracks import GENERATED_MARK, Entry, Skipped
+from mtqa.libraries.walk import walk
+from mtqa.schemas.audio_formats import SUFFIXES
+from mtqa.schemas.tracks import Entry, Skipped
 
 NAME = "audio files"
 CREDIT: str | None = None
-FORMATS = "WAV, FLAC, MP3, Ogg, Opus and M4A"
-# The user is told when a file in one of these formats is skipped, but not when a cover or a playlist is.
-OTHER_AUDIO = (".aac", ".aif", ".aiff", ".ape", ".mka", ".wma", ".wv")
+FORMATS = "WAV, FLAC, MP3, Ogg, M4A, AIFF, WMA and the other audio formats of FFmpeg"
+# The user is told why these files are skipped, although FFmpeg finds no audio in them.
+UNDECODED = {
+    **dict.fromkeys(
+        (".mid", ".midi", ".kar", ".mod", ".xm", ".it", ".s3m"), "it holds notes and no recording; render it"
+    ),
+    **dict.fromkeys((".m4p", ".aa", ".aax", ".ncm"), "it is protected against copying"),
+    **dict.fromkeys((".ofr", ".la", ".pcm", ".raw", ".rex", ".rx2"), "FFmpeg cannot decode it; convert it to FLAC"),
+}
+UNLISTED = "it holds audio, but its suffix is not that of an audio format; rename it, or list it in a manifest"
+MAX_FILES_LISTED = 10  # more files with the same suffix are reported in one line
 
 
 def recognises(library: str) -> bool:
@@ -20,39 +34,55 @@ def recognises(library: str) -> bool:
 
 
 def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
-    errors: list[OSError] = []
-    for file in _walk(Path(library), None, errors.append) if Path(library).is_dir() else [Path(library)]:
-        if file.suffix.lower() in SUFFIXES:
-            yield Entry(path=file)
-        elif file.suffix.lower() in OTHER_AUDIO:
-            yield Skipped(subject=str(file), message=f"not a format that mtqa reads ({FORMATS})")
-    for error in errors:
-        yield Skipped(subject=str(error.filename), message=f"the folder cannot be read: {error.strerror}")
+    root = Path(library)
+    return read_rest(root, context, lambda _: False, is_plain=True) if root.is_dir() else iter([Entry(path=root)])
 
 
-def read_rest(root: Path, context: Context, is_listed: Callable[[Path], bool]) -> Iterator[Entry | Skipped]:
-    """Yield the audio files in a public dataset's folder that the dataset's table of tracks does not list.
+def read_rest(
+    root: Path, context: Context, is_listed: Callable[[Path], bool], is_plain: bool = False
+) -> Iterator[Entry | Skipped]:
+    """Yield the audio files in a folder, except those that a public dataset's table of tracks has listed.
 
-    A folder that is given as a library always yields all its audio. The table only adds metadata for some of the files.
+    A folder that is given as a library always yields all its audio. A table only adds metadata for some of the files.
+    `is_plain` says that the folder is no public dataset's, so that its own tables and subfolders describe its audio.
     """
-    return (item for item in read(str(root), context) if not (isinstance(item, Entry) and is_listed(item.path)))
+    errors: list[OSError] = []
+    entries, others = [], []
+    for file in walk(root, None, errors.append):
+        if file.suffix.lower() not in SUFFIXES:
+            others.append(file)
+        elif not is_listed(file):
+            entries.append(Entry(path=file))
+    skipped = [Skipped(subject=str(e.filename), message=f"the folder cannot be read: {e.strerror}") for e in errors]
+    if is_plain and entries:
+        entries, faults = with_tables(root, entries, others, context)
+        entries = with_folder_genres(root, entries, context)
+        skipped += faults
+    yield from entries
+    taken = {entry.path for entry in entries}
+    yield from _unread_audio([file for file in others if file not in taken])
+    yield from skipped
 
 
-def audio_files(root: Path, depth: int | None) -> Iterator[Path]:
-    """Yield the audio files in a folder, down to `depth` levels of subfolders, or to any depth if that is None."""
-    return (file for file in _walk(root, depth, lambda _: None) if file.suffix.lower() in SUFFIXES)
+def _unread_audio(files: list[Path]) -> Iterator[Skipped]:
+    """Yield a reason for each of these files that holds music and is not read, such as a video or a MIDI file."""
+    found: dict[tuple[str, str], list[Path]] = defaultdict(list)
+    types = mimetypes.MimeTypes()
+    for file in files:
+        kind = types.guess_type(f"file{file.suffix}")[0] or "audio/unknown"
+        may_sound = kind.startswith(("audio/", "video/")) or kind == "application/octet-stream"
+        if cause := UNDECODED.get(file.suffix.lower()) or (may_sound and _holds_audio(file) and UNLISTED):
+            found[file.suffix.lower(), cause].append(file)
+    for (_, cause), some in found.items():
+        if len(some) <= MAX_FILES_LISTED:
+            yield from (Skipped(subject=str(file), message=cause) for file in some)
+        else:
+            yield Skipped(subject=f"{some[0]}, and {len(some) - 1:,} more files like it", message=cause)
 
 
-def _walk(root: Path, depth: int | None, on_error: Callable[[OSError], None]) -> Iterator[Path]:
-    """Yield a folder's files, except hidden ones, such as macOS's `._song.mp3`, and those that mtqa wrote."""
-    seen = set()
-    for name, folders, files in os.walk(root, onerror=on_error, followlinks=True):
-        folder = Path(name)
-        real = folder.resolve()
-        if real in seen or (GENERATED_MARK in files and folder != root):
-            folders.clear()
-            continue
-        seen.add(real)
-        is_deepest = depth is not None and len(folder.parts) - len(root.parts) >= depth
-        folders[:] = [] if is_deepest else sorted(name for name in folders if not name.startswith("."))
-        yield from (folder / name for name in sorted(files) if not name.startswith("."))
+def _holds_audio(file: Path) -> bool:
+    from mtqa.audio.decode import open_audio
+
+    with suppress(AudioError), open_audio(file) as (_, stream):
+        return bool(stream.codec_context.sample_rate)
+    return False

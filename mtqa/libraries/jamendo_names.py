@@ -50,9 +50,10 @@ def _is_jamendo_name(file: Path) -> bool:
 def tag_by_name(entry: Entry) -> Entry:
     """Return a library's listed file marked as from Jamendo-QA, with any missing genre or title taken from its name."""
     genre, title = _split_name(entry.path)
-    inferred = {"inferred": (*entry.inferred, "genre"), "inferred_since": (("genre", NAMES_READER),)}
-    genre_update = {"genre": genre, **inferred} if genre and not entry.genre else {}
-    return entry.model_copy(update=genre_update | {"title": entry.title or title or None, "library": NAME})
+    if genre and (not entry.genre or entry.is_genre_from_folder):
+        entry = entry.model_copy(update={"genre": genre, "is_genre_from_folder": False})
+        entry = entry.inferred_by(NAMES_READER, "genre")
+    return entry.model_copy(update={"title": entry.title or title or None, "library": NAME})
 
 
 def with_genres(entries: list[Entry], context: Context) -> list[Entry]:

@@ -15,6 +15,8 @@ from mtqa.formats import tables
 from mtqa.formats.suffixes import without_suffix
 from mtqa.libraries import folder, hub, jamendo_names, manifest
 from mtqa.libraries.source import Context
+from mtqa.libraries.walk import audio_files
+from mtqa.schemas.audio_formats import COMMON_SUFFIXES
 from mtqa.schemas.tracks import GENERATED_MARK, Entry, Skipped
 
 NAME = jamendo_names.NAME
@@ -47,7 +49,7 @@ def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
 
 def _find_audio_folder(root: Path) -> Path | None:
     for place in (root, root / "audio"):
-        if jamendo_names.are_jamendo_files(list(folder.audio_files(place, depth=0))):
+        if jamendo_names.are_jamendo_files(list(audio_files(place, 0, COMMON_SUFFIXES))):
             return place
     return None
 

@@ -5,42 +5,35 @@ A row has a path or an id, and may have a genre, artist, title, licence, URL and
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from mtqa.formats import tables
+from mtqa.formats.cells import as_seconds
 from mtqa.formats.spreadsheets import Columns, Row, top_rows
-from mtqa.schemas.audio_formats import SUFFIXES
+from mtqa.formats.suffixes import plain_id, plain_path
 from mtqa.libraries.finder import Finder
+from mtqa.libraries.headings import BY_FIELD, END, HEADINGS, RARE_IDS, RARE_PATHS, START
 from mtqa.libraries.jamendo_names import with_genres
 from mtqa.libraries.labels import LABEL_HEADINGS, LabelReader
 from mtqa.libraries.source import Context
+from mtqa.schemas.audio_formats import SUFFIXES
 from mtqa.schemas.licences import family, normalised
+from mtqa.schemas.options import LIBRARIES_READER
 from mtqa.schemas.tracks import Entry, Skipped
 
 NAME = "a manifest"
 CREDIT: str | None = None
 MAX_CELL_CHARACTERS = 100_000  # about 50 times the length of a Music Flamingo caption
 EMPTY_CELLS = ("NA", "N/A", "#N/A", "nan", "NULL")  # as R, Excel, pandas and databases write them
-# If a table has several headings for one field, the first here is used. `description` and `text` are no captions: they
-# often hold a blurb or lyrics, from which no true answer follows.
-HEADINGS = {
-    "path": "path file_path audio_path audio_filepath audio_file audio_filename relative_path full_path file_name "
-    "file audio location wav mp3",
-    "source_id": "id track_id song_id audio_id",
-    "genre": "genre genres primary_genre main_genre top_genre genre_top genre_name",
-    "artist": "artist artist_name artists performer creator author",
-    "title": "title track_title track_name song_title song_name song name",
-    "licence": "licence license licence_type license_type licence_name license_name licence_url license_url",
-    "url": "url track_url source_url link",
-    "caption": "caption captions audio_caption music_caption",
-    "instruments": "instruments",
-}
 _FIELDS = {heading: field for field, headings in HEADINGS.items() for heading in headings.split()}
 _RANKS = {heading: rank for rank, heading in enumerate(_FIELDS)}
 _KEYS = (*HEADINGS["path"].split(), *HEADINGS["source_id"].split())
-COLUMNS = Columns(names=(*_FIELDS, *LABEL_HEADINGS), keys=_KEYS, dispensable=LABEL_HEADINGS)
+_OPTIONAL = (*RARE_PATHS, *RARE_IDS, START, END, *LABEL_HEADINGS)
+COLUMNS = Columns((*_FIELDS, *_OPTIONAL), (*_KEYS, *RARE_PATHS, *RARE_IDS), dispensable=_OPTIONAL, has_column_flag=True)
+
+Fields = dict[str, Any]
 
 
 def recognises(library: str) -> bool:
@@ -49,48 +42,98 @@ def recognises(library: str) -> bool:
 
 def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
     file = Path(library)
-    return entries(library, file.name, tables.rows(file, COLUMNS, context.say), file.parent, context)
+    return entries(
+        library, file.name, tables.rows(file, columns_for(context), context.say, context.encoding), file.parent, context
+    )
 
 
-def entries(table: str, name: str, rows: Iterable[Row], home: Path, context: Context) -> Iterator[Entry | Skipped]:
+def columns_for(context: Context) -> Columns:
+    """Return a manifest's columns, with those that --column names."""
+    return context.columns.added_to(COLUMNS)
+
+
+def entries(
+    table: str,
+    name: str,
+    rows: Iterable[Row],
+    home: Path,
+    context: Context,
+    other_names: Callable[[Fields], Iterable[str]] = lambda _: (),
+) -> Iterator[Entry | Skipped]:
     """Yield the tracks that a manifest's rows describe, and the rows that must be skipped.
 
     `table` names the manifest in messages, and `name` names it in the exported dataset, as the source of the licences.
-    Relative paths start at `home`.
+    Relative paths start at `home`. `other_names` gives further names that a row's file may have.
     """
     listed: list[tuple[str, dict[str, Any]]] = []
-    used: dict[str, None] = {}
+    used: dict[str, str] = {}
     label_reader = LabelReader()
     for place, row in rows:
         try:
             if isinstance(row, str):
                 raise ValueError(row)
-            if fields := _read_fields(row, used):
+            if fields := _read_row(row := context.columns.renamed(row), used):
                 fields |= {"labels": labels} if (labels := label_reader.read(place, row)) else {}
                 listed.append((f"{table}, {place}", fields | ({"licence_source": name} if "licence" in fields else {})))
         except ValueError as error:
             yield Skipped(subject=f"{table}, {place}", message=str(error))
-    if renamed := [f"{heading} as {_FIELDS[heading]}" for heading in used if heading not in (_FIELDS[heading], "id")]:
+    if renamed := [f"{heading} as {field}" for heading, field in used.items() if heading not in (field, "id")]:
         context.say(f"{table}: reading {', '.join(renamed)}")
     for warning in label_reader.warnings(table):
         context.say(warning)
+    ids = [fields["source_id"] for _, fields in listed if "source_id" in fields]
+    if all(plain_id(own) != own for own in ids):  # pandas has written the whole column as floats
+        for _, fields in listed:
+            fields |= {"source_id": plain_id(fields["source_id"])} if "source_id" in fields else {}
     finder = Finder(table, home, context, [fields["path"] for _, fields in listed])
     found = []
     listed.reverse()
     while listed:  # popping frees each row, since there may be very many
         where, fields = listed.pop()
-        if file := finder.find(where, fields["path"]):
-            found.append(Entry.model_validate(fields | {"path": file}))
+        spellings = fields["path"], *fields.pop("other_paths", ()), *other_names(fields)
+        is_rare = fields.pop("has_rare_heading", False) or plain_path(fields["path"]) != fields["path"]
+        if file := finder.find(where, *spellings):
+            entry = Entry.model_validate(fields | {"path": file})
+            found.append(entry.inferred_by(LIBRARIES_READER, "path") if is_rare else entry)
     yield from with_genres(found, context)
     yield from finder.report()
 
 
-def _read_fields(row: dict[str, Any], used: dict[str, None]) -> dict[str, Any]:
+def _read_row(row: dict[str, Any], used: dict[str, str]) -> Fields:
     """Return a manifest row's values under standard names, such as `path` and `genre`, or {} for a blank row.
 
     The headings that supplied the values are added to `used`. Raise ValueError if the row cannot be used.
     """
-    fields: dict[str, Any] = {}
+    fields, has_path_column = _read_fields(row, used), not row.keys().isdisjoint(BY_FIELD["path"])
+    for field, headings in (("source_id", RARE_IDS), ("path", RARE_PATHS)):
+        heading = next((heading for heading in headings if isinstance(row.get(heading), str)), None)
+        if heading and field not in fields and (text := cell_text(field, row[heading])):
+            fields |= {field: text, "has_rare_heading": field == "path" or "path" not in fields}
+            fields |= {"other_paths": [fields["source_id"]]} if field == "path" and "source_id" in fields else {}
+            used[heading] = field
+    if fields and "path" not in fields:
+        if has_path_column or "source_id" not in fields:
+            raise ValueError("the row has no path")
+        fields["path"] = fields["source_id"]
+    if fields and START in row and END in row and (span := _read_span(row[START], row[END])):
+        fields["span"] = span
+    return fields
+
+
+def _read_span(*cells: Any) -> tuple[float, float] | None:
+    """Return a clip's start and end in seconds, or None if both cells are empty. Each may be 90, 90.5 or 1:30."""
+    texts = ["" if (text := cell_text("a time", cell)) in EMPTY_CELLS else text for cell in cells]
+    if not any(texts):
+        return None
+    start, end = map(as_seconds, texts)
+    if start is None or end is None or start >= end:
+        raise ValueError(f"a clip needs a start and a later end in seconds, and not {' and '.join(texts)[:50]!r}")
+    return start, end
+
+
+def _read_fields(row: dict[str, Any], used: dict[str, str]) -> Fields:
+    """Return the values that a row has under the usual headings."""
+    fields: Fields = {}
     seen = set()
     for heading in sorted(row.keys() & _RANKS.keys(), key=_RANKS.__getitem__):
         field = _FIELDS[heading]
@@ -109,15 +152,11 @@ def _read_fields(row: dict[str, Any], used: dict[str, None]) -> dict[str, Any]:
         if text and field == "licence" and field in fields:
             fields[field] = _merge_licences(fields[field], text)
         elif text and field not in fields:
-            fields[field], used[heading] = text, None
+            fields[field], used[heading] = text, field
             if field in ("genre", "caption") and not is_exact_heading:
                 fields["inferred"] = (*fields.get("inferred", ()), field)
     if names := fields.pop("instruments", None):
         fields["tags"] = [f"instrument---{own}" for name in re.split("[,;]", names) if (own := name.strip().casefold())]
-    if fields and "path" not in fields:
-        if "path" in seen or "source_id" not in fields:
-            raise ValueError("the row has no path")
-        fields["path"] = fields["source_id"]
     return fields
 
 

@@ -4,6 +4,7 @@ import html
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,9 @@ from mtqa.formats import spreadsheets
 from mtqa.libraries import folder, manifest
 from mtqa.libraries.finder import Finder
 from mtqa.libraries.source import Context
+from mtqa.schemas.options import LIBRARIES_READER
 from mtqa.schemas.tracks import Entry, Skipped
+from mtqa.text_files import first_lines
 
 NAME = "MTG-Jamendo"
 CREDIT: str | None = (
@@ -20,6 +23,8 @@ CREDIT: str | None = (
 )
 COLUMNS = spreadsheets.Columns(("track_id", "artist_id", "path", "tags"), keys=("path",), required=("tags",))
 PREFERRED = ("autotagging.tsv", "raw_30s_cleantags_50artists.tsv", "raw_30s_cleantags.tsv", "raw_30s.tsv", "raw.tsv")
+HEADER = ("track_id", "artist_id", "album_id", "path", "duration", "tags")
+_ROW = re.compile(r"\s*track_\d+([\t,;]) ?artist_\d+\1 ?album_\d+\1[^\t,;]*\d[\\/]\d+\.mp3\1")
 LICENCES = "audio_licenses.txt"
 LEVELS_UP = 3  # from data/splits/split-0/ to the repository's root
 
@@ -38,7 +43,7 @@ def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
     home = root if root.is_dir() else next((place for place in places if (place / LICENCES).is_file()), table.parent)
     credits = read_credits([*places, *context.audio_dirs], "raw.meta.tsv", context)
     finder, numbers = Finder(table, home, context), set()
-    for where, row in rows(table):
+    for where, row in rows(table, context):
         if isinstance(row, str):
             yield Skipped(subject=where, message=row)
         elif file := finder.find(where, row["path"], row["path"].removesuffix(".mp3") + ".low.mp3"):
@@ -54,18 +59,27 @@ def find_table(root: Path) -> Path | None:
     found = [*(root / "data").glob("*.tsv"), *root.glob("*.tsv")] if root.is_dir() else [root]
     found.sort(key=lambda file: (PREFERRED.index(file.name) if file.name in PREFERRED else len(PREFERRED), file))
     needed = {"artistid", "albumid", "path", "tags"}
-    return next((file for file in found if manifest.has_only_columns(file, needed, {"trackid"})), None)
+    with_header = (file for file in found if manifest.has_only_columns(file, needed, {"trackid"}))
+    return next(chain(with_header, filter(_headerless_delimiter, found)), None)
 
 
-def rows(table: Path) -> Iterator[tuple[str, Facts | str]]:
+def _headerless_delimiter(file: Path) -> str | None:
+    """Return the delimiter of a table of tags that has no header, as Song Describer's has none, or else None."""
+    first = next(filter(str.strip, first_lines(file)), "") if file.suffix.lower() in spreadsheets.CSV_SUFFIXES else ""
+    return found[1] if (found := _ROW.match(first.replace('"', ""))) else None
+
+
+def rows(table: Path, context: Context) -> Iterator[tuple[str, Facts | str]]:
     """Yield each TSV row's location, such as "raw.tsv, line 3", with its path, ids and tags, or an error message.
 
     A track's tags take as many columns as they need.
     """
-    delimiter, _ = spreadsheets.top_rows(table)
-    cells = spreadsheets.csv_cells(table, spreadsheets.read_text(table), delimiter, is_quoted=True)
-    headings = next((row for _, row in cells if {"path", "tags"} <= set(map(COLUMNS.name_of, row))), [])
-    header = COLUMNS.header(table, headings)
+    bare = _headerless_delimiter(table)
+    cells = spreadsheets.csv_cells(table, context.read_text(table), bare or spreadsheets.top_rows(table)[0], True)
+    headers = (row for _, row in cells if {"path", "tags"} <= set(map(COLUMNS.name_of, row)))
+    header = COLUMNS.header(table, HEADER if bare else next(headers, []))
+    since = tuple((field, LIBRARIES_READER) for field in ("genre", "licence") if bare)
+    inferred = {"inferred": ("genre", *["licence"] * bool(bare)), "inferred_since": since}
     for place, row in cells:
         named = {name: cell.strip() for name, cell in zip(header, row, strict=False)}
         if not named.get("path"):
@@ -75,7 +89,7 @@ def rows(table: Path) -> Iterator[tuple[str, Facts | str]]:
         tags = tuple(tag for cell in row for tag in cell.split() if "---" in tag)
         genres = ", ".join(tag.removeprefix("genre---") for tag in tags if tag.startswith("genre---"))
         own = {"source_id": named.get("track_id"), "artist_id": named.get("artist_id"), "genre": genres or None}
-        yield f"{table}, {place}", own | {"path": named["path"], "tags": tags, "inferred": ("genre",)}
+        yield f"{table}, {place}", own | {"path": named["path"], "tags": tags} | inferred
 
 
 def track_number(name: str) -> str:
@@ -92,7 +106,7 @@ def read_credits(places: list[Path], names_file: str, context: Context) -> dict[
     credits: dict[str, Facts] = defaultdict(dict)
     for name, reader in ((LICENCES, _parse_licences), (names_file, _parse_names)):
         if file := next((place / name for place in places if (place / name).is_file()), None):
-            for track, facts in reader(spreadsheets.read_text(file)):
+            for track, facts in reader(context.read_text(file)):
                 credits[track] |= {field: value for field, value in facts.items() if value}
         else:
             context.say(f"{name} is not beside the table, so only the files' own tags can stand in for it.")

@@ -26,14 +26,15 @@ def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
     code = OwnCode(library)
     try:
         with code.loaded() as function:
-            rows = list(_rows(function()))
+            rows = list(_rows(function(), context))
     except (Exception, SystemExit) as error:
         raise InputError(f"{library}: the loader failed{code.fault(error)}") from error
     return manifest.entries(library, f"{code.module}:{code.name}", rows, code.folder, context)
 
 
-def _rows(items: Iterable[object]) -> Iterator[Row]:
+def _rows(items: Iterable[object], context: Context) -> Iterator[Row]:
+    columns = manifest.columns_for(context)
     for number, item in enumerate(items, start=1):
         row = {"path": item} if isinstance(item, str | os.PathLike) else item
-        found = tables.record(dict(row), manifest.COLUMNS) if isinstance(row, Mapping) else "neither a dict nor a path"
+        found = tables.record(dict(row), columns) if isinstance(row, Mapping) else "neither a dict nor a path"
         yield f"item {number}", found

@@ -28,14 +28,14 @@ def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
     root, table = Path(library), _find_table(Path(library))
     assert table
     tracks: dict[str, list[tuple[str, dict[str, str]]]] = defaultdict(list)
-    for place, row in spreadsheets.csv_rows(table, spreadsheets.read_text(table), COLUMNS):
+    for place, row in spreadsheets.csv_rows(table, context.read_text(table), COLUMNS):
         if isinstance(row, str) or not row.get("path", "").strip():
             yield Skipped(subject=f"{table}, {place}", message=row if isinstance(row, str) else "the row has no path")
         else:
             cells = {name: cell.strip() for name, cell in row.items()}
             tracks[cells["path"]].append((f"{table}, {place}", cells))
     credits = mtg_jamendo.read_credits([table.parent, *context.audio_dirs], "audio_metadata.tsv", context)
-    tagged = mtg_jamendo.rows(tags) if (tags := mtg_jamendo.find_table(table.parent)) else ()
+    tagged = mtg_jamendo.rows(tags, context) if (tags := mtg_jamendo.find_table(table.parent)) else ()
     facts = {track_number(row["path"]): row for _, row in tagged if not isinstance(row, str)}
     finder, files = Finder(table, table.parent, context), set()
     for path, [(where, first), *_] in tracks.items():

@@ -1,10 +1,12 @@
 """This module defines the interface of a library reader: the settings that it gets and the functions that it has."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from mtqa import text_files
+from mtqa.libraries.chosen_columns import ChosenColumns
 from mtqa.schemas.tracks import Entry, Skipped
 
 
@@ -16,6 +18,14 @@ class Context:
     store: Path | None = None  # the folder for audio that must be fetched or unpacked first
     enough: int | None = None  # a trial need not fetch more tracks than this
     say: Callable[[str], None] = lambda _: None  # shows the user a message
+    encoding: str | None = None  # of text that is not Unicode, if --encoding gave it
+    columns: ChosenColumns = field(default_factory=ChosenColumns)
+    libraries: frozenset[str] = frozenset()  # all that are read together
+    older_libraries: frozenset[str] = frozenset()  # those that an older release read
+
+    def read_text(self, file: Path) -> str:
+        """Return the text in one of a library's files, and tell the user its encoding if that is not Unicode."""
+        return text_files.read_text(file, self.say, self.encoding)
 
 
 class Kind(Protocol):

@@ -5,15 +5,16 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any, get_args
 
 from mtqa.errors import InputError
 from mtqa.formats import tables
 from mtqa.formats.spreadsheets import Columns
-from mtqa.schemas.audio_formats import SUFFIXES
+from mtqa.formats.suffixes import track_spellings
 from mtqa.libraries import manifest
 from mtqa.libraries.finder import Finder
+from mtqa.libraries.headings import BY_FIELD
 from mtqa.libraries.source import Context
 from mtqa.schemas.questions import Attribute, TrackQA, TrackQuestion
 from mtqa.schemas.tracks import Entry, Skipped
@@ -21,7 +22,7 @@ from mtqa.schemas.tracks import Entry, Skipped
 DEFAULT_NAME = "track_qa"
 # All of a track's questions are paid input for each of its pairs. Jamendo-QA has about 1,300 characters a track.
 MAX_CHARACTERS = 50_000
-PATHS, IDS = tuple(manifest.HEADINGS["path"].split()), ("track_id", "song_id", "audio_id", "id")
+PATHS, IDS = BY_FIELD["path"], ("track_id", "song_id", "audio_id", "id")
 COLUMNS = Columns(
     names=(*PATHS, *IDS, "question", "answer", "attribute"), keys=(*PATHS, *IDS), required=("question", "answer")
 )
@@ -54,7 +55,7 @@ class TrackQuestions:
             for entry in entries:
                 for name in filter(None, (track_id, entry.source_id, entry.path.stem)):
                     owners[unicodedata.normalize("NFC", name)].add(track_id)
-                owners[entry.path].add(track_id)
+                owners[entry.cut_from or entry.path].add(track_id)
         found: dict[str, set[TrackQuestion]] = defaultdict(set)
         for subject, questions in self._by_subject.items():
             spellings = [subject] if isinstance(subject, Path) else _possible_names(subject)
@@ -80,7 +81,7 @@ class TrackQuestions:
         by_path: dict[str, list[TrackQuestion]] = defaultdict(list)
         faults = []
         has_questions = False
-        for place, row in tables.rows(file, COLUMNS, context.say):
+        for place, row in tables.rows(file, COLUMNS, context.say, context.encoding):
             try:
                 if isinstance(row, str):
                     raise ValueError(row)
@@ -156,5 +157,4 @@ def _first_cell(row: dict[str, Any], headings: Sequence[str], field: str) -> str
 
 def _possible_names(name: str) -> list[str]:
     """Return the track names that a row's id may stand for, most exact first: "x.wav" or "x_Q3" may mean "x"."""
-    stem = PurePosixPath(name).stem if name.lower().endswith(SUFFIXES) else name
-    return [name, stem, _QUESTION_NUMBER.sub("", name)]
+    return [*track_spellings(name), _QUESTION_NUMBER.sub("", name)]

@@ -2,12 +2,11 @@
 
 import unicodedata
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 
 from mtqa.engine.keys import digest
 from mtqa.errors import InputError
 from mtqa.formats.pair_list import ListedPair
-from mtqa.schemas.audio_formats import SUFFIXES
+from mtqa.formats.suffixes import track_spellings
 from mtqa.schemas.tracks import Entry
 
 
@@ -67,6 +66,4 @@ class PairList:
 
 
 def _find_ids(name: str, names: dict[str, set[str]]) -> set[str]:
-    name = unicodedata.normalize("NFC", name)
-    stem = PurePosixPath(name).stem if name.lower().endswith(SUFFIXES) else name
-    return names.get(name) or names.get(stem, set())
+    return next((names[own] for own in track_spellings(unicodedata.normalize("NFC", name)) if own in names), set())

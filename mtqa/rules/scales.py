@@ -36,7 +36,7 @@ class Scale:
 
     def is_stated_in_order(self, high: Measures, low: Measures) -> bool:
         """Return whether the values that a question would state for two tracks agree that the first is the higher."""
-        return self.spell(one := self.value(high) or 0) != self.spell(another := self.value(low) or 0) and one > another
+        return self.axis(self.value(high) or 0) - self.axis(self.value(low) or 0) >= self.clear / 4
 
     def gap(self, one: Measures, another: Measures) -> float | None:
         """Return how far the first track's value is above the second's, or None if either is unsure.

@@ -16,6 +16,7 @@ from mtqa.export.folders import require_replaceable
 from mtqa.export.large_files import room_warnings
 from mtqa.formats.pair_list import read_pairs
 from mtqa.libraries import read_libraries
+from mtqa.libraries.chosen_columns import ChosenColumns
 from mtqa.libraries.source import Context
 from mtqa.libraries.track_questions import TrackQuestions, find_tables
 from mtqa.pairing.given_pairs import PairList
@@ -23,7 +24,7 @@ from mtqa.prompts import load_prompts
 from mtqa.questions.instructions import design_prompts
 from mtqa.questions.unasked import prompt_warnings
 from mtqa.rules.abilities import design_warnings
-from mtqa.schemas.options import BuildOptions
+from mtqa.schemas.options import LIBRARIES_READER, BuildOptions
 from mtqa.schemas.profile import LibraryQuestions, Profile, role
 from mtqa.schemas.recipe import MAIN_RECIPE, checked_recipe, recipe_named
 from mtqa.schemas.summary import Summary
@@ -31,7 +32,7 @@ from mtqa.schemas.tracks import Entry
 from mtqa.session.settings import NO_LIBRARY, resolve_recipe
 from mtqa.session.trial import sample, with_whole_songs
 from mtqa.session.workspace import OpenWorkspace, open_workspace
-from mtqa.store import runs
+from mtqa.store import older_runs, runs
 from mtqa.store.workspace import Workspace
 
 
@@ -92,10 +93,19 @@ def _start(options: BuildOptions, opened: OpenWorkspace) -> Build:
     size = profile.question_spec.tracks if opened.recipe == MAIN_RECIPE else 2
     if options.limit and options.limit < size:
         raise InputError(f"--limit must be at least {size}, because each of the profile's questions has {size} tracks.")
-    listed = read_pairs(Path(settings.pairs), size) if settings.pairs else None
+    listed = read_pairs(Path(settings.pairs), size, progress.say, settings.encoding) if settings.pairs else None
     # With a list of pairs, a trial samples the pairs later, once it knows their tracks.
     limit = None if listed else options.limit
-    context = Context(tuple(map(Path, settings.audio_dirs)), workspace.fetched, limit, progress.say)
+    older = () if settings.has_taken_new_tags(LIBRARIES_READER) else older_runs.libraries(connection, LIBRARIES_READER)
+    context = Context(
+        audio_dirs=tuple(map(Path, settings.audio_dirs)),
+        store=workspace.fetched,
+        enough=limit,
+        say=progress.say,
+        encoding=settings.encoding,
+        columns=ChosenColumns(settings.columns),
+        older_libraries=frozenset(older),
+    )
     entries, skipped = read_libraries(settings.libraries, workspace.outputs, context)
     questions = None
     if isinstance(maker := profile.makers_of(opened.recipe).get("track_qa"), LibraryQuestions):

@@ -12,6 +12,7 @@ from mtqa.schemas.recipe import MAIN_RECIPE, RECIPES, recipe_named
 from mtqa.store import counts, runs
 from mtqa.store.database import Connection
 from mtqa.store.runs import StoredRun
+from mtqa.text_files import codec_named
 
 NO_LIBRARY = "Name a folder of music or a manifest: mtqa build LIBRARY. To try it without one: mtqa demo."
 FLAGS = {"model", "pairs_per_track", "seed", "concurrency", "batch", "budget"}
@@ -34,7 +35,9 @@ def resolve_recipe(options: BuildOptions, connection: Connection, recipe: str) -
                 f"This workspace has no comparative questions. Resume with mtqa build --recipe {other.recipe}, "
                 "or name a library."
             )
-        defaults = defaults.model_copy(update=other.settings.model_dump(include={"libraries", "audio_dirs"}))
+        defaults = defaults.model_copy(
+            update=other.settings.model_dump(include={"libraries", "audio_dirs", "columns", "encoding"})
+        )
     settings, profile = resolve(options, built.get(recipe), defaults)
     if fault := record.profile_fault(profile):
         raise InputError(f"{settings.profile}: {fault}")
@@ -48,7 +51,7 @@ def resolve(options: BuildOptions, last: StoredRun | None, defaults: Settings) -
     if options.libraries:
         given["libraries"] = list(dict.fromkeys(map(absolute_name, options.libraries)))
         if set(given["libraries"]).isdisjoint(remembered.libraries):  # The remembered values were for other music.
-            given |= {"audio_dirs": [], "pairs": None}
+            given |= {"audio_dirs": [], "pairs": None, "columns": [], "encoding": None}
     given |= _source_settings(options) | ({} if options.keep is None else {"keep": options.keep or None})
     if options.profile:
         name = built_in_name(options.profile) or str(absolute(Path(options.profile)))
@@ -83,6 +86,10 @@ def _source_settings(options: BuildOptions) -> dict[str, Any]:
     if options.audio_dir is not None:
         folders = [options.audio_dir] if isinstance(options.audio_dir, Path) else options.audio_dir
         given["audio_dirs"] = [str(absolute(folder)) for folder in folders if str(folder) != NONE]
+    if options.column is not None:
+        given["columns"] = [text for text in options.column if text != NONE]
+    if options.encoding is not None:
+        given["encoding"] = None if options.encoding == NONE else codec_named(options.encoding)
     if options.splits is not None:
         given["splits"] = {} if options.splits == NONE else split_shares(options.splits)
     if options.pairs is not None:

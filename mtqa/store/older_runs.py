@@ -1,11 +1,14 @@
 """This module reads what the builds of older releases made. A release is known by the READER that its runs record."""
 
+import json
+from collections.abc import Iterable
 from typing import TypeVar
 
 from pydantic import BaseModel
 
 from mtqa.schemas.options import MERGE
 from mtqa.store import cache
+from mtqa.store.database import Connection
 from mtqa.store.runs import StoredRun
 
 R = TypeVar("R", bound=BaseModel)
@@ -56,3 +59,23 @@ def put_back(run: StoredRun, stage: str, artifact_ids: dict[str, str]) -> None:
             stage=stage,
             subject=subject,
         )
+
+
+def failures(run: StoredRun, stage: str, cause: str) -> set[str]:
+    """Return the subjects for which a stage has cached an error that begins with `cause`."""
+    sql = "SELECT subject FROM results WHERE stage = ? AND starts_with(error, ?)"
+    return {subject for (subject,) in run.connection.execute(sql, [stage, cause]).fetchall()}
+
+
+def leave_out(run: StoredRun, stage: str, subjects: Iterable[str]) -> None:
+    """Remove this run's output for each of the subjects."""
+    for subject in subjects:
+        sql = "DELETE FROM run_artifacts WHERE run_id = $run AND stage = $stage AND subject = $subject"
+        run.query(sql, stage=stage, subject=subject)
+
+
+def libraries(connection: Connection, reader: int) -> set[str]:
+    """Return the libraries that the builds of releases before `reader` read."""
+    sql = "SELECT DISTINCT settings FROM runs WHERE reader < ? AND state != 'planned'"
+    found = connection.execute(sql, [reader]).fetchall()
+    return {library for (settings,) in found for library in json.loads(settings).get("libraries", ())}

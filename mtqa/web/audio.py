@@ -12,9 +12,8 @@ from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from mtqa.audio.decode import as_wav, load
-from mtqa.audio.untag import copy_without_tags
 from mtqa.engine.keys import file_key
-from mtqa.export.sources import audio_problem
+from mtqa.export.sources import audio_problem, write_copy
 from mtqa.schemas.tracks import Track
 from mtqa.web.site import Site
 
@@ -24,7 +23,7 @@ MEDIA_TYPES = {
     ".mp3": "audio/mpeg",
     ".wav": "audio/wav",
     ".flac": "audio/flac",
-    ".m4a": "audio/mp4",
+    **dict.fromkeys((".m4a", ".mp4"), "audio/mp4"),
     **dict.fromkeys((".ogg", ".oga", ".opus"), "audio/ogg"),
 }
 
@@ -43,10 +42,8 @@ class TrackAudio:
     def original(self, request: Request) -> Response:
         track = self._unchanged_track(request)
         hides_tags = self._site.is_rate_only
-        path = (
-            self._cached_file(track.opaque_name, partial(copy_without_tags, track.path)) if hides_tags else track.path
-        )
-        return FileResponse(path, media_type=MEDIA_TYPES.get(track.path.suffix.lower(), "application/octet-stream"))
+        path = self._cached_file(track.opaque_name, partial(write_copy, track)) if hides_tags else track.path
+        return FileResponse(path, media_type=MEDIA_TYPES.get(path.suffix.lower(), "application/octet-stream"))
 
     def decoded(self, request: Request) -> Response:
         """Serve a track as WAV, for a format that the browser cannot play, such as ALAC."""

@@ -7,7 +7,7 @@ from scipy import signal
 
 from mtqa.audio.decode import RATE, load
 from mtqa.audio.measure import measure
-from mtqa.libraries.folder import audio_files
+from mtqa.libraries.walk import audio_files
 from mtqa.questions.brief import Brief
 from mtqa.rules.question_parser import read_question
 from mtqa.rules.writer import WRITER

@@ -32,7 +32,13 @@ def test_it_gives_the_very_requests_replies_and_cost_of_a_pair(workspace, server
 
     printed = workspace.cli("explain", pair_id).stdout
     shown = MARKUP.replace("\x1b", "\\x1b")
-    for words in (f"numbered 0. {shown}", f"title {shown}", "song1.wav", "Stand-in mood", "You are the last check"):
+    for words in (
+        f"numbered 0. {shown}",
+        f"title {MARKUP.partition(chr(27))[0].strip()}",
+        "song1.wav",
+        "Stand-in mood",
+        "You are the last check",
+    ):
         assert words in printed
     assert all(response in printed for response in workspace.column("SELECT response FROM calls"))
     assert printed.splitlines()[-3:-1] == [

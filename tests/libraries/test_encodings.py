@@ -3,9 +3,9 @@
 import duckdb
 import pytest
 
+from mtqa import text_files
 from mtqa.audio.decode import identify
 from mtqa.errors import InputError
-from mtqa.formats import spreadsheets
 from mtqa.libraries import read_libraries
 from mtqa.libraries.source import Context
 from tests.support.music import encode, tone, write_wav
@@ -57,7 +57,7 @@ def test_one_accent_far_into_an_english_table_reads_right(name, encoding):
     text = (
         "path,artist,caption\n" + "a.wav,Someone,A slow piano piece in a minor key.\n" * 9000 + f"b.wav,{name},Loud\n"
     )
-    assert spreadsheets.decoded("m.csv", text.encode(encoding)) == text
+    assert text_files.decoded("m.csv", text.encode(encoding)) == text
 
 
 @pytest.mark.parametrize("caption", [*(caption for _, caption in TEXTS.values()), "Plain rock’n’roll."])
@@ -65,12 +65,12 @@ def test_one_accent_far_into_an_english_table_reads_right(name, encoding):
 def test_a_utf8_table_with_one_row_in_a_code_page_is_refused_and_not_garbled(caption, rows):
     data = ("path,caption\n" + f"a.wav,{caption}\n" * rows).encode() + "b.wav,Café\n".encode("cp1252")
     with pytest.raises(InputError, match=f"line {rows + 2}: not UTF-8"):
-        spreadsheets.decoded("m.csv", data)
+        text_files.decoded("m.csv", data)
 
 
 @pytest.mark.parametrize("text", ["1", "é", "Ж", "演", "a\x01\x02"])
 def test_the_shortest_utf8_reads_right(text):
-    assert spreadsheets.decoded("m.csv", text.encode()) == text
+    assert text_files.decoded("m.csv", text.encode()) == text
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_the_shortest_utf8_reads_right(text):
 )
 def test_a_file_that_is_not_text_is_refused(data, cause):
     with pytest.raises(InputError, match=cause):
-        spreadsheets.decoded("m.csv", data)
+        text_files.decoded("m.csv", data)
 
 
 @pytest.mark.slow

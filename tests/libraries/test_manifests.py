@@ -15,7 +15,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mtqa.errors import InputError
-from mtqa.formats import tables
 from mtqa.libraries import read_libraries
 from mtqa.libraries.source import Context
 from mtqa.schemas.licences import normalised
@@ -246,7 +245,7 @@ def test_what_is_past_a_limit_is_refused_and_named(music, tmp_path, monkeypatch)
     (wide := tmp_path / "wide.csv").write_text("path\n" + "," * (10**6 + 1))
     with zipfile.ZipFile(bomb := tmp_path / "bomb.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sheet.xml", bytes(2 * 10**6))
-    monkeypatch.setattr(tables, "MOST_BYTES", 10**6)
+    monkeypatch.setattr("mtqa.formats.workbooks.MOST_BYTES", 10**6)
     for file, cause in (
         (huge, ": the file is over 1,000 MB"),
         (wide, ", line 2: the row has over"),

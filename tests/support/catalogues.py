@@ -4,6 +4,7 @@ import csv
 import json
 
 import duckdb
+import numpy as np
 
 from mtqa.audio.decode import as_wav
 from tests.support.music import encode, tone, write_manifest, write_wav
@@ -15,6 +16,14 @@ MTG_HEADER = "TRACK_ID\tARTIST_ID\tALBUM_ID\tPATH\tDURATION\tTAGS\r\n"
 
 def mp3(file, number, **tags):
     return encode(file, tone(10 * number, rate=48_000), **tags)
+
+
+def touch(root, *names):
+    """Makes empty files, for tests that open no audio."""
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).touch()
+    return [root / name for name in names]
 
 
 def write_shard(file, rows):
@@ -125,6 +134,37 @@ def fma_subset(root):
     return root / "fma_small"
 
 
+def musiccaps(root):
+    """Its table, a whole video, a clip, and a clip under the name that a download script gives it."""
+    ids = ("-0Gj8-vB1q4", "abcdefghijk", "ABCDEFGHIJ_")
+    video = np.concatenate([tone(40, 30, 48_000), tone(0, 4, 48_000), tone(50, 5, 48_000)])
+    tags = [
+        {"genre": genre, "title": f"Title{n}", "artist": f"Artist{n}", "copyright": LICENCE}
+        for n, genre in enumerate(GENRES)
+    ]
+    encode(root / "audio" / f"Some video [{ids[0]}].opus", video, **tags[0])
+    mp3(root / "audio" / f"{ids[1]}.mp3", 1, **tags[1])
+    mp3(root / "audio" / f"[{ids[2]}]-[30-34].mp3", 2, **tags[2])
+    rows = [
+        {"ytid": own, "start_s": 30, "end_s": 34, "audioset_positive_labels": "/m/04rlf,/m/0140xf",
+         "aspect_list": "['low quality', 'sad']", "caption": f"Tone {n}.", "author_id": 4, "is_balanced_subset": False,
+         "is_audioset_eval": True}
+        for n, own in enumerate(ids)
+    ]  # fmt: skip
+    return write_manifest(root / "musiccaps-public.csv", rows)
+
+
+def musiccaps_folder(root):
+    return musiccaps(root).parent
+
+
+def playlist(root):
+    folder(root)
+    lines = ["#EXTM3U", "#EXTINF:3,Not - read", "0.mp3", "", (root / "1.mp3").as_uri(), ".\\2.mp3"]
+    (root / "list.m3u").write_text("\r\n".join(lines))
+    return root / "list.m3u"
+
+
 def folder(root):
     for number, genre in enumerate(GENRES):
         mp3(
@@ -162,7 +202,9 @@ BY_KIND = {
     "mtg_jamendo": (mtg_jamendo, mtg_jamendo_folder),
     "song_describer": (song_describer,),
     "fma": (fma, fma_subset),
+    "musiccaps": (musiccaps, musiccaps_folder),
     "folder": (folder,),
+    "playlist": (playlist,),
     "manifest": (manifest,),
     "own_loader": (own_loader,),
 }

@@ -7,6 +7,7 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
+from mutagen.id3 import ID3
 
 from mtqa.audio.decode import RATE, as_wav, load
 
@@ -40,12 +41,18 @@ def write_wav(path, samples, rate=RATE):
     return path
 
 
-def encode(path, left, right=None, rate=48_000, **tags):
+def encode(path, left, right=None, rate=48_000, codec=None, **tags):
     """Stereo, in the format that the suffix names."""
     path.parent.mkdir(parents=True, exist_ok=True)
     pcm = (np.stack([left, left if right is None else right], axis=1) * 32767).astype(np.int16)
     with av.open(str(path), "w") as container:
-        stream = container.add_stream(CODECS[path.suffix], rate=rate, layout="stereo", options={"strict": "-2"})
+        stream = container.add_stream(
+            codec or CODECS[path.suffix], rate=rate, layout="stereo", options={"strict": "-2"}
+        )
+        if codec in ("wavpack", "tta"):
+            stream.format = "s16" + "p" * (codec != "tta")
+        if codec == "wmav2":
+            stream.bit_rate = 128_000
         (stream if path.suffix in (".ogg", ".opus") else container).metadata.update(tags)
         frame = av.AudioFrame.from_ndarray(pcm.reshape(1, -1), format="s16", layout="stereo")
         frame.sample_rate, frame.pts = rate, 0
@@ -84,3 +91,24 @@ def folder_hashes(folder, but=("overview.png", ".mtqa")):
     files = sorted(file for file in folder.rglob("*") if file.is_file() and file.name not in but)
     assert files
     return {str(file.relative_to(folder)): hashlib.sha256(file.read_bytes()).hexdigest() for file in files}
+
+
+def write_id3(file, *frames, version=4):
+    tag = ID3()
+    for frame in frames:
+        tag.add(frame)
+    tag.save(file, v2_version=version)
+    return file
+
+
+def write_id3v1(file, title, artist, genre=255):
+    """The title and the artist are bytes."""
+    with file.open("ab") as out:
+        out.write(b"TAG" + title.ljust(30, b"\0") + artist.ljust(30, b"\0") + bytes(64) + bytes([genre]))
+    return file
+
+
+def noise(seed, seconds=4):
+    """At 48 kHz, and with most of its power below 8 kHz, as music has."""
+    white = np.random.default_rng(seed).normal(0, 0.02, seconds * 48_000)
+    return np.convolve(white, np.hanning(12), "same").astype(np.float32)

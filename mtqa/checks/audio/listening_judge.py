@@ -67,7 +67,8 @@ def _review(build: Build, settings: Settings) -> Iterator[tuple[str, QuestionTyp
     durations = {i: measured.duration for i, measured in build.run.stored.artifacts("measure", Measurement)}
     tracks = build.profile.question_spec.tracks
     clips = {
-        i: responder.fit_clip(Clip(i, i, build.tracks[i].path, seconds, None, i in build.opposed_tracks), tracks) for i, seconds in durations.items()
+        i: responder.fit_clip(Clip(i, i, build.tracks[i].path, seconds, None, i in build.opposed_tracks), tracks)
+        for i, seconds in durations.items()
     }
     try:
         responder.ask(build, NAME, [prompt for item in items for prompt in _prompts(build, item, clips)])
