@@ -14,6 +14,7 @@ from mtqa.errors import InputError
 from mtqa.evaluation.benchmark import BenchmarkAudio
 from mtqa.providers.local import local_model
 from mtqa.rules.captions import CAPTIONER
+from mtqa.rules.scales import SCALES
 from mtqa.schemas.predictions import Hearing, Said
 from mtqa.schemas.profile import LocalCaptioning
 from mtqa.schemas.tracks import Caption
@@ -61,7 +62,11 @@ def local_captioner(settings: LocalCaptioning) -> Captioner:
 
 
 def _measured_captions(_context: RunContext, audio: BenchmarkAudio, _stage: str) -> Captions:
-    made = {audio.tracks[name].track_id: CAPTIONER.call((found, None)) for name, found in audio.measurements.items()}
+    """Describe each track's mono mix, as the other captioners do, since they hear nothing else."""
+    made = {}
+    for name, found in audio.measurements.items():
+        mix = found.model_copy(update={"loudness_lufs": SCALES["loudness"].heard(found)})
+        made[audio.tracks[name].track_id] = CAPTIONER.call((mix, None))
     return _captions_by_name(audio, {track_id: Caption.model_validate(caption) for track_id, caption in made.items()})
 
 

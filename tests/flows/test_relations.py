@@ -393,3 +393,23 @@ def test_two_encodings_of_a_song_are_never_taken_for_two_songs(workspace, tmp_pa
     workspace.build(*tmp_path.glob("*.*"), recipe="relations")
     families = workspace.sql("SELECT list_sort(list(DISTINCT name)) FROM catalogue GROUP BY family ORDER BY 1")
     assert families == [(["another name", *names[:2]],), *(([name],) for name in names[2:])]
+
+
+@pytest.mark.slow
+def test_room_microphones_and_stems_with_bleed_are_in_the_mix_but_are_no_stems(workspace, tmp_path):
+    names = ("piano", "male singer", "Main System")
+    for number, (song, has_bleed) in enumerate({"Dry": "'no'", "Wet": "yes", "Quoted": "'yes'"}.items()):
+        folder = tmp_path / "medley" / song
+        write_song(folder / f"{song}_STEMS", number, stems="012")
+        stems = "".join(f"  S{n}: {{filename: {n}.wav, instrument: {name}}}\n" for n, name in enumerate(names))
+        (folder / f"{song}_METADATA.yaml").write_text(f"title: {song}\nhas_bleed: {has_bleed}\nstems:\n{stems}")
+    write_song(tmp_path / "medley" / "Own", 3, stems=("bass", "vocals", "Room L"))
+    (profile := tmp_path / "own.toml").write_text("[relations]\nseconds = 3")
+
+    summary = workspace.build(tmp_path / "medley", recipe="relations", profile=profile)
+
+    assert set(workspace.sql("SELECT name, stem, len(sources) FROM catalogue")) == {
+        *((song, None, 3) for song in ("Dry", "Wet", "Quoted", "Own")),
+        *(("Dry", "piano", 1), ("Dry", "male_singer", 1), ("Own", "bass", 1), ("Own", "vocals", 1)),
+    }
+    assert "Room microphones and stems with bleed, which are not asked about as stems: 8." in summary.warnings

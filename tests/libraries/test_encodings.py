@@ -8,11 +8,14 @@ from mtqa.audio.decode import identify
 from mtqa.errors import InputError
 from mtqa.libraries import read_libraries
 from mtqa.libraries.source import Context
+from tests.support.catalogues import touch
 from tests.support.music import encode, tone, write_wav
 from tests.support.workspaces import LAB
 
 TEXTS = {
     "cp1252": ("Variété française", "Une chanson très lente, à écouter l’été."),
+    "cp1250": ("Česká lidová", "Pomalá smutná píseň s kytarou a ženským zpěvem."),
+    "mac-roman": ("Variété française", "Une chanson très lente, à écouter l’été."),
     "cp1251": ("Русский рок", "Медленная грустная песня под гитару."),
     "gb18030": ("流行音乐", "一首缓慢而忧伤的钢琴曲。"),
     "cp932": ("ロック", "静かでゆっくりとしたピアノの曲です。"),
@@ -58,6 +61,34 @@ def test_one_accent_far_into_an_english_table_reads_right(name, encoding):
         "path,artist,caption\n" + "a.wav,Someone,A slow piano piece in a minor key.\n" * 9000 + f"b.wav,{name},Loud\n"
     )
     assert text_files.decoded("m.csv", text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding"),
+    [
+        ("Вера", "cp1251"),
+        ("周杰伦", "gbk"),
+        ("Dvořák Janáček", "cp1250"),
+        ("Czesław", "cp1250"),
+        ("Björk", "mac-roman"),
+    ],
+)
+def test_a_few_names_far_into_an_english_table_read_right(names, encoding, caplog):
+    text = (
+        "path,artist,caption\n" + "a.wav,Someone,A slow piano piece in a minor key.\n" * 900 + f"b.wav,{names},Loud\n"
+    )
+    assert text_files.decoded("m.csv", text.encode(encoding)) == text
+    assert f"as in '{max(names.split(), key=len)}'" in caplog.text
+
+
+def test_an_encoding_that_is_given_reads_the_files_that_are_not_unicode(tmp_path, read):
+    touch(tmp_path, "a.wav")
+    for name, encoding in (("greek.csv", "cp1253"), ("unicode.csv", "utf-8")):
+        (tmp_path / name).write_bytes(f"path,title\na.wav,Αργό {name}".encode(encoding))
+    found = read(tmp_path / "greek.csv", tmp_path / "unicode.csv", encoding="cp1253")
+    assert [entry.title for entry in found.entries] == ["Αργό greek.csv", "Αργό unicode.csv"]
+    with pytest.raises(InputError, match=r"greek\.csv, line 2: not ascii"):
+        read(tmp_path / "greek.csv", encoding="ascii")
 
 
 @pytest.mark.parametrize("caption", [*(caption for _, caption in TEXTS.values()), "Plain rock’n’roll."])

@@ -1,0 +1,61 @@
+"""Profiles as editors save them, and JSON for a terminal that knows only ASCII."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from mtqa.errors import InputError
+from mtqa.schemas.profile import load_profile
+from tests.support.catalogues import touch
+from tests.support.workspaces import COMMAND
+
+PROFILE = '# Für Zoë\nextends = "paper"\nname = "Größe"\n\n[judge]\nmodel = "other"\n'
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252", "mac-roman"])
+def test_a_profile_reads_the_same_however_it_was_saved(tmp_path, encoding, line_end):
+    (file := tmp_path / "own.toml").write_bytes(PROFILE.replace("\n", line_end).encode(encoding))
+    profile = load_profile(str(file))
+    assert (profile.name, profile.policy, profile.judge.model) == ("Größe", "paper", "other")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "the file is empty"),
+        ("\ufeff\r\n", "the file is empty"),
+        ('# extends = "paper"\n', "empty but for comments"),
+        ("extends = \u201cpaper\u201d\n", "line 1.*plain quotes"),
+        ('\nextends\u00a0= "paper"\n', "line 2.*not a plain one"),
+        ('[caption]\nmodel = "C:\\models\\flamingo"\n', "line 2.*single quotes"),
+        ("extends = paper\n", "Put text in quotes"),
+        ('extends: "paper"\n', "Write = between"),
+        ("[checks]\ncorrect_captions = True\n", "in lower case"),
+        ("[relations]\nseconds = 7,5\n", "decimal point"),
+        pytest.param("a = " + "[" * 100_000, "cannot be read as TOML", id="deep"),
+    ],
+)
+def test_a_profile_that_is_empty_or_mistyped_is_refused_with_the_cause(tmp_path, text, cause):
+    (file := tmp_path / "own.toml").write_text(text, encoding="utf-8")
+    with pytest.raises(InputError, match=f"own.toml: .*{cause}"):
+        load_profile(str(file))
+
+
+def test_an_empty_name_is_no_profile(workspace, tmp_path):
+    result = workspace.cli("build", tmp_path, "--profile", "")
+    assert (result.exit_code, "--profile must be text that is not empty" in result.stderr) == (2, True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "settings", [{"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}, {"PYTHONIOENCODING": "cp1252"}]
+)
+def test_json_is_valid_in_any_locale(tmp_path, settings):
+    touch(tmp_path, "a.wav")
+    (tmp_path / "m.csv").write_text("path,title\na.wav,Zoë 周 🎹\n", encoding="utf-8")
+    command = [*COMMAND, "preview", tmp_path / "m.csv", "--json", "--workspace", tmp_path]
+    printed = subprocess.run(command, env=os.environ | settings, capture_output=True, check=True).stdout
+    assert json.loads(printed.decode("ascii"))["entries"][0]["title"] == "Zoë 周 🎹"
