@@ -45,7 +45,7 @@ def read_pairs(file: Path, size: int = 2, say: Say | None = None, encoding: str 
                 f"{file}, {place}: it lists {len(names)} tracks, but the profile's questions compare {size}. "
                 f"Set tracks = {len(names)} under [questions] in the profile, or give another --pairs, or --pairs none."
             )
-        if (split := row.get("split") or None) not in (None, *SPLITS):
+        if (split := str(row.get("split") or "").strip().lower() or None) not in (None, *SPLITS):
             raise InputError(f"{file}, {place}: the split must be one of {', '.join(SPLITS)}.")
         pairs[ListedPair(names, split)] = None
     if not pairs:

@@ -10,6 +10,7 @@ from mtqa.errors import InputError
 from mtqa.formats import benchmark_file, stemma, tables
 from mtqa.formats.cells import field_list
 from mtqa.formats.spreadsheets import Columns, require_valid
+from mtqa.formats.suffixes import plain_id
 from mtqa.schemas.benchmark import Item
 from mtqa.schemas.predictions import FAILED, Hearing, Prediction
 
@@ -44,6 +45,7 @@ def read_by_id(file: Path, gold: Path) -> list[Prediction]:
     for place, row in require_valid(file, tables.rows(file, BY_ID)):
         try:
             item_id = benchmark_file.field_text(row, "item_id", "id")
+            item_id = item_id if item_id in items else plain_id(item_id)
             if item_id not in items or item_id in found:
                 raise ValueError(f"the id {item_id[:40]!r} is {'repeated' if item_id in found else f'not in {gold}'}")
             if "prediction" not in row:
@@ -52,6 +54,8 @@ def read_by_id(file: Path, gold: Path) -> list[Prediction]:
             found[item_id] = Prediction(item=item, text=text, rotations=_rotations(item, row))
         except ValueError as error:
             raise InputError(f"{file}, {place}: {error}.") from error
+    if not found:
+        raise InputError(f"{file}: it holds no prediction.")
     _require_even(file, list(found.values()))
     return [found.get(i) or Prediction(item=item, text=f"{FAILED} no prediction>") for i, item in items.items()]
 

@@ -1,6 +1,7 @@
 """This module reads the ways in which a table can name a track: with a suffix, as an address, or as a number."""
 
 import re
+import unicodedata
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
@@ -13,8 +14,8 @@ def without_suffix(name: str) -> str:
 
 
 def plain_id(name: str) -> str:
-    """Return an id without the ".0" that pandas adds to the whole numbers in a column that has an empty cell."""
-    return name[:-2] if re.fullmatch(r"\d+\.0", name) else name
+    """Return a numeric id in plain digits, without the ".0" that pandas adds in a column that has an empty cell."""
+    return unicodedata.normalize("NFKC", found[1]) if (found := re.fullmatch(r"(\d+)(?:\.0)?", name)) else name
 
 
 def plain_path(name: str) -> str:

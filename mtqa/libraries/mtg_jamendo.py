@@ -4,7 +4,7 @@ import html
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,7 @@ CREDIT: str | None = (
 COLUMNS = spreadsheets.Columns(("track_id", "artist_id", "path", "tags"), keys=("path",), required=("tags",))
 PREFERRED = ("autotagging.tsv", "raw_30s_cleantags_50artists.tsv", "raw_30s_cleantags.tsv", "raw_30s.tsv", "raw.tsv")
 HEADER = ("track_id", "artist_id", "album_id", "path", "duration", "tags")
-_ROW = re.compile(r"\s*track_\d+([\t,;]) ?artist_\d+\1 ?album_\d+\1[^\t,;]*\d[\\/]\d+\.mp3\1")
+_ROW = re.compile(r"track_\d+([\t,;|])artist_\d+\1album_\d+\1[^\t,;]*\d[\\/]\d+\.mp3\1")
 LICENCES = "audio_licenses.txt"
 LEVELS_UP = 3  # from data/splits/split-0/ to the repository's root
 
@@ -65,8 +65,13 @@ def find_table(root: Path) -> Path | None:
 
 def _headerless_delimiter(file: Path) -> str | None:
     """Return the delimiter of a table of tags that has no header, as Song Describer's has none, or else None."""
-    first = next(filter(str.strip, first_lines(file)), "") if file.suffix.lower() in spreadsheets.CSV_SUFFIXES else ""
-    return found[1] if (found := _ROW.match(first.replace('"', ""))) else None
+    top = first_lines(file) if file.suffix.lower() in spreadsheets.CSV_SUFFIXES else []
+    for line in top[: spreadsheets.HEADER_WITHIN]:
+        if found := _ROW.match(re.sub('[" ]', "", line)):
+            return found[1]
+        if "path" in line.lower():
+            break
+    return None
 
 
 def rows(table: Path, context: Context) -> Iterator[tuple[str, Facts | str]]:
@@ -76,6 +81,8 @@ def rows(table: Path, context: Context) -> Iterator[tuple[str, Facts | str]]:
     """
     bare = _headerless_delimiter(table)
     cells = spreadsheets.csv_cells(table, context.read_text(table), bare or spreadsheets.top_rows(table)[0], True)
+    if bare:  # Any title comes before the first track.
+        cells = dropwhile(lambda row: not track_number("".join(row[1][:1]).strip()), cells)
     headers = (row for _, row in cells if {"path", "tags"} <= set(map(COLUMNS.name_of, row)))
     header = COLUMNS.header(table, HEADER if bare else next(headers, []))
     since = tuple((field, LIBRARIES_READER) for field in ("genre", "licence") if bare)
