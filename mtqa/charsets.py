@@ -14,6 +14,9 @@ LATIN_PAGES = {
 }
 # Russian, Chinese, Japanese and Korean come in runs of such bytes, and accented Latin letters do not.
 OTHER_PAGES = dict.fromkeys(("cp1251", "gb18030", "cp932", "cp949"), rb"[\x80-\xff]{3}")
+OTHER_PAGES["cp932"] += rb"|(?:[\x82\x83][@-\xf1]){2}"  # The second byte of a kana is often ASCII.
+# A tag is too short to tell one Latin code page from another, or Chinese from Korean that is not all Hangul.
+TAG_PAGES = OTHER_PAGES | {"cp949": rb"\A(?=.*[\x80-\xff]{3})(?:[\x00-\x7f]|[\x81-\xc8].)*+\Z"}
 CODE_PAGES = (WESTERN, *LATIN_PAGES, *OTHER_PAGES)
 # A few accents fit several code pages, and most such files are Western. Without this factor on its score, chardet
 # misread 34 of 300 Western manifests that each held two words such as "Mylène". With it, it misread 3.

@@ -59,8 +59,8 @@ def decoded(file: Path | str, data: bytes, say: Say | None = None, encoding: str
         raise InputError(f"{file}, line {line}: {cause}. {advice[0].upper()}{advice[1:]}.") from error
     if not unicode:
         example = max(legacy_words(data)[:20], key=len, default=b"").decode(taken, "replace")[:MAX_EXAMPLE_LENGTH]
-        message = f"{file} is not UTF-8, and is read as {taken}, as in {example!r}. If that is wrong, {advice}."
-        (say or logging.getLogger("mtqa").warning)(message)
+        message = f"{file} is not UTF-8, and is read as {taken}, as in {example!r}."
+        (say or logging.getLogger("mtqa").warning)(message if encoding else f"{message} If that is wrong, {advice}.")
     del data
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1

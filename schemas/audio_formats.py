@@ -8,7 +8,8 @@ COPIED_SUFFIXES = (".aac", ".aif", ".aifc", ".aiff", ".m4b", ".m4r", ".mka", ".m
 CONVERTED_SUFFIXES = (
     *(".aa3", ".ac3", ".adx", ".amr", ".ape", ".asf", ".au", ".awb", ".bwf", ".caf", ".dff", ".dsf", ".dts", ".eac3"),
     *(".ec3", ".mlp", ".mp1", ".mp2", ".mpa", ".mpc", ".oma", ".qoa", ".ra", ".rf64", ".shn", ".snd", ".sph", ".spx"),
-    *(".tak", ".thd", ".tta", ".voc", ".vqf", ".wma", ".wv"),
+    *(".tak", ".thd", ".tta", ".voc", ".vqf", ".wma", ".wv", ".gsm", ".sbc", ".osq", ".rka", ".bonk"),
+    *(".ircam", ".mpga", ".sox"),
 )
 SUFFIXES = (*COMMON_SUFFIXES, *COPIED_SUFFIXES, *CONVERTED_SUFFIXES)
 
@@ -18,4 +19,5 @@ DEMUXERS = (
     *("wav", "w64", "aiff", "flac", "mp3", "ogg", "mov", "aac", "matroska", *LOSSLESS_DEMUXERS),
     *("ac3", "adx", "amr", "asf", "au", "caf", "dsf", "dts", "dtshd", "eac3", "iff", "ircam", "loas", "mpc", "mpc8"),
     *("nistsphere", "oma", "qoa", "rm", "sox", "voc", "vqf", "xwma", "avi", "flv", "mpeg", "mpegts"),
+    *("bonk", "gsm", "nut", "osq", "rka", "sbc"),
 )

@@ -90,10 +90,10 @@ class Entry(Described):
     # This names the fields that an older release may have read otherwise. "path" means that it did not find the file.
     inferred: tuple[str, ...] = ()
     inferred_since: tuple[tuple[str, int], ...] = ()  # the READER that first inferred a field in this way, if not 1
-    span: tuple[float, float] | None = None  # the start and the end, in seconds, if only a clip of the file is meant
+    span: tuple[float, float | None] | None = None  # a clip's start and end in seconds, if only that is meant
     cut_from: Path | None = None  # the listed file, once `path` is that of its clip
     is_genre_from_folder: bool = False  # Such a genre counts only if the file's own tags have none.
-    is_from_older_library: bool = False  # An older release read the library that lists it.
+    is_from_folder_table: bool = False  # Its values give way to those of a table that the user named.
 
     def inferred_by(self, reader: int, *fields: str) -> "Entry":
         """Return a copy which records that releases before `reader` did not read these fields in this way."""

@@ -14,6 +14,7 @@ from mtqa.engine.compute import compute_per_file
 from mtqa.engine.run import Stage
 from mtqa.errors import InputError, ItemError
 from mtqa.schemas import licences
+from mtqa.schemas.audio_formats import COMMON_SUFFIXES
 from mtqa.schemas.options import LIBRARIES_READER
 from mtqa.schemas.profile import LibraryCaptions
 from mtqa.schemas.tracks import ID_LENGTH, Described, Entry, Identity, Statement, Tags, Track
@@ -65,16 +66,17 @@ def scan(build: Build) -> None:
     stage = run.silent_stage("scan", len(copies))
     tracks = {}
     for track_id, entries in copies.items():
-        entries.sort(key=_rank)
+        named = {entry.path for entry in entries if not entry.is_from_folder_table}
+        entries.sort(key=lambda entry: (entry.is_from_folder_table and entry.path in named, _rank(entry)))
         embedded = [files[entry.path].tags_in(build.settings.encoding) for entry in entries]
         embedded += [Tags(genre=folder_genres[entry.path]) for entry in entries if entry.path in folder_genres]
         tracks[track_id] = _merge_copies(track_id, entries, embedded)
         skipped.update(_other_copies(tracks[track_id], entries))
-    older.keep(stage, tracks, copies, files)
+    admitted = older.keep(stage, tracks, copies, files)
     if build.questions:
         skipped.update(_drop_without_questions(build, tracks, copies))
     _require_earlier_tracks(build, stage, tracks.keys())
-    skipped.update(_drop_refused(build, tracks))
+    skipped.update(_drop_refused(build, tracks, admitted))
     if build.listed:
         skipped.update(_drop_unlisted(build, stage, tracks, copies))
     for track_id, track in tracks.items():
@@ -93,13 +95,15 @@ def _identify(build: Build, known: dict[Path, Identity | ItemError]) -> dict[Pat
         return known | compute_per_file(build.run, IDENTIFY, Identity, files, advance)
 
 
-def _rank(entry: Entry) -> tuple[bool, int, str, str]:
+def _rank(entry: Entry) -> tuple[bool, int, bool, str, str]:
     """Return the sort key that picks the preferred one among files with the same audio.
 
-    Those with a caption come first, then those with the most tags. The order of the libraries plays no part.
+    Those with a caption come first, then those with the most tags, and then those in a common format. The order of the
+    libraries plays no part.
     """
     described = entry.model_dump(include=RANKED_FIELDS, exclude_none=True)
-    return not entry.caption, -len(described), f"{entry.path.name}\0{described}", str(entry.path)
+    is_rare = entry.path.suffix.lower() not in COMMON_SUFFIXES
+    return not entry.caption, -len(described), is_rare, f"{entry.path.name}\0{described}", str(entry.path)
 
 
 def _merge_copies(track_id: str, entries: list[Entry], embedded: list[Tags]) -> Track:
@@ -137,16 +141,20 @@ def _report_encodings(build: Build, identities: Iterable[Identity]) -> None:
         found[build.settings.encoding or legacy.encoding].append(getattr(tags, min(legacy.texts)) or "")
     for encoding, texts in sorted(found.items()):
         build.run.progress.say(
-            f"Files whose tags are not UTF-8, and are read as {encoding}: {len(texts):,}, as in {texts[0][:40]!r}. "
-            "If that is wrong, name their encoding with --encoding."
+            f"Files whose tags are not UTF-8, and are read as {encoding}: {len(texts):,}, as in {texts[0][:40]!r}."
+            + " If that is wrong, name their encoding with --encoding." * (not build.settings.encoding)
         )
 
 
-def _drop_refused(build: Build, tracks: dict[str, Track]) -> Iterator[tuple[str, str]]:
-    """Remove the tracks whose licence the profile refuses, or that lack a caption it needs, and yield the reasons."""
+def _drop_refused(build: Build, tracks: dict[str, Track], admitted: Set[str]) -> Iterator[tuple[str, str]]:
+    """Remove the tracks whose licence the profile refuses, or that lack a caption it needs, and yield the reasons.
+
+    The tracks in `admitted` stay whatever their licence.
+    """
     refused: dict[str, list[Track]] = defaultdict(list)
     for track in list(tracks.values()):
-        if build.profile.licences and not licences.is_among(track.licence, build.profile.licences):
+        allowed = None if track.track_id in admitted else build.profile.licences
+        if allowed and not licences.is_among(track.licence, allowed):
             refused[licences.normalised(track.licence) or licences.UNKNOWN].append(tracks.pop(track.track_id))
         elif isinstance(build.models.makers.get("caption"), LibraryCaptions) and not track.caption:
             yield str(tracks.pop(track.track_id).path), NO_CAPTION

@@ -4,7 +4,7 @@ import hashlib
 import io
 import wave
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -56,6 +56,20 @@ def open_audio(path: Path) -> Iterator[tuple[InputContainer, AudioStream]]:
         raise AudioError(
             f"unreadable: {'not audio, or damaged' if is_damaged else error.strerror}", is_damaged
         ) from error
+
+
+def audio_demuxer(path: Path) -> str | None:
+    """Return the name of FFmpeg's demuxer for a file if it finds audio there, in whatever format, or else None.
+
+    FFmpeg is given the open file and no protocol, so that a playlist cannot make it open anything else.
+    """
+    with suppress(av.FFmpegError, OSError, ValueError):
+        if path.is_file():
+            options = {"protocol_whitelist": "none"}
+            with path.open("rb") as file, av.open(file, container_options=options, **KEEP_TAG_BYTES) as container:
+                if any(stream.codec_context and stream.sample_rate for stream in container.streams.audio):
+                    return str(container.format.name).partition(",")[0]
+    return None
 
 
 def frames(container: InputContainer, stream: AudioStream) -> Iterator[AudioFrame]:

@@ -4,14 +4,16 @@ FFmpeg's reading comes first, because it knows every container. tinytag and the 
 correct what it gets wrong. Text whose encoding the file does not state keeps its bytes, as surrogate escapes.
 """
 
-import re
+import io
+import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import BinaryIO
 
 from tinytag import TinyTag, TinyTagException
 
 from mtqa.audio.apev2 import read_apev2
-from mtqa.charsets import OTHER_PAGES, code_page
+from mtqa.charsets import TAG_PAGES, code_page
 from mtqa.schemas.base import without_controls
 from mtqa.schemas.licences import normalised
 from mtqa.schemas.tracks import LegacyTags, Tags
@@ -23,7 +25,7 @@ NAMES = {
     "licence": ("license", "licence", "copyright"),  # Jamendo puts the licence's URL under copyright
 }
 LISTS = ("genre", "artist")  # These fields may have several values.
-BLANK_ID3V1_GENRE = "Blues"  # This is number 0, which a tag has if its genre was never set.
+MAX_CHUNKS, MAX_TAG_BYTES = 50, 50_000_000
 
 Values = dict[str, list[str]]  # by field
 
@@ -34,15 +36,16 @@ def read_tags(path: Path, metadata: dict[str, str]) -> tuple[Tags, LegacyTags | 
     `metadata` is what FFmpeg found in the file.
     """
     plain = _by_field({name: [text] for name, text in metadata.items()})
-    values = _with_tinytag(_with_apev2(plain, path), path)
-    data = {field: ", ".join(texts).encode(errors="surrogateescape") for field, texts in values.items()}
-    unknown = {field: own for field, own in data.items() if not _is_utf8(own)}
+    has_credit = any(name.lower().endswith("artists") for name in metadata)
+    values = _with_tinytag(_with_apev2(plain, path), path, has_credit)
+    texts = {field: ", ".join(own) for field, own in values.items()}
+    data = {field: text.encode(errors="surrogateescape") for field, text in texts.items()}
     tags = Tags(**{field: without_controls(own.decode(errors="ignore")) or None for field, own in data.items()})
+    unstated = {field: own for field, own in data.items() if own != texts[field].encode(errors="ignore")}
     legacy = None
-    if unknown:
-        # A few accents cannot tell one Latin code page from another.
-        page = code_page(b"\n".join(unknown.values()), OTHER_PAGES)
-        legacy = LegacyTags(encoding=page, texts={field: own.decode("latin-1") for field, own in unknown.items()})
+    if not all(map(_is_utf8, unstated.values())):  # A short text can be UTF-8 by chance, so one decides for all.
+        page = code_page(b"\n".join(unstated.values()), TAG_PAGES)
+        legacy = LegacyTags(encoding=page, texts={field: own.decode("latin-1") for field, own in unstated.items()})
         tags = legacy.applied_to(tags)
     changed = tuple(field for field in NAMES if [getattr(tags, field)] != plain.get(field, [None]))
     return tags, legacy, changed
@@ -70,35 +73,34 @@ def _with_apev2(values: Values, path: Path) -> Values:
         return ape | values if file.read(3) == b"ID3" else values | ape
 
 
-def _with_tinytag(values: Values, path: Path) -> Values:
-    """Add what tinytag reads and FFmpeg does not: lists, genres such as "80s", and ID3's frame for the licence."""
+def _with_tinytag(values: Values, path: Path, has_credit: bool) -> Values:
+    """Add what tinytag reads and FFmpeg does not: lists, genres such as "80s", and ID3's frame for the licence.
+
+    `has_credit` says that the artist is one credit, such as "A feat. B", whose names another tag lists again.
+    """
     found, values = _tinytag_values(path), dict(values)
-    if values.keys() & {"artist", "title"} and found.get("genre") == [BLANK_ID3V1_GENRE]:
-        del found["genre"]
+    if "genre" not in values and values.keys() & {"artist", "title"}:
+        found.pop("genre", None)  # It is ID3v1's, which is Blues or Other if it was never set.
     for field, texts in found.items():
         own, *others = values.get(field, texts)
-        if _is_better(field, texts, own):
+        if _is_better(field, texts[0], own):
             own = texts[0]
-        if texts[1:] and not others:
-            others = [text for text in texts if not _repeats(field, text, own)]
+        if field in LISTS and len(parts := own.split(";")) > 1 and set(map(str.strip, parts)) <= set(texts):
+            own, *others = _distinct(parts)  # FFmpeg has joined a list of Vorbis comments.
+        elif own in texts and not (others or (has_credit and field == "artist")):
+            others = [text for text in texts if text != own]
         values[field] = [own, *others]
     return values
 
 
-def _is_better(field: str, texts: list[str], own: str) -> bool:
-    """Return whether the first of tinytag's `texts` is right where FFmpeg's reading, `own`, is not."""
-    first = texts[0]
+def _is_better(field: str, text: str, own: str) -> bool:
+    """Return whether tinytag's `text` is right where FFmpeg's reading, `own`, is not, or keeps bytes that it loses."""
+    data = text.encode(errors="surrogateescape")
     return (
-        (field == "genre" and first[0].isdigit())  # FFmpeg takes "80s" for ID3's genre number 80.
-        or (field == "licence" and bool(normalised(first)) and not normalised(own))
-        or (len(texts) > 1 and own.startswith(f"{first};"))  # FFmpeg joins a list of Vorbis comments.
-        or own == first.encode(errors="surrogateescape").decode("latin-1")
+        (field == "genre" and text[0].isdigit() and not text.isdecimal())  # FFmpeg takes "80s" for genre number 80.
+        or (field == "licence" and text not in own and bool(normalised(text)) and not normalised(own))
+        or own in (data.decode("latin-1"), data.decode(errors="surrogateescape"))
     )
-
-
-def _repeats(field: str, text: str, first: str) -> bool:
-    """Return whether a list's value says nothing new. A list of artists often repeats those in "A feat. B"."""
-    return text == first or (field == "artist" and bool(re.search(rf"(?<!\w){re.escape(text)}(?!\w)", first, re.I)))
 
 
 def _tinytag_values(path: Path) -> Values:
@@ -116,15 +118,25 @@ def _tinytag_values(path: Path) -> Values:
 def _read_with_tinytag(path: Path, encoding: str) -> Values:
     try:
         with path.open("rb") as file:
-            tag = TinyTag.get(file_obj=file, duration=False, encoding=encoding)
+            tag = TinyTag.get(file_obj=_one_tag(file), duration=False, encoding=encoding)
     except TinyTagException:  # FFmpeg has opened the file, so its reading stands alone.
         return {}
     named = {name: texts for name, texts in tag.as_dict().items() if isinstance(texts, list)}
-    return {
-        field: texts
-        for field, texts in _by_field(named | {"album_artist": named.get("albumartist", [])}).items()
-        if not any("\ufffd" in text for text in texts)  # It loses the bytes of a WAV file's tags.
-    }
+    found = _by_field(named | {"album_artist": named.get("albumartist", [])})
+    return {field: texts for field, texts in found.items() if not any("\ufffd" in text for text in texts)}
+
+
+def _one_tag(file: BinaryIO) -> BinaryIO:
+    """Return the file, or only the ID3 chunk of a WAV or AIFF file, whose two tags tinytag would join into lists."""
+    if (form := file.read(12)[:4]) not in (b"RIFF", b"FORM"):
+        file.seek(0)
+        return file
+    for _ in range(MAX_CHUNKS):
+        name, size = file.read(4), int.from_bytes(file.read(4), "little" if form == b"RIFF" else "big")
+        if name.lower() == b"id3 ":
+            return io.BytesIO(file.read(min(size, MAX_TAG_BYTES)))
+        file.seek(size + size % 2, os.SEEK_CUR)
+    return io.BytesIO()
 
 
 def _escaped(text: str) -> str:

@@ -1,7 +1,7 @@
 """This module defines the context that the stages of one build share."""
 
 from collections import Counter
-from collections.abc import Container, Set
+from collections.abc import Container, Sequence, Set
 from functools import cached_property
 from pathlib import Path
 
@@ -36,11 +36,13 @@ class Build(RunContext):
         listed: PairList | None,
         questions: TrackQuestions | None,
         allows_missing: bool,
+        listings: Sequence[Set[Path]] = (),
     ) -> None:
         super().__init__(run, workspace)
         self.models, self.entries, self.skipped, self._prompts = models, entries, skipped, models.prompts
         self.listed, self.questions = listed, questions
         self.allows_missing = allows_missing  # whether it may continue although many earlier tracks are missing
+        self.listings = listings  # the files of each library
         self.summary: Summary | None = None  # set when the build has finished
         self.quality: Quality | None = None  # set by the export
         self.is_empty = False  # whether it kept nothing, and so leaves the dataset as it was

@@ -4,7 +4,7 @@ A genre and a caption are part of requests. A file that was not found, or a lice
 tracks are paid for at all.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache as remembered
 from pathlib import Path
 
@@ -19,15 +19,27 @@ from mtqa.store import cache
 
 # Releases before LIBRARIES_READER knew the names of these countries' licences, and of no others.
 OLDER_PORTS = ("US", "DE", "FR", "NL", "ES", "IT", "CA", "AU", "JP", "BR")
+KEPT = (
+    "Tracks that keep the genre or caption that an older mtqa read, to keep their calls cached: {:,}. "
+    "--take-new-tags uses the library's, and pays again for those tracks and their pairs."
+)
+LEFT_OUT = (
+    "Tracks that an older mtqa did not read, which are left out so that they cost nothing unasked: {:,}. "
+    "--take-new-tags adds them."
+)
+ADMITTED = (
+    "Tracks whose licence, as it is read now, the profile does not admit: {:,}. They stay, because their partners "
+    "would need new pairs. --take-new-tags takes them out, and pays for those pairs."
+)
 
-Values = dict[str, str | None]  # a track's genre and caption
+Values = dict[str, str | None]  # a track's genre, caption and licence
 
 
 class OlderTags:
     """This class holds what older releases read in a workspace that has paid, unless the user asked for new values."""
 
     def __init__(self, build: Build) -> None:
-        self._build, self._admitted = build, build.profile.licences
+        self._build, self._licences = build, build.profile.licences
         self.read_before = remembered(self._read_before)
 
     def _read_before(self, reader: int) -> dict[str, Values]:
@@ -36,38 +48,42 @@ class OlderTags:
 
     def keep(
         self, stage: Stage, tracks: dict[str, Track], copies: dict[str, list[Entry]], files: Mapping[Path, Identity]
-    ) -> None:
-        """Put the older values back into `tracks`, and take out the tracks that only this release would use."""
-        older = self.read_before(LIBRARIES_READER)
-        kept = left_out = 0
-        for track_id, entries in copies.items() if older else ():
-            track = tracks[track_id]
-            readers = _readers(track, entries, (files[entry.path] for entry in entries))
+    ) -> set[str]:
+        """Put the older values back into `tracks`, and take out the tracks that only this release would use.
+
+        Return the ids of the tracks that are to stay although the profile refuses the licence that is read now.
+        """
+        if not (older := self.read_before(LIBRARIES_READER)):
+            return set()
+        paid = {entry.cut_from or entry.path for i in older.keys() & copies.keys() for entry in copies[i]}
+        added = set().union(*(listed for listed in self._build.listings if listed.isdisjoint(paid)))
+        kept, left_out, admitted = [], [], set()
+        for track_id, entries in copies.items():
+            track, readers = tracks[track_id], _readers(tracks[track_id], entries, files)
+            is_licence_new = bool(self._licences) and "licence" in readers
             if track_id not in older:
-                if self._is_newly_usable(track, entries, readers):
-                    left_out += bool(tracks.pop(track_id))
-            elif changed := self._older_values(track, readers, older[track_id]):
-                tracks[track_id] = track.model_copy(update=changed)
-                kept += 1
-        if kept:
-            stage.warn(
-                f"Tracks that keep the genre, caption or licence that an older mtqa read, to keep their calls cached: "
-                f"{kept:,}. --take-new-tags uses the library's, and pays again for those tracks and their pairs."
-            )
-        if left_out:
-            stage.warn(
-                f"Tracks that an older mtqa did not read, which are left out so that they cost nothing unasked: "
-                f"{left_out:,}. --take-new-tags adds them."
-            )
+                is_usable_now = all(map(_is_newly_read, entries)) or (is_licence_new and self._admits(track.licence))
+                if is_usable_now and added.isdisjoint(entry.cut_from or entry.path for entry in entries):
+                    left_out.append(str(tracks.pop(track_id).path))
+                continue
+            if changed := self._older_values(track, readers, older[track_id]):
+                tracks[track_id], field = track.model_copy(update=changed), max(changed)
+                old, new = (repr(text[:60]) if text else "none" for text in (changed[field], getattr(track, field)))
+                kept.append(f"{track.path}, whose {field} was {old} and is now read as {new}")
+            licence = older[track_id]["licence"]
+            if (
+                is_licence_new
+                and not self._admits(track.licence)
+                and self._admits(None if _is_new_port(licence) else licence)
+            ):
+                admitted.add(track_id)
+        _warn(stage, KEPT, kept)
+        _warn(stage, LEFT_OUT, left_out)
+        _warn(stage, ADMITTED, [f"{tracks[i].path}, under {tracks[i].licence}" for i in sorted(admitted)])
+        return admitted
 
-    def _is_newly_usable(self, track: Track, entries: list[Entry], readers: dict[str, int]) -> bool:
-        """Return whether a track is in a library that an older release read, which could not use the track."""
-        is_unread = all("path" in own.inferred or own.path.suffix.lower() not in COMMON_SUFFIXES for own in entries)
-        is_admitted_now = "licence" in readers and self._is_admitted(track.licence) and not self._is_admitted(None)
-        return all(entry.is_from_older_library for entry in entries) and (is_unread or is_admitted_now)
-
-    def _is_admitted(self, licence: str | None) -> bool:
-        return not self._admitted or licences.is_among(licence, self._admitted)
+    def _admits(self, licence: str | None) -> bool:
+        return licences.is_among(licence, self._licences or [])
 
     def _older_values(self, track: Track, readers: dict[str, int], last: Values) -> Values:
         """Return the older value of each field that is read otherwise now, and not because the user has edited it."""
@@ -78,23 +94,38 @@ class OlderTags:
             reader = LIBRARIES_READER if is_misread else readers.get(field)
             if reader and (old := self.read_before(reader).get(track.track_id)) and old[field] != new:
                 changed[field] = old[field]
-        if "licence" in readers and not self._is_admitted(track.licence) and self._is_admitted(None):
-            changed["licence"] = None  # It was admitted as unknown, and without it its partners would need new pairs.
         return changed
 
 
-def _readers(track: Track, entries: list[Entry], identities: Iterable[Identity]) -> dict[str, int]:
+def _warn(stage: Stage, message: str, examples: list[str]) -> None:
+    """Warn of some tracks. The example is only shown, because a stored warning is published in the dataset card."""
+    if examples:
+        stage.warn(message.format(len(examples)))
+        stage.run.progress.say(f"  One of them is {examples[0]}.")
+
+
+def _is_newly_read(entry: Entry) -> bool:
+    return "path" in entry.inferred or entry.path.suffix.lower() not in COMMON_SUFFIXES
+
+
+def _is_new_port(licence: str | None) -> bool:
+    port = (licences.normalised(licence) or "").split()[3:]
+    return bool(port) and port[0] not in OLDER_PORTS
+
+
+def _readers(track: Track, entries: list[Entry], files: Mapping[Path, Identity]) -> dict[str, int]:
     """Return, for each of a track's fields that an older release may have read otherwise, the first that does not."""
     readers: dict[str, int] = {}
     for entry in entries:
         for field in entry.inferred:
             readers[field] = max(readers.get(field, 1), dict(entry.inferred_since).get(field, 1))
     given = {field for field in ("genre", "licence") for entry in entries if getattr(entry, field)}
-    readers |= {field: LIBRARIES_READER for own in identities for field in own.corrected if field not in given}
-    port = (licences.normalised(track.licence) or "").split()[3:]
-    if port and port[0] not in OLDER_PORTS:
-        readers["licence"] = LIBRARIES_READER
-    return readers
+    new = {field for entry in entries for field in files[entry.path].corrected} - given
+    if len(entries) > 1 and any(map(_is_newly_read, entries)):  # Any value may come from the copy that is read now.
+        new |= {"genre", "caption", "licence"}
+    if _is_new_port(track.licence):
+        new.add("licence")
+    return readers | dict.fromkeys(new, LIBRARIES_READER)
 
 
 def _was_misread(old: str | None, new: str | None, encoding: str | None) -> bool:

@@ -3,6 +3,7 @@
 A clip becomes a FLAC file in the workspace, and from then on is a track like any other.
 """
 
+import math
 import os
 from collections.abc import Container, Mapping
 from pathlib import Path
@@ -51,9 +52,11 @@ def cut_to_spans(build: Build, identities: Mapping[Path, Identity | ItemError], 
     lengths = compute_per_file(build.run, STORED_LENGTH, Length, list({entry.path for entry in spans}))
     replaced: dict[Entry, Entry | Skipped] = {}
     whole, todo = set(), {}
-    for entry, ((start, end), audio_hash) in spans.items():
-        length = lengths[entry.path]
-        if isinstance(length, ItemError) or length.seconds <= end - start + TOLERANCE_SECONDS:
+    for entry, ((start, stated_end), audio_hash) in spans.items():
+        if isinstance(length := lengths[entry.path], ItemError):
+            continue
+        end = stated_end or max(math.ceil(length.seconds), start + 2 * TOLERANCE_SECONDS)
+        if stated_end and length.seconds <= end - start + TOLERANCE_SECONDS:
             continue
         if audio_hash[:ID_LENGTH] in kept_whole:
             whole.add(audio_hash)

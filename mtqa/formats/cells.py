@@ -10,7 +10,7 @@ SEPARATORS = "\n|;"
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 # This is an entry of a list as Python, NumPy or DuckDB print it. NumPy writes no commas, and DuckDB few quotes.
 _ENTRY = re.compile(rf"\s*(?:({_QUOTED})(?=[\s,]|\Z)|([^,]+))\s*,?")
-_TIME = re.compile(r"(?:(\d{1,3}):)?(\d{1,6}(?:[.,]\d*)?(?:[eE][+-]?0?\d)?)")
+_TIME = re.compile(r"(?:(?:(\d{1,2}):)?(\d{1,3}):)?(\d{1,6}(?:[.,]\d*)?(?:[eE][+-]?0?\d)?)")
 
 
 def field_text(row: dict[str, Any], *names: str) -> str:
@@ -51,5 +51,10 @@ def _parsed(text: str, separators: str) -> Any:
 
 
 def as_seconds(text: str) -> float | None:
+    """Return the seconds in a time such as 83.5, 1:23.5 or 0:01:23, or None if the text is no time."""
     found = _TIME.fullmatch(text.strip())
-    return round(60 * int(found[1] or 0) + float(found[2].replace(",", ".")), 3) if found else None
+    return (
+        round(3600 * int(found[1] or 0) + 60 * int(found[2] or 0) + float(found[3].replace(",", ".")), 3)
+        if found
+        else None
+    )

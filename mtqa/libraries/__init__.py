@@ -87,8 +87,7 @@ def read_libraries(
             context.say(f"{library} is read as {kind.NAME}.")
         found = [_check_entry(item, outputs) for item in kind.read(library, context)]
         usable = [item for item in found if isinstance(item, Entry)]
-        if library in context.older_libraries:
-            usable = [entry.model_copy(update={"is_from_older_library": True}) for entry in usable]
+        context.listings.append({entry.path for entry in usable})
         unusable = [item for item in found if isinstance(item, Skipped)]
         if not usable:
             empty = f"It reads {folder.FORMATS}" if Path(library).is_dir() else "It lists none"

@@ -6,7 +6,7 @@ from typing import Any
 
 from mtqa.errors import InputError
 from mtqa.formats.spreadsheets import Columns, letters
-from mtqa.libraries.headings import BY_FIELD
+from mtqa.libraries.headings import BY_FIELD, END, START
 
 KEY_FIELDS = ("path", "id")
 
@@ -44,7 +44,10 @@ class ChosenColumns:
         for text in used:
             self._unused.pop(text, None)
         kept = {name: cell for name, cell in row.items() if name not in replaced}
-        return kept | {BY_FIELD[field][0]: row[heading] for field, heading in used.values()}
+        kept |= {BY_FIELD[field][0]: row[heading] for field, heading in used.values()}
+        if (START in kept) != (END in kept) and {"start", "end"} & {field for field, _ in used.values()}:
+            raise InputError("A clip needs a start and an end. Give both --column start=… and --column end=….")
+        return kept
 
     def require_used(self) -> None:
         """Raise InputError if no table had one of the headings, which is then most likely mistyped."""

@@ -56,8 +56,8 @@ def _stem(name: str) -> str:
 
 
 def _video_id(name: str) -> str:
-    """Return the id in a name such as "Title [-0Gj8-vB1q4].webm", which yt-dlp gives a download."""
-    return found[1] if (found := re.search(rf"\[({_VIDEO_ID})\]\.\w+\Z", name)) else ""
+    """Return the id in a name such as "Title [-0Gj8-vB1q4].webm", or "Title--0Gj8-vB1q4.m4a", as downloaders give."""
+    return found[1] if (found := re.search(rf"[\[-]({_VIDEO_ID})\]?\.\w+\Z", name)) else ""
 
 
 def _unpadded(name: str) -> str:

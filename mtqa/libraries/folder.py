@@ -1,17 +1,15 @@
 """This module reads a library that is a folder of audio files, at any depth, or a single audio file."""
 
 import mimetypes
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
-from mtqa.errors import AudioError
 from mtqa.libraries.folder_genres import with_folder_genres
 from mtqa.libraries.folder_tables import with_tables
 from mtqa.libraries.source import Context
 from mtqa.libraries.walk import walk
-from mtqa.schemas.audio_formats import SUFFIXES
+from mtqa.schemas.audio_formats import DEMUXERS, SUFFIXES
 from mtqa.schemas.tracks import Entry, Skipped
 
 NAME = "audio files"
@@ -26,6 +24,7 @@ UNDECODED = {
     **dict.fromkeys((".ofr", ".la", ".pcm", ".raw", ".rex", ".rx2"), "FFmpeg cannot decode it; convert it to FLAC"),
 }
 UNLISTED = "it holds audio, but its suffix is not that of an audio format; rename it, or list it in a manifest"
+MAX_FILES_PROBED = 100  # If this many files with one suffix hold no audio, the others are not opened.
 MAX_FILES_LISTED = 10  # more files with the same suffix are reported in one line
 
 
@@ -67,12 +66,15 @@ def read_rest(
 def _unread_audio(files: list[Path]) -> Iterator[Skipped]:
     """Yield a reason for each of these files that holds music and is not read, such as a video or a MIDI file."""
     found: dict[tuple[str, str], list[Path]] = defaultdict(list)
-    types = mimetypes.MimeTypes()
+    types, misses = mimetypes.MimeTypes(), Counter[str]()
     for file in files:
-        kind = types.guess_type(f"file{file.suffix}")[0] or "audio/unknown"
-        may_sound = kind.startswith(("audio/", "video/")) or kind == "application/octet-stream"
-        if cause := UNDECODED.get(file.suffix.lower()) or (may_sound and _holds_audio(file) and UNLISTED):
-            found[file.suffix.lower(), cause].append(file)
+        if not (cause := UNDECODED.get(suffix := file.suffix.lower())) and misses[suffix] < MAX_FILES_PROBED:
+            kind = types.guess_type(f"file{suffix}")[0] or "audio/unknown"
+            if kind.startswith(("audio/", "video/")) or kind == "application/octet-stream":
+                cause = _why_unread(file)
+            misses[suffix] += not cause
+        if cause:
+            found[suffix, cause].append(file)
     for (_, cause), some in found.items():
         if len(some) <= MAX_FILES_LISTED:
             yield from (Skipped(subject=str(file), message=cause) for file in some)
@@ -80,9 +82,10 @@ def _unread_audio(files: list[Path]) -> Iterator[Skipped]:
             yield Skipped(subject=f"{some[0]}, and {len(some) - 1:,} more files like it", message=cause)
 
 
-def _holds_audio(file: Path) -> bool:
-    from mtqa.audio.decode import open_audio
+def _why_unread(file: Path) -> str | None:
+    """Return what to do about a file that holds audio under another suffix, or None if it holds none."""
+    from mtqa.audio.decode import audio_demuxer
 
-    with suppress(AudioError), open_audio(file) as (_, stream):
-        return bool(stream.codec_context.sample_rate)
-    return False
+    if demuxer := audio_demuxer(file):
+        return UNLISTED if demuxer in DEMUXERS else f"mtqa does not open its format, {demuxer}; convert it to FLAC"
+    return None

@@ -4,8 +4,9 @@ Only a table named `metadata` is read unasked. Any other could be a selection or
 told of it.
 """
 
-import os
+import re
 from collections import defaultdict
+from functools import cache
 from pathlib import Path
 
 from mtqa.errors import InputError
@@ -32,38 +33,51 @@ def with_tables(
     if (root / GENERATED_MARK).exists():
         return entries, []
     found = [file for file in others if file.suffix.lower() in tables.SUFFIXES and str(file) not in context.libraries]
-    paths = {_real(entry.path): entry.path for entry in entries} if found else {}
+    metadata = [file for file in found if file.stem.lower() == METADATA and file.suffix.lower() != ".txt"]
+    # A manifest gives each file under the real path of its folder.
+    real = cache(Path.resolve)
+    paths = {(real(entry.path.parent), entry.path.name): entry.path for entry in entries} if metadata else {}
     rows: dict[Path, list[Entry]] = defaultdict(list)
     skipped: list[Skipped] = []
-    for table in (file for file in found if file.stem.lower() == METADATA):
-        listed, faults = _read(table, context)
-        if inside := [own for own in listed if _real(own.path) in paths]:
-            context.say(f"{table} is read, and describes {len(inside):,} of the {len(entries):,} files.")
-            outside = (own for own in listed if _real(own.path) not in paths)
-            advice = f"{table.name} lists it, but it is not among the folder's audio; name that table as a library too"
-            skipped += [*faults, *(Skipped(subject=str(own.path), message=advice) for own in outside)]
+    for table in metadata:
+        listed, faults = _read(table, entries, context)
+        described = set()
+        for own in listed:
+            if path := paths.get((own.path.parent, own.path.name)):
+                described.add(path)
+                rows[path].append(_as_folders_own(own, path))
+            else:
+                advice = f"{table.name} lists it, but it is not among the folder's audio; name that table as a library"
+                faults.append(Skipped(subject=str(own.path), message=advice))
+        if described:
+            context.say(f"{table} is read, and describes {len(described):,} of the {len(entries):,} files.")
+            skipped += faults
         else:
-            cause = faults[0].message if faults else "none of its rows names an audio file in the folder"
-            context.say(f"Warning: {table} is not read: {cause.rstrip('.')}.")
-        for own in inside:
-            path = paths[_real(own.path)]
-            own = own.model_copy(update={"path": path, "inferred": ()})
-            rows[path].append(own.inferred_by(LIBRARIES_READER, "genre", "caption", "licence"))
-    _mention(root, [file for file in found if file.stem.lower() != METADATA], entries, context)
+            context.say(
+                f"Warning: {table} is not read: {faults[0].message.rstrip('.') if faults else 'it lists no file'}."
+            )
+    _mention(root, [file for file in found if file not in metadata], entries, context)
     return [own for entry in entries for own in rows.get(entry.path, [entry])], skipped
 
 
-def _real(file: Path) -> str:
-    return os.path.join(os.path.realpath(file.parent), file.name)  # noqa: PTH118 (pathlib is slow for many files)
+def _as_folders_own(entry: Entry, path: Path) -> Entry:
+    """Return a row of a metadata table as an entry of the folder, in which an older release found only the file."""
+    entry = entry.model_copy(update={"path": path, "inferred": (), "is_from_folder_table": True})
+    return entry.inferred_by(LIBRARIES_READER, "genre", "caption", *["licence"] * bool(entry.licence))
 
 
-def _read(table: Path, context: Context) -> tuple[list[Entry], list[Skipped]]:
-    """Read a table as a manifest. One that is damaged stops the build, which would otherwise pay without its values."""
+def _read(table: Path, entries: list[Entry], context: Context) -> tuple[list[Entry], list[Skipped]]:
+    """Read a table as a manifest.
+
+    A damaged one that names the folder's audio stops the build, which would otherwise pay without its values.
+    """
     try:
         items = list(manifest.read(str(table), context))
     except InputError as error:
-        if _has_paths(table, context):
-            raise
+        cells = set(re.split(r'\s*[,;|\t"/\\]\s*', "\t".join(first_lines(table))))
+        if _has_paths(table, context) and any(entry.path.name in cells for entry in entries):
+            advice = f"It is read because it is named {METADATA}. To build without it, rename it."
+            raise InputError(f"{error} {advice}") from error
         return [], [Skipped(subject=str(table), message=str(error).removeprefix(str(table)).lstrip(":, "))]
     return [own for own in items if isinstance(own, Entry)], [own for own in items if isinstance(own, Skipped)]
 
@@ -91,6 +105,6 @@ def _mention(root: Path, found: list[Path], entries: list[Entry], context: Conte
         names = ", ".join(str(file.relative_to(root)) for file in unread[:MAX_TABLES_SHOWN])
         more = f" and {len(unread) - MAX_TABLES_SHOWN:,} more" * (len(unread) > MAX_TABLES_SHOWN)
         context.say(
-            f"{root}: tables that are not read, because they are not named {METADATA}: {names}{more}. "
+            f"{root}: tables that are not read, because they are not named {METADATA}.csv: {names}{more}. "
             "To use one, name it as a library too."
         )

@@ -120,15 +120,14 @@ def _read_row(row: dict[str, Any], used: dict[str, str]) -> Fields:
     return fields
 
 
-def _read_span(*cells: Any) -> tuple[float, float] | None:
-    """Return a clip's start and end in seconds, or None if both cells are empty. Each may be 90, 90.5 or 1:30."""
-    texts = ["" if (text := cell_text("a time", cell)) in EMPTY_CELLS else text for cell in cells]
-    if not any(texts):
-        return None
-    start, end = map(as_seconds, texts)
-    if start is None or end is None or start >= end:
-        raise ValueError(f"a clip needs a start and a later end in seconds, and not {' and '.join(texts)[:50]!r}")
-    return start, end
+def _read_span(*cells: Any) -> tuple[float, float | None] | None:
+    """Return a clip's start and end in seconds, or None for the whole file. An end of 0, -1 or none is the file's."""
+    first, last = ("" if (text := cell_text("a time", cell)) in EMPTY_CELLS else text for cell in cells)
+    is_open = last in ("", "-1", "-1.0") or as_seconds(last) == 0
+    start, end = as_seconds(first or "0"), None if is_open else as_seconds(last)
+    if start is None or not (is_open or (end and start < end)):
+        raise ValueError(f"a clip needs a start and a later end in seconds, and not {first[:20]!r} and {last[:20]!r}")
+    return (start, end) if start or end else None
 
 
 def _read_fields(row: dict[str, Any], used: dict[str, str]) -> Fields:

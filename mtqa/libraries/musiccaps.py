@@ -39,6 +39,7 @@ def recognises(library: str) -> bool:
 def read(library: str, context: Context) -> Iterator[Entry | Skipped]:
     root, table = Path(library), _find_table(Path(library))
     assert table
+    context = replace(context, audio_dirs=(*context.audio_dirs, root)) if root.is_dir() else context
     columns = manifest.columns_for(context)
     rows = tables.rows(table, replace(columns, names=(*columns.names, "aspect_list")), context.say, context.encoding)
     aspects: dict[str | None, tuple[str, ...]] = {}
@@ -79,4 +80,4 @@ def _cleaned(rows: Iterator[Row], aspects: dict[str | None, tuple[str, ...]]) ->
 
 def _file_names(fields: dict[str, Any]) -> list[str]:
     start, end = fields.get("span", (0, 0))
-    return [name.format(id=fields.get("source_id"), start=start, end=end) for name in FILE_NAMES]
+    return [name.format(id=fields.get("source_id"), start=start, end=end or 0) for name in FILE_NAMES]

@@ -21,7 +21,7 @@ class Context:
     encoding: str | None = None  # of text that is not Unicode, if --encoding gave it
     columns: ChosenColumns = field(default_factory=ChosenColumns)
     libraries: frozenset[str] = frozenset()  # all that are read together
-    older_libraries: frozenset[str] = frozenset()  # those that an older release read
+    listings: list[set[Path]] = field(default_factory=list)  # `read_libraries` adds each library's files to this.
 
     def read_text(self, file: Path) -> str:
         """Return the text in one of a library's files, and tell the user its encoding if that is not Unicode."""

@@ -24,7 +24,7 @@ from mtqa.prompts import load_prompts
 from mtqa.questions.instructions import design_prompts
 from mtqa.questions.unasked import prompt_warnings
 from mtqa.rules.abilities import design_warnings
-from mtqa.schemas.options import LIBRARIES_READER, BuildOptions
+from mtqa.schemas.options import BuildOptions
 from mtqa.schemas.profile import LibraryQuestions, Profile, role
 from mtqa.schemas.recipe import MAIN_RECIPE, checked_recipe, recipe_named
 from mtqa.schemas.summary import Summary
@@ -32,7 +32,7 @@ from mtqa.schemas.tracks import Entry
 from mtqa.session.settings import NO_LIBRARY, resolve_recipe
 from mtqa.session.trial import sample, with_whole_songs
 from mtqa.session.workspace import OpenWorkspace, open_workspace
-from mtqa.store import older_runs, runs
+from mtqa.store import runs
 from mtqa.store.workspace import Workspace
 
 
@@ -96,7 +96,6 @@ def _start(options: BuildOptions, opened: OpenWorkspace) -> Build:
     listed = read_pairs(Path(settings.pairs), size, progress.say, settings.encoding) if settings.pairs else None
     # With a list of pairs, a trial samples the pairs later, once it knows their tracks.
     limit = None if listed else options.limit
-    older = () if settings.has_taken_new_tags(LIBRARIES_READER) else older_runs.libraries(connection, LIBRARIES_READER)
     context = Context(
         audio_dirs=tuple(map(Path, settings.audio_dirs)),
         store=workspace.fetched,
@@ -104,7 +103,6 @@ def _start(options: BuildOptions, opened: OpenWorkspace) -> Build:
         say=progress.say,
         encoding=settings.encoding,
         columns=ChosenColumns(settings.columns),
-        older_libraries=frozenset(older),
     )
     entries, skipped = read_libraries(settings.libraries, workspace.outputs, context)
     questions = None
@@ -133,7 +131,7 @@ def _start(options: BuildOptions, opened: OpenWorkspace) -> Build:
     pairs = PairList(listed, options.limit) if listed else None
     # A user who names a library, and has all the files that it lists, means to use only those tracks.
     allows_missing = options.allow_missing or (bool(options.libraries) and not any(s.is_missing for s in skipped))
-    return Build(workspace, run, models, entries, skipped, pairs, questions, allows_missing)
+    return Build(workspace, run, models, entries, skipped, pairs, questions, allows_missing, context.listings)
 
 
 def _design_warnings(profile: Profile, models: Models) -> Iterator[str]:

@@ -216,7 +216,7 @@ def first_written(connection: Connection) -> dict[str, tuple[int, int]]:
 
 
 def read_before(connection: Connection, reader: int) -> dict[str, dict[str, str | None]]:
-    """Return each track's genre and caption as an older release last read them from the library.
+    """Return each track's genre, caption and licence as an older release last read them from the library.
 
     `reader` is a version of the code that reads libraries, and only runs with a lower one count. They count only if one
     of them called a model, but a merge of such a release's workspace always counts for the tracks that it brought.
@@ -224,10 +224,10 @@ def read_before(connection: Connection, reader: int) -> dict[str, dict[str, str 
     rows = connection.execute(
         "WITH older AS (SELECT run_id, recipe = $merge AS is_merge FROM runs "
         "WHERE state != 'planned' AND reader < $reader), own AS (SELECT run_id FROM older WHERE NOT is_merge) "
-        "SELECT subject, body ->> 'genre', body ->> 'caption' FROM artifacts JOIN ("
+        "SELECT subject, body ->> 'genre', body ->> 'caption', body ->> 'licence' FROM artifacts JOIN ("
         "SELECT subject, arg_max(artifact_id, run_id) AS artifact_id FROM run_artifacts JOIN older USING (run_id) "
         "WHERE stage = 'scan' AND (is_merge OR EXISTS (FROM calls WHERE run_id IN (FROM own)) "
         "OR EXISTS (FROM batches WHERE run_id IN (FROM own))) GROUP BY 1) USING (artifact_id)",
         {"reader": reader, "merge": MERGE},
     ).fetchall()
-    return {track_id: {"genre": genre, "caption": caption} for track_id, genre, caption in rows}
+    return {track_id: dict(zip(("genre", "caption", "licence"), values, strict=True)) for track_id, *values in rows}

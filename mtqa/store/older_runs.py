@@ -1,6 +1,5 @@
 """This module reads what the builds of older releases made. A release is known by the READER that its runs record."""
 
-import json
 from collections.abc import Iterable
 from typing import TypeVar
 
@@ -8,7 +7,6 @@ from pydantic import BaseModel
 
 from mtqa.schemas.options import MERGE
 from mtqa.store import cache
-from mtqa.store.database import Connection
 from mtqa.store.runs import StoredRun
 
 R = TypeVar("R", bound=BaseModel)
@@ -72,10 +70,3 @@ def leave_out(run: StoredRun, stage: str, subjects: Iterable[str]) -> None:
     for subject in subjects:
         sql = "DELETE FROM run_artifacts WHERE run_id = $run AND stage = $stage AND subject = $subject"
         run.query(sql, stage=stage, subject=subject)
-
-
-def libraries(connection: Connection, reader: int) -> set[str]:
-    """Return the libraries that the builds of releases before `reader` read."""
-    sql = "SELECT DISTINCT settings FROM runs WHERE reader < ? AND state != 'planned'"
-    found = connection.execute(sql, [reader]).fetchall()
-    return {library for (settings,) in found for library in json.loads(settings).get("libraries", ())}

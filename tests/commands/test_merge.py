@@ -289,8 +289,10 @@ def test_the_genres_that_an_older_release_read_come_along_since_its_requests_res
 
 
 @pytest.mark.slow
-def test_every_kind_of_call_of_the_release_hits_the_cache_after_a_merge(server, tmp_path):
+def test_every_kind_of_call_of_the_release_hits_the_cache_after_a_merge(server, tmp_path, monkeypatch):
     """That includes the captions of Music Flamingo, which is never loaded."""
+    monkeypatch.setitem(sys.modules, "pinned_model", None)  # The pins import a module of this name from their folder.
+    del sys.modules["pinned_model"]
     released.restore(user := User(tmp_path.resolve()))
     mtqa.merge(user.workspace.rename(tmp_path / "released"), workspace=user.workspace)
     for step in (*STEPS, *LOCAL_STEPS):

@@ -40,8 +40,8 @@ def test_a_folders_metadata_table_describes_its_files(tmp_path, read):
         ("metadata.csv", "clip,genre\na.wav,ska", "is not read: no column is named path.*--column path=clip"),
         ("metadata.csv", "path,genre\nother.wav,ska", "is not read: .*have no audio here"),
         ("metadata.csv", "", "is not read: the file is empty"),
-        ("metadata.json", '{"version": 2}', "is not read"),
-        ("tracks.csv", "path,genre\na.wav,ska", "not named metadata: tracks.csv. To use one, name it as a library"),
+        ("metadata.json", '{"id": 2, "artists": [{"id": 1}], "images": [{"id": 1}]}', "is not read"),
+        ("tracks.csv", "path,genre\na.wav,ska", "not named metadata.csv: tracks.csv. To use one, name it as a library"),
     ],
 )
 def test_a_table_that_is_not_read_is_named_with_the_reason(tmp_path, read, name, text, why):
@@ -119,6 +119,8 @@ def test_no_file_that_holds_music_is_passed_over_in_silence(tmp_path, read):
     song = encode(tmp_path / "a.mp3", tone(1, 1, 48_000))
     for name in ("no suffix", "b.mp3.part", *(f"{n}.blob" for n in range(11))):
         (tmp_path / name).write_bytes(song.read_bytes())
+    encode(tmp_path / "game.ast", tone(1, 1, 48_000), codec="pcm_s16be_planar")
+    (tmp_path / "joined.ffconcat").write_text("ffconcat version 1.0\nfile a.mp3\n")
     encode(tmp_path / "video.mkv", tone(1, 1, 48_000), codec="flac")
     for name in ("tune.MID", "bought.m4p", "cover.jpg", "notes", "album.cue", "features.npy"):
         (tmp_path / name).write_text("no audio here\n" * 9)
@@ -127,6 +129,7 @@ def test_no_file_that_holds_music_is_passed_over_in_silence(tmp_path, read):
 
     assert {name: message[:13] for name, message in skipped.items()} == {
         **dict.fromkeys(("no suffix", "b.mp3.part", "video.mkv", "0.blob, and 10 more files like it"), "it holds audi"),
+        "game.ast": "mtqa does not",
         "tune.MID": "it holds note",
         "bought.m4p": "it is protect",
     }
@@ -146,3 +149,13 @@ def test_a_playlist_gives_its_files_and_names_the_lines_that_it_cannot_use(tmp_p
         ("line 6", "download it first"),
     ]
     assert "is read as cp1251" in found.said
+
+
+@pytest.mark.slow
+def test_a_table_that_is_named_wins_over_the_folders_own(workspace, tmp_path):
+    for number in range(2):
+        encode(tmp_path / "music" / f"{number}.flac", tone(number, 4, 48_000))
+    (tmp_path / "music/metadata.csv").write_text("path,genre,title,licence\n0.flac,ska,Zero,CC BY 4.0\n")
+    (named := tmp_path / "music/tracks.csv").write_text("path,licence\n0.flac,CC BY-NC 4.0\n")
+    workspace.build(tmp_path / "music", named)
+    assert workspace.sql("SELECT genre, licence FROM tracks WHERE name = '0'") == [("ska", "CC BY-NC 4.0")]

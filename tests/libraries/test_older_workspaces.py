@@ -51,12 +51,39 @@ def test_genres_captions_and_files_that_are_read_now_cost_nothing_unasked(worksp
     assert_kept(workspace, server, "did not read, which are left out so that they cost nothing unasked: 1", "cached: 4")
     assert workspace.column("SELECT genre FROM tracks ORDER BY name") == [None, None, None, "Folk"]
 
+    music = music.rename(tmp_path / "moved")
+    assert (workspace.build(music).tracks, server.take_counts()) == (4, {})
+
     more = encode(tmp_path / "more" / "added.au", tone(12, 4, 48_000), codec="pcm_s16be").parent
     assert workspace.build(music, more).tracks == 5  # A library that the user adds is read whole.
     server.take_counts()
 
     assert take_new(workspace, server)["caption"] == 1
     assert workspace.column("SELECT genre FROM tracks ORDER BY name") == [None, "jazz", "jazz", "rock", "80s", "rock"]
+
+
+def test_a_copy_in_a_rare_format_changes_no_genre_unasked(workspace, server, tmp_path, profile):
+    for number in range(2):
+        encode(tmp_path / "music" / f"{number}.wav", tone(number, 4, 48_000))
+    workspace.build(tmp_path / "music", profile=profile(CAPTIONER + KEEP_ALL))
+    upgrade(workspace, server)
+    encode(tmp_path / "music" / "0.au", tone(0, 4, 48_000), codec="pcm_s16be", genre="Deep House")
+
+    assert_kept(workspace, server, "cached: 1")
+    assert take_new(workspace, server)["track_qa"] == 1
+
+
+def test_a_licence_that_is_read_now_is_shown_but_drops_no_track_unasked(workspace, server, tmp_path, profile):
+    for number in range(4):
+        encode(tmp_path / "music" / f"{number}.flac", tone(number, 4, 48_000), license="CC BY")
+    workspace.build(tmp_path / "music", profile=profile(f'licences = ["CC BY"]\n{CAPTIONER}{KEEP_ALL}'))
+    upgrade(workspace, server)
+    (tmp_path / "music" / "metadata.csv").write_text("path,licence\n0.flac,CC BY-NC\n")
+
+    assert_kept(workspace, server, "does not admit: 1")
+    assert workspace.column("SELECT licence FROM tracks ORDER BY name") == ["CC BY-NC", *["CC BY"] * 3]
+    take_new(workspace, server)
+    assert workspace.column("SELECT licence FROM tracks") == ["CC BY"] * 3
 
 
 def test_a_whole_file_stays_whole(workspace, server, tmp_path, profile):

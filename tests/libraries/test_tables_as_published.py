@@ -44,7 +44,7 @@ def test_a_whole_file_is_cut_to_each_of_its_clips_once(workspace, tmp_path):
     whole = write_wav(tmp_path / "long.wav", np.concatenate([tone(n, 5) for n in (0, 10, 20)]))
     write_wav(tmp_path / "clip.wav", tone(30, 5.4))
     write_wav(tmp_path / "neither.wav", tone(40, 9))
-    rows = "long.wav,5,10\nlong.wav,0:10,15.5\nclip.wav,60,65\nneither.wav,60,65\nclip.wav,9,3\n"
+    rows = "long.wav,5,10\nlong.wav,0:10,\nclip.wav,60,65\nneither.wav,60,65\nclip.wav,9,3\n"
     summary = workspace.build(table(tmp_path, f"path,from,to\n{rows}"), column={"start": "from", "end": "to"})
 
     files = sorted(map(type(whole), workspace.column("SELECT path FROM tracks")), key=pitch)
@@ -56,6 +56,15 @@ def test_a_whole_file_is_cut_to_each_of_its_clips_once(workspace, tmp_path):
     ]
     cut_at = files[0].stat().st_mtime_ns
     assert (workspace.build().tracks, files[0].stat().st_mtime_ns) == (3, cut_at)
+
+
+@pytest.mark.parametrize(
+    ("cells", "span"),
+    [("0;", None), ("0;-1", None), (";", None), ("2;", (2, None)), (";9,5", (0, 9.5)), ("00:00:02;1:00:10", (2, 3610))],
+)
+def test_a_clips_times_are_read_as_people_write_them(tmp_path, read, cells, span):
+    touch(tmp_path, "a.wav")
+    assert [entry.span for entry in read(table(tmp_path, f"path;start_s;end_s\na.wav;{cells}\n")).entries] == [span]
 
 
 def test_a_column_named_mp3_path_is_the_path_even_beside_an_id(tmp_path, read):
@@ -112,6 +121,7 @@ def test_the_error_for_a_missing_column_suggests_the_flag_that_reads_it(tmp_path
     [
         ({"column": "genre=stile"}, "no manifest of these libraries has that heading"),
         ({"column": "colour=style"}, "The fields are path, id, genre"),
+        ({"column": "start=style"}, "needs a start and an end"),
         ({"column": "style"}, "takes a field and its heading"),
         ({"encoding": "klingon"}, "not an encoding of text"),
         ({"encoding": "base64"}, "not an encoding of text"),

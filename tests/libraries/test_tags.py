@@ -33,6 +33,7 @@ def tags(file):
         ("8-Bit", "8-Bit"),
         ("17", "Rock"),
         ("(80)", "Folk"),
+        ("189", "Dubstep"),
         ("Hip-Hop", "Hip-Hop"),
     ],
 )
@@ -95,6 +96,10 @@ def test_a_damaged_apev2_tag_gives_no_more_than_it_holds(tmp_path_factory, items
     [
         ("Вера", "Кино", "cp1251"),
         ("流行音乐", "周杰伦", "gbk"),
+        ("小小", "容祖儿", "gbk"),
+        ("红豆", "王菲", "gbk"),
+        ("Live", "サザン", "cp932"),
+        ("좋은 날", "아이유", "cp949"),
         ("静かなピアノの曲", "ロック", "cp932"),
         ("Chanson à texte", "Mylène", "cp1252"),
         ("Город", "Björk", "utf-8"),
@@ -146,3 +151,35 @@ def test_escape_bytes_in_a_licence_do_not_reach_the_card(workspace, tmp_path):
     published = b"".join((workspace.dataset / name).read_bytes() for name in ("README.md", "attribution.csv"))
     assert b"Our own terms" in published
     assert not set(published) & set(b"\x1b\x07\x08")
+
+
+def test_the_two_tags_of_a_wav_file_are_not_joined(tmp_path):
+    tagged = mutagen.File(file := encode(tmp_path / "a.wav", SOUND, artist="Bjork", genre="Rock"))
+    tagged.add_tags()
+    for frame in (id3.TPE1(text=["Björk"]), id3.TCON(text=["80s", "Pop"])):
+        tagged.tags.add(frame)
+    tagged.save()
+    assert tags(file) == {"artist": "Björk", "genre": "80s, Pop"}
+
+
+@pytest.mark.parametrize("suffix", [".mp3", ".flac", ".m4a"])
+def test_a_taggers_list_of_the_artists_in_a_credit_is_not_added_to_it(tmp_path, suffix):
+    tagged, names = (
+        mutagen.File(file := encode(tmp_path / f"a{suffix}", SOUND, artist="周杰倫 & Co")),
+        ["Jay Chou", "Co"],
+    )
+    if suffix == ".mp3":
+        tagged.tags.add(id3.TXXX(desc="ARTISTS", text=names))
+    else:
+        tagged.update(
+            {"artists": names} if suffix == ".flac" else {"----:com.apple.iTunes:ARTISTS": [*map(str.encode, names)]}
+        )
+    tagged.save()
+    assert tags(file) == {"artist": "周杰倫 & Co"}
+
+
+def test_two_licences_stay_in_conflict(tmp_path):
+    tagged = mutagen.File(file := encode(tmp_path / "a.flac", SOUND))
+    tagged["license"] = ["CC BY 4.0", "CC BY-NC 4.0"]
+    tagged.save()
+    assert tags(file) == {"licence": "CC BY 4.0;CC BY-NC 4.0"}
