@@ -103,7 +103,9 @@ class Item(Record):
 
     def sided(self, text: str) -> str:
         """Return a text with Track A, Track B and so on in place of the tracks' names."""
-        names, lower = self.heard, text.lower()
+        # pandas may write the track 101 as 101.0 in its own column, but not in a column of texts.
+        names = [name[:-2] if name.endswith(".0") and name[:-2] == text.strip() else name for name in self.heard]
+        lower = text.lower()
         starts = (name.partition("_")[0].lower() for name in names)
         if self.clips or len(set(names)) < len(names) or not any(start in lower for start in starts):
             return text

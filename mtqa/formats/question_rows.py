@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from mtqa.formats.cells import SEPARATORS, field_list, field_text
 from mtqa.formats.spreadsheets import letters
-from mtqa.formats.suffixes import plain_id, without_suffix
+from mtqa.formats.suffixes import without_suffix
 from mtqa.schemas.base import describe
 from mtqa.schemas.benchmark import Item
 from mtqa.schemas.design import Language
@@ -84,9 +84,6 @@ def item(row: dict[str, Any]) -> Item:
 def _tracks(row: dict[str, Any]) -> list[str]:
     own = _filled([field_text(row, *names) for names in TRACK_COLUMNS])
     listed = field_list(row, "track_ids", SEPARATORS + ", ")
-    texts = " ".join(str(row.get(name)) for name in ("question", "answer", "gold_answer", "prediction"))
-    # pandas may write the track 101 as 101.0 in its own column, but not in a column of texts.
-    own = [plain_id(name) if name.endswith(".0") and name not in texts and name[:-2] in texts else name for name in own]
     own, listed = (list(map(without_suffix, names)) for names in (own, listed))
     if listed and own and own != listed[: len(own)]:
         raise ValueError("track_ids and the columns for each track name different tracks; keep one of them")
