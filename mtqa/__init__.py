@@ -23,7 +23,9 @@ __all__ = [
     "export_dataset",
     "export_ratings",
     "import_ratings",
+    "invite_rater",
     "leaderboard",
+    "list_raters",
     "mend",
     "merge",
     "override",
@@ -34,6 +36,7 @@ __all__ = [
     "score_run",
     "stats",
     "status",
+    "withdraw_rater",
 ]
 
 if TYPE_CHECKING:

@@ -6,6 +6,7 @@ docs/guides/alignment.md gives the methods.
 from pydantic import Field
 
 from mtqa.schemas.base import Record
+from mtqa.schemas.drafts import Draft
 from mtqa.schemas.question_spec import type_title
 from mtqa.schemas.tables import Table, cells
 
@@ -95,6 +96,8 @@ class Alignment(Record):
     # These two are for a benchmark of another design than the paper's.
     unit: str = Field(default="pair", exclude_if=lambda unit: unit == "pair")
     by_type: list[TypeAgreement] = Field(default_factory=list, exclude_if=lambda rows: not rows)
+    # These are the questions of this run that a rater cannot rate, and the unfinished ratings that have a note.
+    unrated: list[Draft] = Field(default_factory=list, exclude_if=lambda drafts: not drafts)
 
     def headline(self) -> str:
         if not self.questions:

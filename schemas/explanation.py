@@ -9,6 +9,7 @@ from pydantic import Field
 from mtqa.schemas.base import Record
 from mtqa.schemas.calls import Message, Template
 from mtqa.schemas.checks import Correction, EvidenceLevel, Finding, Flag, QuestionCheck
+from mtqa.schemas.drafts import Draft
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.mends import Mend
 from mtqa.schemas.profile import Thresholds
@@ -74,6 +75,7 @@ class QuestionAccount(Record):
     # The rest stay out of the JSON while they are unset.
     not_run: list[str] = Field(default_factory=list, exclude_if=lambda notes: not notes)  # a sentence for each check
     mends: list[Mend] = Field(default_factory=list, exclude_if=lambda log: not log)  # the log on it, oldest first
+    drafts: list[Draft] = Field(default_factory=list, exclude_if=lambda drafts: not drafts)  # of raters with no rating
     is_waiting: bool = Field(default=False, exclude_if=lambda is_so: not is_so)  # the run lacks the last of `mends`
     # If the run has the question as a person changed it, this is the one that was written, judged and rated.
     written: "QuestionAccount | None" = Field(default=None, exclude_if=lambda account: account is None)

@@ -135,16 +135,25 @@ def _attribute_table(board: Leaderboard, metric: str) -> Table:
 
 
 def _breakdown(board: Leaderboard, metric: str, by: str, parts: list[dict[str, dict[str, Figure]]]) -> Table:
-    """Return a table of one metric, with a column for each model's `parts`, such as its attributes."""
-    rows = []
-    for name in sorted({name for found in parts for name, own in found.items() if metric in own}):
-        figures = [found.get(name, {}).get(metric) for found in parts]
-        most = max(figure.questions for figure in figures if figure)
-        rows.append(
-            (relation_of(name).replace("_", " "), f"{most:,}", *(f.spelt(metric)[0] if f else "" for f in figures))
-        )
-    headings = (by, "Questions", *(score.name for score in board.scores))
-    return Table(f"{form_of(metric).heading}, by {by.lower()}", headings, rows)
+    """Return a table of one metric, with a column for each model's `parts`, such as its attributes.
+
+    If the models answered different numbers of questions, as after a sample, each figure has its own count.
+    """
+    names = sorted({name for found in parts for name, own in found.items() if metric in own})
+    figures = {name: [found.get(name, {}).get(metric) for found in parts] for name in names}
+    counts = {name: {figure.questions for figure in own if figure} for name, own in figures.items()}
+    has_one_count = all(len(own) == 1 for own in counts.values())
+
+    def cell(figure: Figure | None) -> str:
+        return figure.spelt(metric)[0] + f" (n={figure.questions:,})" * (not has_one_count) if figure else ""
+
+    rows = [
+        (relation_of(name).replace("_", " "), *[f"{max(counts[name]):,}"] * has_one_count, *map(cell, figures[name]))
+        for name in names
+    ]
+    headings = (by, *["Questions"] * has_one_count, *(score.name for score in board.scores))
+    note = "" if has_one_count else "n is the number of such questions that the model answered."
+    return Table(f"{form_of(metric).heading}, by {by.lower()}", headings, rows, note)
 
 
 def _error_kinds_table(board: Leaderboard) -> Table:

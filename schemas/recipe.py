@@ -56,6 +56,7 @@ class Recipe:
     questions: Callable[[StoredRun], list["Item"]] | None = None  # gives the kept questions, for `mtqa evaluate`
     # The rest is for a recipe other than the main one, whose items the commands and the page show in a general way.
     list_items: Callable[[StoredRun], list[tuple[str, str, str]]] = lambda _: []  # gives each id, kind and text
+    item_tracks: Callable[[StoredRun], dict[str, set[str]]] = lambda _: {}  # gives each item's tracks, for searching
     kind_heading: str = "Kind"
     explain_item: Callable[[StoredRun, str], ItemDetails] | None = None
     alignment: Callable[[StoredRun], "GradeAlignment"] | None = None  # compares its grader with people

@@ -5,13 +5,16 @@ import uuid
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field
 
 from mtqa.schemas.base import Record, printable
 from mtqa.schemas.profile import WholeScore
 from mtqa.schemas.questions import CRITERIA, Decision
+
+if TYPE_CHECKING:
+    from mtqa.schemas.drafts import Draft
 
 SCALES = (*CRITERIA, "difficulty")
 MAX_NAME_LENGTH, MAX_NOTE_LENGTH = 80, 4_000
@@ -28,6 +31,11 @@ def person_name(text: str) -> str:
     return name
 
 
+def utc_now() -> datetime:
+    """Return the time as the store holds it: in UTC, and without a time zone."""
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
 Person = Annotated[str, AfterValidator(person_name)]
 Note = Annotated[str, Field(max_length=MAX_NOTE_LENGTH), AfterValidator(str.strip)]
 
@@ -36,7 +44,7 @@ class Review(Record):
     """This is the base class of people's ratings, grades and overrides, and gives each an id and a time."""
 
     entry_id: str = Field(default_factory=lambda: uuid.uuid4().hex)
-    made_at: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(tzinfo=None))
+    made_at: datetime = Field(default_factory=utc_now)
 
 
 class Opinion(Record):
@@ -55,6 +63,11 @@ class Opinion(Record):
     # The scores on a profile's own criteria. A rating from before a criterion was added has none for it.
     other_scores: dict[str, WholeScore] = Field(default_factory=dict, exclude_if=lambda scores: not scores)
 
+    @property
+    def scores(self) -> dict[str, int]:
+        """These are all of its scores, by the name of the criterion or the difficulty."""
+        return {name: getattr(self, name) for name in SCALES} | self.other_scores
+
     def score(self, criterion: str) -> int | None:
         """Return the score on a criterion or the difficulty, or None if the rater did not score it."""
         return getattr(self, criterion) if criterion in SCALES else self.other_scores.get(criterion)
@@ -64,13 +77,17 @@ class Opinion(Record):
         return [name for name in scales if self.score(name) is None]
 
     def repeats(self, earlier: "Opinion") -> bool:
-        """Return whether an earlier rating has the same note, and each score that this one gives."""
-        scales = (*SCALES, *self.other_scores)
-        return self.note == earlier.note and all(self.score(name) == earlier.score(name) for name in scales)
+        """Return whether an earlier rating has each score that this one gives, and its note if it gives one."""
+        has_same_note = self.note == earlier.note or "note" not in self.model_fields_set
+        return has_same_note and self.scores.items() <= earlier.scores.items()
 
-    def following(self, earlier: "Opinion | None") -> Self:
-        """Return this rating, with the scores of the one that it replaces on any criteria that it leaves out."""
-        return self.model_copy(update={"other_scores": earlier.other_scores | self.other_scores}) if earlier else self
+    def following(self, earlier: "Opinion | Draft | None") -> Self:
+        """Return this rating, with the note and the scores of the one that it replaces where it leaves them out."""
+        if not earlier:
+            return self
+        own = {name: score for name, score in earlier.scores.items() if name not in SCALES} | self.other_scores
+        note = self.note if "note" in self.model_fields_set else earlier.note
+        return self.model_copy(update={"other_scores": own, "note": note})
 
 
 class Rating(Opinion, Review):
@@ -147,12 +164,12 @@ class Imported(Record):
     # This counts the ratings that still have no score on one of the profile's own criteria, by criterion.
     unscored: dict[str, int] = Field(default_factory=dict, exclude_if=lambda counts: not counts)
 
-    def describe(self) -> str:
+    def describe(self, advice: str = "`mtqa ratings import --overwrite` imports them anyway.") -> str:
+        """Give the counts, and if rows were left out as outdated, the `advice` on how to import those too."""
         counts = (
             f"New ratings: {self.new:,}. Changed: {self.changed:,}. Stored already: {self.same:,}. "
             f"Rows not filled in: {self.blank:,}."
         )
         counts += "".join(f" Ratings without a score in the column {name}: {n:,}." for name, n in self.unscored.items())
         lines = ", ".join(self.outdated[:10]) + " and more" * (len(self.outdated) > 10)
-        advice = "`mtqa ratings import --overwrite` imports them anyway."
         return f"{counts} Left out, since their rater has changed them since: {lines}. {advice}" if lines else counts

@@ -13,6 +13,7 @@ from mtqa.schemas.explanation import Diff, Explanation, Refiltered
 from mtqa.schemas.options import CheckOptions, Settings
 from mtqa.schemas.paths import absolute
 from mtqa.schemas.questions import CRITERIA
+from mtqa.schemas.raters import Invitation, Rater, Raters
 from mtqa.schemas.recipe import MAIN_RECIPE, checked_recipe
 from mtqa.schemas.retrieval import RATED_RECIPES, GradeAlignment
 from mtqa.schemas.reviews import Exported, Imported, Override, RaterChoice, person_name
@@ -240,9 +241,33 @@ def count_rater(name: str, is_counted: bool, *, workspace: Location = "data") ->
 
     No rating is deleted.
     """
-    from mtqa.commands import ratings
+    from mtqa.commands import raters
 
-    return ratings.choose_rater(Workspace.at(workspace), _rater_name(name) or "", is_counted)
+    return raters.choose_rater(Workspace.at(workspace), _rater_name(name) or "", is_counted)
+
+
+def invite_rater(name: str, *, url: str | None = None, workspace: Location = "data") -> Invitation:
+    """Make a personal link to the Rate page, and return it. It works at once, and until it is withdrawn.
+
+    `url` is the address at which the rater reaches the page. The default is where the page was last served.
+    """
+    from mtqa.commands import raters
+
+    return raters.invite(Workspace.at(workspace), _rater_name(name) or "", url)
+
+
+def withdraw_rater(name: str, *, workspace: Location = "data") -> Rater:
+    """Withdraw all of a rater's links, and return the rater. Their ratings stay, and still count."""
+    from mtqa.commands import raters
+
+    return raters.withdraw(Workspace.at(workspace), _rater_name(name) or "")
+
+
+def list_raters(workspace: Location = "data") -> Raters:
+    """Return everyone who has rated or has been invited, with their number of ratings and the state of their links."""
+    from mtqa.commands import raters
+
+    return raters.list_raters(Workspace.at(workspace))
 
 
 def audit_page(
@@ -264,7 +289,7 @@ def audit_page(
         port: The default is 8765, or a free port if that is taken.
         token: The token that visitors need. The default is a random one if the page is shared.
         allowed_hosts: Other host names under which people reach this machine, such as a proxy's.
-        rate_only: Serve only the rating pages, which hide the judge's scores and the tracks' names.
+        rate_only: Serve only the rating pages, which hide the judge's scores, the tracks' names and other raters.
         sample: The number of pairs to rate. This and `seed` default to the profile's values.
         run: A run to show instead of the dataset's.
 

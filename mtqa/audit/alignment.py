@@ -3,6 +3,7 @@
 Nothing is stored: the figures come from the run's own verdicts, so they can never be another judge's.
 """
 
+import math
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -13,6 +14,7 @@ from statistics import fmean
 from mtqa.audit.sample import sample
 from mtqa.metrics.agreement import exact_agreement, ordinal_alpha, share_of, weighted_kappa
 from mtqa.schemas.alignment import Agreement, Alignment, Confusion, Criterion, Difficulty, Share, TypeAgreement
+from mtqa.schemas.drafts import Draft
 from mtqa.schemas.profile import Calibration, Thresholds
 from mtqa.schemas.question_spec import DEFAULT_SPEC, QuestionSpec
 from mtqa.schemas.questions import Comparison, Decision, Judgement, Verdict
@@ -22,7 +24,7 @@ from mtqa.store.runs import StoredRun
 
 MIN_RIGHT_SCORE = 3  # for correctness; the rubric's 2 and 1 say that a main part, or all, is wrong
 FEW_PAIRS = 30  # under this, the interval of a share is wider than about ±15 points
-MIN_JUDGED = 0.9  # of the sample; a few pairs that always fail must not block a build for ever
+MIN_JUDGED = 0.9  # of the sample; a few pairs that always fail, or cannot be rated, must not block a build for ever
 NEARLY_ALL = 0.9  # if this share of scores is 5, a few disagreements can move κ anywhere from 0 to 1
 
 
@@ -45,7 +47,8 @@ def align(run: StoredRun, stage: str = "judge") -> Alignment:
     excluded, thresholds = reviews.excluded_raters(run.connection), run.profile.thresholds
     ratings = [rating for rating in reviews.ratings(run.connection) if rating.rater.lower() not in excluded]
     items, spec = list(_items(run, stage, ratings)), run.profile.question_spec
-    keeps = _keep_decisions(items, thresholds, spec)
+    keeps, unrated = _keep_decisions(items, thresholds, spec), _unrated(run, excluded)
+    refusals = [draft for draft in unrated if draft.cannot_rate]
     names = [criterion.name for criterion in spec.criteria]
     by_type = {kind: some for kind in spec.forms if (some := [item for item in items if item.type == kind])}
     cells = Counter(keeps.values())
@@ -71,36 +74,47 @@ def align(run: StoredRun, stage: str = "judge") -> Alignment:
         kept_by_people=share_of(cells[True, True], cells[True, True] + cells[True, False]),
         only_judge_keeps=[pair_id for pair_id, cell in keeps.items() if cell == (True, False)],
         only_people_keep=[pair_id for pair_id, cell in keeps.items() if cell == (False, True)],
-        cautions=list(_cautions(items, spec, len(keeps), len(excluded))),
+        cautions=list(_cautions(items, spec, len(keeps), len(excluded), refusals)),
         excluded_raters=sorted(excluded),
         left_out=len(ratings) - sum(len(item.ratings) for item in items),
+        unrated=unrated,
     )
     if items:
-        found = found.model_copy(update=_wrong_answers(run, items))
+        found = found.model_copy(update=_wrong_answers(run, items, refusals))
     if not (required := run.profile.alignment).is_required:
         return found
     sampled = sample(run)
-    judged = len(run.makers("judge").keys() & sampled)
-    if judged < MIN_JUDGED * len(sampled):
-        counted = f"{judged} of the sample's {len(sampled)} {spec.unit}s"
+    judged = run.makers("judge").keys() & sampled
+    if len(judged) < MIN_JUDGED * len(sampled):
+        counted = f"{len(judged)} of the sample's {len(sampled)} {spec.unit}s"
         shortfalls = [f"only {counted} have a verdict (--retry-failed asks again)"]
     else:
-        shortfalls = list(_shortfalls(found, required, max(judged, 1), _unscored(items, spec)))
+        ratable = judged - ({draft.pair_id for draft in refusals} - keeps.keys())
+        needed = max(len(ratable), math.ceil(MIN_JUDGED * len(sampled)), 1)
+        shortfalls = list(_shortfalls(found, required, needed, _unscored(items, spec), len(judged - ratable)))
     return found.model_copy(update={"shortfalls": shortfalls})
+
+
+def _unrated(run: StoredRun, excluded: set[str]) -> list[Draft]:
+    """Return the drafts of this run's questions that have a remark, without those of excluded raters."""
+    drafts = [draft for draft in reviews.drafts(run.connection) if draft.has_remark]
+    written = run.as_written.some("compare", Comparison, {draft.pair_id for draft in drafts}).values()
+    item_ids = {question.item_id for comparison in written for question in comparison.questions}
+    return [draft for draft in drafts if draft.item_id in item_ids and draft.rater.lower() not in excluded]
 
 
 def _is_the_papers(spec: QuestionSpec) -> bool:
     return spec.has_default_questions and spec.criteria == DEFAULT_SPEC.criteria
 
 
-def _wrong_answers(run: StoredRun, items: list[_Item]) -> dict[str, Share | int | None]:
+def _wrong_answers(run: StoredRun, items: list[_Item], refusals: list[Draft]) -> dict[str, Share | int | None]:
     """Estimate the share of wrong gold answers among the kept questions.
 
     Only the random sample counts, because pairs that people chose to rate, such as doubted ones, are not typical.
     The sample goes on past the profile's size for as long as its pairs are rated. The filter's own decisions from
     before any mend are used, because mending the wrong answers of the sample does not fix the rest of the dataset.
     """
-    ranked, rated = sample(run, size=sys.maxsize), {item.pair_id for item in items}
+    ranked, rated = sample(run, size=sys.maxsize), {own.pair_id for seen in (items, refusals) for own in seen}
     size = run.profile.alignment.sample
     sampled = [*ranked[:size], *takewhile(rated.__contains__, ranked[size:])]
     decided, unmended = run.some("filter", Decision, sampled), history.outcomes_before_mends(run)
@@ -211,9 +225,13 @@ def _keep_decisions(items: list[_Item], thresholds: Thresholds, spec: QuestionSp
     return keeps
 
 
-def _cautions(items: list[_Item], spec: QuestionSpec, pairs: int, excluded: int) -> Iterator[str]:
+def _cautions(
+    items: list[_Item], spec: QuestionSpec, pairs: int, excluded: int, refusals: list[Draft]
+) -> Iterator[str]:
     if excluded:
         yield f"Raters who were excluded from these figures: {excluded}."
+    if questions := len({draft.item_id for draft in refusals}):
+        yield f"Questions that a rater could not rate: {questions:,}. Only other raters' scores on them count."
     if not items:
         return
     if any(rater.startswith(SYNTHETIC_PREFIX) for item in items for rater in item.ratings):
@@ -237,11 +255,14 @@ def _cautions(items: list[_Item], spec: QuestionSpec, pairs: int, excluded: int)
         yield "No question has two raters, so it is not known how far people agree with each other."
 
 
-def _shortfalls(found: Alignment, required: Calibration, needed: int, unscored: Counter[str]) -> Iterator[str]:
+def _shortfalls(
+    found: Alignment, required: Calibration, needed: int, unscored: Counter[str], unratable: int
+) -> Iterator[str]:
     """Yield each way in which the agreement misses the requirement. An undefined figure always misses it."""
     if found.pairs < needed:
         lacking = ", ".join(f"{count:,} for {name.replace('_', ' ')}" for name, count in unscored.items())
         why = f" (ratings without a score: {lacking})" * bool(lacking)
+        why += f" ({unratable} could not be rated; mtqa audit --sample N offers more)" * bool(unratable)
         yield f"{found.pairs} of the {needed} {found.unit}s needed are fully rated{why}"
         return
     figures = [("min_kept_share", f"kept {found.unit}s", found.kept_by_people and found.kept_by_people.share)]

@@ -103,7 +103,7 @@ def _questions(
         for judgement in run.some(stage, Judgement, [pair_id]).values():
             for verdict in judgement.verdicts:
                 verdicts[verdict.item_id][stage] = verdict
-    ratings = reviews.ratings(run.connection, pair_id)
+    ratings, drafts = reviews.ratings(run.connection, pair_id), reviews.drafts(run.connection, pair_id)
     checks = {q.type: q for found in run.some("check", PairCheck, [pair_id]).values() for q in found.questions}
 
     def scored(question: Question) -> QuestionAccount:
@@ -113,6 +113,7 @@ def _questions(
             verdict=verdict,
             missed=run.profile.thresholds.missed_by(verdict) if verdict else [],
             ratings=[rating for rating in ratings if rating.item_id == question.item_id],
+            drafts=[draft for draft in drafts if draft.item_id == question.item_id and draft.has_remark],
             other_verdicts={stage: own for stage, own in verdicts[question.item_id].items() if stage != "judge"},
         )
 

@@ -13,6 +13,7 @@ from mtqa.audit.select_run import NoRunError, rated_run
 from mtqa.errors import InputError
 from mtqa.formats import spreadsheets
 from mtqa.schemas.base import describe
+from mtqa.schemas.drafts import PAGE
 from mtqa.schemas.question_spec import QuestionSpec, lettered
 from mtqa.schemas.questions import Comparison, Pair
 from mtqa.schemas.reviews import ID_PREFIX, SCALES, Imported, Rating
@@ -99,24 +100,36 @@ def read_sheet(
     """Return a sheet's new and changed ratings, and a tally of its new, changed, same, blank and outdated rows.
 
     One bad row refuses the whole file, so that it can be fixed and imported again. A sheet may be older than one of
-    the profile's own criteria, so one without that column is accepted, and its rows are counted as unscored.
+    the profile's own criteria, so one without that column is accepted, and its rows are counted as unscored. A row
+    erases a stored note only if the sheet held that note.
     """
-    found, blank = _rows(connection, file, data, rater)
     log: dict[tuple[str, str], list[Rating]] = defaultdict(list)
     for rating in reviews.rating_log(connection):
         log[rating.place].append(rating)
+    drafts = {draft.place: draft for draft in reviews.drafts(connection)}
+    found, blank = _rows(connection, file, data, rater)
     updates, outdated, wanted, unscored = [], [], _current_criteria(connection), Counter[str]()
-    for line, rating_id, rating in found:
-        latest = log[rating.place][-1] if log[rating.place] else None
+    for line, rating_id, row in found:
+        earlier = log[row.place]
+        latest = drafts.get(row.place) or (earlier[-1] if earlier else None)
+        is_untouched = latest and _leaves_the_note(row, rating_id, earlier, latest.note)
+        rating = Rating(**row.model_dump(exclude={"note"})) if is_untouched else row
         unscored.update(rating.following(latest).lacks(wanted))
-        if not latest or not rating.repeats(latest):
-            if not overwrites and any(map(rating.repeats, _earlier_ratings(log[rating.place], rating_id))):
+        if not (isinstance(latest, Rating) and rating.repeats(latest)):
+            if not overwrites and any(map(rating.repeats, _earlier_ratings(earlier, rating_id))):
                 outdated.append(line)
             else:
                 updates.append(rating.following(latest))
     changed = sum(bool(log[rating.place]) for rating in updates)
     new, same = len(updates) - changed, len(found) - len(updates) - len(outdated)
     return updates, Imported(new=new, changed=changed, same=same, blank=blank, outdated=outdated, unscored=unscored)
+
+
+def _leaves_the_note(row: Rating, rating_id: str, earlier: list[Rating], stored_note: str) -> bool:
+    """Return whether a row's note is as it was exported, and the stored note was written somewhere else."""
+    exported = next((rating.note for rating in earlier if f"r-{rating.entry_id}" == rating_id), "")
+    written_in = next((rating.source for rating in earlier if rating.note == stored_note), PAGE)
+    return row.note == exported != stored_note and written_in != row.source
 
 
 def _current_criteria(connection: Connection) -> list[str]:
@@ -134,7 +147,7 @@ def _earlier_ratings(earlier: list[Rating], rating_id: str) -> list[Rating]:
     """
     start = next((at for at, rating in enumerate(earlier) if f"r-{rating.entry_id}" == rating_id), None)
     since = enumerate(earlier[start or 0 :])
-    return [rating for at, rating in since if rating.source != "page" or (start is not None and at == 0)]
+    return [rating for at, rating in since if rating.source != PAGE or (start is not None and at == 0)]
 
 
 def _rows(
@@ -191,8 +204,9 @@ def _rating(cells: dict[str, str], own: list[str], pairs: dict[str, str], rater:
     others = {name: _score(name, cells[name]) for name in own if cells[name] or (name in cells and is_new)}
     if not (name := cells["rater"] or rater):
         raise ValueError("no rater is named; fill in that column, or give --rater NAME")
-    about = {"item_id": item_id, "pair_id": pairs[item_id], "rater": name, "note": cells["note"], "source": source}
-    return Rating.model_validate({**scores, **about, "other_scores": others})
+    about = {"item_id": item_id, "pair_id": pairs[item_id], "rater": name, "source": source}
+    note = {"note": cells["note"]} if "note" in cells else {}
+    return Rating.model_validate({**scores, **about, **note, "other_scores": others})
 
 
 def _score(column: str, cell: str) -> int:

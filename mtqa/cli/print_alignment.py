@@ -1,6 +1,6 @@
 """Print how far the judge or grader agrees with people."""
 
-from mtqa.cli.terminal import print_table, say
+from mtqa.cli.terminal import one_line, print_table, say
 from mtqa.schemas.alignment import NOT_COMPARED, Alignment
 from mtqa.schemas.retrieval import GradeAlignment
 from mtqa.schemas.summary import Summary
@@ -27,6 +27,10 @@ def print_alignment(found: Alignment) -> None:
         say(f"Excluded: {', '.join(found.excluded_raters)}. `mtqa ratings include NAME` counts one again.")
     if found.left_out:
         say(f"Ratings left out because this run lacks their question or its verdict: {found.left_out:,}.")
+    for draft in found.unrated[:PAIRS_SHOWN]:
+        say(f"Question {draft.item_id}: {one_line(draft.describe())}")
+    if more := len(found.unrated[PAIRS_SHOWN:]):
+        say(f"And {more:,} more such remarks, which --json and the Alignment page list.")
     _print_cautions(found)
     if found.shortfalls == []:
         say("The profile's requirement is met.", "bold")

@@ -198,6 +198,8 @@ def _print_ratings(account: QuestionAccount, scales: tuple[str, ...], margin: st
     for rating in account.ratings:
         note = f"; {one_line(rating.note)}" if rating.note else ""
         say(f"{margin}Rated by {rating.rater}: {_scores(rating, scales)}{note}")
+    for draft in account.drafts:
+        say(f"{margin}{one_line(draft.describe())}")
 
 
 def _describe_mend(mend: Mend) -> str:

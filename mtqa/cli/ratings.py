@@ -4,6 +4,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import urlsplit
 
 import typer
 
@@ -12,9 +13,10 @@ from mtqa.cli import flags
 from mtqa.cli.conventions import arguments, print_result, reporting_errors, run_command
 from mtqa.cli.flags import argument, option, switch
 from mtqa.cli.print_alignment import print_alignment, print_grade_alignment
-from mtqa.cli.terminal import one_line, say
+from mtqa.cli.terminal import one_line, print_table, say
 from mtqa.errors import InputError
 from mtqa.schemas.alignment import Alignment
+from mtqa.schemas.raters import Invitation, Rater, Raters
 from mtqa.schemas.recipe import MAIN_RECIPE, checked_recipe, recipe_flag
 from mtqa.schemas.retrieval import RATED_RECIPES
 from mtqa.schemas.reviews import Exported, RaterChoice
@@ -30,7 +32,9 @@ RecipeOption = Annotated[
 ]
 
 ratings = typer.Typer(
-    no_args_is_help=True, help="Export and import ratings, and choose which raters count.", rich_markup_mode=None
+    no_args_is_help=True,
+    help="Invite raters, and export and import their ratings.",
+    rich_markup_mode=None,
 )
 
 
@@ -62,7 +66,8 @@ def audit(
         ),
     ] = None,
     rate_only: Annotated[
-        bool, switch("--rate-only", "Serve only the rating pages, which hide the judge's scores and the tracks' names.")
+        bool,
+        switch("--rate-only", "Serve only the rating pages, and hide the judge, the tracks' names and other raters."),
     ] = False,
     sample: SampleOption = None,
     seed: SeedOption = None,
@@ -72,15 +77,19 @@ def audit(
 ) -> None:
     """Serve a web page to browse, hear, mend and rate questions."""
     with reporting_errors(as_json), api.audit_page(**arguments(context)) as page:
-        print_result(context, {"url": page.url}, lambda _: _print_link(page.url, page.is_shared))
+        print_result(context, {"url": page.url}, lambda _: _print_link(page.url, page.is_shared, rate_only))
         with suppress(KeyboardInterrupt):
             page.wait()
 
 
-def _print_link(url: str, is_shared: bool) -> None:
+def _print_link(url: str, is_shared: bool, is_rate_only: bool) -> None:
     say(f"The audit page is at {url}\nRatings and overrides are saved as they are made. Ctrl-C stops it.")
+    if is_rate_only:
+        say("Whoever has that link can rate under a new name. `mtqa ratings invite NAME` makes a personal link.")
+    elif is_shared:
+        say("Whoever has that link can see and change everything. Give raters `mtqa ratings invite NAME` instead.")
     if is_shared:
-        say("Whoever has that link can use the page. It is not encrypted: use a network that you trust.")
+        say("The page is not encrypted: use a network that you trust.")
 
 
 def align(
@@ -100,6 +109,62 @@ def align(
         print_result(context, found, print_alignment)
     else:
         print_result(context, found, print_grade_alignment)
+
+
+@ratings.command()
+def invite(
+    context: typer.Context,
+    name: NameArgument,
+    url: Annotated[
+        str | None,
+        typer.Option(
+            "--url", metavar="URL", help="Address at which raters reach the page. Default: where it last ran."
+        ),
+    ] = None,
+    workspace: flags.Workspace = Path("data"),
+    as_json: flags.Json = False,
+) -> None:
+    """Make a rater's personal link to the Rate page. It works until it is withdrawn."""
+    run_command(context, api.invite_rater, _print_invitation)
+
+
+def _print_invitation(invitation: Invitation) -> None:
+    rater = invitation.rater
+    say(f"The personal link of {rater.name} is:\n{invitation.url}")
+    say("Send it to them alone. It cannot be shown again, and works whenever `mtqa audit` is running.")
+    if urlsplit(invitation.url).hostname in ("127.0.0.1", "localhost", "::1"):
+        say("That address works only on this machine, or through an SSH tunnel. --url gives another.")
+    if rater.ratings or rater.cannot_rate:
+        say(f"It also opens the {rater.ratings + rater.cannot_rate:,} ratings that are stored under that name.")
+    if rater.links > 1:
+        say("Their earlier links still work. `mtqa ratings withdraw NAME` ends them all.")
+
+
+@ratings.command()
+def withdraw(
+    context: typer.Context, name: NameArgument, workspace: flags.Workspace = Path("data"), as_json: flags.Json = False
+) -> None:
+    """Withdraw a rater's links at once. Their ratings are kept, and still count."""
+    run_command(context, api.withdraw_rater, _print_withdrawal)
+
+
+def _print_withdrawal(rater: Rater) -> None:
+    say(f"The links of {rater.name} no longer work. `mtqa ratings invite NAME` makes a new one.")
+    if rater.ratings and rater.is_counted:
+        say("Their ratings still count. `mtqa ratings exclude NAME` leaves them out.")
+
+
+@ratings.command("list")
+def list_raters(context: typer.Context, workspace: flags.Workspace = Path("data"), as_json: flags.Json = False) -> None:
+    """List the raters, with their links and their number of ratings."""
+    run_command(context, api.list_raters, _print_raters)
+
+
+def _print_raters(found: Raters) -> None:
+    for table in found.tables():
+        print_table(table)
+    if not found.raters:
+        say("Nobody has rated yet. `mtqa ratings invite NAME` makes a link for a rater.")
 
 
 @ratings.command("export")

@@ -85,7 +85,7 @@ def _take_all(connection: Connection, source: _Source, place: Path) -> Merged:
     merging.take_calls(run)
     answered_twice, results = merging.rank_replies(run, leads), merging.take_results(connection, leads)
     pairs = take_pairing(connection, leads)
-    logs = {log: merging.take_log(connection, log) for log in merging.LOGS}
+    logs = {log: merging.take_log(connection, log) for log in inbox.LOGS}
     by_stage = merging.calls_by_stage(run)
     if by_stage:  # A build with --keep then takes the pairs in the order in which they were written there.
         merging.take_outputs(run, "rank", leads)

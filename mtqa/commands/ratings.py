@@ -10,8 +10,8 @@ from mtqa.audit.select_run import dataset_run, rated_run
 from mtqa.errors import InputError
 from mtqa.export.folders import replacing
 from mtqa.export.sources import require_unchanged, write_copy
-from mtqa.schemas.reviews import Exported, Imported, RaterChoice
-from mtqa.store import access, items, reviews
+from mtqa.schemas.reviews import Exported, Imported
+from mtqa.store import access, items
 from mtqa.store.inbox import PendingEntry
 from mtqa.store.workspace import Workspace
 
@@ -48,19 +48,6 @@ def import_ratings(workspace: Workspace, file: Path, rater: str | None, overwrit
     if ratings:
         access.send(workspace, PendingEntry(rating_log=ratings))
     return counted
-
-
-def choose_rater(workspace: Workspace, rater: str, is_counted: bool) -> RaterChoice:
-    """Include a rater in the agreement figures, or exclude them."""
-    with access.reading(workspace) as connection:
-        raters = [*(r.rater for r in reviews.ratings(connection)), *(g.rater for g in reviews.gradings(connection))]
-    names = {name.lower(): name for name in raters}
-    if rater.lower() not in names:
-        known = ", ".join(sorted(names.values())) or "none"
-        raise InputError(f"No rater is called {rater}. The workspace has: {known}.")
-    choice = RaterChoice(rater=names[rater.lower()], is_counted=is_counted)
-    access.send(workspace, PendingEntry(rater_log=[choice]))
-    return choice
 
 
 def export_grades(

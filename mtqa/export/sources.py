@@ -41,13 +41,13 @@ def require_unchanged(connection: Connection, tracks: Iterable[Track], result: s
     for track in tracks:
         if fault := audio_problem(track, known):
             raise InputError(
-                f"{track.path}: {fault} since the build read it, so {result}. Run mtqa build again, "
+                f"{track.path}: {fault}, so {result}. Run mtqa build again, "
                 "naming the library's new place if it has moved; unchanged tracks cost no call."
             )
 
 
 def audio_problem(track: Track, known: dict[str, tuple[str | None, str | None]] | None = None) -> str | None:
-    """Return a message if a track's file is missing, unreadable or holds other audio now, and otherwise None.
+    """Say that a track's file is missing, unreadable or holds other audio now, or else return None.
 
     `known` has cached results of `identify`, which save hashing an unmodified file again.
     """
@@ -55,5 +55,5 @@ def audio_problem(track: Track, known: dict[str, tuple[str | None, str | None]] 
         body, _ = (known or {}).get(file_key(IDENTIFIER, track.path), (None, None))
         identity = Identity.model_validate_json(body) if body else identify(track.path)
     except (OSError, AudioError):
-        return "it has gone, or cannot be read"
-    return None if identity.audio_hash.startswith(track.track_id) else "its audio has changed"
+        return "it was moved or deleted after the build, or cannot be read"
+    return None if identity.audio_hash.startswith(track.track_id) else "its audio has changed since the build read it"

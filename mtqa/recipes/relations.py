@@ -39,6 +39,11 @@ def _list_items(run: StoredRun) -> list[tuple[str, str, str]]:
     return [(i, item.task, f"{item.clips[0].name}: {item.question.splitlines()[-1]}") for i, item in found]
 
 
+def _item_tracks(run: StoredRun) -> dict[str, set[str]]:
+    found = run.artifacts("item", RelationItem)
+    return {item_id: {track_id for row in item.clips for track_id in row.sources} for item_id, item in found}
+
+
 def _explain_item(run: StoredRun, item_id: str) -> ItemDetails:
     item = run.artifact("item", item_id, RelationItem)
     text = f"{item.question.rpartition(AUDIO_MARK)[2].strip()} Answer: {item.answer}"
@@ -62,5 +67,6 @@ RECIPE = Recipe(
     questions=lambda run: list(map(_as_question, items.kept_relations(run))),
     list_items=_list_items,
     kind_heading="Task",
+    item_tracks=_item_tracks,
     explain_item=_explain_item,
 )

@@ -39,6 +39,15 @@ def _clip_accounts(run: StoredRun, query: Query) -> Iterator[ClipAccount]:
         )
 
 
+def _item_tracks(run: StoredRun) -> dict[str, set[str]]:
+    """Return the tracks of the clip that each query was written from, and of the clips that are relevant to it."""
+    excerpts, qrels, found = dict(run.artifacts("clip", Excerpt)), items.qrels(run), {}
+    for query_id, query in items.queries(run).items():
+        relevant = (clip_id for clip_id, grade in qrels.get(query_id, {}).items() if grade >= MIN_STRICT_GRADE)
+        found[query_id] = {track_id for clip_id in (query.source, *relevant) for track_id in excerpts[clip_id].sources}
+    return found
+
+
 def _explain_item(run: StoredRun, query_id: str) -> ItemDetails:
     subject, query = next(found for found in run.artifacts("query", Query) if found[1].query_id == query_id)
     rule = "; ".join(f"{'without ' * condition.is_negated}{condition.text}" for condition in query.conditions)
@@ -72,6 +81,7 @@ RECIPE = Recipe(
     rating_log="grade_log",
     list_items=lambda run: [(query_id, query.style, query.text) for query_id, query in items.queries(run).items()],
     kind_heading="Style",
+    item_tracks=_item_tracks,
     explain_item=_explain_item,
     alignment=align_grades,
 )

@@ -3,22 +3,25 @@
 Each is on the disk before it is acknowledged, and leaves the inbox only once it is in the store's own file.
 """
 
-import os
 import uuid
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from pydantic import Field, ValidationError
 
-from mtqa.errors import InputError, StoppedError
+from mtqa.errors import InputError
 from mtqa.schemas.base import Record, compact_json, describe
+from mtqa.schemas.drafts import Draft
 from mtqa.schemas.mends import Mend
 from mtqa.schemas.retrieval import Grading
 from mtqa.schemas.reviews import Override, RaterChoice, Rating, Review
 from mtqa.store.database import Connection
+from mtqa.store.synced_files import write_synced
 from mtqa.store.workspace import Workspace
 from mtqa.store.writer import insert_statements
+
+# These tables hold what people have entered.
+LOGS = ("rating_log", "draft_log", "grade_log", "rater_log", "override_log", "mend_log")
 
 
 class PendingEntry(Record):
@@ -33,24 +36,12 @@ class PendingEntry(Record):
     override_log: list[Override] = Field(default_factory=list)
     grade_log: list[Grading] = Field(default_factory=list)
     mend_log: list[Mend] = Field(default_factory=list, exclude_if=lambda mends: not mends)
+    draft_log: list[Draft] = Field(default_factory=list, exclude_if=lambda drafts: not drafts)
 
 
 def post(workspace: Workspace, pending_entry: PendingEntry) -> None:
     """Write ratings, grades or overrides to a file in the inbox, and make sure that it has reached the disk."""
-    file = workspace.inbox / f"{pending_entry.letter_id}.json"
-    partial = file.with_suffix(".partial")
-    try:
-        workspace.inbox.mkdir(exist_ok=True)
-        with partial.open("wb") as out:
-            out.write(pending_entry.model_dump_json().encode())
-            out.flush()
-            os.fsync(out.fileno())
-        partial.replace(file)
-    except OSError as error:
-        with suppress(OSError):
-            partial.unlink()
-        raise StoppedError(f"Not saved, because {workspace.inbox} cannot be written: {error.strerror}.") from error
-    _sync_folder(workspace.inbox)
+    write_synced(workspace.inbox / f"{pending_entry.letter_id}.json", pending_entry.model_dump_json().encode())
 
 
 def waiting(workspace: Workspace) -> dict[Path, PendingEntry]:
@@ -84,21 +75,14 @@ def insert(connection: Connection, pending: Sequence[PendingEntry]) -> None:
     if not pending:
         return
     statements = insert_statements(connection)
-    for table in ("rating_log", "rater_log", "override_log", "grade_log", "mend_log"):
+    for table in LOGS:
         entries: dict[str, Review] = {
             entry.entry_id: entry for pending_entry in pending for entry in getattr(pending_entry, table)
         }
+        if not entries:
+            continue
         sql = f"SELECT entry_id FROM {table} WHERE entry_id IN (SELECT unnest(string_split(?, ' ')))"
         for (entry_id,) in connection.execute(sql, [" ".join(entries)]).fetchall():
             del entries[entry_id]
         if entries:
             connection.execute(statements[table], [compact_json(list(entries.values()))])
-
-
-def _sync_folder(folder: Path) -> None:
-    with suppress(OSError):  # Windows cannot open a folder.
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -14,10 +14,10 @@ from mtqa.schemas.publishing import MergedCalls
 from mtqa.schemas.recipe import RECIPES
 from mtqa.store import cache
 from mtqa.store.database import Connection
+from mtqa.store.inbox import LOGS
 from mtqa.store.runs import StoredRun
 
 PAGE = 2_000  # calls that are copied by one statement
-LOGS = ("rating_log", "grade_log", "rater_log", "override_log", "mend_log")
 HERE, THERE = "main", "other.main"  # the two stores' schemas
 # Replies compete if they answer one request, or write the questions of one pair from other single-track notes.
 _RIVALRY = "if(stage = 'compare', subject || ' ' || template_id, key)"

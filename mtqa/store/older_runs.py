@@ -23,7 +23,7 @@ def were_used(run: StoredRun, reader: int) -> bool:
         "times AS (SELECT called_at FROM calls WHERE run_id NOT IN (SELECT run_id FROM runs WHERE recipe = $merge) "
         "UNION ALL SELECT submitted_at FROM batches UNION ALL "
         "SELECT made_at FROM rating_log UNION ALL SELECT made_at FROM override_log "
-        "UNION ALL SELECT made_at FROM grade_log) "
+        "UNION ALL SELECT made_at FROM grade_log UNION ALL SELECT made_at FROM draft_log) "
         "SELECT EXISTS (FROM builds WHERE reader < $reader) AND coalesce((SELECT min(called_at) FROM times) < "
         "(SELECT min(started_at) FROM builds WHERE reader >= $reader), false) "
         "OR EXISTS (FROM run_artifacts JOIN runs USING (run_id) "

@@ -3,12 +3,15 @@
 from collections.abc import Iterable
 
 from mtqa.schemas.benchmark import Item, item_of
+from mtqa.schemas.drafts import Draft
 from mtqa.schemas.questions import Comparison, Pair
 from mtqa.schemas.recipe import MAIN_RECIPE, recipe_named
 from mtqa.schemas.retrieval import Grading
 from mtqa.schemas.reviews import Override, RaterChoice, Rating, Ruling
 from mtqa.store.database import Connection, records
 from mtqa.store.runs import StoredRun, all_runs
+
+_RATERS = " UNION ALL ".join(f"SELECT rater, made_at FROM {log}" for log in ("rating_log", "draft_log", "grade_log"))
 
 
 def ratings(connection: Connection, pair_id: str | None = None) -> list[Rating]:
@@ -19,6 +22,36 @@ def ratings(connection: Connection, pair_id: str | None = None) -> list[Rating]:
 def rating_log(connection: Connection) -> list[Rating]:
     """Return every rating, including those that were replaced, oldest first."""
     return records(connection, Rating, "rating_log ORDER BY made_at, entry_id")
+
+
+def drafts(connection: Connection, pair_id: str | None = None) -> list[Draft]:
+    """Return the unfinished ratings, and those that a rater cannot give, oldest first, for one pair or for all."""
+    return records(connection, Draft, "drafts WHERE coalesce(pair_id = ?, true) ORDER BY made_at, entry_id", pair_id)
+
+
+def entered(connection: Connection, rater: str, item_ids: Iterable[str]) -> dict[str, Draft]:
+    """Return what a rater has entered on each of some questions, whether on the page or in a sheet, by question."""
+    latest = (
+        "WHERE lower(rater) = lower(?) AND item_id IN (SELECT unnest(string_split(?, ' '))) "
+        "QUALIFY row_number() OVER (PARTITION BY item_id ORDER BY made_at DESC, entry_id DESC) = 1"
+    )
+    ids = " ".join(item_ids)
+    whole = map(Draft.of, records(connection, Rating, f"rating_log {latest}", rater, ids))
+    found = [*whole, *records(connection, Draft, f"draft_log {latest}", rater, ids)]
+    # At the same time as its rating, the draft comes last, because it knows when each field was entered.
+    return {draft.item_id: draft for draft in sorted(found, key=lambda draft: draft.made_at)}
+
+
+def rater_names(connection: Connection) -> dict[str, str]:
+    """Return the name of everyone who has rated or graded anything as it was first spelt, by its lower case."""
+    sql = f"SELECT rater FROM ({_RATERS}) GROUP BY 1 ORDER BY min(made_at) DESC"
+    return {name.lower(): name for (name,) in connection.execute(sql).fetchall()}
+
+
+def has_work(connection: Connection, rater: str) -> bool:
+    """Return whether anything is stored under a name. SQL and Python differ on the lower case of a few letters."""
+    found = connection.execute(f"FROM ({_RATERS}) WHERE lower(rater) = lower(?) LIMIT 1", [rater]).fetchall()
+    return bool(found) or rater.lower() in rater_names(connection)
 
 
 def gradings(connection: Connection) -> list[Grading]:
@@ -50,6 +83,11 @@ def known_criteria(connection: Connection) -> list[str]:
 
 def override_log(connection: Connection, pair_id: str) -> list[Override]:
     return records(connection, Override, "override_log WHERE pair_id = ? ORDER BY made_at, entry_id", pair_id)
+
+
+def latest_override(connection: Connection, pair_id: str) -> Override | None:
+    """Return the last entry on a pair in the log of overrides, which may be an undo."""
+    return next(reversed(override_log(connection, pair_id)), None)
 
 
 def rulings(run: StoredRun, pair_ids: Iterable[str] | None = None) -> dict[str, Ruling]:
@@ -85,6 +123,6 @@ def revision(connection: Connection, recipe: str = MAIN_RECIPE) -> int:
     """Return a number that rises with each rating, grade, override and mend that affects the recipe's dataset."""
     decided = "SELECT subject FROM run_artifacts JOIN runs USING (run_id) WHERE stage = 'filter' AND recipe = ?"
     own = (log, "rater_log") if (log := recipe_named(recipe).rating_log) else ()
-    sources = [*own, *["mend_log"] * (recipe == MAIN_RECIPE), f"override_log WHERE pair_id IN ({decided})"]
+    sources = [*own, *["mend_log", "draft_log"] * (recipe == MAIN_RECIPE), f"override_log WHERE pair_id IN ({decided})"]
     sql = f"SELECT {' + '.join(f'(SELECT count(*) FROM {source})' for source in sources)}"
     return int(connection.execute(sql, [recipe]).fetchall()[0][0])

@@ -171,9 +171,19 @@ FROM checks_of('findings');
 CREATE OR REPLACE VIEW flags AS
 SELECT pair_id, type, found ->> 'rule' AS rule, found ->> 'reason' AS reason FROM checks_of('flags');
 
+-- A draft with all its scores is also a rating, of the same time. A later draft therefore takes a rating back.
+CREATE OR REPLACE MACRO standing_entries() AS TABLE
+SELECT entry_id, is_rating FROM (
+    SELECT entry_id, made_at, item_id, rater, true AS is_rating FROM rating_log
+    UNION ALL SELECT entry_id, made_at, item_id, rater, false FROM draft_log
+)
+QUALIFY row_number() OVER (PARTITION BY item_id, lower(rater) ORDER BY made_at DESC, is_rating DESC, entry_id DESC) = 1;
+
 CREATE OR REPLACE VIEW ratings AS
-FROM rating_log
-QUALIFY row_number() OVER (PARTITION BY item_id, lower(rater) ORDER BY made_at DESC, entry_id DESC) = 1;
+FROM rating_log WHERE entry_id IN (SELECT entry_id FROM standing_entries() WHERE is_rating);
+
+CREATE OR REPLACE VIEW drafts AS
+FROM draft_log WHERE entry_id IN (SELECT entry_id FROM standing_entries() WHERE NOT is_rating);
 
 CREATE OR REPLACE VIEW overrides AS
 FROM override_log

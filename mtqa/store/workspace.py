@@ -26,6 +26,7 @@ class Workspace:
         self.live_status = root / ".status.json"  # A build reports here, since nobody can read the store meanwhile.
         self.reserve = root / ".reserve"
         self.inbox = root / ".inbox"
+        self.rater_keys = root / ".raters.json"
         self.fetched = root / "fetched"  # for audio that was downloaded or unpacked
         self.predictions = root / "predictions"
         self.clips = root / "clips"
@@ -38,6 +39,10 @@ class Workspace:
 
     def clip(self, clip_id: str) -> Path:
         return self.clips / f"{clip_id}.wav"
+
+    def page_address(self, is_rate_only: bool) -> Path:
+        """Return the file that says where the audit page was last served, which personal links then point to."""
+        return self.root / (".rating-address" if is_rate_only else ".audit-address")
 
     @property
     def outputs(self) -> list[Path]:

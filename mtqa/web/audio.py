@@ -1,7 +1,8 @@
 """This module serves a track's audio and its waveform outline. A request names a track's id, never a path."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from starlette.routing import Route
 
 from mtqa.audio.decode import as_wav, load
 from mtqa.engine.keys import file_key
+from mtqa.errors import AudioError, InputError
 from mtqa.export.sources import audio_problem, write_copy
 from mtqa.schemas.tracks import Track
 from mtqa.web.site import Site
@@ -40,30 +42,30 @@ class TrackAudio:
         ]
 
     def original(self, request: Request) -> Response:
-        track = self._unchanged_track(request)
-        hides_tags = self._site.is_rate_only
-        path = self._cached_file(track.opaque_name, partial(write_copy, track)) if hides_tags else track.path
+        with self._unchanged_track(request) as track:
+            hides_tags = self._site.is_rate_only
+            path = self._cached_file(track.opaque_name, partial(write_copy, track)) if hides_tags else track.path
         return FileResponse(path, media_type=MEDIA_TYPES.get(path.suffix.lower(), "application/octet-stream"))
 
     def decoded(self, request: Request) -> Response:
         """Serve a track as WAV, for a format that the browser cannot play, such as ALAC."""
-        track = self._unchanged_track(request)
-        name = f"{track.track_id}.decoded.wav"
-        file = self._cached_file(name, lambda to: to.write_bytes(as_wav(load(track.path, DECODED_RATE), DECODED_RATE)))
+        with self._unchanged_track(request) as track:
+            file = self._cached_file(f"{track.track_id}.decoded.wav", partial(_write_wav, track.path))
         return FileResponse(file, media_type="audio/wav")
 
-    def _cached_file(self, name: str, write: Callable[[Path], object]) -> Path:
+    def _cached_file(self, name: str, write: Callable[[Path], None]) -> Path:
         if not (file := self._folder / name).exists():
             write(unfinished := self._folder / f"{threading.get_ident()}.{name}")
             unfinished.replace(file)
         return file
 
     def outline(self, request: Request) -> Response:
-        track = self._unchanged_track(request)
-        return JSONResponse(_outline(track.track_id, track.path))
+        with self._unchanged_track(request) as track:
+            return JSONResponse(_outline(track.track_id, track.path))
 
-    def _unchanged_track(self, request: Request) -> Track:
-        """Return the requested track, provided that its file still holds the audio that the questions are about."""
+    @contextmanager
+    def _unchanged_track(self, request: Request) -> Iterator[Track]:
+        """Give the requested track, provided that its file still holds the audio that the questions are about."""
         with self._site.store_copy.snapshot() as snapshot:
             track = snapshot.tracks.get(request.path_params["track_id"])
         if not track:
@@ -71,12 +73,22 @@ class TrackAudio:
         key = file_key(track.track_id, track.path) if track.path.is_file() else ""
         if key not in self._checked:
             if fault := audio_problem(track):
-                # The message leaves out the path, which would tell a rater the track's name.
-                raise HTTPException(
-                    410, f"The file of track {track.track_id}: {fault} since the build read it. Build again."
-                )
+                raise self._refusal(track, fault)
             self._checked.add(key)
-        return track
+        try:
+            yield track
+        except (AudioError, InputError) as error:
+            raise self._refusal(track, "it cannot be decoded") from error
+
+    def _refusal(self, track: Track, fault: str) -> HTTPException:
+        if self._site.is_rate_only:  # The path would tell a rater the track's name.
+            return HTTPException(410, f"This track's file cannot be played: {fault}. Please tell whoever invited you.")
+        advice = "Put it back, or build again with the library's new place."
+        return HTTPException(410, f"This track's file cannot be played: {fault}. It was {track.path}. {advice}")
+
+
+def _write_wav(source: Path, target: Path) -> None:
+    target.write_bytes(as_wav(load(source, DECODED_RATE), DECODED_RATE))
 
 
 @lru_cache(maxsize=4096)

@@ -1,4 +1,4 @@
-"""This module serves the pages for inspecting a benchmark, and stores the keep-or-drop decisions and ratings sent.
+"""This module serves the pages for inspecting a benchmark of comparative questions.
 
 Unlike the rating pages, they show the judge's scores and the tracks' names.
 """
@@ -13,23 +13,19 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from mtqa.audit import rating_csv
 from mtqa.audit.alignment import align
 from mtqa.audit.explain import explain
 from mtqa.audit.lookup import Found
-from mtqa.audit.overrides import override
+from mtqa.audit.overrides import why_no_keep
 from mtqa.audit.select_run import run_by_number
 from mtqa.audit.summary import is_export_behind, summarise
 from mtqa.checks.report import quality
 from mtqa.commands.export import export_current
 from mtqa.evaluation.standings import standings
-from mtqa.schemas.base import Record
 from mtqa.schemas.predictions import MATCHINGS, Matching
 from mtqa.schemas.recipe import MAIN_RECIPE
-from mtqa.schemas.reviews import Person
 from mtqa.schemas.summary import runs_table
-from mtqa.store import counts
-from mtqa.store.inbox import PendingEntry
+from mtqa.store import counts, reviews
 from mtqa.web import charts, search
 from mtqa.web.model_answers import lists_with, model_answers
 from mtqa.web.site import Site, parameters, with_body
@@ -43,16 +39,7 @@ class _Query(BaseModel):
     page: int = Field(1, ge=1, le=10**9)
     run: int | None = None
     at: int = Field(1, ge=1, le=10**9)  # the position at which a list of suspects had the pair
-    rater: Person | None = None
     matching: Matching = "fair"
-    name: str = Field("the uploaded file", max_length=300)
-
-
-class _OverrideRequest(Record):
-    action: str
-    person: str
-    note: str = ""
-    item_ids: str  # the questions that the page showed, to detect a build that changed them
 
 
 class AuditPages:
@@ -62,12 +49,9 @@ class AuditPages:
             Route("/", self.overview),
             Route("/pairs", self.browse),
             Route("/pairs/{pair_id}", self.pair),
-            Route("/pairs/{pair_id}/override", with_body(self.override), methods=["POST"]),
             Route("/align", self.alignment),
             Route("/checks", self.checks),
             Route("/leaderboard", self.leaderboard),
-            Route("/ratings.csv", self.download),
-            Route("/ratings.csv", with_body(self.upload, rating_csv.MAX_BYTES), methods=["POST"]),
             Route("/dataset", with_body(self.publish), methods=["POST"]),
         ]
 
@@ -81,6 +65,7 @@ class AuditPages:
                 snapshot,
                 summary=summarise(run, self._store_copy.workspace),
                 to_review=search.count_to_review(run),
+                unratable=search.listing(run, search.Filters(only="unratable"), 1).total,
                 funnel=charts.funnel(run),
                 scores=charts.scores(run),
                 reasons=charts.reasons(run),
@@ -119,17 +104,10 @@ class AuditPages:
                 filters=filters,
                 around=search.neighbours(run, filters, pair_id, query.at) if is_shown else None,
                 answers=answers,
+                last_override=reviews.latest_override(snapshot.connection, pair_id),
+                why_no_keep=why_no_keep(run, pair_id),
                 lists={item_id: lists_with(suspects, item_id) for item_id in answers} if suspects else {},
             )
-
-    def override(self, request: Request, body: bytes) -> Response:
-        change = _OverrideRequest.model_validate_json(body)
-        with self._store_copy.snapshot() as snapshot:
-            made = override(snapshot.shown, request.path_params["pair_id"], change.action, change.person, change.note)
-            if made.item_ids != change.item_ids:
-                raise HTTPException(409, "These questions have changed meanwhile. Reload the page, and look again.")
-            self._store_copy.send(PendingEntry(override_log=[made]))
-        return JSONResponse(made.model_dump(mode="json"))
 
     def alignment(self, _: Request) -> Response:
         with self._store_copy.snapshot() as snapshot:
@@ -150,19 +128,6 @@ class AuditPages:
             boards = snapshot.leaderboards[matching]
             return self._page("leaderboard", snapshot, boards=boards, chart=charts.standings, MATCHINGS=MATCHINGS)
 
-    def download(self, request: Request) -> Response:
-        with self._store_copy.snapshot() as snapshot:
-            sheet = rating_csv.write_sheet(snapshot.rated, snapshot.sample, parameters(request, _Query).rater)
-        return Response(sheet.data, 200, {"Content-Disposition": 'attachment; filename="ratings.csv"'}, "text/csv")
-
-    def upload(self, request: Request, body: bytes) -> Response:
-        query = parameters(request, _Query)
-        with self._store_copy.snapshot() as snapshot:
-            ratings, counted = rating_csv.read_sheet(snapshot.connection, query.name, body, query.rater)
-            if ratings:
-                self._store_copy.send(PendingEntry(rating_log=ratings))
-        return JSONResponse({"message": counted.describe()})
-
     def publish(self, _request: Request, _body: bytes) -> Response:
         workspace = self._store_copy.workspace
         with self._store_copy.snapshot(needs_pairs=False) as snapshot:
@@ -172,6 +137,6 @@ class AuditPages:
         return JSONResponse({"message": "The dataset's folder is up to date."})
 
     def _page(self, name: str, snapshot: Snapshot, **values: Any) -> Response:
-        is_behind = snapshot.is_dataset and is_export_behind(snapshot.connection, self._store_copy.workspace)
+        is_behind = snapshot.dataset and is_export_behind(snapshot.connection, self._store_copy.workspace)
         spec = snapshot.shown.profile.question_spec if snapshot.has_pairs else None
         return self._site.page(name, snapshot=snapshot, spec=spec, is_export_behind=is_behind, **values)

@@ -3,9 +3,13 @@
 from pathlib import Path
 from typing import Any
 
+from mtqa.schemas.base import compact_json
 from mtqa.schemas.question_spec import DEFAULT_SPEC
+from mtqa.schemas.recipe import recipe_named
 from mtqa.store.database import Connection
 from mtqa.store.runs import StoredRun
+
+DECISION_FIELDS = "reason, rule, filter_reason, filter_rule, overridden_by"  # those that a search looks in
 
 
 def build(run: StoredRun) -> None:
@@ -17,10 +21,35 @@ def build(run: StoredRun) -> None:
 def update_decisions(run: StoredRun) -> None:
     run.query(
         "CREATE OR REPLACE TABLE page.decisions AS SELECT pair_id, coalesce(outcome, 'undecided') AS outcome, rule, "
-        "reason, overridden_by, strip_accents(lower(concat_ws(' ', pair_id, reason))) AS words, "
+        f"reason, overridden_by, words_of([pair_id, {DECISION_FIELDS}]) AS words, "
+        "overridden_by IS NULL AND rule IS NOT NULL AND pair_id IN (SELECT pair_id FROM overrides) AS is_lapsed, "
         "coalesce(filter_outcome = 'kept' AND pair_id IN (FROM page.doubted), false) AS is_doubted "
         "FROM page.pairs LEFT JOIN decisions_of($run) USING (pair_id)"
     )
+
+
+def items_table(run: StoredRun) -> str:
+    """Return the name of the table of another recipe's questions or queries, and make it if it is not there yet."""
+    table, recipe = f"items_of_run_{run.run_id:d}", recipe_named(run.recipe)
+    if run.connection.execute("FROM duckdb_tables() WHERE table_name = ?", [table]).fetchall():
+        return table
+    tracks, sources = run.tracks(), recipe.item_tracks(run)
+
+    def names(item_id: str) -> list[str | None]:
+        own = (tracks[track_id] for track_id in sorted(sources.get(item_id, ())))
+        return [name for t in own for name in (t.track_id, t.name, t.path.name, t.title, t.artist)]
+
+    listed = [
+        {"place": place, "item_id": item_id, "kind": kind, "text": text, "names": names(item_id)}
+        for place, (item_id, kind, text) in enumerate(recipe.list_items(run))
+    ]
+    shape = '[{"place": "INTEGER", "item_id": "VARCHAR", "kind": "VARCHAR", "text": "VARCHAR", "names": ["VARCHAR"]}]'
+    run.connection.execute(
+        f"CREATE TEMP TABLE {table} AS SELECT * EXCLUDE (names), names_of([item_id, kind, text] || names) AS words "
+        f"FROM (SELECT unnest(from_json(decode(?), '{shape}'), recursive := true))",
+        [compact_json(listed)],
+    )
+    return table
 
 
 def score_column(scale: str) -> str:

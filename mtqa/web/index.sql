@@ -1,5 +1,5 @@
 -- Copy what the page searches and counts from the store's JSON into tables in memory.
--- Each `words` column is in lower case and without accents, for searching.
+-- Each `words` column holds the text to search, as the macros of words.sql prepare it.
 
 ATTACH ':memory:' AS page;
 
@@ -8,7 +8,8 @@ SELECT
     track_id,
     name,
     coalesce(lower(genre), 'no genre') AS genre,
-    strip_accents(lower(concat_ws(' ', track_id, name, title, artist, genre, caption))) AS words
+    concat_ws(chr(10), names_of([name, parse_filename(path), title, artist]), words_of([track_id, genre, caption])) AS words,
+    plain(path) AS path
 FROM tracks LEFT JOIN captions USING (track_id);
 
 CREATE TABLE page.pairs AS
@@ -38,9 +39,15 @@ SELECT
     reasoning_quality,
     difficulty,
     other_scores::MAP(VARCHAR, INTEGER) AS other_scores,
-    strip_accents(lower(concat_ws(' ', item_id, question, array_to_string(options, ' '), answer, reasoning, rationale))) AS words
+    words_of([item_id, question, answer, reasoning, rationale] || coalesce(options, [])) AS words
 FROM questions LEFT JOIN verdicts USING (item_id);
 
-CREATE TABLE page.flags AS SELECT DISTINCT pair_id, rule FROM flags;
+CREATE TABLE page.flags AS SELECT pair_id, type, rule, words_of([rule, reason]) AS words FROM flags;
+
+-- People add to these while the page is open, so they are not copied.
+CREATE OR REPLACE TEMP VIEW rater_remarks AS
+SELECT pair_id, cannot_rate, plain(note) AS words
+FROM (SELECT pair_id, note, cannot_rate FROM drafts UNION ALL SELECT pair_id, note, false FROM ratings)
+WHERE cannot_rate OR note != '';
 
 CREATE TABLE page.doubted AS SELECT DISTINCT pair_id FROM page.items WHERE evidence = 'doubted';

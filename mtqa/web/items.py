@@ -1,6 +1,7 @@
-"""This module serves the pages on which people hear and drop questions on how clips relate, and retrieval queries."""
+"""This module serves the pages on which people find and hear questions on how clips relate, and retrieval queries."""
 
 import math
+from typing import Any
 
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
@@ -9,28 +10,23 @@ from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from mtqa.audit import items
-from mtqa.audit.overrides import override
 from mtqa.audit.summary import is_export_behind
 from mtqa.commands.export import export_current
-from mtqa.schemas.base import Record
 from mtqa.store import reviews
-from mtqa.store.inbox import PendingEntry
 from mtqa.store.items import clip_files
 from mtqa.store.runs import StoredRun
-from mtqa.web.search import PAGE_SIZE
+from mtqa.web import index, words
+from mtqa.web.search import PAGE_SIZE, Search
 from mtqa.web.site import Site, parameters, with_body
 from mtqa.web.store_copy import Snapshot
 
 
-class _Query(BaseModel):
-    page: int = Field(1, ge=1, le=10**9)
+class _Filters(Search):
     kind: str = ""
 
 
-class _OverrideRequest(Record):
-    action: str
-    person: str
-    note: str = ""
+class _Query(BaseModel):
+    page: int = Field(1, ge=1, le=10**9)
 
 
 class ItemPages:
@@ -39,53 +35,49 @@ class ItemPages:
         self.routes = [
             Route("/items/{recipe}", self.browse),
             Route("/items/{recipe}/{item_id}", self.item),
-            Route("/items/{recipe}/{item_id}/override", with_body(self.override), methods=["POST"]),
             Route("/items/{recipe}/dataset", with_body(self.publish), methods=["POST"]),
             Route("/clips/{clip_id}", self.clip),
         ]
 
     def browse(self, request: Request) -> Response:
-        query = parameters(request, _Query)
+        filters, page = parameters(request, _Filters), parameters(request, _Query).page
         with self._store_copy.snapshot(needs_pairs=False) as snapshot:
-            run = _run(snapshot, request)
-            listed, rulings, warnings = items.list_items(run), reviews.rulings(run), run.notes("warning")
+            run = recipe_run(snapshot, request)
+            listed, warnings = _listed(run, filters), run.notes("warning")
             is_behind = is_export_behind(snapshot.connection, self._store_copy.workspace, run.recipe)
-        shown = [item for item in listed if query.kind in ("", item[1])]
+        shown = [item for item in listed if item["fits"]]
+        pages = math.ceil(len(shown) / PAGE_SIZE)
+        page = page if page <= pages else 1  # drops have shortened the list
         return self._site.page(
             "items",
             recipe=run.recipe,
-            query=query,
+            filters=filters,
             total=len(shown),
-            pages=math.ceil(len(shown) / PAGE_SIZE),
-            shown=shown[(query.page - 1) * PAGE_SIZE :][:PAGE_SIZE],
-            kinds=sorted({kind for _, kind, _ in listed}),
-            rulings=rulings,
+            page=page,
+            pages=pages,
+            shown=shown[(page - 1) * PAGE_SIZE :][:PAGE_SIZE],
+            choices={name: sorted({item[name] for item in listed}) for name in ("kind", "outcome")},
             warnings=warnings,
             is_export_behind=is_behind,
         )
 
     def item(self, request: Request) -> Response:
-        item_id, kind = request.path_params["item_id"], parameters(request, _Query).kind
+        item_id, filters = request.path_params["item_id"], parameters(request, _Filters)
         with self._store_copy.snapshot(needs_pairs=False) as snapshot:
-            run = _run(snapshot, request)
-            ids = [own for own, own_kind, _ in items.list_items(run) if kind in ("", own_kind) or own == item_id]
+            run = recipe_run(snapshot, request)
+            ids = [own["item_id"] for own in _listed(run, filters) if own["fits"] or own["item_id"] == item_id]
             if item_id not in ids:
                 raise HTTPException(404, f"The {run.recipe} dataset has no item {item_id}.")
             place, found = ids.index(item_id), items.account(run, item_id)
-        return self._site.page("item", found=found, kind=kind, before=ids[:place][-1:], after=ids[place + 1 :][:1])
-
-    def override(self, request: Request, body: bytes) -> Response:
-        change = _OverrideRequest.model_validate_json(body)
-        with self._store_copy.snapshot(needs_pairs=False) as snapshot:
-            made = override(
-                _run(snapshot, request), request.path_params["item_id"], change.action, change.person, change.note
-            )
-            self._store_copy.send(PendingEntry(override_log=[made]))
-        return JSONResponse({"message": "Saved."})
+            last_override = reviews.latest_override(snapshot.connection, item_id)
+        before, after = ids[:place][-1:], ids[place + 1 :][:1]
+        return self._site.page(
+            "item", found=found, filters=filters, last_override=last_override, before=before, after=after
+        )
 
     def publish(self, request: Request, _body: bytes) -> Response:
         with self._store_copy.snapshot(needs_pairs=False) as snapshot:
-            recipe, workspace = _run(snapshot, request).recipe, self._store_copy.workspace
+            recipe, workspace = recipe_run(snapshot, request).recipe, self._store_copy.workspace
         export_current(workspace, workspace.export_folder(False, recipe).resolve(), recipe=recipe)
         return JSONResponse({"message": "The dataset's folder is up to date."})
 
@@ -97,7 +89,22 @@ class ItemPages:
         return FileResponse(clip_files(self._store_copy.workspace, [clip_id])[clip_id], media_type="audio/wav")
 
 
-def _run(snapshot: Snapshot, request: Request) -> StoredRun:
+def recipe_run(snapshot: Snapshot, request: Request) -> StoredRun:
+    """Return the dataset of the recipe that a request's path names."""
     if not (run := snapshot.others.get(request.path_params["recipe"])):
         raise HTTPException(404, "This workspace has no dataset of that recipe.")
     return run
+
+
+def _listed(run: StoredRun, filters: _Filters) -> list[dict[str, Any]]:
+    """Return all of a run's items with their decisions, and under "fits" whether each meets the filters."""
+    terms = words.terms(filters.q)
+    fits = " AND ".join(["$kind IN ('', kind)", "$outcome IN ('', outcome)", *map(words.has_term, terms)])
+    decided = f"concat_ws(chr(10), words, words_of([{index.DECISION_FIELDS}])) AS words"
+    source = f"{index.items_table(run)} JOIN decisions_of($run) ON pair_id = item_id"
+    return index.rows(
+        run.connection,
+        f"SELECT item_id, kind, text, outcome, overridden_by, {fits} AS fits "
+        f"FROM (SELECT * REPLACE ({decided}) FROM {source}) ORDER BY place",
+        terms | {"kind": filters.kind, "outcome": filters.outcome, "run": run.run_id},
+    )

@@ -1,6 +1,5 @@
 """This module takes the mends that people make on a pair's page, and says what came of each."""
 
-import re
 from collections.abc import Iterator
 from typing import Any, Literal
 
@@ -18,7 +17,7 @@ from mtqa.schemas.mends import MendRequest
 from mtqa.schemas.questions import Comparison
 from mtqa.store import mends
 from mtqa.store.inbox import PendingEntry
-from mtqa.web.site import Site, with_body
+from mtqa.web.site import Site, in_the_forms_words, with_body
 from mtqa.web.store_copy import Snapshot
 
 # The messages of `mtqa mend` name its flags. The form has these fields in their place.
@@ -31,7 +30,6 @@ FIELDS = {
     " (--by)": "",
     " (--note)": "",
 }
-_FLAG = re.compile("|".join(map(re.escape, FIELDS)))
 
 
 class _MendForm(Record):
@@ -83,7 +81,7 @@ class MendPages:
             try:
                 found = mend(self._store_copy.workspace, form.item_id, form.request())
             except InputError as error:
-                raise InputError(_in_the_forms_words(str(error))) from error
+                raise InputError(in_the_forms_words(str(error), FIELDS)) from error
             self._store_copy.apply([PendingEntry(mend_log=[found.mend])])
         return JSONResponse({"message": " ".join(_results(found, unit)), "is_warning": found.is_contradicted})
 
@@ -115,12 +113,8 @@ def _results(found: Mended, unit: str) -> Iterator[str]:
         yield f"The {unit} {'will be' if found.is_waiting else 'is'} {found.decision.outcome}."
     if found.other_flips:
         yield f"Other {unit}s whose decision changes with it: {len(found.other_flips):,}."
-    yield from (_in_the_forms_words(note).replace("`", "") for note in found.notes)
+    yield from (in_the_forms_words(note, FIELDS).replace("`", "") for note in found.notes)
     if found.is_waiting:
         yield "The mend is saved, and waits for " + (
             "the workspace to be free." if found.decision else "the next build."
         )
-
-
-def _in_the_forms_words(message: str) -> str:
-    return _FLAG.sub(lambda flag: FIELDS[flag[0]], message)

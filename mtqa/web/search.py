@@ -7,29 +7,46 @@ from urllib.parse import urlencode
 from pydantic import BaseModel, Field
 
 from mtqa.errors import InputError
-from mtqa.schemas.checks import EvidenceLevel
+from mtqa.schemas.checks import EvidenceLevel, flag_rules
 from mtqa.schemas.question_spec import DEFAULT_SPEC
 from mtqa.store.runs import StoredRun
+from mtqa.web import words
 from mtqa.web.index import rows, score_column
 from mtqa.web.model_answers import ListName
 
 PAGE_SIZE = 30
-MAX_WORDS = 12
 # Pairs that an ear doubts and the filter kept come first. A person's decision does not move them.
 _ORDER = "(NOT is_doubted)::INTEGER || pair_id"
 # On one of the models' lists, the strongest cases come first.
 _SUSPECT_ORDER = "(SELECT min(place) FROM page.suspects own WHERE list = $suspect AND own.pair_id = pairs.pair_id)"
 IS_WRITTEN = "(is_mended OR pair_id IN (SELECT pair_id FROM page.items))"
+_ONLY = {
+    "written": IS_WRITTEN,
+    "mended": "is_mended",
+    "lapsed": "is_lapsed",
+    "noted": "pair_id IN (SELECT pair_id FROM rater_remarks)",
+    "unratable": "pair_id IN (SELECT pair_id FROM rater_remarks WHERE cannot_rate)",
+}
 
 
-class Filters(BaseModel):
-    """These are the filters of the audit page's list of pairs.
-
-    A pair matches the filters on type, attribute, evidence, score and suspect only if one question meets all of them.
-    """
+class Search(BaseModel):
+    """These are the filters that each list of the audit page has."""
 
     q: str = Field(default="", max_length=500)
     outcome: str = ""
+
+    def query(self, **more: str | int) -> str:
+        """Return the filters, and any further parameters, as a URL's query string."""
+        given = {name: value for name, value in (dict(self) | more).items() if value}
+        return f"?{urlencode(given)}" if given else ""
+
+
+class Filters(Search):
+    """These are the filters of the audit page's list of pairs.
+
+    One question of a pair must meet all of the filters on flag, type, attribute, evidence, score and suspect.
+    """
+
     rule: str = ""
     flag: str = ""
     genre: str = ""
@@ -39,12 +56,7 @@ class Filters(BaseModel):
     criterion: str = ""
     score: Literal["", "1", "2", "3", "4", "5", "under5"] = ""
     suspect: Literal["", ListName] = ""  # `Snapshot.suspects` must have been called
-    only: Literal["", "written", "mended"] = ""
-
-    def query(self, **more: str | int) -> str:
-        """Return the filters, and any further parameters, as a URL's query string."""
-        given = {name: value for name, value in (dict(self) | more).items() if value}
-        return f"?{urlencode(given)}" if given else ""
+    only: Literal["", "written", "mended", "lapsed", "noted", "unratable"] = ""
 
 
 @dataclass(frozen=True)
@@ -134,20 +146,25 @@ def _pairs_sql(run: StoredRun, filters: Filters) -> tuple[str, dict[str, Any]]:
     ]
     own = {"outcome": "outcome = $outcome", "rule": "rule = $rule"}
     own["genre"] = "pair_id IN (SELECT pair_id FROM page.members WHERE genre = $genre)"
-    own["flag"] = "pair_id IN (SELECT pair_id FROM page.flags WHERE rule = $flag)"
     for name, condition in own.items():
         if value := getattr(filters, name):
             conditions.append(condition)
             parameters[name] = value
     if filters.only:
-        conditions.append({"written": IS_WRITTEN, "mended": "is_mended"}[filters.only])
-    for number, word in enumerate(filters.q.split()[:MAX_WORDS]):
-        has_word = f"contains(words, strip_accents(lower($word{number})))"
-        tracks = f"(SELECT track_id FROM page.tracks WHERE {has_word})"
-        members = f"(SELECT pair_id FROM page.members WHERE track_id IN {tracks})"
-        items = f"(SELECT pair_id FROM page.items WHERE {has_word} AND {on_questions})"
-        conditions.append(f"({has_word} OR pair_id IN {members} OR pair_id IN {items})")
-        parameters[f"word{number}"] = word
+        conditions.append(_ONLY[filters.only])
+    for name, term in words.terms(filters.q).items():
+        has_term = words.has_term(name)
+        # Most tracks share their folders' names, so only a term that looks like a path is looked for in the paths.
+        in_path = f"contains(path, plain(${name}))" if "/" in term or "\\" in term else "false"
+        tracks = f"(SELECT track_id FROM page.tracks WHERE {has_term} OR {in_path})"
+        flags = f"(pair_id, type) IN (SELECT (pair_id, type) FROM page.flags WHERE {has_term})"
+        sources = (
+            f"page.members WHERE track_id IN {tracks}",
+            f"page.items WHERE ({has_term} OR {flags}) AND {on_questions}",
+            f"rater_remarks WHERE {has_term}",
+        )
+        conditions.append(f"({' OR '.join([has_term, *(f'pair_id IN (SELECT pair_id FROM {s})' for s in sources)])})")
+        parameters[name] = term
     return f"page.pairs JOIN page.decisions USING (pair_id) WHERE {' AND '.join(conditions)}", parameters
 
 
@@ -159,6 +176,14 @@ def _question_condition(run: StoredRun, filters: Filters) -> tuple[str, dict[str
     if filters.type:
         conditions.append("type = $type")
         parameters["type"] = str(filters.type)
+    # If both a type and a flag's rule are chosen, the question of that type must be the one that was flagged.
+    for name, rule in (
+        ("flag", filters.flag),
+        ("rule", filters.type and filters.rule in flag_rules() and filters.rule),
+    ):
+        if rule:
+            conditions.append(f"(pair_id, type) IN (SELECT (pair_id, type) FROM page.flags WHERE rule = ${name})")
+            parameters[name] = rule
     if filters.attribute:
         conditions.append("list_contains(attributes, $attribute)")
         parameters["attribute"] = filters.attribute

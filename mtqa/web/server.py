@@ -8,7 +8,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,9 +28,12 @@ from mtqa.web.auditing import AuditPages
 from mtqa.web.guard import Guard
 from mtqa.web.items import ItemPages
 from mtqa.web.mending import MendPages
+from mtqa.web.overriding import OverridePages
 from mtqa.web.rating import RatingPages
+from mtqa.web.sheets import SheetPages
 from mtqa.web.site import Site
 from mtqa.web.store_copy import Scope, StoreCopy
+from mtqa.web.visitors import Authentication
 
 LOOPBACK, PORT = "127.0.0.1", 8765
 TOKEN = re.compile(r"[A-Za-z0-9._~-]{12,200}")
@@ -74,23 +77,30 @@ def serving(
             names += [socket.gethostname() if address in ("0.0.0.0", "::") else host, f"{socket.gethostname()}.local"]
         token = token or (secrets.token_urlsafe(24) if is_shared else None)
 
-        site = Site(exits.enter_context(closing(StoreCopy(workspace, scope))), is_rate_only)
-        app = _app(site, Path(exits.enter_context(tempfile.TemporaryDirectory(prefix="mtqa-audio-"))))
-        guarded = Guard(app, {"localhost", LOOPBACK, "::1", *names}, token, port)
-        thread = exits.enter_context(_running(guarded, listener))
+        store_copy = exits.enter_context(closing(StoreCopy(workspace, scope)))
+        folder = Path(exits.enter_context(tempfile.TemporaryDirectory(prefix="mtqa-audio-")))
+        for_raters = _app(Site(store_copy, is_rate_only=True), folder)
+        shared = for_raters if is_rate_only else _app(Site(store_copy, is_rate_only=False), folder)
+        app = Guard(Authentication(shared, for_raters, workspace, token, port), {"localhost", LOOPBACK, "::1", *names})
+        thread = exits.enter_context(_running(app, listener))
         name = LOOPBACK if address == LOOPBACK else names[0]
-        url = f"http://{f'[{name}]' if ':' in name else name}:{port}/"
-        yield Page(f"{url}?token={token}" if token else url, is_shared, thread)
+        url = f"http://{f'[{name}]' if ':' in name else name}:{port}"
+        with suppress(OSError):  # a workspace that cannot be written can still be browsed
+            workspace.page_address(is_rate_only).write_text(url, encoding="utf-8")
+        yield Page(f"{url}/?token={token}" if token else f"{url}/", is_shared, thread)
 
 
 def _app(site: Site, folder: Path) -> Starlette:
     routes: list[BaseRoute] = [
-        *([Route("/", lambda _: RedirectResponse("/rate"))] if site.is_rate_only else AuditPages(site).routes),
-        *([] if site.is_rate_only else [*ItemPages(site).routes, *MendPages(site).routes]),
         *RatingPages(site).routes,
         *TrackAudio(site, folder).routes,
         Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
     ]
+    if site.is_rate_only:
+        routes.append(Route("/", lambda _: RedirectResponse("/rate")))
+    else:
+        for pages in (AuditPages(site), ItemPages(site), OverridePages(site), MendPages(site), SheetPages(site)):
+            routes += pages.routes
     handlers = dict.fromkeys((MtqaError, ValidationError, HTTPException), site.error_response)
     return Starlette(routes=routes, exception_handlers=handlers)
 

@@ -1,5 +1,6 @@
 """This module holds the database copy, HTML templates, and request and error handling that all routes share."""
 
+import re
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +18,7 @@ from mtqa.errors import InputError
 from mtqa.schemas.alignment import percent
 from mtqa.schemas.base import describe
 from mtqa.schemas.checks import flag_rules, rejects, rule_title
+from mtqa.schemas.drafts import milliseconds
 from mtqa.schemas.languages import language_tag
 from mtqa.schemas.prices import dollars
 from mtqa.schemas.question_spec import LABELS, OPTION_LETTERS, type_title
@@ -42,6 +44,7 @@ _templates.filters |= {
     "dollars": dollars,
     "number": "{:,}".format,
     "moment": "{:%Y-%m-%d %H:%M} UTC".format,
+    "milliseconds": milliseconds,
     "label": lambda name: type_title(task_title(name)),
     "language_tag": language_tag,
 }
@@ -59,6 +62,8 @@ _templates.globals |= {
 
 
 class Site:
+    """This renders the pages for one kind of visitor: auditors, or with `is_rate_only` raters."""
+
     def __init__(self, store_copy: StoreCopy, is_rate_only: bool) -> None:
         self.store_copy, self.is_rate_only = store_copy, is_rate_only
 
@@ -77,7 +82,8 @@ class Site:
             sync_error=self.store_copy.sync_error,
             **values,
         )
-        return HTMLResponse(html.encode(errors="replace"), status)
+        # Without this header, the Back button would show the page as it was before a rating or an override.
+        return HTMLResponse(html.encode(errors="replace"), status, {"Cache-Control": "no-store"})
 
     def error_response(self, request: Request, error: Exception) -> Response:
         """Show an error as a page if a browser navigated here, and otherwise as JSON."""
@@ -95,6 +101,11 @@ class Site:
 def parameters(request: Request, kind: type[M]) -> M:
     """Parse a request's query parameters into the pydantic model `kind`. Empty ones count as not given."""
     return kind.model_validate({name: value for name, value in request.query_params.items() if value})
+
+
+def in_the_forms_words(message: str, fields: dict[str, str]) -> str:
+    """Replace each flag that a command's message names by the words for that field of the page's form."""
+    return re.sub("|".join(map(re.escape, fields)), lambda flag: fields[flag[0]], message)
 
 
 def with_body(

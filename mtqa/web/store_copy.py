@@ -15,7 +15,7 @@ from mtqa.store import access, inbox, mends, reviews, runs
 from mtqa.store.database import Connection, open_for_writing, reporting_a_full_disk
 from mtqa.store.inbox import PendingEntry
 from mtqa.store.workspace import Workspace
-from mtqa.web import index
+from mtqa.web import index, words
 from mtqa.web.model_answers import index_suspects
 
 POLL_SECONDS = 1.0
@@ -35,7 +35,8 @@ class Snapshot:
 
     def __init__(self, connection: Connection, scope: Scope) -> None:
         self.connection = connection
-        self.others = other_datasets(connection)
+        words.define_macros(connection)
+        self.dataset, self.others = runs.current_run(connection), other_datasets(connection)
         self.clips = {clip_id for run in self.others.values() for clip_id in run.makers("clip")}
         self.leaderboards: dict[str, list[Leaderboard]] = {}  # cached by matching rule
         self._suspects: Suspects | None = None
@@ -48,8 +49,7 @@ class Snapshot:
             self.has_pairs = self.is_dataset = False
             return
         self.has_pairs = True
-        current = runs.current_run(connection)
-        self.is_dataset = bool(current and current.run_id == self.shown.run_id)
+        self.is_dataset = bool(self.dataset and self.dataset.run_id == self.shown.run_id)
         self.can_mend = self.is_dataset or scope.run_id is None  # a mend is for the dataset, or for the next build
         self.tracks = self.shown.tracks() | (self.rated.tracks() if self.rated != self.shown else {})
         self.sample = sample(self.rated, scope.sample, scope.seed)
@@ -135,6 +135,11 @@ class StoreCopy:
                 self._scope = replace(self._scope, run_id=None)
             self._sync()
 
+    def refresh(self) -> None:
+        """Bring the copy up to date with what other processes have saved. Do not call it while a snapshot is lent."""
+        with self._syncing:
+            self._sync()
+
     def close(self) -> None:
         self._is_closed.set()
         self._poller.join()
@@ -144,8 +149,7 @@ class StoreCopy:
 
     def _poll(self) -> None:
         while not self._is_closed.wait(POLL_SECONDS):
-            with self._syncing:
-                self._sync()
+            self.refresh()
 
     def _sync(self) -> None:
         """Deliver what waits, and copy the database again if it has changed and no build is using it."""

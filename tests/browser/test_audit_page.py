@@ -1,116 +1,59 @@
-"""The page in headless Chromium, served by the real command. Its ratings are synthetic."""
+"""Whole visits to the page, which the real command serves. Their ratings are synthetic."""
 
-import json
-import os
 import shutil
-import socket
-import subprocess
-from contextlib import contextmanager
 
 import av
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from tests.support.browser import at_pair, audio, in_both_browsers, loaded, served, until
 from tests.support.designs import write_profile
 from tests.support.music import SHARED_MUSIC, captioned_library, captioned_rows, needs_real_music, tone, write_manifest
 from tests.support.ratings import RATER, read_sheet, rewrite_sheet
 from tests.support.songs import write_song
-from tests.support.workspaces import COMMAND
 
 HOSTILE = '<img src=x onerror="document.title=1"><script>document.title=1</script></textarea> {{ 7*7 }}'
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--mute-audio"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = os.environ.get("CHROMIUM") or next(
-        filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None
-    )
-    assert program, "Put chromium on the PATH, or name it in CHROMIUM."
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
-
-
-@pytest.fixture
-def page(browser):
-    """Fails the test on a script's error, and on a request to anywhere else."""
-    with browser.new_context() as context:
-        opened, faults = context.new_page(), []
-        opened.on("pageerror", faults.append)
-        opened.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-        opened.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
-        yield opened
-    assert faults == []
-
-
-@pytest.fixture
-def port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
-@contextmanager
-def served(place, port, ending="terminate"):
-    command = [*COMMAND, "audit", "--workspace", place.root, "--port", str(port), "--sample", "3", "--json"]
-    environment = os.environ | {"TMPDIR": str(place.root.parent)}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=environment) as process:
-        try:
-            yield json.loads(process.stdout.readline())["url"]
-        finally:
-            getattr(process, ending)()
-            errors = process.communicate(timeout=30)[1]
-    assert (errors, process.returncode) == (b"", 0 if ending == "terminate" else -9)
-
-
-def audio(page, side, what):
-    return page.locator(f"[data-side={side}] audio").evaluate(f"audio => audio.{what}")
-
-
-def until(page, side, condition):
-    for _ in range(200):
-        if audio(page, side, condition):
-            return
-        page.wait_for_timeout(50)
-    pytest.fail(f"Track {side} never had {condition}")
 
 
 def rate_pair(page, place, digits):
     """Types the scores, and gives the ids of the questions on the page, from top to bottom."""
-    expect(page.get_by_role("heading", name=f"Pair {place} of 3")).to_be_visible()
-    expect(page.locator(".scale.active")).to_be_visible()
-    asked = [form.get_attribute("data-item") for form in page.locator("form[data-item]").all()]
+    asked = at_pair(page, place)
     page.keyboard.type(digits)
     return asked
 
 
+@in_both_browsers
 @needs_real_music
 def test_a_person_browses_listens_rates_and_overrides_and_finds_it_all_after_a_kill(workspace, page, port):
     workspace.build(SHARED_MUSIC / "jamendo" / "mp3")
     with served(workspace, port, ending="kill") as url:
         page.goto(url)
         page.get_by_role("link", name="Browse").click()
-        page.get_by_label("Outcome").select_option("kept")
+        loaded(page).get_by_label("Outcome").select_option("kept")
         page.get_by_label("Search").fill("veranderung")
         wanted = workspace.column(
             "SELECT DISTINCT pair_id FROM benchmark JOIN tracks ON track_id IN (track_a, track_b) "
             "WHERE name LIKE 'Ver%' ORDER BY 1"
         )
+        expect(page).to_have_url(f"{url}pairs?q=veranderung&outcome=kept")
         expect(page.locator(".entry")).to_have_count(len(wanted))
         page.keyboard.press("ArrowDown")
         page.keyboard.press("Enter")
         expect(page.get_by_role("heading", level=1)).to_contain_text(f"{wanted[0]} kept")
 
-        until(page, "B", "duration > 60")
+        until(loaded(page), "B", "duration > 60")
         page.keyboard.press("a")
         until(page, "A", "currentTime > 0.3")
         slider = page.get_by_label("Position in Track B")
         slider.click(position={"x": 0.75 * slider.bounding_box()["width"], "y": 20})
         page.keyboard.press("Space")
         until(page, "B", "played.length && audio.currentTime > audio.played.start(0) + 0.3")
+        page.keyboard.press("Space")
         assert audio(page, "B", "played.start(0) / audio.duration") == pytest.approx(0.75, abs=0.02)
-        assert audio(page, "A", "paused")
+        assert (audio(page, "A", "paused"), audio(page, "B", "paused")) == (True, True)
+        stopped_at = audio(page, "B", "currentTime")
         page.keyboard.press("Shift+ArrowLeft")
-        assert audio(page, "B", "currentTime") < 0.75 * audio(page, "B", "duration") - 20
+        assert audio(page, "B", "currentTime") == pytest.approx(stopped_at - 30, abs=1)
 
         page.keyboard.press("o")
         page.keyboard.type("A baseless answer.")  # a and b are letters here, and no shortcuts
@@ -118,9 +61,9 @@ def test_a_person_browses_listens_rates_and_overrides_and_finds_it_all_after_a_k
         page.get_by_role("button", name="Drop this pair").click()
         expect(page.get_by_role("heading", level=1)).to_contain_text("rejected by override")
 
-        page.get_by_role("link", name="Rate", exact=True).click()
+        loaded(page).get_by_role("link", name="Rate", exact=True).click()
         expect(page.get_by_label("Your name")).to_have_value(RATER)
-        page.keyboard.press("Enter")
+        page.get_by_label("Your name").press("Enter")
         first = rate_pair(page, 1, "5551" + "n" + "Sure.\n" + "4")
         page.keyboard.press("Backspace")
         page.keyboard.type("3552" + "5553\n")
@@ -147,7 +90,7 @@ def test_a_person_browses_listens_rates_and_overrides_and_finds_it_all_after_a_k
         assert [row["reason"] for row in workspace.exported("pairs.jsonl") if row["rule"] == "override"] == [
             "A baseless answer."
         ]
-        page.get_by_role("button", name="Undo the override").click()
+        loaded(page).get_by_role("button", name="Undo the override").click()
         expect(page.get_by_role("heading", level=1)).to_have_text(f"Pair {wanted[0]} kept")
 
     scores = "concat(correctness, comparative_validity, reasoning_quality, difficulty, note)"
@@ -198,6 +141,7 @@ thresholds = { correctness = 1, comparative_validity = 1, reasoning_quality = 1 
 """
 
 
+@in_both_browsers
 def test_a_designed_benchmark_is_rated_on_its_own_criterion_and_a_question_is_mended(
     workspace, server, page, port, tmp_path
 ):
@@ -232,7 +176,7 @@ def test_a_designed_benchmark_is_rated_on_its_own_criterion_and_a_question_is_me
         expect(card.get_by_label(f"Option {letter}")).to_have_value("Track C ist <b>ruhiger</b>.")
         card.get_by_label("Why?").fill("Heard otherwise.")
         card.get_by_role("button", name="Save the change").click()
-        expect(page.locator("#message")).to_contain_text("The group is kept.", timeout=30_000)
+        expect(page.locator("#message")).to_contain_text("The group is kept.")
         expect(card.locator(".right").first).to_contain_text(f"({letter}) Track C ist <b>ruhiger</b>.")
         expect(card.locator(".before .right")).to_contain_text(answer)
         expect(card).to_contain_text(f"{RATER} changed the multiple choice question: Heard otherwise.")
@@ -244,6 +188,7 @@ def test_a_designed_benchmark_is_rated_on_its_own_criterion_and_a_question_is_me
     assert workspace.column(f"SELECT {scores} FROM ratings ORDER BY 1") == ["55421", "55532"]
 
 
+@in_both_browsers
 def test_a_format_that_the_browser_lacks_is_played_all_the_same(workspace, server, page, port, tmp_path):
     rows = captioned_rows(tmp_path, range(2))
     for number, row in enumerate(rows):
@@ -279,7 +224,7 @@ def test_a_relation_item_is_heard_and_dropped_and_the_reports_show(demo, workspa
         page.get_by_role("link", name="Relations").click()
         page.locator(".entry").first.click()
         assert page.locator("audio").last.evaluate("async audio => (await audio.play(), audio.duration)") == 3
-        page.get_by_label("Why?").fill("Unclear.")
+        loaded(page).get_by_label("Why?").fill("Unclear.")
         page.get_by_label("Your name").fill(RATER)
         page.get_by_role("button", name="Drop this item").click()
         expect(page.get_by_role("button", name="Undo the override")).to_be_visible()

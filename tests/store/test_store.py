@@ -124,7 +124,7 @@ def test_a_store_of_an_earlier_format_opens_whole_and_its_calls_hit_the_cache(wo
     status = mtqa.status(workspace.root)
     assert (status.current.kept, [model.calls for model in status.usage]) == (2, [3, 6])
     assert status.cost_usd > 0
-    assert workspace.column("SELECT reader FROM runs") == [{4: 1, 5: 4, 6: 4}.get(format, 0)]
+    assert workspace.column("SELECT reader FROM runs") == [{4: 1, 5: 4, 6: 4, 7: 5}.get(format, 0)]
     assert workspace.column("SELECT response FROM calls") == [row["response"] for t, row in rows if t == "calls"]
     for log in ("rating_log", "override_log"):
         assert workspace.column(f"SELECT entry_id FROM {log}") == [row["entry_id"] for t, row in rows if t == log]

@@ -3,6 +3,8 @@
 import csv
 
 from mtqa.schemas.reviews import SCALES
+from mtqa.store import access
+from mtqa.store.workspace import Workspace
 
 RATER = "synthetic rater"
 
@@ -55,3 +57,14 @@ def rewrite_sheet(file, rows, encoding="utf-8", **dialect):
         table.writeheader()
         table.writerows(rows)
     return file
+
+
+def entered(place):
+    """Each rater's scores and note on each question, even while a page is open. A missing score is "-"."""
+    with access.reading(Workspace(place.root)) as store:
+        unfinished = ", ".join(f"coalesce(scores ->> '{name}', '-')" for name in SCALES)
+        rows = store.execute(
+            f"SELECT rater, item_id, concat({', '.join(SCALES)}), note FROM ratings "
+            f"UNION ALL SELECT rater, item_id, if(cannot_rate, 'cannot', concat({unfinished})), note FROM drafts"
+        ).fetchall()
+    return {(rater, item_id): f"{scores} {note}".strip() for rater, item_id, scores, note in rows}

@@ -1,6 +1,6 @@
-// Filter the list of pairs as the user types. The server renders the list, and the URL always holds the filters.
+// Filter a list as the user types. The server renders the list, and the URL always holds the filters.
 
-import { onKey, showMessage } from "./common.js";
+import { NO_ANSWER, onKey, showMessage } from "./common.js";
 
 const PAUSE_MS = 150;
 const form = document.getElementById("filters");
@@ -8,7 +8,7 @@ let timer, loading;
 
 async function refresh() {
   const given = [...new FormData(form)].filter(([, value]) => value);
-  const url = given.length ? `/pairs?${new URLSearchParams(given)}` : "/pairs";
+  const url = given.length ? `${form.action}?${new URLSearchParams(given)}` : form.action;
   for (const select of form.querySelectorAll("select")) select.classList.toggle("set", Boolean(select.value));
   loading?.abort();
   loading = new AbortController();
@@ -20,7 +20,7 @@ async function refresh() {
     history.replaceState(null, "", url);
     showMessage("");
   } catch (error) {
-    if (error.name !== "AbortError") showMessage("The server does not answer. Is mtqa audit still running?", true);
+    if (error.name !== "AbortError") showMessage(NO_ANSWER, true);
   }
 }
 

@@ -1,18 +1,26 @@
 // The pages' scripts share these functions. Text goes into the page only as textContent, so it is never read as HTML.
 
-export async function post(url, body, type = "application/json") {
+export const NO_ANSWER = "The server does not answer. Check your connection, and that mtqa audit is still running.";
+
+export async function post(url, body, { type = "application/json", ...options } = {}) {
   let response;
   try {
-    response = await fetch(url, { method: "POST", headers: { "Content-Type": type }, body });
+    response = await fetch(url, { method: "POST", headers: { "Content-Type": type }, body, ...options });
   } catch {
-    throw new Error("The server does not answer. Is mtqa audit still running?");
+    throw new Error(NO_ANSWER);
   }
   if (!response.ok) throw Object.assign(new Error(await errorMessage(response)), { status: response.status });
   return response.json();
 }
 
-export async function errorMessage(response) {
+async function errorMessage(response) {
   return response.headers.get("Content-Type")?.includes("json") ? (await response.json()).error : response.text();
+}
+
+// An audio element does not say why it failed, so ask the server. This resolves to "" if the server has no complaint.
+export async function audioFault(url) {
+  const response = await fetch(url, { headers: { Range: "bytes=0-0" } }).catch(() => null);
+  return !response ? NO_ANSWER : response.ok ? "" : errorMessage(response);
 }
 
 export function showMessage(text, isError = false) {
@@ -22,7 +30,7 @@ export function showMessage(text, isError = false) {
   message.hidden = !text;
 }
 
-export const isTyping = (element) => element.matches("textarea, select, input:not([type=radio], [type=range])");
+export const isTyping = (element) => element.matches("textarea, select, input:not([type=radio], [type=range], [type=checkbox])");
 
 // `handle` gets a key's name in lower case, and returns true if it handled that key.
 export function onKey(handle) {

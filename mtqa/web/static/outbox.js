@@ -1,24 +1,45 @@
-// Each score stays in the browser's storage until the server has it on its disk, so neither a closed tab nor a
-// stopped server loses one. Loading this script sends any scores that are waiting.
+// Each score, note and tick stays in the browser's storage until the server has it on its disk, so neither a closed
+// tab nor a stopped server loses one. Loading this script sends any that are waiting.
+//
+// A change holds one field of one question, and the time at which it was entered. The server keeps the latest value
+// of each field, so changes may arrive late, twice or in any order.
 
 import { post, showMessage } from "./common.js";
 
 export const TYPING_MS = 600;
 const RETRY_MS = 2000;
-const prefix = `mtqa-rating ${document.body.dataset.workspace} `;
+const TIMEOUT_MS = 20000;
+const { workspace } = document.body.dataset;
+const prefix = `mtqa-change ${workspace} `;
+const { rater = "", now } = document.getElementById("rating").dataset;
+const setAside = new Set(); // the keys of changes that the server refused, and that this page can do nothing about
 let sending = Promise.resolve();
 let timer;
 
-const keyOf = (itemId, rater) => `${prefix}${itemId} ${rater.toLowerCase()}`;
-const isComplete = (rating) => !Object.values({ ...rating, ...rating.other_scores }).includes(0); // 0 is no score
-const unsent = () =>
-  Object.entries(localStorage).filter(([key, text]) => key.startsWith(prefix) && isComplete(JSON.parse(text)));
+// A device's clock may be wrong by any amount, so times are counted from the server's clock when it made this page.
+const pageAge = performance.now() - (performance.getEntriesByType("navigation")[0]?.responseStart ?? 0);
+const clockOffset = Number(now) + Math.floor(pageAge) - Date.now();
+let lastTime = Number(now);
 
-export const stored = (itemId, rater) => JSON.parse(localStorage.getItem(keyOf(itemId, rater)));
+const isOwn = (change) => change.rater.toLowerCase() === rater.toLowerCase();
 
-export function store(rating, delay) {
-  localStorage.setItem(keyOf(rating.item_id, rating.rater), JSON.stringify(rating));
-  if (isComplete(rating)) showStatus("Saving…");
+function unsent() {
+  const keys = Object.keys(localStorage).filter((key) => key.startsWith(prefix) && !setAside.has(key));
+  const entries = keys.map((key) => ({ key, text: localStorage.getItem(key) })).filter(({ text }) => text);
+  for (const entry of entries) entry.change = JSON.parse(entry.text);
+  return entries.sort((one, another) => one.change.entered_ms - another.change.entered_ms);
+}
+
+// Return this rater's unsent changes to a question, oldest first.
+export const waiting = (itemId) =>
+  unsent().flatMap(({ change }) => (change.item_id === itemId && isOwn(change) ? [change] : []));
+
+// `field` is { scores: { name: score } }, { note } or { cannot_rate }.
+export function store(itemId, field, delay = 0, name = rater) {
+  lastTime = Math.max(Date.now() + clockOffset, lastTime + 1);
+  const key = `${prefix}${itemId} ${Object.keys(field)} ${Object.keys(field.scores ?? {})} ${name.toLowerCase()}`;
+  localStorage.setItem(key, JSON.stringify({ item_id: itemId, rater: name, entered_ms: lastTime, ...field }));
+  showStatus("Saving…");
   clearTimeout(timer);
   timer = setTimeout(send, delay);
 }
@@ -27,25 +48,50 @@ function showStatus(text, isError = false) {
   Object.assign(document.getElementById("saving"), { textContent: text, className: isError ? "rejected" : "" });
 }
 
-// Send the ratings one at a time, so that a correction cannot arrive before the rating that it corrects.
-// The promise resolves to false if the server could not be reached or failed.
+// Send the changes. For each one that is saved, the document gets an event "saved" with all that the rater now has on
+// that question. The promise resolves to false if a change is not saved.
 export function send() {
   return (sending = sending.then(async () => {
     let failure = null;
-    for (const [key, text] of unsent()) {
+    for (const { key, text, change } of unsent()) {
       try {
-        await post("/ratings", text);
+        const draft = await post("/ratings/changes", text, { keepalive: true, signal: AbortSignal.timeout(TIMEOUT_MS) });
         if (localStorage.getItem(key) === text) localStorage.removeItem(key);
+        if (isOwn(change)) document.dispatchEvent(new CustomEvent("saved", { detail: { ...change, draft } }));
       } catch (error) {
-        failure = error;
+        if (isForAnotherPage(change, error.status)) setAside.add(key);
+        else failure = error;
+        if (!error.status || error.status >= 500) break;
       }
     }
+    report(failure);
     clearTimeout(timer);
     if (failure || unsent().length) timer = setTimeout(send, failure ? RETRY_MS : TYPING_MS);
-    showMessage(failure ? `Your scores are kept in this browser, and will be sent again. ${failure.message}` : "", true);
-    showStatus(failure ? "Not saved yet" : unsent().length ? "Saving…" : "All saved", Boolean(failure));
-    return !failure || failure.status < 500;
+    return !failure;
   }));
 }
 
+// An earlier rater at this computer may have left changes, and an earlier workspace may have had this folder.
+const isForAnotherPage = (change, status) =>
+  status === 403 ? !isOwn(change) : status === 404 && !document.querySelector(`[data-item="${change.item_id}"]`);
+
+function report(failure) {
+  const hadFailed = document.getElementById("saving").className;
+  if (failure) showMessage(`Your scores are kept in this browser, and will be sent again. ${failure.message}`, true);
+  else if (hadFailed || document.getElementById("message").matches(".bad")) showMessage("");
+  const done = setAside.size && !rater ? "Some scores in this browser wait for their rater's link" : "All saved";
+  showStatus(failure ? "Not saved yet" : unsent().length ? "Saving…" : done, Boolean(failure));
+}
+
+// Earlier releases kept a question's whole form under one key, with 0 for no score, and without a time.
+for (const key of Object.keys(localStorage).filter((key) => key.startsWith(`mtqa-rating ${workspace} `))) {
+  const { item_id: itemId, rater: name, note, other_scores: own, ...scores } = JSON.parse(localStorage.getItem(key));
+  for (const [scale, score] of Object.entries({ ...scores, ...own })) {
+    if (score) store(itemId, { scores: { [scale]: score } }, 0, name);
+  }
+  if (note) store(itemId, { note }, 0, name);
+  localStorage.removeItem(key);
+}
+
+document.addEventListener("visibilitychange", () => send()); // a note is sent after a pause, which may never come
 send();

@@ -1,6 +1,7 @@
-// This script runs on every page. It handles shortcuts, remembers the user's name and submits forms.
+// This script runs on every page. It handles shortcuts, remembers the user's name, submits forms, and lets only one
+// track or clip play at a time.
 
-import { isTyping, onKey, post, showMessage } from "./common.js";
+import { audioFault, isTyping, onKey, post, showMessage } from "./common.js";
 
 onKey((key) => {
   const target = [...document.querySelectorAll("[data-key]")].find((element) => element.dataset.key === key);
@@ -22,23 +23,40 @@ for (const input of nameFields) {
 }
 
 for (const form of document.querySelectorAll("form[data-post]")) {
+  // Enter in a text field would press the form's first button, and so make a decision that nobody chose.
+  form.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && event.target.matches("input, select") && form.querySelector("[name=action]")) {
+      event.preventDefault();
+    }
+  });
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
-    const fields = Object.fromEntries(new FormData(form, event.submitter));
+    const { sheet, ...fields } = Object.fromEntries(new FormData(form, event.submitter));
+    const url = form.dataset.post;
     form.inert = true;
     try {
-      const done = fields.sheet
-        ? await post(`${form.dataset.post}?${new URLSearchParams({ name: fields.sheet.name })}`, fields.sheet, "text/csv")
-        : await post(form.dataset.post, JSON.stringify(fields));
+      const done = sheet
+        ? await post(`${url}?${new URLSearchParams({ name: sheet.name, ...fields })}`, sheet, { type: "text/csv" })
+        : await post(url, JSON.stringify(fields));
       sessionStorage.setItem("mtqa-message", done.message ?? "");
       if (done.is_warning) sessionStorage.setItem("mtqa-warning", "yes");
       form.reset();
-      location.reload();
+      if (done.location) location.replace(done.location);
+      else location.reload();
     } catch (error) {
       form.inert = false;
       showMessage(error.message, true);
     }
   });
+}
+
+// After Back, a browser may show a page as it was left, from before the latest ratings and overrides.
+addEventListener("pageshow", (event) => event.persisted && location.reload());
+
+const sounds = document.querySelectorAll("audio");
+for (const audio of sounds) {
+  audio.addEventListener("play", () => sounds.forEach((other) => other !== audio && other.pause()));
+  if (audio.controls) audio.addEventListener("error", async () => showMessage(await audioFault(audio.src), true));
 }
 
 showMessage(sessionStorage.getItem("mtqa-message") ?? "", "mtqa-warning" in sessionStorage);

@@ -1,6 +1,6 @@
-// Control the audio players. Starting one pauses the others.
+// Control the audio players.
 
-import { onKey, errorMessage } from "./common.js";
+import { audioFault, onKey } from "./common.js";
 
 const STEP_SECONDS = 5;
 const LONG_STEP_SECONDS = 30;
@@ -14,11 +14,14 @@ function clock(seconds) {
 
 function setUp(element) {
   const [audio, slider] = ["audio", "input"].map((name) => element.querySelector(name));
+  const fault = element.querySelector(".fault");
+  const hasFailed = () => Boolean(audio.error) || audio.networkState === audio.NETWORK_NO_SOURCE;
   const player = {
     key: element.dataset.side.toLowerCase(),
     audio,
     toggle() {
       last = player;
+      if (hasFailed()) reload();
       if (audio.paused) audio.play().catch(() => {}); // a file that cannot be played is reported below
       else audio.pause();
     },
@@ -38,8 +41,24 @@ function setUp(element) {
     element.classList.toggle("playing", !audio.paused);
   }
 
+  // The server or the file may be back since the player failed.
+  function reload() {
+    const seconds = audio.currentTime;
+    audio.load();
+    audio.currentTime = seconds;
+    draw(element);
+  }
+
+  async function report() {
+    audio.pause();
+    const text = await audioFault(`/audio/${element.dataset.track}`);
+    Object.assign(fault, { textContent: text || "The track stopped loading. Press play to try again.", hidden: false });
+  }
+
+  for (const source of [audio, audio.lastElementChild]) source.addEventListener("error", report);
+  if (hasFailed()) report(); // it failed before this script ran
+  audio.addEventListener("loadedmetadata", () => (fault.hidden = true));
   for (const name of ["loadedmetadata", "timeupdate", "play", "pause"]) audio.addEventListener(name, show);
-  audio.addEventListener("play", () => players.forEach((other) => other !== player && other.audio.pause()));
   element.querySelector(".play").addEventListener("click", (event) => {
     player.toggle();
     if (event.detail) event.currentTarget.blur(); // so that Enter does not press this button after a mouse click
@@ -53,13 +72,9 @@ function setUp(element) {
 
 async function draw(element) {
   const response = await fetch(`/audio/${element.dataset.track}/outline`).catch(() => null);
-  if (response?.ok) {
-    const bars = (await response.json()).map((level) => Math.max(level, 0.04));
-    const shape = bars.map((level, place) => `M${place} ${-level}h.68v${2 * level}h-.68z`).join("");
-    for (const path of element.querySelectorAll(".outline path")) path.setAttribute("d", shape);
-  } else if (response) {
-    Object.assign(element.querySelector(".fault"), { textContent: await errorMessage(response), hidden: false });
-  }
+  const bars = response?.ok ? (await response.json()).map((level) => Math.max(level, 0.04)) : [];
+  const shape = bars.map((level, place) => `M${place} ${-level}h.68v${2 * level}h-.68z`).join("");
+  for (const path of shape ? element.querySelectorAll(".outline path") : []) path.setAttribute("d", shape);
 }
 
 onKey((key, event) => {
@@ -67,7 +82,7 @@ onKey((key, event) => {
   const direction = { arrowleft: -1, arrowright: 1 }[key];
   if (named) named.toggle();
   else if (event.target.matches(".mend input")) return false; // Space and the arrows choose an option there
-  else if (key === " " && !event.target.matches("button, summary")) last.toggle();
+  else if (key === " " && !event.target.matches("button, summary, [type=checkbox]")) last.toggle();
   else if (direction) last.seek(last.audio.currentTime + direction * (event.shiftKey ? LONG_STEP_SECONDS : STEP_SECONDS));
   else return false;
   return true;
