@@ -73,18 +73,18 @@ class TrackAudio:
         key = file_key(track.track_id, track.path) if track.path.is_file() else ""
         if key not in self._checked:
             if fault := audio_problem(track):
-                raise self._refusal(track, fault)
+                raise self._refusal(fault)
             self._checked.add(key)
         try:
             yield track
         except (AudioError, InputError) as error:
-            raise self._refusal(track, "it cannot be decoded") from error
+            raise self._refusal("it cannot be decoded") from error
 
-    def _refusal(self, track: Track, fault: str) -> HTTPException:
-        if self._site.is_rate_only:  # The path would tell a rater the track's name.
-            return HTTPException(410, f"This track's file cannot be played: {fault}. Please tell whoever invited you.")
-        advice = "Put it back, or build again with the library's new place."
-        return HTTPException(410, f"This track's file cannot be played: {fault}. It was {track.path}. {advice}")
+    def _refusal(self, fault: str) -> HTTPException:
+        """Return the error for a track that cannot be played. It has no path, which would tell a rater the name."""
+        for_auditors = "Put it back, or build again with the library's new place."
+        advice = "Please tell whoever invited you." if self._site.is_rate_only else for_auditors
+        return HTTPException(410, f"This track's file cannot be played: {fault}. {advice}")
 
 
 def _write_wav(source: Path, target: Path) -> None:

@@ -55,7 +55,7 @@ def device(browser):
 
         def open_page(viewport=LAPTOP, **options):
             opened = contexts.enter_context(browser.new_context(viewport=viewport, **options)).new_page()
-            opened.on("pageerror", faults.append)
+            opened.on("pageerror", lambda error: faults.append(error))
             opened.on("console", lambda said: "Content-Security" in said.text.replace(" ", "-") and faults.append(said))
             opened.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url))
             return opened

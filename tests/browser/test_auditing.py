@@ -1,5 +1,7 @@
 """Overriding, searching and listening as an auditor, in Chromium."""
 
+import json
+import re
 import shutil
 from pathlib import Path
 
@@ -7,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import mtqa
+from mtqa.demo_library.songs import write_long_pieces
 from tests.support.browser import LAPTOP, PHONE, at_pair, audio, go_back, loaded, serving, until
 from tests.support.music import captioned_rows, tone, write_manifest, write_wav
 from tests.support.ratings import RATER
@@ -50,21 +53,26 @@ def everything(demo, tmp_path_factory):
         write_song(folder / "songs" / f"song{number}", number)
     (folder / "short.toml").write_text("[relations]\nseconds = 3\nitems = 2\n")
     place.build(folder / "songs", recipe="relations", profile=folder / "short.toml")
-    mtqa.demo(place.root, recipe="retrieval", quiet=True)
+    place.build(write_long_pieces(folder / "long"), recipe="retrieval", profile="offline")
     mtqa.evaluate(workspace=place.root, quiet=True)
     return place
 
 
-@pytest.mark.parametrize("browser", [["chromium"], ["chromium", True], ["firefox"]], ids=str, indirect=True)
+@pytest.mark.parametrize(
+    "browser",
+    [["chromium"], ["chromium", True], ["firefox"]],
+    ids=["chromium", "chromium with its page cache", "firefox"],
+    indirect=True,
+)
 def test_back_after_an_override_shows_the_new_state(built, page):
+    kept = mtqa.status(built.root).current.kept
     with serving(built) as url:
         page.goto(f"{url}pairs?outcome=kept")
-        kept = page.locator(".entry").count()
         page.locator(".entry").first.click()
         decide(page, "Drop this pair")
         expect(page.get_by_role("heading", level=1)).to_contain_text("rejected by override")
         go_back(page)
-        expect(page.locator(".entry")).to_have_count(kept - 1)
+        expect(page.locator("#results").get_by_role("status")).to_contain_text(f"{kept - 1} pairs")
 
 
 def test_an_override_from_an_older_page_is_refused_and_keeps_what_was_typed(built, device):
@@ -106,7 +114,9 @@ def test_a_keep_on_an_older_run_takes_effect_or_is_refused(built, server, page):
     with serving(built, run=run) as url:
         page.goto(f"{url}pairs/{first}")
         decide(page, "Keep this pair")
-        expect(page.locator("#message")).to_have_text(f"Saved. In the dataset, which is run {run + 1}, this is now kept.")
+        expect(page.locator("#message")).to_have_text(
+            f"Saved. In the dataset, which is run {run + 1}, this is now kept."
+        )
         page.get_by_role("button", name="Update it").click()
         expect(page.locator("#message")).to_have_text("The dataset's folder is up to date.")
         assert [row["pair_id"] for row in built.exported("pairs.jsonl") if row["rule"] == "override"] == [first]
@@ -122,17 +132,15 @@ def test_a_keep_on_an_older_run_takes_effect_or_is_refused(built, server, page):
 
 
 def test_a_flag_and_a_type_must_be_on_one_question(lab, workspace, server, page):
-    def name_a_title(call):
+    def name_an_artist(call):
         if call.stage == "compare":
-            kind = "yes_no" if call.number % 2 else "short_answer"
-            call.reply["questions"][kind]["question"] += " Consider the caption."
+            number = int(re.findall(r"numbered (\d+)", json.dumps(call.body))[0])
+            call.reply["questions"]["yes_no" if number % 2 else "short_answer"]["question"] += f" Ask Artist{number}."
 
-    server.script = name_a_title
+    server.script, rule = name_an_artist, "name_in_question"
     lab.build(workspace)
-    by_flag = workspace.sql(
-        "SELECT rule, list(DISTINCT pair_id), list(DISTINCT pair_id) FILTER (type = 'yes_no') FROM flags GROUP BY 1"
-    )
-    rule, _, wanted = next(row for row in sorted(by_flag) if row[2] and len(row[2]) < min(len(row[1]), 30))
+    wanted = workspace.column("SELECT DISTINCT pair_id FROM flags WHERE rule = ? AND type = 'yes_no'", rule)
+    assert 0 < len(wanted) < len(workspace.column("SELECT DISTINCT pair_id FROM flags WHERE rule = ?", rule))
     with serving(workspace) as url:
         page.goto(f"{url}pairs")
         page.get_by_label("Flag").select_option(rule)
@@ -192,7 +200,9 @@ def test_a_search_finds_plain_spellings_phrases_files_and_rules(workspace, serve
         expect_listed(page, low)
 
 
-@pytest.mark.parametrize(("recipe", "view", "column"), [("relations", "relation_items", "item_id"), ("retrieval", "queries", "query_id")])
+@pytest.mark.parametrize(
+    ("recipe", "view", "column"), [("relations", "relation_items", "item_id"), ("retrieval", "queries", "query_id")]
+)
 def test_clips_play_one_at_a_time_and_their_lists_can_be_searched(everything, workspace, page, recipe, view, column):
     shutil.copytree(everything.root, workspace.root)
     [dropped, searched, *_] = workspace.column(f"SELECT {column} FROM {view} WHERE outcome = 'kept' ORDER BY 1")
@@ -228,8 +238,8 @@ def test_clips_play_one_at_a_time_and_their_lists_can_be_searched(everything, wo
 
 
 def test_a_model_that_ran_on_a_sample_has_its_own_counts(built, page):
-    mtqa.evaluate(workspace=built.root, baselines=["random"], quiet=True)
-    mtqa.evaluate(workspace=built.root, baselines=["majority"], limit=3, quiet=True)
+    mtqa.evaluate(workspace=built.root, model="random", quiet=True)
+    mtqa.evaluate(workspace=built.root, model="majority", sample=3, quiet=True)
     counts = dict(
         built.sql(
             "SELECT attribute, histogram(model) FROM predictions JOIN questions USING (item_id, type) "
@@ -275,7 +285,8 @@ def test_a_track_whose_file_has_moved_says_so_and_plays_once_it_is_back(workspac
         rater.reload()
         expect(rater.locator("[data-side=A] .fault")).to_have_text(f"{cause} Please tell whoever invited you.")
         page.goto(f"{url}pairs/{found.pair.pair_id}")
-        expect(page.locator("[data-side=A] .fault")).to_contain_text(f"{cause} It was {file}. Put it back")
+        expect(page.locator("[data-side=A] .fault")).to_contain_text(f"{cause} Put it back")
+        expect(page.locator("[data-side=A] .fault")).to_contain_text(str(file))
 
         moved.rename(file)
         page.get_by_role("button", name="Play or pause Track A").click()

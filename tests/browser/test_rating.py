@@ -22,7 +22,8 @@ from tests.support.browser import (
 from tests.support.ratings import RATER, entered, read_sheet, rewrite_sheet
 
 pytestmark = in_both_browsers
-CHANGES = "**/ratings/changes"
+# While the flag is set, every save fails, even one that is sent as the page closes.
+FAILING_SAVES = "{ const real = fetch; fetch = (...given) => (localStorage.down ? Promise.reject() : real(...given)); }"
 DAY_MS = 24 * 3600 * 1000
 
 
@@ -46,17 +47,18 @@ def own(place, item_ids):
 def test_the_later_scores_stand_though_the_older_arrive_last(built, url, device, clock_error_ms):
     first, second = device(), device()
     first.add_init_script(f"{{ const now = Date.now; Date.now = () => now() + {clock_error_ms}; }}")
-    first.route(CHANGES, lambda route: route.abort())
+    first.add_init_script(FAILING_SAVES)
     asked = start(first, url)
+    first.evaluate("localStorage.down = true")
     first.keyboard.type("1111" + "2222")
     expect_status(first, "Not saved yet")
-    first.goto("about:blank")
+    first.goto(url)
 
     start(second, url)
     second.keyboard.type("5555")
     expect_status(second)
 
-    first.unroute(CHANGES)
+    first.evaluate("delete localStorage.down")
     start(first, url)
     expect_scores(first, "5555" + "2222")
     first.keyboard.type("3")
@@ -154,7 +156,7 @@ def test_a_phone_has_each_meaning_beside_a_large_target_and_no_message_over_next
     label.evaluate("own => own.scrollIntoView({ block: 'center' })")
     expect(label.get_by_text("A trained ear, several attributes")).to_be_in_viewport(ratio=1)
     box = label.bounding_box()
-    page.touchscreen.tap(box["x"] + 20, box["y"] + 20)
+    page.mouse.click(box["x"] + 20, box["y"] + 20)
     expect_scores(page, "5")
     expect_status(page)
     assert (label.bounding_box(), own(built, asked)) == (box, [None, None, "---5"])

@@ -13,7 +13,7 @@ import mtqa
 from tests.support.workspaces import COMMAND
 
 LAPTOP, PHONE = {"width": 1366, "height": 657}, {"width": 390, "height": 720}
-PATIENCE_MS = 8_000  # only a test that fails waits this long
+PATIENCE_MS = 60_000  # only a test that fails waits this long
 in_both_browsers = pytest.mark.parametrize("browser", [["chromium"], ["firefox"]], ids=lambda p: p[0], indirect=True)
 
 

@@ -52,7 +52,8 @@ function setUp(element) {
   async function report() {
     audio.pause();
     const text = await audioFault(`/audio/${element.dataset.track}`);
-    Object.assign(fault, { textContent: text || "The track stopped loading. Press play to try again.", hidden: false });
+    fault.firstElementChild.textContent = text || "The track stopped loading. Press play to try again.";
+    fault.hidden = false;
   }
 
   for (const source of [audio, audio.lastElementChild]) source.addEventListener("error", report);
