@@ -11,7 +11,7 @@ from pydantic import Field, NaiveDatetime
 
 from mtqa.schemas.base import Record
 from mtqa.schemas.profile import WholeScore
-from mtqa.schemas.reviews import SCALES, Note, Person, Rating, Review, utc_now
+from mtqa.schemas.reviews import SCALES, Note, Person, Rating, Review, folded, utc_now
 
 PAGE = "page"  # the source of a rating that came from no sheet
 TICK = timedelta(microseconds=1)  # the smallest step of a stored time
@@ -23,7 +23,7 @@ class Change(Record):
 
     item_id: str
     rater: Person
-    entered_ms: int = Field(ge=0, le=MAX_MILLISECONDS)  # since 1970, by the server's clock
+    entered_ms: int = Field(ge=0, le=MAX_MILLISECONDS)  # since 1970, by the server's clock; 0 if unknown
     scores: dict[str, WholeScore] = Field(default_factory=dict)
     note: Note | None = None
     cannot_rate: bool | None = None
@@ -57,7 +57,7 @@ class Draft(Review):
     @property
     def place(self) -> tuple[str, str]:
         """Return the question and the rater, as `Rating.place` does."""
-        return self.item_id, self.rater.lower()
+        return self.item_id, folded(self.rater)
 
     @property
     def has_remark(self) -> bool:
@@ -94,7 +94,7 @@ class Draft(Review):
         if not newer:
             return None
         return type(self)(
-            made_at=max(time, self.made_at + TICK) if self.entered_at else time,
+            made_at=max(time, self.made_at + TICK) if self.entered_at or not change.entered_ms else time,
             item_id=self.item_id,
             pair_id=self.pair_id,
             rater=change.rater,

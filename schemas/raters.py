@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import Field
 
 from mtqa.schemas.base import Record
-from mtqa.schemas.reviews import Person, utc_now
+from mtqa.schemas.reviews import Person, folded, utc_now
 from mtqa.schemas.tables import Table, cells
 
 # A key is in a personal link, or in the cookie of the browser in which a new rater began on a shared link.
@@ -24,7 +24,7 @@ class RaterKey(Record):
     is_withdrawn: bool = False
 
     def is_for(self, rater: str) -> bool:
-        return self.rater.lower() == rater.lower()
+        return folded(self.rater) == folded(rater)
 
     def withdrawn(self) -> Self:
         return self.model_copy(update={"is_withdrawn": True})
@@ -36,9 +36,15 @@ class Rater(Record):
     name: str
     ratings: int = 0  # one for each question
     cannot_rate: int = 0  # questions
+    unfinished: int = 0
     links: int = 0  # the personal links that work
     is_withdrawn: bool = False  # whether the rater had access, and has none now
     is_counted: bool = True
+
+    @property
+    def counts(self) -> tuple[int, int, int]:
+        """These are the numbers of questions that the rater has rated, cannot rate, and has begun."""
+        return self.ratings, self.cannot_rate, self.unfinished
 
     def describe_link(self) -> str:
         return "yes" if self.links else "withdrawn" if self.is_withdrawn else "no"
@@ -58,8 +64,7 @@ class Raters(Record):
 
     def tables(self) -> list[Table]:
         rows = [
-            cells(own.name, own.describe_link(), "yes" if own.is_counted else "no", own.ratings, own.cannot_rate)
-            for own in self.raters
+            cells(own.name, own.describe_link(), "yes" if own.is_counted else "no", *own.counts) for own in self.raters
         ]
-        headings = ("Rater", "Personal link", "Counts", "Rated questions", "Cannot rate")
+        headings = ("Rater", "Personal link", "Counts", "Rated questions", "Cannot rate", "Unfinished")
         return [Table("Raters", headings, rows, labels=3)] if rows else []

@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 from mtqa.schemas.base import Record
 from mtqa.schemas.recipe import MAIN_RECIPE
 from mtqa.schemas.replies import Text, as_number
-from mtqa.schemas.reviews import Person, Review
+from mtqa.schemas.reviews import Person, Review, folded
 from mtqa.schemas.tables import Table
 
 RATED_RECIPES = (MAIN_RECIPE, "retrieval")  # people rate the questions of the first, and grade the clips of the second
@@ -70,7 +70,7 @@ class Grading(Review):
     @property
     def place(self) -> tuple[str, str, str]:
         """Return the query, clip and rater. A later grade with the same three replaces this one."""
-        return self.query_id, self.clip_id, self.rater.lower()
+        return self.query_id, self.clip_id, folded(self.rater)
 
 
 class GradeAlignment(Record):

@@ -31,6 +31,14 @@ def person_name(text: str) -> str:
     return name
 
 
+def folded(name: str) -> str:
+    """Return a rater's name in lower case, which identifies the rater.
+
+    It goes letter by letter as SQL's `lower` does, which `str.lower` does not do for İ and a final Σ.
+    """
+    return "".join(letter.lower()[0] for letter in name)
+
+
 def utc_now() -> datetime:
     """Return the time as the store holds it: in UTC, and without a time zone."""
     return datetime.now(UTC).replace(tzinfo=None)
@@ -100,7 +108,7 @@ class Rating(Opinion, Review):
 
         "Ana" and "ana" are one rater.
         """
-        return self.item_id, self.rater.lower()
+        return self.item_id, folded(self.rater)
 
     @property
     def opinion(self) -> tuple[int | str, ...]:
@@ -163,6 +171,7 @@ class Imported(Record):
     outdated: list[str]  # the line numbers of rows that a later rating has replaced
     # This counts the ratings that still have no score on one of the profile's own criteria, by criterion.
     unscored: dict[str, int] = Field(default_factory=dict, exclude_if=lambda counts: not counts)
+    kept_notes: int = Field(default=0, exclude_if=lambda rows: not rows)  # stored notes that a row did not replace
 
     def describe(self, advice: str = "`mtqa ratings import --overwrite` imports them anyway.") -> str:
         """Give the counts, and if rows were left out as outdated, the `advice` on how to import those too."""
@@ -171,5 +180,7 @@ class Imported(Record):
             f"Rows not filled in: {self.blank:,}."
         )
         counts += "".join(f" Ratings without a score in the column {name}: {n:,}." for name, n in self.unscored.items())
+        if self.kept_notes:
+            counts += f" Stored notes that were kept, because the row's note is empty or older: {self.kept_notes:,}."
         lines = ", ".join(self.outdated[:10]) + " and more" * (len(self.outdated) > 10)
         return f"{counts} Left out, since their rater has changed them since: {lines}. {advice}" if lines else counts

@@ -18,7 +18,7 @@ from mtqa.schemas.drafts import Draft
 from mtqa.schemas.profile import Calibration, Thresholds
 from mtqa.schemas.question_spec import DEFAULT_SPEC, QuestionSpec
 from mtqa.schemas.questions import Comparison, Decision, Judgement, Verdict
-from mtqa.schemas.reviews import SYNTHETIC_PREFIX, Rating
+from mtqa.schemas.reviews import SYNTHETIC_PREFIX, Rating, folded
 from mtqa.store import counts, history, reviews
 from mtqa.store.runs import StoredRun
 
@@ -45,7 +45,7 @@ class _Item:
 def align(run: StoredRun, stage: str = "judge") -> Alignment:
     """Return how far the judge of a stage agrees with people, and whether that meets the profile's requirement."""
     excluded, thresholds = reviews.excluded_raters(run.connection), run.profile.thresholds
-    ratings = [rating for rating in reviews.ratings(run.connection) if rating.rater.lower() not in excluded]
+    ratings = [rating for rating in reviews.ratings(run.connection) if folded(rating.rater) not in excluded]
     items, spec = list(_items(run, stage, ratings)), run.profile.question_spec
     keeps, unrated = _keep_decisions(items, thresholds, spec), _unrated(run, excluded)
     refusals = [draft for draft in unrated if draft.cannot_rate]
@@ -100,7 +100,7 @@ def _unrated(run: StoredRun, excluded: set[str]) -> list[Draft]:
     drafts = [draft for draft in reviews.drafts(run.connection) if draft.has_remark]
     written = run.as_written.some("compare", Comparison, {draft.pair_id for draft in drafts}).values()
     item_ids = {question.item_id for comparison in written for question in comparison.questions}
-    return [draft for draft in drafts if draft.item_id in item_ids and draft.rater.lower() not in excluded]
+    return [draft for draft in drafts if draft.item_id in item_ids and folded(draft.rater) not in excluded]
 
 
 def _is_the_papers(spec: QuestionSpec) -> bool:
@@ -127,7 +127,7 @@ def _wrong_answers(run: StoredRun, items: list[_Item], refusals: list[Draft]) ->
 def _items(run: StoredRun, stage: str, ratings: list[Rating]) -> Iterator[_Item]:
     by_item: dict[str, dict[str, Rating]] = defaultdict(dict)
     for rating in ratings:
-        by_item[rating.item_id][rating.rater.lower()] = rating
+        by_item[rating.item_id][folded(rating.rater)] = rating
     rated = {rating.pair_id for rating in ratings}
     comparisons = run.as_written.some("compare", Comparison, rated)
     for pair_id, judgement in run.some(stage, Judgement, rated).items():

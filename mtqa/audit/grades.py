@@ -9,7 +9,7 @@ from mtqa.errors import InputError
 from mtqa.formats import spreadsheets
 from mtqa.metrics.agreement import exact_agreement, weighted_kappa
 from mtqa.schemas.retrieval import MAX_GRADE, GradeAlignment, Grading
-from mtqa.schemas.reviews import SYNTHETIC_PREFIX, Imported, person_name
+from mtqa.schemas.reviews import SYNTHETIC_PREFIX, Imported, folded, person_name
 from mtqa.store import items, reviews
 from mtqa.store.runs import StoredRun
 
@@ -27,7 +27,7 @@ def write_sheet(run: StoredRun, size: int | None, seed: int | None, rater: str |
     queries, qrels = items.queries(run), items.qrels(run)
     judged = [(query_id, clip_id) for query_id, grades in qrels.items() for clip_id in grades]
     sample = sorted(sorted(judged, key=lambda both: text_digest(f"{seed or 0} {both}"))[: size or SAMPLE])
-    own = (g for g in reviews.gradings(run.connection) if rater and g.rater.lower() == rater.lower())
+    own = (g for g in reviews.gradings(run.connection) if rater and folded(g.rater) == folded(rater))
     given = {(grading.query_id, grading.clip_id): grading.grade for grading in own}
     cells = ((f"q-{q}", queries[q].text, f"{c}.wav", rater or "", str(given.get((q, c), ""))) for q, c in sample)
     rows = [dict(zip(COLUMNS, row, strict=True)) for row in cells]
@@ -69,9 +69,9 @@ def read_sheet(run: StoredRun, file: str, data: bytes, rater: str | None) -> tup
 def align_grades(run: StoredRun) -> GradeAlignment:
     """Return how far a retrieval run's grades agree with people's."""
     qrels, excluded = items.qrels(run), reviews.excluded_raters(run.connection)
-    included = (grading for grading in reviews.gradings(run.connection) if grading.rater.lower() not in excluded)
+    included = (grading for grading in reviews.gradings(run.connection) if folded(grading.rater) not in excluded)
     counted = [grading for grading in included if grading.clip_id in qrels.get(grading.query_id, {})]
-    raters = {grading.rater.lower() for grading in counted}
+    raters = {folded(grading.rater) for grading in counted}
     pairs = [(qrels[grading.query_id][grading.clip_id], grading.grade) for grading in counted]
     has_synthetic = any(rater.startswith(SYNTHETIC_PREFIX) for rater in raters)
     cautions = {

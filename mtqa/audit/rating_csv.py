@@ -16,7 +16,7 @@ from mtqa.schemas.base import describe
 from mtqa.schemas.drafts import PAGE
 from mtqa.schemas.question_spec import QuestionSpec, lettered
 from mtqa.schemas.questions import Comparison, Pair
-from mtqa.schemas.reviews import ID_PREFIX, SCALES, Imported, Rating
+from mtqa.schemas.reviews import ID_PREFIX, SCALES, Imported, Rating, folded
 from mtqa.schemas.tracks import Track
 from mtqa.store import reviews
 from mtqa.store.database import Connection
@@ -66,7 +66,7 @@ def write_sheet(run: StoredRun, sample: list[str], rater: str | None) -> Sheet:
     ratings: dict[str, list[Rating]] = defaultdict(list)
     pair_ids = dict.fromkeys(sample)
     for rating in reviews.ratings(run.connection):
-        if rater is None or rating.rater.lower() == rater.lower():
+        if rater is None or folded(rating.rater) == folded(rater):
             ratings[rating.item_id].append(rating)
             pair_ids[rating.pair_id] = None
     pairs, comparisons = run.some("pair", Pair, pair_ids), run.as_written.some("compare", Comparison, pair_ids)
@@ -101,7 +101,7 @@ def read_sheet(
 
     One bad row refuses the whole file, so that it can be fixed and imported again. A sheet may be older than one of
     the profile's own criteria, so one without that column is accepted, and its rows are counted as unscored. A row
-    erases a stored note only if the sheet held that note.
+    erases a stored note only if it was exported with that note.
     """
     log: dict[tuple[str, str], list[Rating]] = defaultdict(list)
     for rating in reviews.rating_log(connection):
@@ -109,11 +109,13 @@ def read_sheet(
     drafts = {draft.place: draft for draft in reviews.drafts(connection)}
     found, blank = _rows(connection, file, data, rater)
     updates, outdated, wanted, unscored = [], [], _current_criteria(connection), Counter[str]()
+    kept_notes = 0
     for line, rating_id, row in found:
         earlier = log[row.place]
         latest = drafts.get(row.place) or (earlier[-1] if earlier else None)
-        is_untouched = latest and _leaves_the_note(row, rating_id, earlier, latest.note)
-        rating = Rating(**row.model_dump(exclude={"note"})) if is_untouched else row
+        rating = row
+        if latest and _keeps_the_stored_note(row, rating_id, earlier, latest.note, overwrites):
+            rating, kept_notes = Rating(**row.model_dump(exclude={"note"})), kept_notes + 1
         unscored.update(rating.following(latest).lacks(wanted))
         if not (isinstance(latest, Rating) and rating.repeats(latest)):
             if not overwrites and any(map(rating.repeats, _earlier_ratings(earlier, rating_id))):
@@ -122,14 +124,18 @@ def read_sheet(
                 updates.append(rating.following(latest))
     changed = sum(bool(log[rating.place]) for rating in updates)
     new, same = len(updates) - changed, len(found) - len(updates) - len(outdated)
-    return updates, Imported(new=new, changed=changed, same=same, blank=blank, outdated=outdated, unscored=unscored)
+    return updates, Imported(
+        new=new, changed=changed, same=same, blank=blank, outdated=outdated, unscored=unscored, kept_notes=kept_notes
+    )
 
 
-def _leaves_the_note(row: Rating, rating_id: str, earlier: list[Rating], stored_note: str) -> bool:
-    """Return whether a row's note is as it was exported, and the stored note was written somewhere else."""
-    exported = next((rating.note for rating in earlier if f"r-{rating.entry_id}" == rating_id), "")
-    written_in = next((rating.source for rating in earlier if rating.note == stored_note), PAGE)
-    return row.note == exported != stored_note and written_in != row.source
+def _keeps_the_stored_note(row: Rating, rating_id: str, earlier: list[Rating], stored: str, overwrites: bool) -> bool:
+    """Return whether a row's note must not replace the stored one, because it is older or its cell was never filled."""
+    if "note" not in row.model_fields_set or row.note == stored:
+        return False
+    if row.note:
+        return not overwrites and any(rating.note == row.note for rating in _earlier_ratings(earlier, rating_id))
+    return not any(f"r-{rating.entry_id}" == rating_id and rating.note == stored for rating in earlier)
 
 
 def _current_criteria(connection: Connection) -> list[str]:

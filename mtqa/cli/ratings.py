@@ -134,8 +134,8 @@ def _print_invitation(invitation: Invitation) -> None:
     say("Send it to them alone. It cannot be shown again, and works whenever `mtqa audit` is running.")
     if urlsplit(invitation.url).hostname in ("127.0.0.1", "localhost", "::1"):
         say("That address works only on this machine, or through an SSH tunnel. --url gives another.")
-    if rater.ratings or rater.cannot_rate:
-        say(f"It also opens the {rater.ratings + rater.cannot_rate:,} ratings that are stored under that name.")
+    if questions := sum(rater.counts):
+        say(f"That name is in use, so the link also opens its earlier work. Questions worked on: {questions:,}.")
     if rater.links > 1:
         say("Their earlier links still work. `mtqa ratings withdraw NAME` ends them all.")
 

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from mtqa.errors import InputError
 from mtqa.schemas.raters import Invitation, Rater, RaterKey, Raters
-from mtqa.schemas.reviews import RaterChoice
+from mtqa.schemas.reviews import RaterChoice, folded
 from mtqa.store import access, rater_keys, reviews
 from mtqa.store.inbox import PendingEntry
 from mtqa.store.workspace import Workspace
@@ -17,30 +17,31 @@ def list_raters(workspace: Workspace) -> Raters:
     """Return everyone who has rated or graded anything, or has been invited to."""
     with access.reading(workspace) as connection:
         names, excluded = reviews.rater_names(connection), reviews.excluded_raters(connection)
-        rated = Counter(rating.rater.lower() for rating in reviews.ratings(connection))
-        unable = Counter(draft.rater.lower() for draft in reviews.drafts(connection) if draft.cannot_rate)
+        rated = Counter(folded(rating.rater) for rating in reviews.ratings(connection))
+        drafts = Counter((folded(draft.rater), draft.cannot_rate) for draft in reviews.drafts(connection))
     keys = rater_keys.read(workspace)
 
     def summary(name: str) -> Rater:
         own = [key for key in keys if key.is_for(name)]
         return Rater(
             name=name,
-            ratings=rated[name.lower()],
-            cannot_rate=unable[name.lower()],
+            ratings=rated[folded(name)],
+            cannot_rate=drafts[folded(name), True],
+            unfinished=drafts[folded(name), False],
             links=sum(key.kind == "link" and not key.is_withdrawn for key in own),
             is_withdrawn=bool(own) and all(key.is_withdrawn for key in own),
-            is_counted=name.lower() not in excluded,
+            is_counted=folded(name) not in excluded,
         )
 
-    names = {key.rater.lower(): key.rater for key in reversed(keys)} | names
+    names = {folded(key.rater): key.rater for key in reversed(keys)} | names
     return Raters(raters=[summary(name) for _, name in sorted(names.items())])
 
 
 def invite(workspace: Workspace, name: str, url: str | None) -> Invitation:
     """Make a personal link for a rater. Their earlier links go on working, but a shared link no longer reaches them."""
     address, secret = _checked_address(url) if url else _last_address(workspace), rater_keys.new_secret()
-    known = {rater.name.lower(): rater for rater in list_raters(workspace).raters}
-    rater = known.get(name.lower()) or Rater(name=name)
+    known = {folded(rater.name): rater for rater in list_raters(workspace).raters}
+    rater = known.get(folded(name)) or Rater(name=name)
     with rater_keys.editing(workspace) as keys:
         keys[:] = (key.withdrawn() if key.is_for(name) and key.kind != "link" else key for key in keys)
         keys.append(RaterKey(rater=rater.name, kind="link", sha256=rater_keys.digest(secret)))
@@ -66,11 +67,11 @@ def choose_rater(workspace: Workspace, name: str, is_counted: bool) -> RaterChoi
 
 
 def _rater_called(workspace: Workspace, name: str) -> Rater:
-    known = {rater.name.lower(): rater for rater in list_raters(workspace).raters}
-    if name.lower() not in known:
+    known = {folded(rater.name): rater for rater in list_raters(workspace).raters}
+    if folded(name) not in known:
         names = ", ".join(rater.name for rater in known.values()) or "none"
         raise InputError(f"No rater is called {name}. The workspace has: {names}.")
-    return known[name.lower()]
+    return known[folded(name)]
 
 
 def _last_address(workspace: Workspace) -> str:

@@ -7,7 +7,7 @@ from mtqa.schemas.drafts import Draft
 from mtqa.schemas.questions import Comparison, Pair
 from mtqa.schemas.recipe import MAIN_RECIPE, recipe_named
 from mtqa.schemas.retrieval import Grading
-from mtqa.schemas.reviews import Override, RaterChoice, Rating, Ruling
+from mtqa.schemas.reviews import Override, RaterChoice, Rating, Ruling, folded
 from mtqa.store.database import Connection, records
 from mtqa.store.runs import StoredRun, all_runs
 
@@ -45,13 +45,7 @@ def entered(connection: Connection, rater: str, item_ids: Iterable[str]) -> dict
 def rater_names(connection: Connection) -> dict[str, str]:
     """Return the name of everyone who has rated or graded anything as it was first spelt, by its lower case."""
     sql = f"SELECT rater FROM ({_RATERS}) GROUP BY 1 ORDER BY min(made_at) DESC"
-    return {name.lower(): name for (name,) in connection.execute(sql).fetchall()}
-
-
-def has_work(connection: Connection, rater: str) -> bool:
-    """Return whether anything is stored under a name. SQL and Python differ on the lower case of a few letters."""
-    found = connection.execute(f"FROM ({_RATERS}) WHERE lower(rater) = lower(?) LIMIT 1", [rater]).fetchall()
-    return bool(found) or rater.lower() in rater_names(connection)
+    return {folded(name): name for (name,) in connection.execute(sql).fetchall()}
 
 
 def gradings(connection: Connection) -> list[Grading]:
@@ -62,7 +56,7 @@ def gradings(connection: Connection) -> list[Grading]:
 def excluded_raters(connection: Connection) -> set[str]:
     """Return the names of the raters whose ratings do not count, in lower case."""
     choices = records(connection, RaterChoice, "rater_log ORDER BY made_at")
-    latest = {choice.rater.lower(): choice for choice in choices}
+    latest = {folded(choice.rater): choice for choice in choices}
     return {rater for rater, choice in latest.items() if not choice.is_counted}
 
 

@@ -1,5 +1,5 @@
 -- Copy what the page searches and counts from the store's JSON into tables in memory.
--- Each `words` column holds the text to search, as the macros of words.sql prepare it.
+-- Each `words` column holds the text to search, as the macros of words.py prepare it.
 
 ATTACH ':memory:' AS page;
 

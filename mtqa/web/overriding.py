@@ -79,4 +79,4 @@ def _effect(dataset: StoredRun | None, pair_id: str) -> str:
     """Say what an override on the page of another run has done to the dataset."""
     if dataset and (ruling := reviews.rulings(dataset, [pair_id]).get(pair_id)):
         return f"Saved. In the dataset, which is run {dataset.run_id}, this is now {ruling.outcome}."
-    return "Saved. No dataset has this yet, so the override takes effect in the first build that does."
+    return "Saved. This is not in the dataset now, so the override changes nothing until a build includes it."

@@ -7,6 +7,7 @@ name to the visitor's browser.
 from starlette.exceptions import HTTPException
 
 from mtqa.schemas.raters import KeyKind, RaterKey
+from mtqa.schemas.reviews import folded
 from mtqa.store import rater_keys, reviews
 from mtqa.store.database import Connection
 from mtqa.store.workspace import Workspace
@@ -53,10 +54,12 @@ class RaterNames:
                 raise HTTPException(403, WITHDRAWN_LINK)
             return False
         if self._visitor.rater:
-            raise HTTPException(403, f"This browser has the personal link of {self._visitor.rater}, and no other.")
+            raise HTTPException(403, "This browser has a personal link for another name.")
         own = [key for key in keys if key.is_for(name)]
-        if any(key.sha256 == self._digest and not key.is_withdrawn for key in own):
+        if held := next((key for key in own if key.sha256 == self._digest), None):
+            if held.is_withdrawn:
+                raise HTTPException(403, "That name now needs a personal link. Open yours, or ask for one.")
             return False
-        if own or reviews.has_work(self._connection, name):
+        if own or folded(name) in reviews.rater_names(self._connection):
             raise HTTPException(403, TAKEN)
         return True

@@ -14,7 +14,7 @@ from starlette.routing import Route
 from mtqa.errors import InputError
 from mtqa.schemas.drafts import PAGE, TICK, Change, Draft, milliseconds
 from mtqa.schemas.questions import Comparison, Pair
-from mtqa.schemas.reviews import SCALES, Opinion, Person, Rating, utc_now
+from mtqa.schemas.reviews import SCALES, Opinion, Person, Rating, folded, utc_now
 from mtqa.store import rater_keys, reviews
 from mtqa.store.inbox import PendingEntry
 from mtqa.web.rater_names import RaterNames
@@ -92,9 +92,9 @@ class RatingPages:
     ) -> Response:
         """Return the page that comes before and after the pairs. Only an auditor sees the other raters on it."""
         invited = request.state.visitor.rater
-        names = {invited.lower(): invited} if invited else {}
+        names = {folded(invited): invited} if invited else {}
         if not self._site.is_rate_only:
-            keyed = {key.rater.lower(): key.rater for key in rater_keys.read(self._store_copy.workspace)}
+            keyed = {folded(key.rater): key.rater for key in rater_keys.read(self._store_copy.workspace)}
             names = keyed | reviews.rater_names(snapshot.connection) | names
         return self._site.page(
             "raters",

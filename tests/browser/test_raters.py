@@ -29,13 +29,15 @@ def test_a_shared_link_gives_a_new_rater_their_own_work_and_nobody_elses(built, 
 
         type_name(second, url, ONE.upper())
         expect(second.get_by_role("alert")).to_contain_text("That name is taken.")
-        assert [text for text in (ONE, "Private", "form data-item") if text in second.content()] == []
+        assert [text for text in (ONE, "Private", "data-item=") if text in second.content()] == []
         type_name(second, url, TWO)
         at_pair(second, 1)
         expect_scores(second, "")
         second.keyboard.type("1111")
         expect_status(second)
 
+        first.goto(url)
+        expect(first.get_by_label("Your name")).to_be_empty()
         type_name(first, url, ONE)
         expect_scores(first, "5432")
     assert entered(built) == {(ONE, asked[0]): "5432 Private.", (TWO, asked[0]): "1111"}

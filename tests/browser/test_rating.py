@@ -140,12 +140,14 @@ def test_back_shows_the_stored_scores_and_a_correction_keeps_the_note(built, url
     at_pair(page, 1)
     expect_scores(page, "5432" + "5555" * 2)
     expect(page.get_by_label("Note").first).to_have_value("Keep me.")
+    page.keyboard.type("3")  # nothing is highlighted on a finished pair
+    page.keyboard.press("ArrowDown")
     page.keyboard.type("1")
     expect_status(page)
     assert own(built, asked) == ["1432 Keep me.", "5555", "5555"]
 
 
-def test_a_phone_has_each_meaning_beside_a_large_target_and_no_message_over_next(built, url, device):
+def test_a_phone_has_each_meaning_beside_a_large_target_and_no_message_over_next(built, url, browser, device):
     page = device(PHONE, has_touch=True)
     asked = start(page, url)
     targets = page.locator(".scale input, .play, #rating a, textarea, label.ticked")
@@ -156,7 +158,8 @@ def test_a_phone_has_each_meaning_beside_a_large_target_and_no_message_over_next
     label.evaluate("own => own.scrollIntoView({ block: 'center' })")
     expect(label.get_by_text("A trained ear, several attributes")).to_be_in_viewport(ratio=1)
     box = label.bounding_box()
-    page.mouse.click(box["x"] + 20, box["y"] + 20)
+    # Under automation, a tap in Firefox does not become a click.
+    (page.mouse.click if browser.browser_type.name == "firefox" else page.touchscreen.tap)(box["x"] + 20, box["y"] + 20)
     expect_scores(page, "5")
     expect_status(page)
     assert (label.bounding_box(), own(built, asked)) == (box, [None, None, "---5"])
@@ -167,6 +170,28 @@ def test_a_phone_has_each_meaning_beside_a_large_target_and_no_message_over_next
     expect(next_link).to_be_in_viewport(ratio=1)
     assert message.bounding_box()["y"] + message.bounding_box()["height"] <= next_link.bounding_box()["y"]
 
+    page.context.set_offline(True)
+    page.keyboard.type("5")
+    expect(page.locator(".steps").get_by_text("Not saved yet")).to_be_in_viewport()
+    expect(message).to_contain_text("kept in this browser")
+    assert message.bounding_box()["y"] + message.bounding_box()["height"] <= next_link.bounding_box()["y"]
+
+
+def test_the_highlight_stays_after_a_visit_to_another_tab_and_after_a_skip_that_fails(built, url, page):
+    asked = start(page, url)
+    page.locator("[name=score-correctness][value='3']").first.click()
+    page.keyboard.type("555" + "4444")
+    # This is what a browser does when its tab comes back to the front.
+    page.evaluate("document.activeElement.dispatchEvent(new FocusEvent('focusin', { bubbles: true }))")
+    page.context.set_offline(True)
+    page.keyboard.type("11" + "j")
+    expect_status(page, "Not saved yet")
+    expect(page.locator(".scale.active")).to_contain_text("Reasoning quality")
+    page.keyboard.type("22")
+    page.context.set_offline(False)
+    expect_status(page)
+    assert own(built, asked) == ["3555", "4444", "1122"]
+
 
 def test_a_rater_who_cannot_rate_gives_a_reason_that_the_auditor_sees(built, url, page):
     asked = start(page, url)
@@ -174,20 +199,25 @@ def test_a_rater_who_cannot_rate_gives_a_reason_that_the_auditor_sees(built, url
     page.get_by_label("I cannot rate this").first.check()
     page.get_by_role("link", name="Next").click()
     expect(page.locator("#message")).to_have_text("Please say why you cannot rate this question.")
-    page.keyboard.type("Track B is silent\n" + "x" + "4443\n")  # the second question takes the first one's reason
+    page.keyboard.type("Track B is silent\n" + "x" + "B cuts out at 1:25\n" + "4443\n")
     at_pair(page, 2)
-    assert own(built, asked) == ["cannot Track B is silent"] * 2 + ["4443"]
+    assert own(built, asked) == ["cannot Track B is silent", "cannot B cuts out at 1:25", "4443"]
     assert mtqa.align(built.root).questions == 1
 
     page.get_by_role("link", name="Overview").click()
     page.get_by_role("link", name="Read why").click()
     page.locator(".entry").click()
-    expect(page.get_by_text(f"{RATER} cannot rate this: Track B is silent")).to_have_count(2)
+    expect(page.get_by_text(f"{RATER} cannot rate this: Track B is silent")).to_be_visible()
 
     start(page, url)
     page.get_by_label("I cannot rate this").first.uncheck()
     expect_status(page)
     assert own(built, asked)[0] == "5555 Track B is silent"
+    page.get_by_label("I cannot rate this").first.check()  # its note is not empty, and still takes what is typed
+    page.keyboard.press("End")
+    page.keyboard.type(" after 1:25")
+    expect_status(page)
+    assert own(built, asked) == ["cannot Track B is silent after 1:25", "cannot B cuts out at 1:25", "4443"]
 
 
 def test_a_sheet_is_imported_with_the_choices_of_the_command_line_and_keeps_notes(built, url, page, tmp_path):
@@ -220,15 +250,17 @@ def test_a_sheet_is_imported_with_the_choices_of_the_command_line_and_keeps_note
     assert own(built, asked)[0] == "5555 Keep me."
 
 
-def test_scores_that_an_earlier_release_left_in_the_browser_are_sent(built, url, page):
+def test_scores_that_an_earlier_release_left_in_the_browser_fill_only_gaps(built, url, page):
     asked = start(page, url)
+    page.keyboard.type("1")
+    expect_status(page)
     old = dict(zip(SCALES, (5, 4, 0, 0), strict=True)) | {"item_id": asked[0], "rater": RATER, "note": "Unsent."}
     key = f"mtqa-rating {page.locator('body').get_attribute('data-workspace')} {asked[0]} {RATER}"
     page.evaluate("([key, text]) => localStorage.setItem(key, text)", [key, json.dumps(old)])
     start(page, url)
-    expect_scores(page, "54")
+    expect_scores(page, "14")
     expect_status(page)
-    assert own(built, asked)[0] == "54-- Unsent."
+    assert own(built, asked)[0] == "14-- Unsent."
 
 
 def test_a_rater_hears_ogg_opus_and_mp3_without_decoding(mixed, workspace, page):

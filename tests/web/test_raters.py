@@ -55,13 +55,17 @@ def test_a_shared_link_reaches_no_imported_invited_or_similarly_spelt_rater(buil
     before = entered(built)
     with visiting(built, rate_only=True) as client:
         assert "synthetic" not in client.get("/rate").text
-        for name in (RATER, f"  {RATER.upper()} ", OTHER, "synthetic ΣΑΣ".casefold(), "synthetic ΣΑΣ".lower()):
+        for name in (RATER, f"  {RATER.upper()} ", OTHER, "synthetic ΣΑΣ".casefold()):
             assert statuses(client, items[0], name) | statuses(client, items[1], name) == {403}, name
         assert entered(built) == before
 
         assert statuses(client, items[0], "synthetic new") == {200}
-        mtqa.invite_rater("synthetic new", workspace=built.root)
+        assert "opens its earlier work" in built.cli("ratings", "invite", "synthetic new").stdout
         assert statuses(client, items[0], "synthetic new") == {403}
+    assert [mtqa.invite_rater(f"synthetic {name}", workspace=built.root).rater.links for name in ("İpek", "ipek")] == [
+        1,
+        2,
+    ]
 
 
 def test_a_program_without_cookies_adds_a_new_raters_ratings_and_replaces_none(built, items):
@@ -103,7 +107,7 @@ def test_links_are_made_and_withdrawn_during_a_build_and_no_secret_is_stored(bui
         assert ["withdrawn" in auditor.get(link).text for link in links] == [True, True]
     stored = b"".join(file.read_bytes() for file in built.root.iterdir() if file.is_file())
     assert [link for link in links if link.partition("=")[2].encode() in stored] == []
-    assert built.cli("ratings", "list").stdout.split()[-6:] == [*RATER.split(), "withdrawn", "yes", "1", "0"]
+    assert built.cli("ratings", "list").stdout.split()[-7:] == [*RATER.split(), "withdrawn", "yes", "1", "0", "0"]
 
     url = json.loads(built.cli("ratings", "invite", OTHER, "--url", "https://lab.invalid/?token=x", "--json").stdout)[
         "url"
@@ -139,6 +143,11 @@ def test_a_sheet_or_a_program_erases_only_a_note_that_it_held(built, items, tmp_
         (1, "4444 Loud."),
         (1, "4444 Soft."),
     ]
+    assert imported("d.csv", row | {"note": "", "difficulty": 1}) == (1, "4441 Soft.")
+    assert imported("d.csv", row | {"note": "Loud.", "difficulty": 3}) == (1, "4443 Soft.")
+    assert "note is empty or older: 1." in built.cli("ratings", "import", tmp_path / "d.csv").stdout
+    built.cli("ratings", "import", tmp_path / "d.csv", "--overwrite")
+    assert entered(built)[RATER, items[0]] == "4443 Loud."
 
 
 def test_cannot_rate_takes_a_rating_back_is_reported_and_survives_a_sheet_and_a_merge(built, items, tmp_path):

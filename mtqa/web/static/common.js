@@ -26,7 +26,7 @@ export async function audioFault(url) {
 export function showMessage(text, isError = false) {
   const message = document.getElementById("message");
   message.textContent = text;
-  message.classList.toggle("bad", isError);
+  message.classList.toggle("bad", isError && Boolean(text));
   message.hidden = !text;
 }
 

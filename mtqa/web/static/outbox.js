@@ -15,6 +15,7 @@ const { rater = "", now } = document.getElementById("rating").dataset;
 const setAside = new Set(); // the keys of changes that the server refused, and that this page can do nothing about
 let sending = Promise.resolve();
 let timer;
+let lastWarning = "";
 
 // A device's clock may be wrong by any amount, so times are counted from the server's clock when it made this page.
 const pageAge = performance.now() - (performance.getEntriesByType("navigation")[0]?.responseStart ?? 0);
@@ -35,17 +36,23 @@ export const waiting = (itemId) =>
   unsent().flatMap(({ change }) => (change.item_id === itemId && isOwn(change) ? [change] : []));
 
 // `field` is { scores: { name: score } }, { note } or { cannot_rate }.
-export function store(itemId, field, delay = 0, name = rater) {
+export function store(itemId, field, delay = 0) {
   lastTime = Math.max(Date.now() + clockOffset, lastTime + 1);
-  const key = `${prefix}${itemId} ${Object.keys(field)} ${Object.keys(field.scores ?? {})} ${name.toLowerCase()}`;
-  localStorage.setItem(key, JSON.stringify({ item_id: itemId, rater: name, entered_ms: lastTime, ...field }));
+  keep({ item_id: itemId, rater, entered_ms: lastTime }, field);
   showStatus("Saving…");
   clearTimeout(timer);
   timer = setTimeout(send, delay);
 }
 
+function keep(about, field) {
+  const name = `${Object.keys(field)} ${Object.keys(field.scores ?? {})}`;
+  localStorage.setItem(`${prefix}${about.item_id} ${name} ${about.rater}`, JSON.stringify({ ...about, ...field }));
+}
+
 function showStatus(text, isError = false) {
-  Object.assign(document.getElementById("saving"), { textContent: text, className: isError ? "rejected" : "" });
+  for (const status of document.querySelectorAll("[data-status]")) {
+    Object.assign(status, { textContent: text, className: isError ? "rejected" : "" });
+  }
 }
 
 // Send the changes. For each one that is saved, the document gets an event "saved" with all that the rater now has on
@@ -76,20 +83,22 @@ const isForAnotherPage = (change, status) =>
   status === 403 ? !isOwn(change) : status === 404 && !document.querySelector(`[data-item="${change.item_id}"]`);
 
 function report(failure) {
-  const hadFailed = document.getElementById("saving").className;
-  if (failure) showMessage(`Your scores are kept in this browser, and will be sent again. ${failure.message}`, true);
-  else if (hadFailed || document.getElementById("message").matches(".bad")) showMessage("");
+  const warning = failure ? `Your scores are kept in this browser, and will be sent again. ${failure.message}` : "";
+  if (warning !== lastWarning) showMessage(warning, true); // a warning that was closed does not come back
+  lastWarning = warning;
   const done = setAside.size && !rater ? "Some scores in this browser wait for their rater's link" : "All saved";
   showStatus(failure ? "Not saved yet" : unsent().length ? "Saving…" : done, Boolean(failure));
 }
 
-// Earlier releases kept a question's whole form under one key, with 0 for no score, and without a time.
+// Earlier releases kept a question's whole form under one key, with 0 for no score. It has no time, and so only fills
+// the fields that are still empty.
 for (const key of Object.keys(localStorage).filter((key) => key.startsWith(`mtqa-rating ${workspace} `))) {
-  const { item_id: itemId, rater: name, note, other_scores: own, ...scores } = JSON.parse(localStorage.getItem(key));
+  const { item_id, rater: name, note, other_scores: own, ...scores } = JSON.parse(localStorage.getItem(key));
+  const about = { item_id, rater: name, entered_ms: 0 };
   for (const [scale, score] of Object.entries({ ...scores, ...own })) {
-    if (score) store(itemId, { scores: { [scale]: score } }, 0, name);
+    if (score) keep(about, { scores: { [scale]: score } });
   }
-  if (note) store(itemId, { note }, 0, name);
+  if (note) keep(about, { note });
   localStorage.removeItem(key);
 }
 

@@ -3,6 +3,8 @@
 
 import { audioFault, isTyping, onKey, post, showMessage } from "./common.js";
 
+const DOUBLE_TAP_MS = 500;
+
 onKey((key) => {
   const target = [...document.querySelectorAll("[data-key]")].find((element) => element.dataset.key === key);
   if (target) target.matches("a") ? target.click() : target.focus();
@@ -61,4 +63,9 @@ for (const audio of sounds) {
 
 showMessage(sessionStorage.getItem("mtqa-message") ?? "", "mtqa-warning" in sessionStorage);
 for (const key of ["mtqa-message", "mtqa-warning"]) sessionStorage.removeItem(key);
-document.getElementById("message").addEventListener("click", () => showMessage("")); // it may cover a form's buttons
+// A message may cover a form's buttons. It closes after a moment, so that a double tap does not press one of them.
+const message = document.getElementById("message");
+message.addEventListener("click", () => {
+  const text = message.textContent;
+  setTimeout(() => message.textContent === text && showMessage(""), DOUBLE_TAP_MS);
+});

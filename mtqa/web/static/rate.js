@@ -1,4 +1,4 @@
-// Let a rater score questions by keyboard, mouse or touch. Only the keyboard ever scrolls the page, because a page
+// Let a rater score questions by keyboard, mouse or touch. A click on a score never scrolls the page, because a page
 // that moved under the pointer would turn the next click into a score on another scale.
 
 import { onKey, showMessage } from "./common.js";
@@ -39,10 +39,14 @@ function enter(form, field, delay) {
   outbox.store(form.dataset.item, field, delay);
   show(form, field);
   lastForm = form;
+  if (!document.querySelector("#message.bad")) showMessage("");
 }
 
 function highlight(place) {
   active = place;
+  // A score that kept the focus would get it again when the rater returns to this tab, and take the highlight back.
+  const focused = document.activeElement?.closest(".scale");
+  if (focused && focused !== rows[place]) document.activeElement.blur();
   rows.forEach((row, own) => row.classList.toggle("active", own === active));
   for (const rubric of rows[active] ? document.querySelectorAll("[data-rubric]") : []) {
     rubric.hidden = rubric.dataset.rubric !== rows[active].dataset.scale;
@@ -75,19 +79,18 @@ function score(place, value, endsWhenFull) {
 }
 
 function tick(form, isTicked) {
-  const { note } = form.elements;
-  const reason = forms.find((other) => other !== form && cannotRate(other))?.elements.note.value;
-  enter(form, { cannot_rate: isTicked });
-  if (isTicked && reason && !note.value) enter(form, { note: reason }); // one silent track spoils every question
   const place = rows.findIndex((row) => formOf(row) === form);
-  if (isTicked) advance(place, true);
-  else highlight(place);
-  if (lacksReason(form)) note.focus({ preventScroll: true });
+  enter(form, { cannot_rate: isTicked });
+  if (!isTicked) return highlight(place);
+  advance(place, true);
+  form.elements.note.focus({ preventScroll: true }); // or the reason's letters and digits would act as shortcuts
 }
 
 async function leave(link) {
-  highlight(rows.length);
+  const place = active;
+  highlight(rows.length); // a digit that is typed now is meant for the next page
   if (await outbox.send()) location.assign(link.href);
+  else highlight(place);
 }
 
 function finish() {
@@ -150,7 +153,7 @@ onKey((key, event) => {
   if (digit) {
     if (rows[active] && !event.repeat) score(active, digit, rows.some(isOpen)); // a full form can be retyped
     reveal();
-  } else if (key === "arrowdown") moveTo(active + 1);
+  } else if (key === "arrowdown") moveTo(rows[active] ? active + 1 : 0);
   else if (key === "arrowup" || key === "backspace") moveTo(active - 1);
   else if (key === "n") lastForm.elements.note.focus();
   else if (key === "x") event.repeat || tick(form, !cannotRate(form));
@@ -161,4 +164,4 @@ onKey((key, event) => {
 
 const firstOpen = rows.findIndex(isOpen);
 if (firstOpen > 0) moveTo(firstOpen);
-else highlight(0);
+else highlight(firstOpen < 0 ? rows.length : 0); // a stray digit must not change a finished pair
