@@ -6,7 +6,7 @@ import av
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import at_pair, audio, in_both_browsers, loaded, served, until
+from tests.support.browser import at_pair, audio, in_both_browsers, loaded, served, until, visit
 from tests.support.designs import write_profile
 from tests.support.music import SHARED_MUSIC, captioned_library, captioned_rows, needs_real_music, tone, write_manifest
 from tests.support.ratings import RATER, read_sheet, rewrite_sheet
@@ -27,7 +27,7 @@ def rate_pair(page, place, digits):
 def test_a_person_browses_listens_rates_and_overrides_and_finds_it_all_after_a_kill(workspace, page, port):
     workspace.build(SHARED_MUSIC / "jamendo" / "mp3")
     with served(workspace, port, ending="kill") as url:
-        page.goto(url)
+        visit(page, url)
         page.get_by_role("link", name="Browse").click()
         loaded(page).get_by_label("Outcome").select_option("kept")
         page.get_by_label("Search").fill("veranderung")
@@ -72,9 +72,9 @@ def test_a_person_browses_listens_rates_and_overrides_and_finds_it_all_after_a_k
 
     page.keyboard.type("54")  # the server is dead
     expect(page.locator("#saving")).to_have_text("Not saved yet")
-    page.goto("about:blank")
+    visit(page, "about:blank")
     with served(workspace, port) as url:
-        page.goto(f"{url}rate")
+        visit(page, f"{url}rate")
         expect(page.locator("#saving")).to_have_text("All saved")
         page.get_by_role("button", name="Start").click()
         assert rate_pair(page, 2, "2222\n") == second
@@ -83,7 +83,7 @@ def test_a_person_browses_listens_rates_and_overrides_and_finds_it_all_after_a_k
         page.get_by_role("link", name="Compare with the judge").click()
         expect(page.locator(".tiles")).to_contain_text("9questions")
 
-        page.goto(f"{url}pairs/{wanted[0]}")
+        visit(page, f"{url}pairs/{wanted[0]}")
         expect(page.locator(".history")).to_contain_text("A baseless answer.")
         page.get_by_role("button", name="Update it").click()
         expect(page.locator("#message")).to_have_text("The dataset's folder is up to date.")
@@ -116,7 +116,7 @@ def test_html_stays_text_on_every_page_and_sheets_go_out_and_in(workspace, serve
     workspace.build(write_manifest(tmp_path / "hostile.csv", rows), profile="paper")
     [pair_id, *_] = workspace.column("SELECT pair_id FROM pairs")
     with served(workspace, port) as url:
-        page.goto(f"{url}align")
+        visit(page, f"{url}align")
         with page.expect_download() as download:
             page.get_by_role("button", name="Download").click()
         scores = {"correctness": 5, "comparative_validity": 5, "reasoning_quality": 5, "difficulty": 1, "note": HOSTILE}
@@ -126,7 +126,7 @@ def test_html_stays_text_on_every_page_and_sheets_go_out_and_in(workspace, serve
         expect(page.locator("#message")).to_contain_text("New ratings: 9.")
 
         for path in ("", "pairs", f"pairs/{pair_id}", "rate?rater=synthetic+<b>&at=1"):
-            page.goto(url + path)
+            visit(page, url + path)
             expect(page.locator("main")).to_contain_text('<img src=x onerror="document.', ignore_case=True)
             assert (page.locator("main img, main script").count(), page.title()[-4:]) == (0, "mtqa")
         expect(page.get_by_label("Note").first).to_have_value(HOSTILE)
@@ -151,7 +151,7 @@ def test_a_designed_benchmark_is_rated_on_its_own_criterion_and_a_question_is_me
     )
     letter = "B" if options[0] == answer else "A"
     with served(workspace, port) as url:
-        page.goto(f"{url}rate?rater={RATER}")
+        visit(page, f"{url}rate?rater={RATER}")
         until(page, "C", "duration > 3")
         page.keyboard.press("c")
         until(page, "C", "currentTime > 0.3")
@@ -165,7 +165,7 @@ def test_a_designed_benchmark_is_rated_on_its_own_criterion_and_a_question_is_me
         page.keyboard.type("2\n")
         expect(page.get_by_role("heading", name="Group 2 of 3")).to_be_visible()
 
-        page.goto(f"{url}pairs/{pair_id}")
+        visit(page, f"{url}pairs/{pair_id}")
         card = page.locator(".question").first
         card.get_by_text("Mend this question").click()
         card.get_by_label(f"Option {letter}").fill("Track C ist <b>ruhiger</b>.")
@@ -200,7 +200,7 @@ def test_a_format_that_the_browser_lacks_is_played_all_the_same(workspace, serve
         row["path"] = f"{number}.m4a"
     workspace.build(write_manifest(tmp_path / "alac.csv", rows), profile="paper")
     with served(workspace, port) as url:
-        page.goto(f"{url}rate?rater=synthetic")
+        visit(page, f"{url}rate?rater=synthetic")
         until(page, "A", "duration > 3")
         page.keyboard.press("a")
         until(page, "A", "currentTime > 0.3")
@@ -215,7 +215,7 @@ def test_a_relation_item_is_heard_and_dropped_and_the_reports_show(demo, workspa
     workspace.build(tmp_path / "songs", recipe="relations", profile=tmp_path / "short.toml")
     workspace.cli("evaluate")
     with served(workspace, port) as url:
-        page.goto(url)
+        visit(page, url)
         page.get_by_role("link", name="Leaderboard").click()
         expect(page.locator(".bar", has_text="measured").first).to_contain_text("100.0")
         page.get_by_role("link", name="Checks").click()

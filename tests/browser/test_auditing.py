@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 import mtqa
 from mtqa.demo_library.songs import write_long_pieces
-from tests.support.browser import LAPTOP, PHONE, at_pair, audio, go_back, loaded, serving, until
+from tests.support.browser import LAPTOP, PHONE, at_pair, audio, go_back, loaded, serving, until, visit
 from tests.support.music import captioned_rows, tone, write_manifest, write_wav
 from tests.support.ratings import RATER
 from tests.support.songs import write_song
@@ -67,7 +67,7 @@ def everything(demo, tmp_path_factory):
 def test_back_after_an_override_shows_the_new_state(built, page):
     kept = mtqa.status(built.root).current.kept
     with serving(built) as url:
-        page.goto(f"{url}pairs?outcome=kept")
+        visit(page, f"{url}pairs?outcome=kept")
         page.locator(".entry").first.click()
         decide(page, "Drop this pair")
         expect(page.get_by_role("heading", level=1)).to_contain_text("rejected by override")
@@ -79,7 +79,7 @@ def test_an_override_from_an_older_page_is_refused_and_keeps_what_was_typed(buil
     pair_id, first, second = one(built, "rejected"), device(), device()
     with serving(built) as url:
         for page in (first, second):
-            page.goto(f"{url}pairs/{pair_id}")
+            visit(page, f"{url}pairs/{pair_id}")
         decide(first, "Keep this pair", OTHER)
         expect(first.get_by_role("heading", level=1)).to_contain_text("kept by override")
         decide(second, "Confirm the drop")
@@ -98,7 +98,7 @@ def test_lapsed_overrides_are_listed(built, server, page):
         mtqa.override(pair_id, action, by=RATER, note="Heard.", workspace=built.root)
     write_anew(built, server)
     with serving(built) as url:
-        page.goto(url)
+        visit(page, url)
         page.get_by_role("link", name="See those pairs").click()
         expect_listed(page, [lapsing])
         expect(page.locator(".entry")).to_contain_text("override lapsed")
@@ -112,7 +112,7 @@ def test_a_keep_on_an_older_run_takes_effect_or_is_refused(built, server, page):
     )
     built.build()
     with serving(built, run=run) as url:
-        page.goto(f"{url}pairs/{first}")
+        visit(page, f"{url}pairs/{first}")
         decide(page, "Keep this pair")
         expect(page.locator("#message")).to_have_text(
             f"Saved. In the dataset, which is run {run + 1}, this is now kept."
@@ -121,7 +121,7 @@ def test_a_keep_on_an_older_run_takes_effect_or_is_refused(built, server, page):
         expect(page.locator("#message")).to_have_text("The dataset's folder is up to date.")
         assert [row["pair_id"] for row in built.exported("pairs.jsonl") if row["rule"] == "override"] == [first]
 
-        page.goto(f"{url}pairs/{second}")
+        visit(page, f"{url}pairs/{second}")
         write_anew(built, server)
         decide(page, "Keep this pair")
         expect(page.locator("#message")).to_contain_text("Nothing was saved. This pair cannot be kept here")
@@ -142,7 +142,7 @@ def test_a_flag_and_a_type_must_be_on_one_question(lab, workspace, server, page)
     wanted = workspace.column("SELECT DISTINCT pair_id FROM flags WHERE rule = ? AND type = 'yes_no'", rule)
     assert 0 < len(wanted) < len(workspace.column("SELECT DISTINCT pair_id FROM flags WHERE rule = ?", rule))
     with serving(workspace) as url:
-        page.goto(f"{url}pairs")
+        visit(page, f"{url}pairs")
         page.get_by_label("Flag").select_option(rule)
         page.get_by_label("Question type").select_option("yes_no")
         page.wait_for_url(f"**/pairs?flag={rule}&type=yes_no")
@@ -151,7 +151,7 @@ def test_a_flag_and_a_type_must_be_on_one_question(lab, workspace, server, page)
 
 def test_enter_in_a_text_field_decides_nothing(built, page):
     with serving(built) as url:
-        page.goto(f"{url}pairs/{one(built, 'kept')}")
+        visit(page, f"{url}pairs/{one(built, 'kept')}")
         page.evaluate("window.submitted = 0; addEventListener('submit', () => submitted++)")
         page.get_by_label("Why override?").fill("Not sure yet.")
         page.get_by_label("Your name").fill(RATER)
@@ -192,10 +192,10 @@ def test_a_search_finds_plain_spellings_phrases_files_and_rules(workspace, serve
     with serving(workspace) as url:
         for search, wanted in searches.items():
             assert 0 < len(wanted) < 12
-            page.goto(f"{url}pairs")
+            visit(page, f"{url}pairs")
             page.get_by_label("Search").fill(search)
             expect_listed(page, wanted)
-        page.goto(f"{url}pairs/{low[0]}")
+        visit(page, f"{url}pairs/{low[0]}")
         page.get_by_role("link", name="low_correctness").click()
         expect_listed(page, low)
 
@@ -207,7 +207,7 @@ def test_clips_play_one_at_a_time_and_their_lists_can_be_searched(everything, wo
     shutil.copytree(everything.root, workspace.root)
     [dropped, searched, *_] = workspace.column(f"SELECT {column} FROM {view} WHERE outcome = 'kept' ORDER BY 1")
     with serving(workspace) as url:
-        page.goto(f"{url}items/{recipe}/{dropped}")
+        visit(page, f"{url}items/{recipe}/{dropped}")
         playing = page.evaluate(
             """async () => {
                 const clips = [...document.querySelectorAll("audio")].slice(0, 2);
@@ -232,7 +232,7 @@ def test_clips_play_one_at_a_time_and_their_lists_can_be_searched(everything, wo
 
         for clip in (workspace.root / "clips").iterdir():
             clip.unlink()
-        page.goto(f"{url}items/{recipe}/{searched}")
+        visit(page, f"{url}items/{recipe}/{searched}")
         page.locator("audio").first.evaluate("clip => { clip.src += '?again'; clip.play().catch(() => {}); }")
         expect(page.locator("#message")).to_contain_text("is missing. Run that recipe's build again")
 
@@ -248,7 +248,7 @@ def test_a_model_that_ran_on_a_sample_has_its_own_counts(built, page):
     )
     attribute, own = next((name, own) for name, own in sorted(counts.items()) if len(set(own.values())) == 2)
     with serving(built) as url:
-        page.goto(f"{url}leaderboard")
+        visit(page, f"{url}leaderboard")
         table = page.locator(".card", has_text="Yes/no, by attribute")
         cells = table.locator("tr", has_text=attribute.replace("_", " ")).locator("td").all_inner_texts()
         shown = dict(zip(table.locator("th").all_inner_texts(), cells, strict=True))
@@ -262,10 +262,10 @@ def test_every_page_and_all_of_its_navigation_fit_the_screen(everything, device,
         lists = ("pairs", "items/relations", "items/retrieval")
         paths = ["", "checks", "rate", f"rate?rater={RATER}", "align", "leaderboard", "pairs/none", *lists]
         for path in lists:
-            page.goto(url + path)
+            visit(page, url + path)
             paths.append(page.locator(".entry").first.get_attribute("href")[1:])
         for path in paths:
-            page.goto(url + path)
+            visit(page, url + path)
             edges = page.locator("nav a").evaluate_all("all => all.map(link => link.getBoundingClientRect().right)")
             width = page.evaluate("document.documentElement.scrollWidth")
             assert (len(edges), max(edges) <= size["width"], width <= size["width"]) == (8, True, True), path
@@ -275,7 +275,7 @@ def test_a_track_whose_file_has_moved_says_so_and_plays_once_it_is_back(workspac
     workspace.build(library, profile="paper")
     with serving(workspace) as url, serving(workspace, rate_only=True) as for_raters:
         rater = device()
-        rater.goto(f"{for_raters}rate?rater={RATER}")
+        visit(rater, f"{for_raters}rate?rater={RATER}")
         item_id, track_id = at_pair(rater, 1)[0], rater.locator("[data-side=A]").get_attribute("data-track")
         found = mtqa.explain(item_id, workspace=workspace.root)
         file = Path(next(own.track.path for own in found.tracks if own.track.track_id == track_id))
@@ -284,7 +284,7 @@ def test_a_track_whose_file_has_moved_says_so_and_plays_once_it_is_back(workspac
         cause = "This track's file cannot be played: it was moved or deleted after the build, or cannot be read."
         rater.reload()
         expect(rater.locator("[data-side=A] .fault")).to_have_text(f"{cause} Please tell whoever invited you.")
-        page.goto(f"{url}pairs/{found.pair.pair_id}")
+        visit(page, f"{url}pairs/{found.pair.pair_id}")
         expect(page.locator("[data-side=A] .fault")).to_contain_text(f"{cause} Put it back")
         expect(page.locator("[data-side=A] .fault")).to_contain_text(str(file))
 

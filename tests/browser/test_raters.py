@@ -5,7 +5,7 @@ import random
 from playwright.sync_api import expect
 
 import mtqa
-from tests.support.browser import PHONE, at_pair, expect_scores, expect_status, in_both_browsers, served, serving
+from tests.support.browser import PHONE, at_pair, expect_scores, expect_status, in_both_browsers, served, serving, visit
 from tests.support.ratings import entered
 
 pytestmark = in_both_browsers
@@ -14,7 +14,7 @@ TOKEN = "a-token-for-the-shared-link"
 
 
 def type_name(page, url, name):
-    page.goto(url)
+    visit(page, url)
     page.get_by_label("Your name").fill(name)
     page.get_by_role("button", name="Start").click()
 
@@ -36,7 +36,7 @@ def test_a_shared_link_gives_a_new_rater_their_own_work_and_nobody_elses(built, 
         second.keyboard.type("1111")
         expect_status(second)
 
-        first.goto(url)
+        visit(first, url)
         expect(first.get_by_label("Your name")).to_be_empty()
         type_name(first, url, ONE)
         expect_scores(first, "5432")
@@ -46,7 +46,7 @@ def test_a_shared_link_gives_a_new_rater_their_own_work_and_nobody_elses(built, 
 def test_a_withdrawn_link_saves_nothing_and_a_new_one_brings_the_waiting_scores(built, page):
     with serving(built, rate_only=True, token=TOKEN):
         link = mtqa.invite_rater(ONE, workspace=built.root).url
-        page.goto(link)
+        visit(page, link)
         expect(page.get_by_role("heading", level=1)).to_have_text(f"Hello, {ONE}")
         assert "invite" not in page.url
         page.get_by_role("link", name="Start").click()
@@ -57,11 +57,11 @@ def test_a_withdrawn_link_saves_nothing_and_a_new_one_brings_the_waiting_scores(
         mtqa.withdraw_rater(ONE, workspace=built.root)
         page.keyboard.type("3333")
         expect(page.locator("#message")).to_contain_text("This personal link has been withdrawn.")
-        page.goto(mtqa.invite_rater(TWO, workspace=built.root).url)  # the next person at this computer
+        visit(page, mtqa.invite_rater(TWO, workspace=built.root).url)  # the next person at this computer
         expect_status(page)
         assert (ONE in page.content(), entered(built)) == (False, {(ONE, asked[0]): "5555"})
 
-        page.goto(mtqa.invite_rater(ONE, workspace=built.root).url)
+        visit(page, mtqa.invite_rater(ONE, workspace=built.root).url)
         expect_status(page)
         assert entered(built) == {(ONE, asked[0]): "5555", (ONE, asked[1]): "3333"}
         page.get_by_role("button", name="Forget the link here").click()
@@ -99,7 +99,7 @@ def test_five_raters_at_once_through_a_restart_and_a_spell_offline(built, device
     flags = ("--rate-only", "--allow-host", "localhost")  # so each start has a random token, which no rater knows
     with served(built, port, *flags, ending="kill"):
         for name, page in pages.items():
-            page.goto(built.cli("ratings", "invite", name).stdout.splitlines()[1])
+            visit(page, built.cli("ratings", "invite", name).stdout.splitlines()[1])
             page.get_by_role("link", name="Start").click()
         type_all_and_go_on(1)
         take_turns(2, 3)

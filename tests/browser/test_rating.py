@@ -18,6 +18,7 @@ from tests.support.browser import (
     in_both_browsers,
     serving,
     until,
+    visit,
 )
 from tests.support.ratings import RATER, entered, read_sheet, rewrite_sheet
 
@@ -34,7 +35,7 @@ def url(built):
 
 
 def start(page, url, at=1):
-    page.goto(f"{url}rate?rater={RATER}&at={at}")
+    visit(page, f"{url}rate?rater={RATER}&at={at}")
     return at_pair(page, at)
 
 
@@ -52,7 +53,7 @@ def test_the_later_scores_stand_though_the_older_arrive_last(built, url, device,
     first.evaluate("localStorage.down = true")
     first.keyboard.type("1111" + "2222")
     expect_status(first, "Not saved yet")
-    first.goto(url)
+    visit(first, url)
 
     start(second, url)
     second.keyboard.type("5555")
@@ -222,7 +223,7 @@ def test_a_rater_who_cannot_rate_gives_a_reason_that_the_auditor_sees(built, url
 
 def test_a_sheet_is_imported_with_the_choices_of_the_command_line_and_keeps_notes(built, url, page, tmp_path):
     def upload(row, rater="", overwrite=False):
-        page.goto(f"{url}align")
+        visit(page, f"{url}align")
         page.get_by_label("A sheet that was filled in").set_input_files(rewrite_sheet(tmp_path / "sheet.csv", [row]))
         page.get_by_label("Rater, for the rows").fill(rater)
         page.get_by_label("Overwrite later changes").set_checked(overwrite)
@@ -234,7 +235,7 @@ def test_a_sheet_is_imported_with_the_choices_of_the_command_line_and_keeps_note
     asked = start(page, url)
     page.keyboard.type("5555" + "n" + "Keep me.\n")
     expect_status(page)
-    page.goto(f"{url}align")
+    visit(page, f"{url}align")
     with page.expect_download() as download:
         page.get_by_role("button", name="Download").click()
     row = {name: read_sheet(download.value.path())[0][name] for name in ("item_id", *SCALES, "rating_id")}
@@ -269,7 +270,7 @@ def test_a_rater_hears_ogg_opus_and_mp3_without_decoding(mixed, workspace, page)
     [pairs], heard = workspace.column("SELECT count(*) FROM pairs"), set()
     with serving(workspace, rate_only=True, sample=pairs) as url:
         for place in range(1, pairs + 1):
-            page.goto(f"{url}rate?rater={RATER}&at={place}")
+            visit(page, f"{url}rate?rater={RATER}&at={place}")
             at_pair(page, place, pairs)
             for side in "AB":
                 track_id = page.locator(f"[data-side={side}]").get_attribute("data-track")

@@ -51,8 +51,15 @@ def until(page, side, condition):
 
 def loaded(page):
     """Wait until the page's scripts have run, and return the page."""
-    page.wait_for_load_state()
+    expect(page.locator("html")).to_have_js_property("ownerDocument.readyState", "complete")
     return page
+
+
+def visit(page, url):
+    """Open an address. In Firefox, Playwright's `goto` now and then takes its own navigation for another one."""
+    page.evaluate("url => { document.documentElement.id = 'left'; setTimeout(() => location.assign(url)); }", url)
+    expect(page.locator("html#left")).to_have_count(0)
+    loaded(page)
 
 
 def go_back(page):
