@@ -129,6 +129,7 @@ def test_a_judge_that_always_gives_five_catches_nothing_and_nothing_planted_is_e
     assert "catches nothing" in (built.dataset / "README.md").read_text()
 
 
+@pytest.mark.slow
 def test_each_kind_of_error_and_a_taste_for_one_side_are_counted_apart(lab, workspace, server):
     def picky(call):
         always_five(call)

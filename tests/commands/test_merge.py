@@ -78,6 +78,7 @@ def test_two_workspaces_that_each_paid_for_half_merge_in_either_order_and_twice(
     assert merge(here, halves[1]).calls == 0
 
 
+@pytest.mark.slow
 def test_halves_of_a_library_keep_their_pairs_and_finish_with_no_call(server, tmp_path):
     rows, places = captioned_rows(tmp_path, range(8)), [Place(tmp_path / name) for name in ("one", "another")]
     for number, place in enumerate(places):

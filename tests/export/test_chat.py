@@ -97,6 +97,7 @@ def test_a_single_track_question_that_has_no_answer_is_left_out(demo, tmp_path):
 
 
 @pytest.mark.parametrize("format", ["chat", "parquet", "lmms-eval"])
+@pytest.mark.slow
 def test_a_dataset_without_questions_is_refused_by_the_formats_that_could_not_be_loaded(built, tmp_path, format):
     for pair_id in built.column("SELECT DISTINCT pair_id FROM benchmark"):
         mtqa.override(pair_id, "drop", by="synthetic", note="No.", workspace=built.root)

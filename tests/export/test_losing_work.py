@@ -36,6 +36,7 @@ def add(folder, *names):
 
 @pytest.mark.parametrize("is_old", [False, True], ids=["with a listing", "by an older release"])
 @pytest.mark.parametrize(("first", "second"), [("official", "hf"), ("hf", "inspect"), ("inspect", "official")])
+@pytest.mark.slow
 def test_an_export_replaces_its_own_files_and_leaves_all_others(demo, tmp_path, first, second, is_old):
     out = export(demo, tmp_path / "pub", first)
     if is_old:
@@ -122,6 +123,7 @@ def test_a_shell_inside_the_folder_stays_in_it(demo, tmp_path, monkeypatch):
     assert Path("tracks.jsonl").exists()
 
 
+@pytest.mark.slow
 def test_an_export_that_broke_off_among_the_users_files_is_mended_by_the_next(demo, tmp_path, monkeypatch):
     add(out := export(demo, tmp_path / "pub"), "NOTES.md")
     replace = Path.replace
@@ -163,6 +165,7 @@ def test_two_export_commands_at_once_leave_a_whole_folder(demo, tmp_path):
     assert folder_hashes(tmp_path / "race") == folder_hashes(demo.dataset)
 
 
+@pytest.mark.slow
 def test_a_build_whose_judge_answers_only_in_prose_leaves_the_dataset_current(built, server, clean_build):
     before = built.sql("FROM benchmark ORDER BY item_id")
     mtqa.override(before[0][1], "keep", by="synthetic", note="A test.", workspace=built.root)

@@ -35,6 +35,7 @@ def by_pitch(call):
     return call.says(("Yes." if is_higher else "No.") if "yes or no" in text else f"Track {'AB'[a < b]}")
 
 
+@pytest.mark.slow
 def test_it_confirms_what_it_hears_in_both_orders_and_sends_the_rest_to_review(workspace, library, profile, server):
     server.script = by_pitch
     estimate = workspace.build(library, profile=profile(JUDGE), dry_run=True).estimate

@@ -118,6 +118,7 @@ def test_what_format_4_took_for_captions_is_asked_again_and_its_genres_stay(work
 
 
 @pytest.mark.parametrize("format", range(1, len(database.MIGRATIONS)))
+@pytest.mark.slow
 def test_a_store_of_an_earlier_format_opens_whole_and_its_calls_hit_the_cache(workspace, server, tmp_path, format):
     """The rows are those that the release with that format wrote for this library, profile and these prompts."""
     rows = old_store(workspace, f"format{format}", format)
