@@ -40,8 +40,7 @@ def list_raters(workspace: Workspace) -> Raters:
 def invite(workspace: Workspace, name: str, url: str | None) -> Invitation:
     """Make a personal link for a rater. Their earlier links go on working, but a shared link no longer reaches them."""
     address, secret = _checked_address(url) if url else _last_address(workspace), rater_keys.new_secret()
-    known = {folded(rater.name): rater for rater in list_raters(workspace).raters}
-    rater = known.get(folded(name)) or Rater(name=name)
+    rater = _raters_by_name(workspace).get(folded(name)) or Rater(name=name)
     with rater_keys.editing(workspace) as keys:
         keys[:] = (key.withdrawn() if key.is_for(name) and key.kind != "link" else key for key in keys)
         keys.append(RaterKey(rater=rater.name, kind="link", sha256=rater_keys.digest(secret)))
@@ -66,8 +65,12 @@ def choose_rater(workspace: Workspace, name: str, is_counted: bool) -> RaterChoi
     return choice
 
 
+def _raters_by_name(workspace: Workspace) -> dict[str, Rater]:
+    return {folded(rater.name): rater for rater in list_raters(workspace).raters}
+
+
 def _rater_called(workspace: Workspace, name: str) -> Rater:
-    known = {folded(rater.name): rater for rater in list_raters(workspace).raters}
+    known = _raters_by_name(workspace)
     if folded(name) not in known:
         names = ", ".join(rater.name for rater in known.values()) or "none"
         raise InputError(f"No rater is called {name}. The workspace has: {names}.")
