@@ -8,8 +8,8 @@ does not look for duplicates. The exports themselves run unchanged.
 """
 
 import csv
+import math
 import os
-import random
 import shutil
 import sys
 import tempfile
@@ -19,8 +19,8 @@ from pathlib import Path
 from unittest.mock import patch
 
 import mtqa
+from benchmarks.library import CAPTIONS, tags_and_captions
 from benchmarks.processes import python
-from benchmarks.wordy import prose
 from mtqa.audio.decode import open_audio
 from mtqa.audio.measure import MEASURER, measure_file
 from mtqa.engine.compute import Function
@@ -35,11 +35,12 @@ def write_library(music: Path, folder: Path, tracks: int) -> Path:
     with (manifest := folder / "library.csv").open("w", newline="") as out:
         table = csv.writer(out)
         table.writerow(["path", "genre", "licence", "caption"])
+        captions = tags_and_captions(CAPTIONS, tracks)
         for number in range(tracks):
             repeats, source = divmod(number, len(sources))
             data, frames = _parts(sources[source])
             (folder / (name := f"audio/{source}-{number}.mp3")).write_bytes(data + b"".join(frames[: repeats + 1]))
-            table.writerow([name, GENRES[number % len(GENRES)], "CC BY 4.0", prose(random.Random(number), 1_800)])
+            table.writerow([name, GENRES[number % len(GENRES)], "CC BY 4.0", next(captions)[1]])
     return manifest
 
 
@@ -57,9 +58,11 @@ def build(manifest: Path, workspace: Path) -> None:
     server = StandIn(keeps_calls=False)
     os.environ |= {"OPENAI_BASE_URL": server.url, "OPENAI_API_KEY": "any-text"}
     with (
-        patch("mtqa.tasks.measure.MEASURE", measure),
+        patch("mtqa.tasks.measure.ANALYSE", measure),
         patch("mtqa.pairing.duplicates.DuplicateFinder.find_new", return_value=False),
-        patch("mtqa.export.dataset.Dataset.write"),
+        patch("mtqa.tasks.early_calls.MIN_TRACKS", math.inf),
+        patch("mtqa.tasks.export.start_copying"),
+        patch("mtqa.tasks.export.LastExport"),
     ):
         mtqa.build(manifest, workspace=workspace, profile="paper", concurrency=64)
     server.stop()

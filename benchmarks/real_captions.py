@@ -14,22 +14,10 @@ import tempfile
 from pathlib import Path
 
 import duckdb
-import numpy as np
 
+from benchmarks.library import made_audio
 from benchmarks.processes import python
-from mtqa.audio.decode import as_wav
 from tests.standin.server import StandIn
-
-RATE = 8_000
-
-
-def made_audio(number: int, seconds: float) -> bytes:
-    """Notes and loudness of its own for each number, so that no two tracks count as one recording."""
-    chance, note = np.random.default_rng(number), np.arange(RATE // 2) / RATE
-    notes = np.sin(2 * np.pi * chance.uniform(110, 880, (16, 1)) * note) * np.exp(-6 * note)
-    count = int(2 * seconds) + 1
-    samples = notes[chance.integers(16, size=count)] * chance.uniform(0.1, 0.6, (count, 1))
-    return as_wav(samples.ravel()[: round(seconds * RATE)].astype(np.float32), RATE)
 
 
 def write_library(source: Path, folder: Path, rows: list[dict], max_seconds: float = float("inf")) -> Path:

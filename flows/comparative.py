@@ -6,12 +6,13 @@ from mtqa.context.build import Build
 from mtqa.schemas.options import BuildOptions
 from mtqa.schemas.summary import Summary
 from mtqa.session.build import finish, open_build
+from mtqa.session.overlap import overlapping
 from mtqa.session.rounds import rounds
 from mtqa.tasks.caption import caption
-from mtqa.tasks.check import check
+from mtqa.tasks.check import check, check_ahead
 from mtqa.tasks.compare import compare
 from mtqa.tasks.correct import correct_captions
-from mtqa.tasks.export import export
+from mtqa.tasks.export import copy_audio_ahead, export
 from mtqa.tasks.filter import filter_pairs
 from mtqa.tasks.judge import judge
 from mtqa.tasks.listen import listen_to_pairs, listen_to_tracks, require_ears
@@ -30,18 +31,20 @@ def comparative(options: BuildOptions) -> Summary:
         return steps(build)
 
 
+@overlapping
 def steps(build: Build) -> Summary:
-    """Run the stages in order."""
+    """Run the stages in order. Each stage that calls a model starts on an item as soon as its input is there."""
     if build.profile.checks.tables:
         require_ears(build)
     scan(build)
-    measure(build)
+    measure(build)  # stages 1 and 2 begin on each track as soon as it proves usable
     if build.pairs_by_caption:
         require_groups(build)
         caption(build)  # similar tracks are found by their captions
 
     for number in rounds(build):  # one round or, with --keep, as many as it takes
         pair(build)
+        copy_audio_ahead(build)
         listen_to_tracks(build)  # hear each track's voice, language and instruments, or take them from its labels
         if not build.pairs_by_caption:
             caption(build)  # 1: describe each track in words
@@ -49,6 +52,7 @@ def steps(build: Build) -> Summary:
             correct_captions(build)  # leave out what the audio contradicts
         track_qa(build)  # 2: write eight questions on each track
         compare(build)  # 3: write three questions on each pair
+        check_ahead(build)
         if build.profile.alignment.is_required and number == 1:
             require_alignment(build)  # people check the judge on a sample first
         judge(build)  # 4: score each question on three criteria

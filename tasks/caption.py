@@ -1,15 +1,17 @@
 """This stage, the first of four, describes each track in words."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from mtqa.context.audio_prompts import Clip
 from mtqa.context.build import Build
 from mtqa.context.local_models import caption_locally
+from mtqa.context.model_stage import ModelStage, ask_on_tracks
 from mtqa.engine.call_cache import Request
 from mtqa.engine.compute import Job, compute
 from mtqa.engine.run import Stage
+from mtqa.engine.scheduler import RequestsOn
 from mtqa.replies.completions import caption_text, reply_text
 from mtqa.rules.captions import CAPTIONER
 from mtqa.schemas.measurements import Measurement
@@ -28,37 +30,55 @@ def caption(build: Build) -> None:
 
 def caption_tracks(build: Build, tracks: Iterable[Track], total: int, measured_in: str) -> None:
     """Caption tracks or clips with the profile's captioner. `measured_in` names the stage that measured them."""
-    todo = []
-    with build.stage("caption", total) as stage:
-        for track in tracks:
-            if track.caption:
-                stage.succeed(track.track_id, Caption(caption=track.caption), "library")
-            elif not stage.skips(track.track_id):
-                todo.append(track)
-        measurements = build.made(measured_in, Measurement) if todo else {}
-        if todo and build.models.captioner:
-            clips = {track.track_id: (track.path, measurements[track.track_id].duration) for track in todo}
-            check = partial(build.models.check_from, "caption")
-            caption_locally(
-                stage, build.models.captioner, build.models.prompts["caption"], clips, check, build.opposed_tracks
-            )
-        elif todo and isinstance(settings := build.profile.caption, AudioChat):
-            request = partial(_served_request, max_seconds=settings.max_seconds)
-            build.ask_stage_model(stage, lambda: (request(t, measurements[t.track_id]) for t in todo))
+    given: dict[str, Caption] = {}
+    todo: dict[str, Track] = {}
+    for track in tracks:
+        if track.caption:
+            given[track.track_id] = Caption(caption=track.caption)
         else:
-            facts = ((track.track_id, measurements[track.track_id], track.genre) for track in todo)
-            compute(stage, CAPTIONER, (Job(i, (m, genre), [m.model_dump(), genre]) for i, m, genre in facts))
+            todo[track.track_id] = track
+    measurements = build.made(measured_in, Measurement) if todo else {}
+
+    @contextmanager
+    def captioning(stage: Stage) -> Iterator[RequestsOn]:
+        stage.resize(total)
+        while given:
+            stage.succeed(*given.popitem(), "library")
+        yield lambda track_ids: (served_request(build, todo[i], measurements[i]) for i in track_ids)
+        build.run.writer.flush()
+        _warn_of_poor_captions(stage)
+
+    if todo and isinstance(build.profile.caption, AudioChat):
+        ask_on_tracks(build, ModelStage("caption", "", ("scan", measured_in)), todo, captioning)
+    else:
+        with build.stage("caption", total) as stage, captioning(stage):
+            _caption_here(build, stage, [track for i, track in todo.items() if not stage.skips(i)], measurements)
+    build.run.writer.flush()
     if todo and (cleaned := counts.read_differently(build.run.stored, "caption")):
         build.run.progress.say(
             f"Warning: stored captions that held the model's thinking, which is now left out: {cleaned:,}. "
             "All that was written from them will be paid for again. Press Ctrl-C to stop; --dry-run shows the cost."
         )
-    _warn_of_poor_captions(stage, (caption for _, caption in build.run.stored.artifacts("caption", Caption)))
 
 
-def _served_request(track: Track, measured: Measurement, max_seconds: float) -> Request:
+def _caption_here(build: Build, stage: Stage, todo: list[Track], measurements: dict[str, Measurement]) -> None:
+    """Caption tracks with a model on this machine, or by rules."""
+    if todo and build.models.captioner:
+        clips = {track.track_id: (track.path, measurements[track.track_id].duration) for track in todo}
+        check = partial(build.models.check_from, "caption")
+        caption_locally(
+            stage, build.models.captioner, build.models.prompts["caption"], clips, check, build.opposed_tracks
+        )
+    else:
+        facts = ((track.track_id, measurements[track.track_id], track.genre) for track in todo)
+        compute(stage, CAPTIONER, (Job(i, (m, genre), [m.model_dump(), genre]) for i, m, genre in facts))
+
+
+def served_request(build: Build, track: Track, measured: Measurement) -> Request:
+    """Return the request for a track's caption, if the profile's captioner is behind a server."""
+    assert isinstance(build.profile.caption, AudioChat)
     clip = Clip(track.track_id, track.name, track.path, measured.duration, None, measured.has_opposed_channels)
-    clip = clip.within(max_seconds)
+    clip = clip.within(build.profile.caption.max_seconds)
 
     def read(response: str) -> Caption:
         return Caption(caption=caption_text(reply_text(response)), heard_seconds=clip.cut_at)
@@ -66,15 +86,10 @@ def _served_request(track: Track, measured: Measurement, max_seconds: float) -> 
     return Request(track.track_id, clip.key, read, clip.audio_part, clip.heard)
 
 
-def _warn_of_poor_captions(stage: Stage, captions: Iterable[Caption]) -> None:
+def _warn_of_poor_captions(stage: Stage) -> None:
     """Warn of captions that are duplicates, describe only a track's start, or end early."""
-    texts: Counter[int] = Counter()
-    cropped = cut_off = 0
-    for made in captions:
-        texts[hash(made.caption)] += 1
-        cropped += made.heard_seconds is not None
-        cut_off += made.is_cut_off
-    if shared := sum(count for count in texts.values() if count > 1):
+    shared, cropped, cut_off = counts.poor_captions(stage.run.stored)
+    if shared:
         stage.warn(f"{shared} tracks share their caption with another track. Check that the captioner hears the audio.")
     if cropped:
         stage.warn(

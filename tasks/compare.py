@@ -1,19 +1,21 @@
 """This stage, the third of four, writes the questions that compare tracks."""
 
-from collections.abc import Iterator
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import partial
 
 from mtqa.checks.ears import unheard_tracks
 from mtqa.context.build import Build
 from mtqa.context.merged_notes import answered_request, other_notes
+from mtqa.context.model_stage import ModelStage, ask_on_pairs
 from mtqa.context.older_results import EARS_READER, keeps_older_results
 from mtqa.engine.call_cache import Request
 from mtqa.engine.compute import Job, compute, compute_with, uncached_jobs
 from mtqa.engine.requests import encoded
 from mtqa.engine.run import Stage
+from mtqa.engine.scheduler import RequestsOn
 from mtqa.questions.brief import Brief
-from mtqa.questions.unasked import Note, warning_of_unasked
+from mtqa.questions.unasked import warning_of_unasked
 from mtqa.questions.writing import writer_request
 from mtqa.rules.balanced_writer import BALANCED_WRITER, BalancedWriter, PairFacts, undisputed
 from mtqa.rules.group_writer import GROUP_WRITER, Group
@@ -25,19 +27,21 @@ from mtqa.schemas.profile import Chat
 from mtqa.schemas.questions import Comparison, Pair, TrackQA
 from mtqa.schemas.tracks import Caption
 from mtqa.store.evidence import corrections, observations
-from mtqa.tasks.stage import stage_task
+from mtqa.tasks.stage import overlapping_task
 
 
-@stage_task
+@overlapping_task
 def compare(build: Build) -> None:
     """Write one question of each of the profile's types on each pair, with an LLM or by rules."""
-    ready = build.run.stored.makers("track_qa")
-    pairs = [p for p in build.pairs.values() if all(track_id in ready for track_id in p.track_ids)]
+    if "compare" not in build.models.chat:
+        build.scheduler.wait()
+    ready = build.expected("track_qa")
+    pairs = [p for p in build.pairs.values() if ready.issuperset(p.track_ids)]
+    if "compare" in build.models.chat:
+        step = ModelStage("compare", "track_qa", ("caption", "correct", "track_qa"))
+        ask_on_pairs(build, step, (pair.pair_id for pair in pairs), partial(_requests, build))
+        return
     with build.stage("compare", len(pairs)) as stage:
-        if stage.name in build.models.chat:
-            with warning_of_unasked(stage, build.profile.question_spec) as note:
-                build.ask_stage_model(stage, partial(_requests, build, pairs, note))
-            return
         if not build.profile.question_spec.has_default_questions:
             compute(stage, GROUP_WRITER, _group_jobs(build, pairs))
             return
@@ -56,21 +60,31 @@ def compare(build: Build) -> None:
             compute(stage, WRITER, jobs)
 
 
-def _requests(build: Build, pairs: list[Pair], note: Note) -> Iterator[Request]:
-    corrected = {i: {"caption": own.caption} for i, own in corrections(build.run.stored).items()}
-    others = other_notes(build)
-    tracks = {
-        track_id: [
-            encoded({**caption.as_data(), **corrected.get(track_id, {}), "notes": list(notes)})
-            for notes in dict.fromkeys(
-                tuple(f"{item.question} {item.answer}" for item in own.items) for own in (qa, *others.get(track_id, ()))
-            )
-        ]
-        for track_id, caption, qa in build.run.stored.beside(("caption", Caption), ("track_qa", TrackQA))
-        if qa
-    }
-    request = answered_request(build, partial(writer_request, build.profile.question_spec, note=note), tracks)
-    return (request(pair.pair_id, pair.track_ids) for pair in pairs)
+@contextmanager
+def _requests(build: Build, stage: Stage) -> Iterator[RequestsOn]:
+    run, spec = build.run.stored, build.profile.question_spec
+    corrected, others = corrections(run), other_notes(build)
+    described: dict[str, list[bytes]] = {}  # each track's part of a request, in each version of its notes
+
+    def describe(track_id: str, caption: Caption, qa: TrackQA) -> list[bytes]:
+        shown = caption.as_data() | ({"caption": corrected[track_id].caption} if track_id in corrected else {})
+        versions = (tuple(f"{q.question} {q.answer}" for q in own.items) for own in (qa, *others.get(track_id, ())))
+        return [encoded({**shown, "notes": list(notes)}) for notes in dict.fromkeys(versions)]
+
+    def requests_on(pair_ids: Sequence[str]) -> Iterator[Request]:
+        new = {i for pair_id in pair_ids for i in build.pairs[pair_id].track_ids} - described.keys()
+        captions, notes = run.unparsed("caption", new), run.unparsed("track_qa", new)
+        for pair_id in pair_ids:
+            track_ids = build.pairs[pair_id].track_ids
+            for i in filter(notes.__contains__, track_ids):
+                caption, qa = Caption.model_validate_json(captions.pop(i)), TrackQA.model_validate_json(notes.pop(i))
+                described[i] = describe(i, caption, qa)
+            if all(i in described for i in track_ids):
+                yield request(pair_id, map(described.__getitem__, track_ids))
+
+    with warning_of_unasked(stage, spec) as note:
+        request = answered_request(build, partial(writer_request, spec, note=note), bool(others))
+        yield requests_on
 
 
 def _group_jobs(build: Build, pairs: list[Pair]) -> Iterator[Job[Group]]:

@@ -1,9 +1,17 @@
 """This stage ends a build by writing its dataset."""
 
 from mtqa.context.build import Build
+from mtqa.export.ahead import start_copying
 from mtqa.export.dataset import Dataset
+from mtqa.export.unchanged import LastExport
 from mtqa.store import counts, inbox, runs
 from mtqa.tasks.stage import stage_task
+
+
+def copy_audio_ahead(build: Build) -> None:
+    """Have another process begin to copy the audio for the export, if an LLM will take a while on the pairs."""
+    if build.is_overlapping and build.models.chat.keys() & {"compare", "judge"} and not build.copying:
+        start_copying(build)
 
 
 @stage_task
@@ -17,7 +25,16 @@ def export(build: Build) -> None:
     dataset = Dataset(build.run.stored, build.workspace, progress=build.run.progress)
     if build.pairs:
         dataset.tracks, build.quality = build.tracks, dataset.quality
-    dataset.write()
+    if build.copying:
+        build.copying.stop()
+        dataset.prepared = build.scratch
+    if not build.pairs:
+        dataset.write()
+        return
+    last = LastExport(build.run, dataset.target)
+    if not last.is_up_to_date():
+        dataset.write()
+    last.record()
 
 
 def _would_empty_the_dataset(run: runs.StoredRun) -> bool:

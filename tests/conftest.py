@@ -96,9 +96,9 @@ def prefect(_without_prefect, monkeypatch):
 def _without_worker_processes():
     """Decode and measure in threads, because starting workers adds a second to each build. Gives the real `call`."""
     with pytest.MonkeyPatch.context() as patch:
-        real = workers._Worker.call
+        real = workers.Worker.call
         patch.setattr(
-            workers._Worker, "call", lambda _, function, argument: workers.attempt_anything(function, argument)
+            workers.Worker, "call", lambda _, function, argument: workers.attempt_anything(function, argument)
         )
         yield real
 
@@ -106,7 +106,7 @@ def _without_worker_processes():
 @pytest.fixture
 def worker_processes(_without_worker_processes, monkeypatch):
     """Decode and measure in real worker processes, as the product does."""
-    monkeypatch.setattr(workers._Worker, "call", _without_worker_processes)
+    monkeypatch.setattr(workers.Worker, "call", _without_worker_processes)
 
 
 @pytest.fixture(scope="session", autouse=True)

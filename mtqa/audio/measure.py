@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 
 from mtqa.audio import key, rhythm, sound, spectra
 from mtqa.audio.decode import RATE, Samples, load_mix
+from mtqa.audio.fingerprint import Fingerprint, fingerprint
 from mtqa.audio.meter import Meter
 from mtqa.errors import AudioError
+from mtqa.schemas.base import Record
 from mtqa.schemas.measurements import Measurement, Measures
 
 VERSION = 3  # part of the cache key: raise it whenever a value can change
@@ -31,14 +33,27 @@ class _Span(NamedTuple):
     key: key.Key
 
 
+class Analysis(Record):
+    """This is all that one decoding of a track gives."""
+
+    measurement: Measurement
+    fingerprint: Fingerprint
+
+
 def measure_file(path: Path) -> Measurement:
+    return analyse_file(path).measurement
+
+
+def analyse_file(path: Path) -> Analysis:
+    """Measure a file and take its fingerprint. Raise AudioError if it is unreadable, too short or silent."""
     meter = Meter()
     mix = load_mix(path, on_block=meter.add)
-    measured = measure(mix.samples)
+    measured, frames = _measure(mix.samples)
     if (powers := meter.powers()) is not None:
         halves = tuple(map(_with_loudness, measured.halves, np.array_split(powers, 2)))
         measured = _with_loudness(measured, powers).model_copy(update={"halves": halves})
-    return measured.model_copy(update={"has_opposed_channels": mix.has_opposed_channels})
+    measured = measured.model_copy(update={"has_opposed_channels": mix.has_opposed_channels})
+    return Analysis(measurement=measured, fingerprint=fingerprint(frames))
 
 
 def _with_loudness(measures: M, powers: NDArray[np.floating]) -> M:
@@ -53,6 +68,10 @@ def measure(samples: Samples) -> Measurement:
 
     Raise AudioError if the track is too short or silent.
     """
+    return _measure(samples)[0]
+
+
+def _measure(samples: Samples) -> tuple[Measurement, spectra.SlowFrames]:
     duration = len(samples) / RATE
     if duration < MIN_SECONDS:
         raise AudioError(f"too short: {int(duration * 10) / 10} s, and a track needs {MIN_SECONDS} s")
@@ -62,13 +81,14 @@ def measure(samples: Samples) -> Measurement:
         raise AudioError(f"silent: it never rises above {sound.SILENCE_LUFS} LUFS")
     fast, slow = len(bands) // 2, len(frames.power) // 2
     halves = _measure_span(bands[:fast], frames.part(0, slow)), _measure_span(bands[fast:], frames.part(slow, 2 * slow))
-    return Measurement(
+    measured = Measurement(
         **whole.measures.model_dump(),
         duration=round(duration, 3),
         halves=(halves[0].measures, halves[1].measures),
         possible_bpm=rhythm.possible_throughout(whole.tempo, [half.tempo for half in halves]),
         possible_keys=whole.key.possible,
     )
+    return measured, frames
 
 
 def _measure_span(bands: Samples, frames: spectra.SlowFrames) -> _Span:

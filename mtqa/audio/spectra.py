@@ -6,11 +6,16 @@ numbers as soon as it is computed, to keep memory small.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from mtqa.audio.decode import RATE, Samples
+
+Spectra = NDArray[np.complexfloating]
 
 FAST_WINDOW, FAST_HOP = 512, 160  # 32 ms every 10 ms: for timing
 SLOW_WINDOW, SLOW_HOP = 4096, 1600  # 256 ms every 100 ms: for pitch and level
@@ -27,16 +32,25 @@ BASS_HZ = 150
 PITCH_HZ = (50, 2000)
 PITCH_STEPS = 60  # per octave, from C: five per semitone, so that the tuning can be found afterwards
 MIDDLE_C_HZ = 261.626
+STRONGEST, STRONGEST_BELOW_BIN = 8, 512  # A fingerprint has this many bins of each frame, from those below 2 kHz.
+
+
+@cache
+def _taper(window: int) -> Samples:
+    taper = np.hanning(window + 1)[:-1]
+    return np.asarray(taper * np.sqrt(2 / (window * np.sum(taper**2))), np.float32)
 
 
 def magnitudes(samples: Samples, window: int, hop: int) -> Iterator[Samples]:
     """Yield blocks of Hann-windowed magnitude spectra, scaled so that a frame's squares sum to its mean power."""
-    taper = np.hanning(window + 1)[:-1]
-    taper = (taper * np.sqrt(2 / (window * np.sum(taper**2)))).astype(np.float32)
+    return map(np.abs, _spectra(samples, window, hop))
+
+
+def _spectra(samples: Samples, window: int, hop: int) -> Iterator[Spectra]:
     frames = sliding_window_view(samples, window)[::hop]
     step = SAMPLES_PER_BLOCK // window
     for start in range(0, len(frames), step):
-        yield np.abs(np.fft.rfft(frames[start : start + step] * taper))
+        yield np.fft.rfft(frames[start : start + step] * _taper(window))
 
 
 def band_levels(samples: Samples) -> Samples:
@@ -57,6 +71,8 @@ class SlowFrames:
     bass_power: Samples
     centroid_hz: Samples
     pitches: Samples  # spectral peaks by pitch: see PITCH_STEPS
+    strongest_bins: NDArray[np.intp]  # see STRONGEST
+    strongest_values: Spectra
 
     def part(self, start: int, stop: int) -> "SlowFrames":
         """Return the frames from `start` up to `stop`."""
@@ -64,16 +80,30 @@ class SlowFrames:
 
 
 def slow_frames(samples: Samples) -> SlowFrames:
-    blocks = [_reduce(block) for block in magnitudes(samples, SLOW_WINDOW, SLOW_HOP)]
+    blocks = [_reduce(block) for block in _spectra(samples, SLOW_WINDOW, SLOW_HOP)]
     return SlowFrames(*(np.concatenate(column) for column in zip(*blocks, strict=True)))
 
 
-def _reduce(magnitude: Samples) -> tuple[Samples, ...]:
+def _reduce(spectra: Spectra) -> tuple[NDArray[Any], ...]:
+    magnitude = np.abs(spectra)
     magnitude[:, FREQUENCIES < LOWEST_HEARD_HZ] = 0
     power = np.square(magnitude)
     centroid = (magnitude * _FREQUENCIES).sum(axis=1) / (magnitude.sum(axis=1) + 1e-12)
     bass = power[:, FREQUENCIES < BASS_HZ].sum(axis=1)
-    return power.sum(axis=1), (power * _K_WEIGHTS).sum(axis=1), bass, centroid, _pitches(magnitude)
+    weighted = (power * _K_WEIGHTS).sum(axis=1)
+    bins = _strongest_bins(magnitude)
+    values = np.take_along_axis(spectra, bins, axis=1)
+    return power.sum(axis=1), weighted, bass, centroid, _pitches(magnitude), bins, values
+
+
+def _strongest_bins(magnitude: Samples) -> NDArray[np.intp]:
+    """Return each frame's strongest bins, from the strongest on. For so few, this is faster than a partition."""
+    left, frames = magnitude[:, :STRONGEST_BELOW_BIN].copy(), np.arange(len(magnitude))
+    bins = np.empty((len(left), STRONGEST), np.intp)
+    for rank in range(STRONGEST):
+        bins[:, rank] = left.argmax(axis=1)
+        left[frames, bins[:, rank]] = -1
+    return bins
 
 
 def _pitches(magnitude: Samples) -> Samples:

@@ -7,8 +7,6 @@ from functools import cached_property
 from mtqa.checks.captions import caption_evidence
 from mtqa.checks.check import Confirmation, Evidence, PairCase, Result, all_checks
 from mtqa.checks.questions import names
-from mtqa.engine.keys import digest
-from mtqa.engine.run import Run
 from mtqa.schemas.checks import (
     CaptionCheck,
     EvidenceLevel,
@@ -23,9 +21,7 @@ from mtqa.schemas.checks import (
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.question_spec import LABELS
 from mtqa.schemas.questions import Comparison, Draft, Pair
-from mtqa.schemas.summary import TITLES
 from mtqa.schemas.tracks import Caption
-from mtqa.store import runs
 from mtqa.store.evidence import corrections, observations
 from mtqa.store.runs import StoredRun
 
@@ -91,6 +87,10 @@ class Checks:
         """Return each track's id with the result of comparing its original caption with the audio."""
         if self.are_stored:
             return self._run.artifacts("caption_check", CaptionCheck)
+        return self.compute_captions()
+
+    def compute_captions(self) -> Iterator[tuple[str, CaptionCheck]]:
+        """Yield what `captions` does, but check each caption anew."""
         return ((track_id, original) for track_id, (original, _) in self._evidence.items())
 
     def pairs(self) -> Iterator[tuple[str, Comparison, PairCheck]]:
@@ -126,25 +126,3 @@ class Checks:
                 own = {words: name for i in sides[pair_id] for words, name in known[i].items()}
                 case = PairCase(questions, tracks, own, texts, review=review, may_repeat_attributes=may_repeat)
                 yield pair_id, comparison, check_pair(case)
-
-
-def checks_key(run: StoredRun) -> str:
-    """Return the cache key of all the checks' results on a run."""
-    return digest([CHECKER, run.fingerprint(*INPUTS)])
-
-
-def record_checks(run: Run) -> None:
-    """Run the checks on a run's captions and questions, and store the results.
-
-    All results share one cache key, because a key per pair would save no time.
-    """
-    key = checks_key(run.stored)
-    if runs.reuse_output(run.stored, ("caption_check", "check"), key):
-        return
-    checks = Checks(run.stored)
-    with run.stage("check", TITLES["check"], len(run.stored.subjects_with("compare", "questions"))) as stage:
-        for pair_id, _, check in checks.pairs():
-            stage.succeed(pair_id, check, CHECKER, key)
-        caption_stage = run.silent_stage("caption_check", 0)
-        for track_id, found in checks.captions():
-            caption_stage.succeed(track_id, found, CHECKER, key)

@@ -41,7 +41,7 @@ def refilter(workspace: Workspace, policy: str | None, scores: dict[str, int], r
         run = source if is_same else runs.start_refilter(source, settings, profile)
         with rerunning(run) as opened:
             if not is_same:
-                decide_again(opened, source)
+                decide_again(opened)
             if not is_dry:
                 Dataset(run, workspace).write()
             runs.end_run(run, "finished")

@@ -1,7 +1,9 @@
 """This module defines the context that the stages of one build share."""
 
+import shutil
 from collections import Counter
-from collections.abc import Container, Sequence, Set
+from collections.abc import Container, Iterable, Sequence, Set
+from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 
@@ -9,6 +11,7 @@ from mtqa.context.draw import Draw
 from mtqa.context.grouping import Grouping
 from mtqa.context.models import Models
 from mtqa.context.run import RunContext
+from mtqa.engine.background import Background
 from mtqa.engine.requests import Requests
 from mtqa.engine.run import Run, Stage
 from mtqa.libraries.track_questions import TrackQuestions
@@ -50,6 +53,27 @@ class Build(RunContext):
         self.track_ids: dict[Path, str] = {}  # for each file that was read, including duplicates
         self.waiting: Counter[str] = Counter()  # in a dry run, each stage's items whose input does not exist yet
         self.draw: Draw | None = None  # set in a build with --keep
+        self.exits = ExitStack()  # ends the work that runs ahead in other processes
+        self.checked_ahead: list[Iterable[tuple[str, str, str]]] = []  # the results of each worker that checks pairs
+        self.copying: Background | None = None  # set once a worker copies the audio into `scratch`
+
+    @property
+    def is_overlapping(self) -> bool:
+        """Return whether the flow lets its stages overlap. Ask between two stages, or in one that calls no model."""
+        return self.scheduler.is_running and not self.run.is_dry
+
+    @property
+    def scratch(self) -> Path:
+        """Return a folder for work that runs ahead. It is on the dataset's disk, so that files can be moved there."""
+        (folder := self._scratch_path()).mkdir(exist_ok=True)
+        return folder
+
+    def clear_scratch(self) -> None:
+        shutil.rmtree(self._scratch_path(), ignore_errors=True)
+
+    def _scratch_path(self) -> Path:
+        folder = self.workspace.export_folder(False).resolve()
+        return folder.with_name(f".{folder.name}.ahead")
 
     @cached_property
     def tracks(self) -> dict[str, Track]:
@@ -70,6 +94,15 @@ class Build(RunContext):
     def needed_tracks(self) -> Set[str]:
         """Return the ids of the tracks on which models are to work: all or, with --keep, those of the drawn pairs."""
         return {i for pair in self.draw.drawn for i in pair.track_ids} if self.draw else self.tracks.keys()
+
+    def unfinished(self, stage: str) -> set[str]:
+        """Return the ids of the items whose calls a stage still waits for. The output of all others is then stored."""
+        self.run.writer.flush()
+        return set(self.scheduler.stages[stage].unfinished) if stage in self.scheduler.stages else set()
+
+    def expected(self, stage: str) -> set[str]:
+        """Return the ids of the items for which a stage has output, or may yet get some from a call in flight."""
+        return self.unfinished(stage).union(self.run.stored.makers(stage))
 
     def begin_round(self) -> None:
         """Prepare for the stages from pairing to judging to run again, on further pairs."""

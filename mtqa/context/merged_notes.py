@@ -4,7 +4,7 @@ After a merge, a track may have two replies to one request of stage 2. A pair's 
 the notes that it was written from find its reply in the cache.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import islice, product
 
@@ -39,18 +39,17 @@ def other_notes(build: Build) -> dict[str, list[TrackQA]]:
 
 
 def answered_request(
-    build: Build, request_of: Callable[[str, Iterable[bytes]], Request], tracks: Mapping[str, Sequence[bytes]]
-) -> Callable[[str, Sequence[str]], Request]:
+    build: Build, request_of: Callable[[str, Iterable[bytes]], Request], has_versions: bool
+) -> Callable[[str, Iterable[Sequence[bytes]]], Request]:
     """Return a function that gives a pair's request, with those of its tracks' notes for which a reply is stored.
 
-    `tracks` has each track's data in all its versions, of which the first is used if no reply is stored.
+    It takes the pair's id, and each track's data in all its versions, of which the first is used if no reply is stored.
     """
     template_id = keys.template_id(build.models.template("compare"))
-    has_versions = any(len(versions) > 1 for versions in tracks.values())
     places = cache.places_in_order(build.run.connection, template_id) if has_versions else {}
 
-    def request(pair_id: str, track_ids: Sequence[str]) -> Request:
-        versions = islice(product(*map(tracks.__getitem__, track_ids)), MAX_COMBINATIONS)
+    def request(pair_id: str, tracks: Iterable[Sequence[bytes]]) -> Request:
+        versions = islice(product(*tracks), MAX_COMBINATIONS)
         first, *others = (request_of(pair_id, own) for own in versions)
         if not others:
             return first

@@ -11,6 +11,7 @@ from mtqa.context.prices import expected_usage, price_of, require_price
 from mtqa.engine.dispatch import dispatch
 from mtqa.engine.requests import BYTES_PER_TOKEN, Requests, ServedStage
 from mtqa.engine.run import Run, Stage
+from mtqa.engine.scheduler import Scheduler
 from mtqa.prompts import load_prompts
 from mtqa.providers.served import ServedModel
 from mtqa.schemas.calls import Template
@@ -32,6 +33,7 @@ class RunContext:
         self.run, self.workspace = run, workspace
         self.settings, self.profile = run.stored.settings, run.stored.profile
         self.estimates: list[StageEstimate] = []  # in a dry run, one for each call of `ask` with `reply_tokens`
+        self.scheduler = Scheduler(run)
         self._prompts: dict[str, str] = {}
 
     def stage(self, name: str, items: int) -> AbstractContextManager[Stage]:
@@ -83,12 +85,14 @@ class RunContext:
         `reply_tokens` is the length of reply that a dry run assumes until the model has been called. `only` limits the
         requests to those on the tracks or pairs with these ids.
         """
-        name, price = stage.name, price_of(model.settings, self.profile)
-        before_paying = partial(self.before_paying, name, model)
-        served = ServedStage(stage, model, template, price, self.prompt("repair"), before_paying)
-        dispatch(served, requests, self.is_batched(name), only)
+        dispatch(self.served(stage, model, template), requests, self.scheduler, self.is_batched(stage.name), only)
         if self.run.is_dry and reply_tokens:
-            self.estimates.append(self.estimate(name, model.maker, (model, template), reply_tokens))
+            self.estimates.append(self.estimate(stage.name, model.maker, (model, template), reply_tokens))
+
+    def served(self, stage: Stage, model: ServedModel, template: Template) -> ServedStage:
+        """Return a stage together with its model, cache and price."""
+        price, before_paying = price_of(model.settings, self.profile), partial(self.before_paying, stage.name, model)
+        return ServedStage(stage, model, template, price, self.prompt("repair"), before_paying)
 
     def estimate(
         self,

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
@@ -106,12 +105,24 @@ class CallCache:
 
     def with_keys(self, requests: Iterable[Request]) -> Iterator[tuple[str, Request]]:
         """Yield each request with its cache key, loading the stored replies for many requests in each query."""
-        requests = iter(requests)
-        while chunk := list(islice(requests, PAGE_SIZE)):
-            page = [(keys.call_key(self.template_id, request.content), request) for request in chunk]
-            call_ids = [call_id for key, _ in page for call_id in self._index.get(key, ())]
-            self._page = cache.replies(self._run.connection, call_ids)
-            yield from page
+        page: list[tuple[str, Request]] = []
+        for request in requests:
+            key = keys.call_key(self.template_id, request.content)
+            if not page and not self._index.get(key):  # Making many requests at once would hold up the calls in flight.
+                yield key, request
+            else:
+                page.append((key, request))
+            if len(page) == PAGE_SIZE:
+                yield from self._loaded(page)
+                page = []
+        yield from self._loaded(page)
+
+    def _loaded(self, page: list[tuple[str, Request]]) -> Iterator[tuple[str, Request]]:
+        call_ids = [call_id for key, _ in page for call_id in self._index.get(key, ())]
+        replies = cache.replies(self._run.connection, call_ids)
+        for item in page:
+            self._page = replies  # Other requests of the stage may have been looked up in between.
+            yield item
 
     def has_replies(self) -> bool:
         return any(self._index.values())

@@ -17,6 +17,7 @@ from mtqa.store import cache
 A = TypeVar("A")
 R = TypeVar("R", bound=BaseModel)
 Results = Iterator[tuple[int, BaseModel | ItemError]]  # each argument's index and result
+Parts = tuple[BaseModel, dict[str, BaseModel]]  # a result, and by their makers' names others that are cached beside it
 
 
 @dataclass(frozen=True)
@@ -36,22 +37,40 @@ class Function(Generic[A]):
     call: Callable[[A], BaseModel]
     maker: str  # This is in the cache key. Raise the version in it whenever the results can change.
     is_heavy: bool = False  # whether to use worker processes, or a cluster if the argument is a file
+    parts: Callable[[Any], Parts] | None = None  # splits what `call` returns, if it has by-products
 
 
-def compute(stage: Stage, function: Function[A], jobs: Iterable[Job[A]]) -> None:
-    """Record each job's result as the stage's output, taking it from the cache or else calling the function."""
+def compute(
+    stage: Stage, function: Function[A], jobs: Iterable[Job[A]], on_new: Callable[[str, Any], None] = lambda *_: None
+) -> None:
+    """Record each job's result as the stage's output, taking it from the cache or else calling the function.
+
+    `on_new` is given the subject of each call that succeeds, and what it returned.
+    """
 
     def produce(arguments: list[Any]) -> AbstractContextManager[Results]:
         call: Callable[[Any], BaseModel] = function.call
         cluster = stage.run.cluster if all(isinstance(argument, Path) for argument in arguments) else None
         return cluster.each(call, arguments) if cluster else in_workers(call, arguments)
 
+    def finish(job: Job[A], key: str, result: BaseModel | ItemError) -> None:
+        if isinstance(result, ItemError):
+            return _finish(stage, function.maker, job, key, result)
+        main, by_products = function.parts(result) if function.parts else (result, {})
+        for maker, own in by_products.items():
+            _store_aside(stage.run, maker, job, own)
+        _finish(stage, function.maker, job, key, main)
+        return on_new(job.subject, result)
+
     todo = uncached_jobs(stage, function.maker, jobs)
     if function.is_heavy:
-        compute_with(stage, function.maker, list(todo), produce)
+        listed = list(todo)
+        with produce([job.argument for job, _ in listed]) as results:
+            for index, result in results:
+                finish(*listed[index], result)
     else:
         for job, key in todo:
-            _finish(stage, function.maker, job, key, attempt(function.call, job.argument))
+            finish(job, key, attempt(function.call, job.argument))
 
 
 def uncached_jobs(stage: Stage, maker: str, jobs: Iterable[Job[A]]) -> Iterator[tuple[Job[A], str]]:
@@ -131,10 +150,13 @@ def compute_and_store(
     in_this_process = nullcontext(enumerate(attempt(function.call, argument) for argument in arguments))
     with in_workers(function.call, arguments) if function.is_heavy else in_this_process as results:
         for index, result in results:
-            job = jobs[index]
-            _cache_result(run, function.maker, job.subject, digest([function.maker, job.subject, job.inputs]), result)
+            _store_aside(run, function.maker, jobs[index], result)
             run.writer.keep_up()
-            yield job.subject, result
+            yield jobs[index].subject, result
+
+
+def _store_aside(run: Run, maker: str, job: Job[A], result: BaseModel | ItemError) -> None:
+    _cache_result(run, maker, job.subject, digest([maker, job.subject, job.inputs]), result)
 
 
 def _cache_result(

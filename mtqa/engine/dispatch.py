@@ -6,13 +6,13 @@ from contextlib import closing
 from mtqa.engine.batch import BatchCalls
 from mtqa.engine.batch_jobs import BatchJobs
 from mtqa.engine.call_cache import Request
-from mtqa.engine.online import OnlineCalls
 from mtqa.engine.requests import Requests, ServedStage
+from mtqa.engine.scheduler import Scheduler
 from mtqa.schemas.base import compact_json
 
 
 def dispatch(
-    served: ServedStage, requests: Requests, is_batched: bool = False, only: Container[str] | None = None
+    served: ServedStage, requests: Requests, scheduler: Scheduler, is_batched: bool, only: Container[str] | None
 ) -> None:
     """Answer a stage's requests from the cache or the model.
 
@@ -29,7 +29,7 @@ def dispatch(
         if is_batched:
             return BatchCalls(served, jobs, chosen).ask()
         jobs.collect()  # A live call must not pay again for a reply that an open batch job will bring.
-    return OnlineCalls(served).ask(chosen())
+    return scheduler.ask(served, chosen())
 
 
 def _count_requests(served: ServedStage, requests: Iterator[Request]) -> None:

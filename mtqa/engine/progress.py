@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from datetime import timedelta
 
 from rich.console import Console
@@ -20,6 +20,35 @@ LOG_SECONDS = 15
 COLUMNS = (TextColumn("{task.description:<20}"), BarColumn(), MofNCompleteColumn())
 
 
+class Bar:
+    """This counts one stage's finished items. Call it when an item is done. `total` may change while the stage runs."""
+
+    def __init__(self, stage: str, title: str, total: int, bars: Bars, log: Callable[[str], None] | None) -> None:
+        self.stage, self.total, self.done = stage, total, 0
+        self._title, self._bars, self._log = title, bars, log
+        bars.add_task(title, total=total)
+        self._task = bars.tasks[-1]
+        self.started = self._shown = self._logged = time.monotonic()
+
+    def __call__(self) -> None:
+        self.done += 1
+        now = time.monotonic()
+        if now - self._shown > SHOW_SECONDS:
+            self._shown = now
+            self.show()
+        if self._log and now - self._logged > LOG_SECONDS and self.done < self.total:
+            self._logged = now
+            left = self._task.time_remaining or (now - self.started) * (self.total - self.done) / self.done
+            self._log(f"{self._title:<20} {self.done}/{self.total}, ETA {timedelta(seconds=round(left))}")
+
+    def show(self) -> None:
+        self._bars.update(self._task.id, completed=self.done, total=self.total)
+
+
+def uncounted() -> None:
+    """Take the place of a Bar, for work that is too short to show its progress."""
+
+
 class Progress:
     """This class shows a run's progress and messages.
 
@@ -32,7 +61,8 @@ class Progress:
     ) -> None:
         self._console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False)
         self._publish, self._publishing = publish, threading.Lock()
-        self._stages: list[StageProgress] = []
+        self._stages: list[Bar] = []
+        self._open, self._display = 0, ExitStack()  # The stages that are open share one display.
         self._waiting: str | None = None
         self._said_at = -math.inf
         self._warned: set[str] = set()
@@ -58,50 +88,43 @@ class Progress:
         self._report()
 
     @contextmanager
-    def stage(self, stage: str, title: str, total: int) -> Iterator[Callable[[], None]]:
-        """Show a stage's progress while the block runs, and give the function to call when an item is done."""
+    def stage(self, stage: str, title: str, total: int) -> Iterator["Bar"]:
+        """Show a stage's progress while the block runs. Several stages may be open at once."""
         has_bars = self._console.is_terminal or self._console.is_jupyter
-        bars = Bars(*COLUMNS, TimeRemainingColumn(elapsed_when_finished=True), console=self._console)
-        bar = bars.add_task(title, total=total)
-        done, started = 0, time.monotonic()
-        shown = logged = started
-        self._stages.append(StageProgress(stage=stage, done=0, total=total))
+        if not self._open:
+            self._bars = Bars(*COLUMNS, TimeRemainingColumn(elapsed_when_finished=True), console=self._console)
+            self._display.enter_context(self._publishing_regularly())
+            self._display.enter_context(self._bars if has_bars else nullcontext())
+        bar = Bar(stage, title, total, self._bars, None if has_bars else self.say)
+        self._stages.append(bar)
+        self._open += 1
+        try:
+            self._report()
+            yield bar
+            bar.show()
+        finally:
+            self._open -= 1
+            if not self._open:
+                self._display.close()
+        if not has_bars:
+            self.say(f"{title:<20} {bar.done}/{bar.total} in {time.monotonic() - bar.started:.1f} s")
 
-        def show() -> None:
-            bars.update(bar, completed=done)
-            self._stages[-1] = StageProgress(stage=stage, done=done, total=total)
-
-        def advance() -> None:
-            nonlocal done, shown, logged
-            done += 1
-            now = time.monotonic()
-            if now - shown > SHOW_SECONDS:
-                shown = now
-                show()
-            if not has_bars and now - logged > LOG_SECONDS and done < total:
-                logged = now
-                left = bars.tasks[0].time_remaining or (now - started) * (total - done) / done
-                self.say(f"{title:<20} {done}/{total}, ETA {timedelta(seconds=round(left))}")
-
+    @contextmanager
+    def _publishing_regularly(self) -> Iterator[None]:
         def keep_publishing() -> None:
             while not has_ended.wait(PUBLISH_SECONDS):
-                self._stages[-1] = StageProgress(stage=stage, done=done, total=total)
                 self._report()
 
-        self._report()
         has_ended = threading.Event()
         publisher = threading.Thread(target=keep_publishing, name="mtqa-status", daemon=True)
         publisher.start()
         try:
-            with bars if has_bars else nullcontext():
-                yield advance
-                show()
+            yield
         finally:
             has_ended.set()
             publisher.join()
-        if not has_bars:
-            self.say(f"{title:<20} {done}/{total} in {time.monotonic() - started:.1f} s")
 
     def _report(self) -> None:
         with self._publishing, suppress(OSError):  # The store reports a full disk.
-            self._publish(list(self._stages), self._waiting)
+            stages = [StageProgress(stage=bar.stage, done=bar.done, total=bar.total) for bar in list(self._stages)]
+            self._publish(stages, self._waiting)

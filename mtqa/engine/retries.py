@@ -76,9 +76,9 @@ class CircuitBreaker:
     """This class stops a run whose server or set-up is at fault, before thousands of requests fail."""
 
     def __init__(self, cache: CallCache) -> None:
-        self._maker, items = cache.maker, cache.stage.total
+        self._maker, self._stage = cache.maker, cache.stage
         self._has_worked = cache.has_replies()  # whether an earlier run got replies with the same template
-        self._outage_items = min(items, max(MAX_ERRORS_IN_A_ROW, OUTAGE_SHARE * items))
+        self._last_error: CallError | None = None
         self._errors = self._temporary_errors = self._bad_replies = 0
         self._last_number = self._last_replied_number = 0
 
@@ -108,9 +108,16 @@ class CircuitBreaker:
         self._errors += not was_tried
         # But an outage must never finish a run, and so replace a dataset, however often the build is tried.
         self._temporary_errors += error.may_pass
-        if self._errors >= MAX_ERRORS_IN_A_ROW or self._temporary_errors >= self._outage_items:
+        self._last_error = error
+        self.require_no_outage()
+
+    def require_no_outage(self) -> None:
+        """Stop the run if too many items in a row, for a stage of this size, have got no reply."""
+        items = max(self._stage.total, 1)
+        outage_items = min(items, max(MAX_ERRORS_IN_A_ROW, OUTAGE_SHARE * items))
+        if self._errors >= MAX_ERRORS_IN_A_ROW or self._temporary_errors >= outage_items:
             count = max(self._errors, self._temporary_errors)
-            raise StoppedError(f"{self._maker}: {count} items in a row got no reply. The last: {error}")
+            raise StoppedError(f"{self._maker}: {count} items in a row got no reply. The last: {self._last_error}")
 
     def got_no_answer(self, reason: str) -> None:
         """Note that a request got only unusable replies. Stop the run after too many such requests in a row."""

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from mtqa.engine import keys
 from mtqa.engine.budget import Budget
 from mtqa.engine.cluster import Cluster
-from mtqa.engine.progress import Progress
+from mtqa.engine.progress import Bar, Progress
 from mtqa.engine.rate_limit import RateLimit
 from mtqa.store import cache
 from mtqa.store.database import fit_memory
@@ -99,7 +99,10 @@ class Run:
 
         A result that is stored already is not stored again.
         """
-        body = artifact.model_dump_json()
+        return self.keep_json(artifact.model_dump_json())
+
+    def keep_json(self, body: str) -> str:
+        """Do what `keep` does, for a result that is JSON already."""
         artifact_id = keys.artifact_id(body)
         if artifact_id not in self._artifact_ids:
             self._artifact_ids.add(artifact_id)
@@ -117,7 +120,7 @@ def _wording(message: str) -> str:
     return re.sub(r"\d[\d,.]*", "", message)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Stage:
     """A stage collects the output of one step of a run.
 
@@ -130,6 +133,17 @@ class Stage:
     total: int
     advance: Callable[[], None]
     _skipped: set[str] = field(default_factory=set, init=False)
+
+    def resize(self, total: int) -> None:
+        """Set the number of items, for a stage that began before it was known."""
+        self.total = total
+        if isinstance(self.advance, Bar):
+            self.advance.total = total
+
+    def count_done(self, items: int) -> None:
+        """Count items whose output the caller has put into the store itself."""
+        for _ in range(items):
+            self.advance()
 
     def skips(self, subject: str) -> bool:
         """Return whether an earlier round of this run has finished the item, and if so count it as done."""

@@ -21,6 +21,7 @@ A = TypeVar("A")
 T = TypeVar("T")
 
 MAX_WORKERS = 32
+LOWEST_PRIORITY = 19
 BYTES_PER_WORKER = 2 << 20  # This much MP3 takes about as long to measure as a worker takes to start.
 _ONE_THREAD_EACH = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 # The parent's import path comes first down the pipe, so that both run the same code.
@@ -51,7 +52,7 @@ def in_workers(function: Callable[[A], T], arguments: Sequence[A]) -> Iterator[I
         todo.put(index)
     done: queue.SimpleQueue[tuple[int, Any]] = queue.SimpleQueue()
 
-    def feed(worker: _Worker) -> None:
+    def feed(worker: Worker) -> None:
         with suppress(queue.Empty):
             while not worker.is_closed:
                 index = todo.get_nowait()
@@ -67,7 +68,7 @@ def in_workers(function: Callable[[A], T], arguments: Sequence[A]) -> Iterator[I
                 raise result
             yield index, result
 
-    workers = [_Worker() for _ in range(min(_cores(), MAX_WORKERS, len(arguments), _useful_workers(arguments)))]
+    workers = [Worker() for _ in range(min(_cores(), MAX_WORKERS, len(arguments), _useful_workers(arguments)))]
     try:
         for worker in workers:
             threading.Thread(target=feed, args=(worker,), daemon=True).start()
@@ -92,9 +93,11 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class _Worker:
-    def __init__(self) -> None:
-        self.is_closed = False
+class Worker:
+    """This is one worker process, which starts with its first call. One in the background gets a low priority."""
+
+    def __init__(self, is_background: bool = False) -> None:
+        self.is_closed, self._is_background = False, is_background
         self._process: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
 
@@ -127,6 +130,8 @@ class _Worker:
                     env=os.environ | _ONE_THREAD_EACH,
                     start_new_session=True,
                 )
+                if self._is_background and hasattr(os, "setpriority"):
+                    os.setpriority(os.PRIO_PROCESS, self._process.pid, LOWEST_PRIORITY)
                 assert self._process.stdin
                 pickle.dump(sys.path, self._process.stdin)
                 self._process.stdin.flush()

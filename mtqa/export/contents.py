@@ -118,7 +118,8 @@ class Contents:
         if files:
             require_unchanged(self.run.connection, self.heard.values())
         self.is_converted = not all(is_copied(self.heard[i], name) for i, name in files.items())
-        self.dataset.large_files.add([audio_copy(self.heard[track_id], name) for track_id, name in files.items()])
+        prepared = self.dataset.prepared
+        self.dataset.large_files.add([audio_copy(self.heard[i], name, prepared) for i, name in files.items()])
         self.write_attribution(folder, files)
 
     def write_attribution(self, folder: Path, files: dict[str, str]) -> None:

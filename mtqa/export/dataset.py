@@ -35,6 +35,7 @@ class Dataset:
     """This holds what an export format needs: the run whose dataset to write, the folder, and whether to add audio."""
 
     large_files: LargeFiles  # set while a format writes
+    prepared: Path | None = None  # a folder with copies of the audio that a build has made ahead
 
     def __init__(
         self,

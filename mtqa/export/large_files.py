@@ -10,7 +10,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from mtqa.engine.progress import Progress
+from mtqa.engine.progress import Progress, uncounted
 from mtqa.errors import StoppedError
 from mtqa.export.listing import Origins, stored_origins
 from mtqa.schemas.sizes import file_size
@@ -26,7 +26,7 @@ class LargeFile:
 
     name: str  # its path within the export
     key: str  # changes with everything that the file's content depends on
-    write: Callable[[Path], None]
+    write: Callable[[Path], object]
     expected_bytes: int = 0
 
 
@@ -36,6 +36,7 @@ class LargeFiles:
     def __init__(self, staging: Path, earlier: Path, progress: Progress) -> None:
         self._staging, self._earlier, self._progress = staging, earlier, progress
         self._earlier_origins = stored_origins(earlier)
+        self._listed_at = (earlier / GENERATED_MARK).stat().st_mtime_ns if self._earlier_origins else 0
         self.origins: Origins = {}  # of each file that was added
         self.left_in_place: set[str] = set()  # the reused files that the file system could not link into `staging`
 
@@ -51,7 +52,7 @@ class LargeFiles:
                 f"{file_size(free)} free. {MORE_ROOM}"
             )
         is_long = needed > PROGRESS_BYTES
-        with self._progress.stage("export", title, len(new)) if is_long else nullcontext(lambda: None) as advance:
+        with self._progress.stage("export", title, len(new)) if is_long else nullcontext(uncounted) as advance:
             for file in new:
                 file.write(target := self._staging / file.name)
                 self.origins[file.name] = (file.key, target.stat().st_size)
@@ -59,16 +60,23 @@ class LargeFiles:
 
     def _reuse(self, file: LargeFile) -> bool:
         """Take a file from the last export if it is up to date there, and return whether it was."""
-        earlier = self._earlier / file.name
-        with suppress(FileNotFoundError, NotADirectoryError):
-            found, listed_at = earlier.lstat(), (self._earlier / GENERATED_MARK).stat().st_mtime_ns
-            if self._earlier_origins.get(file.name) == (file.key, found.st_size) and found.st_mtime_ns <= listed_at:
-                try:
-                    (self._staging / file.name).hardlink_to(earlier)
-                except OSError:  # Some file systems, such as exFAT, have no hard links.
-                    self.left_in_place.add(file.name)
-                self.origins[file.name] = self._earlier_origins[file.name]
-        return file.name in self.origins
+        key, size = self._earlier_origins.get(file.name, ("", 0))
+        if key != file.key or not is_as_listed(earlier := self._earlier / file.name, size, self._listed_at):
+            return False
+        try:
+            (self._staging / file.name).hardlink_to(earlier)
+        except OSError:  # Some file systems, such as exFAT, have no hard links.
+            self.left_in_place.add(file.name)
+        self.origins[file.name] = key, size
+        return True
+
+
+def is_as_listed(file: Path, size: int, listed_at: int) -> bool:
+    """Return whether an export's large file has its listed size, and was not written after the list was, in ns."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        found = file.lstat()
+        return found.st_size == size and found.st_mtime_ns <= listed_at
+    return False
 
 
 def room_warnings(folder: Path, sources: Iterable[Path]) -> Iterator[str]:

@@ -73,7 +73,7 @@ def inspect_folder(folder: Path, kind: str = DATASET) -> Found:
     """
     if not folder.exists():
         return Found({}, has_others=False)
-    listing = _stored_listing(folder) if folder.is_dir() else None
+    listing = stored_listing(folder) if folder.is_dir() else None
     if listing is None:
         entries = [entry.name for entry in folder.iterdir()] if folder.is_dir() else [""]
         if GENERATED_MARK in entries or not all(name.startswith(".") for name in entries):
@@ -97,7 +97,7 @@ def inspect_folder(folder: Path, kind: str = DATASET) -> Found:
     return Found(written, has_others or len(written) < len(files), unverified)
 
 
-def _stored_listing(folder: Path) -> Listing | None:
+def stored_listing(folder: Path) -> Listing | None:
     """Return the list of files that an earlier export recorded in the folder, or None if no export wrote there.
 
     Folders of fetched audio and of clips have a marker file of the same name as that list, but an empty one.

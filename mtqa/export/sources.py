@@ -1,5 +1,6 @@
 """This module copies a library's audio for an export, and checks that it is still what the questions are about."""
 
+import shutil
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
@@ -15,9 +16,19 @@ from mtqa.store import cache
 from mtqa.store.database import Connection
 
 
-def audio_copy(track: Track, name: str) -> LargeFile:
-    """Return a track's file in an export. It is a copy without tags, or is decoded to the format of `name`."""
+def audio_copy(track: Track, name: str, prepared: Path | None = None) -> LargeFile:
+    """Return a track's file in an export. It is a copy without tags, or is decoded to the format of `name`.
+
+    If the folder `prepared` has that file already, it is moved from there.
+    """
+    if prepared and name.endswith(track.opaque_name) and (ready := prepared / prepared_name(track)).exists():
+        return LargeFile(name, COPIER, partial(shutil.move, ready))
     return LargeFile(name, COPIER, partial(write_copy, track), track.path.stat().st_size)
+
+
+def prepared_name(track: Track) -> str:
+    """Return the name for a copy that is made ahead of the export. It changes when the track's file does."""
+    return f"{file_key(COPIER, track.path)}-{track.opaque_name}"
 
 
 def is_copied(track: Track, name: str) -> bool:

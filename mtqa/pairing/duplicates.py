@@ -1,37 +1,62 @@
 """This module finds the pairs whose two tracks are one recording.
 
-Only tracks that are alike in duration and bass share are decoded again and compared.
+Only tracks that are alike in duration, in bass share and in their stored fingerprints are decoded again and compared.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import combinations
+from typing import Any
 
+from pydantic import BaseModel
+
+from mtqa.audio.fingerprint import FINGERPRINTER, Fingerprint, Peaks, fingerprint_file, may_match, unpack
 from mtqa.audio.likeness import MIN_CORRELATION, SHIFT_SECONDS, VERSION, Likeness, likeness
 from mtqa.engine.compute import Function, Job, compute_and_store
+from mtqa.engine.progress import uncounted
 from mtqa.engine.run import Run
+from mtqa.errors import ItemError
 from mtqa.pairing.partners import pair_of
+from mtqa.schemas.base import Record
 from mtqa.schemas.questions import Pair
 from mtqa.schemas.summary import TITLES
 from mtqa.schemas.tracks import Track
 from mtqa.store import cache
 
-COMPARE = Function(likeness, f"likeness v{VERSION}")
 MIN_SECONDS_FOR_WORKERS = 600  # this much audio decodes in about the time that a worker process takes to start
 MAX_BASS_SHARE_GAP = 0.15  # between two encodings of one recording, since a codec hardly changes the bass
+PAIRS_AT_ONCE = 2_000  # whose fingerprints are in memory
+
+
+class Screening(Record):
+    """This record says whether two tracks' fingerprints leave it possible that they are one recording."""
+
+    may_match: bool
+
+
+def _screen(both: tuple[Peaks, Peaks]) -> Screening:
+    return Screening(may_match=may_match(*both))
+
+
+FINGERPRINT = Function(fingerprint_file, FINGERPRINTER)
+SCREEN = Function(_screen, f"screening by {FINGERPRINTER}")
+COMPARE = Function(likeness, f"likeness v{VERSION}")
 
 
 class DuplicateFinder:
     """This class finds the pairs whose two tracks are one recording, by comparing their audio.
 
-    `found` holds such pairs from this run and from earlier ones.
+    `found` holds such pairs from this run and from earlier ones. The subject of a stored comparison is the two tracks'
+    ids, with a space between them.
     """
 
     def __init__(self, run: Run, tracks: dict[str, Track]) -> None:
         self._run, self._tracks = run, tracks
         stored = cache.result_values(run.connection, COMPARE.maker, "correlation")
-        self._compared = set(stored)
+        screened = cache.result_values(run.connection, SCREEN.maker, "may_match")
+        self._decided = {frozenset(subject.split()) for subject in stored}
+        self._decided.update(frozenset(subject.split()) for subject, is_alike in screened.items() if not is_alike)
         self.found = {frozenset(subject.split()) for subject, value in stored.items() if value >= MIN_CORRELATION}
         rows = run.stored.query(
             "SELECT subject, (body ->> 'duration')::DOUBLE, coalesce((body ->> 'bass_share')::DOUBLE, 0) "
@@ -42,21 +67,51 @@ class DuplicateFinder:
     def find_new(self, pairs: Iterable[Pair]) -> bool:
         """Compare every two tracks of these groups that were not compared yet, and return whether any are copies."""
         alike = (two for pair in pairs for two in combinations(pair.track_ids, 2) if self._measure_alike(*two))
-        jobs = [
-            Job(subject, (self._tracks[one].path, self._tracks[another].path), None)
-            for one, another in dict.fromkeys(pair_of(*two).track_ids for two in alike)
-            if (subject := f"{one} {another}") not in self._compared
-        ]
-        self._compared.update(job.subject for job in jobs)
-        seconds = sum(self._measurements[track_id][0] for job in jobs for track_id in job.subject.split())
-        function, before = replace(COMPARE, is_heavy=seconds > MIN_SECONDS_FOR_WORKERS), len(self.found)
-        progress = self._run.progress.stage("twins", TITLES["twins"], len(jobs))
-        with progress if function.is_heavy else nullcontext(lambda: None) as advance:
-            for subject, result in compute_and_store(self._run, function, jobs):
-                advance()
-                if isinstance(result, Likeness) and result.correlation >= MIN_CORRELATION:
-                    self.found.add(frozenset(subject.split()))
+        new = [two for two in dict.fromkeys(map(frozenset, alike)) if two not in self._decided]
+        self._decided.update(new)
+        todo, before = self._screened([pair_of(*two).track_ids for two in new]), len(self.found)
+        jobs = [Job(" ".join(two), tuple(self._tracks[i].path for i in two), None) for two in todo]
+        for subject, result in self._decoding(COMPARE, jobs, TITLES["twins"]):
+            if isinstance(result, Likeness) and result.correlation >= MIN_CORRELATION:
+                self.found.add(frozenset(subject.split()))
         return len(self.found) > before
+
+    def _screened(self, pairs: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+        """Return the pairs that their fingerprints do not show to be different recordings."""
+        stored, different = self._fingerprint_ids({i for two in pairs for i in two}), set()
+        for start in range(0, len(pairs), PAIRS_AT_ONCE):
+            some = [two for two in pairs[start : start + PAIRS_AT_ONCE] if all(i in stored for i in two)]
+            bodies = cache.bodies(self._run.connection, [stored[i] for two in some for i in two])
+            for two in some:
+                both = tuple(unpack(Fingerprint.model_validate_json(bodies[stored[i]])) for i in two)
+                [(_, result)] = compute_and_store(self._run, SCREEN, [Job(" ".join(two), (both[0], both[1]), None)])
+                if result == Screening(may_match=False):
+                    different.add(two)
+        return [two for two in pairs if two not in different]
+
+    def _fingerprint_ids(self, track_ids: set[str]) -> dict[str, str]:
+        """Return the id of each track's stored fingerprint. A track that an older release measured gets one now."""
+        if not track_ids:
+            return {}
+        stored = cache.result_ids(self._run.connection, FINGERPRINTER)
+        if jobs := [Job(i, self._tracks[i].path, None) for i in sorted(track_ids - stored.keys())]:
+            for _ in self._decoding(FINGERPRINT, jobs, "Take fingerprints"):
+                pass
+            self._run.writer.flush()
+            stored = cache.result_ids(self._run.connection, FINGERPRINTER)
+        return stored
+
+    def _decoding(
+        self, function: Function[Any], jobs: list[Job[Any]], title: str
+    ) -> Iterator[tuple[str, BaseModel | ItemError]]:
+        """Run and cache jobs that decode their tracks. Much audio gets worker processes and a progress bar."""
+        seconds = sum(self._measurements[track_id][0] for job in jobs for track_id in job.subject.split())
+        function = replace(function, is_heavy=seconds > MIN_SECONDS_FOR_WORKERS)
+        progress = self._run.progress.stage("twins", title, len(jobs))
+        with progress if function.is_heavy else nullcontext(uncounted) as advance:
+            for outcome in compute_and_store(self._run, function, jobs):
+                advance()
+                yield outcome
 
     def _measure_alike(self, one: str, another: str) -> bool:
         seconds, bass = self._measurements[one]

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from mtqa.checks.policy import decisions
-from mtqa.checks.recheck import record_changed_checks
+from mtqa.checks.record import record_checks
 from mtqa.checks.report import blind_key
 from mtqa.engine.budget import Budget
 from mtqa.engine.progress import Progress
@@ -53,7 +53,7 @@ def with_mends(source: StoredRun) -> StoredRun:
     settings = source.settings.model_copy(update={"batch": False, "budget": None})
     stored = runs.start_refilter(source, settings, source.profile, is_mend=True)
     with rerunning(stored) as run:
-        decide_again(run, source)
+        decide_again(run)
         # Like an override, a mend does not discard what an LLM scored without audio, which was paid for.
         runs.copy_latest(stored, "blind_test", blind_key(source), blind_key(stored))
         runs.end_run(stored, "finished")
@@ -75,10 +75,10 @@ def rerunning(stored: StoredRun) -> Iterator[Run]:
         yield run
 
 
-def decide_again(run: Run, source: StoredRun) -> None:
-    """Apply the mends, check what differs from `source`, and decide each pair, in a run from `start_refilter`."""
+def decide_again(run: Run) -> None:
+    """Apply the mends, check what has changed, and decide each pair, in a run from `start_refilter`."""
     apply_mends(run)
-    record_changed_checks(run, source)
+    record_checks(run)
     pairs = dict(run.stored.artifacts("pair", Pair))
     stage = run.silent_stage("filter", len(pairs))
     for pair_id, decision in decisions(run.stored, pairs).items():

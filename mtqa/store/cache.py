@@ -41,9 +41,15 @@ def result_bodies(connection: Connection, stage: str) -> dict[str, tuple[str | N
 
 
 def result_values(connection: Connection, stage: str, field: str) -> dict[str, float]:
-    """Return one numeric field of each of a stage's cached results, by the id of the thing that it is about."""
-    sql = "SELECT subject, (body ->> ?)::DOUBLE FROM results JOIN artifacts USING (artifact_id) WHERE stage = ?"
+    """Return one numeric or Boolean field of each of a stage's cached results, by the result's subject."""
+    sql = "SELECT subject, (body -> ?)::DOUBLE FROM results JOIN artifacts USING (artifact_id) WHERE stage = ?"
     return dict(connection.execute(sql, [field, stage]).fetchall())
+
+
+def result_ids(connection: Connection, stage: str) -> dict[str, str]:
+    """Return the id of each of a stage's cached results, by the id of the thing that it is about."""
+    sql = "SELECT subject, artifact_id FROM results WHERE stage = ? AND artifact_id IS NOT NULL"
+    return dict(connection.execute(sql, [stage]).fetchall())
 
 
 def result_subjects(connection: Connection, stage: str) -> set[str]:

@@ -140,6 +140,17 @@ def read_differently(run: StoredRun, stage: str) -> int:
     return int(count)
 
 
+def poor_captions(run: StoredRun) -> tuple[int, int, int]:
+    """Count the captions that another track has too, that describe only a track's start, and that end early."""
+    [counted] = run.query(
+        "SELECT count(*) FILTER (copies > 1), count(heard), count(*) FILTER (is_cut_off) FROM ("
+        "SELECT count(*) OVER (PARTITION BY md5_number(body ->> 'caption')) AS copies, "
+        "body ->> 'heard_seconds' AS heard, (body ->> 'is_cut_off')::BOOLEAN AS is_cut_off "
+        "FROM run_artifacts JOIN artifacts USING (artifact_id) WHERE run_id = $run AND stage = 'caption')"
+    )
+    return tuple(counted)
+
+
 def checkpoint_commits(run: StoredRun) -> dict[str | None, int]:
     """Count the captions that each commit of a local checkpoint made. None stands for an unknown commit."""
     rows = run.query(

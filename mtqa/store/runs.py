@@ -59,6 +59,11 @@ class StoredRun:
         return replace(self, _subjects=frozenset(subjects))
 
     @property
+    def listing(self) -> str:
+        """This is the SQL for a table like `run_artifacts` that lists the run's output."""
+        return self._source
+
+    @property
     def _output(self) -> str:
         joined = f"{self._source} JOIN artifacts USING (artifact_id)"
         return f"SELECT subject, body FROM {joined} WHERE run_id = ? AND stage = ?"
@@ -80,24 +85,32 @@ class StoredRun:
         Only the ids are sorted, to save memory.
         """
         sql = f"SELECT subject, artifact_id FROM {self._source} WHERE run_id = $run AND stage = $stage ORDER BY subject"
-        listed = self.query(sql, stage=stage)
+        listed = self._in_scope(self.query(sql, stage=stage))
         for start in range(0, len(listed), PAGE):
             yield from self._load(listed[start : start + PAGE], kind)
 
     def some(self, stage: str, kind: type[R], subjects: Iterable[str]) -> dict[str, R]:
         """Return a stage's outputs for the given ids, such as track ids, leaving out the ids that have none."""
-        listed = self.query(
+        return dict(self._load(self._listed(stage, subjects), kind))
+
+    def unparsed(self, stage: str, subjects: Iterable[str]) -> dict[str, bytes]:
+        """Return what `some` does as JSON, for a caller that parses each output only when it needs it."""
+        listed = self._listed(stage, subjects)
+        bodies = cache.bodies(self.connection, [artifact_id for _, artifact_id in listed])
+        return {subject: bodies[artifact_id] for subject, artifact_id in listed}
+
+    def _listed(self, stage: str, subjects: Iterable[str]) -> list[tuple[str, str]]:
+        sql = (
             f"SELECT subject, artifact_id FROM {self._source} WHERE run_id = $run AND stage = $stage "
-            "AND subject IN (SELECT unnest(string_split($subjects, ' '))) ORDER BY subject",
-            stage=stage,
-            subjects=" ".join(subjects),
+            "AND subject IN (SELECT unnest(string_split($subjects, ' '))) ORDER BY subject"
         )
-        return dict(self._load(listed, kind))
+        return self._in_scope(self.query(sql, stage=stage, subjects=" ".join(subjects)))
+
+    def _in_scope(self, listed: list[tuple[str, str]]) -> list[tuple[str, str]]:
+        return listed if self._subjects is None else [row for row in listed if row[0] in self._subjects]
 
     def _load(self, listed: list[tuple[str, str]], kind: type[R]) -> Iterator[tuple[str, R]]:
         """Yield each subject (such as a track's id) with its stored output, given pairs of subject and output id."""
-        if self._subjects is not None:
-            listed = [row for row in listed if row[0] in self._subjects]
         bodies = cache.bodies(self.connection, [artifact_id for _, artifact_id in listed])
         return ((subject, kind.model_validate_json(bodies[artifact_id])) for subject, artifact_id in listed)
 
@@ -211,19 +224,6 @@ def reuse_output(run: StoredRun, stages: tuple[str, ...], key: str) -> bool:
     return source is not None
 
 
-def copy_output(run: StoredRun, source: StoredRun, stages: tuple[str, ...], key: str, but: Iterable[str]) -> None:
-    """Copy these stages' output from another run into this one under a new cache key, but for some subjects."""
-    run.query(
-        "INSERT INTO run_artifacts SELECT * REPLACE ($run AS run_id, $key AS key, true AS is_cached) "
-        "FROM run_artifacts WHERE run_id = $source AND stage IN $stages "
-        "AND subject NOT IN (SELECT unnest(string_split($but, ' ')))",
-        source=source.run_id,
-        stages=stages,
-        key=key,
-        but=" ".join(but),
-    )
-
-
 def copy_latest(run: StoredRun, stage: str, old_key: str, new_key: str) -> None:
     """Copy each subject's latest output under one cache key, from whichever run, into this run under another key."""
     run.query(
@@ -234,17 +234,6 @@ def copy_latest(run: StoredRun, stage: str, old_key: str, new_key: str) -> None:
         old=old_key,
         new=new_key,
     )
-
-
-def differing_subjects(run: StoredRun, other: StoredRun, stages: tuple[str, ...]) -> set[str]:
-    """Return the ids of the tracks or pairs for which two runs' outputs differ in any of these stages."""
-    rows = run.query(
-        "SELECT subject FROM run_artifacts WHERE run_id IN ($run, $other) AND stage IN $stages "
-        "GROUP BY stage, subject, artifact_id HAVING count(DISTINCT run_id) = 1",
-        other=other.run_id,
-        stages=stages,
-    )
-    return {subject for (subject,) in rows}
 
 
 def end_run(run: StoredRun, state: str) -> None:
@@ -290,6 +279,11 @@ def remembered_run(connection: Connection, recipe: str = MAIN_RECIPE) -> StoredR
         rule = {"policy": current.settings.policy, "thresholds": current.settings.thresholds}
         return replace(build, settings=build.settings.model_copy(update=rule))
     return build
+
+
+def run_numbered(connection: Connection, run_id: int) -> StoredRun:
+    [run] = _runs(connection, None, f"AND run_id = {run_id:d}")
+    return run
 
 
 def all_runs(connection: Connection, recipe: str | None = MAIN_RECIPE) -> list[StoredRun]:

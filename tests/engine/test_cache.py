@@ -23,7 +23,7 @@ def built(workspace, server, library):
 def test_a_rerun_needs_no_call_no_key_and_no_decoding(workspace, server, built, monkeypatch):
     listings = server.listings
     monkeypatch.delenv("OPENAI_API_KEY")
-    monkeypatch.setattr("mtqa.engine.workers._Worker.call", lambda *_: 1 / 0)
+    monkeypatch.setattr("mtqa.engine.workers.Worker.call", lambda *_: 1 / 0)
 
     summary = workspace.build()
 

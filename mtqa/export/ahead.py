@@ -1,0 +1,40 @@
+"""This module makes the dataset's copies of the audio in another process, while a build's calls are in flight."""
+
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from mtqa.audio.untag import COPIER
+from mtqa.context.build import Build
+from mtqa.engine.background import Background
+from mtqa.errors import InputError
+from mtqa.export.listing import stored_origins
+from mtqa.export.sources import prepared_name, write_copy
+from mtqa.schemas.tracks import Track
+
+MIN_TRACKS, MIN_BYTES = 300, 200_000_000  # Less than both is copied in about the time that a worker takes to start.
+SPARE_BYTES = 2_000_000_000  # The copies must leave this and their own size free, so that the store never lacks room.
+
+
+def start_copying(build: Build) -> None:
+    """Start to copy the audio of the paired tracks that the last export lacks, if there is much of it."""
+    folder = build.workspace.export_folder(build.run.stored.is_trial)
+    exported = {PurePosixPath(name).name for name, (key, _) in stored_origins(folder).items() if key == COPIER}
+    paired = {track_id for pair in build.pairs.values() for track_id in pair.track_ids}
+    tracks = [track for i, track in build.tracks.items() if i in paired and track.opaque_name not in exported]
+    with suppress(OSError):  # The export reports a missing file.
+        size = sum(track.path.stat().st_size for track in tracks)
+        is_much = len(tracks) >= MIN_TRACKS or size >= MIN_BYTES
+        if is_much and shutil.disk_usage(build.scratch).free > 2 * size + SPARE_BYTES:
+            build.copying = build.exits.enter_context(Background(_copy_all, (tracks, build.scratch)))
+
+
+def _copy_all(job: tuple[Iterable[Track], Path]) -> None:
+    tracks, folder = job
+    for track in tracks:
+        with suppress(InputError):
+            name = prepared_name(track)
+            write_copy(track, partial := folder / f"partial-{track.opaque_name}")
+            if name == prepared_name(track):  # Otherwise the file was changed meanwhile.
+                partial.rename(folder / name)
