@@ -41,12 +41,15 @@ KEEP_TAG_BYTES: dict[str, Any] = {"metadata_errors": "surrogateescape"} if av.__
 
 
 @contextmanager
-def open_audio(path: Path) -> Iterator[tuple[InputContainer, AudioStream]]:
-    """Open a file, and yield its container and first audio stream. Any failure to read it becomes an AudioError."""
+def open_audio(path: Path, **options: str) -> Iterator[tuple[InputContainer, AudioStream]]:
+    """Open a file, and yield its container and first audio stream. Any failure to read it becomes an AudioError.
+
+    `options` are those of FFmpeg's demuxers.
+    """
     try:
         if path.stat().st_size == 0:  # also true of pipes and devices, which could block for ever
             raise AudioError("unreadable: the file is empty")
-        options = {"format_whitelist": ",".join(DEMUXERS)}
+        options["format_whitelist"] = ",".join(DEMUXERS)
         with av.open(f"file:{path}", container_options=options, **KEEP_TAG_BYTES) as container:
             if not container.streams.audio or container.streams.audio[0].codec_context is None:
                 raise AudioError(NO_AUDIO)

@@ -7,6 +7,7 @@ FFmpeg's muxers would change where an MP3 starts, and would take a tag at the en
 import io
 import mmap
 import re
+import struct
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -23,17 +24,19 @@ COPIER = "copy without tags v1"  # raise the version whenever a copy's bytes can
 ID3V1_BYTES, ID3V2_HEADER_BYTES, APE_FOOTER_BYTES = 128, 10, 32
 TAIL_BYTES = 6_000  # enough for any tag that does not state its size
 FLAC_START_BYTES = 42  # "fLaC", and then STREAMINFO, which is the one block of metadata that a decoder needs
+WAV_FORMAT_END, MAX_PLAIN_RATE = 36, 48_000
 MUXERS = {"mov": "mp4"}  # by the demuxer's name, where the two differ
 _ID3V2 = re.compile(rb"ID3[\x02-\x04]\x00[\x00-\xf0][\x00-\x7f]{4}")
 _INNER_ID3V2 = re.compile(_ID3V2.pattern + rb"[A-Z]{2}[A-Z\d]")  # with its first frame's name, so that audio never fits
 _LAST_ID3V1 = re.compile(rb"(?:TAG\+.{223})?(?<!APE)TAG.{125}[\0\r\n]*\Z", re.DOTALL)  # with any extension or padding
 _LAST_LYRICS3V1 = re.compile(rb"LYRICSBEGIN.*LYRICSEND\Z", re.DOTALL)
+_PLAIN_WAV = re.compile(rb"RIFF.{4}WAVEfmt \x10\0\0\0\x01\0[\x01\x02]\0.{10}\x10\0", re.DOTALL)  # mono or stereo PCM
 _FIRST_OGG_PAGE = re.compile(rb"OggS\x00\x02\x00{8}")
 
 
 def copy_without_tags(source: Path, target: Path) -> None:
     """Copy a file's audio in its own format. Raise AudioError if the source cannot be read or copied."""
-    with open_audio(source) as (container, _):
+    with open_audio(source, max_probe_packets="1") as (container, _):  # More would only tell the codec.
         kind = container.format.name.partition(",")[0]
     with source.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
         try:
@@ -43,6 +46,9 @@ def copy_without_tags(source: Path, target: Path) -> None:
             elif kind == "ogg":
                 with target.open("wb") as out:
                     _copy_ogg(data, out)
+            elif kind == "wav" and (found := _plain_samples(data)):
+                with target.open("wb") as out:
+                    _copy_wav(data, *found, out)
             else:
                 with av.open(opened, format=kind, **KEEP_TAG_BYTES) as container, target.open("w+b") as out:
                     _remux(container, out, MUXERS.get(kind, kind))
@@ -73,6 +79,28 @@ def _copy_flac(data: mmap.mmap, out: BinaryIO) -> None:
     first[4] |= 0x80
     out.write(first)
     _copy_range(data, at, end, out)
+
+
+def _plain_samples(data: mmap.mmap) -> tuple[int, int] | None:
+    """Return where the samples of an undamaged 16-bit WAV file start and end, if FFmpeg would write it a plain header.
+
+    Copying them as bytes gives the same file as FFmpeg's muxer does, in a twentieth of the time.
+    """
+    if not _PLAIN_WAV.match(data):
+        return None
+    channels, rate, per_second, frame_bytes = struct.unpack_from("<HIIH", data, 22)
+    at = WAV_FORMAT_END
+    while (header := data[at : at + 8])[:4] != b"data" and len(header) == 8:
+        at += 8 + (size := int.from_bytes(header[4:], "little")) + size % 2
+    start, size = at + 8, int.from_bytes(header[4:], "little")
+    is_plain = rate <= MAX_PLAIN_RATE and (per_second, frame_bytes) == (2 * channels * rate, 2 * channels)
+    return (start, start + size) if is_plain and 0 < size <= len(data) - start and not size % frame_bytes else None
+
+
+def _copy_wav(data: mmap.mmap, start: int, end: int, out: BinaryIO) -> None:
+    sizes = (size.to_bytes(4, "little") for size in (WAV_FORMAT_END + end - start, end - start))
+    out.write(b"RIFF" + next(sizes) + data[8:WAV_FORMAT_END] + b"data" + next(sizes))
+    _copy_range(data, start, end, out)
 
 
 def _copy_range(data: mmap.mmap, start: int, end: int, out: BinaryIO) -> None:

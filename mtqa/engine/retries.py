@@ -45,8 +45,18 @@ class Retries:
 
     async def run(self, send: Callable[[], Awaitable[T]]) -> T:
         """Call `send`, retrying after temporary errors, and return its result. Raises the last error on giving up."""
+        try:  # Most calls succeed at once, and tenacity would add a twentieth to their CPU time.
+            return await send()
+        except CallError as error:
+            unseen = [error]
+
+        async def attempt() -> T:
+            if unseen:
+                raise unseen.pop()
+            return await send()
+
         retry = retry_if_exception(self._is_retried)
-        return await AsyncRetrying(self._sleep, retry=retry, wait=self._seconds, reraise=True)(send)
+        return await AsyncRetrying(self._sleep, retry=retry, wait=self._seconds, reraise=True)(attempt)
 
     def _is_retried(self, error: BaseException) -> bool:
         if not (isinstance(error, CallError) and error.may_pass):

@@ -122,13 +122,14 @@ class Worker:
             if self.is_closed:
                 raise RuntimeError("the pool is closed")
             if self._process is None:
-                # The worker gets its own process session, so that Ctrl-C reaches only the parent.
+                # The worker gets its own process group, so that Ctrl-C reaches only the parent. In a session of its
+                # own, Linux would ignore its priority.
                 self._process = subprocess.Popen(
                     [sys.executable, "-P", "-c", _START],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     env=os.environ | _ONE_THREAD_EACH,
-                    start_new_session=True,
+                    process_group=0,
                 )
                 if self._is_background and hasattr(os, "setpriority"):
                     os.setpriority(os.PRIO_PROCESS, self._process.pid, LOWEST_PRIORITY)

@@ -91,6 +91,8 @@ class ChatModel(ServedModel):
             timeout=openai.Timeout(None, connect=LIST_SECONDS),
             http_client=openai.DefaultAioHttpClient(),
         ) as client:
+            # For a relative path, the SDK would parse its URL three times on each call.
+            url = str(client.base_url.copy_with(raw_path=client.base_url.raw_path + b"chat/completions"))
 
             async def send(template: Template, messages: list[Message]) -> Reply:
                 # The SDK's own encoding would take a quarter of a call's CPU.
@@ -98,7 +100,7 @@ class ChatModel(ServedModel):
                 try:
                     async with asyncio.timeout(seconds):
                         # `post` keeps the body as it came, and takes less CPU than `create`.
-                        streamed = await client.post("/chat/completions", content=body, cast_to=raw, options=STREAM)
+                        streamed = await client.post(url, content=body, cast_to=raw, options=STREAM)
                         response = await _read_body(streamed)
                 except TimeoutError as error:
                     raise CallError(f"no reply within the profile's timeout of {seconds:g} s", "lost") from error

@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from mtqa.audio.key import TONICS
 
@@ -50,17 +51,18 @@ ABOVE, BELOW = ("over", "above", "more than", "at least"), ("under", "below", "l
 _BOUND = rf"(?:just |well |a little |slightly )?(?P<bound>{'|'.join((*ABOVE, *BELOW))}|nearly|almost) "
 
 _BPM = r"\d{2,3}(?:[.,]\d+)?"
+# Several patterns begin with a test of one character, which lets a search pass over most of a text quickly.
 _TEMPO = re.compile(
-    rf"(?<![\d.,:])(?P<one>{_BPM})(?: ?(?P<link>-|to|and|or|/) ?(?P<two>{_BPM}))?[ -]?"
+    rf"(?=[\dbt♩])(?:(?<![\d.,:])(?P<one>{_BPM})(?: ?(?P<link>-|to|and|or|/) ?(?P<two>{_BPM}))?[ -]?"
     r"(?:bpm|b\.p\.m|beats?[ -](?:per|a)[ -]minute|beats/min)\b(?! (?:faster|slower|higher|lower|apart))"
     rf"|(?:\b(?:bpm|tempo)\b\W{{0,3}}(?:(?:of|is|at) )?|♩ ?= ?){_HEDGE}(?P<bare>{_BPM})"
-    r"(?= ?(?:[.,;)\"](?!\d)|\n|$)| (?:in|and|with) )",
+    r"(?= ?(?:[.,;)\"](?!\d)|\n|$)| (?:in|and|with) ))",
     re.IGNORECASE,
 )
 _BEFORE_TEMPO = re.compile(rf"(?:{_BOUND}|\b(?P<denial>not|than|instead of|by) ){_HEDGE}\Z", re.IGNORECASE)
 
 _KEY = re.compile(
-    r"(?<![\w#])(?P<letter>[A-Ga-g])(?P<sign>[ -]?(?i:flat|sharp|natural)|[b#])?"
+    r"(?P<letter>[A-Ga-g])(?<![\w#].)(?P<sign>[ -]?(?i:flat|sharp|natural)|[b#])?"
     r"(?:[ -]?(?i:(?:natural |harmonic |melodic )?(?P<mode>major|minor|maj|min))\b|(?P<short>m)\b)"
 )
 _MODE = re.compile(r"\bin (?:an?|the) (?:\w+ )?(major|minor)[ -](?:key|mode|tonality)\b", re.IGNORECASE)
@@ -74,7 +76,7 @@ _CHORDS = re.compile(r"chord|progression|triad|cadence|voicing|\bvamp|\b(?:sub-?
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.;]\s|\n")
 MAX_SENTENCE_CHARACTERS = 300  # a key's sentence is read this far on each side of the key's name
 _CHORD = (
-    r"(?<![\w#])[A-G](?:[ -]?(?:flat|sharp)|[b#])?(?:[ -]?(?:major|minor|maj|min|dim|aug|sus|add)|m)?\d{0,2}(?![\w#'])"
+    r"[A-G](?<![\w#].)(?:[ -]?(?:flat|sharp)|[b#])?(?:[ -]?(?:major|minor|maj|min|dim|aug|sus|add)|m)?\d{0,2}(?![\w#'])"
 )
 # This matches two or more chords in a row, as in "C major, F and G7" or "Am - F major".
 _CHORD_LIST = re.compile(rf"{_CHORD}(?: ?\([^()]{{1,12}}\))?(?:(?:,? (?:and|or) | ?[,/→>-]+ ?){_CHORD})+")
@@ -94,6 +96,7 @@ _TIME = re.compile(
     rf"(?:,?(?: and)?[ -]?(?P<rest>\d{{1,2}}(?:\.\d+)?){_SECONDS})?|(?P<seconds>\d{{1,5}}(?:\.\d+)?){_SECONDS})",
     re.IGNORECASE,
 )
+_MAY_HAVE_TIME = re.compile(r"[\dMm](?i:(?<=\d)(?::\d|[ -]?s)|in(?!o))")
 _PIECE = r"(?:track|piece|song|recording|clip|composition|audio|excerpt|music)"
 _LENGTH = r"(?:duration|length|run(?:ning)?[ -]?time)"
 _BEFORE_LENGTH = re.compile(
@@ -114,9 +117,10 @@ _PASSAGE = re.compile(
     re.IGNORECASE,
 )
 _CLAUSE_END = re.compile(rf"[.!?;]\s|\n|\b{_PIECE}\b(?!'s)", re.IGNORECASE)
-_MAY_STATE = re.compile(r"\d|[Mm](?:aj|in)|\b[A-G].?m\b|M(?:AJ|IN)")
+_MAY_STATE = re.compile(r"\d|[Mm](?:aj|in)|[A-G](?<!\w.).?m\b|M(?:AJ|IN)")
 
 
+@lru_cache(maxsize=64)  # Several checks read the same answer.
 def read_statements(text: str) -> Statements:
     """Return the tempi, keys and track lengths that a text states."""
     if not _MAY_STATE.search(text):
@@ -203,7 +207,7 @@ def relative(key: str) -> str:
 
 
 def _lengths(text: str) -> Iterator[Span]:
-    for found in _TIME.finditer(text):
+    for found in _TIME.finditer(text) if _MAY_HAVE_TIME.search(text) else ():
         before = text[max(found.start() - 90, 0) : found.start()]
         lead, trail = _BEFORE_LENGTH.search(before), _AFTER_LENGTH.match(text, found.end())
         assert lead

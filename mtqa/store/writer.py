@@ -126,5 +126,6 @@ def insert_statements(connection: Connection) -> dict[str, str]:
     shapes: dict[str, dict[str, str]] = defaultdict(dict)
     for table, column, kind in columns:
         shapes[table][column] = "VARCHAR" if kind == "JSON" else kind
-    insert = "INSERT INTO {} BY NAME SELECT unnest(from_json(decode(?), '{}'), recursive := true)"
+    # In the select list, the same expression would be parsed again for each column.
+    insert = "INSERT INTO {} BY NAME SELECT unnest(fields) FROM unnest(from_json(decode(?), '{}')) AS rows(fields)"
     return {table: insert.format(table, json.dumps([shape])) for table, shape in shapes.items()}

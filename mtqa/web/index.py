@@ -46,7 +46,7 @@ def items_table(run: StoredRun) -> str:
     shape = '[{"place": "INTEGER", "item_id": "VARCHAR", "kind": "VARCHAR", "text": "VARCHAR", "names": ["VARCHAR"]}]'
     run.connection.execute(
         f"CREATE TEMP TABLE {table} AS SELECT * EXCLUDE (names), names_of([item_id, kind, text] || names) AS words "
-        f"FROM (SELECT unnest(from_json(decode(?), '{shape}'), recursive := true))",
+        f"FROM (SELECT unnest(fields) FROM unnest(from_json(decode(?), '{shape}')) AS rows(fields))",
         [compact_json(listed)],
     )
     return table

@@ -24,6 +24,7 @@ from mtqa.schemas.questions import Claim, Draft, Measure, Side
 
 TOO_CLOSE, NO_VALUE = "as too close to call", "as it gives no value that is measured"
 EITHER_READING = "as it turns on half or double the tempo, or on the relative key"
+NOTHING = Statements()
 _UNITS = {"loudness": "LUFS", "dynamics": "LU", "brightness": "Hz", "bass_weight": "%", "rhythmic_density": "attacks"}
 _RELATIONS = {
     "higher_than_other": "higher than the other's",
@@ -164,10 +165,12 @@ def topic_of(name: str) -> str:
 
 def value_claims(text: str) -> Iterator[Claim]:
     """Yield the tempo, key and length that a text states, from the clauses that are about one track only."""
-    for clause in _CLAUSES.split(text) if read_statements(text) != Statements() else ():
+    for clause in _CLAUSES.split(text):
         sides = set(_SIDE.findall(clause))
-        if len(sides) == 1 and not _MAY_MEAN_EITHER.search(clause):
-            said, side = read_statements(clause), sides.pop()
+        if len(sides) == 1 and (said := read_statements(clause)) != NOTHING and not _MAY_MEAN_EITHER.search(clause):
+            if read_statements(text) == NOTHING:  # The whole text may show that the words are lyrics, for example.
+                return
+            side = sides.pop()
             found = [
                 *(("tempo", span.text) for span in said.tempi if len(said.tempi) == 1),
                 *(("key" if " " in key else "mode", key) for key in said.keys if len(said.keys) == 1),
