@@ -12,7 +12,7 @@ from mtqa.tasks.caption import caption
 from mtqa.tasks.check import check, check_ahead
 from mtqa.tasks.compare import compare
 from mtqa.tasks.correct import correct_captions
-from mtqa.tasks.export import copy_audio_ahead, export
+from mtqa.tasks.export import export, export_ahead
 from mtqa.tasks.filter import filter_pairs
 from mtqa.tasks.judge import judge
 from mtqa.tasks.listen import listen_to_pairs, listen_to_tracks, require_ears
@@ -44,7 +44,7 @@ def steps(build: Build) -> Summary:
 
     for number in rounds(build):  # one round or, with --keep, as many as it takes
         pair(build)
-        copy_audio_ahead(build)
+        export_ahead(build)  # another process copies the audio meanwhile
         listen_to_tracks(build)  # hear each track's voice, language and instruments, or take them from its labels
         if not build.pairs_by_caption:
             caption(build)  # 1: describe each track in words
@@ -52,7 +52,7 @@ def steps(build: Build) -> Summary:
             correct_captions(build)  # leave out what the audio contradicts
         track_qa(build)  # 2: write eight questions on each track
         compare(build)  # 3: write three questions on each pair
-        check_ahead(build)
+        check_ahead(build)  # another process checks them while they are judged
         if build.profile.alignment.is_required and number == 1:
             require_alignment(build)  # people check the judge on a sample first
         judge(build)  # 4: score each question on three criteria

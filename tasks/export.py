@@ -1,17 +1,18 @@
 """This stage ends a build by writing its dataset."""
 
 from mtqa.context.build import Build
-from mtqa.export.ahead import start_copying
+from mtqa.export.ahead import import_when_idle, start_copying
 from mtqa.export.dataset import Dataset
 from mtqa.export.unchanged import LastExport
 from mtqa.store import counts, inbox, runs
 from mtqa.tasks.stage import stage_task
 
 
-def copy_audio_ahead(build: Build) -> None:
+def export_ahead(build: Build) -> None:
     """Have another process begin to copy the audio for the export, if an LLM will take a while on the pairs."""
     if build.is_overlapping and build.models.chat.keys() & {"compare", "judge"} and not build.copying:
         start_copying(build)
+        import_when_idle(build)
 
 
 @stage_task

@@ -35,6 +35,9 @@ LOSSLESS = ("pcm_", "flac", "alac")
 # A file must decode to this share of the length in its header. The margin is wide because an MP3 header without a
 # frame count only estimates the length.
 MIN_DECODED_SHARE = 0.5
+# FFmpeg searches a WAV file's samples for a compressed stream, as on DTS discs. That takes most of a short clip's time,
+# and is left out for mono files, since such streams are carried in two channels.
+BRIEF_PROBE = {"max_probe_packets": "1"}
 # This makes PyAV 18, which Python 3.11 gets, keep the bytes of tags that are not UTF-8. PyAV 19 does so by itself,
 # and has no such argument.
 KEEP_TAG_BYTES: dict[str, Any] = {"metadata_errors": "surrogateescape"} if av.__version__.startswith("18.") else {}
@@ -49,6 +52,7 @@ def open_audio(path: Path, **options: str) -> Iterator[tuple[InputContainer, Aud
     try:
         if path.stat().st_size == 0:  # also true of pipes and devices, which could block for ever
             raise AudioError("unreadable: the file is empty")
+        options |= BRIEF_PROBE if _is_mono_wav(path) else {}
         options["format_whitelist"] = ",".join(DEMUXERS)
         with av.open(f"file:{path}", container_options=options, **KEEP_TAG_BYTES) as container:
             if not container.streams.audio or container.streams.audio[0].codec_context is None:
@@ -59,6 +63,12 @@ def open_audio(path: Path, **options: str) -> Iterator[tuple[InputContainer, Aud
         raise AudioError(
             f"unreadable: {'not audio, or damaged' if is_damaged else error.strerror}", is_damaged
         ) from error
+
+
+def _is_mono_wav(path: Path) -> bool:
+    with suppress(wave.Error, EOFError, RuntimeError), wave.open(str(path)) as file:
+        return file.getnchannels() == 1
+    return False
 
 
 def audio_demuxer(path: Path) -> str | None:

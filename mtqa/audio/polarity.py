@@ -29,7 +29,9 @@ class Polarity:
         self._blocks: list[tuple[Products, float]] = []  # with their lengths in seconds
 
     def add(self, block: Block, rate: int) -> None:
-        self._blocks.append((np.nan_to_num(np.einsum("it,jt->ij", block, block)).astype(float), block.shape[1] / rate))
+        products = np.einsum("it,jt->ij", block, block)
+        finite = products if np.isfinite(products).all() else np.nan_to_num(products)
+        self._blocks.append((finite.astype(float), block.shape[1] / rate))
 
     def signs(self) -> list[Signs] | None:
         """Return the signs for each block, or None if the plain mean of the channels is right throughout."""

@@ -17,7 +17,7 @@ import av
 from av.audio.stream import AudioStream
 from av.container import InputContainer
 
-from mtqa.audio.decode import KEEP_TAG_BYTES, open_audio
+from mtqa.audio.decode import BRIEF_PROBE, KEEP_TAG_BYTES, open_audio
 from mtqa.errors import AudioError
 
 COPIER = "copy without tags v1"  # raise the version whenever a copy's bytes can change, so that exports copy again
@@ -36,7 +36,7 @@ _FIRST_OGG_PAGE = re.compile(rb"OggS\x00\x02\x00{8}")
 
 def copy_without_tags(source: Path, target: Path) -> None:
     """Copy a file's audio in its own format. Raise AudioError if the source cannot be read or copied."""
-    with open_audio(source, max_probe_packets="1") as (container, _):  # More would only tell the codec.
+    with open_audio(source, **BRIEF_PROBE) as (container, _):  # More would only tell the codec.
         kind = container.format.name.partition(",")[0]
     with source.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
         try:

@@ -103,6 +103,7 @@ class Scheduler:
 
     def __init__(self, run: Run) -> None:
         self.stages: dict[str, OpenStage] = {}  # those that are open, by name
+        self.idle_work: list[Callable[[], object]] = []  # to do if only a stage's last few calls are left to wait for
         self._run, self._depth = run, 0
         self._pool: Pool[Record] | None = None
 
@@ -148,7 +149,9 @@ class Scheduler:
     def run_until(self, is_done: Callable[[], bool]) -> None:
         self.advance()
         while not is_done():
-            if self._pool and self._pool.pending:
+            if self._pool and 0 < self._pool.pending < self._pool.size / 2 and self.idle_work:
+                self.idle_work.pop()()
+            elif self._pool and self._pool.pending:
                 self._pool.wait()
             self.advance()
 

@@ -1,8 +1,10 @@
-"""This module makes the dataset's copies of the audio in another process, while a build's calls are in flight."""
+"""This module prepares a build's export while its calls are in flight. Another process copies the audio."""
 
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
+from importlib import import_module
 from pathlib import Path, PurePosixPath
 
 from mtqa.audio.untag import COPIER
@@ -14,6 +16,7 @@ from mtqa.export.sources import prepared_name, write_copy
 from mtqa.schemas.tracks import Track
 
 MIN_TRACKS, MIN_BYTES = 300, 200_000_000  # Less than both is copied in about the time that a worker takes to start.
+CARD_MODULES = ("mtqa.statistics.drawing", "sklearn.feature_extraction.text", "sklearn.linear_model")
 SPARE_BYTES = 2_000_000_000  # The copies must leave this and their own size free, so that the store never lacks room.
 
 
@@ -30,11 +33,17 @@ def start_copying(build: Build) -> None:
             build.copying = build.exits.enter_context(Background(_copy_all, (tracks, build.scratch)))
 
 
+def import_when_idle(build: Build) -> None:
+    """Have the slow imports of a large dataset's card made while the build waits for its last replies."""
+    if len(build.tracks) >= MIN_TRACKS:
+        build.scheduler.idle_work = [partial(import_module, name) for name in CARD_MODULES]
+
+
 def _copy_all(job: tuple[Iterable[Track], Path]) -> None:
     tracks, folder = job
     for track in tracks:
         with suppress(InputError):
             name = prepared_name(track)
-            write_copy(track, partial := folder / f"partial-{track.opaque_name}")
+            write_copy(track, unfinished := folder / f"partial-{track.opaque_name}")
             if name == prepared_name(track):  # Otherwise the file was changed meanwhile.
-                partial.rename(folder / name)
+                unfinished.rename(folder / name)

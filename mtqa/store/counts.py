@@ -56,8 +56,8 @@ def kept_questions(run: StoredRun, kept_pairs: int) -> int:
 def kept_by_filter(run: StoredRun) -> int:
     """Count the pairs, questions or queries that the filter kept, ignoring people's overrides."""
     [(count,)] = run.query(
-        "SELECT count(*) FROM run_artifacts JOIN artifacts USING (artifact_id) "
-        "WHERE run_id = $run AND stage = 'filter' AND (body ->> 'outcome') = 'kept'"
+        "SELECT count(*) FILTER ((body ->> 'outcome') = 'kept') FROM run_artifacts JOIN artifacts USING (artifact_id) "
+        "WHERE run_id = $run AND stage = 'filter'"
     )
     return int(count)
 
@@ -65,11 +65,10 @@ def kept_by_filter(run: StoredRun) -> int:
 def flags(run: StoredRun) -> dict[str, list[str]]:
     """Return the names of the faults that the checks found in each pair's questions, leaving out pairs with none."""
     sql = (
-        "SELECT subject, rules FROM (SELECT subject, list_sort(list_distinct(body ->> '$.questions[*].flags[*].rule')) "
-        "AS rules FROM run_artifacts JOIN artifacts USING (artifact_id) WHERE run_id = $run AND stage = 'check') "
-        "WHERE len(rules) > 0"
+        "SELECT subject, list_sort(list_distinct(body ->> '$.questions[*].flags[*].rule')) "
+        "FROM run_artifacts JOIN artifacts USING (artifact_id) WHERE run_id = $run AND stage = 'check'"
     )
-    return dict(run.query(sql))
+    return {pair_id: rules for pair_id, rules in run.query(sql) if rules}
 
 
 def run_rows(connection: Connection) -> list[RunRow]:

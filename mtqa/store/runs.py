@@ -137,8 +137,10 @@ class StoredRun:
 
     def subjects_with(self, stage: str, field: str) -> list[str]:
         """Return the ids of the tracks or pairs whose output in a stage has a non-empty list in `field`."""
-        sql = f"SELECT subject FROM ({self._output}) WHERE json_array_length(body, ?) > 0"
-        return [row[0] for row in self.connection.execute(sql, [self.run_id, stage, f"$.{field}"]).fetchall()]
+        # As a condition in WHERE, it would be tested on every artifact in the store.
+        sql = f"SELECT subject, json_array_length(body, ?) > 0 FROM ({self._output})"
+        rows = self.connection.execute(sql, [f"$.{field}", self.run_id, stage]).fetchall()
+        return [subject for subject, has_any in rows if has_any]
 
     def artifact(self, stage: str, subject: str, kind: type[R]) -> R:
         sql = f"{self._output} AND subject = ?"
@@ -312,7 +314,7 @@ def _runs(connection: Connection, recipe: str | None, clauses: str) -> list[Stor
 def opposed_tracks(run: StoredRun) -> set[str]:
     """Return the ids of a run's tracks whose channels were measured as opposed."""
     rows = run.query(
-        "SELECT subject FROM run_artifacts JOIN artifacts USING (artifact_id) "
-        "WHERE run_id = $run AND stage = 'measure' AND (body ->> 'has_opposed_channels')::BOOLEAN"
+        "SELECT subject, (body ->> 'has_opposed_channels')::BOOLEAN FROM run_artifacts JOIN artifacts "
+        "USING (artifact_id) WHERE run_id = $run AND stage = 'measure'"
     )
-    return {track_id for (track_id,) in rows}
+    return {track_id for track_id, is_opposed in rows if is_opposed}
