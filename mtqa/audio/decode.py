@@ -67,7 +67,7 @@ def open_audio(path: Path, **options: str) -> Iterator[tuple[InputContainer, Aud
 
 def _is_mono_wav(path: Path) -> bool:
     with suppress(wave.Error, EOFError, RuntimeError), wave.open(str(path)) as file:
-        return file.getnchannels() == 1
+        return bool(file.getnchannels() == 1)
     return False
 
 

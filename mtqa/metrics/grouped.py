@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtqa.metrics.agreement import wilson_interval
+from mtqa.metrics.student import t_for_95_percent
 from mtqa.schemas.scores import Figure
 
 RESAMPLES, FLIPS = 1_000, 9_999
@@ -27,10 +28,8 @@ def mean(scores: Scores, minimum: float = -math.inf, maximum: float = math.inf) 
     sums, sizes = _sums_and_sizes(scores)
     if not len(sums):
         return None
-    from scipy.special import stdtrit
-
     value = float(sums.sum() / sizes.sum())
-    half = stdtrit(len(sums) - 1, 0.975) * math.sqrt(_variance(sums, sizes)) if len(sums) > 1 else math.inf
+    half = t_for_95_percent(len(sums) - 1) * math.sqrt(_variance(sums, sizes)) if len(sums) > 1 else math.inf
     low, high = max(value - half, minimum), min(value + half, maximum)
     return Figure(value=value, low=low, high=high, questions=int(sizes.sum()))
 

@@ -25,7 +25,7 @@ VIEWS = Path(__file__).with_name("views.sql")
 THREADS = 2  # Each thread needs its own share of the memory.
 # By default DuckDB fills most of the machine's memory with pages that a build reads once.
 BASE_MEMORY_BYTES, MEMORY_SHARE = 300_000_000, 0.15  # The limit is the base plus this share of the store's size.
-# By default a checkpoint rewrites earlier row groups to merge them. That holds up a build's calls for up to ten seconds.
+# By default a checkpoint rewrites earlier row groups to merge them, which stalls a build for up to ten seconds.
 WRITING = "SET max_vacuum_tasks = 0"
 
 

@@ -77,6 +77,8 @@ class AuditPages:
     def browse(self, request: Request) -> Response:
         filters, page = parameters(request, search.Filters), parameters(request, _Query).page
         with self._store_copy.snapshot() as snapshot:
+            if filters.q:
+                snapshot.index_words()
             suspects = snapshot.suspects() if filters.suspect else None
             found = search.listing(snapshot.shown, filters, page)
             if not found.pairs and page > 1:  # overrides have shortened the list
@@ -90,6 +92,8 @@ class AuditPages:
         filters = parameters(request, search.Filters)
         with self._store_copy.snapshot() as snapshot:
             run = snapshot.shown if query.run is None else run_by_number(snapshot.connection, query.run)
+            if filters.q:
+                snapshot.index_words()
             sql = "SELECT 1 FROM run_artifacts WHERE run_id = $run AND stage = 'pair' AND subject = $pair"
             if not run.query(sql, pair=pair_id):
                 raise HTTPException(404, f"Run {run.run_id} has no {run.profile.question_spec.unit} {pair_id}.")

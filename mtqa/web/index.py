@@ -8,6 +8,7 @@ from mtqa.schemas.question_spec import DEFAULT_SPEC
 from mtqa.schemas.recipe import recipe_named
 from mtqa.store.database import Connection
 from mtqa.store.runs import StoredRun
+from mtqa.web import words
 
 DECISION_FIELDS = "reason, rule, filter_reason, filter_rule, overridden_by"  # those that a search looks in
 
@@ -16,6 +17,12 @@ def build(run: StoredRun) -> None:
     run.connection.execute(f"CREATE OR REPLACE VIEW current_run AS FROM runs WHERE run_id = {run.run_id:d}")
     run.connection.execute(Path(__file__).with_suffix(".sql").read_text(encoding="utf-8"))
     update_decisions(run)
+
+
+def build_words(cursor: Connection) -> None:
+    """Add the texts that a search of the pairs looks in. `build` must have been called."""
+    words.define_macros(cursor)
+    cursor.execute(Path(__file__).with_name("words.sql").read_text(encoding="utf-8"))
 
 
 def update_decisions(run: StoredRun) -> None:

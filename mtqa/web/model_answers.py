@@ -46,7 +46,8 @@ def index_suspects(run: StoredRun) -> Suspects:
         for place, question in enumerate(getattr(found, name).questions)
     ]
     shape = '[{"list": "VARCHAR", "place": "INTEGER", "item_id": "VARCHAR", "pair_id": "VARCHAR"}]'
-    sql = f"CREATE OR REPLACE TABLE page.suspects AS SELECT unnest(from_json(decode(?), '{shape}'), recursive := true)"
+    rows = f"unnest(from_json(decode(?), '{shape}')) AS rows(fields)"
+    sql = f"CREATE OR REPLACE TABLE page.suspects AS SELECT unnest(fields) FROM {rows}"
     run.connection.execute(sql, [compact_json(listed)])
     return found
 

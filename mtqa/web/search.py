@@ -32,7 +32,7 @@ _ONLY = {
 class Search(BaseModel):
     """These are the filters that each list of the audit page has."""
 
-    q: str = Field(default="", max_length=500)
+    q: str = Field(default="", max_length=500)  # For a list of pairs, `Snapshot.index_words` must have been called.
     outcome: str = ""
 
     def query(self, **more: str | int) -> str:
@@ -156,11 +156,12 @@ def _pairs_sql(run: StoredRun, filters: Filters) -> tuple[str, dict[str, Any]]:
         has_term = words.has_term(name)
         # Most tracks share their folders' names, so only a term that looks like a path is looked for in the paths.
         in_path = f"contains(path, plain(${name}))" if "/" in term or "\\" in term else "false"
-        tracks = f"(SELECT track_id FROM page.tracks WHERE {has_term} OR {in_path})"
-        flags = f"(pair_id, type) IN (SELECT (pair_id, type) FROM page.flags WHERE {has_term})"
+        tracks = f"(SELECT track_id FROM page.track_words WHERE {has_term} OR {in_path})"
+        flags = f"(pair_id, type) IN (SELECT (pair_id, type) FROM page.flag_words WHERE {has_term})"
+        items = f"item_id IN (SELECT item_id FROM page.item_words WHERE {has_term})"
         sources = (
             f"page.members WHERE track_id IN {tracks}",
-            f"page.items WHERE ({has_term} OR {flags}) AND {on_questions}",
+            f"page.items WHERE ({items} OR {flags}) AND {on_questions}",
             f"rater_remarks WHERE {has_term}",
         )
         conditions.append(f"({' OR '.join([has_term, *(f'pair_id IN (SELECT pair_id FROM {s})' for s in sources)])})")

@@ -1,4 +1,4 @@
-"""This module runs the audit page's server in a background thread."""
+"""This module starts the audit page: its address, its token and its copy of the store."""
 
 import errno
 import re
@@ -8,32 +8,15 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import uvicorn
-from pydantic import ValidationError
-from starlette.applications import Starlette
-from starlette.exceptions import HTTPException
-from starlette.responses import RedirectResponse
-from starlette.routing import BaseRoute, Mount, Route
-from starlette.staticfiles import StaticFiles
-
-from mtqa.errors import InputError, MtqaError, StoppedError
+from mtqa.errors import InputError
 from mtqa.store.database import require_store
 from mtqa.store.workspace import Workspace
-from mtqa.web.audio import TrackAudio
-from mtqa.web.auditing import AuditPages
-from mtqa.web.guard import Guard
-from mtqa.web.items import ItemPages
-from mtqa.web.mending import MendPages
-from mtqa.web.overriding import OverridePages
-from mtqa.web.rating import RatingPages
-from mtqa.web.sheets import SheetPages
-from mtqa.web.site import Site
 from mtqa.web.store_copy import Scope, StoreCopy
-from mtqa.web.visitors import Authentication
 
 LOOPBACK, PORT = "127.0.0.1", 8765
 TOKEN = re.compile(r"[A-Za-z0-9._~-]{12,200}")
@@ -77,12 +60,20 @@ def serving(
             names += [socket.gethostname() if address in ("0.0.0.0", "::") else host, f"{socket.gethostname()}.local"]
         token = token or (secrets.token_urlsafe(24) if is_shared else None)
 
-        store_copy = exits.enter_context(closing(StoreCopy(workspace, scope)))
+        copying = exits.enter_context(ThreadPoolExecutor(1)).submit(StoreCopy, workspace, scope)
+        exits.callback(_close, copying)
+        # These take as long to import as the store takes to copy, so they are imported meanwhile.
+        from mtqa.web.app import app_of, running
+        from mtqa.web.guard import Guard
+        from mtqa.web.site import Site
+        from mtqa.web.visitors import Authentication
+
+        store_copy = copying.result()
         folder = Path(exits.enter_context(tempfile.TemporaryDirectory(prefix="mtqa-audio-")))
-        for_raters = _app(Site(store_copy, is_rate_only=True), folder)
-        shared = for_raters if is_rate_only else _app(Site(store_copy, is_rate_only=False), folder)
+        for_raters = app_of(Site(store_copy, is_rate_only=True), folder)
+        shared = for_raters if is_rate_only else app_of(Site(store_copy, is_rate_only=False), folder)
         app = Guard(Authentication(shared, for_raters, workspace, token, port), {"localhost", LOOPBACK, "::1", *names})
-        thread = exits.enter_context(_running(app, listener))
+        thread = exits.enter_context(running(app, listener))
         name = LOOPBACK if address == LOOPBACK else names[0]
         url = f"http://{f'[{name}]' if ':' in name else name}:{port}"
         with suppress(OSError):  # a workspace that cannot be written can still be browsed
@@ -90,19 +81,9 @@ def serving(
         yield Page(f"{url}/?token={token}" if token else f"{url}/", is_shared, thread)
 
 
-def _app(site: Site, folder: Path) -> Starlette:
-    routes: list[BaseRoute] = [
-        *RatingPages(site).routes,
-        *TrackAudio(site, folder).routes,
-        Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
-    ]
-    if site.is_rate_only:
-        routes.append(Route("/", lambda _: RedirectResponse("/rate")))
-    else:
-        for pages in (AuditPages(site), ItemPages(site), OverridePages(site), MendPages(site), SheetPages(site)):
-            routes += pages.routes
-    handlers = dict.fromkeys((MtqaError, ValidationError, HTTPException), site.error_response)
-    return Starlette(routes=routes, exception_handlers=handlers)
+def _close(copying: Future[StoreCopy]) -> None:
+    if not copying.exception():
+        copying.result().close()
 
 
 def _listen(host: str, port: int | None) -> socket.socket:
@@ -117,23 +98,3 @@ def _listen(host: str, port: int | None) -> socket.socket:
         raise InputError(f"Cannot listen on {host}, port {PORT if port is None else port}. {advice}") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # without this, each reply waits 40 ms
     return listener
-
-
-@contextmanager
-def _running(app: Guard, listener: socket.socket) -> Iterator[threading.Thread]:
-    config = uvicorn.Config(app, lifespan="off", ws="none", log_config=None, access_log=False, proxy_headers=False)
-    server = uvicorn.Server(config)
-    thread = threading.Thread(target=server.run, args=([listener],), name="mtqa-page", daemon=True)
-    thread.start()
-    try:
-        while not server.started:
-            if not thread.is_alive():
-                raise StoppedError("The page's server did not start.")
-            time.sleep(0.01)
-        yield thread
-    finally:
-        server.should_exit = True
-        thread.join(0.5)
-        for connection in list(server.server_state.connections):  # a paused player keeps its download open
-            connection.loop.call_soon_threadsafe(connection.transport.abort)
-        thread.join()

@@ -4,6 +4,9 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
+
+import duckdb
 
 from mtqa.audit.sample import sample
 from mtqa.audit.select_run import NoRunError, other_datasets, rated_run, shown_run
@@ -11,12 +14,12 @@ from mtqa.errors import BusyError, InputError, MtqaError
 from mtqa.schemas.recipe import MAIN_RECIPE
 from mtqa.schemas.scores import Leaderboard
 from mtqa.schemas.suspects import Suspects
+from mtqa.schemas.tracks import Track
 from mtqa.store import access, inbox, mends, reviews, runs
 from mtqa.store.database import Connection, open_for_writing, reporting_a_full_disk
 from mtqa.store.inbox import PendingEntry
 from mtqa.store.workspace import Workspace
 from mtqa.web import index, words
-from mtqa.web.model_answers import index_suspects
 
 POLL_SECONDS = 1.0
 
@@ -34,7 +37,7 @@ class Snapshot:
     """This is one copy of the workspace's database, with the runs to show and the sample of pairs to rate."""
 
     def __init__(self, connection: Connection, scope: Scope) -> None:
-        self.connection = connection
+        self.connection, self._scope, self._indexing = connection, scope, threading.Lock()
         words.define_macros(connection)
         self.dataset, self.others = runs.current_run(connection), other_datasets(connection)
         self.clips = {clip_id for run in self.others.values() for clip_id in run.makers("clip")}
@@ -51,15 +54,40 @@ class Snapshot:
         self.has_pairs = True
         self.is_dataset = bool(self.dataset and self.dataset.run_id == self.shown.run_id)
         self.can_mend = self.is_dataset or scope.run_id is None  # a mend is for the dataset, or for the next build
-        self.tracks = self.shown.tracks() | (self.rated.tracks() if self.rated != self.shown else {})
-        self.sample = sample(self.rated, scope.sample, scope.seed)
-        self.questions = reviews.known_questions(connection)
-        self.criteria = reviews.known_criteria(connection)
+        self._words_cursor: Connection | None = connection.cursor()  # until the words are indexed
+        if scope.sample is not None:
+            _ = self.sample  # A wrong size must be refused before the page opens.
         index.build(self.shown)
         self._count_waiting_mends()
 
+    @cached_property
+    def tracks(self) -> dict[str, Track]:
+        return self.shown.tracks() | (self.rated.tracks() if self.rated != self.shown else {})
+
+    @cached_property
+    def sample(self) -> list[str]:
+        return sample(self.rated, self._scope.sample, self._scope.seed)
+
+    @cached_property
+    def questions(self) -> dict[str, str]:
+        return reviews.known_questions(self.connection)
+
+    @cached_property
+    def criteria(self) -> list[str]:
+        return reviews.known_criteria(self.connection)
+
+    def index_words(self) -> None:
+        """Make the pairs' texts searchable, unless they are. Any thread may call this, as it has its own cursor."""
+        with self._indexing:
+            if self.has_pairs and self._words_cursor:
+                index.build_words(self._words_cursor)
+                self._words_cursor.close()
+                self._words_cursor = None
+
     def suspects(self) -> Suspects:
         """Return the questions that the models make suspect. The first call also makes them searchable."""
+        from mtqa.web.model_answers import index_suspects  # It is slow to import, and the copy is made meanwhile.
+
         self._suspects = self._suspects or index_suspects(self.shown)
         return self._suspects
 
@@ -150,6 +178,9 @@ class StoreCopy:
     def _poll(self) -> None:
         while not self._is_closed.wait(POLL_SECONDS):
             self.refresh()
+            with self._syncing, suppress(duckdb.Error):  # A search tries again, and then shows the error.
+                if self._snapshot:
+                    self._snapshot.index_words()
 
     def _sync(self) -> None:
         """Deliver what waits, and copy the database again if it has changed and no build is using it."""

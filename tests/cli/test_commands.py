@@ -136,7 +136,7 @@ def test_a_build_is_a_flow_run_with_a_task_for_each_stage_and_leaves_the_environ
 
     seen = []
     monkeypatch.setattr(
-        "mtqa.tasks.check.record_checks", lambda _: seen.extend([FlowRunContext.get(), TaskRunContext.get()])
+        "mtqa.tasks.check.record_checks", lambda *_: seen.extend([FlowRunContext.get(), TaskRunContext.get()])
     )
     monkeypatch.setenv("NO_PROXY", "example.org")
     monkeypatch.delenv("no_proxy", raising=False)

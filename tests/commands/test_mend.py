@@ -80,6 +80,7 @@ def test_an_answer_that_the_audio_contradicts_is_said_loudly_and_rejects_the_pai
 
     incremental = sorted(measured.sql(CHECKS))
     monkeypatch.setattr("mtqa.store.runs.reuse_output", lambda *_: False)
+    monkeypatch.setattr("mtqa.store.reuse.run_with_maker", lambda *_: None)
     measured.build()
     assert sorted(measured.sql(CHECKS)) == incremental
 

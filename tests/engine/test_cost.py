@@ -148,7 +148,7 @@ def test_status_shows_the_spending_of_a_build_that_is_running(workspace, server,
     async def script(call):
         while call.stage == "compare" and not seen:
             status = mtqa.status(workspace.root)
-            seen.extend([status] * (status.building.stages[-1].stage == "compare"))
+            seen.extend([status] * any(s.stage == "track_qa" and s.done == 20 for s in status.building.stages))
             await asyncio.sleep(0.02)
 
     server.script = script

@@ -14,7 +14,8 @@ def files_without(folder, text):
 
 def test_flows_holds_only_flows_and_tasks_only_stages_apart_from_the_released_import_paths():
     assert files_without("flows", "@flow(") == {"flows/session.py"}
-    assert files_without("tasks", "@stage_task") == {
+    assert files_without("tasks", "@stage_task") & files_without("tasks", "@overlapping_task") == {
+        "tasks/early_calls.py",
         "tasks/stage.py",
         "tasks/build.py",
         "tasks/relations/conditions.py",
