@@ -7,6 +7,7 @@ TIMES ?= 10
 EXTRAS ?= lint test
 LLAMA_SERVER ?= $(or $(shell command -v llama-server),.cache/llama/bin/llama-server)
 LMMS_VENV ?= .cache/lmms-venv
+CURATOR_VENV ?= .cache/curator-venv
 
 # Without cached bytecode, every process that a test starts would compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -49,9 +50,10 @@ format: $(VENV)/.lint
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
-# About 40 minutes. TIMES=1 leaves out the build at ten times the paper's scale.
-bench: $(VENV)/.base
-	$(BIN)/python -m benchmarks --times $(TIMES) $(if $(MUSIC),--music "$(MUSIC)")
+# About an hour. TIMES=1 halves that, by leaving out the build at ten times the paper's scale.
+bench: $(VENV)/.bench $(CURATOR_VENV)/.curator
+	$(BIN)/python -m benchmarks --times $(TIMES) --curator $(CURATOR_VENV)/bin/python \
+		$(if $(MUSIC),--music "$(MUSIC)") $(if $(CAPTIONS),--captions "$(CAPTIONS)")
 
 standin: $(VENV)/.base
 	$(BIN)/python -m tests.standin --port $(PORT) --latency $(LATENCY)
@@ -64,12 +66,13 @@ $(BIN)/pip:
 	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("mtqa needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
 
+# Most modules of the dependencies are never imported, so pip need not compile them.
 $(VENV)/.base: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install -q -e .
+	$(BIN)/pip install -q --no-compile -e .
 	@touch $@
 
-# One stamp for each extra of pyproject.toml. Most of their modules are never imported, so pip need not compile them.
-$(VENV)/.test $(VENV)/.models $(VENV)/.test-models $(VENV)/.test-browser $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/pip
+# One stamp for each extra of pyproject.toml.
+$(VENV)/.bench $(VENV)/.test $(VENV)/.models $(VENV)/.test-models $(VENV)/.test-browser $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -q --no-compile -e '.[$*]'
 	@touch $@ $(VENV)/.base
 
@@ -81,4 +84,10 @@ $(VENV)/.test $(VENV)/.models $(VENV)/.test-models $(VENV)/.test-browser $(VENV)
 $(LMMS_VENV)/.lmms:
 	test -x $(LMMS_VENV)/bin/pip || $(PYTHON) -m venv $(LMMS_VENV)
 	$(LMMS_VENV)/bin/pip install -q --no-compile 'lmms-eval>=0.7.3' 'filelock<4'
+	@touch $@
+
+# Curator is a baseline of the benchmarks. It needs other versions of mtqa's dependencies, so it too has its own.
+$(CURATOR_VENV)/.curator:
+	test -x $(CURATOR_VENV)/bin/pip || $(PYTHON) -m venv $(CURATOR_VENV)
+	$(CURATOR_VENV)/bin/pip install -q --no-compile 'bespokelabs-curator>=0.1.31'
 	@touch $@

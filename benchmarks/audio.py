@@ -4,34 +4,32 @@ import time
 from collections.abc import Callable, Iterator
 from itertools import cycle
 from pathlib import Path
+from statistics import median
 
 import av
 
-from benchmarks.processes import Figure, python
-from mtqa.audio.measure import measure_file
+from benchmarks.processes import ROUNDS, Figure, python
+from mtqa.audio.measure import analyse_file
 
-ROUNDS = 3  # the least of which counts, for both sides
 LONG_SECONDS = 35 * 60
 DECODE = "import av, sys\nfor frame in av.open(sys.argv[1]).decode(audio=0): pass"
 AS_A_WORKER = """
 import pathlib, sys
 import mtqa.engine.workers
 from mtqa.audio.decode import identify
-from mtqa.audio.measure import measure_file
+from mtqa.audio.measure import analyse_file
 identify(pathlib.Path(sys.argv[1]))
-print(measure_file(pathlib.Path(sys.argv[1])).duration)
+print(analyse_file(pathlib.Path(sys.argv[1])).measurement.duration)
 """
 
 
 def figures(folder: Path, music: Path) -> Iterator[Figure]:
     files = sorted(music.rglob("*.mp3"))
-    rounds = [(_cpu(_decode, files), _cpu(measure_file, files)) for _ in range(ROUNDS)]
-    decoding, measuring = map(min, zip(*rounds, strict=True))
+    rounds = [(_cpu(_decode, files), _cpu(analyse_file, files)) for _ in range(ROUNDS)]
+    decoding, measuring = map(median, zip(*rounds, strict=True))
     ratio = measuring / decoding
     name = f"CPU to measure {len(files)} MP3s"
-    yield Figure(
-        name, f"{measuring:.1f} s: {ratio:.2f} times", f"{decoding:.1f} s to decode", "≤ 2.5 times", ratio <= 2.5
-    )
+    yield Figure(name, f"{measuring:.1f} s: {ratio:.2f} times", f"{decoding:.1f} s to decode", "≤ 2 times", ratio <= 2)
 
     long = _joined(files[0], folder / "long.mp3")
     worker, decoder = python("-c", AS_A_WORKER, long), python("-c", DECODE, long)

@@ -6,7 +6,6 @@ FOLDER has Jamendo-QA's captions.jsonl (id, caption) and track_qa.jsonl (id, pat
 """
 
 import argparse
-import json
 import random
 import re
 import shutil
@@ -19,6 +18,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.library import read_lines
 from benchmarks.processes import Figure, python
 from mtqa.context.build import Build
 from mtqa.context.models import Models
@@ -38,10 +38,6 @@ from mtqa.tasks.pair import pair
 
 MAX_SECONDS, MAX_MEGABYTES = 60, 1000
 GENRES = 600
-
-
-def read_lines(file: Path) -> list[dict]:
-    return [json.loads(line) for line in file.read_bytes().splitlines()]
 
 
 def write_store(folder: Path, captions: list[str], tracks: int) -> None:

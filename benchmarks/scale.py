@@ -1,36 +1,28 @@
-"""Stages 2 to 4 at the paper's scale and beyond, through the real command, against the stand-in."""
+"""Whole builds at the paper's scale and beyond, through the real command, against the stand-in."""
 
-import csv
 import json
-import random
-import re
 import shutil
 import subprocess
 import sys
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 import duckdb
-import numpy as np
 
-from benchmarks import page
-from benchmarks.processes import Figure, Took, python
-from benchmarks.wordy import prose
-from mtqa.audio.decode import as_wav
-from mtqa.audio.measure import VERSION
-from mtqa.providers.chat_bodies import request_body
-from mtqa.schemas.calls import Template
+from benchmarks import baselines, page
+from benchmarks.library import write_library
+from benchmarks.processes import ROUNDS, Figure, Took, python
 
 LATENCY_SECONDS, IN_FLIGHT = 0.2, 64
-CAPTION_CHARACTERS = 1_800
-TEXT_STAGES = re.compile(r"^[234] .* in ([\d.]+) s$", re.MULTILINE)
+Round = dict[str, float]  # what one round measured, by name
 
 
 @dataclass(frozen=True)
 class Bench:
-    """A library whose audio is measured already, and a server."""
+    """A library, and a server."""
 
     folder: Path
     url: str
@@ -40,123 +32,127 @@ class Bench:
     def workspace(self) -> Path:
         return self.folder / "workspace"
 
-    def prepare(self) -> None:
-        """A dry run reads and measures the audio. Its store is kept, so that only the first benchmark waits for it."""
-        measured = self.folder / f"measured-v{VERSION}"  # another version would measure again in the timed build
-        if not measured.exists():
-            write_library(self.folder, self.tracks)
-            shutil.rmtree(self.workspace, ignore_errors=True)
-            self.build("--dry-run")
-            self.workspace.rename(measured)
-        shutil.rmtree(self.workspace, ignore_errors=True)
-        shutil.copytree(measured, self.workspace)
+    def write_library(self, captions: Path) -> None:
+        if not (self.folder / "library.csv").exists():
+            write_library(captions, self.folder, self.tracks)
 
-    def build(self, *flags: str) -> Took:
+    def start_afresh(self, is_measured: bool) -> None:
+        """A dry run reads, measures and compares the audio. Its store is kept for the later rounds."""
+        shutil.rmtree(self.workspace, ignore_errors=True)
+        if is_measured:
+            if not (measured := self.folder / "measured").exists():
+                self.build("--dry-run")
+                self.workspace.rename(measured)
+            shutil.copytree(measured, self.workspace)
+
+    def build(self, *flags: str, profile: str | Path = "paper") -> Took:
         return python(
             *("-m", "mtqa", "build", self.folder / "library.csv", "--workspace", self.workspace, "--json"),
-            *("--profile", "paper", "--concurrency", str(IN_FLIGHT), *flags),
+            *("--profile", profile, "--concurrency", str(IN_FLIGHT), *flags),
             environment={"OPENAI_BASE_URL": self.url, "OPENAI_API_KEY": "any", "PREFECT_API_URL": ""},
         )
+
+    def paid_build(self, is_measured: bool) -> tuple[Took, int]:
+        """Return what a build took, and its number of calls."""
+        self.start_afresh(is_measured)
+        before, took = self.calls(), self.build()
+        calls, summary = self.calls() - before, json.loads(took.output)
+        if calls != summary["tracks"] + 2 * summary["pairs"] or summary["tracks"] != self.tracks or summary["failed"]:
+            sys.exit(f"The build made {calls} calls, which is not one a track and two a pair:\n{took.log}")
+        return took, calls
+
+    def free_build(self, profile: str | Path = "paper") -> Took:
+        """Build again, which must neither call the server nor read a file."""
+        files = "SELECT count(*) FROM results WHERE stage NOT LIKE 'quality%'"
+        before, took = (self.calls(), self.value(files)), self.build(profile=profile)
+        if before != (self.calls(), self.value(files)):
+            sys.exit(f"A rerun made calls or read files:\n{took.log}")
+        return took
 
     def calls(self) -> int:
         """So far, as the server counts them."""
         with urllib.request.urlopen(self.url.removesuffix("/v1") + "/counts") as response:
             return int(sum(json.load(response).values()))
 
-    def files_read(self) -> int:
-        """Each time that a file is hashed or decoded, the store gains a result."""
+    def value(self, sql: str) -> float:
         with duckdb.connect(self.workspace / "mtqa.duckdb", read_only=True) as store:
-            return int(store.execute("SELECT count(*) FROM results").fetchall()[0][0])
-
-    def bare_loop(self) -> dict[str, float]:
-        """With the very requests that the build sent."""
-        file = self.folder / "requests.jsonl"
-        with duckdb.connect(self.workspace / "mtqa.duckdb", read_only=True) as store, file.open("w") as out:
-            templates = {i: Template.model_validate_json(t) for i, *_, t in store.execute("FROM templates").fetchall()}
-            for template_id, messages in store.execute("SELECT template_id, messages FROM calls").fetchall():
-                print(json.dumps(request_body(templates[template_id], json.loads(messages))), file=out)
-        took = python("-m", "benchmarks.bare", self.url, file, str(IN_FLIGHT))
-        file.unlink()
-        return dict(json.loads(took.output))
+            return float(store.execute(sql).fetchall()[0][0])
 
 
-def write_library(folder: Path, tracks: int) -> None:
-    """Three seconds of a different tone each, with a caption as long as Music Flamingo's."""
-    (folder / "audio").mkdir(parents=True, exist_ok=True)
-    chance, time = random.Random(0), np.arange(3 * 8_000 + 80) / 8_000
-    with (folder / "library.csv").open("w", newline="", encoding="utf-8") as out:
-        table = csv.writer(out)
-        table.writerow(["path", "genre", "artist", "caption"])
-        for number in range(tracks):
-            samples = (0.3 * np.sin(2 * np.pi * (110 + number / 50) * time)).astype(np.float32)
-            (folder / f"audio/{number}.wav").write_bytes(as_wav(samples, 8_000))
-            caption = prose(chance, CAPTION_CHARACTERS)
-            table.writerow([f"audio/{number}.wav", f"genre {number % 40}", f"artist {number // 8}", caption])
-
-
-def figures(folder: Path, tracks: int, times: int) -> Iterator[Figure]:
-    command = [sys.executable, "-m", "benchmarks.wordy", str(LATENCY_SECONDS)]
+def figures(folder: Path, captions: Path, tracks: int, times: int, curator: Path | None) -> Iterator[Figure]:
+    command = [sys.executable, "-m", "benchmarks.wordy", str(LATENCY_SECONDS), captions]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
         assert server.stdout
         url = server.stdout.readline().strip()
-        small = Bench(folder / str(tracks), url, tracks)
-        first, calls = _counted(small)
-        yield from _against_the_bare_loop(first, calls, small.bare_loop())
-        yield Figure(
-            f"Peak memory, {tracks:,} tracks", f"{first.megabytes:.0f} MB", "", "< 1 GB", first.megabytes < 1e3
-        )
-        yield _rerun(small, first)
+        (small := Bench(folder / str(tracks), url, tracks)).write_library(captions)
+        shutil.rmtree(small.folder / "measured", ignore_errors=True)  # Other code may have made it.
+        rounds = [_round(small, None if number else curator) for number in range(ROUNDS)]  # Curator runs once.
+        yield from _figures(rounds)
         yield from page.figures(small.workspace)
         if times > 1:
-            large, more_calls = _counted(Bench(folder / str(times * tracks), url, times * tracks))
-            megabytes, ratio = large.megabytes, large.seconds / first.seconds
-            yield Figure(
-                f"Peak memory, {times * tracks:,} tracks", f"{megabytes:.0f} MB", "", "< 2 GB", megabytes < 2e3
-            )
-            yield Figure(
-                f"Time for {more_calls:,} calls",
-                f"{large.seconds:.0f} s: {ratio:.1f} times",
-                f"{first.seconds:.0f} s for {calls:,}",
-                f"≤ {1.2 * times:g} times",
-                ratio <= 1.2 * times,
-            )
+            (large := Bench(folder / str(times * tracks), url, times * tracks)).write_library(captions)
+            yield from _at_scale(large, times, median(own["first"] for own in rounds))
 
 
-def _counted(bench: Bench) -> tuple[Took, int]:
-    bench.prepare()
-    before = bench.calls()
-    took = bench.build()
-    calls, summary = bench.calls() - before, json.loads(took.output)
-    if calls != summary["tracks"] + 2 * summary["pairs"] or summary["tracks"] != bench.tracks or summary["failed"]:
-        sys.exit(f"The build made {calls} calls, which is not one a track and two a pair:\n{took.log}")
-    return took, calls
+def _round(bench: Bench, curator: Path | None) -> Round:
+    """Measure each figure once, with the bare loop between the two builds that are compared with it."""
+    first, calls = bench.paid_build(is_measured=False)
+    requests = baselines.write_requests(bench.workspace, bench.folder / "requests.jsonl")
+    found = {"calls": calls, "first": first.seconds, **baselines.bare_loop(bench.url, requests, IN_FLIGHT)}
+    built, _ = bench.paid_build(is_measured=True)
+    found |= {"built": built.seconds, "cpu": built.cpu, "megabytes": max(first.megabytes, built.megabytes)}
+    found["stages"] = bench.value("SELECT epoch(max(called_at) - min(called_at)) FROM calls")
+    found["rerun"] = bench.free_build().seconds
+    (lenient := bench.folder / "lenient.toml").write_text('extends = "paper"\n[thresholds]\nreasoning_quality = 4\n')
+    found["threshold"] = bench.free_build(lenient).seconds
+    found |= baselines.curator(curator, bench.url, requests, IN_FLIGHT) if curator else {}
+    requests.unlink()
+    print({name: round(value, 2) for name, value in found.items()}, file=sys.stderr, flush=True)
+    return found
 
 
-def _against_the_bare_loop(build: Took, calls: int, bare: dict[str, float]) -> Iterator[Figure]:
-    stages, rate = sum(map(float, TEXT_STAGES.findall(build.log))), calls / bare["seconds"]
-    share = bare["seconds"] / stages
+def _figures(rounds: list[Round]) -> Iterator[Figure]:
+    """A ratio is the median of each round's ratio, since the machine's speed may change between rounds."""
+
+    def middle(of: Callable[[Round], float]) -> float:
+        return median(map(of, rounds))
+
+    calls, bare, bare_cpu = rounds[0]["calls"], middle(lambda r: r["bare"]), middle(lambda r: r["bare cpu"])
+    loop, loop_cpu = f"{bare:.0f} s for the bare loop", f"{1e3 * bare_cpu / calls:.2f} ms for the bare loop"
+    for name, part, target in (
+        (f"Throughput of stages 2 to 4, {calls:,} calls", "stages", 0.95),
+        ("The same for the whole command, with the audio measured already", "built", 0.85),
+        ("The same for a first build", "first", 0.75),
+    ):
+        seconds, share = middle(lambda r, part=part: r[part]), middle(lambda r, part=part: r["bare"] / r[part])
+        yield Figure(name, f"{seconds:.0f} s: {share:.1%}", loop, f"≥ {target:.0%}", share >= target)
+    cpu, ratio = 1e3 * middle(lambda r: r["cpu"]) / calls, middle(lambda r: r["cpu"] / r["bare cpu"])
     yield Figure(
-        "Throughput, stages 2 to 4",
-        f"{calls / stages:.0f} calls/s: {share:.1%}",
-        f"{rate:.0f} calls/s",
-        "≥ 90%",
-        share >= 0.9,
+        "CPU per call, for the whole command", f"{cpu:.2f} ms: {ratio:.1f} times", loop_cpu, "≤ 4 times", ratio <= 4
     )
-    whole = f"{calls / build.seconds:.0f} calls/s: {bare['seconds'] / build.seconds:.1%}"
-    yield Figure("The same, from the command's start to the export's end", whole, f"{rate:.0f} calls/s")
-    own, floor = 1e3 * build.cpu / calls, 1e3 * bare["cpu"] / calls
-    measured = f"{own:.2f} ms: {own / floor:.1f} times"
-    yield Figure("CPU per call, whole process", measured, f"{floor:.2f} ms", "≤ 6 times", own <= 6 * floor)
+    if "curator" in (once := rounds[0]):
+        seconds, cpu = once["curator"], once["curator cpu"]
+        yield Figure("For comparison, Curator's throughput", f"{seconds:.0f} s: {once['bare'] / seconds:.1%}", loop)
+        measured = f"{1e3 * cpu / calls:.2f} ms: {cpu / once['bare cpu']:.1f} times"
+        yield Figure("For comparison, Curator's CPU per call", measured, loop_cpu)
+    built = f"{middle(lambda r: r['built']):.0f} s for the build"
+    seconds, share = middle(lambda r: r["rerun"]), middle(lambda r: r["rerun"] / r["built"])
+    yield Figure("An unchanged rerun", f"{seconds:.1f} s: {share:.1%}", built, "≤ 7%", share <= 0.07)
+    seconds, share = middle(lambda r: r["threshold"]), middle(lambda r: r["threshold"] / r["built"])
+    yield Figure("A rerun with one threshold changed", f"{seconds:.1f} s: {share:.1%}", built)
+    yield Figure("Peak memory, with the workers", f"{middle(lambda r: r['megabytes']):,.0f} MB", "")
 
 
-def _rerun(bench: Bench, first: Took) -> Figure:
-    calls, files = bench.calls(), bench.files_read()
-    share = (again := bench.build()).seconds / first.seconds
-    calls, files = bench.calls() - calls, bench.files_read() - files
-    return Figure(
-        "Unchanged rerun",
-        f"{again.seconds:.1f} s: {share:.0%}; {calls} calls, {files} files read",
-        f"{first.seconds:.0f} s",
-        "< 20%; none",
-        share < 0.2 and not calls and not files,
+def _at_scale(bench: Bench, times: int, small_seconds: float) -> Iterator[Figure]:
+    took, calls = bench.paid_build(is_measured=False)
+    print(took.log, file=sys.stderr, flush=True)
+    ratio, most = took.seconds / small_seconds, 1.1 * times
+    measured, baseline = f"{took.seconds:,.0f} s: {ratio:.1f} times", f"{small_seconds:.0f} s for the smaller one"
+    yield Figure(
+        f"A first build of {bench.tracks:,} tracks, {calls:,} calls",
+        measured,
+        baseline,
+        f"≤ {most:g} times",
+        ratio <= most,
     )
+    yield Figure("Its peak memory", f"{took.megabytes:,.0f} MB", "", "< 2 GB", took.megabytes < 2e3)

@@ -1,5 +1,6 @@
 """This module tracks what a run has spent, and decides whether its budget has room for another call."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from mtqa.errors import BudgetError
@@ -61,6 +62,7 @@ class Budget:
         # Money is reserved for each open batch job of an earlier run until the job is fetched.
         self.reserved_usd = {batch.name: batch.most_usd for batch in open_batches}
         self.overruns: dict[tuple[str, str], Overrun] = {}  # by provider and model
+        self.on_change: Callable[[float], None] = lambda _: None  # is given the most that the run can have spent
         self._spent = 0.0
         self._max_unknown_usd = 0.0  # the most that calls without a known cost can have cost
         self._usage_by_model: dict[tuple[str, str], ModelUsage] = {}
@@ -87,6 +89,10 @@ class Budget:
         sums["known_usd"] = known = before.known_usd + (cost or 0)
         sums["cost_usd"] = None if cost is None or before.cost_usd is None else known
         self._usage_by_model[model] = before.model_copy(update=sums)
+
+    def note_in_flight(self, most_usd: float) -> None:
+        """Pass on the most that the run can have spent, given the most that its calls in flight can cost."""
+        self.on_change(self._spent + self._max_unknown_usd + most_usd)
 
     def has_room(self, usd: float) -> bool:
         if self.limit_usd is None:

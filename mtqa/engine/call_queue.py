@@ -59,6 +59,7 @@ class CallQueue:
             self._own_in_flight += 1
             self._all.calls += 1
             self._all.reserved_usd += most_usd
+            self._budget.note_in_flight(self._all.reserved_usd)
             return self.rate_limit.start(tokens, time.monotonic()), most_usd
 
     def leave(self, permit: Permit, most_usd: float, quotas: Quotas) -> None:
@@ -67,6 +68,7 @@ class CallQueue:
         self._own_in_flight -= 1
         self._all.calls -= 1
         self._all.reserved_usd = self._all.reserved_usd - most_usd if self._all.calls else 0
+        self._budget.note_in_flight(self._all.reserved_usd)
         self._all.one_ended.set()
 
     async def back_off(self, seconds: float) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from mtqa.audio.fingerprint import FINGERPRINTER, Fingerprint, Peaks, fingerprint_file, may_match, unpack
+from mtqa.audio.fingerprint import FINGERPRINTER, Fingerprint, fingerprint_file, may_match, unpack
 from mtqa.audio.likeness import MIN_CORRELATION, SHIFT_SECONDS, VERSION, Likeness, likeness
 from mtqa.engine.compute import Function, Job, compute_and_store
 from mtqa.engine.progress import uncounted
@@ -35,10 +35,11 @@ class Screening(Record):
     may_match: bool
 
 
-def _screen(both: tuple[Peaks, Peaks]) -> Screening:
-    return Screening(may_match=may_match(*both))
+def _screen(fingerprints: tuple[bytes, bytes]) -> Screening:
+    return Screening(may_match=may_match(*(unpack(Fingerprint.model_validate_json(own)) for own in fingerprints)))
 
 
+DIFFERENT = Screening(may_match=False)
 FINGERPRINT = Function(fingerprint_file, FINGERPRINTER)
 SCREEN = Function(_screen, f"screening by {FINGERPRINTER}")
 COMPARE = Function(likeness, f"likeness v{VERSION}")
@@ -82,12 +83,10 @@ class DuplicateFinder:
         for start in range(0, len(pairs), PAIRS_AT_ONCE):
             some = [two for two in pairs[start : start + PAIRS_AT_ONCE] if all(i in stored for i in two)]
             bodies = cache.bodies(self._run.connection, [stored[i] for two in some for i in two])
-            for two in some:
-                both = tuple(unpack(Fingerprint.model_validate_json(bodies[stored[i]])) for i in two)
-                [(_, result)] = compute_and_store(self._run, SCREEN, [Job(" ".join(two), (both[0], both[1]), None)])
-                if result == Screening(may_match=False):
-                    different.add(two)
-        return [two for two in pairs if two not in different]
+            jobs = [Job(f"{one} {other}", (bodies[stored[one]], bodies[stored[other]]), None) for one, other in some]
+            outcomes = compute_and_store(self._run, SCREEN, jobs)
+            different.update(subject for subject, result in outcomes if result == DIFFERENT)
+        return [two for two in pairs if " ".join(two) not in different]
 
     def _fingerprint_ids(self, track_ids: set[str]) -> dict[str, str]:
         """Return the id of each track's stored fingerprint. A track that an older release measured gets one now."""

@@ -21,7 +21,7 @@ from mtqa.schemas.prices import LIST_DATED, total
 from mtqa.schemas.profile import Profile, load_profile
 from mtqa.schemas.recipe import MAIN_RECIPE
 from mtqa.schemas.summary import Building, Spending, StageProgress, usage_by_model
-from mtqa.store import counts, inbox, runs
+from mtqa.store import counts, inbox, runs, spending_mark
 from mtqa.store.database import Connection, fit_memory, open_for_writing, reporting_a_full_disk
 from mtqa.store.disk_reserve import DiskReserve
 from mtqa.store.workspace import Workspace
@@ -44,6 +44,7 @@ class OpenWorkspace:
         if self._reserve.rows():  # Recover these replies first, so that the budget and the checks know of them.
             Writer(connection, self._reserve, 0).close()
         inbox.move_to_store(workspace, connection)
+        spending_mark.move_to_store(workspace.spending_mark, connection)
         self.before = self._shown = stored_status(connection, workspace)
         self._budget = Budget(None, [])
         self._publish([], None)
@@ -66,6 +67,9 @@ class OpenWorkspace:
         if self._shown is not self.before:
             self._shown = self._shown.model_copy(update={"group_size": profile.question_spec.tracks})
         stored = runs.start_run(self.connection, self.recipe, is_trial, is_dry, self.settings, profile)
+        if self.settings.budget is not None:
+            mark = spending_mark.SpendingMark(self.workspace.spending_mark, stored.run_id)
+            self._budget.on_change = self.exits.enter_context(closing(mark)).set
         run = running(stored, self.progress, self._budget, self._reserve, cluster, retry_failed)
         return self.exits.enter_context(run)
 

@@ -9,7 +9,7 @@ from mtqa.schemas.prices import cost_of, total
 from mtqa.schemas.profile import Profile
 from mtqa.schemas.questions import Comparison, Outcome
 from mtqa.schemas.summary import ModelUsage, RunRow, StageCount, usage_by_model
-from mtqa.store import reviews
+from mtqa.store import reviews, spending_mark
 from mtqa.store.database import Connection
 from mtqa.store.runs import WRITTEN, StoredRun, all_runs
 
@@ -216,8 +216,16 @@ def cost(run: StoredRun) -> float | None:
 
 
 def budget_used(run: StoredRun) -> float:
-    """Return the dollars that count against a run's budget. A call of unknown cost counts as its maximum."""
-    [(usd,)] = run.query("SELECT coalesce(sum(coalesce(cost_usd, most_usd)), 0) FROM calls WHERE run_id = $run")
+    """Return the dollars that count against a run's budget.
+
+    A call of unknown cost counts as its maximum, and so does one that was in flight when the run was killed.
+    """
+    [(usd,)] = run.query(
+        "SELECT greatest(coalesce(sum(coalesce(cost_usd, most_usd)), 0), "
+        "(SELECT max(try_cast(message AS DOUBLE)) FROM run_notes WHERE run_id = $run AND kind = $kind)) "
+        "FROM calls WHERE run_id = $run",
+        kind=spending_mark.NOTE,
+    )
     return float(usd)
 
 

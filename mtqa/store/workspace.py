@@ -25,6 +25,7 @@ class Workspace:
         self.prompts = root / "prompts"
         self.live_status = root / ".status.json"  # A build reports here, since nobody can read the store meanwhile.
         self.reserve = root / ".reserve"
+        self.spending_mark = root / ".spending"
         self.inbox = root / ".inbox"
         self.rater_keys = root / ".raters.json"
         self.fetched = root / "fetched"  # for audio that was downloaded or unpacked

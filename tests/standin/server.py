@@ -100,6 +100,8 @@ class StandIn:
 
     async def _complete(self, request):
         body = await request.json()
+        if not body.get("messages"):
+            raise RefusalError("Invalid 'messages': empty array.", code="empty_array")
         refusal, headers = self.limit(self, body) if self.limit else (False, {})
         if refusal:
             self.turned_away += 1
