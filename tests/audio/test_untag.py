@@ -9,7 +9,7 @@ from mutagen import apev2, flac, id3, mp4
 
 from mtqa.audio.decode import frames, identify, load, open_audio
 from mtqa.audio.untag import copy_without_tags
-from tests.support.music import CODECS, SHARED_MUSIC, encode, needs_real_music, tone
+from tests.support.music import CODECS, SHARED_MUSIC, encode, needs_real_music, tone, write_wav
 
 SECRET = "Giveaway"
 COVER = f"a picture of {SECRET}".encode() * 50
@@ -136,3 +136,20 @@ def test_a_chained_ogg_that_stops_within_its_last_headers_is_copied(tmp_path):
         tagged(tmp_path, ".ogg").read_bytes() + tagged(tmp_path, ".ogg", 2).read_bytes()[:200]
     )
     require_clean_copy(source)
+
+
+@pytest.mark.parametrize("rate", [8_000, 44_100, 48_000, 96_000])
+@pytest.mark.parametrize("kind", ["mono", "tagged stereo", "cut short"])
+def test_a_wav_that_is_copied_as_bytes_is_the_file_that_ffmpeg_would_write(tmp_path, monkeypatch, kind, rate):
+    source = tmp_path / "source.wav"
+    if kind == "mono":
+        write_wav(source, tone(1, 1.001, rate), rate)
+    else:
+        encode(source, tone(1, 1, rate), tone(2, 1, rate), rate, title="A give-away")
+        source.write_bytes(
+            source.read_bytes()[:-1001] if kind == "cut short" else source.read_bytes() + b"id3 \0\0\0\0"
+        )
+    copy_without_tags(source, tmp_path / "copy.wav")
+    monkeypatch.setattr("mtqa.audio.untag._plain_samples", lambda _: None)
+    copy_without_tags(source, tmp_path / "remuxed.wav")
+    assert (tmp_path / "copy.wav").read_bytes() == (tmp_path / "remuxed.wav").read_bytes()

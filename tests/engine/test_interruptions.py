@@ -5,6 +5,7 @@ import fcntl
 import json
 import os
 import pty
+import random
 import signal
 import subprocess
 import sys
@@ -13,13 +14,15 @@ import threading
 import time
 from contextlib import suppress
 
+import numpy as np
 import psutil
 import pytest
 
 import mtqa
-from tests.support.music import folder_hashes, tone, write_wav
+from tests.standin.replies import completion
+from tests.support.music import captioned_rows, folder_hashes, tone, write_manifest, write_wav
 from tests.support.processes import IN_FLIGHT, default_signals, start, wait_for
-from tests.support.workspaces import COMMAND, Place
+from tests.support.workspaces import COMMAND, Place, bill
 
 pytestmark = pytest.mark.slow
 
@@ -73,6 +76,44 @@ def test_a_build_killed_in_every_stage_gives_the_same_dataset(workspace, server,
     workspace.build()
     assert server.take_counts() == {stage: calls + IN_FLIGHT for stage, calls in needed.items()}
     assert folder_hashes(workspace.dataset) == folder_hashes(clean.dataset)
+
+
+@pytest.mark.first
+@pytest.mark.timeout(900)
+def test_twenty_kills_at_random_give_the_clean_dataset_within_the_budget(workspace, server, profile, tmp_path):
+    """The library is large enough for all that a build does ahead of its turn."""
+    rows, chance = captioned_rows(tmp_path, range(300)), random.Random(0)
+    for row in rows:
+        write_wav(tmp_path / row["path"], np.random.default_rng(chance.getrandbits(32)).normal(0, 0.1, 25_000), 8_000)
+    library, clean = write_manifest(tmp_path / "m.csv", rows), Place(tmp_path / "clean")
+    own = profile("".join(f"[{stage}]\nmax_completion_tokens = 400\n" for stage in ("track_qa", "compare", "judge")))
+    clean.build(library, profile=own)
+    calls, budget = sum(server.take_counts().values()), 1.5 * bill(server.billed)
+    server.billed.clear()
+
+    async def script(call):
+        await asyncio.sleep(chance.choice([0.02] * 20 + [0.5]))
+
+    server.script, first = script, (library, "--profile", own, "--budget", budget)
+    moments = sorted(chance.sample(range(1, calls), 20))  # by the number of calls so far
+    for number, moment in enumerate(moments):
+        process, mark = start(workspace, *first * (number == 0), in_flight=8)
+        moment = max(moment, server.counts.total() + 1)
+        wait_for(lambda moment=moment, process=process: server.counts.total() >= moment or process.poll() is not None)
+        process.kill()
+        assert process.wait() == -signal.SIGKILL, process.stderr.read()
+        process.communicate()
+        wait_for(lambda mark=mark: not marked(mark))
+
+    left = workspace.build().settings.budget
+    last_run = workspace.column("SELECT sum(cost_usd) FROM calls WHERE run_id = (SELECT max(run_id) FROM runs)")[0] or 0
+    assert folder_hashes(workspace.dataset) == folder_hashes(clean.dataset)
+    assert server.counts.total() > calls
+    # The calls that the kills cut short count too, although the store never heard of them.
+    sent = [(call.body["model"], completion(call.body, call.reply)["usage"], False) for call in server.calls[calls:]]
+    assert bill(sent) - last_run <= budget - left
+    assert bill(sent) <= budget
+    assert not list(workspace.root.glob(".dataset.*"))
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,12 @@ import random
 import krippendorff
 import numpy as np
 import pytest
+from scipy.special import stdtrit
 from scipy.stats import binomtest
 from sklearn.metrics import accuracy_score, cohen_kappa_score
 
 from mtqa.metrics.agreement import exact_agreement, ordinal_alpha, weighted_kappa, wilson_interval
+from mtqa.metrics.student import t_for_95_percent
 
 SCALE = [1, 2, 3, 4, 5]
 SHAPES = {"even": [1, 1, 1, 1, 1], "mostly fives": [1, 1, 2, 6, 60], "no twos or threes": [2, 0, 0, 1, 4]}
@@ -50,3 +52,8 @@ def test_a_statistic_is_undefined_and_not_perfect_where_all_scores_are_five():
     fives = [(5, 5)] * 9
     assert (exact_agreement(fives), weighted_kappa(fives), ordinal_alpha(fives)) == (1, None, None)
     assert (exact_agreement([]), weighted_kappa([]), ordinal_alpha([[3], [4]])) == (None, None, None)
+
+
+def test_students_t_is_that_of_scipy():
+    degrees = [*range(1, 40), 299, 14_000, 146_001]
+    assert [t_for_95_percent(own) for own in degrees] == pytest.approx(stdtrit(degrees, 0.975), rel=1e-9)

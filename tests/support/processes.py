@@ -17,10 +17,10 @@ def default_signals():
         signal.signal(name, signal.SIG_DFL)
 
 
-def start(workspace, *arguments):
+def start(workspace, *arguments, in_flight=IN_FLIGHT):
     mark = uuid.uuid4().hex  # inherited by any process that the build starts
     process = subprocess.Popen(
-        [*COMMAND, "build", *map(str, arguments), "--workspace", workspace.root, "--concurrency", str(IN_FLIGHT)],
+        [*COMMAND, "build", *map(str, arguments), "--workspace", workspace.root, "--concurrency", str(in_flight)],
         env=os.environ | {"MTQA_TEST_MARK": mark},
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
