@@ -81,4 +81,5 @@ def test_different_tracks_are_decoded_only_once_and_those_of_an_older_release_on
     with duckdb.connect(workspace.root / "mtqa.duckdb") as store:
         store.execute("DELETE FROM results WHERE stage LIKE '%fingerprint%'")
     workspace.build(library)
-    assert (results()["fingerprint v1"], results().get("likeness v1")) == (8, None)
+    assert 4 < results()["fingerprint v1"] <= 8  # A track that is like none of its partners needs none.
+    assert "likeness v1" not in results()

@@ -89,14 +89,14 @@ def test_an_item_that_got_no_reply_is_the_only_one_asked_again(built, work, serv
     assert work() == {"judge": 1, "filter": 1, "export": 1}
 
 
-@pytest.mark.parametrize("change", ["a deleted table", "edited audio", "another export", "an override"])
+@pytest.mark.parametrize("change", ["a deleted table", "edited audio", "a deleted folder", "an override"])
 def test_the_export_is_written_again_after(built, work, clean_build, change):
     if change == "a deleted table":
         (built.dataset / "pairs.jsonl").unlink()
     elif change == "edited audio":
         (file := next(built.dataset.rglob("*.wav"))).write_bytes(bytes(file.stat().st_size))
-    elif change == "another export":
-        mtqa.export_dataset(workspace=built.root, licence="CC0", quiet=True)
+    elif change == "a deleted folder":
+        shutil.rmtree(built.dataset)
     else:
         [kept] = built.column("SELECT min(pair_id) FROM benchmark")
         mtqa.override(kept, "drop", by="a test", note="to change the dataset", workspace=built.root)
