@@ -13,6 +13,7 @@ from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.options import LIBRARIES_READER
 from mtqa.schemas.profile import AudioChat
 from mtqa.schemas.tracks import Caption, Track
+from mtqa.store import cache
 from mtqa.tasks.caption import served_request
 from mtqa.tasks.track_qa import notes_request
 
@@ -56,8 +57,14 @@ class EarlyCalls:
             "track_qa": "track_qa" in build.models.chat and not build.profile.checks.correct_captions,
         }
         stages = {name for name, is_wanted in wanted.items() if is_wanted and is_live(build, name)}
-        # Otherwise some tracks may yet be left out, or get an older release's measurements.
-        return set() if keeps_older_results(build, LIBRARIES_READER) else stages
+        if keeps_older_results(build, LIBRARIES_READER):  # Some tracks may yet be left out, or get other measurements.
+            return set()
+        return set() if build.settings.splits and self._may_refuse_splits() else stages
+
+    def _may_refuse_splits(self) -> bool:
+        """Return whether earlier splits or paid pairs may make the splits impossible, which only pairing finds out."""
+        connection = self._build.run.connection
+        return bool(cache.splits(connection, self._build.settings.seed) or cache.paid_pairs(connection))
 
     def _send(self, track_id: str, measurement: Measurement) -> None:
         build, track = self._build, Track.model_validate_json(self._tracks.pop(track_id))

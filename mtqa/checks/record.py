@@ -11,6 +11,7 @@ from mtqa.store import reuse, runs
 from mtqa.store.runs import WRITTEN, StoredRun
 
 STAGES = ("check", "caption_check")
+PAIRS_AT_ONCE = 15_000  # The evidence on their tracks takes up to 300 MB.
 Checked = tuple[str, str, str]  # one of these stages, the id of a pair or a track, and its result as JSON
 
 
@@ -45,9 +46,17 @@ def compute_checks(
     run: StoredRun, pair_ids: set[str], track_ids: set[str], pairs: Mapping[str, Pair]
 ) -> Iterable[Checked]:
     """Check the questions on these pairs, and the captions of these tracks."""
-    if not (pair_ids or track_ids):
-        return
-    checks = Checks(run.within(track_ids.union(pair_ids, *(pairs[pair_id].track_ids for pair_id in pair_ids))))
+    ordered, unchecked = sorted(pair_ids), set(track_ids)
+    for start in range(0, len(ordered), PAIRS_AT_ONCE):
+        some = ordered[start : start + PAIRS_AT_ONCE]
+        tracks = {track_id for pair_id in some for track_id in pairs[pair_id].track_ids}
+        yield from _check_some(Checks(run.within(tracks.union(some))), unchecked & tracks)
+        unchecked -= tracks
+    if unchecked:
+        yield from _check_some(Checks(run.within(unchecked)), unchecked)
+
+
+def _check_some(checks: Checks, track_ids: set[str]) -> Iterable[Checked]:
     yield from (("caption_check", i, own.model_dump_json()) for i, own in checks.compute_captions() if i in track_ids)
     yield from (("check", pair_id, check.model_dump_json()) for pair_id, _, check in checks.compute_pairs())
 

@@ -52,9 +52,12 @@ def open_stage(build: Build, name: str, total: int, shown_as: str = "") -> OpenS
     """Return a stage that makes live calls, and open it unless it was begun early."""
     if name in build.scheduler.stages:
         return build.scheduler.stages[name]
+    template = build.models.template(name)
+    if any(other.template == template for other in build.scheduler.stages.values()):
+        build.scheduler.wait()  # Two judges that are set up alike share their replies, and must not both pay for one.
     with ExitStack() as exits:
         stage = exits.enter_context(build.run.stage(name, shown_as or title(name), total))
-        served = build.served(stage, build.models.chat[name], build.models.template(name))
+        served = build.served(stage, build.models.chat[name], template)
         return build.scheduler.open(served, exits.pop_all())
 
 

@@ -30,7 +30,7 @@ class OpenStage:
     """
 
     def __init__(self, served: ServedStage, exits: ExitStack, shared: Callable[[], tuple[Pool[Record], InFlight]]):
-        self.stage, self.exits = served.cache.stage, exits
+        self.stage, self.template, self.exits = served.cache.stage, served.cache.template, exits
         self.added: set[str] = set()  # the ids of its items so far
         self.unfinished: set[str] = set()  # of those, the ones that have no outcome yet
         self.on_end: list[Callable[[], None]] = []  # These are called if it ends without an error.

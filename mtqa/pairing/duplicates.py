@@ -26,6 +26,7 @@ from mtqa.store import cache
 
 MIN_SECONDS_FOR_WORKERS = 600  # this much audio decodes in about the time that a worker process takes to start
 MAX_BASS_SHARE_GAP = 0.15  # between two encodings of one recording, since a codec hardly changes the bass
+MIN_PAIRS_FOR_PROGRESS = 10_000  # Fewer are screened in a few seconds.
 PAIRS_AT_ONCE = 2_000  # whose fingerprints are in memory
 
 
@@ -78,20 +79,27 @@ class DuplicateFinder:
         return len(self.found) > before
 
     def _screened(self, pairs: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
-        """Return the pairs that their fingerprints do not show to be different recordings."""
-        stored, different = self._fingerprint_ids({i for two in pairs for i in two}), set()
-        for start in range(0, len(pairs), PAIRS_AT_ONCE):
-            some = [two for two in pairs[start : start + PAIRS_AT_ONCE] if all(i in stored for i in two)]
-            bodies = cache.bodies(self._run.connection, [stored[i] for two in some for i in two])
-            jobs = [Job(f"{one} {other}", (bodies[stored[one]], bodies[stored[other]]), None) for one, other in some]
-            outcomes = compute_and_store(self._run, SCREEN, jobs)
-            different.update(subject for subject, result in outcomes if result == DIFFERENT)
+        """Return the pairs that their fingerprints do not show to be different recordings.
+
+        Pairs with little audio are all returned, since comparing the audio itself is then quick.
+        """
+        if not self._is_much(i for two in pairs for i in two):
+            return pairs
+        stored = self._fingerprint_ids({i for two in pairs for i in two})
+        known, different = [two for two in pairs if all(i in stored for i in two)], set()
+        progress = self._run.progress.stage("twins", "Compare fingerprints", len(known))
+        with progress if len(known) > MIN_PAIRS_FOR_PROGRESS else nullcontext(uncounted) as advance:
+            for start in range(0, len(known), PAIRS_AT_ONCE):
+                some = known[start : start + PAIRS_AT_ONCE]
+                bodies = cache.bodies(self._run.connection, [stored[i] for two in some for i in two])
+                jobs = [Job(f"{a} {b}", (bodies[stored[a]], bodies[stored[b]]), None) for a, b in some]
+                for subject, result in compute_and_store(self._run, SCREEN, jobs):
+                    advance()
+                    different.update([subject] * (result == DIFFERENT))
         return [two for two in pairs if " ".join(two) not in different]
 
     def _fingerprint_ids(self, track_ids: set[str]) -> dict[str, str]:
         """Return the id of each track's stored fingerprint. A track that an older release measured gets one now."""
-        if not track_ids:
-            return {}
         stored = cache.result_ids(self._run.connection, FINGERPRINTER)
         if jobs := [Job(i, self._tracks[i].path, None) for i in sorted(track_ids - stored.keys())]:
             for _ in self._decoding(FINGERPRINT, jobs, "Take fingerprints"):
@@ -104,13 +112,15 @@ class DuplicateFinder:
         self, function: Function[Any], jobs: list[Job[Any]], title: str
     ) -> Iterator[tuple[str, BaseModel | ItemError]]:
         """Run and cache jobs that decode their tracks. Much audio gets worker processes and a progress bar."""
-        seconds = sum(self._measurements[track_id][0] for job in jobs for track_id in job.subject.split())
-        function = replace(function, is_heavy=seconds > MIN_SECONDS_FOR_WORKERS)
+        function = replace(function, is_heavy=self._is_much(i for job in jobs for i in job.subject.split()))
         progress = self._run.progress.stage("twins", title, len(jobs))
         with progress if function.is_heavy else nullcontext(uncounted) as advance:
             for outcome in compute_and_store(self._run, function, jobs):
                 advance()
                 yield outcome
+
+    def _is_much(self, track_ids: Iterable[str]) -> bool:
+        return bool(sum(self._measurements[track_id][0] for track_id in track_ids) > MIN_SECONDS_FOR_WORKERS)
 
     def _measure_alike(self, one: str, another: str) -> bool:
         seconds, bass = self._measurements[one]

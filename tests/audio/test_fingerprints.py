@@ -69,10 +69,13 @@ def test_on_real_clips_whatever_correlates_may_match_and_little_else(tmp_path):
 
 
 @pytest.mark.slow
-def test_different_tracks_are_decoded_only_once_and_those_of_an_older_release_once_more(workspace, tmp_path):
+def test_different_tracks_are_decoded_only_once_and_those_of_an_older_release_once_more(
+    workspace, tmp_path, monkeypatch
+):
     def results():
         return dict(workspace.sql("SELECT stage, count(*) FROM results GROUP BY 1"))
 
+    monkeypatch.setattr("mtqa.pairing.duplicates.MIN_SECONDS_FOR_WORKERS", 10)
     library = captioned_library(tmp_path, 8)
     workspace.build(library, dry_run=True)
     assert (results()["fingerprint v1"], results().get("likeness v1")) == (8, None)

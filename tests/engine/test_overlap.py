@@ -134,6 +134,21 @@ def test_a_library_that_is_all_one_recording_still_costs_nothing(workspace, serv
     assert not server.calls
 
 
+def test_splits_that_cannot_be_made_still_cost_nothing(workspace, server, tmp_path, runs_ahead):
+    rows = captioned_rows(tmp_path, range(16))
+    workspace.build(write_manifest(tmp_path / "m.csv", rows[:8]), profile="paper", splits="train=0.5,test=0.5")
+    server.take_counts()
+    with pytest.raises(InputError, match="These splits cannot be made"):
+        workspace.build(write_manifest(tmp_path / "m.csv", rows), splits="train=0.8,validation=0.2")
+    assert server.take_counts() == {}
+
+
+def test_two_judges_that_are_set_up_alike_pay_once_for_each_pair(workspace, server, lab, profile):
+    server.latency = 0.05
+    workspace.build(lab.library, profile=profile('[[other_judges]]\nmaker = "openai"\nmodel = "gpt-6.1-terra"'))
+    assert server.counts["judge"] == 40
+
+
 def hold_the_judge_until(server, condition):
     async def script(call):
         if call.stage == "judge":
@@ -165,6 +180,7 @@ def test_the_build_does_what_a_failed_worker_left_undone(workspace, server, lab,
         raise MemoryError
 
     monkeypatch.setattr("mtqa.checks.ahead.compute_checks", half_of)
+    monkeypatch.setattr(record, "PAIRS_AT_ONCE", 7)
     monkeypatch.setattr("mtqa.export.ahead.write_copy", lambda *_: 1 / 0)
     lab.build(workspace)
     assert folder_hashes(workspace.dataset) == lab.hashes

@@ -131,4 +131,4 @@ def test_a_key_or_model_that_goes_in_mid_run_stops_it_with_one_message(workspace
     assert (result.exit_code, result.output.count(f"HTTP {status}")) == (1, 1)
     assert cause in result.output.partition("Stopped:")[2]
     assert server.counts["compare"] <= 10 + 2 * 4
-    assert workspace.sql("FROM run_notes") == []
+    assert workspace.sql("FROM run_notes WHERE kind != 'inputs'") == []

@@ -87,6 +87,7 @@ def test_a_stored_caption_that_loses_its_thinking_is_warned_of(workspace, server
     server.script = lambda call: call.says(f"Hm.</think>{call.reply}") if call.stage == "caption" else None
     with monkeypatch.context() as older:
         older.setattr("mtqa.replies.completions.visible_text", str)
+        older.setattr("mtqa.context.unchanged.code_digest", lambda: "an older release")
         workspace.build(tmp_path / "music", profile=profile(SERVED_CAPTIONS))
 
     warnings = ["which is now left out: 2." in workspace.cli("build", *more).stderr for more in (["--dry-run"], [], [])]
