@@ -64,7 +64,6 @@ def compare(build: Build) -> None:
 def _requests(build: Build, stage: Stage) -> Iterator[RequestsOn]:
     run, spec = build.run.stored, build.profile.question_spec
     corrected, others = corrections(run), other_notes(build)
-    described: dict[str, list[bytes]] = {}  # each track's part of a request, in each version of its notes
 
     def describe(track_id: str, caption: Caption, qa: TrackQA) -> list[bytes]:
         shown = caption.as_data() | ({"caption": corrected[track_id].caption} if track_id in corrected else {})
@@ -72,8 +71,9 @@ def _requests(build: Build, stage: Stage) -> Iterator[RequestsOn]:
         return [encoded({**shown, "notes": list(notes)}) for notes in dict.fromkeys(versions)]
 
     def requests_on(pair_ids: Sequence[str]) -> Iterator[Request]:
-        new = {i for pair_id in pair_ids for i in build.pairs[pair_id].track_ids} - described.keys()
-        captions, notes = run.unparsed("caption", new), run.unparsed("track_qa", new)
+        needed = {i for pair_id in pair_ids for i in build.pairs[pair_id].track_ids}
+        captions, notes = run.unparsed("caption", needed), run.unparsed("track_qa", needed)
+        described: dict[str, list[bytes]] = {}  # each track's part of a request, in each version of its notes
         for pair_id in pair_ids:
             track_ids = build.pairs[pair_id].track_ids
             for i in filter(notes.__contains__, track_ids):

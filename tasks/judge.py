@@ -61,11 +61,11 @@ def _pairs_with_questions(build: Build, pair_ids: Iterable[str]) -> Iterator[tup
 @contextmanager
 def _requests(build: Build, stage: Stage) -> Iterator[RequestsOn]:
     # The judge sees only captions. Stage 2's notes must not vouch for the questions that were written from them.
-    spec, captions = build.profile.question_spec, dict[str, bytes]()
+    spec = build.profile.question_spec
 
     def requests_on(pair_ids: Sequence[str]) -> Iterator[Request]:
-        if new := {i for pair_id in pair_ids for i in build.pairs[pair_id].track_ids} - captions.keys():
-            captions.update((i, encoded(own.as_data())) for i, own in shown_captions(build.run.stored.within(new)))
+        tracks = build.run.stored.within(i for pair_id in pair_ids for i in build.pairs[pair_id].track_ids)
+        captions = {i: encoded(caption.as_data()) for i, caption in shown_captions(tracks)}
         for pair, questions in _pairs_with_questions(build, pair_ids):
             yield judge_request(spec, pair.pair_id, [captions[i] for i in pair.track_ids], questions, note)
 

@@ -39,6 +39,8 @@ def pair(build: Build) -> None:
         for group in groups:
             stage.succeed(group.pair_id, group)
         _warn_of_unmade_groups(build, groups)
+    if not build.draw:
+        del build.grouping  # It holds much memory, and is made again if anything asks for it.
 
 
 def _warn_of_unmade_groups(build: Build, groups: list[Pair]) -> None:

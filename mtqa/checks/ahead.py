@@ -9,19 +9,18 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from mtqa.checks.record import Checked, compute_checks, unchanged_since_checked
+from mtqa.checks.record import Checked, compute_checks, members_of, unchanged_since_checked
 from mtqa.checks.run import INPUTS
 from mtqa.connections import connect
 from mtqa.context.build import Build
 from mtqa.engine.background import Background
-from mtqa.schemas.questions import Pair
 from mtqa.store import reuse
-from mtqa.store.database import fit_memory
 from mtqa.store.runs import StoredRun
 
 MIN_PAIRS = 500  # Fewer are checked in about the time that a worker takes to start.
 ROWS, RESULTS = "rows.parquet", "results.txt"
 POLL_SECONDS = 0.05
+WORKER_MEMORY = "128MB"  # for its DuckDB
 
 
 def start_checks(build: Build) -> None:
@@ -31,7 +30,7 @@ def start_checks(build: Build) -> None:
     written = set(run.subjects_with("compare", "questions")) - build.run.earlier.get("compare", set())
     if len(written) < MIN_PAIRS:
         return
-    _, unchanged = unchanged_since_checked(run, build.pairs)
+    _, unchanged = unchanged_since_checked(run, {i: build.pairs[i].track_ids for i in written})
     if len(pair_ids := written - unchanged) < MIN_PAIRS:
         return
     subjects = pair_ids.union(*(build.pairs[pair_id].track_ids for pair_id in pair_ids))
@@ -47,10 +46,10 @@ def _check_copy(job: tuple[StoredRun, Path]) -> None:
     """Write the results of the checks on the copied rows, one on each line."""
     original, folder = job
     with connect(folder / "rows.duckdb") as connection, (folder / RESULTS).open("wb") as out:
-        fit_memory(connection)
+        connection.execute(f"SET memory_limit = '{WORKER_MEMORY}'")
         reuse.read_parquet(connection, folder / ROWS)
         run = replace(original, connection=connection)
-        pairs = dict(run.artifacts("pair", Pair))
+        pairs = members_of(run)
         for checked in compute_checks(run, set(pairs), set(run.makers("caption")), pairs):
             out.write(f"{' '.join(checked)}\n".encode())
 

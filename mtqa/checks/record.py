@@ -11,7 +11,7 @@ from mtqa.store import reuse, runs
 from mtqa.store.runs import WRITTEN, StoredRun
 
 STAGES = ("check", "caption_check")
-PAIRS_AT_ONCE = 15_000  # The evidence on their tracks takes up to 300 MB.
+Members = Mapping[str, tuple[str, ...]]  # the ids of each pair's tracks
 Checked = tuple[str, str, str]  # one of these stages, the id of a pair or a track, and its result as JSON
 
 
@@ -26,7 +26,7 @@ def record_checks(run: Run, checked_ahead: Iterable[Checked] = ()) -> None:
         return
     todo = {"check": set(stored.subjects_with("compare", "questions")), "caption_check": set(stored.makers("caption"))}
     with run.stage("check", TITLES["check"], len(todo["check"])) as stage:
-        stages, pairs = {"check": stage, "caption_check": run.silent_stage("caption_check", 0)}, _pairs(stored)
+        stages, pairs = {"check": stage, "caption_check": run.silent_stage("caption_check", 0)}, members_of(stored)
         source, unchanged = unchanged_since_checked(stored, pairs)
         for name in STAGES if source else ():
             assert source
@@ -42,34 +42,24 @@ def record_checks(run: Run, checked_ahead: Iterable[Checked] = ()) -> None:
             stages[name].succeed(subject, run.keep_json(body), CHECKER, key)
 
 
-def compute_checks(
-    run: StoredRun, pair_ids: set[str], track_ids: set[str], pairs: Mapping[str, Pair]
-) -> Iterable[Checked]:
+def compute_checks(run: StoredRun, pair_ids: set[str], track_ids: set[str], pairs: Members) -> Iterable[Checked]:
     """Check the questions on these pairs, and the captions of these tracks."""
-    ordered, unchecked = sorted(pair_ids), set(track_ids)
-    for start in range(0, len(ordered), PAIRS_AT_ONCE):
-        some = ordered[start : start + PAIRS_AT_ONCE]
-        tracks = {track_id for pair_id in some for track_id in pairs[pair_id].track_ids}
-        yield from _check_some(Checks(run.within(tracks.union(some))), unchecked & tracks)
-        unchecked -= tracks
-    if unchecked:
-        yield from _check_some(Checks(run.within(unchecked)), unchecked)
-
-
-def _check_some(checks: Checks, track_ids: set[str]) -> Iterable[Checked]:
+    if not (pair_ids or track_ids):
+        return
+    checks = Checks(run.within(track_ids.union(pair_ids, *(pairs[pair_id] for pair_id in pair_ids))))
     yield from (("caption_check", i, own.model_dump_json()) for i, own in checks.compute_captions() if i in track_ids)
     yield from (("check", pair_id, check.model_dump_json()) for pair_id, _, check in checks.compute_pairs())
 
 
-def unchanged_since_checked(run: StoredRun, pairs: Mapping[str, Pair]) -> tuple[StoredRun | None, set[str]]:
+def unchanged_since_checked(run: StoredRun, pairs: Members) -> tuple[StoredRun | None, set[str]]:
     """Return the last run that was checked as this one would be, and the tracks and pairs that are the same in both."""
     source = reuse.run_with_maker(run, "caption_check", CHECKER)
     if not source or len({own.profile.question_spec.may_repeat_attributes for own in (run, source)}) > 1:
         return None, set()
     changed = reuse.differing_subjects(run, source, INPUTS)
-    same_pairs = (i for i, pair in pairs.items() if i not in changed and changed.isdisjoint(pair.track_ids))
+    same_pairs = (i for i, track_ids in pairs.items() if i not in changed and changed.isdisjoint(track_ids))
     return source, (run.makers("caption").keys() - changed).union(same_pairs)
 
 
-def _pairs(run: StoredRun) -> dict[str, Pair]:
-    return dict(run.artifacts("pair", Pair))
+def members_of(run: StoredRun) -> Members:
+    return {pair_id: pair.track_ids for pair_id, pair in run.artifacts("pair", Pair)}

@@ -1,5 +1,6 @@
 """This module runs all checks, on one pair or on every caption and pair of a run."""
 
+import pickle
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -26,6 +27,7 @@ from mtqa.store.evidence import corrections, observations
 from mtqa.store.runs import StoredRun
 
 CHECKER = f"rules: {', '.join(check.maker for check in all_checks())}"
+TRACKS_AT_HAND = 7_500
 INPUTS = ("scan", "measure", "caption", "pair", "compare", "observe", "correct", "review")
 
 
@@ -75,6 +77,26 @@ def _question_check(question: Draft, results: list[Result]) -> QuestionCheck:
     )
 
 
+class _TrackEvidence:
+    """This holds the check of each track's original caption, and the evidence on the one that the writer got.
+
+    In a large library most are kept pickled, which takes a sixth of the memory.
+    """
+
+    def __init__(self) -> None:
+        self._found: dict[str, tuple[CaptionCheck, Evidence] | bytes] = {}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._found)
+
+    def add(self, track_id: str, own: tuple[CaptionCheck, Evidence]) -> None:
+        self._found[track_id] = own if len(self._found) < TRACKS_AT_HAND else pickle.dumps(own)
+
+    def get(self, track_id: str) -> tuple[CaptionCheck, Evidence]:
+        own = self._found[track_id]
+        return pickle.loads(own) if isinstance(own, bytes) else own
+
+
 class Checks:
     """This class gives a run's check results. It reads the stored ones, or computes them if the run has none."""
 
@@ -91,7 +113,7 @@ class Checks:
 
     def compute_captions(self) -> Iterator[tuple[str, CaptionCheck]]:
         """Yield what `captions` does, but check each caption anew."""
-        return ((track_id, original) for track_id, (original, _) in self._evidence.items())
+        return ((track_id, self._evidence.get(track_id)[0]) for track_id in self._evidence)
 
     def pairs(self) -> Iterator[tuple[str, Comparison, PairCheck]]:
         """Return the id, questions and check results of each pair that has questions."""
@@ -101,9 +123,8 @@ class Checks:
         return self.compute_pairs()
 
     @cached_property
-    def _evidence(self) -> dict[str, tuple[CaptionCheck, Evidence]]:
-        """This is the check of each track's original caption, and the evidence on the one that the writer got."""
-        ears, corrected, found = observations(self._run), corrections(self._run), {}
+    def _evidence(self) -> "_TrackEvidence":
+        ears, corrected, found = observations(self._run), corrections(self._run), _TrackEvidence()
         for i, measured, caption in self._run.beside(("measure", Measurement), ("caption", Caption)):
             if caption:
                 original = shown = caption_evidence(caption, measured, ears.get(i, {}))
@@ -111,7 +132,7 @@ class Checks:
                     shown = caption_evidence(
                         caption.model_copy(update={"caption": corrected[i].caption}), measured, original.ears
                     )
-                found[i] = original.caption, shown
+                found.add(i, (original.caption, shown))
         return found
 
     def compute_pairs(self) -> Iterator[tuple[str, Comparison, PairCheck]]:
@@ -121,7 +142,7 @@ class Checks:
         known = {track_id: names.names_of(track) for track_id, track in self._run.tracks().items()}
         for pair_id, comparison, review in self._run.beside(("compare", Comparison), ("review", PairReview)):
             if questions := comparison.questions:
-                tracks = {side: self._evidence[i][1] for side, i in zip(LABELS, sides[pair_id], strict=False)}
+                tracks = {side: self._evidence.get(i)[1] for side, i in zip(LABELS, sides[pair_id], strict=False)}
                 texts = ["\n".join([q.question, *(q.options or [q.answer])]) for q in questions]
                 own = {words: name for i in sides[pair_id] for words, name in known[i].items()}
                 case = PairCase(questions, tracks, own, texts, review=review, may_repeat_attributes=may_repeat)

@@ -17,6 +17,8 @@ from mtqa.schemas.options import MERGE
 from mtqa.schemas.summary import title
 from mtqa.store import batches, reuse, runs
 
+PAGE = 15_000  # items whose requests are made at a time, which bounds the input that is held in memory
+
 # This gives the function that makes a stage's requests. Its block ends when the stage does.
 Prepare = Callable[[Stage], AbstractContextManager[RequestsOn]]
 Needs = Mapping[str, Sequence[str]]  # for each item, the ids of the tracks and the pair that its request is made from
@@ -67,7 +69,7 @@ def _ask(build: Build, step: ModelStage, needs: Needs, every: Collection[str], p
     with build.scheduler.running():
         opened = open_stage(build, step.name, len(needs), step.title)
         opened.stage.resize(len(needs))
-        requests_on = opened.exits.enter_context(prepare(opened.stage))
+        requests_on = _in_pages(opened.exits.enter_context(prepare(opened.stage)))
         unfinished = build.unfinished(step.follows)
         todo = _without_unchanged(build, step, opened.stage, {i: needs[i] for i in needs if i not in opened.added})
         opened.add([i for i in todo if unfinished.isdisjoint(needs[i])], requests_on)
@@ -83,7 +85,11 @@ def _ask_and_wait(build: Build, step: ModelStage, needs: Needs, every: Collectio
         todo = _without_unchanged(build, step, stage, needs)
         # A batch job of an earlier run may bring replies on other items too, and only their requests can read them.
         known = sorted(every) if batches.open_batches(build.run.connection) else todo
-        build.ask_stage_model(stage, lambda: requests_on(known), only=set(todo))
+        build.ask_stage_model(stage, lambda: _in_pages(requests_on)(known), only=set(todo))
+
+
+def _in_pages(requests_on: RequestsOn) -> RequestsOn:
+    return lambda ids: (own for start in range(0, len(ids), PAGE) for own in requests_on(ids[start : start + PAGE]))
 
 
 def _without_unchanged(build: Build, step: ModelStage, stage: Stage, needs: Needs) -> list[str]:

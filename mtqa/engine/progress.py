@@ -36,7 +36,7 @@ class Bar:
         if now - self._shown > SHOW_SECONDS:
             self._shown = now
             self.show()
-        if self._log and now - self._logged > LOG_SECONDS and self.done < self.total:
+        if self._log and now - self._logged > LOG_SECONDS and 1 < self.done < self.total:
             self._logged = now
             left = self._task.time_remaining or (now - self.started) * (self.total - self.done) / self.done
             self._log(f"{self._title:<20} {self.done}/{self.total}, ETA {timedelta(seconds=round(left))}")

@@ -24,7 +24,9 @@ def artifact_ids(connection: Connection) -> set[str]:
 
 def bodies(connection: Connection, artifact_ids: list[str]) -> dict[str, bytes]:
     """Return the JSON of the given artifacts (stages' stored outputs), by id."""
-    sql = "SELECT artifact_id, encode(body) FROM artifacts WHERE artifact_id IN (SELECT unnest(string_split(?, ' ')))"
+    # Finding the rows first lets DuckDB pass over the row groups of other stages, without loading their bodies.
+    rows = "SELECT rowid FROM artifacts WHERE artifact_id IN (SELECT unnest(string_split(?, ' ')))"
+    sql = f"SELECT artifact_id, encode(body) FROM artifacts WHERE rowid IN ({rows})"
     return dict(connection.execute(sql, [" ".join(artifact_ids)]).fetchall()) if artifact_ids else {}
 
 
