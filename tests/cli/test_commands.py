@@ -103,7 +103,7 @@ def test_the_demo_never_replaces_a_dataset_of_other_music(workspace, library):
     assert "which the demo would replace" in result.stderr
 
 
-@pytest.mark.parametrize(("is_terminal", "shown"), [("1", "━"), ("0", "1/3, ETA 0:00")])
+@pytest.mark.parametrize(("is_terminal", "shown"), [("1", "━"), ("0", "2/3, ETA 0:00")])
 def test_progress_has_bars_on_a_terminal_and_an_eta_in_a_log(monkeypatch, capsys, is_terminal, shown):
     monkeypatch.setenv("TTY_COMPATIBLE", is_terminal)
     monkeypatch.setattr("mtqa.engine.progress.LOG_SECONDS", -1)
