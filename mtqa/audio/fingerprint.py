@@ -18,7 +18,7 @@ from mtqa.audio.likeness import SHIFT_SECONDS, WINDOW_SECONDS, WINDOWS
 from mtqa.schemas.base import Record
 
 FINGERPRINTER = "fingerprint v1"  # the cache name; raise it whenever a fingerprint or a comparison of two can change
-# Files whose estimate is lower are different recordings. docs/guides/pairs.md gives the values for real music.
+# Files whose estimate is lower are different recordings. `python -m benchmarks.twins` tests that on real music.
 MIN_ESTIMATE = 0.25
 WINDOW, SHIFT = WINDOW_SECONDS * spectra.SLOW_RATE, SHIFT_SECONDS * spectra.SLOW_RATE  # in frames
 LEVELS, PHASES, STEPS_PER_OCTAVE = 16, 8, 3  # A level is stored in steps of 2 dB below its frame's highest.
