@@ -91,6 +91,7 @@ _NUMBERS = {word: n for n, word in enumerate("one two three four five six seven 
 _NUMBER = rf"\d{{1,5}}(?:\.\d+)?|{'|'.join(_NUMBERS)}"
 _SECONDS = r"[ -]?(?:seconds?|secs?|s)\b"
 _TIME = re.compile(
+    r"(?=[\dotfsen])"  # as each number begins
     rf"(?<![\w.:])(?:(?P<clock>\d{{1,3}}(?::[0-5]\d){{1,2}})(?![:\d])(?: min(?:ute)?s?)?"
     rf"|(?P<minutes>{_NUMBER})(?P<half>[ -]and[ -]a[ -]half)?[ -]?(?:minutes?|mins?|m(?= ?\d+ ?s))(?![a-z])"
     rf"(?:,?(?: and)?[ -]?(?P<rest>\d{{1,2}}(?:\.\d+)?){_SECONDS})?|(?P<seconds>\d{{1,5}}(?:\.\d+)?){_SECONDS})",
@@ -134,7 +135,8 @@ def plain(text: str) -> str:
     text = unicodedata.normalize("NFKC", text)
     for sign, spelling in _SIGNS.items():  # many times faster than `translate`
         text = text.replace(sign, spelling)
-    text = _BLANKS.sub(" ", text)
+    if "  " in text or not text.replace("\n", "").isprintable():  # No white space but the plain space is printable.
+        text = _BLANKS.sub(" ", text)
     is_all_quoted = re.fullmatch(r'["“][^"“”]*["”]', text)
     return text[1:-1] if is_all_quoted else _LYRICS.sub(" ", text)
 

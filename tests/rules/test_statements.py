@@ -161,3 +161,14 @@ def test_planted_errors_on_real_music_are_caught_and_true_statements_are_not_fla
         assert sum(n for (name, *_), n in counts.items() if name == measure) == 28 * 2 * statements.ROUNDS
         assert statements.shares(counts, measure, is_true=False)[0] >= 0.9
         assert statements.shares(counts, measure, is_true=True)[0] <= 0.01
+
+
+@pytest.mark.parametrize("blank", ["  ", "\t", " \r", "\u2003 "])
+def test_any_run_of_blanks_reads_as_one_space(blank):
+    assert read_statements(f"The piece is in F#{blank}minor.\nIt is slow.").keys == ("F# minor",)
+
+
+def test_each_number_word_can_begin_a_length():
+    words = ["One", "two", "three", "four", "five", "six", "seven", "eight", "nine", "TEN"]
+    found = [read_statements(f"The track lasts {word} minutes.").lengths[0].value for word in words]
+    assert found == list(range(60, 601, 60))
