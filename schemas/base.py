@@ -4,7 +4,8 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import get_close_matches
-from typing import Any, get_args
+from functools import cache
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails, to_json
@@ -46,6 +47,7 @@ _PATTERNS = {
 _ELSEWHERE = {"keep": " Give the size with --keep.", "difficulty": " Its floor is [thresholds] difficulty."}
 _UNION_BRANCH = re.compile(r"str|int|float|bool|path|[\w-]+\[.*")  # pydantic puts these in an error's location
 KeyPath = Sequence[str | int]
+R = TypeVar("R", bound="Record")
 
 
 class Record(BaseModel):
@@ -58,6 +60,20 @@ class Record(BaseModel):
         from mtqa.schemas.notebook import record_html
 
         return record_html(self)
+
+
+def compacted(record: R) -> R:
+    """Let a record share its set of field names with others, and return it. That set can be half of its memory.
+
+    Use it only on a record from the store, because afterwards `model_fields_set` names all of its fields.
+    """
+    object.__setattr__(record, "__pydantic_fields_set__", _field_names(type(record)))
+    return record
+
+
+@cache
+def _field_names(kind: type[Record]) -> set[str]:
+    return set(kind.model_fields)
 
 
 def toml_key(path: KeyPath) -> str:

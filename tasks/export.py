@@ -25,7 +25,7 @@ def export(build: Build) -> None:
         return
     dataset = Dataset(build.run.stored, build.workspace, progress=build.run.progress)
     if build.pairs:
-        dataset.tracks, build.quality = build.tracks, dataset.quality
+        dataset.tracks, dataset.pairs, build.quality = build.tracks, build.pairs, dataset.quality
     if build.copying:
         build.copying.stop()
         dataset.prepared = build.scratch

@@ -16,7 +16,6 @@ from mtqa.schemas.mends import MendCounts
 from mtqa.schemas.profile import Chat, Measured
 from mtqa.schemas.quality import PLANTED_TITLES, BlindTest, JudgeTest, Quality
 from mtqa.schemas.question_spec import type_title
-from mtqa.schemas.questions import Pair
 from mtqa.schemas.tracks import Split
 from mtqa.store import cache, mends, reviews
 from mtqa.store.runs import StoredRun
@@ -60,7 +59,7 @@ def blind_key(run: StoredRun) -> str:
 
 def _compute_report(run: StoredRun, kept: set[str]) -> Quality:
     checks, tallies = Checks(run), Tallies()
-    pairs, splits = dict(run.artifacts("pair", Pair)), dict(run.artifacts("split", Split))
+    pairs, splits = run.pairs(), dict(run.artifacts("split", Split))
     with_options: list[ClosedQuestion] = []  # all that were written
     for pair_id, comparison, checked in checks.pairs():
         for question, check in zip(comparison.questions, checked.questions, strict=True):

@@ -22,12 +22,12 @@ from mtqa.schemas.checks import (
 from mtqa.schemas.measurements import Measurement
 from mtqa.schemas.question_spec import LABELS
 from mtqa.schemas.questions import Comparison, Draft, Pair
-from mtqa.schemas.tracks import Caption
+from mtqa.schemas.tracks import Caption, Track
 from mtqa.store.evidence import corrections, observations
 from mtqa.store.runs import StoredRun
 
 CHECKER = f"rules: {', '.join(check.maker for check in all_checks())}"
-TRACKS_AT_HAND = 7_500
+MAX_UNPICKLED_TRACKS = 7_500
 INPUTS = ("scan", "measure", "caption", "pair", "compare", "observe", "correct", "review")
 
 
@@ -80,7 +80,7 @@ def _question_check(question: Draft, results: list[Result]) -> QuestionCheck:
 class _TrackEvidence:
     """This holds the check of each track's original caption, and the evidence on the one that the writer got.
 
-    In a large library most are kept pickled, which takes a sixth of the memory.
+    In a large library they are kept pickled, which takes a sixth of the memory.
     """
 
     def __init__(self) -> None:
@@ -90,7 +90,9 @@ class _TrackEvidence:
         return iter(self._found)
 
     def add(self, track_id: str, own: tuple[CaptionCheck, Evidence]) -> None:
-        self._found[track_id] = own if len(self._found) < TRACKS_AT_HAND else pickle.dumps(own)
+        if len(self._found) == MAX_UNPICKLED_TRACKS:
+            self._found = {i: pickle.dumps(earlier) for i, earlier in self._found.items()}
+        self._found[track_id] = own if len(self._found) < MAX_UNPICKLED_TRACKS else pickle.dumps(own)
 
     def get(self, track_id: str) -> tuple[CaptionCheck, Evidence]:
         own = self._found[track_id]
@@ -139,7 +141,7 @@ class Checks:
         """Yield what `pairs` does, but check each pair anew."""
         sides = {pair_id: pair.track_ids for pair_id, pair in self._run.artifacts("pair", Pair)}
         may_repeat = self._run.profile.question_spec.may_repeat_attributes
-        known = {track_id: names.names_of(track) for track_id, track in self._run.tracks().items()}
+        known = {track_id: names.names_of(track) for track_id, track in self._run.artifacts("scan", Track)}
         for pair_id, comparison, review in self._run.beside(("compare", Comparison), ("review", PairReview)):
             if questions := comparison.questions:
                 tracks = {side: self._evidence.get(i)[1] for side, i in zip(LABELS, sides[pair_id], strict=False)}

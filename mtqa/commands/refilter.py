@@ -16,7 +16,7 @@ from mtqa.schemas.base import describe, suggestion
 from mtqa.schemas.explanation import Refiltered
 from mtqa.schemas.options import Settings
 from mtqa.schemas.profile import Profile, Thresholds, load_profile
-from mtqa.schemas.questions import CRITERIA, Decision, Pair
+from mtqa.schemas.questions import CRITERIA, Decision
 from mtqa.session.mending import decide_again, rerunning
 from mtqa.session.settings import with_filter
 from mtqa.store import access, mends, runs
@@ -35,7 +35,7 @@ def refilter(workspace: Workspace, policy: str | None, scores: dict[str, int], r
         is_same = (settings.policy, settings.thresholds) == (source.settings.policy, source.settings.thresholds)
         is_same = is_same and profile == source.profile and Checks(source).are_stored
         is_same = is_same and not any(mends.outdated_pairs(source))
-        pairs = dict(source.artifacts("pair", Pair))
+        pairs = source.pairs()
         is_same = is_same and decisions(source, pairs) == dict(source.artifacts("filter", Decision))
         # An unchanged filter starts no run, because `mtqa diff` would then compare two equal runs.
         run = source if is_same else runs.start_refilter(source, settings, profile)

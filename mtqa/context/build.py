@@ -88,7 +88,7 @@ class Build(RunContext):
     @cached_property
     def pairs(self) -> dict[str, Pair]:
         """Return the pairs by id. The result is cached, so use it only after pairing."""
-        return self.made("pair", Pair)
+        return self.run.stored.pairs()
 
     @property
     def needed_tracks(self) -> Set[str]:

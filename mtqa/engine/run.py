@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from mtqa.engine import keys
 from mtqa.engine.budget import Budget
 from mtqa.engine.cluster import Cluster
+from mtqa.engine.memory import release_freed_memory
 from mtqa.engine.progress import Bar, Progress
 from mtqa.engine.rate_limit import RateLimit
 from mtqa.store import cache
@@ -86,6 +87,7 @@ class Run:
     def stage(self, name: str, title: str, total: int) -> Iterator["Stage"]:
         """Open a stage with a progress bar. Its output is committed when the block ends, for the next stage to read."""
         fit_memory(self.connection)
+        release_freed_memory()
         with self.progress.stage(name, title, total) as advance:
             yield Stage(self, name, total, advance)
             self.writer.flush()

@@ -52,7 +52,7 @@ class Contents:
     def __init__(self, dataset: Dataset) -> None:
         self.dataset, self.has_audio = dataset, dataset.has_audio
         self.run, self.tracks = dataset.run, dataset.tracks
-        self.pairs, self.decisions = dict(self.run.artifacts("pair", Pair)), reviews.rulings(self.run)
+        self.pairs, self.decisions = dataset.pairs, reviews.rulings(self.run)
         self.kept = {i: self.pairs[i] for i, decision in self.decisions.items() if decision.outcome == "kept"}
         self._checks = Checks(self.run)
         self.is_converted = False  # whether any audio was written as WAV instead of being copied

@@ -12,6 +12,7 @@ from mtqa.export.folders import reusing
 from mtqa.export.large_files import LargeFiles
 from mtqa.schemas.checks import EvidenceLevel
 from mtqa.schemas.quality import Quality
+from mtqa.schemas.questions import Pair
 from mtqa.schemas.recipe import recipe_named
 from mtqa.schemas.reviews import REVISION_FILE
 from mtqa.schemas.tracks import Track
@@ -65,6 +66,11 @@ class Dataset:
     def tracks(self) -> dict[str, Track]:
         """These are the run's usable tracks, by id."""
         return self.run.tracks()
+
+    @cached_property
+    def pairs(self) -> dict[str, Pair]:
+        """These are all the pairs of a comparative dataset, kept or not, by id."""
+        return self.run.pairs()
 
     @cached_property
     def quality(self) -> Quality:

@@ -1,6 +1,7 @@
 """This module gives the rows of a comparative dataset's tables, and writes such rows as Parquet."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from itertools import chain
 from pathlib import Path
 
@@ -37,7 +38,8 @@ def write_table(file: Path, rows: Iterator[Row]) -> dict[str, str]:
 
 def makers(run: StoredRun, stage: str) -> dict[str, str]:
     """Return what made each result of a stage, by its subject, under a name that can be published."""
-    return {subject: without_folders(maker) for subject, maker in run.makers(stage).items()}
+    named = cache(without_folders)
+    return {subject: named(maker) for subject, maker in run.makers(stage).items()}
 
 
 def questions(contents: Contents, split: str, audio_of: Callable[[Pair], Row]) -> Iterator[Row]:

@@ -12,7 +12,7 @@ from mtqa.engine.progress import Progress
 from mtqa.engine.run import Run
 from mtqa.schemas.checks import PairReview
 from mtqa.schemas.mends import MendCounts
-from mtqa.schemas.questions import Comparison, Pair
+from mtqa.schemas.questions import Comparison
 from mtqa.session.workspace import running
 from mtqa.store import mends, runs
 from mtqa.store.database import Connection
@@ -79,7 +79,7 @@ def decide_again(run: Run) -> None:
     """Apply the mends, check what has changed, and decide each pair, in a run from `start_refilter`."""
     apply_mends(run)
     record_checks(run)
-    pairs = dict(run.stored.artifacts("pair", Pair))
+    pairs = run.stored.pairs()
     stage = run.silent_stage("filter", len(pairs))
     for pair_id, decision in decisions(run.stored, pairs).items():
         stage.succeed(pair_id, decision, run.stored.profile.policy)

@@ -12,7 +12,7 @@ import duckdb
 
 from mtqa.connections import connect
 from mtqa.errors import BusyError, InputError, StoppedError
-from mtqa.schemas.base import Record
+from mtqa.schemas.base import Record, compacted
 from mtqa.store.recount import recount
 from mtqa.store.workspace import Workspace
 
@@ -24,7 +24,7 @@ MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
 VIEWS = Path(__file__).with_name("views.sql")
 THREADS = 2  # Each thread needs its own share of the memory.
 # By default DuckDB fills most of the machine's memory with pages that a build reads once.
-BASE_MEMORY_BYTES, MEMORY_SHARE = 300_000_000, 0.15  # The limit is the base plus this share of the store's size.
+BASE_MEMORY_BYTES, MEMORY_SHARE = 300_000_000, 0.08  # The limit is the base plus this share of the store's size.
 # By default a checkpoint rewrites earlier row groups to merge them, which stalls a build for up to ten seconds.
 WRITING = "SET max_vacuum_tasks = 0"
 
@@ -77,9 +77,9 @@ def records(connection: Connection, kind: type[R], source: str, *parameters: Any
         for name in as_json:
             if (text := values.pop(name)) is not None:
                 values[name] = json.loads(text)
-        return kind(**values)
+        return compacted(kind(**values))
 
-    return [read(row) for row in result.fetchall()]
+    return [read(row) for row in iter(result.fetchone, None)]
 
 
 def fit_memory(connection: Connection) -> None:

@@ -3,13 +3,16 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from sys import intern
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
 from mtqa import __version__
+from mtqa.schemas.base import compacted
 from mtqa.schemas.options import READER, Settings
 from mtqa.schemas.profile import Profile
+from mtqa.schemas.questions import Pair
 from mtqa.schemas.recipe import MAIN_RECIPE, OTHER_RECIPES
 from mtqa.schemas.summary import Problem
 from mtqa.schemas.tracks import Track
@@ -122,9 +125,12 @@ class StoredRun:
     def tracks(self) -> dict[str, Track]:
         """Return the tracks that were read and measured, without the library's captions and labels, to save memory."""
         measured, left_out = self.makers("measure"), {"caption": None, "labels": None}
-        fields = set(Track.model_fields)  # The tracks share this, as a set of its own would be a third of each.
-        scanned = ((i, vars(track) | left_out) for i, track in self.artifacts("scan", Track) if i in measured)
-        return {i: Track.model_construct(fields, **values) for i, values in scanned}
+        scanned = (own for own in self.artifacts("scan", Track) if own[0] in measured)
+        return {i: compacted(track.model_copy(update=left_out)) for i, track in scanned}
+
+    def pairs(self) -> dict[str, Pair]:
+        """Return the pairs, or larger groups, by id."""
+        return {pair.pair_id: compacted(pair) for _, pair in self.artifacts("pair", Pair)}
 
     def beside(self, first: tuple[str, type[R]], second: tuple[str, type[S]]) -> Iterator[tuple[str, R, S | None]]:
         """Join two stages' outputs: yield each track or pair id of the first, its output, and the second's or None."""
@@ -150,7 +156,7 @@ class StoredRun:
     def makers(self, stage: str) -> dict[str, str]:
         """Return the name of the model or rule that made each of a stage's outputs, by track or pair id."""
         sql = "SELECT subject, maker FROM run_artifacts WHERE run_id = $run AND stage = $stage"
-        return dict(self.query(sql, stage=stage))
+        return {subject: intern(maker) if maker else maker for subject, maker in self.query(sql, stage=stage)}
 
     def fingerprint(self, *stages: str) -> str:
         """Return a value that is equal for two runs in which these stages made the same output."""

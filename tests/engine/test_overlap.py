@@ -180,7 +180,7 @@ def test_the_build_does_what_a_failed_worker_left_undone(workspace, server, lab,
         raise MemoryError
 
     monkeypatch.setattr("mtqa.checks.ahead.compute_checks", half_of)
-    monkeypatch.setattr("mtqa.checks.run.TRACKS_AT_HAND", 3)
+    monkeypatch.setattr("mtqa.checks.run.MAX_UNPICKLED_TRACKS", 3)
     monkeypatch.setattr("mtqa.export.ahead.write_copy", lambda *_: 1 / 0)
     lab.build(workspace)
     assert folder_hashes(workspace.dataset) == lab.hashes

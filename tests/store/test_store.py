@@ -9,6 +9,8 @@ import pytest
 
 import mtqa
 from mtqa.errors import InputError
+from mtqa.schemas.base import compacted
+from mtqa.schemas.questions import Pair
 from mtqa.store import database
 from tests.support.music import captioned_library, tone, write_wav
 from tests.support.old_stores import old_store
@@ -165,3 +167,11 @@ def test_a_damaged_store_is_named_and_left_alone(copy):
     (copy.root / "mtqa.duckdb").write_bytes(b"junk" * 5000)
     with pytest.raises(InputError, match=r"mtqa\.duckdb: cannot be opened, and was left as it is"):
         copy.build()
+
+
+def test_a_compacted_record_equals_a_plain_one_and_its_copies_change_no_other():
+    plain = Pair(pair_id="p", track_a="a", track_b="b")
+    one, another = compacted(plain.model_copy()), compacted(plain.model_copy())
+    assert one.model_fields_set is another.model_fields_set
+    assert one.model_copy(update={"track_b": "c", "unknown": 1}).track_ids == ("a", "c")
+    assert (one, another.model_fields_set) == (plain, set(Pair.model_fields))
