@@ -63,7 +63,7 @@ class Record(BaseModel):
 
 
 def compacted(record: R) -> R:
-    """Let a record share its set of field names with others, and return it. That set can be half of its memory.
+    """Let a record share its set of field names with others, and return it. This can halve a small record's size.
 
     Use it only on a record from the store, because afterwards `model_fields_set` names all of its fields.
     """

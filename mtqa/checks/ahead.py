@@ -9,8 +9,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from mtqa.checks.record import Checked, compute_checks, members_of, unchanged_since_checked
-from mtqa.checks.run import INPUTS
+from mtqa.checks.record import Checked, compute_checks, unchanged_since_checked
+from mtqa.checks.run import INPUTS, members_of
 from mtqa.connections import connect
 from mtqa.context.build import Build
 from mtqa.engine.background import Background

@@ -1,17 +1,15 @@
 """This module stores the results of the checks on a run, and computes only those that it cannot take from elsewhere."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
-from mtqa.checks.run import CHECKER, INPUTS, Checks
+from mtqa.checks.run import CHECKER, INPUTS, Checks, Members, members_of
 from mtqa.engine.keys import digest
 from mtqa.engine.run import Run
-from mtqa.schemas.questions import Pair
 from mtqa.schemas.summary import TITLES
 from mtqa.store import reuse, runs
 from mtqa.store.runs import WRITTEN, StoredRun
 
 STAGES = ("check", "caption_check")
-Members = Mapping[str, tuple[str, ...]]  # the ids of each pair's tracks
 Checked = tuple[str, str, str]  # one of these stages, the id of a pair or a track, and its result as JSON
 
 
@@ -59,7 +57,3 @@ def unchanged_since_checked(run: StoredRun, pairs: Members) -> tuple[StoredRun |
     changed = reuse.differing_subjects(run, source, INPUTS)
     same_pairs = (i for i, track_ids in pairs.items() if i not in changed and changed.isdisjoint(track_ids))
     return source, (run.makers("caption").keys() - changed).union(same_pairs)
-
-
-def members_of(run: StoredRun) -> Members:
-    return {pair_id: pair.track_ids for pair_id, pair in run.artifacts("pair", Pair)}

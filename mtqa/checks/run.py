@@ -1,7 +1,7 @@
 """This module runs all checks, on one pair or on every caption and pair of a run."""
 
 import pickle
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 
@@ -29,6 +29,12 @@ from mtqa.store.runs import StoredRun
 CHECKER = f"rules: {', '.join(check.maker for check in all_checks())}"
 MAX_UNPICKLED_TRACKS = 7_500
 INPUTS = ("scan", "measure", "caption", "pair", "compare", "observe", "correct", "review")
+
+Members = Mapping[str, tuple[str, ...]]  # the ids of each pair's tracks
+
+
+def members_of(run: StoredRun) -> Members:
+    return {pair_id: pair.track_ids for pair_id, pair in run.artifacts("pair", Pair)}
 
 
 def check_pair(case: PairCase) -> PairCheck:
@@ -139,7 +145,7 @@ class Checks:
 
     def compute_pairs(self) -> Iterator[tuple[str, Comparison, PairCheck]]:
         """Yield what `pairs` does, but check each pair anew."""
-        sides = {pair_id: pair.track_ids for pair_id, pair in self._run.artifacts("pair", Pair)}
+        sides = members_of(self._run)
         may_repeat = self._run.profile.question_spec.may_repeat_attributes
         known = {track_id: names.names_of(track) for track_id, track in self._run.artifacts("scan", Track)}
         for pair_id, comparison, review in self._run.beside(("compare", Comparison), ("review", PairReview)):

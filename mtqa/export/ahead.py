@@ -14,6 +14,7 @@ from mtqa.errors import InputError
 from mtqa.export.listing import stored_origins
 from mtqa.export.sources import prepared_name, write_copy
 from mtqa.schemas.tracks import Track
+from mtqa.store import runs
 
 MIN_TRACKS, MIN_BYTES = 300, 200_000_000  # Less than both is copied in about the time that a worker takes to start.
 CARD_MODULES = ("mtqa.statistics.drawing", "sklearn.feature_extraction.text", "sklearn.linear_model")
@@ -21,10 +22,15 @@ SPARE_BYTES = 2_000_000_000  # The copies must leave this and their own size fre
 
 
 def start_copying(build: Build) -> None:
-    """Start to copy the audio of the paired tracks that the last export lacks, if there is much of it."""
+    """Start to copy the audio of the new pairs that the last export lacks, if there is much of it.
+
+    A pair that was decided before does not count, because a rejected one's tracks would be copied by every build.
+    """
     folder = build.workspace.export_folder(build.run.stored.is_trial)
     exported = {PurePosixPath(name).name for name, (key, _) in stored_origins(folder).items() if key == COPIER}
-    paired = {track_id for pair in build.pairs.values() for track_id in pair.track_ids}
+    current = runs.current_run(build.run.connection)
+    new = build.pairs.keys() - (current.makers("filter") if current else ())
+    paired = {track_id for pair_id in new for track_id in build.pairs[pair_id].track_ids}
     tracks = [track for i, track in build.tracks.items() if i in paired and track.opaque_name not in exported]
     with suppress(OSError):  # The export reports a missing file.
         size = sum(track.path.stat().st_size for track in tracks)

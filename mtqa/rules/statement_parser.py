@@ -91,7 +91,7 @@ _NUMBERS = {word: n for n, word in enumerate("one two three four five six seven 
 _NUMBER = rf"\d{{1,5}}(?:\.\d+)?|{'|'.join(_NUMBERS)}"
 _SECONDS = r"[ -]?(?:seconds?|secs?|s)\b"
 _TIME = re.compile(
-    r"(?=[\dotfsen])"  # as each number begins
+    rf"(?=[\d{''.join(word[0] for word in _NUMBERS)}])"
     rf"(?<![\w.:])(?:(?P<clock>\d{{1,3}}(?::[0-5]\d){{1,2}})(?![:\d])(?: min(?:ute)?s?)?"
     rf"|(?P<minutes>{_NUMBER})(?P<half>[ -]and[ -]a[ -]half)?[ -]?(?:minutes?|mins?|m(?= ?\d+ ?s))(?![a-z])"
     rf"(?:,?(?: and)?[ -]?(?P<rest>\d{{1,2}}(?:\.\d+)?){_SECONDS})?|(?P<seconds>\d{{1,5}}(?:\.\d+)?){_SECONDS})",

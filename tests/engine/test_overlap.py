@@ -3,6 +3,7 @@
 import asyncio
 import threading
 import time
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -172,6 +173,17 @@ def test_other_processes_check_and_copy_and_the_dataset_is_the_same(
 
     assert folder_hashes(workspace.dataset) == lab.hashes
     assert not scratch.exists()
+
+
+def test_a_rerun_does_not_copy_the_tracks_of_rejected_pairs(built, server, runs_ahead):
+    [track_id] = built.column("SELECT min(track_id) FROM tracks")
+    for pair_id in built.column(f"SELECT pair_id FROM benchmark WHERE '{track_id}' IN track_ids GROUP BY 1"):
+        mtqa.override(pair_id, "drop", by="a test", note="to leave a track out", workspace=built.root)
+    built.build()
+    assert not list(built.dataset.rglob(f"{track_id}.*"))
+    with patch("mtqa.export.ahead.Background") as background:
+        built.build()
+    background.assert_not_called()
 
 
 def test_the_build_does_what_a_failed_worker_left_undone(workspace, server, lab, runs_ahead, monkeypatch):
