@@ -207,6 +207,24 @@ def test_a_format_that_the_browser_lacks_is_played_all_the_same(workspace, serve
         assert audio(page, "A", "currentSrc").endswith("/decoded")
 
 
+def test_a_reply_that_breaks_off_raises_no_error_in_the_page(workspace, server, page, port, tmp_path):
+    workspace.build(captioned_library(tmp_path, 4), profile="paper")
+    page.add_init_script(
+        """Response.prototype.json = async () => {
+          document.body.dataset.brokeOff = "yes";
+          throw new DOMException("The operation was aborted.", "AbortError");
+        }"""
+    )
+    errors = []
+    page.on("pageerror", lambda error: errors.append(error))
+    with served(workspace, port) as url:
+        visit(page, f"{url}rate?rater=synthetic")
+        expect(page.locator("body")).to_have_attribute("data-broke-off", "yes")
+        page.keyboard.press("a")
+        until(page, "A", "currentTime > 0.3")
+    assert errors == []
+
+
 def test_a_relation_item_is_heard_and_dropped_and_the_reports_show(demo, workspace, page, port, tmp_path):
     shutil.copytree(demo.root, workspace.root)
     for number in range(4):

@@ -2,15 +2,21 @@
 
 export const NO_ANSWER = "The server does not answer. Check your connection, and that mtqa audit is still running.";
 
-export async function post(url, body, { type = "application/json", ...options } = {}) {
-  let response;
+// This resolves to what `read` makes of a reply. A body that breaks off, as when the page is left, counts as no answer.
+export async function request(url, options = {}, read = (response) => response.json()) {
+  let response, message;
   try {
-    response = await fetch(url, { method: "POST", headers: { "Content-Type": type }, body, ...options });
+    response = await fetch(url, options);
+    if (response.ok) return await read(response);
+    message = await errorMessage(response);
   } catch {
     throw new Error(NO_ANSWER);
   }
-  if (!response.ok) throw Object.assign(new Error(await errorMessage(response)), { status: response.status });
-  return response.json();
+  throw Object.assign(new Error(message), { status: response.status });
+}
+
+export function post(url, body, { type = "application/json", ...options } = {}) {
+  return request(url, { method: "POST", headers: { "Content-Type": type }, body, ...options });
 }
 
 async function errorMessage(response) {
@@ -18,9 +24,8 @@ async function errorMessage(response) {
 }
 
 // An audio element does not say why it failed, so ask the server. This resolves to "" if the server has no complaint.
-export async function audioFault(url) {
-  const response = await fetch(url, { headers: { Range: "bytes=0-0" } }).catch(() => null);
-  return !response ? NO_ANSWER : response.ok ? "" : errorMessage(response);
+export function audioFault(url) {
+  return request(url, { headers: { Range: "bytes=0-0" } }, () => "").catch((error) => error.message);
 }
 
 export function showMessage(text, isError = false) {

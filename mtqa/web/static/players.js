@@ -1,6 +1,6 @@
 // Control the audio players.
 
-import { audioFault, onKey } from "./common.js";
+import { audioFault, onKey, request } from "./common.js";
 
 const STEP_SECONDS = 5;
 const LONG_STEP_SECONDS = 30;
@@ -72,8 +72,8 @@ function setUp(element) {
 }
 
 async function draw(element) {
-  const response = await fetch(`/audio/${element.dataset.track}/outline`).catch(() => null);
-  const bars = response?.ok ? (await response.json()).map((level) => Math.max(level, 0.04)) : [];
+  const levels = await request(`/audio/${element.dataset.track}/outline`).catch(() => []);
+  const bars = levels.map((level) => Math.max(level, 0.04));
   const shape = bars.map((level, place) => `M${place} ${-level}h.68v${2 * level}h-.68z`).join("");
   for (const path of shape ? element.querySelectorAll(".outline path") : []) path.setAttribute("d", shape);
 }
