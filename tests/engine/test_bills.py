@@ -175,8 +175,10 @@ def test_a_build_on_a_server_that_hides_its_thinking_keeps_its_budget_and_report
     server.script = lambda call: web.json_response(completion(call.body, call.reply) | {"usage": usage})
     assert workspace.cli("build", *lab.arguments, "--budget", 1).exit_code == 1
 
-    usd = server.counts["track_qa"] * (1000 * 1.25 + 5200 * 10) / 1e6
-    assert (list(server.counts), 0.9 < usd <= 1) == (["track_qa"], True)
+    # Stages overlap, so the cheaper model of the later stages may have had some of the calls.
+    true_usage = usage | {"completion_tokens": 5200, "prompt_tokens_details": {"cached_tokens": 0}}
+    usd = bill((model, true_usage, False) for model, _, _ in server.billed)
+    assert 0.9 < usd <= 1
     assert mtqa.status(workspace.root).cost_usd == pytest.approx(usd)
 
 
@@ -202,7 +204,8 @@ def test_a_build_keeps_its_budget_when_bills_pass_the_cap(workspace, server, lab
     with pytest.raises(BudgetError, match="judging by the server's bills"):
         lab.build(workspace, profile=own, budget=1, batch=batch)
     calls = sum(call.stage == "judge" for call in server.calls)
-    others = bill(server.billed[: 20 if more else 60])
+    free_model = "gpt-6.1-terra" if more else None
+    others = bill(billed for billed in server.billed if billed[0] != free_model and billed[1] != usage)
     assert 0 < calls * usd <= 1 - others
 
 
