@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import av
 from av.audio.frame import AudioFrame
+from av.filter.graph import Graph
 
 FRAMES_PER_PULL = 64  # asking the filters for output costs half as much as decoding a frame
 
@@ -15,7 +16,7 @@ class Filters:
 
     def __init__(self, chain_for: Callable[[AudioFrame], Chain]) -> None:
         self._chain_for = chain_for
-        self._graph: av.filter.Graph | None = None
+        self._graph: Graph | None = None
         self._shape: tuple[int, str, str] | None = None
         self._pushed = 0
 
@@ -45,8 +46,8 @@ class Filters:
         graph.push(None)
         return list(_pull(graph))
 
-    def _graph_for(self, frame: AudioFrame) -> av.filter.Graph:
-        graph = av.filter.Graph()
+    def _graph_for(self, frame: AudioFrame) -> Graph:
+        graph = Graph()
         graph.threads = 1
         graph.link_nodes(
             graph.add_abuffer(sample_rate=frame.sample_rate, format=frame.format.name, layout=frame.layout.name),
@@ -56,7 +57,7 @@ class Filters:
         return graph
 
 
-def _pull(graph: av.filter.Graph) -> Iterator[AudioFrame]:
+def _pull(graph: Graph) -> Iterator[AudioFrame]:
     while True:
         try:
             block = graph.pull()

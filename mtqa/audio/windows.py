@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import cast
 
 import av
 from av.audio.frame import AudioFrame
@@ -58,7 +57,7 @@ def _frames_from(container: InputContainer, stream: AudioStream, start: float) -
     """Yield a stream's frames from `start` seconds on. A seek may land well before that, so the rest are dropped."""
     begin = (container.start_time or 0) / av.time_base + start
     if start > EXACT_SEEK_SECONDS:
-        container.flags |= cast(int, Flags.fast_seek.value)
+        container.flags |= Flags.fast_seek.value
     if start:
         container.seek(round(begin * av.time_base))
     for frame in frames(container, stream):
