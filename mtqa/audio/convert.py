@@ -23,7 +23,8 @@ def write_decoded(source: Path, target: Path, span: tuple[float, float] = (0, ma
         open_audio(source) as (container, stream),
         av.open(f"file:{target}", "w", muxer, options={"fflags": "bitexact"}) as out,
     ):
-        rate, layout = stream.codec_context.sample_rate, "mono" if stream.layout.nb_channels == 1 else "stereo"
+        decoder = stream.codec_context
+        rate, layout = decoder.sample_rate, "mono" if decoder.layout.nb_channels == 1 else "stereo"
         rate = min(rate, MAX_RATE) if muxer == "flac" else rate
         encoder = out.add_stream(codec, rate=rate, layout=layout, format="s16")
         assert isinstance(encoder, av.AudioStream)

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import av
 import numpy as np
@@ -38,9 +37,6 @@ MIN_DECODED_SHARE = 0.5
 # FFmpeg searches a WAV file's samples for a compressed stream, as on DTS discs. That takes most of a short clip's time,
 # and is left out for mono files, since such streams are carried in two channels.
 BRIEF_PROBE = {"max_probe_packets": "1"}
-# This makes PyAV 18, which Python 3.11 gets, keep the bytes of tags that are not UTF-8. PyAV 19 does so by itself,
-# and has no such argument.
-KEEP_TAG_BYTES: dict[str, Any] = {"metadata_errors": "surrogateescape"} if av.__version__.startswith("18.") else {}
 
 
 @contextmanager
@@ -54,7 +50,7 @@ def open_audio(path: Path, **options: str) -> Iterator[tuple[InputContainer, Aud
             raise AudioError("unreadable: the file is empty")
         options |= BRIEF_PROBE if _is_mono_wav(path) else {}
         options["format_whitelist"] = ",".join(DEMUXERS)
-        with av.open(f"file:{path}", container_options=options, **KEEP_TAG_BYTES) as container:
+        with av.open(f"file:{path}", container_options=options) as container:
             if not container.streams.audio or container.streams.audio[0].codec_context is None:
                 raise AudioError(NO_AUDIO)
             yield container, container.streams.audio[0]
@@ -79,8 +75,8 @@ def audio_demuxer(path: Path) -> str | None:
     with suppress(av.FFmpegError, OSError, ValueError):
         if path.is_file():
             options = {"protocol_whitelist": "none"}
-            with path.open("rb") as file, av.open(file, container_options=options, **KEEP_TAG_BYTES) as container:
-                if any(stream.codec_context and stream.sample_rate for stream in container.streams.audio):
+            with path.open("rb") as file, av.open(file, container_options=options) as container:
+                if any(stream.codec_context and stream.codec_context.sample_rate for stream in container.streams.audio):
                     return str(container.format.name).partition(",")[0]
     return None
 

@@ -17,7 +17,7 @@ import av
 from av.audio.stream import AudioStream
 from av.container import InputContainer
 
-from mtqa.audio.decode import BRIEF_PROBE, KEEP_TAG_BYTES, open_audio
+from mtqa.audio.decode import BRIEF_PROBE, open_audio
 from mtqa.errors import AudioError
 
 COPIER = "copy without tags v1"  # raise the version whenever a copy's bytes can change, so that exports copy again
@@ -50,7 +50,7 @@ def copy_without_tags(source: Path, target: Path) -> None:
                 with target.open("wb") as out:
                     _copy_wav(data, *found, out)
             else:
-                with av.open(opened, format=kind, **KEEP_TAG_BYTES) as container, target.open("w+b") as out:
+                with av.open(opened, "r", kind) as container, target.open("w+b") as out:
                     _remux(container, out, MUXERS.get(kind, kind))
         except (av.FFmpegError, ValueError, IndexError) as error:
             if isinstance(error, OSError):  # The disk is at fault, and not the source.
@@ -139,7 +139,7 @@ def _copy_ogg(data: mmap.mmap, out: BinaryIO) -> None:
     """Copy each link of a chained Ogg file by itself, since each has its own headers and its own tags."""
     for serial, (start, end) in enumerate(pairwise([*_link_starts(data), len(data)])):
         try:
-            with av.open(io.BytesIO(data[start:end]), format="ogg", **KEEP_TAG_BYTES) as link:
+            with av.open(io.BytesIO(data[start:end]), "r", "ogg") as link:
                 _remux(link, out, "ogg", serial_offset=str(serial))
         except (av.FFmpegError, IndexError) as error:
             # The recording of a stream may stop within the headers of its last link, which then has no audio.
@@ -161,11 +161,15 @@ def _remux(container: InputContainer, out: BinaryIO, muxer: str, **options: str)
     stream: AudioStream = container.streams.audio[0]
     # iTunes states the encoder's delay in a tag. With times before zero, the muxer states it in an edit list instead.
     delay = (stream.start_time or 0) * (muxer == "mp4" and "iTunSMPB" in container.metadata)
+    end = (stream.start_time or 0) + (stream.duration or 0)
     with av.open(out, "w", muxer, options={"fflags": "bitexact", **options}) as target:
         copy, last = target.add_stream_from_template(stream, opaque=True), None
         for packet in container.demux(stream):
             if not packet.size:
                 continue
+            # An Ogg file ends where its last packet does, so that packet's duration must leave out the padding.
+            if muxer == "ogg" and packet.has_sidedata("skip_samples") and (left := end - (packet.pts or 0)) > 0:
+                packet.duration = min(packet.duration or left, left)
             if packet.dts is not None:  # A muxer refuses times that go back, as they may after a damaged page.
                 last = packet.dts - delay if last is None else max(packet.dts - delay, last + 1)
                 packet.pts = packet.dts = last

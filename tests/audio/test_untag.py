@@ -59,6 +59,12 @@ def test_a_copy_has_the_same_samples_and_no_tag_or_cover(tmp_path, suffix):
     require_clean_copy(tagged(tmp_path, suffix))
 
 
+@pytest.mark.parametrize("seconds", [0.3, 0.77, 2.001])
+@pytest.mark.parametrize("suffix", [".ogg", ".opus"])
+def test_an_ogg_copy_ends_before_the_padding_of_its_last_packet(tmp_path, suffix, seconds):
+    require_clean_copy(with_cover(encode(tmp_path / f"song{suffix}", tone(1, seconds, 48_000))))
+
+
 @pytest.mark.parametrize("suffix", [".mp3", ".flac"])
 def test_tags_at_the_end_of_a_file_go_too(tmp_path, suffix):
     source, ape = tagged(tmp_path, suffix), apev2.APEv2()

@@ -50,9 +50,9 @@ def encode(path, left, right=None, rate=48_000, codec=None, **tags):
             codec or CODECS[path.suffix], rate=rate, layout="stereo", options={"strict": "-2"}
         )
         if codec in ("wavpack", "tta"):
-            stream.format = "s16" + "p" * (codec != "tta")
+            stream.codec_context.format = "s16" + "p" * (codec != "tta")
         if codec == "wmav2":
-            stream.bit_rate = 128_000
+            stream.codec_context.bit_rate = 128_000
         (stream if path.suffix in (".ogg", ".opus") else container).metadata.update(tags)
         frame = av.AudioFrame.from_ndarray(pcm.reshape(1, -1), format="s16", layout="stereo")
         frame.sample_rate, frame.pts = rate, 0
